@@ -1,0 +1,1 @@
+"""The append-only log of events: the only truth in a palace."""

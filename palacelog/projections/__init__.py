@@ -1,0 +1,1 @@
+"""Read models, each a replay of the ledger."""

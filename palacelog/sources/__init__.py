@@ -1,0 +1,1 @@
+"""Readers of what users bring: project files and chats."""
