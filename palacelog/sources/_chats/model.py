@@ -31,6 +31,7 @@ class Message(Struct, kw_only=True):
     thread: str | None = None
     """A side line of the conversation: a Slack thread, or the run of an inline subagent."""
     tools: list[ToolCall] = field(default_factory=list)
+    """The calls that followed the text. In a Codex rollout they can follow a prompt."""
 
 
 class Conversation(Struct, kw_only=True):

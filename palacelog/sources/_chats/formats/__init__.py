@@ -1,0 +1,1 @@
+"""One module for each chat format. The table of them is in `detection`."""
