@@ -1,0 +1,123 @@
+"""The user's settings: config.json in the settings folder, and the variables that beat it."""
+
+import json
+import os
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
+
+import msgspec
+from msgspec import Meta, Struct
+
+from palacelog._errors import SettingsError, suggestion
+
+DEFAULT_MODEL = "all-MiniLM-L6-v2"
+
+_S = TypeVar("_S", bound=Struct)
+
+
+class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    palace_path: Annotated[
+        str, Meta(min_length=1, description="The palace folder, relative to the settings folder.")
+    ] = "palace"
+    embedding_model: Annotated[
+        str, Meta(description="A model's name, or a folder with tokenizer.json and an ONNX file.")
+    ] = DEFAULT_MODEL
+    embedding_threads: Annotated[
+        int, Meta(ge=0, le=256, description="How many texts are embedded at once; 0 is all cores.")
+    ] = 0
+    collection_name: Annotated[
+        str,
+        Meta(
+            pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{1,200}[A-Za-z0-9]$",
+            description="The name of the Chroma collection.",
+        ),
+    ] = "palacelog_drawers"
+    privacy_allowlist: Annotated[
+        tuple[str, ...], Meta(description="Values, or globs with *, never taken for secrets.")
+    ] = ()
+    worker: Annotated[
+        Literal["on", "off"], Meta(description="With off, every command works in its own process.")
+    ] = "on"
+    worker_idle_seconds: Annotated[
+        float, Meta(gt=0, description="How long the worker stays after its last job.")
+    ] = 600
+    log_level: Annotated[
+        Literal["debug", "info", "warning", "error"],
+        Meta(description="How much the worker writes to state/worker.log."),
+    ] = "info"
+
+
+def home() -> Path:
+    return Path(os.environ.get("PALACELOG_HOME") or "~/.palacelog").expanduser().absolute()
+
+
+def load_settings() -> Settings:
+    path = home() / "config.json"
+    settings = convert(read_json(path), Settings, str(path))
+    if worker := os.environ.get("PALACELOG_WORKER"):
+        stated = convert({"worker": worker}, Settings, "PALACELOG_WORKER")
+        settings = msgspec.structs.replace(settings, worker=stated.worker)
+    return settings
+
+
+def palace_folder(settings: Settings, given: str | os.PathLike[str] | None = None) -> Path:
+    if chosen := given or os.environ.get("PALACELOG_PALACE"):
+        return Path(chosen).expanduser().resolve()
+    return (home() / Path(settings.palace_path).expanduser()).resolve()
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """Read a settings file, however an editor saved it. A missing or blank one is empty."""
+    try:
+        data = path.read_bytes()
+        # json.loads tells UTF-8, UTF-16 and a BOM apart by itself.
+        values = json.loads(data) if data.strip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n") else {}
+    except FileNotFoundError:
+        return {}
+    except OSError as error:
+        raise SettingsError(f"{path}: {error.strerror}") from error
+    except json.JSONDecodeError as error:
+        raise SettingsError(f"{path}, {_explain(error)}") from None
+    except (UnicodeDecodeError, RecursionError):
+        raise SettingsError(f"{path}: not JSON in UTF-8; save it as UTF-8") from None
+    if not isinstance(values, dict):
+        raise SettingsError(f"{path}: expected a JSON object, as in {{}}")
+    return values
+
+
+def convert(values: dict[str, Any], kind: type[_S], where: str) -> _S:
+    """Check `values` against a struct, suggesting the nearest key or choice for a wrong one."""
+    fields = {field.encode_name: field.type for field in msgspec.structs.fields(kind)}
+    values = dict(values)
+    for key, value in values.items():
+        if key not in fields:
+            raise SettingsError(f"{where}: unknown setting {key!r}.{suggestion(key, fields)}")
+        if choices := _choices(fields[key]):
+            values[key] = str(value).lower()
+            if values[key] not in choices:
+                raise SettingsError(
+                    f"{where}: {key} is {value!r}, not one of {', '.join(choices)}."
+                    f"{suggestion(str(value), choices)}"
+                )
+    try:
+        return msgspec.convert(values, kind, strict=False)
+    except msgspec.ValidationError as error:
+        raise SettingsError(f"{where}: {str(error).replace('`$.', '`')}") from None
+
+
+def _choices(annotation: Any) -> tuple[str, ...]:
+    if get_origin(annotation) is Annotated:
+        annotation = get_args(annotation)[0]
+    return get_args(annotation) if get_origin(annotation) is Literal else ()
+
+
+def _explain(error: json.JSONDecodeError) -> str:
+    before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
+    cause = error.msg
+    if "trailing comma" in cause or (before.endswith(",") and after.startswith(("}", "]"))):
+        cause = "a trailing comma; remove the comma after the last item"
+    elif after.startswith(("//", "/*", "#")):
+        cause = "JSON has no comments; remove this one"
+    elif "escape" in cause:
+        cause = "a single backslash; write Windows paths with / or with \\\\"
+    return f"line {error.lineno}, column {error.colno}: {cause}"

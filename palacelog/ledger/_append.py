@@ -1,0 +1,152 @@
+"""The one path by which anything enters the ledger."""
+
+import os
+import sqlite3
+import time
+from collections import Counter
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from functools import partial
+from typing import Any, Literal, NamedTuple
+
+import msgspec
+from msgspec import Struct
+
+from palacelog.ledger import _read
+from palacelog.ledger._drafts import Draft, Entry
+from palacelog.ledger._events import Payload
+from palacelog.ledger._header import NO_PREVIOUS, Header, hash_payload
+from palacelog.ledger._privacy import PrivacyFilter
+
+Outcome = Literal["new", "changed", "unchanged"]
+
+
+class Operation(NamedTuple):
+    """One thing that a user did. Its events are listed together."""
+
+    action: str
+    id: str
+
+    @classmethod
+    def begin(cls, action: str) -> "Operation":
+        return cls(action, os.urandom(8).hex())
+
+
+class Receipt(NamedTuple):
+    """What became of one draft."""
+
+    outcomes: list[tuple[Payload, Outcome]]
+    removed: Counter[str]
+    """What the privacy filter took out, by kind."""
+
+    @property
+    def events(self) -> int:
+        return sum(outcome != "unchanged" for _, outcome in self.outcomes)
+
+
+class _Head(NamedTuple):
+    origin: str
+    sequence: int
+    clock: int
+    hash: bytes
+
+
+def append(
+    connection: sqlite3.Connection,
+    privacy: PrivacyFilter,
+    seat: str,
+    operation: Operation,
+    drafts: Sequence[Draft],
+) -> list[Receipt]:
+    """Filter the drafts and append what is new in them: all of it, durably, or nothing."""
+    receipts = [Receipt([], Counter()) for _ in drafts]
+    ready: list[Draft] = [
+        _filtered(draft, privacy, receipt.removed).prepared()
+        for draft, receipt in zip(drafts, receipts, strict=True)
+    ]
+    connection.execute("BEGIN IMMEDIATE")
+    with connection:
+        start = head = _head(connection, seat)
+        for draft, receipt in zip(ready, receipts, strict=True):
+            unit = []
+            for entry in draft.entries(partial(_read.live, connection)):
+                outcome = _outcome(connection, entry.payload)
+                receipt.outcomes.append((entry.payload, outcome))
+                if outcome != "unchanged":
+                    unit.append(entry)
+            for position, entry in enumerate(unit, 1):
+                head = _write(connection, head, operation, entry, closes=position == len(unit))
+        if head != start:
+            connection.execute("REPLACE INTO heads VALUES (?, ?, ?, ?, ?)", (*head, seat))
+    return receipts
+
+
+def _filtered(value: Any, privacy: PrivacyFilter, removed: Counter[str]) -> Any:
+    """Return `value` with every string in it filtered, however deep."""
+    if isinstance(value, str):
+        return privacy.clean(value, removed)
+    if isinstance(value, list | tuple):
+        return tuple(_filtered(item, privacy, removed) for item in value)
+    if not isinstance(value, Struct):
+        return value
+    document = value.DOCUMENT if isinstance(value, Draft) else None
+    return type(value)(
+        **{
+            name: privacy.clean(field, removed, document=True)
+            if name == document
+            else _filtered(field, privacy, removed)
+            for name, field in msgspec.structs.asdict(value).items()
+        }
+    )
+
+
+def _head(connection: sqlite3.Connection, seat: str) -> _Head:
+    """This seat's head, with the greatest clock of any origin, so that what is said now wins."""
+    (clock,) = connection.execute("SELECT coalesce(max(clock), 0) FROM heads").fetchone()
+    own = connection.execute("SELECT origin, sequence, hash FROM heads WHERE seat = ?", (seat,))
+    origin, sequence, hash = own.fetchone() or (os.urandom(8).hex(), 0, NO_PREVIOUS)
+    return _Head(origin, sequence, clock, hash)
+
+
+def _outcome(connection: sqlite3.Connection, payload: Payload) -> Outcome:
+    held = _read.fingerprints(connection, payload.key)
+    if not held:
+        return "new"
+    fingerprint = payload.fingerprint()
+    if fingerprint == held[0]:
+        return "unchanged"
+    live = _read.live(connection, payload.key) if fingerprint in held else None
+    return "unchanged" if live and payload.is_stale_beside(live) else "changed"
+
+
+def _write(
+    connection: sqlite3.Connection, head: _Head, operation: Operation, entry: Entry, *, closes: bool
+) -> _Head:
+    payload, now = entry.payload, datetime.now(UTC)
+    salt, body = os.urandom(16), msgspec.json.encode(payload).decode()
+    header = Header(
+        type=payload.TYPE,
+        version=payload.VERSION,
+        origin=head.origin,
+        sequence=head.sequence + 1,
+        clock=max(head.clock + 1, time.time_ns() // 1000),
+        happened_at=(entry.happened_at or now.astimezone()).isoformat(),
+        recorded_at=now.isoformat(timespec="microseconds"),
+        operation=operation.id,
+        action=operation.action,
+        closes=int(closes),
+        payload_hash=hash_payload(salt, body),
+        previous_hash=head.hash,
+    )
+    hash = header.hash()
+    number = connection.execute(_INSERT_HEADER, (*header, hash)).lastrowid
+    connection.execute("INSERT INTO payloads VALUES (?, 'present', ?, ?)", (number, salt, body))
+    connection.execute(
+        "INSERT INTO keys VALUES (?, ?, ?)", (payload.key, number, payload.fingerprint())
+    )
+    return _Head(header.origin, header.sequence, header.clock, hash)
+
+
+_INSERT_HEADER = (
+    f"INSERT INTO events ({_read.HEADER_COLUMNS}, hash) VALUES ({'?, ' * len(Header._fields)}?)"
+)

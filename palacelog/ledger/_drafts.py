@@ -1,0 +1,221 @@
+"""What callers hand to the ledger: whole texts, not yet filtered, cut or given ids.
+
+The ledger filters a draft first, so that no id is a hash of private text and no cut can hide a
+secret from the filter. Each draft then becomes one unit of events.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import datetime, timedelta
+from itertools import count
+from typing import ClassVar, NamedTuple, Self
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from palacelog._text.names import make_id, name_key
+from palacelog.ledger._events import (
+    ChunkMined,
+    ConversationMined,
+    FileMined,
+    MessageMined,
+    NoteSaved,
+    Payload,
+)
+
+Live = Callable[[str], Payload | None]
+"""Gives the live payload of a key."""
+
+# These bound a turn, and with it the work of putting one together again.
+_LONGEST_TURN = 200
+_PAUSE_THAT_ENDS_A_TURN = timedelta(hours=2)
+
+
+class Entry(NamedTuple):
+    payload: Payload
+    happened_at: datetime | None = None
+
+
+class Draft(Struct, frozen=True, kw_only=True):
+    DOCUMENT: ClassVar[str | None] = None
+    """The field, if any, that holds a project file rather than a message or note."""
+
+    def prepared(self) -> Self:
+        """Do slow work on the filtered draft, before the ledger is locked."""
+        return self
+
+    def entries(self, live: Live) -> Iterable[Entry]:
+        """Give the unit's events. This runs while the ledger is locked."""
+        raise NotImplementedError
+
+
+class Statement(Draft, kw_only=True):
+    """A payload that needs no cutting, and whose id comes from no free text."""
+
+    payload: Payload
+
+    def entries(self, live: Live) -> Iterator[Entry]:
+        yield Entry(self.payload)
+
+
+class NoteDraft(Draft, kw_only=True):
+    text: str
+    wing: str
+    room: str | None = None
+    hall: str | None = None
+
+    def entries(self, live: Live) -> Iterator[Entry]:
+        if not self.text.strip():
+            return
+        # The same words saved in another place are another occurrence, and another drawer.
+        for occurrence in count():
+            id = make_id("note", self.text, occurrence)
+            held = live(NoteSaved.key_of(id))
+            if not isinstance(held, NoteSaved):
+                hall = self.hall
+            elif _place(held.wing, held.room) == _place(self.wing, self.room):
+                hall = self.hall or held.hall
+            else:
+                continue
+            yield Entry(NoteSaved(id=id, text=self.text, wing=self.wing, room=self.room, hall=hall))
+            return
+
+
+class Filing(Struct, frozen=True, kw_only=True):
+    """Where to file a source. What the user did not state stays as it was last time."""
+
+    default_wing: str
+    wing: str | None = None
+    room: str | None = None
+
+    def place(self, held: Payload | None) -> tuple[str, str | None]:
+        if isinstance(held, FileMined | ConversationMined):
+            return self.wing or held.wing, self.room or held.room
+        return self.wing or self.default_wing, self.room
+
+
+class FileDraft(Draft, kw_only=True):
+    DOCUMENT = "text"
+
+    project: str
+    path: str
+    text: str
+    modified: datetime
+    filing: Filing
+    cut: Callable[[str], Sequence[tuple[int, int, int, int]]]
+    """Gives each chunk's start, end, first line and last line."""
+    pieces: Sequence[tuple[int, int, int, int]] = ()
+
+    def prepared(self) -> Self:
+        return replace(self, pieces=self.cut(self.text))
+
+    def entries(self, live: Live) -> Iterator[Entry]:
+        file = make_id("file", self.project, self.path)
+        held = live(FileMined.key_of(file))
+        if not self.pieces and held is None:
+            return
+        occurrences: Counter[str] = Counter()
+        chunks = []
+        for start, end, first_line, last_line in self.pieces:
+            text = self.text[start:end]
+            id = make_id("chunk", file, text, occurrences[text])
+            occurrences[text] += 1
+            chunks.append((id, first_line, last_line))
+            yield Entry(ChunkMined(id=id, file=file, text=text), self.modified)
+        wing, room = self.filing.place(held)
+        version = FileMined(
+            id=file,
+            project=self.project,
+            path=self.path,
+            wing=wing,
+            room=room,
+            chunks=tuple(chunks),
+        )
+        yield Entry(version, self.modified)
+
+
+class MessageDraft(Struct, frozen=True, kw_only=True):
+    role: str
+    text: str
+    time: datetime
+    id: str | None = None
+    speaker: str | None = None
+    thread: str | None = None
+
+
+class ConversationDraft(Draft, kw_only=True):
+    format: str
+    source: str
+    filing: Filing
+    messages: Sequence[MessageDraft]
+    global_ids: bool = False
+    session: str | None = None
+    agent: str | None = None
+    title: str | None = None
+    cwd: str | None = None
+    branch: str | None = None
+
+    def entries(self, live: Live) -> Iterator[Entry]:
+        opening = next((message for message in self.messages if message.text.strip()), None)
+        if opening is None:
+            return
+        identity = self.session or make_id(opening.id, opening.text)
+        id = make_id("conversation", self.format, identity, self.agent)
+        wing, room = self.filing.place(live(ConversationMined.key_of(id)))
+        whole = ConversationMined(
+            id=id,
+            format=self.format,
+            source=self.source,
+            wing=wing,
+            room=room,
+            session=self.session,
+            agent=self.agent,
+            title=self.title,
+            cwd=self.cwd,
+            branch=self.branch,
+        )
+        yield Entry(whole, opening.time)
+        yield from self._messages(id)
+
+    def _messages(self, conversation: str) -> Iterator[Entry]:
+        turns: dict[str | None, tuple[str, int, MessageDraft]] = {}
+        for position, message in enumerate(self.messages):
+            if message.id is None:
+                id = make_id("message", conversation, position, message.role, message.text)
+            else:
+                id = make_id(
+                    "message", self.format if self.global_ids else conversation, message.id
+                )
+            turn, length, last = turns.get(message.thread, (id, 0, message))
+            if length >= _LONGEST_TURN or not _continues(last, message):
+                turn, length = id, 0
+            spoken = bool(message.text.strip())
+            turns[message.thread] = (turn, length + spoken, message)
+            if spoken:
+                payload = MessageMined(
+                    id=id,
+                    conversation=conversation,
+                    turn=turn,
+                    position=position,
+                    source=self.source,
+                    role=message.role,
+                    text=message.text,
+                    source_id=message.id,
+                    speaker=message.speaker,
+                    thread=message.thread,
+                )
+                yield Entry(payload, message.time)
+
+
+def _continues(last: MessageDraft, message: MessageDraft) -> bool:
+    """Whether a message belongs to the turn of the one before it in its thread."""
+    if message.role == "assistant" and last.role != "assistant":
+        return True
+    among_people = last.role == message.role == "user" and bool(last.speaker and message.speaker)
+    if message.role != "assistant" and not among_people:
+        return False
+    return message.thread is not None or message.time - last.time < _PAUSE_THAT_ENDS_A_TURN
+
+
+def _place(wing: str, room: str | None) -> tuple[str, str]:
+    return name_key(wing), name_key(room or "")

@@ -1,0 +1,166 @@
+"""The payload of every type of event. docs/ledger-format.md specifies them.
+
+Each payload states the value of one key. Of the events that share a key, the one with the
+greatest (clock, origin, sequence) is live. That one rule gives idempotence and convergence.
+"""
+
+import hashlib
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+import msgspec
+from msgspec import Struct
+
+from palacelog._text.names import name_key
+
+TYPES: dict[str, type["Payload"]] = {}
+
+UPCASTERS: dict[tuple[str, int], Callable[[dict[str, Any]], dict[str, Any]]] = {}
+"""For (type, version), the function that turns such a payload into the next version."""
+
+
+class Payload(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    TYPE: ClassVar[str]
+    VERSION: ClassVar[int] = 1
+    INCIDENTAL: ClassVar[tuple[str, ...]] = ()
+    """Fields in which a payload may differ from the live one and still say nothing new."""
+
+    id: str
+
+    def __init_subclass__(cls) -> None:
+        if "TYPE" in vars(cls):
+            TYPES[cls.TYPE] = cls
+
+    @classmethod
+    def key_of(cls, id: str) -> str:
+        return f"{cls.TYPE.partition('.')[0]}:{id}"
+
+    @property
+    def key(self) -> str:
+        return self.key_of(self.id)
+
+    def fingerprint(self) -> bytes:
+        """Equal for two payloads that say the same."""
+        said = {
+            name: name_key(value) if name in ("wing", "room") else value
+            for name, value in msgspec.to_builtins(self).items()
+            if name not in self.INCIDENTAL
+        }
+        return hashlib.sha256(msgspec.json.encode([self.TYPE, said], order="sorted")).digest()[:12]
+
+    def is_stale_beside(self, live: "Payload") -> bool:
+        """Whether this value, which the key has held before, is only an old copy of `live`."""
+        return False
+
+
+class ProjectLocated(Payload, kw_only=True):
+    """A project's root folder on one machine."""
+
+    TYPE = "project.located"
+
+    project: str
+    machine: str
+    path: str
+    wing: str
+    remote: str | None = None
+    first_commit: str | None = None
+
+
+class ChunkMined(Payload, kw_only=True):
+    """A few paragraphs of a file. It is a drawer while a live `file.mined` lists it."""
+
+    TYPE = "chunk.mined"
+
+    file: str
+    text: str
+
+
+class FileMined(Payload, kw_only=True):
+    """One version of a project file: its chunks, each with its first and last line."""
+
+    TYPE = "file.mined"
+
+    project: str
+    path: str
+    wing: str
+    room: str | None = None
+    chunks: tuple[tuple[str, int, int], ...]
+
+
+class ConversationMined(Payload, kw_only=True):
+    """What is known of a conversation as a whole, and where it is filed."""
+
+    TYPE = "conversation.mined"
+    INCIDENTAL = ("source",)
+
+    format: str
+    source: str
+    wing: str
+    room: str | None = None
+    session: str | None = None
+    agent: str | None = None
+    title: str | None = None
+    cwd: str | None = None
+    branch: str | None = None
+
+    def is_stale_beside(self, live: Payload) -> bool:
+        return (
+            isinstance(live, ConversationMined)
+            and live.source != self.source
+            and (live.wing, live.room) == (self.wing, self.room)
+        )
+
+
+class MessageMined(Payload, kw_only=True):
+    """One message. Those of one `turn` belong together, in the order of `position`."""
+
+    TYPE = "message.mined"
+    INCIDENTAL = ("conversation", "turn", "position", "source", "thread")
+
+    conversation: str
+    turn: str
+    position: int
+    source: str
+    role: str
+    text: str
+    source_id: str | None = None
+    speaker: str | None = None
+    thread: str | None = None
+
+    def is_stale_beside(self, live: Payload) -> bool:
+        # Two exports of one chat would otherwise replace each other at every mine.
+        return isinstance(live, MessageMined) and live.source != self.source
+
+
+class NoteSaved(Payload, kw_only=True):
+    """Text that a person or an assistant saved."""
+
+    TYPE = "note.saved"
+
+    text: str
+    wing: str
+    room: str | None = None
+    hall: str | None = None
+
+
+class EmbedderChosen(Payload, kw_only=True):
+    """The model whose vectors one machine searches. `id` is that machine."""
+
+    TYPE = "embedder.chosen"
+    INCIDENTAL = ("name",)
+
+    name: str
+    identity: str
+
+
+def decode_payload(type_name: str, version: int, body: str) -> Payload | None:
+    """Return the payload in today's shape, or None for a type or version from a later release."""
+    kind = TYPES.get(type_name)
+    if kind is None or version > kind.VERSION:
+        return None
+    if version == kind.VERSION:
+        return msgspec.json.decode(body, type=kind)
+    fields = msgspec.json.decode(body)
+    for older in range(version, kind.VERSION):
+        fields = UPCASTERS[type_name, older](fields)
+    return msgspec.convert(fields, kind)

@@ -1,0 +1,89 @@
+"""An open ledger."""
+
+import sqlite3
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import Any, TypeVar
+
+from palacelog._layout import Layout
+from palacelog.ledger import _read
+from palacelog.ledger._append import Operation, Receipt, append
+from palacelog.ledger._database import explained, open_ledger
+from palacelog.ledger._drafts import Draft
+from palacelog.ledger._events import Payload
+from palacelog.ledger._header import Event
+from palacelog.ledger._origin import seat_of
+from palacelog.ledger._privacy import PrivacyFilter
+
+_P = TypeVar("_P", bound=Payload)
+
+
+class Ledger:
+    """Any number of threads may share one, and any number of processes may each have their own."""
+
+    def __init__(self, layout: Layout, allowlist: Iterable[str] = ()) -> None:
+        self.layout = layout
+        self._privacy = PrivacyFilter(allowlist)
+        self._connection = open_ledger(layout)
+        self._lock = threading.RLock()
+
+    def close(self) -> None:
+        with self._lock:
+            self._connection.close()
+
+    @contextmanager
+    def connection(self) -> Iterator[sqlite3.Connection]:
+        with self._lock, explained(self.layout.ledger):
+            yield self._connection
+
+    def append(self, operation: Operation, drafts: Sequence[Draft]) -> list[Receipt]:
+        with self.connection() as connection:
+            return append(connection, self._privacy, seat_of(self.layout), operation, drafts)
+
+    def head(self) -> int:
+        """The number of the last event, or 0."""
+        return int(self._one("SELECT max(number) FROM events") or 0)
+
+    def hash_at(self, number: int) -> str:
+        """Identifies an event, so that a projection can tell whether it follows this ledger."""
+        return str(self._one("SELECT hex(hash) FROM events WHERE number = ?", number) or "")
+
+    def number_at(self, moment: datetime) -> int:
+        """The last event that had been recorded by `moment`, or 0."""
+        query = "SELECT number FROM events WHERE recorded_at <= ? ORDER BY number DESC LIMIT 1"
+        recorded = moment.astimezone(UTC).isoformat(timespec="microseconds")
+        return int(self._one(query, recorded) or 0)
+
+    def units(self, after: int, *, about: int) -> list[list[Event]]:
+        """The whole units that follow event `after`, until they hold `about` events."""
+        query = "SELECT number FROM events WHERE number >= ? AND closes ORDER BY number LIMIT 1"
+        head = self.head()
+        through = self._one(query, min(after + about, head)) or head
+        units: list[list[Event]] = [[]]
+        for event in self.events(after, through):
+            units[-1].append(event)
+            if event.header.closes:
+                units.append([])
+        return [unit for unit in units if unit]
+
+    def events(self, after: int, through: int) -> list[Event]:
+        with self.connection() as connection:
+            return _read.between(connection, after, through)
+
+    def live(self, kind: type[_P], id: str) -> _P | None:
+        with self.connection() as connection:
+            payload = _read.live(connection, kind.key_of(id))
+        return payload if isinstance(payload, kind) else None
+
+    def all_live(self, kind: type[_P]) -> list[_P]:
+        with self.connection() as connection:
+            keys = _read.keys_under(connection, kind.key_of(""))
+            payloads = [_read.live(connection, key) for key in keys]
+        return [payload for payload in payloads if isinstance(payload, kind)]
+
+    def _one(self, query: str, *parameters: object) -> Any:
+        with self.connection() as connection:
+            row = connection.execute(query, parameters).fetchone()
+        return row[0] if row else None

@@ -1,0 +1,39 @@
+"""The ledger seen as what users did: one entry for each operation."""
+
+import sqlite3
+from collections.abc import Iterator
+from typing import NamedTuple
+
+
+class OperationSpan(NamedTuple):
+    id: str
+    action: str
+    origin: str
+    recorded_at: str
+    first: int
+    last: int
+    types: dict[str, int]
+
+
+def operations(connection: sqlite3.Connection) -> Iterator[OperationSpan]:
+    """Every operation, the one that ended last first."""
+    seen = set()
+    newest_first = "SELECT operation, action, origin, recorded_at FROM events ORDER BY number DESC"
+    for id, action, origin, recorded_at in connection.execute(newest_first):
+        if id in seen:
+            continue
+        seen.add(id)
+        groups = connection.execute(
+            "SELECT type, count(*), min(number), max(number) FROM events "
+            "WHERE operation = ? GROUP BY type",
+            (id,),
+        ).fetchall()
+        yield OperationSpan(
+            id,
+            action,
+            origin,
+            recorded_at,
+            first=min(group[2] for group in groups),
+            last=max(group[3] for group in groups),
+            types={group[0]: group[1] for group in groups},
+        )

@@ -1,0 +1,65 @@
+"""Creating a ledger and migrating an old one, with Alembic."""
+
+import os
+import sqlite3
+import time
+from contextlib import closing
+from pathlib import Path
+
+from alembic import command
+from alembic.config import Config
+from sqlalchemy import NullPool, create_engine
+from sqlalchemy.exc import DBAPIError
+
+from palacelog._errors import LedgerError
+from palacelog._layout import Layout, private_file, private_folder
+from palacelog._locks import file_lock
+from palacelog.ledger import _database
+
+MIGRATIONS = Path(__file__).with_name("migrations")
+
+
+def upgrade(layout: Layout) -> None:
+    if not any(private_folder(layout.root).iterdir()):
+        layout.root.chmod(0o700)
+    with file_lock(layout, "migrate"):
+        if not layout.ledger.exists():
+            _create(layout)
+            return
+        with closing(_database.connect(layout.ledger)) as connection:
+            revision = _database.revision_of(connection, layout.ledger)
+            if revision == _database.REVISIONS[-1]:
+                return
+            name = f"ledger-format-{revision}-{time.strftime('%Y%m%d-%H%M%S')}.db"
+            with closing(sqlite3.connect(private_file(layout.backups / name))) as copy:
+                connection.backup(copy)
+        _migrate(layout.ledger)
+
+
+def _create(layout: Layout) -> None:
+    """Build the ledger under another name, so that a ledger.db without tables means damage."""
+    orphan = layout.ledger.with_name("ledger.db-wal")
+    if orphan.exists() and orphan.stat().st_size:
+        raise LedgerError(
+            f"{layout.ledger} is missing but its -wal file is there; put the ledger back, "
+            "or use an empty folder"
+        )
+    draft = private_file(layout.state / f"new-ledger-{os.urandom(4).hex()}.db")
+    _migrate(draft)
+    with closing(_database.connect(draft)) as connection:
+        connection.execute("PRAGMA journal_mode = WAL")
+    draft.replace(layout.ledger)
+
+
+def _migrate(path: Path) -> None:
+    config = Config()
+    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    engine = create_engine("sqlite://", creator=lambda: _database.connect(path), poolclass=NullPool)
+    try:
+        with engine.begin() as connection:
+            # One transaction holds every step, so a failed migration changes nothing.
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            config.attributes["connection"] = connection
+            command.upgrade(config, _database.REVISIONS[-1])
+    except DBAPIError as error:
+        raise LedgerError(f"{path} was left as it was: migration failed: {error.orig}") from error
