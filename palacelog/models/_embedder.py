@@ -1,0 +1,84 @@
+"""Turns texts into vectors, on all cores."""
+
+import os
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from palacelog.models._choice import ModelChoice
+from palacelog.models._files import locate
+from palacelog.models._graph import Graph
+from palacelog.models._windows import Windows
+
+# Enough work to keep the threads busy while the caller stores a result, and little enough
+# that a second caller, or Ctrl-C, does not wait long.
+_TEXTS_AHEAD_PER_THREAD = 16
+
+
+class Embedder(Protocol):
+    name: str
+    identity: str
+
+    def embed(self, texts: Sequence[str]) -> Iterator[NDArray[np.float32]]:
+        """Yield for each text, in order, a matrix with one unit vector per window of the text."""
+
+    def close(self) -> None: ...
+
+
+def load_embedder(choice: ModelChoice, threads: int = 0) -> Embedder:
+    """Load a model, downloading it on first use. With `threads` 0, every usable core works."""
+    windows = Windows(locate(choice.source, choice.tokenizer))
+    graph = Graph(locate(choice.source, choice.graph))
+    # A graph that does not fit its tokenizer fails here, and not in the middle of a mine.
+    graph.vector(windows.of("a")[0])
+    return _OnnxEmbedder(choice, windows, graph, threads or _usable_cores())
+
+
+class _OnnxEmbedder:
+    def __init__(self, choice: ModelChoice, windows: Windows, graph: Graph, threads: int) -> None:
+        self.name = choice.name
+        self.identity = choice.identity
+        self._windows = windows
+        self._graph = graph
+        self._texts_ahead = threads * _TEXTS_AHEAD_PER_THREAD
+        self._pool = ThreadPoolExecutor(threads, thread_name_prefix="embedder")
+
+    def embed(self, texts: Sequence[str]) -> Iterator[NDArray[np.float32]]:
+        if len(texts) == 1 and len(windows := self._windows.of(texts[0])) == 1:
+            # A query runs in its caller's thread, so it never queues behind a mine.
+            yield np.stack([self._graph.vector(windows[0])])
+        else:
+            yield from self._in_pool(texts)
+
+    def close(self) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+    def _in_pool(self, texts: Sequence[str]) -> Iterator[NDArray[np.float32]]:
+        pending: deque[list[Future[NDArray[np.float32]]]] = deque()
+
+        def oldest() -> NDArray[np.float32]:
+            matrix = np.stack([future.result() for future in pending[0]])
+            pending.popleft()
+            return matrix
+
+        try:
+            for windows in map(self._windows.of, texts):
+                pending.append([self._pool.submit(self._graph.vector, ids) for ids in windows])
+                if len(pending) > self._texts_ahead:
+                    yield oldest()
+            while pending:
+                yield oldest()
+        finally:
+            for futures in pending:
+                for future in futures:
+                    future.cancel()
+
+
+def _usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

@@ -1,0 +1,67 @@
+"""Runs an ONNX encoder on one window of token ids."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from palacelog._errors import ModelError
+from palacelog.models._files import one_line
+
+_ADVICE = "set embedding_model to a folder with a sentence encoder and its own tokenizer.json"
+_FATAL_ONLY = 4
+
+
+class Graph:
+    """One single-threaded session, which any number of threads may run at once."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._session = _open_session(path)
+        self._inputs = {
+            node.name: np.int32 if node.type == "tensor(int32)" else np.int64
+            for node in self._session.get_inputs()
+        }
+        self._outputs = [self._session.get_outputs()[0].name]
+        if unknown := self._inputs.keys() - {"input_ids", "attention_mask", "token_type_ids"}:
+            raise ModelError(f"{path} wants the input {min(unknown)!r}; {_ADVICE}")
+
+    def vector(self, ids: list[int]) -> NDArray[np.float32]:
+        # Always a batch of one: an int8 graph takes its scale from the whole batch, so a text's
+        # vector would depend on its neighbours.
+        ids = ids or [0]
+        rows = {
+            "input_ids": ids,
+            "attention_mask": [1] * len(ids),
+            "token_type_ids": [0] * len(ids),
+        }
+        feed = {name: np.array([rows[name]], dtype=kind) for name, kind in self._inputs.items()}
+        try:
+            (output,) = self._session.run(self._outputs, feed)
+        except Exception as error:  # onnxruntime's errors have no base of their own
+            raise ModelError(f"{self._path} failed ({one_line(error)}); {_ADVICE}") from error
+        if output.ndim not in (2, 3):
+            raise ModelError(f"{self._path} gives no vector for a text; {_ADVICE}")
+        states: NDArray[np.float32] = output[0].astype(np.float32, copy=False)
+        pooled = states.mean(axis=0) if states.ndim == 2 else states
+        length = np.linalg.norm(pooled)
+        if not np.isfinite(length) or length == 0:
+            raise ModelError(f"{self._path} gave a vector of zeros or NaN; {_ADVICE}")
+        return np.asarray(pooled / length, dtype=np.float32)
+
+
+def _open_session(path: Path) -> Any:
+    # onnxruntime reads this once, as it loads.
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.inter_op_num_threads = 1
+    options.log_severity_level = _FATAL_ONLY
+    try:
+        return onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
+    except Exception as error:  # onnxruntime's errors have no base of their own
+        raise ModelError(f"{path} cannot be loaded ({one_line(error)}); {_ADVICE}") from error
