@@ -388,7 +388,11 @@ def _is_secret_word(match: re.Match[str], value: str, kind: str, name: str, lead
             return kind == "password" or len(value) >= 6
     if _looks_random(value):
         return True
-    if value.isidentifier() and compiled(_VARIABLE).search(value[:200]):
+    line = lead.rpartition("\n")[2]
+    alone = not line.strip(" -") and rest[:1] in ("", "\r", "\n")
+    # A variable's name marks where its words meet. In YAML, `mysecretpassword` is the password.
+    run_together = alone and match["sign"] == ":" and value.isalnum() and value.islower()
+    if value.isidentifier() and not run_together and compiled(_VARIABLE).search(value[:200]):
         return False
     if compiled(r"[\d!@\#$%^]").search(value):
         return len(value) >= 6 and not compiled(_TECHNICAL).fullmatch(value)
@@ -397,8 +401,6 @@ def _is_secret_word(match: re.Match[str], value: str, kind: str, name: str, lead
         return False
     if match["space"]:
         return kind == "password" or len(value) >= 12
-    line = lead.rpartition("\n")[2]
-    alone = not line.strip(" -") and rest[:1] in ("", "\r", "\n")
     return alone and (match["sign"] == ":" or (tight and not line))
 
 
@@ -407,7 +409,7 @@ _VARIABLE = r"""(?x)
     | ^[A-Za-z_]*(?i:pass(?:w(?:or)?d)?|pwd|secret|token|key)\d?$
 """
 _TECHNICAL = r"""(?ix)
-    (?: sha | md | base | utf | aes | rsa | argon | pbkdf | bytes | u?int | ed | x | hs | rs | oauth )
+    (?: sha | md | base | utf | aes | rsa | argon | pbkdf | bytes | u?int | ed | x | [hr]s | oauth )
     -? \d+ [a-z-]* | \d+ [-+] [a-z\d-]*
 """
 
