@@ -1,0 +1,125 @@
+"""What Palace returns. Each field is also a key of the matching command's JSON."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct, field
+
+
+class MessageRef(Struct, frozen=True):
+    """A message that a drawer's text comes from. `id` is the source's own."""
+
+    id: str | None
+    role: str
+    speaker: str | None
+    time: str
+
+
+class Drawer(Struct, frozen=True, kw_only=True):
+    """A verbatim unit of memory."""
+
+    id: str
+    short_id: str
+    """A prefix of `id` that no other drawer has."""
+    text: str
+    wing: str
+    room: str
+    hall: str | None
+    kind: str
+    time: str
+    """When it was said or written, in ISO 8601 with a zone."""
+    source: str | None
+    line: int | None
+    end_line: int | None
+    session: str | None
+    tokens: int
+    messages: list[MessageRef]
+    live: bool
+    """False once a newer version of its source has replaced it."""
+
+
+class Hit(Drawer, frozen=True, kw_only=True):
+    score: float
+    """Orders the hits of one search, and means nothing between searches."""
+    matches: list[tuple[int, int]]
+    """The start and end, in `text`, of each word that matches the query."""
+
+
+class Hits(list[Hit]):
+    """A search's hits, best first."""
+
+    def __init__(
+        self,
+        hits: Iterable[Hit] = (),
+        notices: Iterable[str] = (),
+        elsewhere: dict[str, int] | None = None,
+    ) -> None:
+        super().__init__(hits)
+        self.notices = list(notices)
+        """Why the hits may be incomplete, such as vectors that lag."""
+        self.elsewhere = elsewhere or {}
+        """When a search in some wings finds little: the other wings that have matches."""
+
+
+class Saved(Struct, frozen=True, kw_only=True):
+    id: str
+    wing: str
+    room: str | None
+    new: bool
+    """False when the same words were already there."""
+    removed: dict[str, int]
+    """What the privacy filter took out, by kind."""
+
+
+class Skip(Struct, frozen=True):
+    path: str
+    reason: str
+    failed: bool = False
+    """True when it should have been mined and could not be."""
+
+
+class MineReport(Struct, kw_only=True):
+    """`filed` and `unchanged` count files in a project, and conversations among chats."""
+
+    mode: str
+    dry_run: bool = False
+    operation: str | None = None
+    filed: int = 0
+    unchanged: int = 0
+    chunks: int = 0
+    messages: int = 0
+    events: int = 0
+    wings: dict[str, int] = field(default_factory=dict)
+    skipped: list[Skip] = field(default_factory=list)
+    ignored: dict[str, int] = field(default_factory=dict)
+    """Parts of readable chats that could not be used, by reason."""
+    removed: dict[str, int] = field(default_factory=dict)
+    notices: list[str] = field(default_factory=list)
+
+
+class Status(Struct, frozen=True, kw_only=True):
+    palace: str
+    events: int
+    drawers: int
+    wings: dict[str, int]
+    lag: dict[str, int]
+    """For each projection, the events that it has yet to take in."""
+    embedder: str
+
+
+class Verification(Struct, frozen=True, kw_only=True):
+    ok: bool
+    digest: str | None
+    """None when the ledger or the projections are too damaged to have one."""
+    events: int
+    problems: list[str]
+
+
+class LogEntry(Struct, frozen=True, kw_only=True):
+    operation: str
+    action: str
+    time: str
+    origin: str
+    summary: str
+    events: int
+    first_event: int
+    last_event: int

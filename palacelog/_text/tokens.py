@@ -1,0 +1,12 @@
+"""How many tokens a text will cost an assistant, estimated without any model's tokenizer."""
+
+import re
+
+# Byte-pair tokenizers spend about one token on each of these.
+_TOKEN = re.compile(
+    r"[A-Z]?[a-z]{1,8}|[A-Z]{1,3}|[0-9]{1,3}|[!-/:-@\[-`{-~]{1,2}|\n\s*|[\u0370-\u052f]{1,2}|\S"
+)
+
+
+def count_tokens(text: str) -> int:
+    return len(_TOKEN.findall(text))

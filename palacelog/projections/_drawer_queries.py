@@ -1,0 +1,106 @@
+"""Reading drawers, wings and rooms."""
+
+import os
+import re
+from typing import Any
+
+import msgspec
+from sqlalchemy import Connection, Select, func, select
+
+from palacelog._errors import NotFoundError, UsageError, suggestion
+from palacelog._results import Drawer, MessageRef
+from palacelog._text.names import name_key
+from palacelog._text.tokens import count_tokens
+from palacelog.projections._scope import Scope
+from palacelog.projections._spellings import spelt
+from palacelog.projections._tables import among, drawers, passages
+
+_SHORT_ID = 8
+_MESSAGES = msgspec.json.Decoder(list[MessageRef])
+_others = drawers.alias("others")
+_COLUMNS = (
+    drawers,
+    passages.c.text,
+    spelt("wing", drawers.c.wing).label("wing_name"),
+    spelt("room", drawers.c.room).label("room_name"),
+    select(func.max(_others.c.id)).where(_others.c.id < drawers.c.id).label("lower"),
+    select(func.min(_others.c.id)).where(_others.c.id > drawers.c.id).label("higher"),
+)
+
+
+def with_passages(query: Select[Any]) -> Select[Any]:
+    return query.join(passages, drawers.c.passage == passages.c.id)
+
+
+def in_scope(connection: Connection, scope: Scope) -> list[Drawer]:
+    order = (drawers.c[name] for name in ("wing", "source", "whole", "position", "part", "id"))
+    query = with_passages(scope.select(*_COLUMNS)).order_by(*order)
+    return [_drawer(row) for row in connection.execute(query)]
+
+
+def by_rows(connection: Connection, rows: list[int]) -> dict[int, Drawer]:
+    query = with_passages(select(*_COLUMNS).select_from(drawers))
+    found = connection.execute(query.where(drawers.c.row.in_(among(rows))))
+    return {row.row: _drawer(row) for row in found}
+
+
+def by_id(connection: Connection, id: str) -> Drawer:
+    """The drawer with this id or unique prefix. One that was replaced is given as it last was."""
+    prefix = id.strip().lower()
+    if not re.fullmatch(r"[0-9a-f]{4,64}", prefix):
+        raise UsageError(f"{id[:80]!r} is not a drawer id, which has 4 or more hexadecimal digits")
+    begins = drawers.c.id.between(prefix, prefix + "g")
+    ids = connection.scalars(select(drawers.c.id).where(begins).distinct().limit(5)).all()
+    if not ids:
+        raise NotFoundError(f"there is no drawer {prefix}")
+    if len(ids) > 1:
+        raise UsageError(f"several drawers begin with {prefix}: {', '.join(ids)}")
+    versions = select(drawers.c.row).where(drawers.c.id == ids[0])
+    latest = versions.order_by(drawers.c.retired.is_not(None), drawers.c.born.desc())
+    row = connection.scalars(latest.limit(1)).one()
+    return by_rows(connection, [row])[row]
+
+
+def counts(connection: Connection, kind: str, scope: Scope, *where: Any) -> dict[str, int]:
+    """How many drawers each wing, or each room, has."""
+    key = drawers.c[kind]
+    query = scope.select(spelt(kind, key), func.count()).where(*where).group_by(key).order_by(key)
+    return {row[0]: row[1] for row in connection.execute(query)}
+
+
+def count_up_to(connection: Connection, scope: Scope, most: int) -> int:
+    some = scope.select(drawers.c.row).limit(most).subquery()
+    return connection.scalars(select(func.count()).select_from(some)).one()
+
+
+def known_key(connection: Connection, kind: str, name: str, scope: Scope) -> str:
+    """The key of a wing or room that has drawers in a scope."""
+    key = name_key(name)
+    if connection.scalar(scope.select(drawers.c.row).where(drawers.c[kind] == key).limit(1)):
+        return key
+    hint = suggestion(name, counts(connection, kind, scope))
+    where = f" in {', '.join(scope.wings)}" if scope.wings else ""
+    raise NotFoundError(
+        f"there is no {kind} {name!r}{where}.{hint or f' `palacelog list-{kind}s` names them.'}"
+    )
+
+
+def _drawer(row: Any) -> Drawer:
+    shared = (len(os.path.commonprefix([row.id, other or ""])) for other in (row.lower, row.higher))  # noqa: RUF071
+    return Drawer(
+        id=row.id,
+        short_id=row.id[: max(_SHORT_ID, max(shared) + 1)],
+        text=row.text,
+        wing=row.wing_name,
+        room=row.room_name,
+        hall=row.hall,
+        kind=row.kind,
+        time=row.time,
+        source=row.source,
+        line=row.line,
+        end_line=row.end_line,
+        session=row.session,
+        tokens=count_tokens(row.text),
+        messages=_MESSAGES.decode(row.messages),
+        live=row.retired is None,
+    )

@@ -1,0 +1,77 @@
+"""Bringing the rows of some bundles in line with their drawers, and keeping what they were."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+import msgspec
+from sqlalchemy import Connection, bindparam, func, select
+
+from palacelog._text.names import make_id
+from palacelog.projections._composing import Composed
+from palacelog.projections._tables import among, drawers, passages
+
+STATED = [one for one in drawers.c if one.name not in ("row", "born", "retired", "passage")]
+"""The columns that say something about a drawer, and not about this palace's history."""
+
+_COMPARED = [*STATED, drawers.c.passage]
+
+
+def replace(
+    connection: Connection, bundles: Mapping[str, Sequence[Composed]], at: Mapping[str, int]
+) -> None:
+    """Retire and add rows where a bundle's drawers have changed, as of its event number in `at`."""
+    composed = [(bundle, drawer) for bundle in sorted(bundles) for drawer in bundles[bundle]]
+    composed.sort(key=lambda pair: at[pair[0]])
+    passage_ids = _passages(connection, [drawer for _, drawer in composed])
+    wanted = {}
+    for (bundle, drawer), passage in zip(composed, passage_ids, strict=True):
+        row = _row(bundle, drawer, passage)
+        wanted[tuple(row.values())] = row
+    live = select(drawers.c.row, *_COMPARED).where(
+        drawers.c.bundle.in_(among(bundles)), drawers.c.retired.is_(None)
+    )
+    outdated = [
+        {"old": row.row, "retired": at[row.bundle]}
+        for row in connection.execute(live)
+        if wanted.pop(tuple(row[1:]), None) is None
+    ]
+    if outdated:
+        connection.execute(drawers.update().where(drawers.c.row == bindparam("old")), outdated)
+    if wanted:
+        new = [{**row, "born": at[row["bundle"]]} for row in wanted.values()]
+        connection.execute(drawers.insert(), new)
+
+
+def _row(bundle: str, drawer: Composed, passage: int) -> dict[str, Any]:
+    values = drawer._asdict() | {
+        "bundle": bundle,
+        "passage": passage,
+        "instant": datetime.fromisoformat(drawer.time).timestamp(),
+        "messages": msgspec.json.encode(drawer.messages).decode(),
+    }
+    return {column.name: values[column.name] for column in _COMPARED}
+
+
+def _passages(connection: Connection, composed: Sequence[Composed]) -> list[int]:
+    """Store the texts that are new, and return the passage of each drawer."""
+    rows = []
+    for drawer in composed:
+        segments = msgspec.json.encode(drawer.segments).decode()
+        hash = make_id(segments, len(drawer.context), drawer.context, drawer.text)
+        rows.append(
+            {"hash": hash, "segments": segments, "context": drawer.context, "text": drawer.text}
+        )
+    stored = select(passages.c.hash, passages.c.id).where(
+        passages.c.hash.in_(among(row["hash"] for row in rows))
+    )
+    ids: dict[str, int] = {hash: id for hash, id in connection.execute(stored)}  # noqa: C416
+    last = connection.scalar(select(func.max(passages.c.id))) or 0
+    new: list[dict[str, Any]] = []
+    for row in rows:
+        if row["hash"] not in ids:
+            ids[row["hash"]] = last = last + 1
+            new.append({**row, "id": last})
+    if new:
+        connection.execute(passages.insert(), new)
+    return [ids[row["hash"]] for row in rows]

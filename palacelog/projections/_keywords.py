@@ -1,0 +1,117 @@
+"""The keywords projection: an FTS5 index of passages, and its queries.
+
+The index holds no text, and only grows: a retired passage stays findable for `known_at`.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import msgspec
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Integer,
+    Select,
+    column,
+    func,
+    literal_column,
+    select,
+    table,
+    text,
+)
+
+from palacelog._text.terms import TOKENIZER, indexed
+from palacelog.projections._composing import Segment
+from palacelog.projections._projector import Batch, Projector
+from palacelog.projections._scope import Scope
+from palacelog.projections._tables import among, drawers, passages
+
+_index = table("keywords", column("rowid"), column("personal"), column("body"), column("context"))
+_sizes = table("keywords_docsize", column("id"))
+_WEIGHTS = (1.5, 1.0, 0.6)  # Of the three columns, in that order.
+# With the plus, SQLite filters the matches, instead of running the match once for every row id.
+_PASSAGE = literal_column("+keywords.rowid", Integer)
+_SCORE = -func.bm25(literal_column("keywords"), *_WEIGHTS)
+_SEGMENTS = msgspec.json.Decoder(list[Segment])
+
+
+class Keywords(Projector):
+    NAME = "keywords"
+    VERSION = 1
+
+    def create(self, connection: Connection) -> None:
+        connection.exec_driver_sql(
+            "CREATE VIRTUAL TABLE keywords USING "
+            f"fts5(personal, body, context, content='', tokenize=\"{TOKENIZER}\")"
+        )
+        connection.exec_driver_sql(
+            "CREATE VIRTUAL TABLE keyword_instances USING fts5vocab(keywords, instance)"
+        )
+
+    def apply(self, batch: Batch) -> None:
+        last = batch.connection.scalar(select(func.max(_sizes.c.id))) or 0
+        new = batch.connection.execute(select(passages).where(passages.c.id > last))
+        if rows := [_entry(*row) for row in new]:
+            batch.connection.execute(_index.insert(), rows)
+
+    def content(self, connection: Connection) -> Iterator[Sequence[Any]]:
+        """For each term, a checksum of every place at which live passages have it."""
+        connection.exec_driver_sql("CREATE TEMP TABLE seeds (id INTEGER PRIMARY KEY, seed)")
+        live = select(drawers.c.passage).where(drawers.c.retired.is_(None))
+        hashes = select(passages.c.id, passages.c.hash).where(passages.c.id.in_(live))
+        if seeds := [(id, int(hash[:7], 16)) for id, hash in connection.execute(hashes)]:
+            connection.exec_driver_sql("INSERT INTO seeds VALUES (?, ?)", seeds)
+        yield from connection.exec_driver_sql(
+            "SELECT term, count(*), sum(seed * (offset * 9 + length(col)) % 1000000007) "
+            "FROM keyword_instances CROSS JOIN seeds ON id = doc GROUP BY term ORDER BY term"
+        )
+        connection.exec_driver_sql("DROP TABLE seeds")
+
+
+def segments_of(stored: str) -> list[Segment]:
+    return _SEGMENTS.decode(stored)
+
+
+def _entry(id: int, _hash: str, segments: str, context: str, text: str) -> dict[str, Any]:
+    sides: tuple[list[str], list[str]] = ([], [])
+    for start, end, personal in segments_of(segments):
+        sides[personal].append(text[start:end])
+    body, own = (indexed("\n".join(side)) for side in sides)
+    return {"rowid": id, "personal": own, "body": body, "context": indexed(context)}
+
+
+def best_passages(
+    connection: Connection, match: str, scope: Scope, limit: int, also: Iterable[int] = ()
+) -> dict[int, float]:
+    """BM25 scores of the best passages in a scope, and of those in `also` that match at all."""
+    also = set(also)
+    favoured = _PASSAGE.in_(among(also))
+    ranked = (
+        select(_PASSAGE, _SCORE.label("score"))
+        .select_from(_index)
+        .where(_matches(match))
+        .order_by(favoured.desc(), text("score DESC"), _PASSAGE)
+    )
+    wanted = limit + len(also)
+    if not scope.narrowed:
+        # Few passages are retired, so checking the best is cheaper than checking every match.
+        scores = _scores(connection, ranked.limit(wanted * 2))
+        kept = scope.select(drawers.c.passage).where(drawers.c.passage.in_(among(scores)))
+        live = set(connection.scalars(kept))
+        if len(live) >= wanted or len(scores) < wanted * 2:
+            return dict([item for item in scores.items() if item[0] in live][:wanted])
+    in_scope = scope.select(drawers.c.row).where(drawers.c.passage == _PASSAGE).exists()
+    return _scores(connection, ranked.where(in_scope).limit(wanted))
+
+
+def matching(match: str) -> Select[Any]:
+    """The passages that match, for the right side of an IN."""
+    return select(_index.c.rowid).where(_matches(match))
+
+
+def _matches(match: str) -> ColumnElement[bool]:
+    return literal_column("keywords").op("MATCH", is_comparison=True)(match)
+
+
+def _scores(connection: Connection, query: Select[Any]) -> dict[int, float]:
+    return {row[0]: row[1] for row in connection.execute(query)}

@@ -1,0 +1,79 @@
+"""Connections to the SQLite files under derived/."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from sqlalchemy import Connection, NullPool, create_engine
+from sqlalchemy.exc import DBAPIError
+
+from palacelog._errors import PalaceError
+from palacelog._layout import private_file
+
+_BUSY_SECONDS = 60.0
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CANTOPEN)
+
+
+class Damaged(PalaceError):
+    """A derived file is missing or broken. The cure is to derive it again."""
+
+
+class Busy(PalaceError):
+    """Another process is writing."""
+
+
+class DerivedFile:
+    """No connection outlives its transaction, so the file can be deleted at any other time."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._engine = create_engine("sqlite://", creator=self._connect, poolclass=NullPool)
+
+    def create(self) -> None:
+        self.delete()
+        private_file(self.path)
+        with self._explained(), self._engine.connect() as connection:
+            connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+
+    def delete(self) -> None:
+        for suffix in ("", "-wal", "-shm", "-journal"):
+            # Windows refuses while a reader has it open. The next rebuild tries again.
+            with suppress(PermissionError):
+                Path(f"{self.path}{suffix}").unlink(missing_ok=True)
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        """One consistent snapshot, which holds up no writer."""
+        with self._explained(), self._engine.connect() as connection:
+            connection.exec_driver_sql("BEGIN")
+            yield connection
+
+    @contextmanager
+    def writing(self, patience: float = _BUSY_SECONDS) -> Iterator[Connection]:
+        with self._explained(), self._engine.begin() as connection:
+            connection.exec_driver_sql(f"PRAGMA busy_timeout = {int(patience * 1000)}")
+            connection.exec_driver_sql("PRAGMA synchronous = NORMAL")
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    def _connect(self) -> sqlite3.Connection:
+        address = f"{self.path.as_uri()}?mode=rw"
+        if self.path.drive.startswith("\\\\"):  # SQLite wants a network share's host in the path.
+            address = address.replace("file://", "file:////", 1)
+        return sqlite3.connect(address, uri=True, timeout=_BUSY_SECONDS, isolation_level=None)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        # "from None": SQLAlchemy's message quotes the parameters, and those are memories.
+        try:
+            yield
+        except DBAPIError as error:
+            code = getattr(error.orig, "sqlite_errorcode", 0) & 0xFF
+            cause = str(error.orig)
+            if "decode to UTF-8" in cause:
+                raise Damaged(f"{self.path}: it holds broken text") from None
+            if code in _DAMAGE or cause.startswith(("no such", "vtable", "invalid fts5")):
+                raise Damaged(f"{self.path}: {cause}") from None
+            kind = Busy if code == sqlite3.SQLITE_BUSY else PalaceError
+            raise kind(f"{self.path}: {cause}") from None
