@@ -49,7 +49,7 @@ class Draft(Struct, frozen=True, kw_only=True):
         raise NotImplementedError
 
 
-class Statement(Draft, kw_only=True):
+class Statement(Draft, frozen=True, kw_only=True):
     """A payload that needs no cutting, and whose id comes from no free text."""
 
     payload: Payload
@@ -58,7 +58,7 @@ class Statement(Draft, kw_only=True):
         yield Entry(self.payload)
 
 
-class NoteDraft(Draft, kw_only=True):
+class NoteDraft(Draft, frozen=True, kw_only=True):
     text: str
     wing: str
     room: str | None = None
@@ -94,7 +94,7 @@ class Filing(Struct, frozen=True, kw_only=True):
         return self.wing or self.default_wing, self.room
 
 
-class FileDraft(Draft, kw_only=True):
+class FileDraft(Draft, frozen=True, kw_only=True):
     DOCUMENT = "text"
 
     project: str
@@ -143,7 +143,7 @@ class MessageDraft(Struct, frozen=True, kw_only=True):
     thread: str | None = None
 
 
-class ConversationDraft(Draft, kw_only=True):
+class ConversationDraft(Draft, frozen=True, kw_only=True):
     format: str
     source: str
     filing: Filing

@@ -53,7 +53,7 @@ class Payload(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return False
 
 
-class ProjectLocated(Payload, kw_only=True):
+class ProjectLocated(Payload, frozen=True, kw_only=True):
     """A project's root folder on one machine."""
 
     TYPE = "project.located"
@@ -66,7 +66,7 @@ class ProjectLocated(Payload, kw_only=True):
     first_commit: str | None = None
 
 
-class ChunkMined(Payload, kw_only=True):
+class ChunkMined(Payload, frozen=True, kw_only=True):
     """A few paragraphs of a file. It is a drawer while a live `file.mined` lists it."""
 
     TYPE = "chunk.mined"
@@ -75,7 +75,7 @@ class ChunkMined(Payload, kw_only=True):
     text: str
 
 
-class FileMined(Payload, kw_only=True):
+class FileMined(Payload, frozen=True, kw_only=True):
     """One version of a project file: its chunks, each with its first and last line."""
 
     TYPE = "file.mined"
@@ -87,7 +87,7 @@ class FileMined(Payload, kw_only=True):
     chunks: tuple[tuple[str, int, int], ...]
 
 
-class ConversationMined(Payload, kw_only=True):
+class ConversationMined(Payload, frozen=True, kw_only=True):
     """What is known of a conversation as a whole, and where it is filed."""
 
     TYPE = "conversation.mined"
@@ -111,7 +111,7 @@ class ConversationMined(Payload, kw_only=True):
         )
 
 
-class MessageMined(Payload, kw_only=True):
+class MessageMined(Payload, frozen=True, kw_only=True):
     """One message. Those of one `turn` belong together, in the order of `position`."""
 
     TYPE = "message.mined"
@@ -132,7 +132,7 @@ class MessageMined(Payload, kw_only=True):
         return isinstance(live, MessageMined) and live.source != self.source
 
 
-class NoteSaved(Payload, kw_only=True):
+class NoteSaved(Payload, frozen=True, kw_only=True):
     """Text that a person or an assistant saved."""
 
     TYPE = "note.saved"
@@ -143,7 +143,7 @@ class NoteSaved(Payload, kw_only=True):
     hall: str | None = None
 
 
-class EmbedderChosen(Payload, kw_only=True):
+class EmbedderChosen(Payload, frozen=True, kw_only=True):
     """The model whose vectors one machine searches. `id` is that machine."""
 
     TYPE = "embedder.chosen"

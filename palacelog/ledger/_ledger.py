@@ -72,6 +72,10 @@ class Ledger:
         with self.connection() as connection:
             return _read.between(connection, after, through)
 
+    def numbered(self, numbers: Sequence[int]) -> dict[int, Event]:
+        with self.connection() as connection:
+            return _read.numbered(connection, numbers)
+
     def live(self, kind: type[_P], id: str) -> _P | None:
         with self.connection() as connection:
             payload = _read.live(connection, kind.key_of(id))

@@ -40,6 +40,11 @@ def between(connection: sqlite3.Connection, after: int, through: int) -> list[Ev
     return [_event(row) for row in connection.execute(query, (after, through))]
 
 
+def numbered(connection: sqlite3.Connection, numbers: Sequence[int]) -> dict[int, Event]:
+    query = f"{_EVENTS} WHERE number IN (SELECT value FROM json_each(?))"
+    return {row[0]: _event(row) for row in connection.execute(query, (str(list(numbers)),))}
+
+
 def _event(row: Sequence[Any]) -> Event:
     number, salt, body, *fields = row
     header = Header(*fields)

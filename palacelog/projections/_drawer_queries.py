@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 import msgspec
-from sqlalchemy import Connection, Select, func, select
+from sqlalchemy import Connection, func, select
 
 from palacelog._errors import NotFoundError, UsageError, suggestion
 from palacelog._results import Drawer, MessageRef
@@ -13,7 +13,7 @@ from palacelog._text.names import name_key
 from palacelog._text.tokens import count_tokens
 from palacelog.projections._scope import Scope
 from palacelog.projections._spellings import spelt
-from palacelog.projections._tables import among, drawers, passages
+from palacelog.projections._tables import Query, among, drawers, passages
 
 _SHORT_ID = 8
 _MESSAGES = msgspec.json.Decoder(list[MessageRef])
@@ -28,7 +28,7 @@ _COLUMNS = (
 )
 
 
-def with_passages(query: Select[Any]) -> Select[Any]:
+def with_passages(query: Query) -> Query:
     return query.join(passages, drawers.c.passage == passages.c.id)
 
 

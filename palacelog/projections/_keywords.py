@@ -11,7 +11,6 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     Integer,
-    Select,
     column,
     func,
     literal_column,
@@ -24,7 +23,7 @@ from palacelog._text.terms import TOKENIZER, indexed
 from palacelog.projections._composing import Segment
 from palacelog.projections._projector import Batch, Projector
 from palacelog.projections._scope import Scope
-from palacelog.projections._tables import among, drawers, passages
+from palacelog.projections._tables import Query, among, drawers, passages
 
 _index = table("keywords", column("rowid"), column("personal"), column("body"), column("context"))
 _sizes = table("keywords_docsize", column("id"))
@@ -104,7 +103,7 @@ def best_passages(
     return _scores(connection, ranked.where(in_scope).limit(wanted))
 
 
-def matching(match: str) -> Select[Any]:
+def matching(match: str) -> Query:
     """The passages that match, for the right side of an IN."""
     return select(_index.c.rowid).where(_matches(match))
 
@@ -113,5 +112,5 @@ def _matches(match: str) -> ColumnElement[bool]:
     return literal_column("keywords").op("MATCH", is_comparison=True)(match)
 
 
-def _scores(connection: Connection, query: Select[Any]) -> dict[int, float]:
+def _scores(connection: Connection, query: Query) -> dict[int, float]:
     return {row[0]: row[1] for row in connection.execute(query)}

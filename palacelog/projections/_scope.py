@@ -2,9 +2,9 @@
 
 from typing import Any, NamedTuple
 
-from sqlalchemy import Select, or_, select
+from sqlalchemy import or_, select
 
-from palacelog.projections._tables import drawers
+from palacelog.projections._tables import Query, drawers
 
 
 class Scope(NamedTuple):
@@ -22,7 +22,7 @@ class Scope(NamedTuple):
     def narrowed(self) -> bool:
         return self != Scope()
 
-    def select(self, *columns: Any) -> Select[Any]:
+    def select(self, *columns: Any) -> Query:
         row = drawers.c
         query = select(*columns).select_from(drawers)
         if self.known_at is None:

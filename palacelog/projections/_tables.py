@@ -1,7 +1,7 @@
 """The tables of the views. All of them are disposable: a rebuild starts from an empty file."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, TypeAlias
 
 import msgspec
 from sqlalchemy import (
@@ -17,6 +17,8 @@ from sqlalchemy import (
     select,
     text,
 )
+
+Query: TypeAlias = "Select[*tuple[Any, ...]]"
 
 metadata = MetaData()
 _LIVE = text("retired IS NULL")
@@ -94,7 +96,7 @@ spellings = Table(
 )
 
 
-def among(values: Iterable[object]) -> Select[Any]:
+def among(values: Iterable[object]) -> Query:
     """The right side of an IN for any number of values, sent as one parameter."""
     each = func.json_each(msgspec.json.encode(list(values)).decode()).table_valued("value")
     return select(each.c.value)
