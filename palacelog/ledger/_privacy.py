@@ -4,7 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
-from palacelog.ledger._secrets import Span, compiled, find_secrets
+from palacelog.ledger._secret_matching import Span, compiled
+from palacelog.ledger._secrets import find_secrets
 
 # Taking one thing out can join its neighbours into another, so the filter repeats until nothing
 # is found. Only a text built for the purpose needs more rounds; the limit keeps the time linear.

@@ -166,6 +166,11 @@ def test_a_key_is_known_by_its_shape_and_counted_once(kind, key, frame):
         ("[db]\npassword = §\n", "hunter2", "password"),
         ("**Password:** §", "Tr0ub4dor&3", "password"),
         ('connect(password="§")', "swordfish", "password"),
+        ('user, password = "kai", "§"', "swordfish", "password"),
+        ('f(\n  user, password="§", host="db")', "swordfish", "password"),
+        ("  POSTGRES_PASSWORD: § # local", "swordfish", "password"),
+        ("DB_PASSWORD=§", "zażółć123", "password"),
+        ("设置DB_PASSWORD=§，然后重启", "hunter2", "password"),
         ('password: str = "§"', "hunter2", "password"),
         ("config['password'] = '§'", "hunter2", "password"),
         ("'password' => '§',", "hunter2", "password"),
@@ -207,6 +212,11 @@ password = password1
 password = os.environ["DB_PASSWORD"]
 const apiKey = process.env.API_KEY;
 password: str
+pass=1234 fail=0
+password: contraseña
+DB_PASSWORD=你的密码
+user_pass = "%s:%s" % (user, password)
+Client(api_key="wrong-api-key")
 POSTGRES_PASSWORD: dbPassword
   password: newpassword,
 password: SecretStr | None = None
