@@ -1,0 +1,56 @@
+# Needs Python 3.11 or later. Every target sets up the virtual environment that it needs.
+
+VENV ?= .venv
+PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11 python; do \
+	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null \
+	&& echo $$python && break; done)
+BIN := $(VENV)/bin
+INSTALLED := $(VENV)/.installed
+PEER_VENV ?= .venv-mempalace
+
+.PHONY: help setup test lint format demo bench-speed bench-locomo
+
+help: ## List the targets
+	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1|\2/p' Makefile | awk -F'|' '{printf "%-20s%s\n", $$1, $$2}'
+
+setup: $(INSTALLED) ## Install palacelog and its development tools in .venv
+
+$(BIN)/pip:
+	@test -n "$(PYTHON)" || { echo "Python 3.11 or later was not found; name it with PYTHON=" >&2; exit 1; }
+	$(PYTHON) -m venv $(VENV)
+
+$(INSTALLED): pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing into $(VENV); the first time takes a minute or two"
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev]'
+	@touch $@
+
+test: $(INSTALLED) ## Run the tests; ARGS goes to pytest
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 8 $(ARGS)
+
+lint: $(INSTALLED) ## Check style, types and the direction of imports
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: $(INSTALLED) ## Fix what ruff can fix
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+demo: $(INSTALLED) ## Mine examples/ into a scratch palace, search, delete the indexes, search again
+	@set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; trap 'exit 130' INT TERM; \
+	export PALACELOG_HOME="$$scratch/home" PALACELOG_PALACE="$$scratch/palace" PALACELOG_WORKER=off; \
+	export PATH="$$(cd $(BIN) && pwd):$$PATH"; \
+	step() { printf '\n$$ %s\n' "$$1"; eval "$$1"; }; \
+	step 'palacelog mine examples/orchard'; \
+	step 'palacelog mine examples/chats --mode convos --wing orchard'; \
+	step 'palacelog search "why did we switch to GraphQL" --limit 2'; \
+	step 'rm -r "$$PALACELOG_PALACE/derived"'; \
+	step 'palacelog search "why did we switch to GraphQL" --limit 2'
+
+bench-speed: $(INSTALLED) ## Time mining and search beside MemPalace, which it installs apart
+	$(BIN)/python -m benchmarks.speed --mempalace $(PEER_VENV) --install-mempalace $(ARGS)
+
+bench-locomo: $(INSTALLED) ## Measure recall; DATA names locomo10.json
+	@test -n "$(DATA)" || { echo "Name the data file: make bench-locomo DATA=locomo10.json" >&2; exit 2; }
+	$(BIN)/python -m benchmarks.locomo "$(DATA)" $(ARGS)
