@@ -23,10 +23,15 @@ def item_values(blocks: Iterable[bytes]) -> Iterator[tuple[int, object]]:
     """Yield each item's number and value. The value of an item past a limit is a Fault."""
     builder = _Builder()
     number = 0
-    for events, size in _event_batches(blocks):
-        for value in builder.feed(events, size):
-            number += 1
-            yield number, value
+    try:
+        for events, size in _event_batches(blocks):
+            for value in builder.feed(events, size):
+                number += 1
+                yield number, value
+    except SourceError as error:
+        if not number:
+            raise
+        raise SourceError(f"after item {number}: {error}") from error
 
 
 class _Builder:
@@ -99,6 +104,7 @@ def _event_batches(blocks: Iterable[bytes]) -> Iterator[tuple[list[Event], int]]
     parser = ijson.basic_parse_coro(events, multiple_values=True)
     waiting = bytearray()
     silent = 0
+    cause = "damaged JSON"
     try:
         for block in blocks:
             waiting += block
@@ -115,12 +121,13 @@ def _event_batches(blocks: Iterable[bytes]) -> Iterator[tuple[list[Event], int]]
                 silent = 0
             elif silent > limits.RECORD_BYTES:
                 raise SourceError(Fault.TOO_LARGE)
-        parser.send(bytes(waiting) + b"\n")
+        if waiting:
+            parser.send(bytes(waiting))
+        cause = "truncated JSON"
         parser.close()
     except ijson.JSONError as error:
         yield events, 0
-        truncated = "premature EOF" in str(error) or "Incomplete" in str(error)
-        raise SourceError("truncated JSON" if truncated else "damaged JSON") from error
+        raise SourceError(cause) from error
     except (ArithmeticError, SystemError, ValueError) as error:
         # After these the C backend's last event is corrupt, and reading it would crash Python.
         raise SourceError("damaged JSON: a number is too large") from error

@@ -3,6 +3,7 @@
 import codecs
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import chain
 
 import zstandard
@@ -114,11 +115,13 @@ def _recut(blocks: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def _as_utf8(block: bytes) -> bytes:
-    try:
-        block.decode()
-    except UnicodeDecodeError:
-        try:
+    valid = block.decode(errors="ignore")
+    invalid_bytes = len(block) - len(valid.encode())
+    if not invalid_bytes:
+        return block
+    # One line that was cut inside a character must not make the others look like a legacy encoding.
+    wide_bytes = len(block) - invalid_bytes - len(valid.encode("ascii", "ignore"))
+    if invalid_bytes > wide_bytes:
+        with suppress(SourceError):
             return decode(block).encode(errors="replace")
-        except SourceError:
-            return block.decode(errors="replace").encode()
-    return block
+    return block.decode(errors="replace").encode()

@@ -1,6 +1,7 @@
 """ChatGPT exports: each conversation is a tree of nodes."""
 
 import re
+from collections import Counter
 
 from palacelog.sources._chats.branches import current_branch
 from palacelog.sources._chats.document import Layout
@@ -12,6 +13,10 @@ from palacelog.sources._chats.values import Record, as_list, as_name, as_record,
 FORMAT = "chatgpt"
 
 _VISIBLE_TYPES = ("text", "multimodal_text")
+_OTHER_TYPES = (
+    *("code", "execution_output", "system_error", "tether_quote", "tether_browsing_display"),
+    *("thoughts", "reasoning_recap", "user_editable_context", "model_editable_context"),
+)
 # An entity is drawn as its name, which the sentence needs.
 _ENTITY = re.compile(r'\ue200entity\ue202\["\w++", ?"([^"\\\ue200]++)"[^\ue200\ue201]*+\ue201')
 _CITATION = re.compile(r"\ue200[^\ue200\ue201]*+\ue201|【[\d:]++†[^【】\n]*+】|[\ue203\ue204]")
@@ -31,6 +36,7 @@ def read_one(record: Record) -> Conversation | Skipped:
     times = {key: as_time(body.get("create_time")) for key, body in bodies.items()}
 
     messages = []
+    ignored: Counter[str] = Counter()
     call = None
     for key in current_branch(parents, times, as_name(record.get("current_node"))):
         body = bodies[key]
@@ -50,6 +56,8 @@ def read_one(record: Record) -> Conversation | Skipped:
             message.text = _CITATION.sub("", _ENTITY.sub(r"\1", _text(content)))
         elif role == "user" and recipient == "all" and _is_visible(body):
             message.role, message.text, call = "user", _text(content), None
+        elif body and role != "system" and not _is_known(role, content):
+            ignored["a message of an unknown type"] += 1
         messages.append(message)
 
     conversation = Conversation(
@@ -57,8 +65,14 @@ def read_one(record: Record) -> Conversation | Skipped:
         messages=messages,
         session=as_name(record.get("conversation_id") or record.get("id")),
         title=as_name(record.get("title")),
+        ignored=ignored,
     )
     return finished(conversation, as_time(record.get("create_time")))
+
+
+def _is_known(role: object, content: Record) -> bool:
+    kind = content.get("content_type", "text")
+    return role in ("user", "assistant") and kind in _VISIBLE_TYPES + _OTHER_TYPES
 
 
 def _is_visible(body: Record) -> bool:

@@ -16,7 +16,7 @@ from palacelog.sources._chats.model import Conversation, Message, Skipped
 
 FORMAT = "transcript"
 
-_NOT_A_CHAT = Skipped("text, but not a chat")
+_WRAPPED_JSON = re.compile(r'\s*+(?:```|//|/\*)[^\n]*+\n[\s\[]*+\{\s*+"')
 _MARKUP = re.compile(r"\s*+<(?:!doctype|html|\?xml)", re.IGNORECASE)
 _RULE = re.compile(r"[-*_=]{3,}|\* \* \*")
 _DATE = re.compile(r"\b\d{4}-\d\d-\d\d\b")
@@ -35,22 +35,24 @@ def read(document: Document) -> Iterator[Conversation | Skipped]:
     if large and _turns(text)[1]:
         text = decode(document.content())
     lines, turns = _turns(text)
-    yield _conversation(lines, turns) if turns else _NOT_A_CHAT
+    if turns:
+        yield _conversation(lines, turns)
+    elif _WRAPPED_JSON.match(text):
+        yield Skipped("JSON after a comment or in a code fence; if it is a chat, remove those")
+    else:
+        yield Skipped("text, but not a chat")
 
 
 def _turns(text: str) -> tuple[list[str], list[Turn]]:
     if _MARKUP.match(text):
         return [], []
-    text = text.replace("\0", "\ufffd")
-    if "\n" not in text:
-        text = text.replace("\r", "\n")
     lines = (textwrap.dedent(text) if text.lstrip("\n")[:1] in " \t" else text).split("\n")
     return lines, find_turns(lines_of(lines))
 
 
 def _conversation(lines: list[str], turns: list[Turn]) -> Conversation:
     preamble = [line.strip() for line in lines[: turns[0].start] if line.strip()]
-    title = next((line[2:].strip() for line in preamble if line.startswith("# ")), None)
+    title = next((line[2:].strip() for line in preamble if line.startswith(("# ", "#\xa0"))), None)
     ends = [*(turn.start for turn in turns[1:]), len(lines)]
     times = times_of(turns, _day(preamble))
     messages = [

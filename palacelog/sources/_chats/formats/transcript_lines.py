@@ -64,7 +64,8 @@ def lines_of(texts: list[str]) -> list[Line]:
 
 
 def _label(text: str) -> Label | None:
-    found = _LABEL.match(text)
+    # Text copied from a web page has no-break spaces.
+    found = _LABEL.match(text.replace("\xa0", " "))
     if not found:
         return None
     if found["said"] and found["colon"]:

@@ -117,7 +117,7 @@ def _is_capitalised(name: str) -> bool:
 
 def _could_speak_once(line: Line, label: Label, first: Line, with_model: bool) -> bool:
     if with_model:
-        return line is first or label.name.lower() in ROLES
+        return line is first or label.name.lower() in ROLES.keys() - _EVERYDAY
     return bool(label.rest) and (_is_capitalised(label.name) or " " not in label.name)
 
 

@@ -1,0 +1,114 @@
+"""Builders of small chats in every format."""
+
+import io
+import json
+import zipfile
+
+from palacelog.sources._chats.model import Conversation
+
+TIME = "2026-03-02T09:00:00Z"
+EPOCH = 1772442000
+
+
+def jsonl(*records):
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+def zipped(members, method=zipfile.ZIP_DEFLATED):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", method) as archive:
+        for name, content in members.items():
+            plain = isinstance(content, str | bytes)
+            archive.writestr(name, content if plain else json.dumps(content))
+    return buffer.getvalue()
+
+
+def turns(conversation):
+    assert isinstance(conversation, Conversation), conversation
+    return [(message.role, message.text) for message in conversation.messages if message.text]
+
+
+def texts(conversation):
+    return [text for _, text in turns(conversation)]
+
+
+def calls(conversation):
+    return [call for message in conversation.messages for call in message.tools]
+
+
+def claude_line(kind, uuid, content, **more):
+    line = {"type": kind, "uuid": uuid, "sessionId": "s1", "timestamp": TIME, "cwd": "/orchard"}
+    return line | {"message": {"role": kind, "content": content}} | more
+
+
+def codex_line(kind, time=TIME, **payload):
+    return {"timestamp": time, "type": kind, "payload": payload}
+
+
+def codex_said(role, text, time=TIME):
+    kind = "user_message" if role == "user" else "agent_message"
+    return codex_line("event_msg", time, type=kind, message=text)
+
+
+def gemini_header(**more):
+    return {"sessionId": "s1", "projectHash": "f00d", "startTime": TIME} | more
+
+
+def chatgpt_node(parent, role, text, **more):
+    content = {"content_type": "text", "parts": [text]}
+    return {"parent": parent, "message": {"author": {"role": role}, "content": content} | more}
+
+
+def chatgpt_chat(said, session="s1"):
+    mapping = {"n0": {"parent": None, "message": None}}
+    for number, (role, text) in enumerate(said, 1):
+        mapping[f"n{number}"] = chatgpt_node(f"n{number - 1}", role, text)
+    return {
+        "id": session,
+        "create_time": EPOCH,
+        "current_node": f"n{len(said)}",
+        "mapping": mapping,
+    }
+
+
+def claude_code(said):
+    lines = [claude_line(role, f"m{n}", text) for n, (role, text) in enumerate(said)]
+    return jsonl({"type": "queue-operation", "sessionId": "s1", "content": "queued"}, *lines)
+
+
+def codex(said):
+    return jsonl(codex_line("session_meta", id="s1"), *(codex_said(*turn) for turn in said))
+
+
+def gemini_cli(said):
+    kinds = {"user": "user", "assistant": "gemini"}
+    lines = [{"id": f"m{n}", "type": kinds[r], "content": t} for n, (r, t) in enumerate(said)]
+    return jsonl(gemini_header(), *lines)
+
+
+def claude_ai(said):
+    senders = {"user": "human", "assistant": "assistant"}
+    entries = [{"uuid": f"m{n}", "sender": senders[r], "text": t} for n, (r, t) in enumerate(said)]
+    return json.dumps([{"uuid": "s1", "created_at": TIME, "chat_messages": entries}], indent=1)
+
+
+def slack_day(said):
+    day = [
+        {"type": "message", "ts": f"{EPOCH}.00010{n}", "text": text}
+        | ({"user": "U1"} if role == "user" else {"bot_id": "B1"})
+        for n, (role, text) in enumerate(said)
+    ]
+    return json.dumps(day, indent=1)
+
+
+WRITERS = {
+    "claude-code": claude_code,
+    "codex": codex,
+    "gemini-cli": gemini_cli,
+    "claude-ai": claude_ai,
+    "chatgpt": lambda said: json.dumps([chatgpt_chat(said)]),
+    "slack": slack_day,
+    "messages": lambda said: json.dumps([{"role": r, "content": t} for r, t in said]),
+    "plain": lambda said: jsonl(*({"role": r, "text": t, "time": TIME} for r, t in said)),
+    "transcript": lambda said: "".join(f"{r.title()}: {t}\n\n" for r, t in said),
+}
