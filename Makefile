@@ -49,8 +49,8 @@ demo: $(INSTALLED) ## Mine examples/ into a scratch palace, search, delete the i
 	step 'palacelog search "why did we switch to GraphQL" --limit 2'
 
 bench-speed: $(INSTALLED) ## Time mining and search beside MemPalace, which it installs apart
-	$(BIN)/python -m benchmarks.speed --mempalace $(PEER_VENV) --install-mempalace $(ARGS)
+	$(BIN)/python benchmarks/speed.py --mempalace $(PEER_VENV) --install-mempalace $(ARGS)
 
 bench-locomo: $(INSTALLED) ## Measure recall; DATA names locomo10.json
 	@test -n "$(DATA)" || { echo "Name the data file: make bench-locomo DATA=locomo10.json" >&2; exit 2; }
-	$(BIN)/python -m benchmarks.locomo "$(DATA)" $(ARGS)
+	$(BIN)/python benchmarks/locomo.py "$(DATA)" $(ARGS)
