@@ -55,7 +55,9 @@ AUTHORIZATION = r"""(?ix)
     (?P<scheme> (?: bearer | basic | token | bot | api-?key | negotiate | ntlm ) [ ]++ )?
     (?P<value> [\w+/~-]{6,}+ (?: [.:|][\w+/~-]++ )*+ ={0,2}+ )
 """
-BEARER = r"(?ix) bearer [ ]++ (?P<value> [\w+/~-]++ (?: [.:|][\w+/~-]++ )*+ ={0,2}+ )"
+BEARER = r"""(?ix)
+    bearer [ ]++ (?! https?:// ) (?P<value> [\w+/~-]++ (?: [.:|][\w+/~-]++ )*+ ={0,2}+ )
+"""
 URL_PASSWORD = r"""(?x)
     :// [^\s:/?\#"'<>\[\]`]{0,100}+ :
     (?! \d++ [?\#,] )                             # a port

@@ -30,7 +30,7 @@ _TOKEN_OWNERS = "api|access|auth|refresh|bearer|bot|secret|private|session|githu
 # (kind, whether the name alone is proof, how the name's words end)
 _NAMES = (
     (None, False, r"(?: public | pub | publishable | cache | primary | idempotency | host ) _key"),
-    (None, False, r"(?: page | next | continuation | sync | cancel ) _?token"),
+    (None, False, r"(?: page | next | continuation | sync | cancel | public_key ) _?token"),
     ("password", True, r"pass(?:word|wd|phrase) | (?<!old)pwd"),
     (
         "password",
@@ -52,6 +52,7 @@ _LABEL = r"""(?ix)
 _LOCATION = r"""(?x)
       [a-z][a-z0-9+]*:// | arn: | [A-Z]:\\ | (?:~|\.\.?)/
     | / (?: [a-z_.-]+ | Users ) (?: / | $ )
+    | (?: \. [a-z]\d? [a-z_]++ )++ $                                    # a relative import
     | [\w./-]+ \. (?: pem | key | json | txt | crt | p12 | ya?ml | env ) $
 """
 _PROSE_WORD = r"""(?x)
@@ -139,9 +140,9 @@ def _repeats_name(value: str, words: str) -> bool:
 
 def _is_code(value: str) -> bool:
     """Whether unquoted text is a call, a look-up, an attribute or a named variable."""
-    if compiled(r"[*&!(\[{-]* (?: [A-Za-z_][\w.:?!>-]*+ [(\[<{] ) | [(\[{]").match(value):
+    if compiled(r"[*&$!(\[{-]* (?: [A-Za-z_][\w.:?!>-]*+ [(\[<{] ) | [(\[{]").match(value):
         return True
-    path = compiled(r"[*&@]? [A-Za-z_]\w*+ (?: (?: [?!]?\. | :: | -> ) \w++ )++ !?")
+    path = compiled(r"[*&@$]? [A-Za-z_]\w*+ (?: (?: [?!]?\. | :: | -> ) \w++ )++ !?")
     return bool(path.fullmatch(value)) and not any(map(looks_random, value.split(".")))
 
 

@@ -6,7 +6,7 @@ _PLACEHOLDER = r"""(?x)
       ^ \$ (?: [({] | [A-Z_][A-Z0-9_]*+ (?![a-z]) | [A-Za-z_:.]++ \d? $ | \d $ )    # $VAR
     | ^ (?: \{ .* \} | < .* > | \[ .* \] | %\w+% | @\w+@ | __\w+__ ) $
     | ^ (?: <[A-Za-z_%-]* | \{\{.* | \{[\w.]* | %[sr] | %\(.* | [:@][a-z_]+ | ![A-Za-z_]+ ) $
-    | [$\#]\{ | \{\{ | \{[A-Za-z_.]*+\} | ^\[REDACTED
+    | [$\#]\{ | \{\{ | \{[A-Za-z_.]*+\} | ^\[REDACTED | ^&(?:lt|\#x3C);
     | ^ (?: %[sr] [:@/ ]? )++ $ | ^ [a-z_-]+ [-_] (?: api[-_]?key | token ) $    # wrong-api-key
     | \.\.\. | … | \*\*\* | ••• | (?i: ^x+$ | x{5} ) | ^ [\W_0]* $
     | (?i: (?<![a-z0-9])
@@ -19,6 +19,7 @@ _NOT_A_VALUE = r"""(?ix)
     | string | str | bytes | text | int | integer | number | bool | boolean | object | any | value
     | pass | pwd | pw | passw(?:or)?d | passphrase | secret | token | key | api[-_]?key | n/a
     | env | auto | prompt | bearer | basic | same-origin | include | omit | inherit
+    | [~^<>=v]* \d{1,3} (?: \.[\dx]{1,6} ){1,2} (?: - (?: alpha | beta | rc | \d\. ) [\d.]* )?
 """
 
 

@@ -249,6 +249,15 @@ private_key: ~/.ssh/id_ed25519
 Use the --password flag, or --password PASSWORD, or --token instead.
 Authorization: Bearer $TOKEN
 Bearer authentication is required.
+Bearer https://example.com/html/rfc6750
+"generate-password": "^1.7.1",
+spwd: 3.0-3.12
+$password = $request->password;
+'password' => $this->input('password'),
+my $pass = $self->{pass};
+passphrase: &lt;string&gt;
+"V1Secret": ".models.v1_secret",
+Culture=neutral, PublicKeyToken=0a1b2c3d4e5f6a7b
 postgres://user:password@localhost/db
 https://example.com:8080/a@b and ssh://git@example.com:22/repo
 commit 3f786850e387550fdab836ed7e6dc881de23001b
