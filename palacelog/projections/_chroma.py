@@ -122,7 +122,7 @@ class Chroma:
         self.disconnect()
         generation.unseal()
         with _explained():
-            settings = chromadb.Settings(anonymized_telemetry=False)
+            settings = chromadb.config.Settings(anonymized_telemetry=False)
             client: Any = chromadb.PersistentClient(private_folder(generation.index), settings)
             self._open = (generation.index, client, None)
             collection = client.get_or_create_collection(

@@ -61,16 +61,11 @@ def by_id(connection: Connection, id: str) -> Drawer:
     return by_rows(connection, [row])[row]
 
 
-def counts(connection: Connection, kind: str, scope: Scope, *where: Any) -> dict[str, int]:
+def counts(connection: Connection, kind: str, scope: Scope) -> dict[str, int]:
     """How many drawers each wing, or each room, has."""
     key = drawers.c[kind]
-    query = scope.select(spelt(kind, key), func.count()).where(*where).group_by(key).order_by(key)
+    query = scope.select(spelt(kind, key), func.count()).group_by(key).order_by(key)
     return {row[0]: row[1] for row in connection.execute(query)}
-
-
-def count_up_to(connection: Connection, scope: Scope, most: int) -> int:
-    some = scope.select(drawers.c.row).limit(most).subquery()
-    return connection.scalars(select(func.count()).select_from(some)).one()
 
 
 def known_key(connection: Connection, kind: str, name: str, scope: Scope) -> str:

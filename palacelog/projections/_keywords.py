@@ -103,9 +103,10 @@ def best_passages(
     return _scores(connection, ranked.where(in_scope).limit(wanted))
 
 
-def matching(match: str) -> Query:
-    """The passages that match, for the right side of an IN."""
-    return select(_index.c.rowid).where(_matches(match))
+def count_matches(connection: Connection, match: str) -> int:
+    """How many passages match, retired ones included."""
+    query = select(func.count()).select_from(_index).where(_matches(match))
+    return connection.scalars(query).one()
 
 
 def _matches(match: str) -> ColumnElement[bool]:

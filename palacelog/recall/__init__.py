@@ -1,1 +1,1 @@
-"""Query parsing and ranking."""
+"""Finding memories: queries, ranking and highlights."""

@@ -1,0 +1,116 @@
+"""Blending what keywords, vectors and exact matches say about the candidates."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+from statistics import fmean
+from typing import NamedTuple
+
+from palacelog._text.terms import spaced
+from palacelog.projections._candidates import Candidate
+from palacelog.recall._matching import exactness, find_matches
+from palacelog.recall._query import Query
+
+_MEANING = 0.2
+_NEIGHBOUR = 0.1
+_WHOLE = 0.2
+_EXACT = 2.5
+_EXACT_IN_CONTEXT = 0.7
+# The spread of a few cosines says little, so it is drawn towards a usual one.
+_USUAL_SPREAD, _USUAL_WEIGHT = 0.1, 10
+_COMPARED_FOR_AGE = 12
+_NEARLY_THE_SAME = 0.6
+
+
+class Ranked(NamedTuple):
+    candidate: Candidate
+    score: float
+    keywords: float
+    """BM25 over the best BM25 of this search."""
+    cosine: float | None
+    exact: float
+
+
+def rank(
+    query: Query,
+    candidates: Sequence[Candidate],
+    bm25: Mapping[int, float],
+    cosines: Mapping[str, float],
+    literal_holders: Mapping[str, set[int]],
+) -> list[Ranked]:
+    best = max(bm25.values(), default=0.0) or 1.0
+    keywords = {one.row: bm25.get(one.passage, 0.0) / best for one in candidates}
+    meaning = _standardised(cosines)
+    nearest = max(meaning.values(), default=0.0)
+    support = _support(candidates, keywords)
+    ranked = []
+    for one in candidates:
+        exact = max(
+            (
+                literal.share * _exactness(literal.text, one)
+                for literal in query.literals
+                if one.passage in literal_holders[literal.text]
+            ),
+            default=0.0,
+        )
+        # What is not embedded yet is taken to be as near as its keywords suggest.
+        near = meaning.get(one.hash, nearest * keywords[one.row])
+        score = keywords[one.row] + _MEANING * near + support[one.row] + _EXACT * exact
+        ranked.append(Ranked(one, score, keywords[one.row], cosines.get(one.hash), exact))
+    ranked.sort(key=lambda one: (-one.score, -one.candidate.instant, one.candidate.id))
+    return _newer_first(query, ranked[:_COMPARED_FOR_AGE]) + ranked[_COMPARED_FOR_AGE:]
+
+
+def _exactness(literal: str, candidate: Candidate) -> float:
+    in_text = exactness(literal, candidate.text)
+    return in_text or _EXACT_IN_CONTEXT * exactness(literal, candidate.context)
+
+
+def _standardised(cosines: Mapping[str, float]) -> dict[str, float]:
+    if not cosines:
+        return {}
+    mean = fmean(cosines.values())
+    squares = math.fsum((cosine - mean) ** 2 for cosine in cosines.values())
+    squares += _USUAL_WEIGHT * _USUAL_SPREAD**2
+    spread = math.sqrt(squares / (len(cosines) + _USUAL_WEIGHT))
+    return {hash: (cosine - mean) / spread for hash, cosine in cosines.items()}
+
+
+def _support(candidates: Sequence[Candidate], keywords: Mapping[int, float]) -> dict[int, float]:
+    """What a drawer gains from matches beside it, and elsewhere in its conversation or file."""
+    wholes = defaultdict(list)
+    for one in candidates:
+        if keywords[one.row]:
+            wholes[one.whole].append(one)
+    support = {}
+    for one in candidates:
+        beside = elsewhere = 0.0
+        for other in wholes[one.whole]:
+            if other is not one:
+                elsewhere = max(elsewhere, keywords[other.row])
+                if (
+                    other.position <= one.end_position + 1
+                    and one.position <= other.end_position + 1
+                ):
+                    beside = max(beside, keywords[other.row])
+        # In proportion to its own match, or a long file's scraps would pass a lone note.
+        support[one.row] = (_NEIGHBOUR * beside + _WHOLE * elsewhere) * keywords[one.row]
+    return support
+
+
+def _newer_first(query: Query, ranked: list[Ranked]) -> list[Ranked]:
+    """Of two statements that differ in a detail that was not asked for, put the later first."""
+    words = {one.candidate.row: set(spaced(one.candidate.text).split()) for one in ranked}
+    for upper, lower in combinations(range(len(ranked)), 2):
+        above, below = ranked[upper], ranked[lower]
+        old, new = above.candidate, below.candidate
+        if old.kind == new.kind == "file" or (new.instant, new.born) <= (old.instant, old.born):
+            continue
+        shared = len(words[old.row] & words[new.row]) / len(words[old.row] | words[new.row])
+        if shared >= _NEARLY_THE_SAME and below.exact >= above.exact:
+            in_old, in_new = find_matches(query, [old.text, new.text])
+            if in_old.terms <= in_new.terms:
+                ranked[upper] = below._replace(score=above.score)
+                ranked[lower] = above._replace(score=below.score)
+    return ranked

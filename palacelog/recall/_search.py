@@ -1,0 +1,76 @@
+"""One search: gather candidates by keyword and by meaning, score each on both, and rank them."""
+
+from collections import Counter
+from collections.abc import Callable, Collection
+from typing import NamedTuple
+
+from msgspec.structs import asdict
+from sqlalchemy import Connection
+
+from palacelog._results import Hit, Hits
+from palacelog._text.names import name_key
+from palacelog.projections import _candidates, _drawer_queries
+from palacelog.projections._keywords import best_passages, count_matches
+from palacelog.projections._scope import Scope
+from palacelog.projections._views import Views
+from palacelog.recall._matching import find_matches
+from palacelog.recall._query import Query, term_match
+from palacelog.recall._ranking import Ranked, rank
+from palacelog.recall._relevance import relevant
+
+_CANDIDATES = 100
+_LITTLE = 3
+_ELSEWHERE = 20
+
+
+class Meaning(NamedTuple):
+    """The vector side of one query. Both functions give nothing when it is not to be had."""
+
+    nearest: Callable[[Scope, int], list[str]]
+    cosines: Callable[[Collection[str]], dict[str, float]]
+
+
+def search(views: Views, meaning: Meaning, query: Query, scope: Scope, limit: int) -> Hits:
+    hits = _hits(views, meaning, query, scope, limit)
+    if not scope.wings or len(hits) >= min(limit, _LITTLE):
+        return Hits(hits)
+    everywhere = _hits(views, meaning, query, scope._replace(wings=()), _ELSEWHERE)
+    others = Counter(hit.wing for hit in everywhere if name_key(hit.wing) not in scope.wings)
+    return Hits(hits, elsewhere=dict(others.most_common()))
+
+
+def _hits(views: Views, meaning: Meaning, query: Query, scope: Scope, limit: int) -> list[Hit]:
+    count = max(_CANDIDATES, limit)
+    nearest = meaning.nearest(scope, count) if query.terms else []
+
+    def read(connection: Connection) -> list[Hit]:
+        holders = {
+            literal.text: set(
+                best_passages(connection, literal.match, scope, count)
+                if literal.match
+                else _candidates.containing(connection, scope, literal.text, count)
+            )
+            for literal in query.literals
+        }
+        others = set(_candidates.passage_ids(connection, nearest)).union(*holders.values())
+        bm25 = best_passages(connection, query.match, scope, count, others) if query.terms else {}
+        candidates = _candidates.candidates(connection, scope, others | bm25.keys())
+        cosines = meaning.cosines({one.hash for one in candidates}) if query.terms else {}
+        ranked = relevant(
+            query,
+            rank(query, candidates, bm25, cosines, holders),
+            size=_candidates.passage_count(connection),
+            frequency=lambda term: count_matches(connection, term_match(term)),
+        )
+        return _presented(connection, query, ranked[:limit])
+
+    return views.read(read)
+
+
+def _presented(connection: Connection, query: Query, ranked: list[Ranked]) -> list[Hit]:
+    drawers = _drawer_queries.by_rows(connection, [one.candidate.row for one in ranked])
+    matches = find_matches(query, [one.candidate.text for one in ranked])
+    return [
+        Hit(**asdict(drawers[one.candidate.row]), score=round(one.score, 4), matches=found.spans)
+        for one, found in zip(ranked, matches, strict=True)
+    ]
