@@ -12,6 +12,8 @@ from palacelog._errors import SettingsError, suggestion
 
 DEFAULT_MODEL = "all-MiniLM-L6-v2"
 
+_BACKSLASHES = "write Windows paths with / or with \\\\"
+
 _S = TypeVar("_S", bound=Struct)
 
 
@@ -48,7 +50,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 
 def home() -> Path:
-    return Path(os.environ.get("PALACELOG_HOME") or "~/.palacelog").expanduser().absolute()
+    return _expanded(os.environ.get("PALACELOG_HOME") or "~/.palacelog").absolute()
 
 
 def load_settings() -> Settings:
@@ -62,8 +64,15 @@ def load_settings() -> Settings:
 
 def palace_folder(settings: Settings, given: str | os.PathLike[str] | None = None) -> Path:
     if chosen := given or os.environ.get("PALACELOG_PALACE"):
-        return Path(chosen).expanduser().resolve()
-    return (home() / Path(settings.palace_path).expanduser()).resolve()
+        return _expanded(chosen).resolve()
+    return (home() / _expanded(settings.palace_path)).resolve()
+
+
+def _expanded(path: str | os.PathLike[str]) -> Path:
+    try:
+        return Path(path).expanduser()
+    except RuntimeError:
+        raise SettingsError(f"{path}: the home folder that it starts with is unknown") from None
 
 
 def read_json(path: Path) -> dict[str, Any]:
@@ -92,6 +101,9 @@ def convert(values: dict[str, Any], kind: type[_S], where: str) -> _S:
     for key, value in values.items():
         if key not in fields:
             raise SettingsError(f"{where}: unknown setting {key!r}.{suggestion(key, fields)}")
+        # In "C:\temp\new", JSON reads a tab and a line break.
+        if isinstance(value, str) and any(c < " " or "\ud800" <= c <= "\udfff" for c in value):
+            raise SettingsError(f"{where}: {key} holds a control character; {_BACKSLASHES}")
         if choices := _choices(fields[key]):
             values[key] = str(value).lower()
             if values[key] not in choices:
@@ -119,5 +131,5 @@ def _explain(error: json.JSONDecodeError) -> str:
     elif after.startswith(("//", "/*", "#")):
         cause = "JSON has no comments; remove this one"
     elif "escape" in cause:
-        cause = "a single backslash; write Windows paths with / or with \\\\"
+        cause = f"a single backslash; {_BACKSLASHES}"
     return f"line {error.lineno}, column {error.colno}: {cause}"

@@ -9,7 +9,12 @@ from palacelog._errors import UsageError
 When = str | date | datetime
 
 _MAX_LENGTH = 80
-_NUMERIC_YEAR_LAST = re.compile(r"(\d{1,2})[/.-](\d{1,2})[/.-](\d{4}|\d{2})\b")
+_NUMERIC_YEAR_LAST = re.compile(
+    r"(?<![\d:/.+-])(\d{1,2})[/., -]{1,3}(\d{1,2})[/., -]{1,3}(\d{4}(?!\d)|\d{2}(?![\d:]))"
+)
+_DIGITS_WITHOUT_CENTURY = re.compile(r"\d{2}|\d{6}")
+# dateutil reads GMT+2 as POSIX does: two hours west. People and JavaScript mean east.
+_NAME_BEFORE_OFFSET = re.compile(r"(?i)(?:GMT|UTC)(?=[+-]\d)")
 
 
 def parse_when(value: When) -> date | datetime:
@@ -39,11 +44,16 @@ def _parse(text: str) -> date | datetime:
             return kind.fromisoformat(text)
         except ValueError:
             continue
-    if numeric := _NUMERIC_YEAR_LAST.match(text):
-        first, second = int(numeric[1]), int(numeric[2])
-        if len(numeric[3]) == 2 or (first != second and max(first, second) <= 12):
-            raise UsageError(f"the date {text!r} is ambiguous; write it as YYYY-MM-DD")
+    if len(text) <= _MAX_LENGTH and _is_ambiguous(text):
+        raise UsageError(f"the date {text!r} is ambiguous; write it as YYYY-MM-DD")
     return _parse_loosely(text)
+
+
+def _is_ambiguous(text: str) -> bool:
+    if numeric := _NUMERIC_YEAR_LAST.search(text):
+        first, second = int(numeric[1]), int(numeric[2])
+        return len(numeric[3]) == 2 or (first != second and max(first, second) <= 12)
+    return _DIGITS_WITHOUT_CENTURY.fullmatch(text) is not None
 
 
 def _parse_loosely(text: str) -> date | datetime:
@@ -57,7 +67,9 @@ def _parse_loosely(text: str) -> date | datetime:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("error", parser.UnknownTimezoneWarning)
-            one, other = (parser.parse(text, default=default) for default in defaults)
+            plain = _NAME_BEFORE_OFFSET.sub("", text)
+            one, other = (parser.parse(plain, default=default) for default in defaults)
+        one.utcoffset()  # Refuses an offset of a day or more, which the parser lets through.
     except (ValueError, OverflowError, parser.UnknownTimezoneWarning):
         raise unreadable from None
     if one.year != other.year:
