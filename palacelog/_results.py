@@ -61,7 +61,8 @@ class Hits(list[Hit]):
 
 
 class Saved(Struct, frozen=True, kw_only=True):
-    id: str
+    id: str | None
+    """None when the whole note was private, so that nothing was saved."""
     wing: str
     room: str | None
     new: bool
@@ -123,3 +124,10 @@ class LogEntry(Struct, frozen=True, kw_only=True):
     events: int
     first_event: int
     last_event: int
+
+
+class WorkerStatus(Struct, frozen=True, kw_only=True):
+    running: bool
+    pid: int | None = None
+    port: int | None = None
+    version: str | None = None

@@ -1,1 +1,1 @@
-"""Palace, the one public facade, with a module for each family of use cases."""
+"""`Palace`, the one facade, with a module for each family of use cases."""

@@ -69,10 +69,11 @@ def counts(connection: Connection, kind: str, scope: Scope) -> dict[str, int]:
 
 
 def known_key(connection: Connection, kind: str, name: str, scope: Scope) -> str:
-    """The key of a wing or room that has drawers in a scope."""
+    """The key of a wing or room that has drawers in a scope, now or at its `known_at`."""
     key = name_key(name)
-    if connection.scalar(scope.select(drawers.c.row).where(drawers.c[kind] == key).limit(1)):
-        return key
+    for then in {scope, scope._replace(known_at=None)}:
+        if connection.scalar(then.select(drawers.c.row).where(drawers.c[kind] == key).limit(1)):
+            return key
     hint = suggestion(name, counts(connection, kind, scope))
     where = f" in {', '.join(scope.wings)}" if scope.wings else ""
     raise NotFoundError(

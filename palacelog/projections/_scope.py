@@ -22,6 +22,12 @@ class Scope(NamedTuple):
     def narrowed(self) -> bool:
         return self != Scope()
 
+    def during(self, start: float, end: float) -> "Scope":
+        return self._replace(
+            since=start if self.since is None else max(start, self.since),
+            before=end if self.before is None else min(end, self.before),
+        )
+
     def select(self, *columns: Any) -> Query:
         row = drawers.c
         query = select(*columns).select_from(drawers)

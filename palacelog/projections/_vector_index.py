@@ -29,12 +29,11 @@ _SAME = 0.999
 
 class VectorIndex:
     def __init__(
-        self, ledger: Ledger, embedder: str, collection: str, notify: Callable[[str], None]
+        self, ledger: Ledger, embedder: str, collection: str
     ) -> None:
         self.cache = VectorCache(ledger.layout, embedder)
         self.chroma = Chroma(ledger.layout, collection)
         self._ledger = ledger
-        self._notify = notify
         self._basis = (embedder, collection, VERSION, Drawers.VERSION)
         self._folder = ledger.layout.derived
         self._pointer = self._folder / "chroma.current"
@@ -143,8 +142,6 @@ class VectorIndex:
                 self.point_at(self.create(cause))
             except OSError as error:
                 raise PalaceError(f"{error.filename}: {error.strerror}") from error
-        if cause:
-            self._notify(f"The vector index is degraded, and is being rebuilt: {cause}")
 
     def _checked_state(self, generation: Generation) -> State:
         state = generation.state()

@@ -35,6 +35,7 @@ class Vectors:
         self._views = views
         self._index = index
         self._embedder = embedder
+        self._stepped = 0  # Drawers of the running step, for threads that wait for it.
 
     def backlog(self) -> int:
         """How many drawers the index has yet to take in."""
@@ -46,19 +47,23 @@ class Vectors:
         seconds: float = math.inf,
         progress: Progress = unreported,
         stopped: Callable[[], bool] = lambda: False,
+        patience: float = PATIENCE,
     ) -> int:
         """Take in what the views have now, and return how many events are left at the end."""
         target, deadline = self._views.position(), time.monotonic() + seconds
-        patience = min(seconds, PATIENCE)
 
         def is_over() -> bool:
             return time.monotonic() > deadline or stopped()
 
         def step(generation: Generation) -> None:
-            self._step(generation, lambda done: report(total - left + done), is_over)
+            try:
+                self._step(generation, report, is_over, patience)
+            finally:
+                self._stepped = 0
 
-        def report(done: int) -> None:
-            progress("Embedding", min(max(done, 0), total), total)
+        def report(stepped: int) -> None:
+            self._stepped = stepped
+            progress("Embedding", min(total - left + stepped, total), total)
 
         total = 0
         with self._index.chroma.kept():
@@ -66,13 +71,13 @@ class Vectors:
                 left = self.backlog()
                 total = max(total, left)
                 try:
-                    with self._writing(timeout=0.02):
+                    with self._writing(timeout=0.1):
                         self._index.healing(step, patience)
                 except Timeout:  # Another thread or process is doing the same work.
                     self._index.chroma.give_way()
-                    report(total - left)
+                    progress("Embedding", min(total - left + self._stepped, total), total)
         if total and position >= target:
-            report(total)
+            progress("Embedding", total, total)
         return max(0, target - position)
 
     def rebuild(self, progress: Progress = unreported) -> None:
@@ -120,7 +125,7 @@ class Vectors:
             yield
 
     def _step(
-        self, generation: Generation, report: Callable[[int], None], is_over: Callable[[], bool]
+        self, generation: Generation, report: Callable[[int], None], is_over: Callable[[], bool], patience: float = PATIENCE
     ) -> int:
         """Take in one batch, unless time runs out, and return how many drawers were written."""
         state = generation.state()
@@ -144,7 +149,8 @@ class Vectors:
                 return 0
         pending = iter(changed.items())
         while some_drawers := dict(islice(pending, _DRAWERS_IN_A_WRITE)):
-            self._write(generation, some_drawers, held, matrices)
+            with self._index.chroma.locked(patience):
+                self._write(generation, some_drawers, held, matrices)
         generation.advance(
             state._replace(
                 number=changes.through,
@@ -181,7 +187,6 @@ class Vectors:
                 entries.append(Entry(id, wanted.signature, windows, next(iter(wanted.texts))))
             if id in held:
                 stale += [f"{id}:{n}" for n in range(windows, held[id].windows)]
-        with self._index.chroma.locked(PATIENCE):
-            self._index.chroma.write(generation, rows, stale)
-            generation.record(entries, [id for id, wanted in drawers.items() if not wanted])
-            generation.seal()
+        self._index.chroma.write(generation, rows, stale)
+        generation.record(entries, [id for id, wanted in drawers.items() if not wanted])
+        generation.seal()

@@ -43,7 +43,12 @@ class Views:
     def position(self) -> int:
         return self.read(_runner.checkpoint).number
 
-    def catch_up(self, seconds: float = math.inf, progress: Progress = unreported) -> int:
+    def catch_up(
+        self,
+        seconds: float = math.inf,
+        progress: Progress = unreported,
+        stopped: Callable[[], bool] = lambda: False,
+    ) -> int:
         """Take in the events that the ledger has now, and return how many are left at the end."""
         head, deadline = self._ledger.head(), time.monotonic() + seconds
 
@@ -56,7 +61,7 @@ class Views:
                 return self.position()
 
         start = position = self.position()
-        while position < head and time.monotonic() < deadline:
+        while position < head and time.monotonic() < deadline and not stopped():
             position = self._healing(step)
             progress("Indexing", max(0, min(position, head) - start), head - start)
         return max(0, head - position)

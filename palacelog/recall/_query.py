@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from datetime import datetime
 from typing import NamedTuple
 
 from palacelog._errors import UsageError
+from palacelog._text.periods import find_period
 from palacelog._text.terms import UNSPACED_RUN, WORD, parts, whole
 from palacelog.recall._stop_words import STOP_WORDS
 
@@ -36,13 +38,15 @@ class Query(NamedTuple):
     text: str
     terms: tuple[str, ...]
     literals: tuple[Literal, ...]
+    period: tuple[float, float] | None
+    """The time that the query mentions, in seconds since the epoch."""
 
     @property
     def match(self) -> str:
         return " OR ".join(map(term_match, self.terms))
 
 
-def parse(text: str) -> Query:
+def parse(text: str, now: datetime) -> Query:
     if len(text) > MAX_LENGTH:
         raise UsageError(f"the query is longer than {MAX_LENGTH:,} characters")
     text = " ".join(text.encode(errors="replace").decode().replace("\0", " ").split())
@@ -58,7 +62,9 @@ def parse(text: str) -> Query:
             literals.append(Literal(literal, _phrase(words), share))
     if len(terms) > _MOST_TERMS:  # Of a pasted page, the long words say the most.
         terms = sorted(terms, key=len, reverse=True)[:_MOST_TERMS]
-    return Query(text, tuple(terms), tuple(literals[:_MOST_LITERALS]))
+    found = find_period(text, now)
+    period = (found.start.timestamp(), found.end.timestamp()) if found else None
+    return Query(text, tuple(terms), tuple(literals[:_MOST_LITERALS]), period)
 
 
 def term_match(term: str) -> str:

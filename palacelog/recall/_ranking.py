@@ -15,12 +15,14 @@ from palacelog.recall._query import Query
 _MEANING = 0.2
 _NEIGHBOUR = 0.1
 _WHOLE = 0.2
+_TIME = 0.6
 _EXACT = 2.5
 _EXACT_IN_CONTEXT = 0.7
 # The spread of a few cosines says little, so it is drawn towards a usual one.
 _USUAL_SPREAD, _USUAL_WEIGHT = 0.1, 10
 _COMPARED_FOR_AGE = 12
 _NEARLY_THE_SAME = 0.6
+_DAY = 86_400
 
 
 class Ranked(NamedTuple):
@@ -57,6 +59,7 @@ def rank(
         # What is not embedded yet is taken to be as near as its keywords suggest.
         near = meaning.get(one.hash, nearest * keywords[one.row])
         score = keywords[one.row] + _MEANING * near + support[one.row] + _EXACT * exact
+        score += _TIME * _timeliness(query, one.instant)
         ranked.append(Ranked(one, score, keywords[one.row], cosines.get(one.hash), exact))
     ranked.sort(key=lambda one: (-one.score, -one.candidate.instant, one.candidate.id))
     return _newer_first(query, ranked[:_COMPARED_FOR_AGE]) + ranked[_COMPARED_FOR_AGE:]
@@ -65,6 +68,15 @@ def rank(
 def _exactness(literal: str, candidate: Candidate) -> float:
     in_text = exactness(literal, candidate.text)
     return in_text or _EXACT_IN_CONTEXT * exactness(literal, candidate.context)
+
+
+def _timeliness(query: Query, instant: float) -> float:
+    """1 inside the period that a query names. People also tell of things some days afterwards."""
+    if query.period is None:
+        return 0.0
+    start, end = query.period
+    early, late = max(start - instant, 0) / _DAY, max(instant - end, 0) / (7 * _DAY)
+    return math.exp(-early - late)
 
 
 def _standardised(cosines: Mapping[str, float]) -> dict[str, float]:

@@ -1,0 +1,121 @@
+"""The stretch of time that an English phrase names, such as "last week" or "in March 2024"."""
+
+import calendar
+import re
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+_MONTHS = "january february march april may june july august september october november december"
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve"
+_COUNTS = {word: n for n, word in enumerate(_NUMBERS.split())} | {
+    "a": 1,
+    "an": 1,
+    "a couple of": 2,
+    "couple of": 2,
+    "a few": 3,
+    "few": 3,
+}
+_DAYS = {"day": 1, "week": 7, "month": 30.44, "year": 365.25}
+
+_MONTH = "(?P<month>{})\\.?".format("|".join(f"{m[:3]}(?:{m[3:]})?" for m in _MONTHS.split()))
+_DAY = r"(?P<day>\d{1,2})(?:st|nd|rd|th)?"
+_YEAR = r"(?P<year>(?:19|20)\d\d)"
+_COUNT = r"(?P<count>\d{1,3}|" + "|".join(sorted(_COUNTS, key=len, reverse=True)) + ")"
+_UNIT = "(?P<unit>day|week|month|year)"
+
+
+class Period(NamedTuple):
+    start: datetime
+    end: datetime
+
+
+def find_period(text: str, now: datetime) -> Period | None:
+    """The most specific period that a text mentions."""
+    return _period(re.search, text, now)
+
+
+def relative_period(text: str, now: datetime) -> Period | None:
+    """The period that all of a text names, if it is one that depends on `now`."""
+    return _period(re.fullmatch, text.strip(), now, first=_FIRST_RELATIVE)
+
+
+def _period(
+    look: Callable[[str, str], re.Match[str] | None], text: str, now: datetime, first: int = 0
+) -> Period | None:
+    today = now.replace(hour=0, minute=0, second=0, microsecond=0)
+    for pattern, read in _FORMS[first:]:
+        if match := look(rf"\b(?:{pattern})\b", text.lower()):
+            try:
+                return read(match.groupdict(), today)
+            except (ValueError, OverflowError):  # Such as 31 June.
+                continue
+    return None
+
+
+def _days(start: datetime, count: float) -> Period:
+    return Period(start, start + timedelta(days=count))
+
+
+def _on_the_calendar(said: dict[str, str], today: datetime) -> Period:
+    year = int(said.get("year") or today.year)
+    if not (name := said.get("month")):
+        return _days(today.replace(year, 1, 1), 365 + calendar.isleap(year))
+    month = int(name) if name.isdigit() else [m[:3] for m in _MONTHS.split()].index(name[:3]) + 1
+    start = today.replace(year, month, int(said.get("day") or 1))
+    if start > today and not said.get("year"):  # Memories are of the past.
+        start = start.replace(year - 1)
+    return _days(start, 1 if said.get("day") else calendar.monthrange(start.year, month)[1])
+
+
+def _ago(said: dict[str, str], today: datetime) -> Period:
+    unit = _DAYS[said["unit"]]
+    then = today - timedelta(days=round(unit * _count(said)))
+    return _days(then - timedelta(days=unit // 2), unit // 2 * 2 + 1)
+
+
+def _past(said: dict[str, str], today: datetime) -> Period:
+    days = round(_DAYS[said["unit"]] * _count(said))
+    return _days(today - timedelta(days=days), days + 1)
+
+
+def _count(said: dict[str, str]) -> int:
+    count = said["count"] or "1"
+    return _COUNTS[count] if count in _COUNTS else int(count)
+
+
+def _this_or_last(said: dict[str, str], today: datetime) -> Period:
+    def containing(day: datetime) -> Period:
+        if said["unit"] == "week":
+            return _days(day - timedelta(days=day.weekday()), 7)
+        month = str(day.month) if said["unit"] == "month" else ""
+        return _on_the_calendar({"year": str(day.year), "month": month}, day)
+
+    this = containing(today)
+    return this if said["which"] == "this" else containing(this.start - timedelta(days=1))
+
+
+def _weekday(said: dict[str, str], today: datetime) -> Period:
+    name = said["weekday"]
+    last = _WEEKDAYS.index("sunday" if name == "weekend" else name)
+    day = today - timedelta(days=(today.weekday() - last - 1) % 7 + 1)
+    return _days(day - timedelta(days=1), 2) if name == "weekend" else _days(day, 1)
+
+
+_FORMS: list[tuple[str, Callable[[dict[str, str], datetime], Period]]] = [
+    (rf"{_YEAR}[-/](?P<month>\d\d?)[-/](?P<day>\d\d?)", _on_the_calendar),
+    (rf"{_DAY} (?:of )?{_MONTH},? ?{_YEAR}", _on_the_calendar),
+    (rf"{_MONTH} {_DAY}(?:,? ?{_YEAR})?", _on_the_calendar),
+    (rf"{_MONTH},? (?:of )?{_YEAR}", _on_the_calendar),
+    (rf"on (?:the )?{_DAY} (?:of )?{_MONTH}", _on_the_calendar),
+    (rf"(?:in|during|last|early|late|of) {_MONTH}", _on_the_calendar),
+    (rf"(?:in|during|of) {_YEAR}", _on_the_calendar),
+    (rf"{_COUNT} {_UNIT}s? ago", _ago),
+    (r"(?<!the )(?P<which>this|last) (?P<unit>week|month|year)", _this_or_last),
+    (rf"(?:the )?(?:past|last) (?:{_COUNT} )?{_UNIT}s?", _past),
+    (rf"(?:last|past) (?P<weekday>{'|'.join(_WEEKDAYS)}|weekend)", _weekday),
+    ("yesterday", lambda _, today: _days(today - timedelta(days=1), 1)),
+    ("today", lambda _, today: _days(today, 1)),
+]
+_FIRST_RELATIVE = [read for _, read in _FORMS].index(_ago)

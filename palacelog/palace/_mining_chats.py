@@ -1,0 +1,107 @@
+"""Mining conversations from a file, an archive or a folder."""
+
+import os
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+
+from palacelog._errors import SettingsError
+from palacelog._progress import Progress
+from palacelog.ledger._drafts import ConversationDraft, Filing, MessageDraft
+from palacelog.ledger._ledger import Ledger
+from palacelog.palace._projects import Projects
+from palacelog.palace._tally import Tally
+from palacelog.sources._chats.model import Conversation, Skipped
+from palacelog.sources._chats.reading import export_folder, read_chats
+from palacelog.sources._files.repository import find_checkout
+from palacelog.sources._files.walk import Found, walk_all
+
+
+def mine_chats(
+    ledger: Ledger, tally: Tally, path: Path, wing: str | None, room: str | None, progress: Progress
+) -> None:
+    projects = Projects(ledger, reads_files=False)
+    wings: dict[tuple[str | None, str | None], str] = {}
+    for source, modified, result in _read(tally, path, progress):
+        name = tally.name(source, result.member)
+        if isinstance(result, Skipped):
+            tally.skip(name, result.reason, failed=result.failed)
+            continue
+        tally.ignored += result.ignored
+        where = (result.cwd, result.remote)
+        if where not in wings:
+            wings[where] = wing or _wing(projects, tally, *where)
+        filing = Filing(default_wing=wings[where], wing=wing, room=room)
+        characters = sum(len(message.text) + 500 for message in result.messages)
+        tally.add(_draft(result, name, modified, filing), name, characters)
+
+
+def _read(
+    tally: Tally, path: Path, progress: Progress
+) -> Iterator[tuple[Path, datetime, Conversation | Skipped]]:
+    files = []
+    for found in walk_all(path):
+        if isinstance(found, Found):
+            files.append(found)
+        else:
+            tally.skip(tally.name(found.path), found.reason, failed=found.failed)
+    exports: dict[Path, bool] = {}
+    for done, found in enumerate(files):
+        progress("Reading", done, len(files))
+        # An unzipped export is read as a whole, when its first file is met.
+        for folder in reversed([one for one in found.path.parents if one.is_relative_to(path)]):
+            if folder not in exports:
+                channels = export_folder(folder)
+                exports[folder] = channels is not None
+                yield from ((folder, found.modified, result) for result in channels or ())
+            if exports[folder] and _is_exported(found.path, folder):
+                break
+        else:
+            yield from ((found.path, found.modified, result) for result in read_chats(found.path))
+    progress("Reading", len(files), len(files))
+
+
+def _is_exported(file: Path, export: Path) -> bool:
+    return file.suffix == ".json" and export in file.parents[:2]
+
+
+def _wing(projects: Projects, tally: Tally, cwd: str | None, remote: str | None) -> str:
+    """The wing of the project that a conversation ran in."""
+    # A network path in a transcript is never visited.
+    is_local = cwd and Path(cwd).is_absolute() and not cwd.startswith(("\\\\", "//"))
+    if cwd and is_local and os.path.isdir(cwd):  # noqa: PTH112 - pathlib's may raise.
+        folder = Path(os.path.realpath(cwd))
+        try:
+            project, stated_wing = projects.enter(folder)
+        except SettingsError as error:
+            tally.report.notices.append(f"{error}; its conversations are filed by the folder's name")
+        else:
+            if find_checkout(folder):
+                tally.locate(project.location)
+            return stated_wing or project.location.wing
+    return projects.wing_of_absent(cwd, remote)
+
+
+def _draft(chat: Conversation, source: str, modified: datetime, filing: Filing) -> ConversationDraft:
+    return ConversationDraft(
+        format=chat.format,
+        source=source,
+        filing=filing,
+        messages=[
+            MessageDraft(
+                role=message.role,
+                text=message.text,
+                time=message.time or modified,
+                id=message.id,
+                speaker=message.speaker,
+                thread=message.thread,
+            )
+            for message in chat.messages
+        ],
+        global_ids=chat.global_ids,
+        session=chat.session,
+        agent=chat.agent,
+        title=chat.title,
+        cwd=chat.cwd,
+        branch=chat.branch,
+    )

@@ -1,0 +1,71 @@
+"""Mining the files of projects."""
+
+from functools import partial
+from pathlib import Path
+
+from palacelog._errors import SourceError
+from palacelog._progress import Progress
+from palacelog._text.cutting import cut
+from palacelog.ledger._drafts import FileDraft, Filing
+from palacelog.ledger._events import FileMined
+from palacelog.ledger._ledger import Ledger
+from palacelog.palace._projects import Projects
+from palacelog.palace._tally import Tally
+from palacelog.sources._chats.model import Conversation
+from palacelog.sources._chats.reading import read_chats
+from palacelog.sources._files.read import Unreadable, read_text
+from palacelog.sources._files.walk import Found, walk
+from palacelog._text.names import make_id
+
+_VENDORS = ("claude-code", "claude-ai", "chatgpt", "codex", "gemini-cli")
+
+
+def mine_files(
+    ledger: Ledger, tally: Tally, path: Path, wing: str | None, room: str | None, progress: Progress
+) -> None:
+    projects = Projects(ledger)
+    if path.is_dir():
+        projects.enter(path, wing)
+    else:
+        projects.enter(path.parent)
+    files = []
+    for found in walk(path):
+        if isinstance(found, Found):
+            files.append(found)
+        else:
+            tally.skip(tally.name(found.path), found.reason, failed=found.failed)
+    for done, found in enumerate(files):
+        progress("Reading", done, len(files))
+        project, stated_wing = projects.place(found.path.parent)
+        name, inside = tally.name(found.path), found.path.relative_to(project.root).as_posix()
+        try:
+            if _is_chat(found.path):
+                raise SourceError("a chat; mine it with --mode convos")
+            text = read_text(found.path)
+        except SourceError as error:
+            file = make_id("file", project.location.project, inside)
+            # A file that was emptied has a new version, in which its old drawers are retired.
+            if str(error) != "empty" or not ledger.live(FileMined, file):
+                failed = isinstance(error, Unreadable) or str(error).startswith("larger")
+                tally.skip(name, str(error), failed=failed)
+                continue
+            text = ""
+        draft = FileDraft(
+            project=project.location.project,
+            path=inside,
+            text=text,
+            modified=found.modified,
+            filing=Filing(default_wing=project.location.wing, wing=wing or stated_wing, room=room),
+            cut=partial(cut, name=found.path.name),
+        )
+        tally.locate(project.location)
+        tally.add(draft, name, len(text))
+    progress("Reading", len(files), len(files))
+
+
+def _is_chat(path: Path) -> bool:
+    """Whether a file is an assistant's transcript, which is only noise as raw JSON."""
+    if path.suffix != ".jsonl" and not path.match("conversations*.json"):
+        return False
+    first = next(read_chats(path), None)
+    return isinstance(first, Conversation) and first.format in _VENDORS

@@ -1,0 +1,65 @@
+"""The wiring of one open palace. Importing this loads SQLAlchemy and numpy."""
+
+import threading
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+from sqlalchemy import Connection
+
+from palacelog._errors import ModelError
+from palacelog.ledger._ledger import Ledger
+from palacelog.models._embedder import Embedder, load_embedder
+from palacelog.palace._setup import Setup
+from palacelog.projections._vector_index import VectorIndex
+from palacelog.projections._vector_queries import VectorQueries
+from palacelog.projections._vectors import Vectors
+from palacelog.projections._views import Views
+
+_T = TypeVar("_T")
+_CATCH_UP_SECONDS = 10.0
+_RETRY_MODEL_SECONDS = 30.0
+
+
+class Parts:
+    def __init__(self, setup: Setup, ledger: Ledger) -> None:
+        self.setup = setup
+        self.ledger = ledger
+        self.views = Views(ledger, setup.notify)
+        collection = setup.settings.collection_name
+        self.index = VectorIndex(ledger, setup.model.identity, collection)
+        self.vectors = Vectors(ledger, self.views, self.index, self.embedder)
+        self.vector_queries = VectorQueries(self.views, self.index)
+        self.stopping = threading.Event()
+        self._loading = threading.Lock()
+        self._embedder: Embedder | None = None
+        self._failure: tuple[float, str] | None = None
+
+    def embedder(self) -> Embedder:
+        with self._loading:
+            if self._embedder is None:
+                if self._failure and time.monotonic() < self._failure[0]:
+                    raise ModelError(self._failure[1])
+                try:
+                    threads = self.setup.settings.embedding_threads
+                    self._embedder = load_embedder(self.setup.model, threads)
+                except ModelError as error:
+                    self._failure = (time.monotonic() + _RETRY_MODEL_SECONDS, str(error))
+                    raise
+            return self._embedder
+
+    def freshen(self) -> str | None:
+        """Let a reader see what has been written. Returns a notice when time runs out first."""
+        if left := self.views.catch_up(_CATCH_UP_SECONDS):
+            return f"The newest {left:,} events are not indexed yet; `palacelog wait` finishes that."
+        return None
+
+    def read(self, query: Callable[[Connection], _T]) -> _T:
+        if notice := self.freshen():
+            self.setup.notify(notice)
+        return self.views.read(query)
+
+    def close(self) -> None:
+        self.stopping.set()
+        if self._embedder:
+            self._embedder.close()

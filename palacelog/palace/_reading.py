@@ -1,0 +1,57 @@
+"""Looking at what a palace holds."""
+
+from sqlalchemy import Connection
+
+from palacelog._results import Drawer, Status
+from palacelog.palace._parts import Parts
+from palacelog.palace._requests import Filters
+from palacelog.projections import _drawer_queries, _runner, _vectors
+from palacelog.projections._scope import Scope
+
+
+class Reading:
+    def __init__(self, parts: Parts) -> None:
+        self._parts = parts
+
+    def drawer(self, id: str) -> Drawer:
+        return self._parts.read(lambda views: _drawer_queries.by_id(views, id))
+
+    def drawers(self, filters: Filters) -> list[Drawer]:
+        return self._parts.read(
+            lambda views: _drawer_queries.in_scope(views, self.scope(views, filters))
+        )
+
+    def counts(self, kind: str, filters: Filters) -> dict[str, int]:
+        return self._parts.read(
+            lambda views: _drawer_queries.counts(views, kind, self.scope(views, filters))
+        )
+
+    def status(self) -> Status:
+        parts = self._parts
+        wings = self.counts("wing", Filters())
+        positions = dict.fromkeys(_runner.versions(), parts.views.position())
+        positions[_vectors.NAME] = parts.index.position()
+        head = parts.ledger.head()
+        return Status(
+            palace=str(parts.setup.layout.root),
+            events=head,
+            drawers=sum(wings.values()),
+            wings=wings,
+            lag={name: head - position for name, position in positions.items()},
+            embedder=parts.setup.model.name,
+        )
+
+    def scope(self, views: Connection, filters: Filters) -> Scope:
+        """Raises NotFoundError for a wing or room that does not exist."""
+        known_at = filters.known_at
+        if known_at is not None and not isinstance(known_at, int):
+            known_at = self._parts.ledger.number_at(known_at)
+        ever = Scope(known_at=known_at)
+        wings = tuple(_drawer_queries.known_key(views, "wing", one, ever) for one in filters.wing)
+        in_wings = ever._replace(wings=wings)
+        return in_wings._replace(
+            room=filters.room and _drawer_queries.known_key(views, "room", filters.room, in_wings),
+            hall=filters.hall,
+            since=filters.since.timestamp() if filters.since else None,
+            before=filters.before.timestamp() if filters.before else None,
+        )

@@ -1,0 +1,76 @@
+"""Callers' arguments, checked, and in a form that means the same in another process."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+from msgspec import Struct
+
+from palacelog._errors import UsageError
+from palacelog._text.dates import When, parse_instant
+from palacelog._text.names import checked_hall, checked_name
+from palacelog._text.periods import relative_period
+
+MAX_HITS = 1000
+
+Wings = str | Iterable[str] | None
+
+
+class Filters(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    wing: tuple[str, ...] = ()
+    room: str | None = None
+    hall: str | None = None
+    since: datetime | None = None
+    before: datetime | None = None
+    known_at: int | datetime | None = None
+
+    @classmethod
+    def checked(
+        cls,
+        wing: Wings = None,
+        room: str | None = None,
+        hall: str | None = None,
+        since: When | None = None,
+        before: When | None = None,
+        known_at: When | int | None = None,
+        now: datetime | None = None,
+    ) -> "Filters":
+        wings = [wing] if isinstance(wing, str) else wing or ()
+        filters = cls(
+            wing=tuple(checked_name(one, "wing") for one in wings),
+            room=None if room is None else checked_name(room, "room"),
+            hall=None if hall is None else checked_hall(hall),
+            since=_instant(since, now),
+            before=_instant(before, now),
+            known_at=_moment(known_at, now),
+        )
+        if filters.since and filters.before and filters.before <= filters.since:
+            raise UsageError(f"no time is both since {since} and before {before}")
+        return filters
+
+
+class SearchRequest(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    query: str
+    limit: int
+    now: datetime
+    filters: Filters
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.limit <= MAX_HITS:
+            raise UsageError(f"the limit is {self.limit}; it must be from 1 to {MAX_HITS:,}")
+
+
+def _instant(value: When | None, now: datetime | None) -> datetime | None:
+    if isinstance(value, str):
+        if period := relative_period(value, parse_instant(now or datetime.now().astimezone())):
+            return period.start
+    return None if value is None else parse_instant(value)
+
+
+def _moment(value: When | int | None, now: datetime | None) -> int | datetime | None:
+    if isinstance(value, str) and value.strip().isdecimal():
+        value = int(value[:30])
+    if not isinstance(value, int):
+        return _instant(value, now)
+    if not 0 <= value < 2**63:
+        raise UsageError(f"{value} is not the number of an event")
+    return value

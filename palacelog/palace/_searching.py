@@ -1,0 +1,79 @@
+"""Searching, with whatever indexes can be had in time."""
+
+from palacelog._errors import PalaceError
+from palacelog._results import Hits
+from palacelog.palace._parts import Parts
+from palacelog.palace._reading import Reading
+from palacelog.palace._requests import SearchRequest
+from palacelog.projections._scope import Scope
+from palacelog.recall._query import parse
+from palacelog.recall._search import Meaning, search
+
+_SMALL_BACKLOG = 600
+_CATCH_UP_SECONDS = 15.0
+_PATIENCE = 3.0
+_NO_MEANING = Meaning(lambda scope, count: [], lambda hashes: {})
+
+
+class Searching:
+    def __init__(self, parts: Parts, reading: Reading) -> None:
+        self._parts = parts
+        self._reading = reading
+
+    def search(self, request: SearchRequest, *, is_resident: bool) -> Hits:
+        parts = self._parts
+        query = parse(request.query, request.now)
+        notices = list(filter(None, [parts.freshen()]))
+        scope = parts.views.read(lambda views: self._reading.scope(views, request.filters))
+        with parts.index.chroma.kept():
+            meaning = self._meaning(query.text, notices, is_resident=is_resident)
+            hits = search(parts.views, meaning, query, scope, request.limit)
+        hits.notices += dict.fromkeys(notices)
+        return hits
+
+    def _meaning(self, text: str, notices: list[str], *, is_resident: bool) -> Meaning:
+        queries = self._parts.vector_queries
+        try:
+            vector = next(self._parts.embedder().embed([text])).mean(axis=0)
+        except PalaceError as error:
+            notices.append(_by_keywords(error))
+            return _NO_MEANING
+        try:
+            self._catch_up(notices, is_resident=is_resident)
+        except PalaceError as error:
+            notices.append(_by_keywords(error))
+
+        def nearest(scope: Scope, count: int) -> list[str]:
+            try:
+                found = queries.nearest(vector, scope, count)
+                if self._parts.index.state(_PATIENCE).damage and not notices:
+                    self._catch_up(notices, is_resident=is_resident)
+                    return queries.nearest(vector, scope, count)
+            except PalaceError as error:
+                notices.append(_by_keywords(error))
+                return []
+            return found
+
+        return Meaning(nearest, lambda hashes: queries.cosines(vector, hashes))
+
+    def _catch_up(self, notices: list[str], *, is_resident: bool) -> None:
+        parts = self._parts
+        state = parts.index.state(_PATIENCE)
+        left = 0
+        if state.number < parts.views.position():
+            # The worker's own job does long work. Without a worker, each search does a share.
+            waits = not is_resident or parts.vectors.backlog() <= _SMALL_BACKLOG
+            if not waits or parts.vectors.catch_up(_CATCH_UP_SECONDS, patience=_PATIENCE):
+                left = parts.vectors.backlog()
+        if state.damage:
+            outcome = "is being" if left else "has been"
+            notices.append(f"The vector index was degraded ({state.damage}), and {outcome} rebuilt.")
+        if left:
+            notices.append(
+                f"{left:,} drawers are not in the vector index yet, and are found by their "
+                "keywords alone; `palacelog wait` finishes that."
+            )
+
+
+def _by_keywords(error: PalaceError) -> str:
+    return f"Search is degraded, and relies on keywords: {error}"

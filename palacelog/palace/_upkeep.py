@@ -1,0 +1,46 @@
+"""Bringing projections up to date, rebuilding them and checking them."""
+
+from palacelog._errors import PalaceError, UsageError, suggestion
+from palacelog._progress import Progress
+from palacelog._results import Verification
+from palacelog.palace._parts import Parts
+from palacelog.projections import _runner, _vectors
+
+
+class Upkeep:
+    def __init__(self, parts: Parts) -> None:
+        self._parts = parts
+
+    def is_behind(self) -> bool:
+        parts = self._parts
+        return min(parts.views.position(), parts.index.position()) < parts.ledger.head()
+
+    def wait(self, progress: Progress) -> None:
+        parts, stopped = self._parts, self._parts.stopping.is_set
+        left = parts.views.catch_up(progress=progress, stopped=stopped)
+        if damage := parts.index.state().damage:
+            parts.setup.notify(f"The vector index is degraded ({damage}), and is being rebuilt.")
+        if left or parts.vectors.catch_up(progress=progress, stopped=stopped):
+            raise PalaceError("stopped before every projection had caught up")
+
+    def rebuild(self, name: str | None, progress: Progress) -> None:
+        names = [*_runner.versions(), _vectors.NAME]
+        if name is not None and name not in names:
+            raise UsageError(
+                f"there is no projection {name!r}; there are {', '.join(names)}."
+                f"{suggestion(name, names)}"
+            )
+        if name != _vectors.NAME:
+            self._parts.views.rebuild(progress)
+        if name in (None, _vectors.NAME):
+            self._parts.views.catch_up(progress=progress)
+            self._parts.vectors.rebuild(progress)
+
+    def verify(self, progress: Progress) -> Verification:
+        """For a ledger that has been found sound."""
+        parts = self._parts
+        parts.views.catch_up(progress=progress)
+        digest, problems = parts.views.verify(progress)
+        problems = problems or parts.vectors.verify()
+        head = parts.ledger.head()
+        return Verification(ok=not problems, digest=digest, events=head, problems=problems)
