@@ -21,6 +21,7 @@ REPLY = (
         ("You said:\n", "ChatGPT said:\n"),
         ("##\xa0You\xa0said:\n", "##\xa0ChatGPT\xa0said:\n"),
         ("[09:00] User: ", "[09:01] Assistant: "),
+        ("\x1b[1;32mUser:\x1b[0m ", "\x1b[34mAssistant\x1b[m: "),
         ("Kai: ", "Claude: "),
         ("> ", ""),
     ],

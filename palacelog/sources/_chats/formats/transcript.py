@@ -18,6 +18,7 @@ FORMAT = "transcript"
 
 _WRAPPED_JSON = re.compile(r'\s*+(?:```|//|/\*)[^\n]*+\n[\s\[]*+\{\s*+"')
 _MARKUP = re.compile(r"\s*+<(?:!doctype|html|\?xml)", re.IGNORECASE)
+_COLOUR = re.compile(r"\x1b\[[\d;]*+m")
 _RULE = re.compile(r"[-*_=]{3,}|\* \* \*")
 _DATE = re.compile(r"\b\d{4}-\d\d-\d\d\b")
 _JUDGED_BYTES = 1024**2
@@ -46,6 +47,7 @@ def read(document: Document) -> Iterator[Conversation | Skipped]:
 def _turns(text: str) -> tuple[list[str], list[Turn]]:
     if _MARKUP.match(text):
         return [], []
+    text = _COLOUR.sub("", text)  # A chat captured from a terminal has them around its labels.
     lines = (textwrap.dedent(text) if text.lstrip("\n")[:1] in " \t" else text).split("\n")
     return lines, find_turns(lines_of(lines))
 
