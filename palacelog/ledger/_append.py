@@ -87,6 +87,8 @@ def _filtered(value: Any, privacy: PrivacyFilter, removed: Counter[str]) -> Any:
         return privacy.clean(value, removed)
     if isinstance(value, list | tuple):
         return tuple(_filtered(item, privacy, removed) for item in value)
+    if isinstance(value, dict):
+        return dict(_filtered(list(value.items()), privacy, removed))
     if not isinstance(value, Struct):
         return value
     document = value.DOCUMENT if isinstance(value, Draft) else None
@@ -115,8 +117,13 @@ def _outcome(connection: sqlite3.Connection, payload: Payload) -> Outcome:
     fingerprint = payload.fingerprint()
     if fingerprint == held[0]:
         return "unchanged"
-    live = _read.live(connection, payload.key) if fingerprint in held else None
-    return "unchanged" if live and payload.is_stale_beside(live) else "changed"
+    live = _read.live(connection, payload.key)
+    if live is None:
+        return "changed"
+    # A stored fingerprint is of the version that was written; the live payload is upcast.
+    repeated = live.fingerprint() == fingerprint
+    stale = fingerprint in held and payload.is_stale_beside(live)
+    return "unchanged" if repeated or stale else "changed"
 
 
 def _write(

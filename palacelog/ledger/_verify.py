@@ -18,6 +18,8 @@ _MOST_PROBLEMS = 20
 
 def verify_ledger(path: Path) -> list[str]:
     """Return what is wrong, the first bad event first. Writers are not held up."""
+    if not path.exists():  # Connecting would leave an empty file in its place.
+        return [f"{path} is missing"]
     try:
         with closing(connect(path)) as connection:
             connection.execute("BEGIN")

@@ -14,6 +14,8 @@ _REFUSALS = {
         EXISTS (SELECT 1 FROM events WHERE number = NEW.number) OR
         EXISTS (SELECT 1 FROM events WHERE origin = NEW.origin AND sequence = NEW.sequence)""",
     "payloads_never_go": "BEFORE DELETE ON payloads",
+    "payloads_are_never_replaced": """BEFORE INSERT ON payloads WHEN
+        EXISTS (SELECT 1 FROM payloads WHERE number = NEW.number)""",
     "payloads_are_only_erased_or_delivered": """BEFORE UPDATE ON payloads WHEN NOT (
         NEW.number = OLD.number AND (
             NEW.state = 'purged' OR (OLD.state = 'withheld' AND NEW.state = 'present')))""",

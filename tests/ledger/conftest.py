@@ -1,0 +1,17 @@
+from contextlib import closing
+
+import pytest
+
+from palacelog._layout import Layout
+from palacelog.ledger._ledger import Ledger
+
+
+@pytest.fixture
+def layout(tmp_path):
+    return Layout(tmp_path / "palace")
+
+
+@pytest.fixture
+def ledger(layout):
+    with closing(Ledger(layout)) as opened:
+        yield opened
