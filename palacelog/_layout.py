@@ -4,6 +4,8 @@ import os
 import time
 from pathlib import Path
 
+from palacelog._errors import LedgerError
+
 
 class Layout:
     def __init__(self, root: Path) -> None:
@@ -12,6 +14,17 @@ class Layout:
         self.backups = root / "backups"
         self.state = root / "state"
         self.derived = root / "derived"
+        self.worker_address = self.state / "worker.json"
+        self.worker_log = self.state / "worker.log"
+
+    def has_ledger(self) -> bool:
+        try:
+            self.ledger.stat()
+        except FileNotFoundError:
+            return False
+        except OSError as error:
+            raise LedgerError(f"{self.root} cannot hold a palace: {error.strerror}") from error
+        return True
 
 
 def private_folder(path: Path) -> Path:

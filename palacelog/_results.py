@@ -110,8 +110,8 @@ class Status(Struct, frozen=True, kw_only=True):
 class Verification(Struct, frozen=True, kw_only=True):
     ok: bool
     digest: str | None
-    """None when the ledger or the projections are too damaged to have one."""
-    events: int
+    """None, like `events`, when the ledger is damaged."""
+    events: int | None
     problems: list[str]
 
 

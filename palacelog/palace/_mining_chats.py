@@ -74,7 +74,9 @@ def _wing(projects: Projects, tally: Tally, cwd: str | None, remote: str | None)
         try:
             project, stated_wing = projects.enter(folder)
         except SettingsError as error:
-            tally.report.notices.append(f"{error}; its conversations are filed by the folder's name")
+            tally.report.notices.append(
+                f"{error}; its conversations are filed by the folder's name"
+            )
         else:
             if find_checkout(folder):
                 tally.locate(project.location)
@@ -82,7 +84,9 @@ def _wing(projects: Projects, tally: Tally, cwd: str | None, remote: str | None)
     return projects.wing_of_absent(cwd, remote)
 
 
-def _draft(chat: Conversation, source: str, modified: datetime, filing: Filing) -> ConversationDraft:
+def _draft(
+    chat: Conversation, source: str, modified: datetime, filing: Filing
+) -> ConversationDraft:
     return ConversationDraft(
         format=chat.format,
         source=source,

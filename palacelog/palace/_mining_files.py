@@ -6,6 +6,7 @@ from pathlib import Path
 from palacelog._errors import SourceError
 from palacelog._progress import Progress
 from palacelog._text.cutting import cut
+from palacelog._text.names import make_id
 from palacelog.ledger._drafts import FileDraft, Filing
 from palacelog.ledger._events import FileMined
 from palacelog.ledger._ledger import Ledger
@@ -15,7 +16,6 @@ from palacelog.sources._chats.model import Conversation
 from palacelog.sources._chats.reading import read_chats
 from palacelog.sources._files.read import Unreadable, read_text
 from palacelog.sources._files.walk import Found, walk
-from palacelog._text.names import make_id
 
 _VENDORS = ("claude-code", "claude-ai", "chatgpt", "codex", "gemini-cli")
 

@@ -51,7 +51,9 @@ class Parts:
     def freshen(self) -> str | None:
         """Let a reader see what has been written. Returns a notice when time runs out first."""
         if left := self.views.catch_up(_CATCH_UP_SECONDS):
-            return f"The newest {left:,} events are not indexed yet; `palacelog wait` finishes that."
+            return (
+                f"The newest {left:,} events are not indexed yet; `palacelog wait` finishes that."
+            )
         return None
 
     def read(self, query: Callable[[Connection], _T]) -> _T:

@@ -110,7 +110,9 @@ class Projects:
 
     def _place_at(self, root: Path) -> Place:
         repository = find_repository(root)
-        remote, commit = (repository.remote, repository.first_commit) if repository else (None, None)
+        remote, commit = (
+            (repository.remote, repository.first_commit) if repository else (None, None)
+        )
         known = self._here.get(root) or self._elsewhere(root, remote, commit)
         project = known.project if known else self._new_id(root, remote or commit)
         stated = _stated_wing(root)
@@ -127,7 +129,9 @@ class Projects:
         self._locations.append(location)
         return Place(Project(root, location, not (repository or _has_manifest(root))), stated)
 
-    def _elsewhere(self, root: Path, remote: str | None, commit: str | None) -> ProjectLocated | None:
+    def _elsewhere(
+        self, root: Path, remote: str | None, commit: str | None
+    ) -> ProjectLocated | None:
         """Another checkout of this repository, or the place that this folder was moved from."""
         for one in self._locations:
             if (remote and one.remote == remote) or (commit and one.first_commit == commit):

@@ -1,8 +1,9 @@
-"""Saving notes, and reading the log. Neither needs a projection."""
+"""The use cases that need the ledger and no projection, and so load no heavy library."""
 
+import threading
 from itertools import islice
 
-from palacelog._errors import UsageError
+from palacelog._errors import LedgerError, UsageError
 from palacelog._results import LogEntry, Saved
 from palacelog._text.names import GENERAL, checked_hall, checked_name
 from palacelog.ledger._append import Operation
@@ -11,7 +12,8 @@ from palacelog.ledger._events import EmbedderChosen, NoteSaved
 from palacelog.ledger._ledger import Ledger
 from palacelog.ledger._operations import OperationSpan, operations
 from palacelog.ledger._origin import machine_id
-from palacelog.models._choice import ModelChoice
+from palacelog.ledger._verify import verify_ledger
+from palacelog.palace._setup import Setup
 
 MAX_NOTE_LENGTH = 1_000_000
 
@@ -24,48 +26,63 @@ _NOUNS = {
 }
 
 
-def note_draft(text: str, wing: str | None, room: str | None, hall: str | None) -> NoteDraft:
-    if not text.strip():
-        raise UsageError("the note is empty")
-    if len(text) > MAX_NOTE_LENGTH:
-        raise UsageError(
-            f"the note is longer than {MAX_NOTE_LENGTH:,} characters; mine it as a file instead"
-        )
-    return NoteDraft(
-        text=text,
-        wing=GENERAL if wing is None else checked_name(wing, "wing"),
-        room=None if room is None else checked_name(room, "room"),
-        hall=None if hall is None else checked_hall(hall),
-    )
+class Recording:
+    def __init__(self, setup: Setup) -> None:
+        self._setup = setup
+        self._opening = threading.Lock()
+        self._ledger: Ledger | None = None
 
+    @property
+    def ledger(self) -> Ledger:
+        with self._opening:
+            if self._ledger is None:
+                self._ledger = Ledger(self._setup.layout, self._setup.settings.privacy_allowlist)
+            return self._ledger
 
-def save(ledger: Ledger, draft: NoteDraft) -> Saved:
-    (receipt,) = ledger.append(Operation.begin("save"), [draft])
-    for note, outcome in receipt.outcomes:
-        if isinstance(note, NoteSaved):
-            return Saved(
-                id=note.id,
-                wing=note.wing,
-                room=note.room,
-                new=outcome == "new",
-                removed=dict(receipt.removed),
+    def close(self) -> None:
+        if self._ledger:
+            self._ledger.close()
+
+    def save(self, text: str, wing: str | None, room: str | None, hall: str | None) -> Saved:
+        if not text.strip():
+            raise UsageError("the note is empty")
+        if len(text) > MAX_NOTE_LENGTH:
+            raise UsageError(
+                f"the note is longer than {MAX_NOTE_LENGTH:,} characters; mine it as a file instead"
             )
-    return Saved(id=None, wing=draft.wing, room=draft.room, new=False, removed=dict(receipt.removed))
+        draft = NoteDraft(
+            text=text,
+            wing=GENERAL if wing is None else checked_name(wing, "wing"),
+            room=None if room is None else checked_name(room, "room"),
+            hall=None if hall is None else checked_hall(hall),
+        )
+        self.embedder_in_use()
+        (receipt,) = self.ledger.append(Operation.begin("save"), [draft])
+        removed = dict(receipt.removed)
+        for note, outcome in receipt.outcomes:
+            if isinstance(note, NoteSaved):
+                new = outcome == "new"
+                return Saved(id=note.id, wing=note.wing, room=note.room, new=new, removed=removed)
+        return Saved(id=None, wing=draft.wing, room=draft.room, new=False, removed=removed)
 
+    def embedder_in_use(self) -> None:
+        """Append the choice of model when it has changed. A palace that only moved adds nothing."""
+        model, machine = self._setup.model, machine_id()
+        chosen = {one.id: one.identity for one in self.ledger.all_live(EmbedderChosen)}
+        if model.identity not in ([chosen[machine]] if machine in chosen else chosen.values()):
+            choice = EmbedderChosen(id=machine, name=model.name, identity=model.identity)
+            self.ledger.append(Operation.begin("choose-embedder"), [Statement(payload=choice)])
 
-def record_embedder(ledger: Ledger, model: ModelChoice) -> None:
-    """Append the choice of model when it has changed. A palace that only moved adds nothing."""
-    machine = machine_id()
-    chosen = {one.id: one.identity for one in ledger.all_live(EmbedderChosen)}
-    known = [chosen[machine]] if machine in chosen else chosen.values()
-    if model.identity not in known:
-        choice = EmbedderChosen(id=machine, name=model.name, identity=model.identity)
-        ledger.append(Operation.begin("choose-embedder"), [Statement(payload=choice)])
+    def log(self, limit: int | None) -> list[LogEntry]:
+        with self.ledger.connection() as connection:
+            return [_entry(span) for span in islice(operations(connection), limit)]
 
-
-def log(ledger: Ledger, limit: int | None) -> list[LogEntry]:
-    with ledger.connection() as connection:
-        return [_entry(span) for span in islice(operations(connection), limit)]
+    def problems(self) -> list[str]:
+        try:
+            path = self.ledger.layout.ledger
+        except LedgerError as error:
+            return [str(error)]
+        return [f"ledger: {problem}" for problem in verify_ledger(path)]
 
 
 def _entry(span: OperationSpan) -> LogEntry:

@@ -11,6 +11,7 @@ from palacelog._text.names import checked_hall, checked_name
 from palacelog._text.periods import relative_period
 
 MAX_HITS = 1000
+MAX_QUERY_LENGTH = 10_000
 
 Wings = str | Iterable[str] | None
 
@@ -55,6 +56,10 @@ class SearchRequest(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     filters: Filters
 
     def __post_init__(self) -> None:
+        if not self.query.strip():
+            raise UsageError("the query is empty")
+        if len(self.query) > MAX_QUERY_LENGTH:
+            raise UsageError(f"the query is longer than {MAX_QUERY_LENGTH:,} characters")
         if not 1 <= self.limit <= MAX_HITS:
             raise UsageError(f"the limit is {self.limit}; it must be from 1 to {MAX_HITS:,}")
 

@@ -67,7 +67,9 @@ class Searching:
                 left = parts.vectors.backlog()
         if state.damage:
             outcome = "is being" if left else "has been"
-            notices.append(f"The vector index was degraded ({state.damage}), and {outcome} rebuilt.")
+            notices.append(
+                f"The vector index was degraded ({state.damage}), and {outcome} rebuilt."
+            )
         if left:
             notices.append(
                 f"{left:,} drawers are not in the vector index yet, and are found by their "

@@ -7,6 +7,10 @@ from palacelog.palace._parts import Parts
 from palacelog.projections import _runner, _vectors
 
 
+class Stopped(PalaceError):
+    """The palace was closed while it worked."""
+
+
 class Upkeep:
     def __init__(self, parts: Parts) -> None:
         self._parts = parts
@@ -21,7 +25,7 @@ class Upkeep:
         if damage := parts.index.state().damage:
             parts.setup.notify(f"The vector index is degraded ({damage}), and is being rebuilt.")
         if left or parts.vectors.catch_up(progress=progress, stopped=stopped):
-            raise PalaceError("stopped before every projection had caught up")
+            raise Stopped("stopped before every projection had caught up")
 
     def rebuild(self, name: str | None, progress: Progress) -> None:
         names = [*_runner.versions(), _vectors.NAME]

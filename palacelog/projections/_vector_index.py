@@ -28,9 +28,7 @@ _SAME = 0.999
 
 
 class VectorIndex:
-    def __init__(
-        self, ledger: Ledger, embedder: str, collection: str
-    ) -> None:
+    def __init__(self, ledger: Ledger, embedder: str, collection: str) -> None:
         self.cache = VectorCache(ledger.layout, embedder)
         self.chroma = Chroma(ledger.layout, collection)
         self._ledger = ledger

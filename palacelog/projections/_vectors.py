@@ -125,7 +125,11 @@ class Vectors:
             yield
 
     def _step(
-        self, generation: Generation, report: Callable[[int], None], is_over: Callable[[], bool], patience: float = PATIENCE
+        self,
+        generation: Generation,
+        report: Callable[[int], None],
+        is_over: Callable[[], bool],
+        patience: float = PATIENCE,
     ) -> int:
         """Take in one batch, unless time runs out, and return how many drawers were written."""
         state = generation.state()

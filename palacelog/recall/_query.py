@@ -5,12 +5,9 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import NamedTuple
 
-from palacelog._errors import UsageError
 from palacelog._text.periods import find_period
 from palacelog._text.terms import UNSPACED_RUN, WORD, parts, whole
 from palacelog.recall._stop_words import STOP_WORDS
-
-MAX_LENGTH = 10_000
 
 _MOST_TERMS = 64
 _MOST_LITERALS = 6
@@ -47,11 +44,7 @@ class Query(NamedTuple):
 
 
 def parse(text: str, now: datetime) -> Query:
-    if len(text) > MAX_LENGTH:
-        raise UsageError(f"the query is longer than {MAX_LENGTH:,} characters")
-    text = " ".join(text.encode(errors="replace").decode().replace("\0", " ").split())
-    if not text:
-        raise UsageError("the query is empty")
+    text = " ".join(text.split())
     terms = _terms(text)
     terms = [term for term in terms if term not in STOP_WORDS] or terms
     literals = []

@@ -54,7 +54,9 @@ def _hits(views: Views, meaning: Meaning, query: Query, scope: Scope, limit: int
         }
         others = set(_candidates.passage_ids(connection, nearest)).union(*holders.values())
         if query.period:
-            others.update(best_passages(connection, query.match, scope.during(*query.period), count))
+            others.update(
+                best_passages(connection, query.match, scope.during(*query.period), count)
+            )
         bm25 = best_passages(connection, query.match, scope, count, others) if query.terms else {}
         candidates = _candidates.candidates(connection, scope, others | bm25.keys())
         cosines = meaning.cosines({one.hash for one in candidates}) if query.terms else {}

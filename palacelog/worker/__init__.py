@@ -1,1 +1,1 @@
-"""The resident process that keeps the model warm and owns Chroma."""
+"""The resident process: it keeps the model warm, owns Chroma and runs the scheduled jobs."""

@@ -1,0 +1,68 @@
+"""The worker's life, from taking a port to letting go of it. Its caller holds the worker's lock."""
+
+import os
+import secrets
+import signal
+import socket
+from contextlib import ExitStack
+from pathlib import Path
+from types import FrameType
+
+import uvicorn
+
+from palacelog._version import VERSION
+from palacelog.palace._resident import ResidentPalace
+from palacelog.palace._worker_link import HOST, Address, settings_digest
+from palacelog.worker._activity import Activity
+from palacelog.worker._api import Api
+from palacelog.worker._jobs import Jobs
+from palacelog.worker._log import log, start_log
+
+_GRACE_SECONDS = 10
+
+
+def serve(root: Path) -> None:
+    activity = Activity()
+    with ExitStack() as stack:
+        palace = stack.enter_context(ResidentPalace(root, activity.notify))
+        layout = palace.setup.layout
+        start_log(layout.worker_log, palace.setup.settings.log_level)
+        palace.open()
+        listener = stack.enter_context(socket.create_server((HOST, 0)))
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        address = Address(
+            pid=os.getpid(),
+            port=listener.getsockname()[1],
+            token=secrets.token_urlsafe(32),
+            version=VERSION,
+            settings=settings_digest(palace.setup),
+        )
+
+        def stop(reason: str) -> None:
+            if not server.should_exit:
+                log.info("Stopping, because %s", reason)
+                server.should_exit = True
+                palace.interrupt()
+
+        class Server(uvicorn.Server):
+            def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+                stop(f"of {signal.Signals(sig).name}")
+
+        server = Server(
+            uvicorn.Config(
+                Api(palace, address, activity, stop).app,
+                log_config=None,
+                access_log=False,
+                lifespan="off",
+                ws="none",
+                timeout_graceful_shutdown=_GRACE_SECONDS,
+            )
+        )
+        jobs = Jobs(palace, activity, stop)
+        jobs.start()
+        stack.callback(activity.wait_until_idle, _GRACE_SECONDS)
+        stack.callback(jobs.finish)
+        address.write(layout)
+        stack.callback(layout.worker_address.unlink, missing_ok=True)
+        log.info("palacelog %s, process %d, port %d", VERSION, address.pid, address.port)
+        server.run(sockets=[listener])
