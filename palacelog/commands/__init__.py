@@ -1,1 +1,1 @@
-"""The command line. A command parses, makes one call on Palace, and renders."""
+"""The command line. A command parses, makes one call on `Palace`, and renders."""

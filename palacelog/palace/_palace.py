@@ -11,7 +11,7 @@ from palacelog._errors import ModelError, NotFoundError, UsageError
 from palacelog._progress import Progress, unreported
 from palacelog._results import Drawer, Hits, LogEntry, MineReport, Saved, Status, Verification
 from palacelog._text.dates import When, parse_instant
-from palacelog.palace._requests import Filters, SearchRequest, Wings
+from palacelog.palace._requests import Filters, SearchRequest, Wings, local_now
 from palacelog.palace._setup import Setup
 from palacelog.palace._worker_control import Worker
 from palacelog.palace._worker_link import Gone
@@ -134,7 +134,7 @@ class Palace:
         `wing` is one name or several. `known_at`, a time or an event's number, searches the
         palace as it was then. `now` anchors phrases such as "last week".
         """
-        now = parse_instant(now or datetime.now().astimezone())
+        now = parse_instant(now or local_now())
         filters = Filters.checked(wing, room, hall, since, before, known_at, now)
         query = query.encode(errors="replace").decode().replace("\0", " ")
         request = SearchRequest(query=query, limit=limit, now=now, filters=filters)

@@ -64,10 +64,13 @@ class SearchRequest(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
             raise UsageError(f"the limit is {self.limit}; it must be from 1 to {MAX_HITS:,}")
 
 
+def local_now() -> datetime:
+    return datetime.now().astimezone()
+
+
 def _instant(value: When | None, now: datetime | None) -> datetime | None:
-    if isinstance(value, str):
-        if period := relative_period(value, parse_instant(now or datetime.now().astimezone())):
-            return period.start
+    if isinstance(value, str) and (period := relative_period(value, now or local_now())):
+        return period.start
     return None if value is None else parse_instant(value)
 
 

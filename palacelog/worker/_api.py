@@ -27,6 +27,7 @@ _Handler = Callable[[Request], Awaitable[Response]]
 
 _MAX_BODY = 1_000_000
 _HEARTBEAT_SECONDS = 1.0
+_STATUSES: dict[type, int] = {UsageError: 400, NotFoundError: 404, Stopped: 503}
 
 
 class Api:
@@ -102,8 +103,7 @@ class Api:
             except msgspec.DecodeError as error:
                 return _json(Reply(error=_failure(UsageError(str(error)))), 400)
             except Exception as error:  # noqa: BLE001 - the client is told.
-                statuses = {UsageError: 400, NotFoundError: 404, Stopped: 503}
-                return _json(Reply(error=_failure(error)), statuses.get(type(error), 500))
+                return _json(Reply(error=_failure(error)), _STATUSES.get(type(error), 500))
             finally:
                 self._activity.used()
                 log.debug("%s took %.3f s", request.url.path, time.monotonic() - started)

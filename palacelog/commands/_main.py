@@ -1,0 +1,59 @@
+"""The table of commands, and the one place where an error becomes a line and an exit code."""
+
+import sys
+from collections.abc import Callable
+from typing import Annotated
+
+import typer
+
+from palacelog._errors import PalaceError, UsageError
+from palacelog._version import VERSION
+from palacelog.commands import _filing, _finding, _upkeep, _worker
+from palacelog.commands._options import PalaceFolder
+from palacelog.commands._output import notice, prepare_streams, show
+
+_COMMANDS: dict[str, list[Callable[..., None]]] = {
+    "Everyday": [_filing.mine, _filing.save, _finding.search, _finding.show, _upkeep.status],
+    "Browse": [_finding.drawers, _finding.list_wings, _finding.list_rooms, _upkeep.log],
+    "Upkeep": [_upkeep.verify, _upkeep.rebuild, _upkeep.wait],
+}
+
+app = typer.Typer(
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for _panel, _commands in _COMMANDS.items():
+    for _command in _commands:
+        app.command(rich_help_panel=_panel)(_command)
+app.add_typer(_worker.app, name="worker", rich_help_panel="Upkeep")
+
+
+def _version(is_asked: bool) -> None:
+    if is_asked:
+        show(f"palacelog {VERSION}")
+        raise typer.Exit
+
+
+@app.callback()
+def _palacelog(
+    folder: PalaceFolder = None,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Long-term memory for AI assistants, kept on this machine."""
+
+
+def main() -> None:
+    prepare_streams()
+    try:
+        app(prog_name="palacelog")
+    except PalaceError as error:
+        notice(f"palacelog: {error}")
+        sys.exit(2 if isinstance(error, UsageError) else 1)
+    except OSError as error:
+        notice(
+            f"palacelog: {': '.join(map(str, filter(None, [error.filename, error.strerror]))) or error}"
+        )
+        sys.exit(1)

@@ -1,0 +1,35 @@
+"""The options that commands share, and the palace that they name."""
+
+from typing import Annotated
+
+import typer
+
+from palacelog.commands._output import notice
+from palacelog.palace._palace import Palace
+
+PalaceFolder = Annotated[
+    str | None, typer.Option("--palace", metavar="DIR", help="The palace's folder.")
+]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+InWings = Annotated[
+    list[str] | None,
+    typer.Option("--wing", metavar="WING", help="Only this wing. Repeat it for several."),
+]
+InRoom = Annotated[str | None, typer.Option("--room", metavar="ROOM", help="Only this room.")]
+ToRoom = Annotated[
+    str | None, typer.Option("--room", metavar="ROOM", help="The room to file it in.")
+]
+KnownAt = Annotated[
+    str | None,
+    typer.Option(
+        "--known-at", metavar="TIME", help="As the palace was at this time or event number."
+    ),
+]
+
+
+def opened(context: typer.Context, folder: str | None) -> Palace:
+    """The palace of the --palace nearest to the command. It closes when the command ends."""
+    outer = context.parent
+    while folder is None and outer:
+        folder, outer = outer.params.get("folder"), outer.parent
+    return context.with_resource(Palace(folder, worker=True, notify=notice))

@@ -1,0 +1,34 @@
+"""How a drawer looks in a terminal."""
+
+from collections.abc import Sequence
+
+import typer
+
+from palacelog._results import Drawer
+from palacelog.commands._output import inert, one_line
+
+_FIRST_WORDS = 70
+
+
+def heading(drawer: Drawer) -> str:
+    facts = [drawer.time[:10], f"{drawer.wing}/{drawer.room}", drawer.hall, origin(drawer)]
+    rest = one_line("  ".join(filter(None, [*facts, None if drawer.live else "(replaced)"])))
+    return f"{typer.style(drawer.short_id, fg='cyan', bold=True)}  {typer.style(rest, fg='cyan')}"
+
+
+def origin(drawer: Drawer) -> str:
+    return f"{drawer.source}:{drawer.line}" if drawer.line else drawer.source or drawer.kind
+
+
+def highlighted(text: str, matches: Sequence[tuple[int, int]]) -> str:
+    pieces, position = [], 0
+    for start, end in matches:
+        match = typer.style(inert(text[start:end]), fg="yellow", bold=True)
+        pieces += [inert(text[position:start]), match]
+        position = end
+    return "".join([*pieces, inert(text[position:])])
+
+
+def first_words(drawer: Drawer) -> str:
+    text = " ".join(drawer.text[: _FIRST_WORDS * 4].split())
+    return text if len(text) <= _FIRST_WORDS else f"{text[: _FIRST_WORDS - 3]}..."

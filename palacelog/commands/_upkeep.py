@@ -1,0 +1,101 @@
+"""The commands that report on a palace and look after it."""
+
+from datetime import datetime
+from typing import Annotated
+
+import typer
+
+from palacelog.commands._options import Json, PalaceFolder, opened
+from palacelog.commands._output import counted, one_line, show, show_json, show_table
+from palacelog.commands._progress_bars import progress_bars
+
+
+def status(context: typer.Context, as_json: Json = False, folder: PalaceFolder = None) -> None:
+    """Show what the palace holds, and how far each projection lags.
+
+    Example: palacelog status --json
+    """
+    found = opened(context, folder).status()
+    if as_json:
+        show_json(found)
+        return
+    wings = ", ".join(f"{name} ({count:,})" for name, count in found.wings.items())
+    lag = ", ".join(f"{name} {events:,}" for name, events in found.lag.items())
+    show_table(
+        [
+            ("Palace", found.palace),
+            ("Events", f"{found.events:,}"),
+            ("Drawers", f"{found.drawers:,}"),
+            ("Wings", wings or "none"),
+            ("Embedder", found.embedder),
+            ("Lag in events", lag or "none"),
+        ]
+    )
+
+
+def log(
+    context: typer.Context,
+    limit: Annotated[int, typer.Option("--limit", metavar="N", help="The most to show.")] = 20,
+    as_json: Json = False,
+    folder: PalaceFolder = None,
+) -> None:
+    """List the operations in the ledger, the latest first.
+
+    Example: palacelog log --limit 5
+    """
+    entries = opened(context, folder).log(limit)
+    if as_json:
+        show_json(entries)
+        return
+    show_table(
+        (
+            entry.operation,
+            f"{datetime.fromisoformat(entry.time).astimezone():%Y-%m-%d %H:%M}",
+            entry.action,
+            entry.summary,
+            f"events {entry.first_event}-{entry.last_event}",
+        )
+        for entry in entries
+    )
+
+
+def verify(context: typer.Context, as_json: Json = False, folder: PalaceFolder = None) -> None:
+    """Check the hash chain, and every projection against a replay.
+
+    Example: palacelog verify --json
+    """
+    with progress_bars() as progress:
+        found = opened(context, folder).verify(progress=progress)
+    if as_json:
+        show_json(found)
+    elif found.ok:
+        show(f"Verified {counted(found.events or 0, 'event')}. Digest: {found.digest}")
+    else:
+        show("\n".join(map(one_line, found.problems)))
+    if not found.ok:
+        raise typer.Exit(1)
+
+
+def rebuild(
+    context: typer.Context,
+    name: Annotated[
+        str | None, typer.Argument(metavar="[NAME]", help="One projection, as `status` names it.")
+    ] = None,
+    folder: PalaceFolder = None,
+) -> None:
+    """Replay the ledger into new projections. Nothing is embedded twice.
+
+    Example: palacelog rebuild vectors
+    """
+    with progress_bars() as progress:
+        opened(context, folder).rebuild(name, progress=progress)
+    show(one_line(f"Rebuilt {name or 'every projection'}."))
+
+
+def wait(context: typer.Context, folder: PalaceFolder = None) -> None:
+    """Wait until every projection, the vectors included, has caught up.
+
+    Example: palacelog wait
+    """
+    with progress_bars() as progress:
+        opened(context, folder).wait(progress=progress)
