@@ -105,9 +105,8 @@ def _show_report(report: MineReport) -> None:
     wholes = counted(report.filed, "conversation" if is_chats else "file")
     parts = counted(report.messages + report.chunks, "new message" if is_chats else "new drawer")
     verb = "Would file" if report.dry_run else "Filed"
-    show(
-        f"{verb} {wholes} ({parts}); {report.unchanged:,} unchanged, {len(report.skipped):,} skipped."
-    )
+    rest = f"{report.unchanged:,} unchanged, {len(report.skipped):,} skipped"
+    show(f"{verb} {wholes} ({parts}); {rest}.")
     if report.wings:
         show(one_line(f"Wing{'s' * (len(report.wings) > 1)}: {', '.join(report.wings)}"))
     by_reason = defaultdict(list)

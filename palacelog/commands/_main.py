@@ -53,7 +53,6 @@ def main() -> None:
         notice(f"palacelog: {error}")
         sys.exit(2 if isinstance(error, UsageError) else 1)
     except OSError as error:
-        notice(
-            f"palacelog: {': '.join(map(str, filter(None, [error.filename, error.strerror]))) or error}"
-        )
+        cause = f"{error.filename}: {error.strerror}" if error.filename else error
+        notice(f"palacelog: {cause}")
         sys.exit(1)
