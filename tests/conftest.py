@@ -1,7 +1,14 @@
+import json
 import os
+import sys
 from pathlib import Path
 
 import pytest
+
+from palacelog import Palace
+from palacelog.commands._main import main
+from tests import tiny_model
+from tests.support import Outcome, write
 
 # Resolved before HOME is moved, so that the model is downloaded once.
 os.environ.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
@@ -28,3 +35,49 @@ def data():
     if not folder:
         pytest.skip("PALACELOG_TEST_DATA does not name a folder of sample files")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    return tiny_model.build(tmp_path_factory.mktemp("models") / "tiny")
+
+
+@pytest.fixture
+def configure(home, tiny):
+    """Writes the settings. They choose the small model until a test says otherwise."""
+
+    def configure(**settings):
+        write(home, {"config.json": json.dumps({"embedding_model": str(tiny), **settings})})
+
+    configure()
+    return configure
+
+
+@pytest.fixture
+def palace(configure):
+    """The default palace, which the `cli` fixture works on too."""
+    with Palace() as palace:
+        yield palace
+
+
+@pytest.fixture
+def real_palace(configure):
+    """The default palace, with the real model."""
+    configure(embedding_model="all-MiniLM-L6-v2")
+    with Palace() as palace:
+        yield palace
+
+
+@pytest.fixture
+def cli(configure, monkeypatch, capsys):
+    """Runs a command in this process."""
+
+    def cli(*arguments):
+        monkeypatch.setattr(sys, "argv", ["palacelog", *map(str, arguments)])
+        monkeypatch.setattr(sys, "excepthook", sys.excepthook)
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as exit:
+            main()
+        return Outcome(exit.value.code, *capsys.readouterr())
+
+    return cli

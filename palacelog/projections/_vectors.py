@@ -56,6 +56,8 @@ class Vectors:
             return time.monotonic() > deadline or stopped()
 
         def step(generation: Generation) -> None:
+            nonlocal left
+            left = self.backlog()
             try:
                 self._step(generation, report, is_over, patience)
             finally:
@@ -65,7 +67,7 @@ class Vectors:
             self._stepped = stepped
             progress("Embedding", min(total - left + stepped, total), total)
 
-        total = 0
+        total = left = 0
         with self._index.chroma.kept():
             while (position := self._index.state(patience).number) < target and not is_over():
                 left = self.backlog()
