@@ -1,0 +1,244 @@
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from palacelog import Palace, PalaceError, UsageError
+from palacelog._layout import Layout
+from palacelog._locks import file_lock
+from palacelog.models._graph import Graph
+from palacelog.projections import _vector_queries
+from palacelog.projections._keywords import Keywords
+from tests import tiny_model
+from tests.support import EXAMPLES, many_messages, prose, texts, write
+
+MANY = 1200  # Past what is scanned without Chroma, and past Chroma's first flush.
+QUESTIONS = ["why did we switch to GraphQL", "deploy window", "RetryPolicy", "flaky tests in CI"]
+
+
+@pytest.fixture
+def large(palace, tmp_path):
+    palace.mine(many_messages(tmp_path, MANY), mode="convos", wait=True)
+    return palace
+
+
+@pytest.fixture
+def embedded(monkeypatch):
+    """Counts the windows that the model is run on."""
+    calls, vector = [], Graph.vector
+    monkeypatch.setattr(Graph, "vector", lambda *given: calls.append(1) or vector(*given))
+    return calls
+
+
+def by_meaning(palace, number=7, **filters):
+    """Search for a message of `many_messages` with words that no keyword matches."""
+    hits = palace.search(" ".join(f"{word}q" for word in prose(number, 6)[:-1].split()), **filters)
+    return bool(hits) and hits[0].text == f"User: {prose(number, 6)}", hits.notices
+
+
+def killed(code):
+    """Run Python that dies when `die` is called."""
+    script = f"import os, palacelog\ndie = lambda *_: os._exit(9)\n{code}"
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 9
+
+
+def test_without_derived_and_the_sources_the_same_searches_give_the_same_hits(
+    real_palace, tmp_path
+):
+    sources = shutil.copytree(EXAMPLES, tmp_path / "sources")
+    real_palace.mine(sources / "orchard")
+    real_palace.mine(sources / "chats", mode="convos", wait=True)
+    before = [real_palace.search(question) for question in QUESTIONS]
+    real_palace.close()
+
+    shutil.rmtree(sources)
+    shutil.rmtree(real_palace.path / "derived")
+
+    assert all(before)
+    with Palace() as palace:
+        assert [palace.search(question) for question in QUESTIONS] == before
+
+
+def test_any_chroma_file_cut_emptied_or_deleted_is_noticed_and_healed(large, embedded):
+    def files():
+        return {path.name: path for path in large.path.glob("derived/chroma-*/**/*.*")}
+
+    assert by_meaning(large) == (True, [])
+    assert {"chroma.sqlite3", "data_level0.bin", "manifest.db"} <= files().keys()
+    harms = [lambda data: data[: len(data) // 2], lambda data: b"", None]
+    for turn, name in enumerate([*files(), "chroma.sqlite3", "chroma.sqlite3"]):
+        path, harm = files()[name], harms[turn % 3]
+        path.write_bytes(harm(path.read_bytes())) if harm else path.unlink()
+
+        is_found, notices = by_meaning(large)
+
+        assert is_found, name
+        assert "degraded" in notices[0], name
+    assert by_meaning(large) == (True, [])
+    assert large.verify().ok
+    assert len(embedded) < 50
+
+
+def test_vectors_that_do_not_find_themselves_are_noticed(large):
+    script = (
+        "import chromadb, sys, pathlib, numpy\n"
+        "from palacelog.projections._vector_generation import Generation\n"
+        "generation = Generation(pathlib.Path(sys.argv[1]))\n"
+        "client = chromadb.PersistentClient(generation.index, chromadb.Settings("
+        "anonymized_telemetry=False))\n"
+        "held = client.get_collection('palacelog_drawers')\n"
+        "ids = held.get()['ids'][::2]\n"
+        "held.update(ids, embeddings=numpy.random.rand(len(ids), 64))\n"
+        "client.close(); generation.seal()"
+    )
+    (folder,) = large.path.glob("derived/chroma-*")
+    subprocess.run([sys.executable, "-c", script, folder], check=True)
+
+    is_found, notices = by_meaning(large)
+
+    assert is_found
+    assert "did not find themselves" in notices[0]
+
+
+def test_verify_reports_a_damaged_vector_index(palace):
+    palace.save("Quince")
+    palace.wait()
+    next(palace.path.glob("derived/*/index/chroma.sqlite3")).write_bytes(b"")
+    assert palace.verify().problems[0].startswith("vectors:")
+    palace.wait()
+    assert palace.verify().ok
+
+
+def test_an_index_whose_writer_was_killed_is_rebuilt(large):
+    killed(
+        "from palacelog.projections._vector_generation import Generation\n"
+        "Generation.record = die\n"
+        "palace = palacelog.Palace(); palace.save('Quince'); palace.wait()"
+    )
+    is_found, notices = by_meaning(large)
+    assert is_found
+    assert "not closed cleanly" in notices[0]
+
+
+@pytest.mark.parametrize("pattern", ["views-*.db", "views.current", "vectors.db", "chroma.current"])
+@pytest.mark.parametrize("content", [None, b"", b"garbage" * 1000])
+def test_any_other_derived_file_comes_back_by_itself(palace, tmp_path, pattern, content):
+    palace.mine(many_messages(tmp_path, 20), mode="convos", wait=True)
+    digest = palace.verify().digest
+    palace.close()
+    (path,) = palace.path.glob(f"derived/{pattern}")
+    path.unlink() if content is None else path.write_bytes(content)
+
+    assert by_meaning(palace)[0]
+    assert (palace.verify().problems, palace.verify().digest) == ([], digest)
+
+
+@pytest.mark.parametrize("stage", ["Replaying", "Embedding"])
+def test_a_rebuild_killed_halfway_leaves_the_old_projections_answering(palace, tmp_path, stage):
+    count = 10_050 if stage == "Replaying" else 2500
+    palace.mine(many_messages(tmp_path, count), mode="convos", wait=stage == "Embedding")
+    lag = palace.status().lag
+
+    killed(
+        f"halt = lambda stage, done, total: stage == {stage!r} and done > total / 2 and die()\n"
+        "palacelog.Palace().rebuild(progress=halt)"
+    )
+
+    assert (palace.status().drawers, palace.status().lag) == (count, lag)
+    palace.rebuild("vectors" if stage == "Embedding" else "drawers")
+    assert len(list(palace.path.glob("derived/views-*.db"))) == 1
+    assert len(list(palace.path.glob("derived/chroma-*"))) == (stage == "Embedding")
+
+
+def test_a_rebuild_and_a_move_embed_nothing_again(palace, tmp_path, embedded):
+    palace.mine(many_messages(tmp_path, 30), mode="convos", wait=True)
+    assert len(embedded) >= 30
+    embedded.clear()
+    palace.rebuild()
+    palace.mine(tmp_path, mode="convos", wing="elsewhere", wait=True)
+    assert embedded == []
+    assert set(palace.status().lag.values()) == {0}
+
+
+def test_rebuild_suggests_the_nearest_projection(palace):
+    palace.save("Quince")
+    with pytest.raises(UsageError, match="Did you mean 'vectors'"):
+        palace.rebuild("vector")
+
+
+def test_chroma_answers_within_a_scope_and_forgets_what_is_retired(palace, tmp_path, monkeypatch):
+    monkeypatch.setattr(_vector_queries, "_MOST_SCANNED", 0)
+    palace.mine(many_messages(tmp_path / "a", 600), mode="convos", wing="a")
+    palace.mine(many_messages(tmp_path / "b", 3, start=600), mode="convos", wing="b", room="r")
+    palace.mine(write(tmp_path / "c", {"c.md": prose(1, 400)}), wait=True)
+    palace.mine(write(tmp_path / "c", {"c.md": "Short now."}), wait=True)
+
+    assert by_meaning(palace, 601, wing="b", room="r", since="2001-01-01") == (True, [])
+    assert not by_meaning(palace, 601, wing="a")[0]
+    assert palace.verify().problems == []
+
+
+def test_search_answers_by_keywords_while_another_holds_chroma(large):
+    with file_lock(Layout(large.path), "chroma"):
+        hits = large.search(prose(7, 6))
+    assert texts(hits)[0] == f"User: {prose(7, 6)}"
+    assert "another process holds" in hits.notices[0]
+
+
+def test_vectors_of_two_models_never_mix(palace, configure, tmp_path, embedded):
+    palace.mine(many_messages(tmp_path / "chat", 30), mode="convos", wait=True)
+    embedded.clear()
+    configure(embedding_model=str(tiny_model.build(tmp_path / "other", seed=1)))
+
+    with Palace() as changed:
+        assert by_meaning(changed)[0]
+        assert len(embedded) >= 30
+        assert changed.log()[0].action == "choose-embedder"
+        assert changed.verify().ok
+
+
+def test_status_shows_the_lag_of_vectors(palace):
+    palace.save("Quince")
+    assert palace.status().lag == {"spellings": 0, "drawers": 0, "keywords": 0, "vectors": 2}
+    palace.wait()
+    assert palace.status().lag["vectors"] == 0
+
+
+def test_only_a_newer_projector_rebuilds_its_projection(palace, monkeypatch):
+    palace.save("Quince")
+    palace.status()
+    before = set(palace.path.glob("derived/views-*.db"))
+    with monkeypatch.context() as patched:
+        patched.setattr(Keywords, "VERSION", Keywords.VERSION + 1)
+        assert palace.status().drawers == 1
+    assert set(palace.path.glob("derived/views-*.db")).isdisjoint(before)
+    with pytest.raises(PalaceError, match="newer palacelog"):
+        palace.status()
+
+
+def test_projections_of_another_ledger_are_not_trusted(configure, tmp_path):
+    for name in ("apples", "pears"):
+        with Palace(tmp_path / name) as palace:
+            palace.save(name)
+            palace.wait()
+    shutil.rmtree(tmp_path / "pears/derived")
+    shutil.copytree(tmp_path / "apples/derived", tmp_path / "pears/derived")
+    with Palace(tmp_path / "pears") as palace:
+        assert texts(palace.search("apples pears")) == ["pears"]
+
+
+def test_processes_that_write_and_search_at_once_lose_nothing(palace):
+    script = (
+        "import sys, palacelog, palacelog.projections._vector_queries as queries\n"
+        "queries._MOST_SCANNED = 0\n"
+        "palace = palacelog.Palace()\n"
+        "for n in range(8):\n"
+        "    saved = palace.save(f'note{sys.argv[1]}x{n}')\n"
+        "    assert palace.search(f'note{sys.argv[1]}x{n}')[0].id == saved.id\n"
+        "palace.wait()"
+    )
+    writers = [subprocess.Popen([sys.executable, "-c", script, str(n)]) for n in range(3)]
+    assert [writer.wait() for writer in writers] == [0, 0, 0]
+    assert palace.status().drawers == 24
+    assert palace.verify().problems == []
