@@ -4,8 +4,6 @@ import codecs
 import re
 from collections import Counter
 
-from charset_normalizer import from_bytes
-
 from palacelog._errors import SourceError
 
 HEAD_SIZE = 8192  # How many bytes tell text from binary.
@@ -20,7 +18,7 @@ _MARKS = (
 _CONTROL = re.compile(r"[\x01-\x06\x0e-\x1a\x1c-\x1f]")  # Terminal logs hold the others.
 _ASCII = bytes(range(128))
 
-# charset-normalizer confuses the Latin code pages, even on a page of Spanish or Portuguese.
+# Detectors confuse the Latin code pages where accents are few, as in a note or in source code.
 # The right one shows the letters of one language. On a tie the earlier page wins.
 _ALPHABETS = {
     "cp1252": "àâçéèêëîïôùûüœ áéíñóúü¿¡ºª äöüßé áàâãçéêíóôõúºª àèéìòù åäöé æøåé àçèéíïòóúü",
@@ -31,8 +29,6 @@ _ALPHABETS = {
 }
 _PUNCTUATION = "\xa0–—‘’‚“”„«»…•·€£§°©®™×±µ"
 _SIGN_IN_A_WORD = re.compile(r"(?<=[a-z])[¿¡£](?![0-9])|£(?=[a-z])")
-# Not cp949, which takes almost any pair of bytes, and so claims short Japanese texts too.
-_OTHER_PAGES = "cp1251 koi8_r cp866 cp1253 cp1255 cp1256 cp874 cp932 euc_jp gb18030 big5 euc_kr"
 
 
 def decode(data: bytes) -> str:
@@ -86,12 +82,12 @@ def _guessed_encoding(data: bytes) -> str:
         return "utf-8"
     if latin := _latin_page(data):
         return latin
-    matches = from_bytes(data, cp_isolation=_OTHER_PAGES.split()) or from_bytes(data)
-    if not matches:
-        raise SourceError("binary")
-    # Any bytes are some text in a page of single bytes, so a flawless reading as pairs says more.
-    paired = (match for match in matches if not match.chaos and match.multi_byte_usage)
-    return next(paired, matches[0]).encoding
+    import chardet  # Few files need it, and it is slow to load.
+
+    era = chardet.EncodingEra.MODERN_WEB
+    if encoding := chardet.detect(data, encoding_era=era, prefer_superset=True)["encoding"]:
+        return encoding
+    raise SourceError("binary")
 
 
 def _latin_page(data: bytes) -> str | None:

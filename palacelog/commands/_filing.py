@@ -9,6 +9,7 @@ import typer
 
 from palacelog._errors import UsageError
 from palacelog._results import MineReport
+from palacelog._text.decoding import decode, is_binary
 from palacelog.commands._options import Json, PalaceFolder, ToRoom, opened
 from palacelog.commands._output import counted, notice, one_line, show, show_json
 from palacelog.commands._progress_bars import progress_bars
@@ -92,8 +93,6 @@ def save(
 
 
 def _stdin() -> str:
-    from palacelog._text.decoding import decode, is_binary
-
     data = sys.stdin.buffer.read(_MOST_STDIN_BYTES)
     if is_binary(data):
         raise UsageError("stdin holds binary data, not text")

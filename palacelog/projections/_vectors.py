@@ -52,6 +52,8 @@ class Vectors:
         """Take in what the views have now, and return how many events are left at the end."""
         target, deadline = self._views.position(), time.monotonic() + seconds
 
+        total = left = 0
+
         def is_over() -> bool:
             return time.monotonic() > deadline or stopped()
 
@@ -67,7 +69,6 @@ class Vectors:
             self._stepped = stepped
             progress("Embedding", min(total - left + stepped, total), total)
 
-        total = left = 0
         with self._index.chroma.kept():
             while (position := self._index.state(patience).number) < target and not is_over():
                 left = self.backlog()

@@ -120,7 +120,8 @@ def test_a_mine_that_is_killed_leaves_the_old_version_whole(palace, tmp_path, wr
     script = (
         "import itertools, os, sys, palacelog, palacelog.ledger._append as append\n"
         "write, calls = append._write, itertools.count()\n"
-        f"append._write = lambda *a, **k: os._exit(9) if next(calls) == {writes} else write(*a, **k)\n"
+        f"is_last = lambda: next(calls) == {writes}\n"
+        "append._write = lambda *a, **k: os._exit(9) if is_last() else write(*a, **k)\n"
         "palacelog.Palace().mine(sys.argv[1])"
     )
 

@@ -138,7 +138,7 @@ def test_it_stops_when_its_settings_change_or_its_palace_goes(served, configure,
     else:
         shutil.rmtree(served.path, ignore_errors=True)
     eventually(lambda: not workers(served))
-    assert served.path.exists() == (change == "settings")
+    assert (served.path / "ledger.db").exists() == (change == "settings")
 
 
 def test_every_route_but_health_wants_the_token(served):
