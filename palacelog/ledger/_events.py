@@ -84,6 +84,7 @@ class FileMined(Payload, frozen=True, kw_only=True):
     path: str
     wing: str
     room: str | None = None
+    extract: str | None = None
     chunks: tuple[tuple[str, int, int], ...]
 
 
@@ -97,6 +98,7 @@ class ConversationMined(Payload, frozen=True, kw_only=True):
     source: str
     wing: str
     room: str | None = None
+    extract: str | None = None
     session: str | None = None
     agent: str | None = None
     title: str | None = None
@@ -141,6 +143,113 @@ class NoteSaved(Payload, frozen=True, kw_only=True):
     wing: str
     room: str | None = None
     hall: str | None = None
+
+
+class Retracted(Payload, frozen=True, kw_only=True):
+    """Leaves a key without a value. `id` is that key."""
+
+    TYPE = "key.retracted"
+
+    @classmethod
+    def key_of(cls, id: str) -> str:
+        return id
+
+
+class IdentitySet(Payload, frozen=True, kw_only=True):
+    """Who the assistant is: the first layer of every wake-up."""
+
+    TYPE = "identity.set"
+
+    text: str
+
+
+class DiaryWritten(Payload, frozen=True, kw_only=True):
+    """An entry in an agent's diary."""
+
+    TYPE = "diary.written"
+
+    agent: str
+    text: str
+    wing: str
+    room: str | None = None
+
+
+class WingRenamed(Payload, frozen=True, kw_only=True):
+    """Whatever is filed under `old`, before or after, is in `wing`."""
+
+    TYPE = "wing.renamed"
+
+    old: str
+    wing: str
+
+
+class RoomsDeclared(Payload, frozen=True, kw_only=True):
+    """The rooms that a project file lists, each with its keywords."""
+
+    TYPE = "rooms.declared"
+
+    wing: str
+    rooms: tuple[tuple[str, tuple[str, ...]], ...]
+
+
+class MoveMade(Payload, frozen=True, kw_only=True):
+    """Where the user put the drawer `id`."""
+
+    TYPE = "move.made"
+
+    wing: str | None = None
+    room: str | None = None
+    hall: str | None = None
+
+
+class PinSet(Payload, frozen=True, kw_only=True):
+    """The drawer `id` comes first in a wake-up."""
+
+    TYPE = "pin.set"
+
+
+class ForgetSet(Payload, frozen=True, kw_only=True):
+    """The drawer `id` is hidden."""
+
+    TYPE = "forget.set"
+
+
+class TunnelMade(Payload, frozen=True, kw_only=True):
+    """A link that the user made between two rooms."""
+
+    TYPE = "tunnel.made"
+
+    wing: str
+    room: str
+    other_wing: str
+    other_room: str
+    label: str | None = None
+
+
+class TripleStated(Payload, frozen=True, kw_only=True):
+    """A fact, and one period in which it was true. Ending it is a new value of the same key."""
+
+    TYPE = "triple.stated"
+
+    subject: str
+    predicate: str
+    object: str
+    valid_from: str | None = None
+    valid_to: str | None = None
+    confidence: float = 1.0
+    source: str | None = None
+    wing: str | None = None
+
+
+class SurveyTaken(Payload, frozen=True, kw_only=True):
+    """What a project's history, or one of its manifests, says about it."""
+
+    TYPE = "survey.taken"
+
+    wing: str
+    source: str
+    authors: tuple[str, ...] = ()
+    dependencies: tuple[str, ...] = ()
 
 
 class EmbedderChosen(Payload, frozen=True, kw_only=True):

@@ -1,0 +1,1 @@
+"""The methods of `Palace`, a class for each family. They load no heavy library on import."""

@@ -1,0 +1,66 @@
+"""Finding memories again."""
+
+from datetime import datetime
+
+from palacelog._errors import NotFoundError
+from palacelog._results import Drawer, Hits
+from palacelog._text.dates import When, parse_instant
+from palacelog.palace._facade.core import Core
+from palacelog.palace._requests import Filters, SearchRequest, Wings, local_now
+from palacelog.palace._worker_link import Gone
+
+
+class FindingMethods(Core):
+    def search(
+        self,
+        query: str,
+        limit: int = 10,
+        wing: Wings = None,
+        *,
+        room: str | None = None,
+        hall: str | None = None,
+        since: When | None = None,
+        before: When | None = None,
+        known_at: When | int | None = None,
+        now: datetime | None = None,
+    ) -> Hits:
+        """The drawers that best answer a query, or none when nothing is relevant.
+
+        `wing` is one name or several. `known_at`, a time or an event's number, searches the
+        palace as it was then. `now` anchors phrases such as "last week".
+        """
+        now = parse_instant(now or local_now())
+        filters = Filters.checked(wing, room, hall, since, before, known_at, now)
+        query = query.encode(errors="replace").decode().replace("\0", " ")
+        request = SearchRequest(query=query, limit=limit, now=now, filters=filters)
+        if not self._exists:
+            return Hits(notices=[self._no_palace])
+        if link := self.worker._link():
+            try:
+                return link.search(request)
+            except Gone as error:
+                self._setup.notify(f"{error}; working without it.")
+        self._recording.embedder_in_use()
+        return self._engine.searching.search(request, is_resident=self._IS_RESIDENT)
+
+    def drawer(self, id: str) -> Drawer:
+        """The drawer with this id or unique prefix, even one that has been replaced."""
+        if not self._exists:
+            raise NotFoundError(f"there is no drawer {id[:80]!r}. {self._no_palace}")
+        return self._engine.reading.drawer(id)
+
+    def drawers(
+        self, wing: Wings = None, room: str | None = None, *, known_at: When | int | None = None
+    ) -> list[Drawer]:
+        """Every live drawer, in the order of its source."""
+        filters = Filters.checked(wing, room, known_at=known_at)
+        return self._engine.reading.drawers(filters) if self._exists else []
+
+    def wings(self) -> dict[str, int]:
+        """How many drawers each wing has."""
+        return self._engine.reading.counts("wing", Filters()) if self._exists else {}
+
+    def rooms(self, wing: Wings = None) -> dict[str, int]:
+        """How many drawers each room has."""
+        filters = Filters.checked(wing)
+        return self._engine.reading.counts("room", filters) if self._exists else {}

@@ -1,0 +1,46 @@
+"""Looking after a palace."""
+
+from palacelog._errors import UsageError
+from palacelog._progress import Progress, unreported
+from palacelog._results import LogEntry, Status, Verification
+from palacelog.palace._facade.core import Core
+from palacelog.palace._worker_link import Gone
+
+
+class UpkeepMethods(Core):
+    def wait(self, *, progress: Progress = unreported) -> None:
+        """Return when every projection has taken in what the ledger holds now."""
+        if not self._exists:
+            return None
+        if link := self.worker._link():
+            try:
+                return link.wait(progress, self._setup.notify)
+            except Gone as error:
+                self._setup.notify(f"{error}; working without it.")
+        self._recording.embedder_in_use()
+        return self._engine.upkeep.wait(progress)
+
+    def status(self) -> Status:
+        if self._exists:
+            return self._engine.reading.status()
+        model = self._setup.model.name
+        return Status(palace=str(self.path), events=0, drawers=0, wings={}, lag={}, embedder=model)
+
+    def log(self, limit: int | None = 20) -> list[LogEntry]:
+        """The operations that wrote the ledger, the latest first. None lists them all."""
+        if limit is not None and limit < 1:
+            raise UsageError(f"the limit is {limit}; it must be 1 or more")
+        return self._recording.log(limit) if self._exists else []
+
+    def rebuild(self, name: str | None = None, *, progress: Progress = unreported) -> None:
+        """Replay the ledger into one projection, or all. The SQL ones are rebuilt together."""
+        self._require()
+        self._recording.embedder_in_use()
+        self._engine.upkeep.rebuild(name, progress)
+
+    def verify(self, *, progress: Progress = unreported) -> Verification:
+        """Check the ledger's hash chain, and every projection against a replay."""
+        self._require()
+        if problems := self._recording.problems():
+            return Verification(ok=False, digest=None, events=None, problems=problems)
+        return self._engine.upkeep.verify(progress)
