@@ -1,0 +1,1 @@
+"""Finds decisions, preferences and the like in prose, by cues that are data."""
