@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
@@ -9,10 +10,19 @@ import msgspec
 from msgspec import Meta, Struct
 
 from palacelog._errors import SettingsError, suggestion
+from palacelog._layout import write_atomically
 
 DEFAULT_MODEL = "all-MiniLM-L6-v2"
 
 _BACKSLASHES = "write Windows paths with / or with \\\\"
+_ISO_639_1 = """
+aa ab ae af ak am an ar as av ay az ba be bg bi bm bn bo br bs ca ce ch co cr cs cu cv cy da de dv
+dz ee el en eo es et eu fa ff fi fj fo fr fy ga gd gl gn gu gv ha he hi ho hr ht hu hy hz ia id ie
+ig ii ik io is it iu ja jv ka kg ki kj kk kl km kn ko kr ks ku kv kw ky la lb lg li ln lo lt lu lv
+mg mh mi mk ml mn mr ms mt my na nb nd ne ng nl nn no nr nv ny oc oj om or os pa pi pl ps pt qu rm
+rn ro ru rw sa sc sd se sg si sk sl sm sn so sq sr ss st su sv sw ta te tg th ti tk tl tn to tr ts
+tt tw ty ug uk ur uz ve vi vo wa wo xh yi yo za zh zu
+"""
 
 _S = TypeVar("_S", bound=Struct)
 
@@ -34,6 +44,9 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             description="The name of the Chroma collection.",
         ),
     ] = "palacelog_drawers"
+    language: Annotated[
+        str, Meta(description="The language of your notes, as an ISO 639-1 code.")
+    ] = "en"
     privacy_allowlist: Annotated[
         tuple[str, ...], Meta(description="Values, or globs with *, never taken for secrets.")
     ] = ()
@@ -48,13 +61,25 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         Meta(description="How much the worker writes to state/worker.log."),
     ] = "info"
 
+    def __post_init__(self) -> None:
+        code = self.language.strip().lower()
+        if code not in _ISO_639_1.split():
+            raise ValueError(
+                f"language is {self.language!r}, not a two-letter ISO 639-1 code such as en or pl"
+            )
+        msgspec.structs.force_setattr(self, "language", code)
+
 
 def home() -> Path:
     return _expanded(os.environ.get("PALACELOG_HOME") or "~/.palacelog").absolute()
 
 
+def config_path() -> Path:
+    return home() / "config.json"
+
+
 def load_settings() -> Settings:
-    path = home() / "config.json"
+    path = config_path()
     settings = convert(read_json(path), Settings, str(path))
     if worker := os.environ.get("PALACELOG_WORKER"):
         stated = convert({"worker": worker}, Settings, "PALACELOG_WORKER")
@@ -65,6 +90,10 @@ def load_settings() -> Settings:
 def palace_folder(settings: Settings, given: str | os.PathLike[str] | None = None) -> Path:
     if chosen := given or os.environ.get("PALACELOG_PALACE"):
         return _expanded(chosen).resolve()
+    return stated_palace_folder(settings)
+
+
+def stated_palace_folder(settings: Settings) -> Path:
     return (home() / _expanded(settings.palace_path)).resolve()
 
 
@@ -92,6 +121,27 @@ def read_json(path: Path) -> dict[str, Any]:
     if not isinstance(values, dict):
         raise SettingsError(f"{path}: expected a JSON object, as in {{}}")
     return values
+
+
+def write_json(path: Path, values: dict[str, Any]) -> None:
+    """Replace a settings file in one step. A link, as into a dotfiles folder, stays a link."""
+    text = json.dumps(values, indent=2, ensure_ascii=False) + "\n"
+    try:
+        write_atomically(Path(os.path.realpath(path)), text.encode(errors="backslashreplace"))
+    except OSError as error:
+        raise SettingsError(f"{path} cannot be written: {error.strerror}") from error
+
+
+def refuse_misspelt(given: Iterable[str], known: Sequence[str], where: str) -> None:
+    """For files that other programs write too: an unknown word passes unless it is a near miss."""
+    given = list(given)
+    missing = [word for word in known if word not in given]
+    for word in given:
+        if word not in known and missing:
+            from difflib import get_close_matches
+
+            if near := get_close_matches(word.strip().lower(), missing, n=1, cutoff=0.75):
+                raise SettingsError(f"{where}: {word!r} is unknown. Did you mean {near[0]!r}?")
 
 
 def convert(values: dict[str, Any], kind: type[_S], where: str) -> _S:
