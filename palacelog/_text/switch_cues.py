@@ -1,0 +1,114 @@
+"""How each language says "we switched from X to Y". Phrases are regular expressions.
+
+The graph is derived with these, so raise its projector's version after any change.
+"""
+
+from typing import NamedTuple
+
+
+class Cues(NamedTuple):
+    stems: str
+    """Words or their beginnings. A text without any of them is not read further."""
+    firm: str
+    """A subject and a verb that is said of tools and methods."""
+    loose: str
+    """One that is also said of places, people and amounts, and so needs a tool's name."""
+    source: str
+    target: str
+    articles: str
+    """Words that are dropped before a name."""
+    hedges: str
+    """Words before the verb that make it a condition, a denial, a doubt or a mere mention."""
+    reversals: str
+    """Words anywhere in the sentence that make it a plan or take it back."""
+    breaks: str
+    """Words that are never part of a name, and so end one."""
+    endings: str = ""
+    """Case endings that a tool's name may have."""
+
+
+_WE = r"we(?:['’]ve| have)?(?: (?:just|finally|recently|already|now|also|successfully|then|fully))?"
+_FRENCH_ADVERB = r"(?: (?:enfin|finalement|déjà|récemment|donc))?"
+
+ENGLISH = Cues(
+    stems="switched migrated moved",
+    firm=rf"{_WE} (?:switched|migrated)(?: over| away| back)?",
+    loose=rf"{_WE} moved(?: over| away| back)?",
+    source="from ",
+    target="(?:over |back )?to ",
+    articles="the a an our using plain",
+    hedges="""if unless whether suppose supposing imagine assume assuming pretend say says said
+        claim claims wish not never no nor don't didn't doubt deny false wrong untrue maybe perhaps
+        think thought believe guess would could should might will when once until before after why
+        how what had have has example e.g like as time rather""",
+    reversals="""tomorrow hypothetically hypothetical reverted undid undone rolled again
+        temporarily briefly kidding""",
+    breaks="""and or but nor so yet because since as for in on at by with without after before
+        during over under from to of into via per due when while where which that who this these
+        those it its them their my your his her there here one another other others something
+        nothing everything scratch last next yesterday today now then recently earlier ago already
+        too also instead back is are was were has have had will we i you they he she not no some
+        all both more less old new true false off main master monday tuesday wednesday thursday
+        friday saturday sunday the a an our entirely completely successfully finally mainly mostly
+        partly two three several""",
+)
+SPANISH = Cues(
+    stems="migramos migrado cambiamos cambiado pasamos pasado",
+    firm="(?:hemos (?:migrado|cambiado)|migramos|cambiamos)",
+    loose="(?:hemos pasado|pasamos)",
+    source="(?:del?|desde) ",
+    target="(?:al?|hacia) ",
+    articles="el la los las un una nuestro nuestra usar",
+    hedges="""si no nunca jamás tampoco ni quizá quizás ojalá supongamos imagina cuando cuándo qué
+        cómo creo dice dijo ejemplo luego después primero""",
+    reversals="""mañana próximo próxima viene pronto revertimos volvimos temporalmente""",
+    breaks="""y e o u pero porque por para en con sin de del a al desde hace ayer hoy ya que cuando
+        como este esta esto ese esa eso uno otro otra el la los las un una tras debido lunes martes
+        miércoles jueves viernes""",
+)
+FRENCH = Cues(
+    stems="migré basculé passé",
+    firm=rf"(?:nous avons|on a){_FRENCH_ADVERB} (?:migré|basculé)",
+    loose=rf"(?:nous sommes|on est){_FRENCH_ADVERB} passée?s?",
+    source="(?:de |du |depuis |d['’])",
+    target="(?:à|au|vers|sur) ",
+    articles="le la les un une notre",
+    hedges="""si ne pas jamais quand lorsque pourquoi comment supposons imaginons peut-être crois
+        pense dit exemple fois dès est-ce""",
+    reversals="demain prochain prochaine revenus revenu annulé temporairement",
+    breaks="""et ou mais car parce pour en dans avec sans de du des à au vers sur depuis hier
+        aujourd il ce cet cette ça cela que qui quand après avant afin le la les un une autre
+        lundi mardi mercredi jeudi vendredi""",
+)
+POLISH = Cues(
+    stems="liśmy łyśmy",
+    firm="(?:(?:z|prze)?migrowa(?:li|ły)śmy|(?:przesiedliśmy|przełączyliśmy)(?: się)?)",
+    loose="(?:przesz(?:li|ły)śmy|przenieśliśmy(?: się)?)",
+    source="ze? ",
+    target="(?:na|do) ",
+    articles="",
+    hedges="""nie nigdy czy jeśli jeżeli gdyby gdy kiedy może chyba dlaczego czemu jak załóżmy
+        podobno przykład zanim""",
+    reversals="jutro wróciliśmy cofnęliśmy tymczasowo",
+    breaks="""i oraz a ale lub albo bo ponieważ gdyż żeby aby w we z ze na do dla po przed od przez
+        wczoraj dziś dzisiaj już tego to ten tej który która które co jednego drugi rok miesiąc
+        tydzień""",
+    endings="'ego 'a a u",
+)
+
+LANGUAGES = (ENGLISH, SPANISH, FRENCH, POLISH)
+
+TOOLS = """
+airflow angular ansible apache argocd asana astro auth0 aws axios azure babel bazel biome bitbucket
+bootstrap bun cassandra celery chroma circleci clerk clickhouse cloudflare cmake conda confluence
+cypress datadog deno discord django docker drizzle duckdb dynamodb elasticsearch electron elixir
+emacs esbuild eslint express fastapi fastify firebase flake8 flask flutter gcp git github gitlab go
+golang gradle grafana graphql grpc hatch helm heroku java javascript jenkins jest jira json jwt
+kafka keycloak kotlin kubernetes laravel linux mariadb maven memcached mercurial mocha mongo
+mongodb mypy mysql neovim netlify next.js nginx node node.js notion npm nuxt oauth okta opensearch
+oracle pandas paypal php pinecone pip pipenv playwright pnpm podman poetry polars postgres
+postgresql prettier prisma prometheus pulumi pyright pytest python pytorch qdrant rabbitmq rails
+react redis redux rest rollup ruby ruff rust s3 scala selenium sentry slack snowflake soap
+sqlalchemy sqlite sqs stripe supabase svelte svn swift tailwind tauri tensorflow terraform toml
+travis trello typescript unittest uv valkey vercel vim vite vitest vue webpack xml yaml yarn zustand
+"""

@@ -1,0 +1,72 @@
+"""What a triple, a survey or a drawer says about facts."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from palacelog._text.names import name_key
+from palacelog._text.switches import switches
+from palacelog.ledger._events import Payload, SurveyTaken, TripleStated
+from palacelog.ledger._triple_drafts import FOREVER, entity_key, fact_id
+from palacelog.projections._graph.times import Bound
+
+_SWITCH_CONFIDENCE = 0.8
+
+
+class Claim(NamedTuple):
+    subject: str
+    predicate: str
+    object: str
+    rank: str
+    """The greatest comes first: stated facts, then switches, each by time, and then surveys."""
+    source: str | None
+    wing: str | None
+    valid_from: str | None = None
+    valid_to: str | None = None
+    confidence: float = 1.0
+    stated_id: str | None = None
+    """None for a derived claim, which gives a start or an end but never both."""
+
+    @property
+    def fact(self) -> str:
+        return fact_id(self.subject, self.predicate, self.object)
+
+    def spellings(self) -> Iterator[tuple[str, str, str]]:
+        yield "entity", entity_key(self.subject), self.subject
+        yield "predicate", name_key(self.predicate), self.predicate
+        yield "entity", entity_key(self.object), self.object
+
+
+def of_payload(payload: Payload, stamp: str) -> list[Claim]:
+    if isinstance(payload, TripleStated):
+        stated = Claim(
+            payload.subject,
+            payload.predicate,
+            payload.object,
+            rank=f"2{stamp}",
+            source=payload.source,
+            wing=name_key(payload.wing or "") or None,
+            valid_from=payload.valid_from,
+            valid_to=payload.valid_to,
+            confidence=payload.confidence,
+            stated_id=payload.id,
+        )
+        return [stated]
+    if isinstance(payload, SurveyTaken):
+        said = [(author, "contributes_to", payload.wing) for author in payload.authors]
+        said += [(payload.wing, "depends_on", name) for name in payload.dependencies]
+        return [
+            Claim(*names, f"0{fact_id(*names)}", payload.source, name_key(payload.wing))
+            for names in said
+            if all(map(name_key, names))
+        ]
+    return []
+
+
+def of_drawer(id: str, wing: str, time: str, text: str) -> list[Claim]:
+    """A switch ends the wing's use of one thing and starts its use of another."""
+    found: list[Claim] = []
+    for old, new in switches(text):
+        for name, start, end in ((old, None, time), (new, time, None)):
+            rank = f"1{FOREVER + Bound.start(time).at:016x}{id}{len(found):04x}"
+            found.append(Claim(wing, "uses", name, rank, id, wing, start, end, _SWITCH_CONFIDENCE))
+    return found

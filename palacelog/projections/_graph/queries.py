@@ -1,0 +1,50 @@
+"""What search and wake-up ask of the graph."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from itertools import chain, zip_longest
+
+from sqlalchemy import Connection
+
+from palacelog.projections._graph.fact import Fact
+from palacelog.projections._graph.finding import Finder, Found, in_order
+from palacelog.projections._graph.mentions import mentioned
+from palacelog.projections._graph.times import Span
+
+
+def about(
+    connection: Connection, text: str, now: datetime, *, known_at: int | None, limit: int
+) -> list[Fact]:
+    """Current facts about the entities that `text` names, which take turns to give one."""
+    finder = Finder(connection, Span.of(now), known_at)
+    each = [
+        _best(limit, finder.rows(limit, subject=key), finder.rows(limit, object=key))
+        for key in mentioned(connection, text)
+    ]
+    turns = dict.fromkeys(filter(None, chain.from_iterable(zip_longest(*each))))
+    return in_order(connection, list(turns)[:limit], now) if turns else []
+
+
+def foremost(
+    connection: Connection,
+    now: datetime,
+    *,
+    wing_keys: Sequence[str],
+    known_at: int | None,
+    limit: int,
+) -> list[Fact]:
+    """Current facts for a wake-up: stated ones and then switches, the newest first, then surveys.
+
+    With `wing_keys`, the facts in or about those wings, and after them those that have no wing.
+    """
+    finder = Finder(connection, Span.of(now), known_at)
+    if not wing_keys:
+        return in_order(connection, finder.rows(limit), now)
+    columns = ("wing", "subject", "object")
+    own = (finder.rows(limit, **{column: key}) for key in wing_keys for column in columns)
+    found = dict.fromkeys([*_best(limit, *own), *finder.rows(limit, wing=None)])
+    return in_order(connection, list(found)[:limit], now)
+
+
+def _best(limit: int, *found: Sequence[Found]) -> list[Found]:
+    return sorted(set(chain.from_iterable(found)), reverse=True)[:limit]
