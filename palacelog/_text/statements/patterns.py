@@ -22,11 +22,15 @@ class Notation:
     def regex(self, pattern: str) -> str:
         """A regular expression over `words.line_of`. A match starts and ends with a space."""
         slots = pattern.split()
+        start, end = " ", ""
         if slots[0] == "^^":
-            return rf"\A {self._openers}" + "".join(map(self._slot, slots[1:]))
-        if slots[0] == "^":
-            return rf" (?:(?<=\A )|(?<=, )){self._openers}" + "".join(map(self._slot, slots[1:]))
-        return " " + "".join(map(self._slot, slots))
+            start, slots = rf"\A {self._openers}", slots[1:]
+        elif slots[0] == "^":
+            start, slots = rf" (?:(?<=\A )|(?<=, )){self._openers}", slots[1:]
+        if slots[-1] == "*":
+            # The last word is what the statement is about, and no part of its cue.
+            end, slots = f"(?={_WORD})", slots[:-1]
+        return start + "".join(map(self._slot, slots)) + end
 
     def any_of(self, patterns: Iterable[str]) -> re.Pattern[str]:
         return re.compile("|".join(map(self.regex, patterns)) or "(?!)")

@@ -7,20 +7,22 @@ from palacelog._text.statements.blocks import blocks
 from palacelog._text.statements.languages import abbreviations
 
 _CLOSERS = "\"'”’»)*_"
-# Code spans and quotations are matched too, so that a stop inside one ends nothing.
+# Code spans, quotations and bold spans are matched too, so that a stop inside one ends nothing.
 _BOUNDARY = re.compile(
     r"""
-    [.!?。！？`"“«]
+    [.!?。！？`"“«*]
     (?: (?<=[.!?]) ["'”’»)*_]{0,4}+ (?=\s) (?!\s»)
       | (?<=[。！？]) [。！？」』”）]*+
       | (?<=`) [^`]{1,200}+ `
+      | (?<=\*) \* (?=\w) [^*]{1,200}+ \*\*
       | (?<=") (?<!\w") [^"]{1,400}+ "
       | (?<=[“«]) [^“”«»]{1,400}+ [”»] )
     """,
     re.VERBOSE,
 )
-_QUOTED_STOP = re.compile(r"[.!?]\s?.\s+[A-ZÀ-Þ]")
+_QUOTED_STOP = re.compile(r"[.!?]\s?[\"”»*]{1,2}\s+[A-ZÀ-Þ]")
 _NOT_SPACE = re.compile(r"\S")
+_INITIALS = re.compile(r"[A-Z](?:\.[A-Z])+")
 _LAST_WORD = re.compile(r"(?<![\w.'’/-])[\w.]{1,8}$")
 
 _CODE_SPAN = re.compile(r"`([^`]{1,200}+)`")
@@ -45,7 +47,7 @@ def sentences_between(text: str, start: int, end: int) -> Iterator[tuple[int, in
     """Yield the sentences of one block."""
     for found in _BOUNDARY.finditer(text, start, end):
         mark, stop = found[0][0], found.end()
-        if mark == "`" or (mark in '"“«' and not _quotation_ends_it(text, stop, end)):
+        if mark == "`" or (mark in '"“«*' and not _quotation_ends_it(text, stop, end)):
             continue
         following = _NOT_SPACE.search(text, stop, end)
         if following is None:
@@ -109,7 +111,7 @@ def _goes_on(before: str, following: re.Match[str]) -> bool:
     if found is None:
         return False
     word = found[0]
-    if word.lower() in abbreviations():
+    if word.lower() in abbreviations() or _INITIALS.fullmatch(word):
         return True
     if len(word) == 1 or word[-2] == "." or word == "etc":
         return word[-1].isalpha() and not following[0].isupper()

@@ -12,6 +12,9 @@ _LASTING = 0.05
 _DETAIL = 0.02
 """For each word that carries meaning, up to `_DETAILS`."""
 _DETAILS = 4
+_WORDY = -0.002
+"""For each character past `_BRIEF`."""
+_BRIEF = 120
 _HEDGE = -0.15
 _PASSING = -0.2
 _DEPENDENT = 0.75
@@ -24,15 +27,17 @@ def weigh(match: Match, sentence: str, *, personal: bool) -> tuple[float, bool]:
     details = len(_meaningful(language, line[: match.start] + line[match.end - 1 :]))
     lasting = language.sign("lasting").search(line) is not None
     passing = not lasting and language.sign("passing").search(line) is not None
+    length = len(plain(sentence))
     standalone = (
         details > 0
         and not (passing or match.asks or _dangles(match))
+        and length <= MAX_STANDALONE
         and is_clean(sentence)
-        and len(plain(sentence)) <= MAX_STANDALONE
     )
     weight = (
         match.cue.weight
         + _DETAIL * min(details, _DETAILS)
+        + _WORDY * max(min(length, MAX_STANDALONE) - _BRIEF, 0)
         + _REASON * bool(language.sign("reason").search(line))
         + _HEDGE * bool(language.sign("hedge").search(line))
         + _LASTING * lasting
