@@ -28,12 +28,37 @@ if TYPE_CHECKING:
         Verification,
         WorkerStatus,
     )
+    from palacelog._shape_results import (
+        Agent,
+        Cited,
+        Closet,
+        Compressed,
+        Context,
+        GraphStats,
+        Room,
+        Step,
+        Tunnel,
+    )
+    from palacelog.palace._graph import KnowledgeGraph
+    from palacelog.palace._graph_results import FactChange, FactStats
     from palacelog.palace._palace import Palace
+    from palacelog.palace._setting_up_results import Proposal, SplitPiece, SplitReport
+    from palacelog.projections._graph.fact import Fact
 
 __all__ = [
+    "Agent",
+    "Cited",
+    "Closet",
+    "Compressed",
+    "Context",
     "Drawer",
+    "Fact",
+    "FactChange",
+    "FactStats",
+    "GraphStats",
     "Hit",
     "Hits",
+    "KnowledgeGraph",
     "LedgerError",
     "LogEntry",
     "MessageRef",
@@ -42,22 +67,38 @@ __all__ = [
     "NotFoundError",
     "Palace",
     "PalaceError",
+    "Proposal",
+    "Room",
     "Saved",
     "SettingsError",
     "Skip",
     "SourceError",
+    "SplitPiece",
+    "SplitReport",
     "Status",
+    "Step",
+    "Tunnel",
     "UsageError",
     "Verification",
     "WorkerStatus",
     "__version__",
 ]
+_HOMES = (
+    "_errors",
+    "_results",
+    "_shape_results",
+    "projections._graph.fact",
+    "palace._graph_results",
+    "palace._setting_up_results",
+    "palace._palace",
+    "palace._graph",
+)
 
 
 def __getattr__(name: str) -> Any:
     # Importing any module of the package runs this file, so it loads nothing until asked.
     if name in __all__:
-        for module in ("_errors", "_results", "palace._palace"):
+        for module in _HOMES:
             if value := getattr(import_module(f"{__name__}.{module}"), name, None):
                 return value
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,8 +1,12 @@
 """What Palace returns. Each field is also a key of the matching command's JSON."""
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from msgspec import Struct, field
+
+if TYPE_CHECKING:
+    from palacelog.projections._graph.fact import Fact
 
 
 class MessageRef(Struct, frozen=True):
@@ -33,6 +37,11 @@ class Drawer(Struct, frozen=True, kw_only=True):
     session: str | None
     tokens: int
     messages: list[MessageRef]
+    label: str | None
+    """What kind of statement a quote is."""
+    cites: str | None
+    """The drawer that a quote comes from."""
+    pinned: bool
     live: bool
     """False once a newer version of its source has replaced it."""
 
@@ -52,12 +61,15 @@ class Hits(list[Hit]):
         hits: Iterable[Hit] = (),
         notices: Iterable[str] = (),
         elsewhere: dict[str, int] | None = None,
+        facts: Iterable["Fact"] = (),
     ) -> None:
         super().__init__(hits)
         self.notices = list(notices)
         """Why the hits may be incomplete, such as vectors that lag."""
         self.elsewhere = elsewhere or {}
         """When a search in some wings finds little: the other wings that have matches."""
+        self.facts = list(facts)
+        """The current facts about entities that the query names."""
 
 
 class Saved(Struct, frozen=True, kw_only=True):

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from palacelog._errors import UsageError
-from palacelog._results import MineReport
+from palacelog._results import MineReport, Saved
 from palacelog._text.decoding import decode, is_binary
 from palacelog.commands._options import Json, PalaceFolder, ToRoom, opened
 from palacelog.commands._output import counted, notice, one_line, show, show_json
@@ -29,6 +29,12 @@ def mine(
         typer.Option("--wing", metavar="WING", help="The wing to file it in, not its project's."),
     ] = None,
     room: ToRoom = None,
+    extract: Annotated[
+        str | None,
+        typer.Option(
+            "--extract", metavar="general", help="Also file decisions and the like as quotes."
+        ),
+    ] = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Say what would be filed, and change nothing.")
     ] = False,
@@ -45,7 +51,14 @@ def mine(
     palace = opened(context, folder)
     with progress_bars() as progress:
         report = palace.mine(
-            path, mode, wing, room, dry_run=dry_run, wait=not no_wait, progress=progress
+            path,
+            mode,
+            wing,
+            room,
+            extract=extract,
+            dry_run=dry_run,
+            wait=not no_wait,
+            progress=progress,
         )
     for skip in report.skipped:
         if skip.failed:
@@ -65,7 +78,7 @@ def save(
     text: Annotated[str, typer.Argument(metavar="TEXT", help="The note, or - to read stdin.")],
     wing: Annotated[
         str | None,
-        typer.Option("--wing", metavar="WING", help="The wing to file it in, instead of general."),
+        typer.Option("--wing", metavar="WING", help="The wing to file it in."),
     ] = None,
     room: ToRoom = None,
     hall: Annotated[
@@ -81,18 +94,25 @@ def save(
 
     Example: palacelog save "The deploy window is 16:00" --wing orchard
     """
-    saved = opened(context, folder).save(_stdin() if text == "-" else text, wing, room, hall)
+    saved = opened(context, folder).save(given(text), wing, room, hall)
+    show_saved(saved, as_json=as_json)
+
+
+def show_saved(saved: Saved, *, as_json: bool) -> None:
     if saved.removed:
         notice(_removed(saved.removed))
     if saved.id is None:
-        notice("Nothing was saved: all of the note is private.")
+        notice("Nothing was saved: all of it is private.")
     if as_json:
         show_json(saved)
     elif saved.id:
         show(one_line(f"{'Saved' if saved.new else 'Already saved as'} {saved.id} in {saved.wing}"))
 
 
-def _stdin() -> str:
+def given(text: str) -> str:
+    """An argument's text, or for `-` what stdin holds."""
+    if text != "-":
+        return text
     data = sys.stdin.buffer.read(_MOST_STDIN_BYTES)
     if is_binary(data):
         raise UsageError("stdin holds binary data, not text")

@@ -5,9 +5,9 @@ from typing import Annotated
 import typer
 
 from palacelog.commands import _output
-from palacelog.commands._options import InRoom, InWings, Json, KnownAt, PalaceFolder, opened
+from palacelog.commands._options import InHall, InRoom, InWings, Json, KnownAt, PalaceFolder, opened
 from palacelog.commands._output import inert, notice, show_json, show_table
-from palacelog.commands._rendering import first_words, heading, highlighted, origin
+from palacelog.commands._rendering import fact_line, first_words, heading, highlighted, origin
 
 
 def search(
@@ -17,9 +17,7 @@ def search(
     ],
     wing: InWings = None,
     room: InRoom = None,
-    hall: Annotated[
-        str | None, typer.Option("--hall", metavar="HALL", help="Only this hall.")
-    ] = None,
+    hall: InHall = None,
     since: Annotated[
         str | None,
         typer.Option("--since", metavar="DATE", help="Said at or after this, or 'last week'."),
@@ -48,10 +46,10 @@ def search(
     )
     if as_json:
         show_json(list(hits))
-    elif hits:
-        _output.show("\n\n".join(f"{heading(h)}\n{highlighted(h.text, h.matches)}" for h in hits))
     else:
-        _output.show("Nothing relevant.")
+        facts = "\n".join(map(fact_line, hits.facts))
+        blocks = [facts, *(f"{heading(hit)}\n{highlighted(hit.text, hit.matches)}" for hit in hits)]
+        _output.show("\n\n".join(filter(None, blocks)) or "Nothing relevant.")
     if hits.elsewhere:
         wings = ", ".join(f"{name} ({count})" for name, count in hits.elsewhere.items())
         notice(f"Other wings have matches: {wings}. Search without --wing to see them.")

@@ -8,14 +8,56 @@ import typer
 
 from palacelog._errors import PalaceError, UsageError
 from palacelog._version import VERSION
-from palacelog.commands import _filing, _finding, _upkeep, _worker
+from palacelog.commands import (
+    _agents,
+    _browsing,
+    _config,
+    _curating,
+    _filing,
+    _finding,
+    _graph,
+    _init,
+    _layers,
+    _split,
+    _upkeep,
+    _worker,
+)
 from palacelog.commands._options import PalaceFolder
 from palacelog.commands._output import notice, prepare_streams, show
 
-_COMMANDS: dict[str, list[Callable[..., None]]] = {
-    "Everyday": [_filing.mine, _filing.save, _finding.search, _finding.show, _upkeep.status],
-    "Browse": [_finding.drawers, _finding.list_wings, _finding.list_rooms, _upkeep.log],
-    "Upkeep": [_upkeep.verify, _upkeep.rebuild, _upkeep.wait],
+_COMMANDS: dict[str, list[Callable[..., None] | tuple[str, typer.Typer]]] = {
+    "Everyday": [
+        _filing.mine,
+        _filing.save,
+        _finding.search,
+        _finding.show,
+        _layers.wake_up,
+        _layers.recall,
+        ("kg", _graph.app),
+        _upkeep.status,
+    ],
+    "Set up": [_init.init, _layers.identity, ("config", _config.app), _split.split],
+    "Browse": [
+        _browsing.tree,
+        _browsing.closet,
+        ("tunnels", _browsing.tunnels),
+        _browsing.traverse,
+        _finding.drawers,
+        _finding.list_wings,
+        _finding.list_rooms,
+        _layers.compress,
+        _agents.agents,
+        ("diary", _agents.diary),
+    ],
+    "Organise": [
+        _curating.move,
+        _curating.pin,
+        _curating.unpin,
+        _curating.forget,
+        _curating.rename_wing,
+        _curating.merge_wings,
+    ],
+    "Upkeep": [_upkeep.log, _upkeep.verify, _upkeep.rebuild, _upkeep.wait, ("worker", _worker.app)],
 }
 
 app = typer.Typer(
@@ -25,8 +67,10 @@ app = typer.Typer(
 )
 for _panel, _commands in _COMMANDS.items():
     for _command in _commands:
-        app.command(rich_help_panel=_panel)(_command)
-app.add_typer(_worker.app, name="worker", rich_help_panel="Upkeep")
+        if isinstance(_command, tuple):
+            app.add_typer(_command[1], name=_command[0], rich_help_panel=_panel)
+        else:
+            app.command(rich_help_panel=_panel)(_command)
 
 
 def _version(is_asked: bool) -> None:

@@ -19,6 +19,9 @@ InRoom = Annotated[str | None, typer.Option("--room", metavar="ROOM", help="Only
 ToRoom = Annotated[
     str | None, typer.Option("--room", metavar="ROOM", help="The room to file it in.")
 ]
+InHall = Annotated[str | None, typer.Option("--hall", metavar="HALL", help="Only this hall.")]
+Ids = Annotated[list[str], typer.Argument(metavar="ID...", help="Drawers' ids, or their starts.")]
+Budget = Annotated[int, typer.Option("--budget", metavar="TOKENS", help="The most tokens to use.")]
 KnownAt = Annotated[
     str | None,
     typer.Option(

@@ -11,6 +11,8 @@ from unicodedata import east_asian_width
 import msgspec
 import typer
 
+from palacelog._text.counting import counted as counted
+
 # What a terminal would obey instead of showing: control characters and overrides of direction.
 _ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -57,10 +59,6 @@ def show_table(rows: Iterable[Sequence[str | int]]) -> None:
             for value, text, gap in zip(row, texts, gaps, strict=True)
         ]
         show("  ".join(padded).rstrip())
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _width(text: str) -> int:

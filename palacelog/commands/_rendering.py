@@ -6,14 +6,21 @@ import typer
 
 from palacelog._results import Drawer
 from palacelog.commands._output import inert, one_line
+from palacelog.projections._graph.fact import Fact
 
 _FIRST_WORDS = 70
 
 
 def heading(drawer: Drawer) -> str:
     facts = [drawer.time[:10], f"{drawer.wing}/{drawer.room}", drawer.hall, origin(drawer)]
+    facts += [drawer.cites and f"{drawer.label} in {drawer.cites[:8]}", "pinned" * drawer.pinned]
     rest = one_line("  ".join(filter(None, [*facts, None if drawer.live else "(replaced)"])))
     return f"{typer.style(drawer.short_id, fg='cyan', bold=True)}  {typer.style(rest, fg='cyan')}"
+
+
+def fact_line(fact: Fact) -> str:
+    since = f" (since {fact.valid_from[:10]})" if fact.valid_from else ""
+    return f"{typer.style('Fact:', fg='cyan', bold=True)} {one_line(f'{fact}{since}')}"
 
 
 def origin(drawer: Drawer) -> str:

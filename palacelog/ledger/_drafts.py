@@ -17,10 +17,13 @@ from palacelog._text.names import make_id, name_key
 from palacelog.ledger._events import (
     ChunkMined,
     ConversationMined,
+    DiaryWritten,
     FileMined,
+    ForgetSet,
     MessageMined,
     NoteSaved,
     Payload,
+    Retracted,
 )
 
 Live = Callable[[str], Payload | None]
@@ -58,6 +61,33 @@ class Statement(Draft, frozen=True, kw_only=True):
         yield Entry(self.payload)
 
 
+class Statements(Draft, frozen=True, kw_only=True):
+    """Several such payloads, which take effect together."""
+
+    payloads: Sequence[Payload]
+
+    def entries(self, live: Live) -> Iterator[Entry]:
+        return map(Entry, self.payloads)
+
+
+class DiaryDraft(Draft, frozen=True, kw_only=True):
+    agent: str
+    text: str
+    wing: str
+    room: str
+    day: str
+
+    def entries(self, live: Live) -> Iterator[Entry]:
+        if self.text.strip():
+            id = make_id("diary", name_key(self.agent), self.text, self.day)
+            yield Entry(
+                DiaryWritten(
+                    id=id, agent=self.agent, text=self.text, wing=self.wing, room=self.room
+                )
+            )
+            yield from _remembered(id, live)
+
+
 class NoteDraft(Draft, frozen=True, kw_only=True):
     text: str
     wing: str
@@ -78,6 +108,7 @@ class NoteDraft(Draft, frozen=True, kw_only=True):
             else:
                 continue
             yield Entry(NoteSaved(id=id, text=self.text, wing=self.wing, room=self.room, hall=hall))
+            yield from _remembered(id, live)
             return
 
 
@@ -87,11 +118,12 @@ class Filing(Struct, frozen=True, kw_only=True):
     default_wing: str
     wing: str | None = None
     room: str | None = None
+    extract: str | None = None
 
-    def place(self, held: Payload | None) -> tuple[str, str | None]:
+    def place(self, held: Payload | None) -> tuple[str, str | None, str | None]:
         if isinstance(held, FileMined | ConversationMined):
-            return self.wing or held.wing, self.room or held.room
-        return self.wing or self.default_wing, self.room
+            return self.wing or held.wing, self.room or held.room, self.extract or held.extract
+        return self.wing or self.default_wing, self.room, self.extract
 
 
 class FileDraft(Draft, frozen=True, kw_only=True):
@@ -122,13 +154,14 @@ class FileDraft(Draft, frozen=True, kw_only=True):
             occurrences[text] += 1
             chunks.append((id, first_line, last_line))
             yield Entry(ChunkMined(id=id, file=file, text=text), self.modified)
-        wing, room = self.filing.place(held)
+        wing, room, extract = self.filing.place(held)
         version = FileMined(
             id=file,
             project=self.project,
             path=self.path,
             wing=wing,
             room=room,
+            extract=extract,
             chunks=tuple(chunks),
         )
         yield Entry(version, self.modified)
@@ -161,13 +194,14 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
             return
         identity = self.session or make_id(opening.id, opening.text)
         id = make_id("conversation", self.format, identity, self.agent)
-        wing, room = self.filing.place(live(ConversationMined.key_of(id)))
+        wing, room, extract = self.filing.place(live(ConversationMined.key_of(id)))
         whole = ConversationMined(
             id=id,
             format=self.format,
             source=self.source,
             wing=wing,
             room=room,
+            extract=extract,
             session=self.session,
             agent=self.agent,
             title=self.title,
@@ -205,6 +239,12 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
                     thread=message.thread,
                 )
                 yield Entry(payload, message.time)
+
+
+def _remembered(id: str, live: Live) -> Iterator[Entry]:
+    """Saving again what was forgotten brings it back."""
+    if isinstance(live(ForgetSet.key_of(id)), ForgetSet):
+        yield Entry(Retracted(id=ForgetSet.key_of(id)))
 
 
 def _continues(last: MessageDraft, message: MessageDraft) -> bool:

@@ -24,6 +24,8 @@ class Payload(Struct, frozen=True, kw_only=True, omit_defaults=True):
     VERSION: ClassVar[int] = 1
     INCIDENTAL: ClassVar[tuple[str, ...]] = ()
     """Fields in which a payload may differ from the live one and still say nothing new."""
+    SPELT: ClassVar[tuple[str, ...]] = ("wing", "room")
+    """Fields that hold a name, of which another spelling says nothing new."""
 
     id: str
 
@@ -42,7 +44,7 @@ class Payload(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def fingerprint(self) -> bytes:
         """Equal for two payloads that say the same."""
         said = {
-            name: name_key(value) if name in ("wing", "room") else value
+            name: name_key(value) if name in self.SPELT else value
             for name, value in msgspec.to_builtins(self).items()
             if name not in self.INCIDENTAL
         }
@@ -109,7 +111,7 @@ class ConversationMined(Payload, frozen=True, kw_only=True):
         return (
             isinstance(live, ConversationMined)
             and live.source != self.source
-            and (live.wing, live.room) == (self.wing, self.room)
+            and (live.wing, live.room, live.extract) == (self.wing, self.room, self.extract)
         )
 
 
@@ -178,6 +180,7 @@ class WingRenamed(Payload, frozen=True, kw_only=True):
     """Whatever is filed under `old`, before or after, is in `wing`."""
 
     TYPE = "wing.renamed"
+    SPELT = ()
 
     old: str
     wing: str

@@ -1,5 +1,7 @@
 """The use cases that need the heavy libraries. `Palace` loads this module on first use."""
 
+from palacelog.palace._browsing import Browsing
+from palacelog.palace._curating import Curating
 from palacelog.palace._parts import Parts
 from palacelog.palace._reading import Reading
 from palacelog.palace._recording import Recording
@@ -13,4 +15,6 @@ class Engine:
         self.parts = Parts(setup, recording.ledger)
         self.reading = Reading(self.parts)
         self.searching = Searching(self.parts, self.reading)
+        self.browsing = Browsing(self.parts, self.reading)
+        self.curating = Curating(self.parts, self.reading)
         self.upkeep = Upkeep(self.parts)

@@ -8,15 +8,16 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from palacelog._errors import SourceError, UsageError, suggestion
+from palacelog._errors import UsageError, suggestion
 from palacelog._layout import Layout, private_file, private_folder
 from palacelog._progress import Progress
 from palacelog._results import MineReport
-from palacelog._text.names import checked_name
 from palacelog.ledger._database import explained, open_ledger
 from palacelog.ledger._ledger import Ledger
+from palacelog.palace._destination import Destination
 from palacelog.palace._mining_chats import mine_chats
 from palacelog.palace._mining_files import mine_files
+from palacelog.palace._requests import existing_path
 from palacelog.palace._setup import Setup
 from palacelog.palace._tally import Tally
 
@@ -26,34 +27,27 @@ _MODES = {"projects": mine_files, "convos": mine_chats}
 class Mine(NamedTuple):
     path: Path
     mode: str
-    wing: str | None
-    room: str | None
+    to: Destination
 
     @classmethod
     def checked(
-        cls, path: str | os.PathLike[str], mode: str, wing: str | None, room: str | None
+        cls,
+        path: str | os.PathLike[str],
+        mode: str,
+        wing: str | None,
+        room: str | None,
+        extract: str | None,
     ) -> "Mine":
         if mode not in _MODES:
             raise UsageError(
                 f"the mode is {mode!r}, not {' or '.join(_MODES)}.{suggestion(mode, _MODES)}"
             )
-        if not os.fspath(path):
-            raise UsageError("the path is empty")
-        try:
-            real = Path(os.path.realpath(Path(path).expanduser(), strict=True))
-        except (OSError, ValueError, RuntimeError) as error:
-            raise SourceError(f"{path}: {getattr(error, 'strerror', error)}") from None
-        return cls(
-            real,
-            mode,
-            None if wing is None else checked_name(wing, "wing"),
-            None if room is None else checked_name(room, "room"),
-        )
+        return cls(existing_path(path), mode, Destination.checked(wing, room, extract))
 
     def run(self, ledger: Ledger, progress: Progress, *, dry_run: bool = False) -> MineReport:
         base = self.path if self.path.is_dir() else self.path.parent
         tally = Tally(ledger, MineReport(mode=self.mode, dry_run=dry_run), base)
-        _MODES[self.mode](ledger, tally, self.path, self.wing, self.room, progress)
+        _MODES[self.mode](ledger, tally, self.path, self.to, progress)
         return tally.finish()
 
     def preview(self, setup: Setup, progress: Progress) -> MineReport:

@@ -7,8 +7,11 @@ from pathlib import Path
 
 from palacelog._errors import SettingsError
 from palacelog._progress import Progress
+from palacelog._text.names import GENERAL
+from palacelog._wing_config import WingConfig, load_wing_config
 from palacelog.ledger._drafts import ConversationDraft, Filing, MessageDraft
 from palacelog.ledger._ledger import Ledger
+from palacelog.palace._destination import Destination
 from palacelog.palace._projects import Projects
 from palacelog.palace._tally import Tally
 from palacelog.sources._chats.model import Conversation, Skipped
@@ -18,9 +21,10 @@ from palacelog.sources._files.walk import Found, walk_all
 
 
 def mine_chats(
-    ledger: Ledger, tally: Tally, path: Path, wing: str | None, room: str | None, progress: Progress
+    ledger: Ledger, tally: Tally, path: Path, to: Destination, progress: Progress
 ) -> None:
     projects = Projects(ledger, reads_files=False)
+    routes = load_wing_config()
     wings: dict[tuple[str | None, str | None], str] = {}
     for source, modified, result in _read(tally, path, progress):
         name = tally.name(source, result.member)
@@ -29,9 +33,9 @@ def mine_chats(
             continue
         tally.ignored += result.ignored
         where = (result.cwd, result.remote)
-        if where not in wings:
-            wings[where] = wing or _wing(projects, tally, *where)
-        filing = Filing(default_wing=wings[where], wing=wing, room=room)
+        if not to.wing and any(where) and where not in wings:
+            wings[where] = _wing(projects, tally, *where)
+        filing = to.filing(to.wing or wings.get(where) or _routed(routes, result))
         characters = sum(len(message.text) + 500 for message in result.messages)
         tally.add(_draft(result, name, modified, filing), name, characters)
 
@@ -61,6 +65,13 @@ def _read(
     progress("Reading", len(files), len(files))
 
 
+def _routed(routes: WingConfig, chat: Conversation) -> str:
+    """The wing of a chat that ran in no project."""
+    text = "\n".join([chat.title or "", *(message.text for message in chat.messages)])
+    speakers = [message.speaker for message in chat.messages if message.speaker]
+    return routes.route(text, speakers) or GENERAL
+
+
 def _is_exported(file: Path, export: Path) -> bool:
     return file.suffix == ".json" and export in file.parents[:2]
 
@@ -72,14 +83,14 @@ def _wing(projects: Projects, tally: Tally, cwd: str | None, remote: str | None)
     if cwd and is_local and os.path.isdir(cwd):  # noqa: PTH112 - pathlib's may raise.
         folder = Path(os.path.realpath(cwd))
         try:
-            project, stated_wing = projects.enter(folder)
+            project, stated_wing, *_ = projects.enter(folder)
         except SettingsError as error:
             tally.report.notices.append(
                 f"{error}; its conversations are filed by the folder's name"
             )
         else:
             if find_checkout(folder):
-                tally.locate(project.location)
+                tally.state(project.location)
             return stated_wing or project.location.wing
     return projects.wing_of_absent(cwd, remote)
 

@@ -1,5 +1,6 @@
 """Mining the files of projects."""
 
+from collections import defaultdict
 from functools import partial
 from pathlib import Path
 
@@ -7,25 +8,27 @@ from palacelog._errors import SourceError
 from palacelog._progress import Progress
 from palacelog._text.cutting import cut
 from palacelog._text.names import make_id
-from palacelog.ledger._drafts import FileDraft, Filing
-from palacelog.ledger._events import FileMined
+from palacelog.ledger._drafts import FileDraft
+from palacelog.ledger._events import FileMined, RoomsDeclared
 from palacelog.ledger._ledger import Ledger
-from palacelog.palace._projects import Projects
+from palacelog.palace._destination import Destination
+from palacelog.palace._projects import Place, Project, Projects
 from palacelog.palace._tally import Tally
 from palacelog.sources._chats.model import Conversation
 from palacelog.sources._chats.reading import read_chats
 from palacelog.sources._files.read import Unreadable, read_text
+from palacelog.sources._files.survey import is_manifest, surveys
 from palacelog.sources._files.walk import Found, walk
 
 _VENDORS = ("claude-code", "claude-ai", "chatgpt", "codex", "gemini-cli")
 
 
 def mine_files(
-    ledger: Ledger, tally: Tally, path: Path, wing: str | None, room: str | None, progress: Progress
+    ledger: Ledger, tally: Tally, path: Path, to: Destination, progress: Progress
 ) -> None:
     projects = Projects(ledger)
     if path.is_dir():
-        projects.enter(path, wing)
+        projects.enter(path, to.wing)
     else:
         projects.enter(path.parent)
     files = []
@@ -34,9 +37,12 @@ def mine_files(
             files.append(found)
         else:
             tally.skip(tally.name(found.path), found.reason, failed=found.failed)
+    places: set[Place] = set()
+    manifests: dict[tuple[Project, str], dict[str, str]] = defaultdict(dict)
     for done, found in enumerate(files):
         progress("Reading", done, len(files))
-        project, stated_wing = projects.place(found.path.parent)
+        place = projects.place(found.path.parent)
+        project = place.project
         name, inside = tally.name(found.path), found.path.relative_to(project.root).as_posix()
         try:
             if _is_chat(found.path):
@@ -55,12 +61,29 @@ def mine_files(
             path=inside,
             text=text,
             modified=found.modified,
-            filing=Filing(default_wing=project.location.wing, wing=wing or stated_wing, room=room),
+            filing=to.filing(project.location.wing, place.stated_wing),
             cut=partial(cut, name=found.path.name),
         )
-        tally.locate(project.location)
+        if place not in places:
+            places.add(place)
+            tally.state(project.location)
+            _declare_rooms(ledger, tally, place, to)
+        wing = draft.filing.wing or project.location.wing
+        manifests[project, wing].update({inside: text} if is_manifest(inside) else {})
         tally.add(draft, name, len(text))
+    for (project, wing), texts in manifests.items():
+        for survey in surveys(project.root, project.location.project, wing, texts):
+            if survey.source != "git" or wing == project.location.wing:
+                tally.state(survey)
     progress("Reading", len(files), len(files))
+
+
+def _declare_rooms(ledger: Ledger, tally: Tally, place: Place, to: Destination) -> None:
+    location = place.project.location
+    id = make_id("rooms", location.project, place.rooms_from.as_posix())
+    if place.rooms or ledger.live(RoomsDeclared, id):
+        wing = to.wing or place.stated_wing or location.wing
+        tally.state(RoomsDeclared(id=id, wing=wing, rooms=place.rooms))
 
 
 def _is_chat(path: Path) -> bool:

@@ -1,13 +1,38 @@
 """The public facade."""
 
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from palacelog.palace._facade.agents import AgentMethods
+from palacelog.palace._facade.browsing import BrowsingMethods
+from palacelog.palace._facade.curating import CuratingMethods
 from palacelog.palace._facade.filing import FilingMethods
 from palacelog.palace._facade.finding import FindingMethods
+from palacelog.palace._facade.layers import LayerMethods
+from palacelog.palace._facade.setting_up import SettingUpMethods
+
+if TYPE_CHECKING:
+    from palacelog.palace._graph import KnowledgeGraph
 
 
-class Palace(FilingMethods, FindingMethods):
+class Palace(
+    FilingMethods,
+    FindingMethods,
+    BrowsingMethods,
+    LayerMethods,
+    CuratingMethods,
+    AgentMethods,
+    SettingUpMethods,
+):
     """One folder of memories. Threads may share an instance, and processes may share the folder.
 
     `path` defaults to PALACELOG_PALACE, then to the `palace_path` setting. The folder is created
     by the first write. With `worker=True` the worker is started on demand, with False it is never
     used, and by default it is used if it runs. `notify` gets notices, which are otherwise logged.
     """
+
+    @cached_property
+    def graph(self) -> "KnowledgeGraph":
+        from palacelog.palace._graph import KnowledgeGraph
+
+        return KnowledgeGraph._of(self)

@@ -39,6 +39,9 @@ class Place(NamedTuple):
     project: Project
     stated_wing: str | None
     """From the nearest project file."""
+    rooms: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    rooms_from: Path = Path()
+    """The folder of the project file that declares them, relative to the root."""
 
 
 class Projects:
@@ -74,8 +77,8 @@ class Projects:
         for folder in reversed(missing):
             if self._is_root(folder) or (place.project.is_loose and _has_manifest(folder)):
                 place = self._place_at(folder)
-            elif wing := _stated_wing(folder):
-                place = place._replace(stated_wing=wing)
+            else:
+                place = _with_project_file(place, folder)
             self._places[folder] = place
         return place
 
@@ -115,7 +118,8 @@ class Projects:
         )
         known = self._here.get(root) or self._elsewhere(root, remote, commit)
         project = known.project if known else self._new_id(root, remote or commit)
-        stated = _stated_wing(root)
+        settings = load_project_file(root)
+        stated = _usable(settings.wing) if settings and settings.wing else None
         location = ProjectLocated(
             # A repository has any number of checkouts. A mere folder is in one place at a time.
             id=make_id("location", self._machine, project, root if repository else None),
@@ -127,7 +131,8 @@ class Projects:
             first_commit=commit,
         )
         self._locations.append(location)
-        return Place(Project(root, location, not (repository or _has_manifest(root))), stated)
+        is_loose = not (repository or _has_manifest(root))
+        return _with_project_file(Place(Project(root, location, is_loose), None), root)
 
     def _elsewhere(
         self, root: Path, remote: str | None, commit: str | None
@@ -172,9 +177,14 @@ def _has_manifest(folder: Path) -> bool:
     return find_project_top(folder) == folder
 
 
-def _stated_wing(folder: Path) -> str | None:
-    settings = load_project_file(folder)
-    return _usable(settings.wing) if settings and settings.wing else None
+def _with_project_file(place: Place, folder: Path) -> Place:
+    if (settings := load_project_file(folder)) is None:
+        return place
+    return place._replace(
+        stated_wing=_usable(settings.wing) if settings.wing else place.stated_wing,
+        rooms=tuple((_usable(room.name), tuple(room.keywords)) for room in settings.rooms),
+        rooms_from=folder.relative_to(place.project.root),
+    )
 
 
 def _usable(name: str) -> str:

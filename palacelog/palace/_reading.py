@@ -1,12 +1,18 @@
 """Looking at what a palace holds."""
 
+from collections.abc import Sequence
+
 from sqlalchemy import Connection
 
 from palacelog._results import Drawer, Status
+from palacelog._text.names import name_key
+from palacelog.ledger._events import WingRenamed
 from palacelog.palace._parts import Parts
 from palacelog.palace._requests import Filters
 from palacelog.projections import _drawer_queries, _runner, _vectors
+from palacelog.projections._declarations import declared
 from palacelog.projections._scope import Scope
+from palacelog.projections._shaping import Wings
 
 
 class Reading:
@@ -14,7 +20,10 @@ class Reading:
         self._parts = parts
 
     def drawer(self, id: str) -> Drawer:
-        return self._parts.read(lambda views: _drawer_queries.by_id(views, id))
+        return self.by_ids([id])[0]
+
+    def by_ids(self, ids: Sequence[str]) -> list[Drawer]:
+        return self._parts.read(lambda views: [_drawer_queries.by_id(views, id) for id in ids])
 
     def drawers(self, filters: Filters) -> list[Drawer]:
         return self._parts.read(
@@ -41,13 +50,15 @@ class Reading:
             embedder=parts.setup.model.name,
         )
 
-    def scope(self, views: Connection, filters: Filters) -> Scope:
+    def scope(self, views: Connection, filters: Filters, *, may_be_empty: bool = False) -> Scope:
         """Raises NotFoundError for a wing or room that does not exist."""
         known_at = filters.known_at
         if known_at is not None and not isinstance(known_at, int):
             known_at = self._parts.ledger.number_at(known_at)
         ever = Scope(known_at=known_at)
-        wings = tuple(_drawer_queries.known_key(views, "wing", one, ever) for one in filters.wing)
+        wings = tuple(map(wings_of(views, known_at).current, filters.wing)) if filters.wing else ()
+        for name, key in zip(filters.wing, () if may_be_empty else wings, strict=False):
+            _drawer_queries.known_key(views, "wing", name if name_key(name) == key else key, ever)
         in_wings = ever._replace(wings=wings)
         return in_wings._replace(
             room=filters.room and _drawer_queries.known_key(views, "room", filters.room, in_wings),
@@ -55,3 +66,7 @@ class Reading:
             since=filters.since.timestamp() if filters.since else None,
             before=filters.before.timestamp() if filters.before else None,
         )
+
+
+def wings_of(views: Connection, known_at: int | None = None) -> Wings:
+    return Wings(declared(views, WingRenamed, known_at))

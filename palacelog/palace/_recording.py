@@ -1,14 +1,17 @@
 """The use cases that need the ledger and no projection, and so load no heavy library."""
 
 import threading
+from datetime import UTC, datetime
 from itertools import islice
 
 from palacelog._errors import LedgerError, UsageError
 from palacelog._results import LogEntry, Saved
+from palacelog._text.counting import counted
 from palacelog._text.names import GENERAL, checked_hall, checked_name
+from palacelog._wing_config import load_wing_config
 from palacelog.ledger._append import Operation
-from palacelog.ledger._drafts import NoteDraft, Statement
-from palacelog.ledger._events import EmbedderChosen, NoteSaved
+from palacelog.ledger._drafts import DiaryDraft, NoteDraft, Statement
+from palacelog.ledger._events import EmbedderChosen, IdentitySet, Retracted
 from palacelog.ledger._ledger import Ledger
 from palacelog.ledger._operations import OperationSpan, operations
 from palacelog.ledger._origin import machine_id
@@ -16,12 +19,22 @@ from palacelog.ledger._verify import verify_ledger
 from palacelog.palace._setup import Setup
 
 MAX_NOTE_LENGTH = 1_000_000
+MAX_IDENTITY_LENGTH = 10_000
 
 _NOUNS = {
     "file.mined": "file",
     "conversation.mined": "conversation",
     "message.mined": "message",
     "note.saved": "note",
+    "diary.written": "entry",
+    "triple.stated": "fact",
+    "identity.set": "identity",
+    "wing.renamed": "wing",
+    "move.made": "drawer",
+    "pin.set": "drawer",
+    "forget.set": "drawer",
+    "tunnel.made": "tunnel",
+    "key.retracted": "removal",
     "embedder.chosen": "choice of embedding model",
 }
 
@@ -44,26 +57,49 @@ class Recording:
             self._ledger.close()
 
     def save(self, text: str, wing: str | None, room: str | None, hall: str | None) -> Saved:
-        if not text.strip():
-            raise UsageError("the note is empty")
-        if len(text) > MAX_NOTE_LENGTH:
-            raise UsageError(
-                f"the note is longer than {MAX_NOTE_LENGTH:,} characters; mine it as a file instead"
-            )
         draft = NoteDraft(
             text=text,
-            wing=GENERAL if wing is None else checked_name(wing, "wing"),
+            wing=checked_name(_default_wing(text) if wing is None else wing, "wing"),
             room=None if room is None else checked_name(room, "room"),
             hall=None if hall is None else checked_hall(hall),
         )
+        return self._keep("save", draft)
+
+    def write_diary(self, agent: str, text: str, wing: str, room: str) -> Saved:
+        draft = DiaryDraft(
+            agent=agent,
+            text=text,
+            wing=checked_name(wing, "wing"),
+            room=checked_name(room, "topic"),
+            day=datetime.now(UTC).date().isoformat(),
+        )
+        return self._keep("diary", draft)
+
+    def set_identity(self, text: str) -> None:
+        if len(text) > MAX_IDENTITY_LENGTH:
+            raise UsageError(f"the identity is longer than {MAX_IDENTITY_LENGTH:,} characters")
         self.embedder_in_use()
-        (receipt,) = self.ledger.append(Operation.begin("save"), [draft])
-        removed = dict(receipt.removed)
-        for note, outcome in receipt.outcomes:
-            if isinstance(note, NoteSaved):
-                new = outcome == "new"
-                return Saved(id=note.id, wing=note.wing, room=note.room, new=new, removed=removed)
-        return Saved(id=None, wing=draft.wing, room=draft.room, new=False, removed=removed)
+        new = IdentitySet(id="assistant", text=text)
+        if text or self.ledger.live(IdentitySet, new.id):
+            statement = Statement(payload=new if text else Retracted(id=new.key))
+            self.ledger.append(Operation.begin("identity"), [statement])
+
+    def _keep(self, action: str, draft: NoteDraft | DiaryDraft) -> Saved:
+        if not draft.text.strip():
+            raise UsageError("the text is empty")
+        if len(draft.text) > MAX_NOTE_LENGTH:
+            raise UsageError(
+                f"the text is longer than {MAX_NOTE_LENGTH:,} characters; mine it as a file instead"
+            )
+        self.embedder_in_use()
+        (receipt,) = self.ledger.append(Operation.begin(action), [draft])
+        return Saved(
+            id=receipt.outcomes[0][0].id if receipt.outcomes else None,
+            wing=draft.wing,
+            room=draft.room,
+            new=bool(receipt.events),
+            removed=dict(receipt.removed),
+        )
 
     def embedder_in_use(self) -> None:
         """Append the choice of model when it has changed. A palace that only moved adds nothing."""
@@ -86,18 +122,20 @@ class Recording:
 
 
 def _entry(span: OperationSpan) -> LogEntry:
-    counted = [
-        f"{count:,} {noun}{'s' * (count != 1)}"
-        for type, noun in _NOUNS.items()
-        if (count := span.types.get(type))
+    parts = [
+        counted(count, noun) for type, noun in _NOUNS.items() if (count := span.types.get(type))
     ]
     return LogEntry(
         operation=span.id,
         action=span.action,
         time=span.recorded_at,
         origin=span.origin,
-        summary=", ".join(counted or span.types),
+        summary=", ".join(parts or span.types),
         events=sum(span.types.values()),
         first_event=span.first,
         last_event=span.last,
     )
+
+
+def _default_wing(text: str) -> str:
+    return load_wing_config().route(text) or GENERAL

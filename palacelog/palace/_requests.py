@@ -1,11 +1,13 @@
 """Callers' arguments, checked, and in a form that means the same in another process."""
 
+import os
 from collections.abc import Iterable
 from datetime import datetime
+from pathlib import Path
 
 from msgspec import Struct
 
-from palacelog._errors import UsageError
+from palacelog._errors import SourceError, UsageError
 from palacelog._text.dates import When, parse_instant
 from palacelog._text.names import checked_hall, checked_name
 from palacelog._text.periods import relative_period
@@ -35,9 +37,8 @@ class Filters(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         known_at: When | int | None = None,
         now: datetime | None = None,
     ) -> "Filters":
-        wings = [wing] if isinstance(wing, str) else wing or ()
         filters = cls(
-            wing=tuple(checked_name(one, "wing") for one in wings),
+            wing=tuple(checked_name(one, "wing") for one in listed(wing)),
             room=None if room is None else checked_name(room, "room"),
             hall=None if hall is None else checked_hall(hall),
             since=_instant(since, now),
@@ -60,8 +61,26 @@ class SearchRequest(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
             raise UsageError("the query is empty")
         if len(self.query) > MAX_QUERY_LENGTH:
             raise UsageError(f"the query is longer than {MAX_QUERY_LENGTH:,} characters")
-        if not 1 <= self.limit <= MAX_HITS:
-            raise UsageError(f"the limit is {self.limit}; it must be from 1 to {MAX_HITS:,}")
+        checked_count(self.limit, "limit", most=MAX_HITS)
+
+
+def listed(names: str | Iterable[str] | None) -> list[str]:
+    return [names] if isinstance(names, str) else list(names or ())
+
+
+def checked_count(count: int, what: str, *, least: int = 1, most: int = 1_000_000) -> int:
+    if not least <= count <= most:
+        raise UsageError(f"the {what} is {count}; it must be from {least} to {most:,}")
+    return count
+
+
+def existing_path(path: str | os.PathLike[str]) -> Path:
+    if not os.fspath(path):
+        raise UsageError("the path is empty")
+    try:
+        return Path(os.path.realpath(Path(path).expanduser(), strict=True))
+    except (OSError, ValueError, RuntimeError) as error:
+        raise SourceError(f"{path}: {getattr(error, 'strerror', error)}") from None
 
 
 def local_now() -> datetime:

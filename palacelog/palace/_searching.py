@@ -5,6 +5,7 @@ from palacelog._results import Hits
 from palacelog.palace._parts import Parts
 from palacelog.palace._reading import Reading
 from palacelog.palace._requests import SearchRequest
+from palacelog.projections._graph.queries import about
 from palacelog.projections._scope import Scope
 from palacelog.recall._query import parse
 from palacelog.recall._search import Meaning, search
@@ -12,6 +13,7 @@ from palacelog.recall._search import Meaning, search
 _SMALL_BACKLOG = 600
 _CATCH_UP_SECONDS = 15.0
 _PATIENCE = 3.0
+_FACTS = 8
 _NO_MEANING = Meaning(lambda scope, count: [], lambda hashes: {})
 
 
@@ -28,6 +30,11 @@ class Searching:
         with parts.index.chroma.kept():
             meaning = self._meaning(query.text, notices, is_resident=is_resident)
             hits = search(parts.views, meaning, query, scope, request.limit)
+        hits.facts = parts.views.read(
+            lambda views: about(
+                views, query.text, request.now, known_at=scope.known_at, limit=_FACTS
+            )
+        )
         hits.notices += dict.fromkeys(notices)
         return hits
 

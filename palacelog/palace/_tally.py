@@ -11,7 +11,7 @@ from palacelog.ledger._events import (
     ConversationMined,
     FileMined,
     MessageMined,
-    ProjectLocated,
+    Payload,
 )
 from palacelog.ledger._ledger import Ledger
 
@@ -28,7 +28,7 @@ class Tally:
         self._operation = Operation.begin("mine")
         self._pending: list[tuple[Draft, str]] = []
         self._characters = 0
-        self._located: set[ProjectLocated] = set()
+        self._stated: set[Payload] = set()
         self._wings: Counter[str] = Counter()
         self._removed: Counter[str] = Counter()
 
@@ -40,10 +40,11 @@ class Tally:
     def skip(self, name: str, reason: str, *, failed: bool = False) -> None:
         self.report.skipped.append(Skip(name, reason, failed))
 
-    def locate(self, location: ProjectLocated) -> None:
-        if location not in self._located:
-            self._located.add(location)
-            self._pending.append((Statement(payload=location), ""))
+    def state(self, payload: Payload) -> None:
+        """Append something that is known of a project, once."""
+        if payload not in self._stated:
+            self._stated.add(payload)
+            self._pending.append((Statement(payload=payload), ""))
 
     def add(self, draft: Draft, name: str, characters: int) -> None:
         self._pending.append((draft, name))

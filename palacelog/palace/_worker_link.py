@@ -16,6 +16,7 @@ from palacelog._results import Hit, Hits
 from palacelog._text.names import make_id
 from palacelog.palace._requests import SearchRequest
 from palacelog.palace._setup import Setup
+from palacelog.projections._graph.fact import Fact
 
 HOST = "127.0.0.1"
 
@@ -60,6 +61,7 @@ class Reply(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     error: Failure | None = None
     hits: list[Hit] = []
+    facts: list[Fact] = []
     notices: list[str] = []
     elsewhere: dict[str, int] = {}
     progress: tuple[str, int, int] | None = None
@@ -92,7 +94,7 @@ class Link:
     def search(self, request: SearchRequest) -> Hits:
         with closing(self), self._explained():
             reply = _reply(self._post("/api/search", request).read())
-        return Hits(reply.hits, reply.notices, reply.elsewhere)
+        return Hits(reply.hits, reply.notices, reply.elsewhere, reply.facts)
 
     def wait(self, progress: Progress, notify: Callable[[str], None]) -> None:
         with closing(self), self._explained():

@@ -10,16 +10,26 @@ from typing import NamedTuple
 
 from palacelog._results import MessageRef
 from palacelog._text.cutting import cut
-from palacelog._text.names import GENERAL, make_id, name_key
+from palacelog._text.names import make_id, name_key
+from palacelog._text.prose import is_prose
 from palacelog.ledger._events import (
     ChunkMined,
     ConversationMined,
+    DiaryWritten,
     FileMined,
     MessageMined,
     NoteSaved,
     Payload,
 )
 from palacelog.ledger._header import Event
+from palacelog.projections._gist import Gist, Segment, gist_of, weight_of
+from palacelog.projections._room_names import Choices, for_file, for_talk
+
+SOURCES = tuple(
+    kind.key_of("")
+    for kind in (ChunkMined, FileMined, ConversationMined, MessageMined, NoteSaved, DiaryWritten)
+)
+"""How the keys begin whose events drawers are made of."""
 
 _EXCHANGE_LENGTH = 1600
 _CHAT_LENGTH = 600  # People change the subject sooner than an answer does.
@@ -27,25 +37,18 @@ _QUESTION_AS_CONTEXT = 200
 _LABELS = {"user": "User", "assistant": "Assistant", "agent": "Agent"}
 
 
-class Segment(NamedTuple):
-    """A stretch of a drawer's text that is indexed and embedded apart from the rest."""
-
-    start: int
-    end: int
-    personal: bool
-    """Whether these are a person's own words, and not a file's or an assistant's."""
-
-
 class Composed(NamedTuple):
     id: str
     kind: str
     wing: str
-    room: str
+    rooms: Choices
+    has_stated_room: bool
     time: str
     whole: str
     """The file, conversation or note that the drawer is a part of."""
     text: str
     segments: Sequence[Segment]
+    gist: Gist
     context: str = ""
     """Words that help to find the drawer and are not in it, such as its file's path."""
     hall: str | None = None
@@ -57,18 +60,24 @@ class Composed(NamedTuple):
     end_position: int = 0
     part: int = 0
     messages: Sequence[MessageRef] = ()
+    agent: str | None = None
+    extract: bool = False
+    label: str | None = None
+    cites: str | None = None
+    pinned: bool = False
+    is_hidden: bool = False
 
 
-def placing(payload: Payload) -> tuple[str | None, str | None] | None:
-    """A payload's bundle and the whole that it is in, or None if drawers do not depend on it."""
+def placing(payload: Payload) -> tuple[str | None, str | None]:
+    """A payload's bundle, and the file or conversation that it is a part of."""
     match payload:
-        case FileMined() | NoteSaved():
+        case FileMined() | NoteSaved() | DiaryWritten():
             return payload.key, None
         case MessageMined():
             return f"turn:{payload.turn}", ConversationMined.key_of(payload.conversation)
-        case ChunkMined() | ConversationMined():
-            return None, None
-    return None
+        case ChunkMined():
+            return None, FileMined.key_of(payload.file)
+    return None, None
 
 
 def references(payload: Payload | None) -> list[str]:
@@ -85,7 +94,7 @@ def compose(bundle: Sequence[Event], referenced: Mapping[str, Event]) -> Iterato
     said = []
     for event in bundle:
         match event.payload:
-            case NoteSaved() as note:
+            case NoteSaved() | DiaryWritten() as note:
                 yield _note(note, event.header.happened_at)
             case FileMined() as file:
                 yield from _file(file, referenced)
@@ -98,35 +107,45 @@ def compose(bundle: Sequence[Event], referenced: Mapping[str, Event]) -> Iterato
             yield from _turn(said, whole.payload)
 
 
-def _note(note: NoteSaved, time: str) -> Composed:
+def _note(note: NoteSaved | DiaryWritten, time: str) -> Composed:
+    segments = [Segment(0, len(note.text), personal=True)]
+    passages = [(note.text, weight_of(personal=True))]
     return Composed(
         id=note.id,
-        kind="note",
-        wing=name_key(note.wing),
-        room=name_key(note.room or GENERAL),
-        hall=note.hall,
+        kind="note" if isinstance(note, NoteSaved) else "diary",
+        wing=note.wing,
+        rooms=Choices.fixed(note.room) if note.room else for_talk(passages, note.wing),
+        has_stated_room=bool(note.room),
+        hall=note.hall if isinstance(note, NoteSaved) else None,
+        agent=name_key(note.agent) if isinstance(note, DiaryWritten) else None,
         time=time,
         whole=note.id,
         text=note.text,
-        segments=[Segment(0, len(note.text), personal=True)],
+        segments=segments,
+        gist=gist_of(note.text, segments),
         context=note.room or "",
     )
 
 
 def _file(file: FileMined, referenced: Mapping[str, Event]) -> Iterator[Composed]:
-    folder = file.path.partition("/")[0] if "/" in file.path else ""
+    rooms = Choices.fixed(file.room) if file.room else for_file(file.path)
+    is_code = not is_prose(file.path)
     for position, (id, line, end_line) in enumerate(file.chunks):
         event = referenced.get(ChunkMined.key_of(id))
         if event and isinstance(chunk := event.payload, ChunkMined):
+            segments = [Segment(0, len(chunk.text), personal=False)]
             yield Composed(
                 id=id,
                 kind="file",
-                wing=name_key(file.wing),
-                room=name_key(file.room or folder) or GENERAL,
+                wing=file.wing,
+                rooms=rooms,
+                has_stated_room=bool(file.room),
+                extract=bool(file.extract),
                 time=event.header.happened_at,
                 whole=file.id,
                 text=chunk.text,
-                segments=[Segment(0, len(chunk.text), personal=False)],
+                segments=segments,
+                gist=gist_of(chunk.text, segments, is_code=is_code),
                 context=file.path,
                 source=file.path,
                 line=line,
@@ -155,16 +174,25 @@ class _Slice(NamedTuple):
 def _turn(turn: Sequence[_Said], conversation: ConversationMined) -> Iterator[Composed]:
     opening = turn[0].message
     asked = opening.role != "assistant"
+    passages = [(one.message.text, weight_of(one.message.role == "user")) for one in turn]
+    rooms = (
+        Choices.fixed(conversation.room)
+        if conversation.room
+        else for_talk(passages, conversation.wing, conversation.branch, conversation.title)
+    )
     for index, slices in enumerate(_packed(turn)):
         first = slices[0]
-        text, segments = _transcribed(slices)
+        text, segments, messages = _transcribed(slices)
         # The rest of a long answer rarely repeats what it is about.
         question = opening.text[:_QUESTION_AS_CONTEXT] if index and asked and first.answers else ""
         yield Composed(
             id=make_id("drawer", first.said.message.id, first.part),
             kind="exchange",
-            wing=name_key(conversation.wing),
-            room=name_key(conversation.room or GENERAL),
+            wing=conversation.wing,
+            rooms=rooms,
+            has_stated_room=bool(conversation.room),
+            extract=bool(conversation.extract),
+            gist=gist_of(text, messages),
             time=first.said.time,
             whole=conversation.id,
             text=text,
@@ -202,18 +230,19 @@ def _packed(turn: Sequence[_Said]) -> list[list[_Slice]]:
     return packed
 
 
-def _transcribed(slices: Sequence[_Slice]) -> tuple[str, list[Segment]]:
-    """Join messages under their speakers' names. A mere role is left out of the segments."""
+def _transcribed(slices: Sequence[_Slice]) -> tuple[str, list[Segment], list[Segment]]:
+    """Join messages under their speakers' names. Gives the segments, and each message's words."""
     text = ""
-    spans = []
+    spans, words = [], []
     for (message, _), _, start, end in slices:
         text += "\n\n" if text else ""
         label = f"{message.speaker or _LABELS.get(message.role, message.role)}: "
         begins = len(text) + (0 if message.speaker else len(label))
         text += label + message.text[start:end]
         spans.append(Segment(begins, len(text), message.role == "user"))
+        words.append(spans[-1]._replace(start=len(text) - (end - start)))
     segments = []
     for personal, run in groupby(spans, key=lambda span: span.personal):
         alike = list(run)
         segments.append(Segment(alike[0].start, alike[-1].end, personal))
-    return text, segments
+    return text, segments, words

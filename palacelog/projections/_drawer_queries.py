@@ -2,7 +2,7 @@
 
 import os
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from sqlalchemy import Connection, func, select
@@ -11,9 +11,11 @@ from palacelog._errors import NotFoundError, UsageError, suggestion
 from palacelog._results import Drawer, MessageRef
 from palacelog._text.names import name_key
 from palacelog._text.tokens import count_tokens
+from palacelog.ledger._events import ForgetSet
+from palacelog.projections._gist import Gist, decode_gist
 from palacelog.projections._scope import Scope
 from palacelog.projections._spellings import spelt
-from palacelog.projections._tables import Query, among, drawers, passages
+from palacelog.projections._tables import Query, among, drawers, passages, registers
 
 _SHORT_ID = 8
 _MESSAGES = msgspec.json.Decoder(list[MessageRef])
@@ -28,12 +30,21 @@ _COLUMNS = (
 )
 
 
+class Gisted(NamedTuple):
+    row: int
+    kind: str
+    time: str
+    gist: Gist
+
+
 def with_passages(query: Query) -> Query:
     return query.join(passages, drawers.c.passage == passages.c.id)
 
 
 def in_scope(connection: Connection, scope: Scope) -> list[Drawer]:
-    order = (drawers.c[name] for name in ("wing", "source", "whole", "position", "part", "id"))
+    order = (
+        drawers.c[name] for name in ("wing", "source", "whole", "position", "part", "cites", "id")
+    )
     query = with_passages(scope.select(*_COLUMNS)).order_by(*order)
     return [_drawer(row) for row in connection.execute(query)]
 
@@ -42,6 +53,23 @@ def by_rows(connection: Connection, rows: list[int]) -> dict[int, Drawer]:
     query = with_passages(select(*_COLUMNS).select_from(drawers))
     found = connection.execute(query.where(drawers.c.row.in_(among(rows))))
     return {row.row: _drawer(row) for row in found}
+
+
+def gists(connection: Connection, scope: Scope, limit: int | None = None) -> list[Gisted]:
+    """The newest first. Quotes are left out, since the drawers that they cite have their words."""
+    query = with_passages(
+        scope.select(drawers.c.row, drawers.c.kind, drawers.c.time, passages.c.gist)
+    )
+    if not scope.pinned:
+        query = query.where(drawers.c.cites.is_(None))
+    rows = connection.execute(query.order_by(drawers.c.instant.desc(), drawers.c.id).limit(limit))
+    return [Gisted(row, kind, time, decode_gist(gist)) for row, kind, time, gist in rows]
+
+
+def diary_of(connection: Connection, agent: str, last: int) -> list[Drawer]:
+    own = with_passages(Scope().select(*_COLUMNS)).where(drawers.c.agent == agent)
+    rows = connection.execute(own.order_by(drawers.c.instant.desc(), drawers.c.id).limit(last))
+    return [_drawer(row) for row in rows]
 
 
 def by_id(connection: Connection, id: str) -> Drawer:
@@ -58,7 +86,13 @@ def by_id(connection: Connection, id: str) -> Drawer:
     versions = select(drawers.c.row).where(drawers.c.id == ids[0])
     latest = versions.order_by(drawers.c.retired.is_not(None), drawers.c.born.desc())
     row = connection.scalars(latest.limit(1)).one()
-    return by_rows(connection, [row])[row]
+    drawer = by_rows(connection, [row])[row]
+    keys = [ForgetSet.key_of(one) for one in (drawer.id, drawer.cites) if one]
+    if connection.scalar(
+        select(registers.c.key).where(registers.c.key.in_(keys), registers.c.is_set)
+    ):
+        raise NotFoundError(f"drawer {drawer.short_id} was forgotten")
+    return drawer
 
 
 def counts(connection: Connection, kind: str, scope: Scope) -> dict[str, int]:
@@ -98,5 +132,8 @@ def _drawer(row: Any) -> Drawer:
         session=row.session,
         tokens=count_tokens(row.text),
         messages=_MESSAGES.decode(row.messages),
+        label=row.label,
+        cites=row.cites,
+        pinned=row.pinned,
         live=row.retired is None,
     )

@@ -11,8 +11,10 @@ from palacelog._text.names import make_id
 from palacelog.projections._composing import Composed
 from palacelog.projections._tables import among, drawers, passages
 
-STATED = [one for one in drawers.c if one.name not in ("row", "born", "retired", "passage")]
-"""The columns that say something about a drawer, and not about this palace's history."""
+_LOCAL = ("row", "born", "retired", "passage")
+
+STATED = [one for one in drawers.c if one.name not in (*_LOCAL, "room")]
+"""The columns that a drawer's own events decide. The rooms projector sets `room`."""
 
 _COMPARED = [*STATED, drawers.c.passage]
 
@@ -24,10 +26,13 @@ def replace(
     composed = [(bundle, drawer) for bundle in sorted(bundles) for drawer in bundles[bundle]]
     composed.sort(key=lambda pair: at[pair[0]])
     passage_ids = _passages(connection, [drawer for _, drawer in composed])
-    wanted = {}
+    wanted, hidden = {}, {}
     for (bundle, drawer), passage in zip(composed, passage_ids, strict=True):
         row = _row(bundle, drawer, passage)
-        wanted[tuple(row.values())] = row
+        if drawer.is_hidden:
+            hidden[drawer.id] = row
+        else:
+            wanted[tuple(row.values())] = row
     live = select(drawers.c.row, *_COMPARED).where(
         drawers.c.bundle.in_(among(bundles)), drawers.c.retired.is_(None)
     )
@@ -38,15 +43,26 @@ def replace(
     ]
     if outdated:
         connection.execute(drawers.update().where(drawers.c.row == bindparam("old")), outdated)
-    if wanted:
-        new = [{**row, "born": at[row["bundle"]]} for row in wanted.values()]
+    new = [_spanning(row, at[row["bundle"]], None) for row in wanted.values()]
+    if hidden:
+        # A replica may hear of a forgetting first. An empty span still ties the id to its bundle.
+        known = set(connection.scalars(select(drawers.c.id).where(drawers.c.id.in_(among(hidden)))))
+        unknown = (row for id, row in hidden.items() if id not in known)
+        new += [_spanning(row, at[row["bundle"]], at[row["bundle"]]) for row in unknown]
+    if new:
         connection.execute(drawers.insert(), new)
+
+
+def _spanning(row: dict[str, Any], born: int, retired: int | None) -> dict[str, Any]:
+    return {**row, "room": row["fallback"], "born": born, "retired": retired}
 
 
 def _row(bundle: str, drawer: Composed, passage: int) -> dict[str, Any]:
     values = drawer._asdict() | {
         "bundle": bundle,
         "passage": passage,
+        "choices": msgspec.json.encode(drawer.rooms.names).decode(),
+        "fallback": drawer.rooms.fallback,
         "instant": datetime.fromisoformat(drawer.time).timestamp(),
         "messages": msgspec.json.encode(drawer.messages).decode(),
     }
@@ -58,10 +74,9 @@ def _passages(connection: Connection, composed: Sequence[Composed]) -> list[int]
     rows = []
     for drawer in composed:
         segments = msgspec.json.encode(drawer.segments).decode()
-        hash = make_id(segments, len(drawer.context), drawer.context, drawer.text)
-        rows.append(
-            {"hash": hash, "segments": segments, "context": drawer.context, "text": drawer.text}
-        )
+        gist = msgspec.json.encode(drawer.gist).decode()
+        row = {"segments": segments, "gist": gist, "context": drawer.context, "text": drawer.text}
+        rows.append({"hash": make_id(len(drawer.context), *row.values()), **row})
     stored = select(passages.c.hash, passages.c.id).where(
         passages.c.hash.in_(among(row["hash"] for row in rows))
     )

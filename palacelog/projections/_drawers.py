@@ -2,23 +2,29 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, or_, select
 
-from palacelog.ledger._events import ChunkMined, ConversationMined, FileMined
+from palacelog.ledger._events import ChunkMined, ConversationMined, Retracted
 from palacelog.ledger._header import Event
 from palacelog.projections import _drawer_rows
-from palacelog.projections._composing import compose, placing, references
+from palacelog.projections._composing import SOURCES, compose, placing, references
 from palacelog.projections._projector import Batch, Projector
+from palacelog.projections._scope import Scope
+from palacelog.projections._shaping import ABOUT_A_DRAWER, ABOUT_WINGS, Wings, shaped, with_quotes
 from palacelog.projections._tables import among, drawers, passages, registers
+
+_FOLLOWED = (*SOURCES, *ABOUT_WINGS, *ABOUT_A_DRAWER)
+_BUNDLES_AT_ONCE = 2000
 
 
 class _Register(NamedTuple):
     key: str
     stamp: str
     number: int
+    is_set: bool
     bundle: str | None
     whole: str | None
 
@@ -62,6 +68,7 @@ class _Wave:
         self._connection = batch.connection
         keys = [event.payload.key for event in batch.events() if event.payload]
         self._held = {one.key: one for one in self._registers(registers.c.key.in_(among(keys)))}
+        self._wings = self._load_wings()
         self._won: dict[str, _Register] = {}
         self._dirty: dict[str, int] = {}  # For each bundle, the last event of its unit.
         self._wholes: set[str | None] = set()
@@ -70,44 +77,72 @@ class _Wave:
         won: dict[str, _Register] = {}
         bundles: set[str | None] = set()
         for number, header, payload in unit:
-            if payload is None or (place := placing(payload)) is None:
+            if payload is None or not (key := payload.key).startswith(_FOLLOWED):
                 continue
-            old = won.get(payload.key) or self._held.get(payload.key)
+            old = won.get(key) or self._held.get(key)
             if old and old.stamp >= header.stamp:
                 continue
-            won[payload.key] = _Register(payload.key, header.stamp, number, *place)
-            bundles |= {place[0], old and old.bundle}
-            if isinstance(payload, ChunkMined):
-                bundles.add(FileMined.key_of(payload.file))
-            elif isinstance(payload, ConversationMined):
-                bundles |= self._bundles_in(payload.key)
-        if not bundles.isdisjoint(self._dirty):
+            is_set = not isinstance(payload, Retracted)
+            new = won[key] = _Register(key, header.stamp, number, is_set, *placing(payload))
+            bundles |= {new.bundle, old and old.bundle}
+            if key.startswith(ChunkMined.key_of("")):
+                bundles |= {new.whole, old and old.whole}
+            elif key.startswith(ConversationMined.key_of("")):
+                bundles |= self._bundles_in(key)
+        ids = [key.partition(":")[2] for key in won if key.startswith(ABOUT_A_DRAWER)]
+        is_about_wings = any(key.startswith(ABOUT_WINGS) for key in won)
+        if ids or is_about_wings or not bundles.isdisjoint(self._dirty):
             self.flush()
         self._held |= won
         self._won |= won
+        if ids:
+            having = select(drawers.c.bundle).where(drawers.c.id.in_(among(ids)))
+            bundles.update(self._connection.scalars(having))
+        if is_about_wings:
+            self._write_registers()
+            earlier, self._wings = self._wings, self._load_wings()
+            if changed := tuple(earlier.changed_in(self._wings)):
+                bundles.update(self._connection.scalars(Scope(changed).select(drawers.c.bundle)))
         self._wholes |= {register.whole for register in won.values()}
-        self._dirty |= dict.fromkeys(filter(None, bundles), unit[-1].number)
+        self._dirty |= dict.fromkeys(sorted(filter(None, bundles)), unit[-1].number)
 
     def flush(self) -> None:
-        if self._won:
-            rows = [register._asdict() for register in self._won.values()]
+        self._write_registers()
+        dirty = iter(self._dirty.items())
+        while some := dict(islice(dirty, _BUNDLES_AT_ONCE)):
+            self._recompose(some)
+        self._dirty, self._wholes = {}, set()
+
+    def _recompose(self, at: dict[str, int]) -> None:
+        bundles = defaultdict(list)
+        members = self._live(registers.c.bundle.in_(among(at)))
+        for register, event in members:
+            bundles[register.bundle].append(event)
+        referenced = self._by_key(chain.from_iterable(references(e.payload) for _, e in members))
+        composed = {key: list(with_quotes(compose(bundles[key], referenced))) for key in at}
+        ids = [drawer.id for drawer in chain.from_iterable(composed.values())]
+        about = self._by_key(prefix + id for prefix in ABOUT_A_DRAWER for id in ids)
+        said = {key: event.payload for key, event in about.items()}
+        final = {key: list(shaped(some, self._wings, said)) for key, some in composed.items()}
+        _drawer_rows.replace(self._connection, final, at)
+
+    def _write_registers(self) -> None:
+        if rows := [register._asdict() for register in self._won.values()]:
             self._connection.execute(registers.insert().prefix_with("OR REPLACE"), rows)
-        if self._dirty:
-            members = self._live(registers.c.bundle.in_(among(self._dirty)))
-            needed = set(chain.from_iterable(references(event.payload) for _, event in members))
-            found = self._live(registers.c.key.in_(among(needed)))
-            referenced = {register.key: event for register, event in found}
-            bundles = defaultdict(list)
-            for register, event in members:
-                bundles[register.bundle].append(event)
-            composed = {key: list(compose(bundles[key], referenced)) for key in self._dirty}
-            _drawer_rows.replace(self._connection, composed, self._dirty)
-        self._won, self._dirty, self._wholes = {}, {}, set()
+        self._won = {}
+
+    def _load_wings(self) -> Wings:
+        ranges = (registers.c.key.between(prefix, prefix + "~") for prefix in ABOUT_WINGS)
+        return Wings(event.payload for _, event in self._live(or_(*ranges)))
 
     def _bundles_in(self, whole: str) -> set[str | None]:
         if whole in self._wholes:
             self.flush()
         return {register.bundle for register in self._registers(registers.c.whole == whole)}
+
+    def _by_key(self, keys: Iterable[str]) -> dict[str, Event]:
+        found = self._live(registers.c.key.in_(among(set(keys))))
+        return {register.key: event for register, event in found}
 
     def _live(self, condition: Any) -> list[tuple[_Register, Event]]:
         found = self._registers(condition)

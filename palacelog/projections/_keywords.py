@@ -6,7 +6,6 @@ The index holds no text, and only grows: a retired passage stays findable for `k
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-import msgspec
 from sqlalchemy import (
     ColumnElement,
     Connection,
@@ -20,7 +19,7 @@ from sqlalchemy import (
 )
 
 from palacelog._text.terms import TOKENIZER, indexed
-from palacelog.projections._composing import Segment
+from palacelog.projections._gist import decode_segments
 from palacelog.projections._projector import Batch, Projector
 from palacelog.projections._scope import Scope
 from palacelog.projections._tables import Query, among, drawers, passages
@@ -31,7 +30,6 @@ _WEIGHTS = (1.5, 1.0, 0.6)  # Of the three columns, in that order.
 # With the plus, SQLite filters the matches, instead of running the match once for every row id.
 _PASSAGE = literal_column("+keywords.rowid", Integer)
 _SCORE = -func.bm25(literal_column("keywords"), *_WEIGHTS)
-_SEGMENTS = msgspec.json.Decoder(list[Segment])
 
 
 class Keywords(Projector):
@@ -67,13 +65,11 @@ class Keywords(Projector):
         connection.exec_driver_sql("DROP TABLE seeds")
 
 
-def segments_of(stored: str) -> list[Segment]:
-    return _SEGMENTS.decode(stored)
-
-
-def _entry(id: int, _hash: str, segments: str, context: str, text: str) -> dict[str, Any]:
+def _entry(
+    id: int, _hash: str, segments: str, context: str, _gist: str, text: str
+) -> dict[str, Any]:
     sides: tuple[list[str], list[str]] = ([], [])
-    for start, end, personal in segments_of(segments):
+    for start, end, personal in decode_segments(segments):
         sides[personal].append(text[start:end])
     body, own = (indexed("\n".join(side)) for side in sides)
     return {"rowid": id, "personal": own, "body": body, "context": indexed(context)}

@@ -9,13 +9,25 @@ from sqlalchemy import Connection, select
 
 from palacelog.ledger._header import Event
 from palacelog.ledger._ledger import Ledger
+from palacelog.projections._declarations import Declarations
 from palacelog.projections._drawers import Drawers
+from palacelog.projections._facts import Facts
+from palacelog.projections._graph.projector import Graph
 from palacelog.projections._keywords import Keywords
 from palacelog.projections._projector import Batch, Projector
+from palacelog.projections._rooms import Rooms
 from palacelog.projections._spellings import Spellings
 from palacelog.projections._tables import checkpoints, metadata
 
-PROJECTORS: tuple[Projector, ...] = (Spellings(), Drawers(), Keywords())
+PROJECTORS: tuple[Projector, ...] = (
+    Spellings(),
+    Declarations(),
+    Drawers(),
+    Keywords(),
+    Rooms(),
+    Facts(),
+    Graph(),
+)
 """In the order in which they run. They advance together, so a reader sees one moment."""
 
 BATCH_EVENTS = 2000

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from sqlalchemy import or_, select
+from sqlalchemy import ColumnElement, Table, or_, select, true
 
 from palacelog.projections._tables import Query, drawers
 
@@ -13,6 +13,9 @@ class Scope(NamedTuple):
     wings: tuple[str, ...] = ()
     room: str | None = None
     hall: str | None = None
+    source: str | None = None
+    session: str | None = None
+    pinned: bool = False
     since: float | None = None
     before: float | None = None
     known_at: int | None = None
@@ -28,20 +31,23 @@ class Scope(NamedTuple):
             before=end if self.before is None else min(end, self.before),
         )
 
+    def live(self, table: Table) -> list[ColumnElement[bool]]:
+        """The conditions for the rows of a table that keeps `born` and `retired`."""
+        row = table.c
+        if self.known_at is None:
+            return [row.retired.is_(None)]
+        return [row.born <= self.known_at, or_(row.retired.is_(None), row.retired > self.known_at)]
+
     def select(self, *columns: Any) -> Query:
         row = drawers.c
-        query = select(*columns).select_from(drawers)
-        if self.known_at is None:
-            query = query.where(row.retired.is_(None))
-        else:
-            lasted = or_(row.retired.is_(None), row.retired > self.known_at)
-            query = query.where(row.born <= self.known_at, lasted)
+        query = select(*columns).select_from(drawers).where(*self.live(drawers))
         if self.wings:
             query = query.where(row.wing.in_(self.wings))
-        if self.room is not None:
-            query = query.where(row.room == self.room)
-        if self.hall is not None:
-            query = query.where(row.hall == self.hall)
+        for name in ("room", "hall", "source", "session"):
+            if (value := getattr(self, name)) is not None:
+                query = query.where(row[name] == value)
+        if self.pinned:
+            query = query.where(row.pinned == true())
         if self.since is not None:
             query = query.where(row.instant >= self.since)
         if self.before is not None:

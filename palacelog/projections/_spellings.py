@@ -1,4 +1,4 @@
-"""The spellings projection: each wing and room is shown as it was first spelt."""
+"""The spellings projection: each wing and room is shown as it was first spelt, or renamed."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -7,8 +7,12 @@ from sqlalchemy import ColumnElement, Connection, func, select
 from sqlalchemy.dialects.sqlite import insert
 
 from palacelog._text.names import name_key
+from palacelog.ledger._events import DiaryWritten, Payload, TunnelMade, WingRenamed
+from palacelog.ledger._header import Header
 from palacelog.projections._projector import Batch, Projector
 from palacelog.projections._tables import spellings
+
+_REVERSED = str.maketrans("0123456789abcdef", "fedcba9876543210")
 
 
 class Spellings(Projector):
@@ -18,9 +22,10 @@ class Spellings(Projector):
     def apply(self, batch: Batch) -> None:
         first: dict[tuple[str, str], str] = {}
         for _, header, payload in batch.events():
-            for kind in ("wing", "room"):
-                if name := getattr(payload, kind, None):
-                    first[kind, name] = min(first.get((kind, name), header.stamp), header.stamp)
+            for kind in ("wing", "room", "agent"):
+                if (name := getattr(payload, kind, None)) and _is_named(payload, kind):
+                    stamp = _precedence(header, payload)
+                    first[kind, name] = min(first.get((kind, name), stamp), stamp)
         if not first:
             return
         new = insert(spellings)
@@ -39,6 +44,22 @@ class Spellings(Projector):
     def content(self, connection: Connection) -> Iterable[Sequence[Any]]:
         names = select(spellings.c.kind, spellings.c.key, spellings.c.name)
         return connection.execute(names.order_by(spellings.c.kind, spellings.c.key))
+
+
+def _is_named(payload: Payload | None, kind: str) -> bool:
+    """A conversation's agent is a subagent's id, and a tunnel's ends are keys."""
+    return (
+        isinstance(payload, DiaryWritten)
+        if kind == "agent"
+        else not isinstance(payload, TunnelMade)
+    )
+
+
+def _precedence(header: Header, payload: Payload | None) -> str:
+    """The least wins: the latest renaming, or else the earliest mention."""
+    if isinstance(payload, WingRenamed):
+        return "0" + header.stamp.translate(_REVERSED)
+    return "1" + header.stamp
 
 
 def spelt(kind: str, key: ColumnElement[str]) -> ColumnElement[str]:

@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 import msgspec
 from sqlalchemy import (
+    Boolean,
     Column,
     Float,
     Index,
@@ -39,6 +40,7 @@ registers = Table(
     Column("key", Text, primary_key=True),
     Column("stamp", Text, nullable=False),
     Column("number", Integer, nullable=False),
+    Column("is_set", Boolean, nullable=False),
     Column("bundle", Text, index=True),
     Column("whole", Text, index=True),
     sqlite_with_rowid=False,
@@ -52,6 +54,7 @@ passages = Table(
     Column("hash", Text, nullable=False, unique=True),
     Column("segments", Text, nullable=False),
     Column("context", Text, nullable=False),
+    Column("gist", Text, nullable=False),
     Column("text", Text, nullable=False),
 )
 
@@ -68,7 +71,13 @@ drawers = Table(
     Column("kind", Text, nullable=False),
     Column("wing", Text, nullable=False),
     Column("room", Text, nullable=False),
+    Column("choices", Text, nullable=False),
+    Column("fallback", Text, nullable=False),
     Column("hall", Text),
+    Column("label", Text),
+    Column("cites", Text),
+    Column("agent", Text),
+    Column("pinned", Boolean, nullable=False),
     Column("time", Text, nullable=False),
     Column("instant", Float, nullable=False),
     Column("source", Text),
@@ -83,6 +92,54 @@ drawers = Table(
     Index("drawers_retired", "retired", sqlite_where=text("retired IS NOT NULL")),
     Index("drawers_by_bundle", "bundle", sqlite_where=_LIVE),
     Index("drawers_by_place", "wing", "room", "instant", "retired", sqlite_where=_LIVE),
+    Index("drawers_by_session", "session", sqlite_where=text("session IS NOT NULL")),
+    Index("drawers_pinned", "wing", "instant", sqlite_where=text("pinned = 1 AND retired IS NULL")),
+    Index("drawers_by_agent", "agent", "instant", sqlite_where=text("agent IS NOT NULL")),
+)
+
+# For each name, how many drawers could be in such a room.
+rooms = Table(
+    "rooms",
+    metadata,
+    Column("wing", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("claims", Integer, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+room_claims = Table(
+    "room_claims",
+    metadata,
+    Column("wing", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("row", Integer, primary_key=True, index=True),
+    sqlite_with_rowid=False,
+)
+
+facts = Table(
+    "facts",
+    metadata,
+    Column("row", Integer, nullable=False, index=True),
+    Column("born", Integer, nullable=False),
+    Column("retired", Integer),
+    Column("wing", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("text", Text, nullable=False),
+    Column("weight", Float, nullable=False),
+    Column("instant", Float, nullable=False),
+    Column("rank", Float, nullable=False),
+    Index("facts_by_rank", "rank", "text", sqlite_where=_LIVE),
+    Index("facts_by_wing", "wing", "rank", "text", sqlite_where=_LIVE),
+)
+
+declarations = Table(
+    "declarations",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("born", Integer, primary_key=True),
+    Column("retired", Integer),
+    Column("stamp", Text, nullable=False),
+    Column("body", Text),
 )
 
 spellings = Table(

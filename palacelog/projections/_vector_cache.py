@@ -21,7 +21,7 @@ from sqlalchemy import (
 from palacelog._layout import Layout
 from palacelog._locks import file_lock
 from palacelog._text.names import make_id
-from palacelog.projections._keywords import segments_of
+from palacelog.projections._gist import decode_segments
 from palacelog.projections._sqlite import Damaged, DerivedFile
 from palacelog.projections._tables import among
 
@@ -44,7 +44,7 @@ _vectors = Table(
 
 def embedded_texts(text: str, segments: str) -> dict[str, str]:
     """The parts of a passage that are embedded, by their hash."""
-    parts = (text[start:end] for start, end, _ in segments_of(segments))
+    parts = (text[start:end] for start, end, _ in decode_segments(segments))
     return {make_id(part): part for part in parts}
 
 

@@ -13,7 +13,7 @@ from palacelog.projections._tables import among, drawers, passages
 from palacelog.projections._vector_cache import embedded_texts
 
 _BATCH_DRAWERS = 2048
-_FIELDS = (drawers.c.wing, drawers.c.room, drawers.c.hall, drawers.c.instant)
+_FIELDS = (drawers.c.wing, drawers.c.hall, drawers.c.instant)
 
 
 class Wanted(NamedTuple):
@@ -57,10 +57,8 @@ def signatures(connection: Connection, through: int) -> dict[str, str | None]:
 
 
 def chroma_filter(scope: Scope) -> dict[str, Any] | None:
-    """The scope in Chroma's terms. Its bounds are loose, since Chroma rounds floats."""
-    conditions: list[dict[str, Any]] = [
-        {name: value} for name in ("room", "hall") if (value := getattr(scope, name)) is not None
-    ]
+    """The scope in Chroma's terms. It leaves out the room, which changes with its wing's size."""
+    conditions: list[dict[str, Any]] = [{"hall": scope.hall}] if scope.hall else []
     if scope.wings:
         conditions.append({"wing": {"$in": list(scope.wings)}})
     if scope.since is not None:
@@ -79,7 +77,6 @@ def _wanted(connection: Connection, ids: Iterable[str]) -> dict[str, Wanted]:
             embedded_texts(row.text, row.segments),
             {
                 "wing": row.wing,
-                "room": row.room,
                 "hall": row.hall or "",
                 "instant": int(row.instant),
             },

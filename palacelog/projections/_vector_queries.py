@@ -32,9 +32,11 @@ class VectorQueries:
     def nearest(self, vector: Vector, scope: Scope, count: int) -> list[str]:
         """The hashes of about `count` passages in a scope, those nearest to `vector`."""
         in_scope = scope.select(passages.c.hash).join(passages, drawers.c.passage == passages.c.id)
-        few = in_scope.limit(_MOST_SCANNED + 1)
-        hashes = self._views.read(lambda views: views.scalars(few).all())
-        if len(hashes) <= _MOST_SCANNED:
+
+        def scanned(most: int) -> list[str] | None:
+            hashes = self._views.read(lambda views: views.scalars(in_scope.limit(most + 1)).all())
+            if len(hashes) > most:
+                return None
             cosines = self.cosines(vector, hashes)
             return sorted(cosines, key=lambda hash: (-cosines[hash], hash))[:count]
 
@@ -43,10 +45,15 @@ class VectorQueries:
             found = in_scope.where(drawers.c.id.in_(among(ids)))
             return self._views.read(lambda views: list(views.scalars(found)))
 
-        # Chroma's own filter costs ten times the search, so it is the second resort.
-        where = chroma_filter(scope)
-        found = from_chroma(count * 2 if where else count, None)
-        return from_chroma(count, where) if where and len(found) < count // 4 else found
+        if (found := scanned(_MOST_SCANNED)) is not None:
+            return found
+        found = from_chroma(count * 2 if scope.narrowed else count, None)
+        if len(found) >= count // 4 or not scope.narrowed:
+            return found
+        # Chroma's own filter costs ten times the search, so it is the last resort.
+        if scope.room is None:
+            return from_chroma(count, chroma_filter(scope))
+        return scanned(_MOST_REMEMBERED) or from_chroma(count * 10, chroma_filter(scope))
 
     def cosines(self, vector: Vector, hashes: Collection[str]) -> dict[str, float]:
         """The cosine of each passage's nearest window. Those not yet embedded are left out."""

@@ -6,8 +6,8 @@ from datetime import datetime
 from typing import NamedTuple
 
 from palacelog._text.periods import find_period
+from palacelog._text.stop_words import stop_words_of
 from palacelog._text.terms import UNSPACED_RUN, WORD, parts, whole
-from palacelog.recall._stop_words import STOP_WORDS
 
 _MOST_TERMS = 64
 _MOST_LITERALS = 6
@@ -46,7 +46,8 @@ class Query(NamedTuple):
 def parse(text: str, now: datetime) -> Query:
     text = " ".join(text.split())
     terms = _terms(text)
-    terms = [term for term in terms if term not in STOP_WORDS] or terms
+    stop_words = stop_words_of(set(terms))
+    terms = [term for term in terms if term not in stop_words] or terms
     literals = []
     for literal in dict.fromkeys(_literals(text)):
         words = [part for word in WORD.findall(literal) for part in parts(word)]

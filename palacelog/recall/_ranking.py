@@ -7,10 +7,10 @@ from itertools import combinations
 from statistics import fmean
 from typing import NamedTuple
 
-from palacelog._text.terms import spaced
 from palacelog.projections._candidates import Candidate
 from palacelog.recall._matching import exactness, find_matches
 from palacelog.recall._query import Query
+from palacelog.recall._repeats import are_alike, words_of
 
 _MEANING = 0.2
 _NEIGHBOUR = 0.1
@@ -21,7 +21,6 @@ _EXACT_IN_CONTEXT = 0.7
 # The spread of a few cosines says little, so it is drawn towards a usual one.
 _USUAL_SPREAD, _USUAL_WEIGHT = 0.1, 10
 _COMPARED_FOR_AGE = 12
-_NEARLY_THE_SAME = 0.6
 _DAY = 86_400
 
 
@@ -113,14 +112,13 @@ def _support(candidates: Sequence[Candidate], keywords: Mapping[int, float]) -> 
 
 def _newer_first(query: Query, ranked: list[Ranked]) -> list[Ranked]:
     """Of two statements that differ in a detail that was not asked for, put the later first."""
-    words = {one.candidate.row: set(spaced(one.candidate.text).split()) for one in ranked}
+    words = {one.candidate.row: words_of(one.candidate.text) for one in ranked}
     for upper, lower in combinations(range(len(ranked)), 2):
         above, below = ranked[upper], ranked[lower]
         old, new = above.candidate, below.candidate
         if old.kind == new.kind == "file" or (new.instant, new.born) <= (old.instant, old.born):
             continue
-        shared = len(words[old.row] & words[new.row]) / len(words[old.row] | words[new.row])
-        if shared >= _NEARLY_THE_SAME and below.exact >= above.exact:
+        if are_alike(words[old.row], words[new.row]) and below.exact >= above.exact:
             in_old, in_new = find_matches(query, [old.text, new.text])
             if in_old.terms <= in_new.terms:
                 ranked[upper] = below._replace(score=above.score)

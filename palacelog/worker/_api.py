@@ -57,7 +57,9 @@ class Api:
             self._palace.search, asked.query, asked.limit, now=asked.now, **asdict(asked.filters)
         )
         notices = self._activity.take_notices() + hits.notices
-        return _json(Reply(hits=list(hits), notices=notices, elsewhere=hits.elsewhere))
+        return _json(
+            Reply(hits=list(hits), notices=notices, elsewhere=hits.elsewhere, facts=hits.facts)
+        )
 
     async def _wait(self, request: Request) -> Response:
         replies: queue.Queue[Reply] = queue.Queue()

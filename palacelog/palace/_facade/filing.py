@@ -16,6 +16,7 @@ class FilingMethods(UpkeepMethods):
         wing: str | None = None,
         room: str | None = None,
         *,
+        extract: str | None = None,
         dry_run: bool = False,
         wait: bool = False,
         progress: Progress = unreported,
@@ -23,10 +24,11 @@ class FilingMethods(UpkeepMethods):
         """File a project's files, or with `mode="convos"` the chats in a file, zip or folder.
 
         It returns when keywords are searchable, or with `wait` when vectors are too.
+        `extract="general"` also files decisions, preferences and the like as quotes.
         """
         from palacelog.palace._mining import Mine  # Loads every reader.
 
-        mine = Mine.checked(path, mode, wing, room)
+        mine = Mine.checked(path, mode, wing, room, extract)
         if dry_run:
             return mine.preview(self._setup, progress)
         self._recording.embedder_in_use()

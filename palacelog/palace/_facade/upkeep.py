@@ -1,9 +1,9 @@
 """Looking after a palace."""
 
-from palacelog._errors import UsageError
 from palacelog._progress import Progress, unreported
 from palacelog._results import LogEntry, Status, Verification
 from palacelog.palace._facade.core import Core
+from palacelog.palace._requests import checked_count
 from palacelog.palace._worker_link import Gone
 
 
@@ -28,8 +28,8 @@ class UpkeepMethods(Core):
 
     def log(self, limit: int | None = 20) -> list[LogEntry]:
         """The operations that wrote the ledger, the latest first. None lists them all."""
-        if limit is not None and limit < 1:
-            raise UsageError(f"the limit is {limit}; it must be 1 or more")
+        if limit is not None:
+            checked_count(limit, "limit")
         return self._recording.log(limit) if self._exists else []
 
     def rebuild(self, name: str | None = None, *, progress: Progress = unreported) -> None:

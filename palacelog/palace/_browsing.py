@@ -1,0 +1,97 @@
+"""The shape of a palace, and its layers."""
+
+from datetime import datetime
+from functools import partial
+
+from sqlalchemy import Connection
+
+from palacelog._results import Drawer
+from palacelog._shape_results import Agent, Closet, Compressed, Context, Room, Tunnel
+from palacelog._text.names import name_key
+from palacelog._text.tokens import count_tokens
+from palacelog._wing_config import load_wing_config
+from palacelog.ledger._events import IdentitySet, TunnelMade
+from palacelog.palace._parts import Parts
+from palacelog.palace._reading import Reading, wings_of
+from palacelog.palace._requests import Filters
+from palacelog.projections._census import census, diaries
+from palacelog.projections._declarations import declared
+from palacelog.projections._drawer_queries import diary_of
+from palacelog.projections._scope import Scope
+from palacelog.recall import _recall, _wake_up
+from palacelog.recall._closets import closet
+from palacelog.recall._key_facts import key_facts
+from palacelog.recall._tunnels import RoomGraph
+
+_TOKENS_A_CANDIDATE = 4
+_MOST_CANDIDATES = 400
+
+
+class Browsing:
+    def __init__(self, parts: Parts, reading: Reading) -> None:
+        self._read = parts.read
+        self._scope = reading.scope
+
+    def tree(self, filters: Filters) -> list[Room]:
+        return self._read(lambda views: census(views, self._scope(views, filters)))
+
+    def room_graph(self) -> RoomGraph:
+        return self._read(_room_graph)
+
+    def tunnels(self, filters: Filters) -> list[Tunnel]:
+        return self._read(
+            lambda views: _room_graph(views).between(self._scope(views, filters).wings)
+        )
+
+    def closet(self, filters: Filters, source: str | None, session: str | None) -> Closet:
+        name = "/".join(filter(None, [*filters.wing, filters.room, source, session]))
+
+        def read(views: Connection) -> Closet:
+            scope = self._scope(views, filters)._replace(source=source, session=session)
+            return closet(views, scope, name)
+
+        return self._read(read)
+
+    def identity(self) -> str | None:
+        return self._read(_identity)
+
+    def wake_up(self, filters: Filters, budget: int, now: datetime, *, aaak: bool) -> Context:
+        render: _wake_up.Render = _wake_up.as_list if len(filters.wing) == 1 else _wake_up.by_wing
+        if aaak:
+            render = partial(_wake_up.as_aaak, known_names=load_wing_config().names())
+
+        def read(views: Connection) -> Context:
+            scope = self._scope(views, filters, may_be_empty=True)
+            most = min(budget // _TOKENS_A_CANDIDATE, _MOST_CANDIDATES)
+            facts = key_facts(views, scope, now, most)
+            return _wake_up.wake_up(_identity(views, scope.known_at), facts, budget, render)
+
+        return self._read(read)
+
+    def recall(self, filters: Filters, budget: int) -> Context:
+        return self._read(lambda views: _recall.recall(views, self._scope(views, filters), budget))
+
+    def compress(self, filters: Filters, limit: int) -> Compressed:
+        lines = self._read(
+            lambda views: _recall.statements(views, self._scope(views, filters), limit)
+        )
+        text = _wake_up.as_aaak(lines, load_wing_config().names(), dated=True) if lines else ""
+        plain = "\n".join(f"[{one.id} {one.date}] {one.text}" for one in lines)
+        return Compressed(text=text, tokens=count_tokens(text), plain_tokens=count_tokens(plain))
+
+    def diary(self, agent: str, last: int) -> list[Drawer]:
+        return self._read(lambda views: diary_of(views, name_key(agent), last))
+
+    def diarists(self) -> list[Agent]:
+        return [
+            Agent(name=name, wing=wing, description=None, entries=entries, last_entry=latest)
+            for name, wing, entries, latest in self._read(diaries)
+        ]
+
+
+def _room_graph(views: Connection) -> RoomGraph:
+    return RoomGraph(census(views, Scope()), declared(views, TunnelMade), wings_of(views).current)
+
+
+def _identity(views: Connection, known_at: int | None = None) -> str | None:
+    return next((one.text for one in declared(views, IdentitySet, known_at)), None)

@@ -1,0 +1,126 @@
+"""Changing where things are filed and what is shown. Each change is one operation."""
+
+from collections.abc import Sequence
+
+from palacelog._errors import NotFoundError, UsageError
+from palacelog._results import Drawer
+from palacelog._text.names import make_id, name_key
+from palacelog.ledger._append import Operation
+from palacelog.ledger._drafts import Statements
+from palacelog.ledger._events import (
+    ForgetSet,
+    MoveMade,
+    Payload,
+    PinSet,
+    Retracted,
+    TunnelMade,
+    WingRenamed,
+)
+from palacelog.palace._parts import Parts
+from palacelog.palace._reading import Reading, wings_of
+from palacelog.palace._requests import Filters
+
+
+class Curating:
+    def __init__(self, parts: Parts, reading: Reading) -> None:
+        self._parts = parts
+        self._ledger = parts.ledger
+        self._reading = reading
+
+    def rename_wing(self, old: str, new: str) -> None:
+        (source,) = self._wing_keys([old])
+        leads_to = self._parts.read(wings_of).current(new)
+        if leads_to != source and leads_to != name_key(new):
+            raise UsageError(f"{new!r} is a former name of {leads_to!r}, and still leads there")
+        if leads_to != source and leads_to in map(
+            name_key, self._reading.counts("wing", Filters())
+        ):
+            raise UsageError(f"there is a wing {new!r} already; `merge-wings` joins two")
+        changes: list[Payload] = [_renaming(source, new)]
+        if name_key(new) != source and leads_to == source:  # Back to a former name.
+            changes.append(Retracted(id=_renaming(new, new).key))
+        self._append("rename-wing", changes)
+
+    def merge_wings(self, sources: Sequence[str], into: str) -> None:
+        *keys, target = self._wing_keys([*sources, into])
+        if target in keys or not keys:
+            raise UsageError(f"name one or more other wings to merge into {into!r}")
+        spelt = {name_key(name): name for name in self._reading.counts("wing", Filters())}
+        self._append("merge-wings", [_renaming(key, spelt[target]) for key in keys])
+
+    def move(
+        self, ids: Sequence[str], wing: str | None, room: str | None, hall: str | None
+    ) -> list[Drawer]:
+        moves = []
+        for drawer in self._live(ids):
+            held = self._ledger.live(MoveMade, drawer.id) or MoveMade(id=drawer.id)
+            # Its room was chosen among those of the wing that it leaves, and goes with it.
+            kept = held.room or (drawer.room if wing else None)
+            moves.append(
+                MoveMade(
+                    id=drawer.id, wing=wing or held.wing, room=room or kept, hall=hall or held.hall
+                )
+            )
+        self._append("move", moves)
+        return self._live(ids)
+
+    def pin(self, ids: Sequence[str]) -> list[Drawer]:
+        self._append("pin", [PinSet(id=drawer.id) for drawer in self._live(ids)])
+        return self._live(ids)
+
+    def unpin(self, ids: Sequence[str]) -> list[Drawer]:
+        pinned = [drawer for drawer in self._live(ids) if drawer.pinned]
+        self._append("unpin", [Retracted(id=PinSet.key_of(drawer.id)) for drawer in pinned])
+        return self._live(ids)
+
+    def forget(self, ids: Sequence[str]) -> list[Drawer]:
+        drawers = self._live(ids)
+        self._append("forget", [ForgetSet(id=drawer.id) for drawer in drawers])
+        return drawers
+
+    def add_tunnel(self, one: Filters, other: Filters, label: str | None) -> str:
+        scopes = self._parts.read(
+            lambda views: [self._reading.scope(views, f) for f in (one, other)]
+        )
+        ends = sorted((scope.wings[0], scope.room or "") for scope in scopes)
+        if ends[0] == ends[1]:
+            raise UsageError("a tunnel needs two different rooms")
+        (wing, room), (other_wing, other_room) = ends
+        tunnel = TunnelMade(
+            id=make_id("tunnel", *ends[0], *ends[1]),
+            wing=wing,
+            room=room,
+            other_wing=other_wing,
+            other_room=other_room,
+            label=label,
+        )
+        self._append("tunnel", [tunnel])
+        return tunnel.id
+
+    def remove_tunnel(self, id: str) -> None:
+        found = [one for one in self._ledger.all_live(TunnelMade) if id and one.id.startswith(id)]
+        if len(found) != 1:
+            raise NotFoundError(
+                f"{'several tunnels begin with' if found else 'no tunnel is'} {id!r}"
+            )
+        self._append("tunnel", [Retracted(id=found[0].key)])
+
+    def _wing_keys(self, names: Sequence[str]) -> tuple[str, ...]:
+        filters = Filters.checked(names)
+        return self._parts.read(lambda views: self._reading.scope(views, filters)).wings
+
+    def _live(self, ids: Sequence[str]) -> list[Drawer]:
+        drawers = list({one.id: one for one in self._reading.by_ids(ids)}.values())
+        for drawer in drawers:
+            if not drawer.live:
+                raise NotFoundError(
+                    f"drawer {drawer.short_id} has been replaced by a newer version"
+                )
+        return drawers
+
+    def _append(self, action: str, payloads: Sequence[Payload]) -> None:
+        self._ledger.append(Operation.begin(action), [Statements(payloads=payloads)])
+
+
+def _renaming(old: str, new: str) -> WingRenamed:
+    return WingRenamed(id=make_id("wing", name_key(old)), old=name_key(old), wing=new)

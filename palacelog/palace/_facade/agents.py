@@ -1,0 +1,53 @@
+"""Specialist agents, each with a wing and a diary."""
+
+from msgspec.structs import replace
+
+from palacelog._agent_files import load_agents
+from palacelog._results import Drawer, Saved
+from palacelog._shape_results import Agent
+from palacelog._text.names import checked_name, name_key
+from palacelog.palace._facade.core import Core
+from palacelog.palace._requests import checked_count
+
+
+class AgentMethods(Core):
+    def agents(self) -> list[Agent]:
+        """Those that a file in the settings folder describes, and those that keep a diary."""
+        diarists = self._engine.browsing.diarists() if self._exists else []
+        found = {name_key(one.name): one for one in diarists}
+        for one in self._described():
+            if diarist := found.get(name_key(one.name)):
+                one = replace(one, entries=diarist.entries, last_entry=diarist.last_entry)
+            found[name_key(one.name)] = one
+        return [found[key] for key in sorted(found)]
+
+    def write_diary(
+        self, agent: str, entry: str, topic: str | None = None, wing: str | None = None
+    ) -> Saved:
+        """Add an entry, which is one drawer however long it is. Its topic is its room."""
+        agent = checked_name(agent, "agent")
+        wings = {name_key(one.name): one.wing for one in self._described()}
+        wing = wing or wings.get(name_key(agent), agent)
+        saved = self._recording.write_diary(agent, entry, wing, topic or "diary")
+        self.worker._wake()
+        return saved
+
+    def read_diary(self, agent: str, last: int = 10) -> list[Drawer]:
+        """An agent's last entries, the newest first."""
+        agent, last = checked_name(agent, "agent"), checked_count(last, "number of entries")
+        return self._engine.browsing.diary(agent, last) if self._exists else []
+
+    def _described(self) -> list[Agent]:
+        files, problems = load_agents()
+        for problem in problems:
+            self._setup.notify(problem)
+        return [
+            Agent(
+                name=one.name,
+                wing=one.wing or one.name,
+                description=one.description or None,
+                entries=0,
+                last_entry=None,
+            )
+            for one in files
+        ]
