@@ -24,6 +24,7 @@ from palacelog.sources._chats.model import Conversation
 from palacelog.sources._chats.reading import read_chats
 
 _LABELS = Path(__file__).with_name("statements-labels.tsv")
+_PARTS = ("development", "held-out", "later")
 _FILED = ("decision", "preference")
 
 
@@ -42,11 +43,11 @@ class Outcome(NamedTuple):
 def main() -> None:
     options = _options()
     with _LABELS.open(encoding="utf-8", newline="") as file:
-        rows = [row for row in csv.DictReader(file, delimiter="\t") if row["half"] == options.half]
+        rows = [row for row in csv.DictReader(file, delimiter="\t") if row["part"] == options.part]
     names = sorted({row["file"] for row in rows})
     turns = {name: _read(options.data / name) for name in names}
     outcomes = [_judge(row, turns[row["file"]]) for row in rows]
-    print(f"The {options.half} half")
+    print(f"Part: {options.part}")
     print(_score("all", outcomes))
     for source in sorted({outcome.source for outcome in outcomes}):
         print(_score(source, [outcome for outcome in outcomes if outcome.source == source]))
@@ -65,7 +66,7 @@ def _options() -> argparse.Namespace:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("data", type=Path, metavar="DATA")
-    parser.add_argument("--half", choices=("development", "held-out"), default="development")
+    parser.add_argument("--part", choices=_PARTS, default=_PARTS[0])
     parser.add_argument("--mistakes", action="store_true", help="print the misfiled sentences")
     parser.add_argument("--speed", action="store_true", help="time every message of the files")
     return parser.parse_args()

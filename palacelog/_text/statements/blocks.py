@@ -56,7 +56,7 @@ def blocks(text: str) -> Iterator[Block]:
             indented = indent >= 4 or raw[0] == "\t"
             code = indented and not in_list and not (lines and _runs_on(text, lines[-1]))
             in_list = not code and (bullet is not None or (in_list and indent > 0))
-            if opening := _FENCE.match(content):
+            if content.startswith(("```", "~~~")) and (opening := _FENCE.match(content)):
                 fence = opening[0]
             elif not code and _is_prose(content):
                 if bullet and lines:
@@ -94,11 +94,11 @@ def _runs_on(text: str, line: Block) -> bool:
     return line.end - line.start >= _WRAPPED_FROM and text[line.end - 1] not in ":.!?"
 
 
-def _unwrapped(text: str, lines: list[Block]) -> Iterator[Block]:
+def _unwrapped(text: str, lines: list[Block]) -> list[Block]:
     """Join the lines that were only wrapped. People also put one unpunctuated remark on each."""
     if len(lines) < 2:
-        yield from lines
-        return
+        return lines
+    joined = []
     punctuated = _is_closed(text, lines[-1]) or text[lines[-1].end - 1] == ":"
     first = previous = lines[0]
     for line in lines[1:]:
@@ -108,7 +108,7 @@ def _unwrapped(text: str, lines: list[Block]) -> Iterator[Block]:
         ending = text[previous.end - 1]
         wrapped = full + goes_on + punctuated >= 2 and (ending != ":" or (full and goes_on))
         if not wrapped and ending != ",":
-            yield Block(first.start, previous.end, first.item)
+            joined.append(Block(first.start, previous.end, first.item))
             first = line
         previous = line
-    yield Block(first.start, previous.end, first.item)
+    return [*joined, Block(first.start, previous.end, first.item)]

@@ -54,7 +54,8 @@ class Cue:
         self.pattern = pattern
         self.weight = weight
         self.order = (-weight, KINDS.index(kind), language.name, pattern)
-        self.needs = sorted(language.notation.needs(pattern), key=self._commonness)
+        needs = language.notation.needs(pattern, language.common)
+        self.needs = sorted(needs, key=self._commonness)
         """Sets of words that a sentence has to touch, the rarest first."""
 
     @cached_property

@@ -35,13 +35,17 @@ class Notation:
     def any_of(self, patterns: Iterable[str]) -> re.Pattern[str]:
         return re.compile("|".join(map(self.regex, patterns)) or "(?!)")
 
-    def needs(self, pattern: str) -> list[frozenset[str]]:
+    def needs(self, pattern: str, common: frozenset[str]) -> list[frozenset[str]]:
         """Sets of words. A sentence that matches holds a word of each."""
+
+        def rarity(word: str) -> tuple[bool, int]:
+            return word not in common, len(word)
+
         return [
             frozenset(
                 spelling
                 for phrase in self._phrases(slot)
-                for spelling in self._spelt(max(phrase, key=len))
+                for spelling in self._spelt(max(phrase, key=rarity))
             )
             for slot in pattern.split()
             if slot not in ("^", "^^", "$", "~", "...", ",")

@@ -95,6 +95,8 @@ def plain(sentence: str) -> str:
 
 
 def _without_emphasis(text: str) -> str:
+    if not ("*" in text or "_" in text or "[" in text):
+        return text
     text = _BOLD.sub(r"\1", _LINK.sub(r"\1", text))
     return _ITALIC.sub(lambda found: found[1] or found[2], text)
 
@@ -107,7 +109,10 @@ def _goes_on(before: str, following: re.Match[str]) -> bool:
     """Whether the full stop after `before` belongs to an abbreviation or an ellipsis."""
     if before.endswith("."):
         return not following[0].isupper()
-    found = _LAST_WORD.search(before)
+    last = before.rpartition(" ")[2]
+    if len(last) > 1 and last.isalpha() and last != "etc":
+        return last.lower() in abbreviations()
+    found = _LAST_WORD.search(last)
     if found is None:
         return False
     word = found[0]

@@ -12,7 +12,7 @@ _QUOTATION = re.compile(
     r"""`[^`]{1,200}+`|"[^"]{1,400}+"|[“„«][^“”„«»]{1,400}+[”»“]"""
     r"""|['‘](?<!\w.)\w(?:[^'‘’]|['’](?=\w)){0,200}+['’]"""
 )
-_QUOTE_MARK = re.compile(r"""[`"“„«‘]|'(?<!\w')""")
+_QUOTE_MARK = re.compile(r"""[`"“„«‘'](?<!\w')""")
 _WIDE_PAUSE = re.compile("[—–…→]")
 _WIDE_MARK = re.compile("[¡«»¿´\u2010-\u206f\u2190-\u2bff\ufe0f\U0001f000-\U0001faff]")
 _PAUSES = b",;:()"
