@@ -28,9 +28,10 @@ _MOST_STARS = 3
 _CODE_TOKENS = 1.5  # Three capitals are one token about as often as two.
 _CHARACTERS_PER_TOKEN = 4
 _LEGEND_SIGNS = 2
-_MISLEADING_CODES = frozenset(
-    "ALL AND ANY API BAD BUG BUT END FIX KEY NEW NIL NON NOR NOT OFF OLD ONE OUT SIX TEN TWO YES".split()  # noqa: SIM905
-)
+_MISLEADING_CODES = {
+    *("ALL", "AND", "ANY", "API", "BAD", "BUG", "BUT", "END", "FIX", "KEY", "NEW", "NIL"),
+    *("NON", "NOR", "NOT", "OFF", "OLD", "ONE", "OUT", "SIX", "TEN", "TWO", "YES"),
+}
 
 _VERBATIM = re.compile(
     r"""(```.*?```|`[^`]+`|"[^"]*"|“[^“”]*”|«[^«»]*»|(?<!\w)'[^']+'(?!\w))""", re.DOTALL

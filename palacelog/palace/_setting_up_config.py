@@ -33,13 +33,18 @@ def current_setting(key: str) -> Any:
     return current_settings()[key]
 
 
-def set_setting(key: str, text: str) -> Any:
-    """Store a value as typed on a command line, whatever the file's other values are."""
+def checked_setting(key: str, text: str) -> Any:
+    """The value for a text that was typed on a command line."""
     _require_known(key)
     try:
-        value = _checked(key, _parsed(key, text), "not set")
+        return _checked(key, _parsed(key, text), "not set")
     except SettingsError as error:
         raise UsageError(str(error)) from None
+
+
+def set_setting(key: str, text: str) -> Any:
+    """Store a value, whatever the file's other values are."""
+    value = checked_setting(key, text)
     write_json(config_path(), {**read_json(config_path()), key: value})
     return value
 

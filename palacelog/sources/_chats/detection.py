@@ -18,6 +18,7 @@ from palacelog.sources._chats.formats import (
     transcript,
 )
 from palacelog.sources._chats.model import Conversation, Skipped
+from palacelog.sources._chats.sessions import gathered, sessions_of_logs
 from palacelog.sources._chats.values import Fault, Record
 
 Reader = Callable[[Document], Iterator[Conversation | Skipped]]
@@ -65,12 +66,15 @@ FORMATS = [
     Format(plain.claims, plain.read, fallback=True),
 ]
 
+SESSION_LOGS = (claude_code.read, codex.read, gemini_cli.read)
+"""These readers take a file for one session's log, so a file of several is divided for them."""
+
 
 def read_document(document: Document) -> Iterator[Conversation | Skipped]:
     """Yield the conversations that have messages, and at least one result."""
     empty = True
     try:
-        for result in _reader(document)(document):
+        for result in _results(document):
             if isinstance(result, Skipped) or result.messages:
                 empty = False
                 yield result
@@ -81,7 +85,19 @@ def read_document(document: Document) -> Iterator[Conversation | Skipped]:
             yield Skipped("a chat without messages")
 
 
-def _reader(document: Document) -> Reader:
+def _results(document: Document) -> Iterator[Conversation | Skipped]:
+    read = reader(document)
+    is_log = read in SESSION_LOGS and document.layout is Layout.LINES
+    sessions = sessions_of_logs(document) if is_log else []
+    if len(sessions) < 2:
+        yield from read(document)
+        return
+    for content in gathered(list(document.raw_lines()), sessions):
+        session = document.holding(content)
+        yield from reader(session)(session)
+
+
+def reader(document: Document) -> Reader:
     if claude_code.is_tool_output(document.path):
         return _refuse("a tool's output, not a chat")
     if not document.head:

@@ -1,5 +1,6 @@
 """One file, wherever it lies, as JSON records or as text."""
 
+import io
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -11,7 +12,7 @@ from pathlib import PurePosixPath
 from palacelog.sources._chats import limits, streams
 from palacelog.sources._chats.json_items import item_values
 from palacelog.sources._chats.json_lines import line_values
-from palacelog.sources._chats.trees import Tree
+from palacelog.sources._chats.trees import Overlay, Tree
 from palacelog.sources._chats.values import Fault, Record
 
 _HEAD_BYTES = 64 * 1024
@@ -43,6 +44,10 @@ class Document:
     def neighbour(self, path: PurePosixPath) -> "Document":
         return Document(self._tree, str(path))
 
+    def holding(self, content: bytes) -> "Document":
+        """A document with other content in this one's place."""
+        return Document(Overlay(self._tree, self._name, content), self._name)
+
     @cached_property
     def head(self) -> bytes:
         return self.start(_HEAD_BYTES)
@@ -71,6 +76,14 @@ class Document:
                 yield value
             else:
                 self.ignored[str(value if isinstance(value, Fault) else Fault.NOT_OBJECT)] += 1
+
+    def lines(self) -> Iterator[tuple[int, object]]:
+        """Yield the number, from 1, and the value of each line of JSON Lines that is not blank."""
+        return line_values(streams.mended(self._blocks()))
+
+    def raw_lines(self) -> Iterator[bytes]:
+        """Yield every line with its line break, as the JSON parser would be given it."""
+        return iter(io.BytesIO(b"".join(streams.mended(self._blocks()))))
 
     def start(self, size: int) -> bytes:
         return streams.peek(self._blocks(), size)[0]

@@ -12,6 +12,9 @@ RECORD_BYTES = 128 * _MB
 TRANSCRIPT_BYTES = 64 * _MB
 """One plain-text or Markdown transcript. It is held in memory whole."""
 
+SPLIT_BYTES = 1 * _GB
+"""A file that is cut into its conversations. It is held in memory whole."""
+
 JSON_DEPTH = 200
 
 ZIP_MEMBERS = 1_000_000

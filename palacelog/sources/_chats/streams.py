@@ -12,7 +12,7 @@ from palacelog._errors import SourceError
 from palacelog._text.decoding import decode
 from palacelog.sources._chats import limits
 
-_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 # zstd expands up to about 32,000 times, and a step's output cannot be capped in any other way.
 _ZSTD_STEP = 1024
 
@@ -44,8 +44,8 @@ def unpacked(blocks: Iterator[bytes], stored: int) -> Iterator[bytes]:
     """Decompress the stream if it is zstd. `stored` is its size as it is."""
     if stored > limits.FILE_BYTES:
         raise SourceError(f"larger than {limits.in_words(limits.FILE_BYTES)}")
-    head, blocks = peek(blocks, len(_ZSTD_MAGIC))
-    if head != _ZSTD_MAGIC:
+    head, blocks = peek(blocks, len(ZSTD_MAGIC))
+    if head != ZSTD_MAGIC:
         return blocks
     limit = min(limits.FILE_BYTES, limits.unpacked_bytes(stored))
     return capped(_unzstd(blocks), limit, f"unpacks to more than {limits.in_words(limit)}")
@@ -59,11 +59,15 @@ def capped(blocks: Iterable[bytes], limit: int, reason: str) -> Iterator[bytes]:
         yield block
 
 
+def wide_encoding(head: bytes) -> str | None:
+    """Tell UTF-16 and UTF-32 by a stream's first four bytes."""
+    return next((name for mark, name in _WIDE_ENCODINGS if mark.match(head)), None)
+
+
 def narrowed(blocks: Iterator[bytes]) -> Iterator[bytes]:
     """Turn UTF-16 and UTF-32 into UTF-8, and drop the byte order mark."""
     head, blocks = peek(blocks, 4)
-    encoding = next((name for mark, name in _WIDE_ENCODINGS if mark.match(head)), None)
-    if encoding:
+    if encoding := wide_encoding(head):
         yield from (text.encode() for text in codecs.iterdecode(blocks, encoding, "replace"))
     else:
         yield next(blocks).removeprefix(codecs.BOM_UTF8)

@@ -49,6 +49,24 @@ class Folder:
             raise _unreadable(error) from error
 
 
+class Overlay:
+    """A tree in which one file has other content."""
+
+    def __init__(self, below: Tree, name: str, content: bytes) -> None:
+        self._below = below
+        self._name = name
+        self._content = content
+
+    def size(self, name: str) -> int:
+        return len(self._content) if name == self._name else self._below.size(name)
+
+    def blocks(self, name: str) -> Iterator[bytes]:
+        if name != self._name:
+            return self._below.blocks(name)
+        starts = range(0, len(self._content), _BLOCK_BYTES)
+        return (self._content[start : start + _BLOCK_BYTES] for start in starts)
+
+
 class Archive:
     def __init__(self, file: ZipFile, packed: int) -> None:
         self._file = file

@@ -92,7 +92,8 @@ def test_copied_history_keeps_its_first_identity(read):
     [fork] = read(jsonl(copy))
     assert (fork.messages[0].id, fork.global_ids) == ("hello", True)
     first, second = read(jsonl(HELLO, HELLO, copy, claude_line("user", "b", "On", sessionId="s2")))
-    assert (texts(first), second.session, texts(second)) == (["Hello"], "s2", ["On"])
+    assert (texts(first), second.session, texts(second)) == (["Hello"], "s2", ["Hello", "On"])
+    assert second.messages[0].id == first.messages[0].id
 
 
 def test_parallel_sidechains_get_a_thread_each(read):

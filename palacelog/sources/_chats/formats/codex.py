@@ -34,7 +34,7 @@ def claims(record: Record, layout: Layout) -> bool:
 def read(document: Document) -> Iterator[Conversation]:
     lineage, calls = Lineage(), Calls()
     for record in document.records():
-        kind, payload = _opened(record)
+        kind, payload = opened(record)
         time = as_time(record.get("timestamp"))
         if kind == "session_meta":
             lineage.meet(payload, time)
@@ -56,7 +56,7 @@ def _is_bare_header(record: Record) -> bool:
     return {"id", "timestamp", "instructions"} <= record.keys()
 
 
-def _opened(record: Record) -> tuple[str, Record]:
+def opened(record: Record) -> tuple[str, Record]:
     """Return a line's type and payload. The oldest files have no envelope."""
     if "payload" in record:
         return as_text(record.get("type")), as_record(record["payload"])

@@ -55,11 +55,11 @@ class Turn(NamedTuple):
 
 
 def lines_of(texts: list[str]) -> list[Line]:
-    fenced = _fenced(texts)
+    hidden = fenced(texts)
     return [
         Line(number, text, _label(text), number == 0 or not texts[number - 1].strip())
         for number, text in enumerate(texts)
-        if text.strip() and number not in fenced
+        if text.strip() and number not in hidden
     ]
 
 
@@ -81,7 +81,7 @@ def _label(text: str) -> Label | None:
     return Label(found["name"], form, found["before"] or found["after"], text[found.end() :])
 
 
-def _fenced(texts: list[str]) -> set[int]:
+def fenced(texts: list[str]) -> set[int]:
     """A fence that is never closed, as in a reply that was cut off, hides nothing."""
     marks = [(n, found) for n, text in enumerate(texts) if (found := _FENCE.match(text))]
     closers = {n: found[1] for n, found in marks if found[0].strip() == found[1]}
@@ -94,12 +94,12 @@ def _fenced(texts: list[str]) -> set[int]:
         if number in closers:
             longest[sign] = max(longest[sign], length)
 
-    fenced: set[int] = set()
+    inside: set[int] = set()
     opening, start = "", 0
     for number, found in marks:
         if not opening and number in closable:
             opening, start = found[1], number
         elif opening and closers.get(number, "").startswith(opening):
-            fenced.update(range(start + 1, number + 1))
+            inside.update(range(start + 1, number + 1))
             opening = ""
-    return fenced
+    return inside

@@ -12,8 +12,11 @@ _YEAR_LAST = re.compile(r"(\d{1,2})[./-](\d{1,2})[./-](\d{4}|\d\d)\b,?")
 _CLOCK_ONLY = re.compile(r"\d{1,2}:")
 
 
-def times_of(turns: list[Turn], day: date | None) -> list[datetime | None]:
-    """Return each turn's time. `day` is the date in the transcript's heading, if it has one."""
+def times_of(turns: list[Turn], day: date | None, offset: int) -> list[datetime | None]:
+    """Return each turn's time.
+
+    `day` is the date in the transcript's heading, and `offset` the number of lines before it.
+    """
     day_first = _day_first(turns)
     times: list[datetime | None] = []
     for turn in turns:
@@ -29,7 +32,7 @@ def times_of(turns: list[Turn], day: date | None) -> list[datetime | None]:
         try:
             time = parse_instant(" ".join(stamp.split())) if stamp else None
         except UsageError as error:
-            raise SourceError(f"line {turn.start + 1}: {error}") from error
+            raise SourceError(f"line {offset + turn.start + 1}: {error}") from error
         day = time.date() if time else day
         times.append(as_time(time.isoformat()) if time else None)
     return times

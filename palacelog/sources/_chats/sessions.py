@@ -1,0 +1,103 @@
+"""Which session each line belongs to, in JSON Lines files that were joined into one."""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+
+from palacelog.sources._chats.document import Document, Layout
+from palacelog.sources._chats.formats import claude_code, codex, gemini_cli, plain
+from palacelog.sources._chats.values import Record, as_name, as_record
+
+Sessions = list[list[int]]
+"""For each session, the numbers of its lines, from 0."""
+
+_NEXT = object()
+"""The owner of a line that belongs to the next line that has one."""
+
+
+def sessions_of_logs(document: Document) -> Sessions:
+    """For the logs of Claude Code, Codex and Gemini CLI, in any mixture."""
+    return _grouped(document, _Logs().owner)
+
+
+def sessions_of_messages(document: Document) -> Sessions:
+    """For the plain format."""
+    return _grouped(document, _plain_owner)
+
+
+def sessions_of_records(document: Document) -> Sessions:
+    """For formats in which every line is a whole conversation."""
+    return _grouped(document, lambda _: object())
+
+
+def gathered(lines: Sequence[bytes], sessions: Sessions) -> Iterator[bytes]:
+    """Yield each session's lines. Blank lines go with the line before them."""
+    numbers = sorted(number for session in sessions for number in session)
+    ends = dict(zip(numbers, [*numbers[1:], len(lines)], strict=True))
+    for session in sessions:
+        spans = ((0 if number == numbers[0] else number, ends[number]) for number in session)
+        yield b"".join(line for start, end in spans for line in lines[start:end])
+
+
+def _grouped(document: Document, owner: Callable[[Record], Hashable]) -> Sessions:
+    """A line without an owner, such as a damaged one, stays with the line before it."""
+    sessions: dict[Hashable, list[int]] = {}
+    waiting: list[int] = []
+    current: list[int] | None = None
+    for number, value in document.lines():
+        key = owner(value) if isinstance(value, dict) else None
+        if key is _NEXT or (key is None and (waiting or current is None)):
+            waiting.append(number - 1)
+            continue
+        if key is not None or current is None:
+            current = sessions.setdefault(key, [])
+        current += [*waiting, number - 1]
+        waiting.clear()
+    if current is not None:
+        current += waiting
+    return list(sessions.values())
+
+
+def _plain_owner(record: Record) -> Hashable:
+    return plain.FORMAT, as_name(plain.fields(record).get("session"))
+
+
+class _Logs:
+    def __init__(self) -> None:
+        self._current: tuple[str, str | None] | None = None
+        self._uuids: set[str | None] = set()
+        self._threads: set[str | None] = set()
+        self._parent: str | None = None
+        self._has_turns = False
+
+    def owner(self, record: Record) -> Hashable:
+        kind, payload = codex.opened(record)
+        session = as_name(record.get("sessionId"))
+        if kind == "session_meta":
+            self._meet_thread(payload)
+        elif session and "type" in record:
+            self._enter((claude_code.FORMAT, session))
+            self._uuids.add(as_name(record.get("uuid")))
+        elif session and gemini_cli.claims(record, Layout.LINES):
+            self._enter((gemini_cli.FORMAT, session))
+        elif record.get("type") in ("summary", "file-history-snapshot"):
+            # These name no session, and are often a file's first lines.
+            about = as_name(record.get("leafUuid") or record.get("messageId"))
+            return self._current if about and about in self._uuids else _NEXT
+        elif "type" not in record and "text" in record:
+            return _plain_owner(record)
+        else:
+            self._has_turns |= bool(as_record(record.get("payload")))
+        return self._current
+
+    def _enter(self, session: tuple[str, str | None]) -> None:
+        if session != self._current:
+            self._current = session
+            self._uuids, self._threads, self._parent = set(), set(), None
+
+    def _meet_thread(self, meta: Record) -> None:
+        """A fork's log holds the headers of its ancestors, before the turns that it replays."""
+        thread = as_name(meta.get("id"))
+        is_parent = thread == self._parent and thread not in self._threads
+        if not (self._threads and (is_parent or not self._has_turns)):
+            self._enter((codex.FORMAT, thread))
+        self._threads.add(thread)
+        self._parent, self._has_turns = as_name(meta.get("forked_from_id")), False

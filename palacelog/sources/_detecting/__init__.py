@@ -1,0 +1,1 @@
+"""Finding the people and projects in a folder, for `init` to propose."""
