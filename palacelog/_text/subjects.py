@@ -6,7 +6,7 @@ from palacelog._text.terms import fold
 
 # Singular words and pairs without accents, in English and then in other languages.
 _CUES = {
-    "auth": "auth authentication authorization oauth oauth2 oidc login logout jwt sso saml password "
+    "auth": "auth authentication authorization oauth oauth2 oidc login logout jwt sso saml "
     "credential auth0 autenticacion contrasena authentification logowanie uwierzytelnianie",
     "ci-pipeline": "ci jenkins circleci buildkite github-action ci-pipeline flaky runner",
     "linting": "lint linter linting eslint ruff golangci gofmt prettier clippy flake8 mypy",
@@ -41,11 +41,11 @@ _CUES = {
 _SUBJECT_OF = {cue: subject for subject, cues in _CUES.items() for cue in cues.split()}
 
 
-def subject_of(counts: Counter[str], least: float) -> str | None:
-    """The subject with the most cues among a text's `word_counts`."""
+def subject_of(counts: Counter[str], least: float) -> tuple[str, float] | None:
+    """The subject with the most cues among a text's `word_counts`, and their count."""
     scores: dict[str, float] = {}
     for term, count in counts.items():
         if subject := _SUBJECT_OF.get(term if term.isascii() else fold(term)):
             scores[subject] = scores.get(subject, 0) + count
     best = min(scores, key=lambda subject: (-scores[subject], subject), default=None)
-    return best if best and scores[best] >= least else None
+    return (best, scores[best]) if best and scores[best] >= least else None

@@ -178,7 +178,13 @@ def _turn(turn: Sequence[_Said], conversation: ConversationMined) -> Iterator[Co
     rooms = (
         Choices.fixed(conversation.room)
         if conversation.room
-        else for_talk(passages, conversation.wing, conversation.branch, conversation.title)
+        else for_talk(
+            passages,
+            conversation.wing,
+            conversation.branch,
+            conversation.title,
+            stands_alone=opening.position == 0,
+        )
     )
     for index, slices in enumerate(_packed(turn)):
         first = slices[0]

@@ -10,6 +10,7 @@ from palacelog._text.phrases import Passage, key_phrases, slug, word_counts
 from palacelog._text.prose import is_prose
 from palacelog._text.subjects import subject_of
 from palacelog._text.terms import spaced
+from palacelog._text.vague_words import VAGUE
 
 _CONTAINERS = frozenset(
     """
@@ -23,6 +24,7 @@ _TEST_AFFIX = re.compile(r"^tests?-|-(?:tests?|spec)$")
 _TRUNKS = frozenset("main master develop development dev trunk head default staging".split())
 _TICKET_OR_KIND = re.compile(r"^(?:(?:feat|feature|fix|bugfix|chore|wip|[a-z]+-\d+)[-_])+", re.I)
 _UNTITLED = re.compile(r"(?:new|untitled)(?: \w+)?|conversation|chat|transcript|session", re.I)
+_NO_NAMES = {"", *VAGUE}
 _DEEPEST = 6
 
 Declared = Sequence[tuple[str, Sequence[str]]]
@@ -50,22 +52,37 @@ def for_file(path: str) -> Choices:
     stem = _TEST_AFFIX.sub("", name_key(name.lstrip(".").partition(".")[0]))
     if len(names) <= 1 and stem and stem not in _PLAIN_STEMS:
         names.append(stem)
+    elif names[:1] == ["tests"]:  # The tests of a part belong with that part.
+        names = [*names[1:], "tests"]
     return Choices(tuple(dict.fromkeys(names[:_DEEPEST])), fallback)
 
 
 def for_talk(
-    passages: Iterable[Passage], wing: str, branch: str | None = None, title: str | None = None
+    passages: Iterable[Passage],
+    wing: str,
+    branch: str | None = None,
+    title: str | None = None,
+    *,
+    stands_alone: bool = True,
 ) -> Choices:
-    """What its session is called, then what the words themselves are about."""
+    """What its session is called, then what the words themselves are about.
+
+    What is one turn among many gets a room of its own only in the company of others.
+    """
     counts = word_counts(passages)
     for word in name_key(wing).split("-"):
         del counts[word]
     del counts[name_key(wing)]
     session = _of_branch(branch or "", wing) or _of_title(title or "")
-    subject = subject_of(counts, least=2)
-    phrases = key_phrases(counts, most=1, least=3)
-    names = dict.fromkeys(map(name_key, filter(None, [session, *phrases, subject])))
-    return Choices(tuple(names), name_key(session or subject or GENERAL))
+    subject, cues = subject_of(counts, least=2) or ("", 0)
+    phrase = "".join(key_phrases(counts, most=1, least=3))
+    word = max(phrase.split("-"), key=counts.__getitem__)
+    # A subject gathers more than a phrase does, and is shared between wings.
+    is_narrower = subject in phrase.split("-") or counts[word] > 2 * cues
+    about = [phrase, word, subject] if is_narrower else [subject, phrase, word]
+    about = [subject if subject.startswith(name) else name for name in about if name]
+    names = dict.fromkeys(name_key(one) for one in [session, *about] if one not in _NO_NAMES)
+    return Choices(tuple(names), name_key(session or (stands_alone and subject) or GENERAL))
 
 
 def declared_room(declared: Declared, path: str, text: str) -> str | None:
