@@ -16,6 +16,7 @@ _LASTING = ("decision", "preference")
 _BY_KIND = {"note": 0.3, "exchange": 0.0, "diary": 0.0, "file": -0.25}
 _BY_HALL = {"hall_facts": ("decision", 0.7), "hall_preferences": ("preference", 0.7)}
 _ANY_NOTE = ("note", 0.0)
+_FIRM = 0.5
 _LONGEST = 240
 # With this a rank favours the newer statement and still needs no clock.
 _WORTH_OF_A_SECOND = 0.1 / (365 * 86_400)
@@ -86,7 +87,7 @@ def _statements(drawer: Any) -> Iterator[tuple[str, str, float]]:
     found = [
         (one.kind, plain(drawer.text[one.start : one.end]), one.weight)
         for one in decode_gist(drawer.gist).statements
-        if one.kind in _LASTING and one.standalone
+        if one.kind in _LASTING and one.standalone and one.weight >= _FIRM
     ]
     yield from found
     if drawer.kind == "note" and not found:

@@ -1,13 +1,13 @@
 """The spellings projection: each wing and room is shown as it was first spelt, or renamed."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, func, select
 from sqlalchemy.dialects.sqlite import insert
 
 from palacelog._text.names import name_key
-from palacelog.ledger._events import DiaryWritten, Payload, TunnelMade, WingRenamed
+from palacelog.ledger._events import DiaryWritten, Payload, RoomsDeclared, TunnelMade, WingRenamed
 from palacelog.ledger._header import Header
 from palacelog.projections._projector import Batch, Projector
 from palacelog.projections._tables import spellings
@@ -22,10 +22,9 @@ class Spellings(Projector):
     def apply(self, batch: Batch) -> None:
         first: dict[tuple[str, str], str] = {}
         for _, header, payload in batch.events():
-            for kind in ("wing", "room", "agent"):
-                if (name := getattr(payload, kind, None)) and _is_named(payload, kind):
-                    stamp = _precedence(header, payload)
-                    first[kind, name] = min(first.get((kind, name), stamp), stamp)
+            for mention in _mentions(payload):
+                stamp = _precedence(header, payload)
+                first[mention] = min(first.get(mention, stamp), stamp)
         if not first:
             return
         new = insert(spellings)
@@ -46,13 +45,15 @@ class Spellings(Projector):
         return connection.execute(names.order_by(spellings.c.kind, spellings.c.key))
 
 
-def _is_named(payload: Payload | None, kind: str) -> bool:
-    """A conversation's agent is a subagent's id, and a tunnel's ends are keys."""
-    return (
-        isinstance(payload, DiaryWritten)
-        if kind == "agent"
-        else not isinstance(payload, TunnelMade)
-    )
+def _mentions(payload: Payload | None) -> Iterator[tuple[str, str]]:
+    if isinstance(payload, RoomsDeclared):
+        yield from (("room", name) for name, _ in payload.rooms)
+    elif isinstance(payload, DiaryWritten):
+        yield "agent", payload.agent
+    if not isinstance(payload, TunnelMade):  # Its ends are keys, and not anybody's spelling.
+        yield from (
+            (kind, name) for kind in ("wing", "room") if (name := getattr(payload, kind, ""))
+        )
 
 
 def _precedence(header: Header, payload: Payload | None) -> str:

@@ -200,7 +200,7 @@ def test_vectors_of_two_models_never_mix(palace, configure, tmp_path, embedded):
 
 def test_status_shows_the_lag_of_vectors(palace):
     palace.save("Quince")
-    assert palace.status().lag == {"spellings": 0, "drawers": 0, "keywords": 0, "vectors": 2}
+    assert {name: lag for name, lag in palace.status().lag.items() if lag} == {"vectors": 2}
     palace.wait()
     assert palace.status().lag["vectors"] == 0
 

@@ -3,11 +3,11 @@
 import random
 import shutil
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pytest
 
-from palacelog import Palace
+from palacelog import Palace, UsageError
 from palacelog.projections import _runner
 from tests.support import lines, prose, write
 
@@ -18,10 +18,11 @@ class Player:
     def __init__(self, palace, folder, seed):
         self.palace, self.folder, self.chance = palace, folder, random.Random(seed)
         self.files, self.chats, self.notes = {}, {}, set()
+        self.moves = [self.edit, self.edit, self.talk, self.talk, self.save, self.read]
 
     def play(self, steps):
         for _ in range(steps):
-            self.chance.choice([self.edit, self.edit, self.talk, self.talk, self.save, self.read])()
+            self.chance.choice(self.moves)()
 
     def edit(self):
         for name in self.chance.sample(["a.md", "docs/b.md", "docs/c.md"], 2):
@@ -48,6 +49,27 @@ class Player:
     def read(self):
         self.chance.choice([self.palace.status, self.palace.wait, self.palace.rebuild])()
 
+    def shape(self):
+        palace, pick = self.palace, self.chance.choice
+        if not (drawers := palace.drawers()):
+            return
+        one, other = pick(drawers), pick(drawers)
+        changes = [
+            lambda: palace.rename_wing(one.wing, pick(["other", "My App", "Renamed", "Again"])),
+            lambda: palace.merge_wings(one.wing, other.wing),
+            lambda: palace.move(one.id, other.wing, pick([None, "Moved"])),
+            lambda: palace.pin(one.id),
+            lambda: palace.unpin([drawer.id for drawer in drawers]),
+            lambda: palace.forget(one.id),
+            lambda: palace.add_tunnel(one.wing, one.room, other.wing, other.room),
+            lambda: palace.set_identity(pick(["", "I am Atlas."])),
+            lambda: palace.write_diary("Reviewer", f"We switched from REST to {pick('AB')}PI."),
+            lambda: palace.save(f"We decided to use {pick(['Redis', 'Kafka'])} for the queue."),
+            lambda: palace.graph.add_triple("Maya", "works_on", one.wing),
+        ]
+        with suppress(UsageError):  # Such as a wing merged into itself.
+            pick(changes)()
+
     def place(self):
         return {
             "wing": self.chance.choice([None, None, "My App", "my-app", "other"]),
@@ -68,14 +90,16 @@ def test_live_projections_equal_a_replay_wherever_its_batches_end(
     palace, tmp_path, monkeypatch, seed
 ):
     player = Player(palace, tmp_path, seed)
-    player.play(20)
+    is_shaped = seed % 2
+    player.moves += [player.shape] * 8 * is_shaped
+    player.play(40 if is_shaped else 20)
     palace.wait()
     live, drawers = palace.verify(), palace.drawers()
     then = [palace.drawers(known_at=entry.last_event) for entry in palace.log(None)]
 
     assert live.problems == []
     words = " ".join(drawer.text for drawer in drawers).split()
-    assert sorted(word for word in words if not word.endswith(":")) == player.words()
+    assert is_shaped or sorted(word for word in words if not word.endswith(":")) == player.words()
     for size in (1, 7, 10_000):
         monkeypatch.setattr(_runner, "BATCH_EVENTS", size)
         shutil.rmtree(palace.path / "derived")
@@ -87,7 +111,8 @@ def test_live_projections_equal_a_replay_wherever_its_batches_end(
 @pytest.fixture
 def filled(palace, tmp_path):
     Player(palace, tmp_path, 0).play(12)
-    palace.save("A note", wing="Spelt So", hall="facts")
+    palace.set_identity("I am Atlas.")
+    palace.save("A note that is kept.", wing="Spelt So", hall="facts")
     palace.status()
     return palace
 
@@ -112,10 +137,14 @@ def test_changing_any_projected_text_changes_the_digest(filled):
     [
         *(
             ("drawers", f"UPDATE drawers SET {name} = 'x' WHERE hall IS NOT NULL")
-            for name in ("id", "wing", "room", "hall", "kind", "time", "source", "session")
+            for name in ("id", "wing", "hall", "kind", "time", "source", "session")
         ),
         ("drawers", "UPDATE passages SET context = 'x'"),
         ("drawers", "DELETE FROM drawers WHERE hall IS NOT NULL"),
+        ("drawers", "UPDATE passages SET gist = '[[],[],[]]'"),
+        ("rooms", "UPDATE drawers SET room = 'x' WHERE hall IS NOT NULL"),
+        ("facts", "UPDATE facts SET text = 'x'"),
+        ("declarations", "UPDATE declarations SET body = replace(body, 'Atlas', 'x')"),
         ("spellings", "UPDATE spellings SET name = upper(name)"),
         (
             "keywords",

@@ -1,0 +1,154 @@
+import re
+
+import pytest
+
+from palacelog import UsageError
+from palacelog._text.tokens import count_tokens
+from tests.support import lines, prose, texts, write
+
+DECISION = "We decided to use Postgres for orders because it has transactions."
+PREFERENCE = "I prefer small pull requests with one purpose."
+
+
+def statements(context):
+    return re.findall(r"^- (.*) \[([0-9a-f]{8,})\]$", context.text, re.M)
+
+
+@pytest.fixture
+def chat(tmp_path):
+    said = [
+        ("user", f"Can you look at the schema? {DECISION} {PREFERENCE}"),
+        ("assistant", "Let me check.\n\n```sql\n-- We decided to use this table.\nSELECT 1;\n```"),
+    ]
+    return write(tmp_path, {"a.jsonl": lines({"role": r, "text": text} for r, text in said)})
+
+
+def test_a_wake_up_has_the_identity_then_pins_triples_and_statements(palace, chat):
+    palace.mine(chat, mode="convos", wing="shop")
+    palace.graph.add_triple("Maya", "leads", "shop")
+    palace.pin(palace.save("The staging host is pear-2.", wing="shop").id)
+    palace.set_identity("I am Atlas.")
+
+    context = palace.wake_up("shop")
+
+    said = statements(context)
+    assert context.text.startswith("I am Atlas.\n")
+    assert [text for text, _ in said[:2]] == ["The staging host is pear-2.", "Maya leads shop."]
+    assert {text for text, _ in said[2:]} == {DECISION, PREFERENCE}
+    assert all(text in palace.drawer(id).text for text, id in said[2:])
+
+
+@pytest.mark.parametrize("budget", [1, 20, 60, 170, 400])
+@pytest.mark.parametrize("aaak", [False, True])
+def test_a_wake_up_keeps_its_budget_with_whole_statements(palace, budget, aaak):
+    palace.set_identity("I am Atlas, and I help. " * 40)
+    notes = [f"We decided to use {prose(n, 4)}" for n in range(25)]
+    for n, note in enumerate(notes):
+        palace.save(note, wing=f"wing{n % 3}")
+        palace.graph.add_triple(f"Person {n}", "likes", prose(n, 1))
+
+    context = palace.wake_up(budget=budget, aaak=aaak)
+
+    assert context.tokens == count_tokens(context.text) <= budget
+    if budget >= 170 and not aaak:
+        said = {text for text, _ in statements(context)}
+        assert said & set(notes)
+        assert said - set(notes)
+        assert context.text.partition("\n")[0].endswith("I help.")
+
+
+def test_what_is_invalidated_forgotten_or_unpinned_leaves_at_once(palace):
+    decision = palace.save(DECISION)
+    long = palace.save("word " * 70 + "end")
+    palace.pin(long.id)
+    palace.graph.add_triple("Maya", "assigned_to", "auth")
+    assert len(statements(palace.wake_up(budget=400))) == 3
+
+    palace.graph.invalidate("Maya", "assigned_to", "auth")
+    palace.forget(decision.id)
+    palace.unpin(long.id)
+
+    assert palace.wake_up(budget=400).text == ""
+
+
+def test_of_two_conflicting_notes_a_wake_up_has_the_later(palace):
+    for hour in (14, 16):
+        palace.save(f"The deploy window is {hour}:00 on weekdays.", hall="facts")
+    assert [text for text, _ in statements(palace.wake_up())] == [
+        "The deploy window is 16:00 on weekdays."
+    ]
+
+
+def test_a_wake_up_for_one_wing_has_no_other_and_a_new_wing_gets_the_identity(palace):
+    palace.set_identity("I am Atlas.")
+    palace.save(DECISION, wing="shop")
+    palace.save(PREFERENCE, wing="kai")
+    assert PREFERENCE not in palace.wake_up("shop").text
+    assert "kai:\n" in palace.wake_up().text
+    assert palace.wake_up("new").text == "I am Atlas."
+    with pytest.raises(UsageError, match="budget"):
+        palace.wake_up(budget=0)
+
+
+def test_a_wake_up_from_real_transcripts_is_whole_statements(palace, data):
+    for host in ("claude-code", "codex"):
+        palace.mine(data / "chats" / host, mode="convos")
+    context = palace.wake_up()
+    assert len(statements(context)) >= 4
+    assert context.tokens <= 170
+    assert not re.search(r"```|\*\*|[{}<>|]|\.\.\.", context.text)
+
+
+def test_drawers_get_a_hall_unless_nothing_speaks_for_one(palace):
+    halls = {DECISION: "hall_facts", PREFERENCE: "hall_preferences", "Crates are blue.": None}
+    assert {text: palace.drawer(palace.save(text).id).hall for text in halls} == halls
+    assert palace.drawer(palace.save(DECISION, hall="advice").id).hall == "hall_advice"
+
+
+def test_extracted_quotes_are_verbatim_cite_their_drawer_and_share_its_fate(palace, chat):
+    palace.mine(chat, mode="convos")
+    (exchange,) = palace.drawers()
+
+    palace.mine(chat, mode="convos", extract="general")
+
+    quotes = {one.text: one for one in palace.drawers() if one.kind == "quote"}
+    assert {text: (one.label, one.hall, one.cites) for text, one in quotes.items()} == {
+        DECISION: ("decision", "hall_facts", exchange.id),
+        PREFERENCE: ("preference", "hall_preferences", exchange.id),
+    }
+    assert palace.mine(chat, mode="convos").events == 0
+    palace.forget(quotes[DECISION].id)
+    assert [text for text, _ in statements(palace.wake_up())] == [PREFERENCE]
+    palace.forget(exchange.id)
+    assert palace.drawers() == []
+
+
+def test_recall_gives_one_room_within_its_budget_pins_first(palace):
+    for n in range(30):
+        palace.save(f"Note {prose(n, 8)}", wing="shop", room="orders")
+    pinned = palace.pin(palace.drawers()[7].id)
+    palace.save("Elsewhere.", wing="shop", room="other")
+
+    context = palace.recall("shop", "orders", budget=120)
+
+    assert context.ids[0] == pinned[0].short_id
+    assert 60 < context.tokens <= 120
+    assert len(context.ids) + context.omitted == 30
+    assert all(palace.drawer(id).text in context.text for id in context.ids)
+
+
+def test_compressing_is_a_view_and_changes_nothing(palace):
+    saved = palace.save(DECISION, wing="shop")
+    events = palace.status().events
+    found = palace.compress("shop")
+    assert saved.id[:8] in found.text
+    assert "Postgres" in found.text
+    assert palace.status().events == events
+    assert texts(palace.search("postgres")) == [DECISION]
+
+
+def test_search_shows_current_facts_about_the_entities_that_it_names(cli, palace):
+    palace.graph.add_triple("Maya", "assigned_to", "billing")
+    palace.graph.add_triple("Maya", "assigned_to", "auth", valid_to="2020-01-01")
+    assert [fact.object for fact in palace.search("what is maya doing").facts] == ["billing"]
+    assert cli("search", "maya").out == "Fact: Maya assigned_to billing\n"
