@@ -20,7 +20,7 @@ EVERYDAY_NAMES = frozenset(
     jack jan joy june lee mark max may miles pat penny ray rich rob rose ruby sue summer will
     api app backend client code config core data demo dev docs frontend main master notes project
     repo server site test tools web website work
-    """.split()  # noqa: SIM905
+    """.split()
 )
 
 _PREFIX = re.compile(r"\Awing_(?=.*[^\W_])")  # MemPalace names Kai's wing `wing_kai`.

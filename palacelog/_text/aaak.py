@@ -42,21 +42,21 @@ _ENGLISH = frozenset(
     """
     the and with that this these those from because should would could will have been are were you
     your our they it its not when which what there instead than into for of is we to
-    """.split()  # noqa: SIM905
+    """.split()
 )
 _SHARED = frozenset(("for", "of", "is", "we", "to", "will", "are"))  # Dutch, Polish, German...
 _FOREIGN = frozenset(
     """
     el la los las de del que y en un una por para con es se al le les des du et est une pour pas il
     der das und ist nicht wir ich zu mit het een van niet che di non per nie jest na w z em uma
-    """.split()  # noqa: SIM905
+    """.split()
 )
 _NEGATION = re.compile(r"(?:not|no|never|n['’]t)\Z", re.IGNORECASE)
 _FILLER = frozenset(("actually", "basically", "really", "simply", "please", "very", "honestly"))
 _COPULAS = ("is", "are")
 # Before these, "a" is a name or changes the meaning: "a few" is not "few".
 _KEEPS_ARTICLE = frozenset(
-    "few little lot bit while and or is was has to in of if with as not for on at".split()  # noqa: SIM905
+    "few little lot bit while and or is was has to in of if with as not for on at".split()
 )
 _SHORTER = {
     "in order to": "to",
@@ -141,7 +141,9 @@ def _is_english(prose: str) -> bool:
     words = _WORD.findall(prose)
     english = {word.lower() for word in words} & _ENGLISH
     foreign = sum(word in _FOREIGN or (word.islower() and not word.isascii()) for word in words)
-    return bool(english - _SHARED or len(english) > 2) and len(english) > 2 * foreign
+    return (
+        bool(english - _SHARED or (len(english) > 2 and not foreign)) and len(english) > 2 * foreign
+    )
 
 
 def _shortened(prose: str, is_first: bool, is_last: bool) -> str:

@@ -52,7 +52,7 @@ def _projects(
     firsts = {(place.project.root, place.stated_wing): place for place in places}
     proposals = []
     checkouts: dict[Path, None] = {}
-    for project, stated_wing in firsts.values():
+    for project, stated_wing, *_ in firsts.values():
         if project.is_loose:
             continue
         wing = stated_wing or project.location.wing
@@ -74,7 +74,7 @@ def _projects_of_chats(findings: Findings, projects: Projects, setup: Setup) -> 
             wing = projects.wing_of_absent(cwd, remote)
         else:
             try:
-                project, stated_wing = projects.enter(Path(os.path.realpath(cwd)))
+                project, stated_wing, *_ = projects.enter(Path(os.path.realpath(cwd)))
             except SettingsError as error:
                 setup.notify(str(error))
                 continue

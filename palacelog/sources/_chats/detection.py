@@ -92,8 +92,8 @@ def _results(document: Document) -> Iterator[Conversation | Skipped]:
     if len(sessions) < 2:
         yield from read(document)
         return
-    for content in gathered(list(document.raw_lines()), sessions):
-        session = document.holding(content)
+    for text in gathered(document.raw_lines(), sessions):
+        session = document.holding(text.encode())
         yield from reader(session)(session)
 
 

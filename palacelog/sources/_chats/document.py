@@ -81,9 +81,9 @@ class Document:
         """Yield the number, from 1, and the value of each line of JSON Lines that is not blank."""
         return line_values(streams.mended(self._blocks()))
 
-    def raw_lines(self) -> Iterator[bytes]:
-        """Yield every line with its line break, as the JSON parser would be given it."""
-        return iter(io.BytesIO(b"".join(streams.mended(self._blocks()))))
+    def raw_lines(self) -> list[str]:
+        """Return every line with its line break, as the JSON parser would be given it."""
+        return [line.decode() for line in io.BytesIO(b"".join(streams.mended(self._blocks())))]
 
     def start(self, size: int) -> bytes:
         return streams.peek(self._blocks(), size)[0]

@@ -1,7 +1,10 @@
 """The values of a JSON Lines stream."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import pairwise
 
 import msgspec
 
@@ -11,6 +14,7 @@ from palacelog.sources._chats.values import Fault
 
 # A crash can leave a run of NULs, and joined files leave byte order marks.
 _PADDING = b" \t\r\0\xef\xbb\xbf"
+_GLUE = re.compile(r"\ufeff?(?=\{)")
 
 
 def line_values(blocks: Iterable[bytes]) -> Iterator[tuple[int, object]]:
@@ -23,12 +27,32 @@ def line_values(blocks: Iterable[bytes]) -> Iterator[tuple[int, object]]:
             number += 1
             _extend(pending, end, number)
             if line := pending.strip(_PADDING):
-                yield number, parse_json(line)
+                yield from ((number, value) for value in _values(line))
             pending.clear()
         _extend(pending, rest, number + 1)
     if line := pending.strip(_PADDING):
-        value = parse_json(line)
-        yield number + 1, Fault.HALF_WRITTEN if value is Fault.NOT_JSON else value
+        for value in _values(line):
+            yield number + 1, Fault.HALF_WRITTEN if value is Fault.NOT_JSON else value
+
+
+def unglued(line: str) -> list[str]:
+    """Part the objects of a line. Joining files leaves two where one had no last line break."""
+    starts = [0]
+    decoder = json.JSONDecoder(strict=False)
+    position = line.find("{")
+    with suppress(ValueError, RecursionError):  # What is left is one damaged part.
+        while glue := _GLUE.match(line, decoder.raw_decode(line, position)[1]):
+            starts.append(glue.start())
+            position = glue.end()
+    return [line[start:end] for start, end in pairwise([*starts, len(line)])]
+
+
+def _values(line: bytearray) -> list[object]:
+    value = parse_json(line)
+    if value is not Fault.NOT_JSON or not line.startswith(b"{"):
+        return [value]
+    parts = unglued(line.decode(errors="replace"))
+    return [parse_json(part.encode().strip(_PADDING)) for part in parts]
 
 
 def parse_json(data: bytes | bytearray) -> object:

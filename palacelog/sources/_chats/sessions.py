@@ -1,13 +1,16 @@
 """Which session each line belongs to, in JSON Lines files that were joined into one."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from itertools import pairwise
 
 from palacelog.sources._chats.document import Document, Layout
 from palacelog.sources._chats.formats import claude_code, codex, gemini_cli, plain
+from palacelog.sources._chats.json_lines import unglued
 from palacelog.sources._chats.values import Record, as_name, as_record
 
-Sessions = list[list[int]]
-"""For each session, the numbers of its lines, from 0."""
+Place = tuple[int, int]
+"""A record's line, and its position among the records of that line. Both count from 0."""
+Sessions = list[list[Place]]
 
 _NEXT = object()
 """The owner of a line that belongs to the next line that has one."""
@@ -28,28 +31,35 @@ def sessions_of_records(document: Document) -> Sessions:
     return _grouped(document, lambda _: object())
 
 
-def gathered(lines: Sequence[bytes], sessions: Sessions) -> Iterator[bytes]:
-    """Yield each session's lines. Blank lines go with the line before them."""
-    numbers = sorted(number for session in sessions for number in session)
-    ends = dict(zip(numbers, [*numbers[1:], len(lines)], strict=True))
+def gathered(lines: Sequence[str], sessions: Sessions) -> Iterator[str]:
+    """Yield each session's text. Blank lines go with the record before them."""
+    places = sorted(place for session in sessions for place in session)
+    texts: dict[Place, str] = {}
+    glued = {number: unglued(lines[number]) for number, part in places if part == 1}
+    for (number, part), (following, _) in pairwise([*places, (len(lines), 0)]):
+        parts = glued.get(number, [lines[number]])
+        own = parts[part : part + 1] if following == number else parts[part:]
+        before = [] if texts else lines[:number]
+        texts[number, part] = "".join([*before, *own, *lines[number + 1 : following]])
     for session in sessions:
-        spans = ((0 if number == numbers[0] else number, ends[number]) for number in session)
-        yield b"".join(line for start, end in spans for line in lines[start:end])
+        yield "".join(texts[place] for place in session)
 
 
 def _grouped(document: Document, owner: Callable[[Record], Hashable]) -> Sessions:
     """A line without an owner, such as a damaged one, stays with the line before it."""
-    sessions: dict[Hashable, list[int]] = {}
-    waiting: list[int] = []
-    current: list[int] | None = None
+    sessions: dict[Hashable, list[Place]] = {}
+    waiting: list[Place] = []
+    current: list[Place] | None = None
+    place = (-1, 0)
     for number, value in document.lines():
+        place = (number - 1, place[1] + 1 if place[0] == number - 1 else 0)
         key = owner(value) if isinstance(value, dict) else None
         if key is _NEXT or (key is None and (waiting or current is None)):
-            waiting.append(number - 1)
+            waiting.append(place)
             continue
         if key is not None or current is None:
             current = sessions.setdefault(key, [])
-        current += [*waiting, number - 1]
+        current += [*waiting, place]
         waiting.clear()
     if current is not None:
         current += waiting

@@ -12,9 +12,11 @@ from palacelog.sources._chats import limits, sessions, streams
 from palacelog.sources._chats.detection import SESSION_LOGS, read_document, reader
 from palacelog.sources._chats.document import Document, Layout
 from palacelog.sources._chats.formats import plain, transcript
+from palacelog.sources._chats.formats.terminal import GLUED_BANNER
 from palacelog.sources._chats.model import Conversation, Skipped
 from palacelog.sources._chats.trees import Folder
 
+_MARK = "\ufeff"
 _PACKED = (b"PK\x03\x04", b"PK\x05\x06", streams.ZSTD_MAGIC)
 # Text ends its lines as any system does. In JSON Lines, a carriage return is only white space.
 _TEXT_LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]+")
@@ -39,19 +41,11 @@ def split_file(path: Path) -> list[Piece] | Skipped:
         return Skipped(str(error), failed=True)
 
 
-def _split(document: Document, stored: Iterator[bytes]) -> list[Piece] | Skipped:
+def _split(document: Document, blocks: Iterator[bytes]) -> list[Piece] | Skipped:
     read = reader(document)
     if read is transcript.read:
-        results = transcript.parts(document)
-        if len(results) == 1:
-            return _why_not(results[0].result)
-        mark, lines = _lines(stored, _TEXT_LINE)
-        spans = pairwise([*(part.start for part in results), len(lines)])
-        contents = [b"".join(lines[start:end]) for start, end in spans]
-        return [
-            Piece(_marked(content, mark), result if isinstance(result, Conversation) else None)
-            for content, (_, result) in zip(contents, results, strict=True)
-        ]
+        parts = transcript.parts(document)
+        return list(_texts(_Stored(blocks), parts)) if parts[1:] else _why_not(parts[0].result)
     first = next(read_document(document))
     if isinstance(first, Skipped) and not first.failed:
         return first
@@ -63,17 +57,22 @@ def _split(document: Document, stored: Iterator[bytes]) -> list[Piece] | Skipped
         found = sessions.sessions_of_messages(document)
     else:
         found = sessions.sessions_of_records(document)
-    pieces = list(_pieces(document, stored, found)) if len(found) > 1 else []
+    pieces = list(_logs(_Stored(blocks), document, found)) if len(found) > 1 else []
     return pieces if len(pieces) > 1 else _why_not(first)
 
 
-def _pieces(
-    document: Document, stored: Iterator[bytes], found: sessions.Sessions
-) -> Iterator[Piece]:
+def _texts(stored: "_Stored", parts: list[transcript.Part]) -> Iterator[Piece]:
+    lines = [line for run in GLUED_BANNER.split(stored.text) for line in _TEXT_LINE.findall(run)]
+    spans = pairwise([*(part.start for part in parts), len(lines)])
+    for (start, end), (_, result) in zip(spans, parts, strict=True):
+        content = stored.encoded("".join(lines[start:end]))
+        yield Piece(content, result if isinstance(result, Conversation) else None)
+
+
+def _logs(stored: "_Stored", document: Document, found: sessions.Sessions) -> Iterator[Piece]:
     """A session in which nothing was said gives no piece."""
-    mark, lines = _lines(stored, _JSON_LINE)
-    for content in sessions.gathered(lines, found):
-        content = _marked(content, mark)
+    for text in sessions.gathered(_JSON_LINE.findall(stored.text), found):
+        content = stored.encoded(text)
         # A fork's own conversation comes after those that it replays.
         *_, last = read_document(document.holding(content))
         if isinstance(last, Conversation):
@@ -86,20 +85,22 @@ def _why_not(result: Conversation | Skipped) -> Skipped:
     return result if isinstance(result, Skipped) else Skipped("a single conversation")
 
 
-def _lines(stored: Iterator[bytes], line: re.Pattern[str]) -> tuple[bytes, list[bytes]]:
-    """Return the byte order mark that every piece needs, and the lines as they are stored."""
-    limit = limits.SPLIT_BYTES
-    data = b"".join(streams.capped(stored, limit, f"larger than {limits.in_words(limit)}"))
-    encoding = streams.wide_encoding(data[:4]) or "latin-1"  # Latin-1 keeps every byte.
-    if encoding in ("utf-16", "utf-32"):
-        encoding += "-le" if data.startswith(codecs.BOM_UTF16_LE) else "-be"
-    try:
-        text = data.decode(encoding, "surrogatepass")
-    except UnicodeDecodeError:
-        raise SourceError(f"damaged {encoding[:6].upper()} text") from None
-    mark = text[:1].encode(encoding) if text.startswith("\ufeff") else b""
-    return mark, [found[0].encode(encoding, "surrogatepass") for found in line.finditer(text)]
+class _Stored:
+    """A file as text that gives back its very bytes, whatever its encoding."""
 
+    def __init__(self, blocks: Iterator[bytes]) -> None:
+        limit = limits.SPLIT_BYTES
+        data = b"".join(streams.capped(blocks, limit, f"larger than {limits.in_words(limit)}"))
+        wide = streams.wide_encoding(data[:4])
+        if wide in ("utf-16", "utf-32"):
+            wide += "-le" if data.startswith(codecs.BOM_UTF16_LE) else "-be"
+        self._codec = (wide, "surrogatepass") if wide else ("utf-8", "surrogateescape")
+        try:
+            self.text = data.decode(*self._codec)
+        except UnicodeDecodeError:
+            raise SourceError("text that is cut off inside a character") from None
 
-def _marked(content: bytes, mark: bytes) -> bytes:
-    return content if content.startswith(mark) else mark + content
+    def encoded(self, piece: str) -> bytes:
+        """Every piece gets the original's byte order mark, which names its encoding."""
+        lacks_mark = self.text.startswith(_MARK) and not piece.startswith(_MARK)
+        return (_MARK + piece if lacks_mark else piece).encode(*self._codec)

@@ -28,7 +28,10 @@ _OF_STRANGERS = re.compile(
     r"|(?:tests?|fixtures?|testdata|examples?|samples?|vendor|third.party)$",
     re.IGNORECASE,
 )
-_BOT = re.compile(r"\bbot\b|bot\]?$|\bactions?\b|\bci\b|^(?:root|unknown|admin)$", re.IGNORECASE)
+_BOT = re.compile(
+    r"\bbot\b|^\S*(?:slack|dependa|chat|git)bot$|\bactions?\b|\bci\b|^(?:root|unknown|admin)$",
+    re.IGNORECASE,
+)
 _ACCOUNT_ID = re.compile(r"[A-Z0-9]*\d[A-Z0-9]*|.*@.*")
 
 

@@ -12,6 +12,8 @@ _BANNER = re.compile(
     r"|Claude Code v\d[\w.-]{0,24}\s*$)"
 )
 _BANNER_TOP = re.compile(r" ?(?:╭─+╮|[ \u2580-\u259f]*[\u2580-\u259f])\s*$")
+# An export can end without a line break, and joining puts the next one's banner on its last line.
+GLUED_BANNER = re.compile(r"(?<=[^\s>❯:\ufeff])(?=\ufeff?(?:╭─── | ▐▛███▜▌   )Claude Code v\d)")
 _BANNER_LINES = 16
 _REDRAWN = re.compile(r"to show \d+ previous messages")
 _FOLDER = re.compile(

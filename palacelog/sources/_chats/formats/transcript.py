@@ -65,7 +65,7 @@ def _lines(text: str) -> list[str]:
     if _MARKUP.match(text):
         return []
     # A terminal puts colours around labels, and joined files leave byte order marks.
-    text = _COLOUR.sub("", text).replace("\n\ufeff", "\n")
+    text = _COLOUR.sub("", terminal.GLUED_BANNER.sub("\n", text)).replace("\n\ufeff", "\n")
     return (textwrap.dedent(text) if text.lstrip("\n")[:1] in " \t" else text).split("\n")
 
 

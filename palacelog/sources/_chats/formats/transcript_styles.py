@@ -24,7 +24,7 @@ _NOT_NAMES = frozenset(
     name type id description author url link path file address email phone reason cause fix
     problem solution pros cons option question answer q added changed fixed removed
     trace debug info notice warn error fatal critical system model
-    """.split()  # noqa: SIM905
+    """.split()
 )
 
 Labelled = list[tuple[Line, Label]]
