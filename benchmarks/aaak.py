@@ -7,6 +7,7 @@ The entries are the sentences of the chats in a folder. Each has its date and an
 
 import argparse
 import json
+import random
 import re
 import statistics
 from collections.abc import Callable, Iterator
@@ -92,11 +93,13 @@ def _blocks(entries: list[Entry]) -> list[list[Entry]]:
 
 
 def _savings(entries: list[Entry], names: list[str], count: Count) -> dict[str, str]:
+    mixed = random.Random(0).sample(entries, len(entries))
+    flagged = [entry._replace(kind="decision", weight=0.7) for entry in mixed]
     cases = {
         "text alone": [[Entry(entry.text) for entry in entries]],
-        "with ids and dates": [entries],
-        "with ids and dates, six at a time": _blocks(entries),
-        "with a flag and stars too": [[e._replace(kind="decision", weight=0.7) for e in entries]],
+        "with ids and dates, in the chats' order": [entries],
+        "with ids and dates, six at random": _blocks(mixed),
+        "six at random, with a flag and stars too": _blocks(flagged),
     }
     savings = {}
     for case, blocks in cases.items():

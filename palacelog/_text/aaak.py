@@ -15,7 +15,7 @@ An optional first line is a legend: KEY PRI=Priya Raman|BIL=billing-service. Eac
 code stands for that name below.
 Every other line is one memory: id|date|FLAG stars|text. A field that is unknown is left out.
 id: the drawer to cite, and to fetch for the exact words.
-date: YYYY-MM-DD.
+date: YYYY-MM-DD. Empty, as in id||text, it repeats the date above.
 FLAG: DECISION, PREF, MILESTONE, PROBLEM, EMOTION, DISCOVERY, ADVICE, FACT or PINNED.
 Stars: weight, from none to ***.
 text: runs to the end of the line. English loses articles, "is", "are" and filler. Negations, \
@@ -91,21 +91,22 @@ def render(entries: Sequence[Entry], known_names: Sequence[str] = ()) -> str:
     codes = _codes(texts, names)
     legend = "|".join(f"{code}={name}" for name, code in codes.items())
     lines = [f"KEY {legend}"] if legend else []
-    for entry, parts in zip(entries, texts, strict=True):
+    days = [entry.date and entry.date.partition("T")[0] for entry in entries]
+    for entry, parts, day, above in zip(entries, texts, days, [None, *days], strict=False):
         is_english = _is_english(" ".join(parts[::2]))
         for index in range(0, len(parts), 2):
             prose = names.sub(lambda found: codes.get(found[0], found[0]), parts[index])
             is_last = index == len(parts) - 1
             parts[index] = _shortened(prose, index == 0, is_last) if is_english else prose
-        lines.append(_line(entry, "".join(parts)))
+        lines.append(_line(entry, ("" if day == above else day) if day else None, "".join(parts)))
     return "\n".join(lines)
 
 
-def _line(entry: Entry, text: str) -> str:
+def _line(entry: Entry, date: str | None, text: str) -> str:
     flag = _FLAGS.get(entry.kind, entry.kind.upper()) if entry.kind else ""
     stars = "*" * round(_MOST_STARS * min(1.0, max(0.0, entry.weight)))
-    fields = (entry.id, entry.date and entry.date.partition("T")[0], flag + stars, text)
-    return "|".join(filter(None, fields))
+    fields = (entry.id or None, date, flag + stars or None, text)
+    return "|".join(field for field in fields if field is not None)
 
 
 def _pattern(names: Sequence[str]) -> re.Pattern[str]:

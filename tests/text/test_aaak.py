@@ -20,18 +20,31 @@ def test_an_entry_is_one_line_with_the_fields_that_are_known():
     assert render([]) == ""
 
 
+def test_a_repeated_date_is_an_empty_field():
+    entries = [
+        Entry("x", id, date) for id, date in zip("abc", ["2026-03-02"] * 2 + [None], strict=True)
+    ]
+    assert render(entries) == "a|2026-03-02|x\nb||x\nc|x"
+
+
 @pytest.mark.parametrize(
     ("text", "short"),
     [
         ("The cache is really not a problem.", "cache not problem"),
-        ("It is not very fast, and we don't really care", "It not very fast, and we don't really care"),
-        ("Run `the a is` in order to see the \"is a\" error", 'Run `the a is` to see "is a" error'),
-        ("The limit is 5 and a few tests in the_dir/a.py fail", "limit is 5 and a few tests in the_dir/a.py fail"),
+        (
+            "It is not very fast, and we don't really care",
+            "It not very fast, and we don't really care",
+        ),
+        ('Run `the a is` in order to see the "is a" error', 'Run `the a is` to see "is a" error'),
+        (
+            "The limit is 5 and a few tests in the_dir/a.py fail",
+            "limit is 5 and a few tests in the_dir/a.py fail",
+        ),
         ("Plan A beats the plan in The Hague", "Plan A beats plan in The Hague"),
         ("If a is set, the **whole** job takes 2**8 s", "If a is set, whole job takes 2**8 s"),
         ("Is that the cause? We think so", "Is that cause? We think so"),
     ],
-)  # fmt: skip
+)
 def test_english_loses_only_what_carries_no_meaning(text, short):
     assert render([Entry(text)]) == short
 

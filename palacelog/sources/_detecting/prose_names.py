@@ -35,6 +35,9 @@ _NOT_PEOPLE = _words(
     i we you he she they it who that this there one someone somebody everyone everybody nobody
     anyone people user users team all both others nothing what which and but also then so as if when
     yes no ok okay thanks hi hey hello please note he's world again folks guys sir madam
+    later earlier now after before because since while although however maybe perhaps finally first
+    once meanwhile apparently actually even only still with from for to by did does has is was can
+    could should would tell ping call email let my our
     yo él ella ellos nadie il elle ils on nous personne ona oni nikt ktoś
     monday tuesday wednesday thursday friday saturday sunday today yesterday tomorrow january
     february march july september october november december

@@ -32,6 +32,7 @@ _BOT = re.compile(
     r"\bbot\b|^\S*(?:slack|dependa|chat|git)bot$|\bactions?\b|\bci\b|^(?:root|unknown|admin)$",
     re.IGNORECASE,
 )
+_GROUP = re.compile(r"\b(?:team|maintainers|developers|contributors|authors)$", re.IGNORECASE)
 _ACCOUNT_ID = re.compile(r"[A-Z0-9]*\d[A-Z0-9]*|.*@.*")
 
 
@@ -88,8 +89,13 @@ def scan(root: Path) -> Findings:
 
 
 def is_person(name: str) -> bool:
-    """Whether an author or a speaker is a person, and not a bot, a role or an account's id."""
-    if _BOT.search(name) or _ACCOUNT_ID.fullmatch(name) or name.lower() in ROLES:
+    """Whether an author or a speaker is a person, and not a bot, a group, a role or an id."""
+    if (
+        _BOT.search(name)
+        or _GROUP.search(name)
+        or _ACCOUNT_ID.fullmatch(name)
+        or name.lower() in ROLES
+    ):
         return False
     # "Claude Monet" is a person, and "Claude Opus 4" and "Cursor Agent" are not.
     return any(word[0].isalpha() and could_be_a_person(word) for word in name.split())

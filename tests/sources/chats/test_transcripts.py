@@ -79,6 +79,7 @@ def test_an_ambiguous_date_is_settled_by_another_or_refused(read):
         "# bot\n\nA bot.\n\n## Usage\n\nUser: hi\nAssistant: hello\n",
         "# bot\n\n```\nUser: hi\nAssistant: hello\n```\n",
         "From: Kai Ode\nTo: Maya Ray\nSubject: Any pears?\n\nSee you.",
+        "Metadata-Version: 2.1\nClassifier: A b\nRequires-Dist: c d\nClassifier: E f\n",
         "user: root\nmodel: small\nhost: db\n",
         "Wing: A project or person.\nRoom: A topic in it.\nHall: A kind of memory.\n",
         "2026-03-02 09:00:00 INFO: it began\n2026-03-02 09:00:01 ERROR: it broke\n",

@@ -28,4 +28,4 @@ def test_only_names_that_behave_like_people_are_taken(text, people):
 def test_bots_and_accounts_are_not_people():
     people = ["Maya Chen", "kai", "Claude Monet", "Tom Talbot", "王芳"]
     others = ["Claude", "Claude Opus 4", "Cursor Agent", "Slackbot", "deploy-bot", "U024BE7LH"]
-    assert list(filter(is_person, people + others)) == people
+    assert list(filter(is_person, [*people, *others, "Orchard maintainers"])) == people

@@ -13,6 +13,7 @@ _MANUAL_HEADING = re.compile(
     r"#{1,6} (?:install\w*|usage|examples?|features|getting started|quick ?start|licen[cs]e)\s*$",
     re.IGNORECASE,
 )
+_HEADER_FIELD = re.compile(r"[\w-]{1,30}-(?:version|type|id|path|to):", re.IGNORECASE)
 _CALLOUT = re.compile(r">\s?(?:\[!|\W{0,4}(?:note|tip|warning|important|caution)\b)", re.IGNORECASE)
 # Replies use these as labels of their own, so they mark a turn only in a chat that began with them.
 _EVERYDAY = {"you", "me", "person", "customer", "prompt", "ai", "bot", "model", "agent", "response"}
@@ -86,6 +87,8 @@ def _by_role(lines: list[Line]) -> list[Turn]:
 
 def _by_name(lines: list[Line]) -> list[Turn]:
     """Lines such as "Kai: text", with or without a time."""
+    if lines and _HEADER_FIELD.match(lines[0].text):  # A mail, or a package's metadata.
+        return []
     marked = [
         (line, label)
         for line, label in _labelled(lines)
