@@ -180,6 +180,8 @@ def _explain(error: json.JSONDecodeError) -> str:
         cause = "a trailing comma; remove the comma after the last item"
     elif after.startswith(("//", "/*", "#")):
         cause = "JSON has no comments; remove this one"
+    elif after.startswith("```"):
+        cause = "a Markdown code fence; remove the lines with ```"
     elif "escape" in cause:
         cause = f"a single backslash; {_BACKSLASHES}"
     return f"line {error.lineno}, column {error.colno}: {cause}"

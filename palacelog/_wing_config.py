@@ -123,7 +123,7 @@ def _wing(stated: Any, where: str) -> Wing:
     kind, keywords = stated.get("type") or PROJECT, stated.get("keywords") or []
     if not isinstance(kind, str):
         raise SettingsError(f'{where}: type must be "{PROJECT}" or "{PERSON}"')
-    kind = kind.strip().lower()
+    kind = fold(kind).strip()
     refuse_misspelt([kind], (PROJECT, PERSON), where)
     if not isinstance(keywords, list) or not all(isinstance(one, str) for one in keywords):
         raise SettingsError(f'{where}: keywords must be a list of texts, as in ["one", "two"]')

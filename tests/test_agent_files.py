@@ -26,6 +26,7 @@ def test_an_unusable_file_gets_a_line_and_hides_no_other(home):
         "d.json": ('{"name": "A"}', "a.json already describes"),
         "e.json": ('{"Wing": "x"}', "Did you mean 'wing'"),
         "f.json/inside": ("", "not a regular file"),
+        "g.json": ("```json\n{}\n```", "code fence"),
     }
     write(home / "agents", {"a.json": "{}", **{name: text for name, (text, _) in causes.items()}})
     agents, problems = load_agents()
