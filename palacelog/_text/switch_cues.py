@@ -15,12 +15,14 @@ class Cues(NamedTuple):
     """One that is also said of places, people and amounts, and so needs a tool's name."""
     source: str
     target: str
+    therefore: str
+    """Begins a clause that the hedges before it do not reach."""
     articles: str
     """Words that are dropped before a name."""
     hedges: str
     """Words before the verb that make it a condition, a denial, a doubt or a mere mention."""
     reversals: str
-    """Words anywhere in the sentence that make it a plan or take it back."""
+    """Words before or after it that make it a plan or take it back."""
     breaks: str
     """Words that are never part of a name, and so end one."""
     endings: str = ""
@@ -36,12 +38,13 @@ ENGLISH = Cues(
     loose=rf"{_WE} moved(?: over| away| back)?",
     source="from ",
     target="(?:over |back )?to ",
+    therefore="so|and so",
     articles="the a an our using plain",
     hedges="""if unless whether suppose supposing imagine assume assuming pretend say says said
         claim claims wish not never no nor don't didn't doubt deny false wrong untrue maybe perhaps
         think thought believe guess would could should might will when once until before after why
         how what had have has example e.g like as time rather""",
-    reversals="""tomorrow hypothetically hypothetical reverted undid undone rolled again
+    reversals="""tomorrow hypothetically hypothetical reverted undid undone back
         temporarily briefly kidding""",
     breaks="""and or but nor so yet because since as for in on at by with without after before
         during over under from to of into via per due when while where which that who this these
@@ -58,6 +61,7 @@ SPANISH = Cues(
     loose="(?:hemos pasado|pasamos)",
     source="(?:del?|desde) ",
     target="(?:al?|hacia) ",
+    therefore="así que|por eso",
     articles="el la los las un una nuestro nuestra usar",
     hedges="""si no nunca jamás tampoco ni quizá quizás ojalá supongamos imagina cuando cuándo qué
         cómo creo dice dijo ejemplo luego después primero""",
@@ -72,6 +76,7 @@ FRENCH = Cues(
     loose=rf"(?:nous sommes|on est){_FRENCH_ADVERB} passée?s?",
     source="(?:de |du |depuis |d['’])",
     target="(?:à|au|vers|sur) ",
+    therefore="donc|alors",
     articles="le la les un une notre",
     hedges="""si ne pas jamais quand lorsque pourquoi comment supposons imaginons peut-être crois
         pense dit exemple fois dès est-ce""",
@@ -86,6 +91,7 @@ POLISH = Cues(
     loose="(?:przesz(?:li|ły)śmy|przenieśliśmy(?: się)?)",
     source="ze? ",
     target="(?:na|do) ",
+    therefore="więc|dlatego",
     articles="",
     hedges="""nie nigdy czy jeśli jeżeli gdyby gdy kiedy może chyba dlaczego czemu jak załóżmy
         podobno przykład zanim""",

@@ -13,6 +13,7 @@ _LONGEST_NAME = 3  # In words.
 _LONGEST_OBJECT = 4  # In words, as in "we migrated the billing API from".
 
 _TOOLS = frozenset(TOOLS.split())
+_PLACEHOLDERS = frozenset({"x", "y", "z", "b", "foo", "bar"})
 _FENCED = re.compile(r"(```|~~~).*?(?:\1|\Z)", re.DOTALL)
 _BLOCK_QUOTE = re.compile(r"^(?:[\w ]{1,40}: )?[ \t]*>.*", re.MULTILINE)
 _WRAP = re.compile(r"(?<=[\w,])\n(?=[a-zà-ž])")
@@ -56,6 +57,7 @@ class _Reader:
         self._opening = re.compile(verb + thing + way, re.IGNORECASE)
         self._source = re.compile(f" (?:{cues.source})", re.IGNORECASE)
         self._target = re.compile(f" (?:{cues.target})", re.IGNORECASE)
+        self._consequence = re.compile(f";|, (?:{cues.therefore}) ", re.IGNORECASE)
         self._articles = frozenset(cues.articles.split())
         self._hedges = frozenset(cues.hedges.split())
         self._reversals = frozenset(cues.reversals.split())
@@ -64,29 +66,23 @@ class _Reader:
 
     def read(self, sentence: str) -> Iterator[Switch]:
         for opening in self._opening.finditer(sentence):
-            before = sentence[: opening.start()]
-            if (
-                _is_quoted(before)
-                or self._hedges & _words(before)
-                or self._reversals & _words(sentence)
-                or not (names := self._names(sentence, opening))
-            ):
+            first, end = self._name(sentence, opening.end())
+            link = (self._target if opening["source"] else self._source).match(sentence, end)
+            second, end = self._name(sentence, link.end()) if link else (None, end)
+            if not first or not second or name_key(first) == name_key(second):
                 continue
-            is_plain = not (opening["loose"] or opening["thing"])
-            if name_key(names.old) != name_key(names.new) and (
-                is_plain or any(map(_is_tool, names))
-            ):
-                yield names
+            needs_a_tool = opening["loose"] or opening["thing"]
+            if needs_a_tool and not (_is_tool(first) or _is_tool(second)):
+                continue
+            if self._is_asserted(sentence[: opening.start()], sentence[end:]):
+                yield Switch(first, second) if opening["source"] else Switch(second, first)
 
-    def _names(self, sentence: str, opening: re.Match[str]) -> Switch | None:
-        first, end = self._name(sentence, opening.end())
-        link = (self._target if opening["source"] else self._source).match(sentence, end)
-        if not first or not link:
-            return None
-        second, _ = self._name(sentence, link.end())
-        if not second:
-            return None
-        return Switch(first, second) if opening["source"] else Switch(second, first)
+    def _is_asserted(self, before: str, after: str) -> bool:
+        return not (
+            _is_quoted(before)
+            or self._hedges & _words(self._consequence.split(before)[-1])
+            or self._reversals & _words(f"{before} {after}")
+        )
 
     def _name(self, sentence: str, end: int) -> tuple[str | None, int]:
         """The name that starts at `end`, if it is a short one that clearly stops, and its end."""
@@ -102,7 +98,9 @@ class _Reader:
         stops = found or _CLOSED.match(sentence, end)
         if not (stops and 0 < len(words) <= _LONGEST_NAME) or name[0].isdigit():
             return None, end
-        return None if _FILE.search(name) else self._uninflected(name), end
+        return None if _FILE.search(name) or name.lower() in _PLACEHOLDERS else self._uninflected(
+            name
+        ), end
 
     def _uninflected(self, name: str) -> str:
         stems = (name.removesuffix(ending) for ending in ("", *self._endings))

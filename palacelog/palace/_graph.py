@@ -212,7 +212,7 @@ class KnowledgeGraph:
             valid_from=checked_bound(valid_from),
             valid_to=checked_bound(valid_to),
             confidence=checked_confidence(confidence),
-            source=None if source is None else self._core._engine.reading.drawer(source).id,
+            source=None if source is None else self._core._engine.reading.by_ids([source])[0].id,
             wing=None if wing is None else checked_name(wing, "wing"),
         )
 
