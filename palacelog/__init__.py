@@ -16,6 +16,7 @@ if TYPE_CHECKING:
         UsageError,
     )
     from palacelog._results import (
+        Command,
         Drawer,
         Hit,
         Hits,
@@ -26,8 +27,10 @@ if TYPE_CHECKING:
         Skip,
         Status,
         Verification,
+        Work,
         WorkerStatus,
     )
+    from palacelog._session_results import Queue, Session, Timeline
     from palacelog._shape_results import (
         Agent,
         Cited,
@@ -49,6 +52,7 @@ __all__ = [
     "Agent",
     "Cited",
     "Closet",
+    "Command",
     "Compressed",
     "Context",
     "Drawer",
@@ -68,8 +72,10 @@ __all__ = [
     "Palace",
     "PalaceError",
     "Proposal",
+    "Queue",
     "Room",
     "Saved",
+    "Session",
     "SettingsError",
     "Skip",
     "SourceError",
@@ -77,9 +83,11 @@ __all__ = [
     "SplitReport",
     "Status",
     "Step",
+    "Timeline",
     "Tunnel",
     "UsageError",
     "Verification",
+    "Work",
     "WorkerStatus",
     "__version__",
 ]
@@ -87,6 +95,7 @@ _HOMES = (
     "_errors",
     "_results",
     "_shape_results",
+    "_session_results",
     "projections._graph.fact",
     "palace._graph_results",
     "palace._setting_up_results",

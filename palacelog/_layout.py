@@ -12,6 +12,7 @@ class Layout:
         self.root = root
         self.ledger = root / "ledger.db"
         self.backups = root / "backups"
+        self.spool = root / "spool"
         self.state = root / "state"
         self.derived = root / "derived"
         self.worker_address = self.state / "worker.json"

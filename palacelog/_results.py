@@ -18,6 +18,24 @@ class MessageRef(Struct, frozen=True):
     time: str
 
 
+class Command(Struct, frozen=True):
+    command: str
+    passed: bool
+
+
+class Work(Struct, frozen=True, kw_only=True):
+    """What an observation records of one turn."""
+
+    request: str
+    files_changed: list[str]
+    files_read: list[str]
+    commands: list[Command]
+    looked_up: list[str]
+    open_steps: list[str] | None
+    """What was left of the agent's plan. None when the turn did not touch it."""
+    conclusion: str
+
+
 class Drawer(Struct, frozen=True, kw_only=True):
     """A verbatim unit of memory."""
 
@@ -37,8 +55,10 @@ class Drawer(Struct, frozen=True, kw_only=True):
     session: str | None
     tokens: int
     messages: list[MessageRef]
+    title: str | None
     label: str | None
-    """What kind of statement a quote is."""
+    """An observation's type, or what kind of statement a quote is."""
+    work: Work | None
     cites: str | None
     """The drawer that a quote comes from."""
     pinned: bool
@@ -49,6 +69,8 @@ class Drawer(Struct, frozen=True, kw_only=True):
 class Hit(Drawer, frozen=True, kw_only=True):
     score: float
     """Orders the hits of one search, and means nothing between searches."""
+    similarity: float | None
+    """The cosine to the query, or None when it has no vector yet."""
     matches: list[tuple[int, int]]
     """The start and end, in `text`, of each word that matches the query."""
 

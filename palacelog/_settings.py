@@ -50,9 +50,27 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     privacy_allowlist: Annotated[
         tuple[str, ...], Meta(description="Values, or globs with *, never taken for secrets.")
     ] = ()
+    exclude_projects: Annotated[
+        tuple[str, ...], Meta(description="Globs of folders whose sessions are never captured.")
+    ] = ()
+    confidential_wings: Annotated[
+        tuple[str, ...], Meta(description="Wings that are recalled only inside their own project.")
+    ] = ()
+    context_tokens: Annotated[
+        int, Meta(ge=100, le=10_000, description="The most that a session is told when it starts.")
+    ] = 800
+    prompt_matches: Annotated[
+        int, Meta(ge=0, le=10, description="How many strong matches each prompt may be given.")
+    ] = 0
+    checkpoint_messages: Annotated[
+        int, Meta(ge=1, description="After how many messages a session's transcript is mined.")
+    ] = 15
     worker: Annotated[
         Literal["on", "off"], Meta(description="With off, every command works in its own process.")
     ] = "on"
+    worker_port: Annotated[
+        int, Meta(ge=0, le=65_535, description="The worker's port on loopback; 0 is any free one.")
+    ] = 0
     worker_idle_seconds: Annotated[
         float, Meta(gt=0, description="How long the worker stays after its last job.")
     ] = 600

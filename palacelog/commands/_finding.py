@@ -5,7 +5,17 @@ from typing import Annotated
 import typer
 
 from palacelog.commands import _output
-from palacelog.commands._options import InHall, InRoom, InWings, Json, KnownAt, PalaceFolder, opened
+from palacelog.commands._options import (
+    Before,
+    InHall,
+    InRoom,
+    InWings,
+    Json,
+    KnownAt,
+    PalaceFolder,
+    Since,
+    opened,
+)
 from palacelog.commands._output import inert, notice, show_json, show_table
 from palacelog.commands._rendering import fact_line, first_words, heading, highlighted, origin
 
@@ -18,13 +28,15 @@ def search(
     wing: InWings = None,
     room: InRoom = None,
     hall: InHall = None,
-    since: Annotated[
-        str | None,
-        typer.Option("--since", metavar="DATE", help="Said at or after this, or 'last week'."),
+    type: Annotated[
+        list[str] | None,
+        typer.Option("--type", metavar="TYPE", help="Such as bugfix, decision, note or file."),
     ] = None,
-    before: Annotated[
-        str | None, typer.Option("--before", metavar="DATE", help="Said before this.")
+    file: Annotated[
+        str | None, typer.Option("--file", metavar="PATH", help="Only what touched this file.")
     ] = None,
+    since: Since = None,
+    before: Before = None,
     known_at: KnownAt = None,
     limit: Annotated[int, typer.Option("--limit", metavar="N", help="The most hits to show.")] = 5,
     as_json: Json = False,
@@ -40,6 +52,8 @@ def search(
         wing,
         room=room,
         hall=hall,
+        type=type,
+        file=file,
         since=since,
         before=before,
         known_at=known_at,

@@ -15,6 +15,7 @@ from palacelog.commands import (
     _curating,
     _filing,
     _finding,
+    _following,
     _graph,
     _init,
     _layers,
@@ -37,6 +38,14 @@ _COMMANDS: dict[str, list[Callable[..., None] | tuple[str, typer.Typer]]] = {
         _upkeep.status,
     ],
     "Set up": [_init.init, _layers.identity, ("config", _config.app), _split.split],
+    "Sessions": [
+        _following.sessions,
+        _following.timeline,
+        _following.context,
+        _following.queue,
+        _following.pause,
+        _following.resume,
+    ],
     "Browse": [
         _browsing.tree,
         _browsing.closet,

@@ -22,6 +22,11 @@ ToRoom = Annotated[
 InHall = Annotated[str | None, typer.Option("--hall", metavar="HALL", help="Only this hall.")]
 Ids = Annotated[list[str], typer.Argument(metavar="ID...", help="Drawers' ids, or their starts.")]
 Budget = Annotated[int, typer.Option("--budget", metavar="TOKENS", help="The most tokens to use.")]
+Since = Annotated[
+    str | None,
+    typer.Option("--since", metavar="DATE", help="Said at or after this, or 'last week'."),
+]
+Before = Annotated[str | None, typer.Option("--before", metavar="DATE", help="Said before this.")]
 KnownAt = Annotated[
     str | None,
     typer.Option(

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import typer
 
 from palacelog._results import Drawer
+from palacelog._text.titles import clipped
 from palacelog.commands._output import inert, one_line
 from palacelog.projections._graph.fact import Fact
 
@@ -13,7 +14,7 @@ _FIRST_WORDS = 70
 
 def heading(drawer: Drawer) -> str:
     facts = [drawer.time[:10], f"{drawer.wing}/{drawer.room}", drawer.hall, origin(drawer)]
-    facts += [drawer.cites and f"{drawer.label} in {drawer.cites[:8]}", "pinned" * drawer.pinned]
+    facts += [drawer.label, drawer.cites and f"from {drawer.cites[:8]}", "pinned" * drawer.pinned]
     rest = one_line("  ".join(filter(None, [*facts, None if drawer.live else "(replaced)"])))
     return f"{typer.style(drawer.short_id, fg='cyan', bold=True)}  {typer.style(rest, fg='cyan')}"
 
@@ -37,5 +38,4 @@ def highlighted(text: str, matches: Sequence[tuple[int, int]]) -> str:
 
 
 def first_words(drawer: Drawer) -> str:
-    text = " ".join(drawer.text[: _FIRST_WORDS * 4].split())
-    return text if len(text) <= _FIRST_WORDS else f"{text[: _FIRST_WORDS - 3]}..."
+    return clipped(drawer.title or drawer.text, _FIRST_WORDS)

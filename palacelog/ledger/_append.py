@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import partial
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -19,6 +19,7 @@ from palacelog.ledger._header import NO_PREVIOUS, Header, hash_payload
 from palacelog.ledger._privacy import PrivacyFilter
 
 Outcome = Literal["new", "changed", "unchanged"]
+_D = TypeVar("_D", bound=Draft)
 
 
 class Operation(NamedTuple):
@@ -61,7 +62,7 @@ def append(
     """Filter the drafts and append what is new in them: all of it, durably, or nothing."""
     receipts = [Receipt([], Counter()) for _ in drafts]
     ready: list[Draft] = [
-        _filtered(draft, privacy, receipt.removed).prepared()
+        cleaned(draft, privacy, receipt.removed)
         for draft, receipt in zip(drafts, receipts, strict=True)
     ]
     connection.execute("BEGIN IMMEDIATE")
@@ -79,6 +80,12 @@ def append(
         if head != start:
             connection.execute("REPLACE INTO heads VALUES (?, ?, ?, ?, ?)", (*head, seat))
     return receipts
+
+
+def cleaned(draft: _D, privacy: PrivacyFilter, removed: Counter[str] | None = None) -> _D:
+    """A draft as it may be written to a disk."""
+    filtered: _D = _filtered(draft, privacy, Counter() if removed is None else removed)
+    return filtered.prepared()
 
 
 def _filtered(value: Any, privacy: PrivacyFilter, removed: Counter[str]) -> Any:

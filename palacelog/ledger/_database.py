@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from palacelog._errors import LedgerError
@@ -14,11 +14,20 @@ REVISIONS = ("0001",)
 BUSY_SECONDS = 30.0
 
 
-def open_ledger(layout: Layout) -> sqlite3.Connection:
+def is_ready(layout: Layout, patience: float = BUSY_SECONDS) -> bool:
+    """Whether opening the ledger needs neither creating nor migrating it."""
+    with explained(layout.ledger):
+        if not layout.ledger.exists():
+            return False
+        with closing(connect(layout.ledger, patience)) as connection:
+            return revision_of(connection, layout.ledger) == REVISIONS[-1]
+
+
+def open_ledger(layout: Layout, patience: float = BUSY_SECONDS) -> sqlite3.Connection:
     """Connect to the ledger, creating or migrating it first when need be."""
     with explained(layout.ledger):
         if layout.ledger.exists():
-            connection = connect(layout.ledger)
+            connection = connect(layout.ledger, patience)
             try:
                 if revision_of(connection, layout.ledger) == REVISIONS[-1]:
                     return connection
@@ -29,12 +38,12 @@ def open_ledger(layout: Layout) -> sqlite3.Connection:
         from palacelog.ledger._upgrade import upgrade  # Loads Alembic.
 
         upgrade(layout)
-        return connect(layout.ledger)
+        return connect(layout.ledger, patience)
 
 
-def connect(path: Path) -> sqlite3.Connection:
+def connect(path: Path, patience: float = BUSY_SECONDS) -> sqlite3.Connection:
     connection = sqlite3.connect(
-        path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
+        path, timeout=patience, isolation_level=None, check_same_thread=False
     )
     connection.execute("PRAGMA synchronous = FULL")
     connection.execute("PRAGMA fullfsync = ON")  # On macOS a plain fsync is not durable.

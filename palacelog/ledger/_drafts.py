@@ -6,13 +6,14 @@ secret from the filter. Each draft then becomes one unit of events.
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 from itertools import count
 from typing import ClassVar, NamedTuple, Self
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from palacelog._text.framing import without_framed
 from palacelog._text.names import make_id, name_key
 from palacelog.ledger._events import (
     ChunkMined,
@@ -20,7 +21,6 @@ from palacelog.ledger._events import (
     DiaryWritten,
     FileMined,
     ForgetSet,
-    MessageMined,
     NoteSaved,
     Payload,
     Retracted,
@@ -28,10 +28,6 @@ from palacelog.ledger._events import (
 
 Live = Callable[[str], Payload | None]
 """Gives the live payload of a key."""
-
-# These bound a turn, and with it the work of putting one together again.
-_LONGEST_TURN = 200
-_PAUSE_THAT_ENDS_A_TURN = timedelta(hours=2)
 
 
 class Entry(NamedTuple):
@@ -93,6 +89,9 @@ class NoteDraft(Draft, frozen=True, kw_only=True):
     wing: str
     room: str | None = None
     hall: str | None = None
+
+    def prepared(self) -> Self:
+        return replace(self, text=without_framed(self.text))
 
     def entries(self, live: Live) -> Iterator[Entry]:
         if not self.text.strip():
@@ -167,94 +166,10 @@ class FileDraft(Draft, frozen=True, kw_only=True):
         yield Entry(version, self.modified)
 
 
-class MessageDraft(Struct, frozen=True, kw_only=True):
-    role: str
-    text: str
-    time: datetime
-    id: str | None = None
-    speaker: str | None = None
-    thread: str | None = None
-
-
-class ConversationDraft(Draft, frozen=True, kw_only=True):
-    format: str
-    source: str
-    filing: Filing
-    messages: Sequence[MessageDraft]
-    global_ids: bool = False
-    session: str | None = None
-    agent: str | None = None
-    title: str | None = None
-    cwd: str | None = None
-    branch: str | None = None
-
-    def entries(self, live: Live) -> Iterator[Entry]:
-        opening = next((message for message in self.messages if message.text.strip()), None)
-        if opening is None:
-            return
-        identity = self.session or make_id(opening.id, opening.text)
-        id = make_id("conversation", self.format, identity, self.agent)
-        wing, room, extract = self.filing.place(live(ConversationMined.key_of(id)))
-        whole = ConversationMined(
-            id=id,
-            format=self.format,
-            source=self.source,
-            wing=wing,
-            room=room,
-            extract=extract,
-            session=self.session,
-            agent=self.agent,
-            title=self.title,
-            cwd=self.cwd,
-            branch=self.branch,
-        )
-        yield Entry(whole, opening.time)
-        yield from self._messages(id)
-
-    def _messages(self, conversation: str) -> Iterator[Entry]:
-        turns: dict[str | None, tuple[str, int, MessageDraft]] = {}
-        for position, message in enumerate(self.messages):
-            if message.id is None:
-                id = make_id("message", conversation, position, message.role, message.text)
-            else:
-                id = make_id(
-                    "message", self.format if self.global_ids else conversation, message.id
-                )
-            turn, length, last = turns.get(message.thread, (id, 0, message))
-            if length >= _LONGEST_TURN or not _continues(last, message):
-                turn, length = id, 0
-            spoken = bool(message.text.strip())
-            turns[message.thread] = (turn, length + spoken, message)
-            if spoken:
-                payload = MessageMined(
-                    id=id,
-                    conversation=conversation,
-                    turn=turn,
-                    position=position,
-                    source=self.source,
-                    role=message.role,
-                    text=message.text,
-                    source_id=message.id,
-                    speaker=message.speaker,
-                    thread=message.thread,
-                )
-                yield Entry(payload, message.time)
-
-
 def _remembered(id: str, live: Live) -> Iterator[Entry]:
     """Saving again what was forgotten brings it back."""
     if isinstance(live(ForgetSet.key_of(id)), ForgetSet):
         yield Entry(Retracted(id=ForgetSet.key_of(id)))
-
-
-def _continues(last: MessageDraft, message: MessageDraft) -> bool:
-    """Whether a message belongs to the turn of the one before it in its thread."""
-    if message.role == "assistant" and last.role != "assistant":
-        return True
-    among_people = last.role == message.role == "user" and bool(last.speaker and message.speaker)
-    if message.role != "assistant" and not among_people:
-        return False
-    return message.thread is not None or message.time - last.time < _PAUSE_THAT_ENDS_A_TURN
 
 
 def _place(wing: str, room: str | None) -> tuple[str, str]:

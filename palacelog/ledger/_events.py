@@ -136,6 +136,63 @@ class MessageMined(Payload, frozen=True, kw_only=True):
         return isinstance(live, MessageMined) and live.source != self.source
 
 
+class HookHeard(Payload, frozen=True, kw_only=True):
+    """A prompt or a reply as a hook heard it. It is shown until its turn has the transcript's."""
+
+    TYPE = "hook.heard"
+
+    conversation: str
+    turn: str
+    position: int
+    role: str
+    text: str
+    speaker: str | None = None
+
+
+class ToolUsed(Payload, frozen=True, kw_only=True):
+    """One call of a tool. Without a `position` it is a hook's, and the transcript's replaces it."""
+
+    TYPE = "tool.used"
+
+    conversation: str
+    turn: str
+    position: int | None = None
+    name: str
+    action: str
+    paths: tuple[str, ...] = ()
+    command: str = ""
+    detail: str = ""
+    output: str = ""
+    failed: bool = False
+
+    def is_stale_beside(self, live: Payload) -> bool:
+        return isinstance(live, ToolUsed)  # An older copy of the transcript lacks the result.
+
+
+class SessionSeen(Payload, frozen=True, kw_only=True):
+    """How far hooks have followed the conversation `id`, and where its transcript is."""
+
+    TYPE = "session.seen"
+
+    machine: str
+    host: str
+    session: str
+    turn: str
+    last: str | None = None
+    messages: int = 0
+    cwd: str | None = None
+    transcript: str | None = None
+    ended: bool = False
+
+
+class PauseSet(Payload, frozen=True, kw_only=True):
+    """When capture was off on the machine `id`. The last period has no end while it still is."""
+
+    TYPE = "pause.set"
+
+    periods: tuple[tuple[float, float | None], ...]
+
+
 class NoteSaved(Payload, frozen=True, kw_only=True):
     """Text that a person or an assistant saved."""
 

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from palacelog._layout import Layout
 from palacelog.ledger import _read
 from palacelog.ledger._append import Operation, Receipt, append
-from palacelog.ledger._database import explained, open_ledger
+from palacelog.ledger._database import BUSY_SECONDS, explained, open_ledger
 from palacelog.ledger._drafts import Draft
 from palacelog.ledger._events import Payload
 from palacelog.ledger._header import Event
@@ -23,10 +23,12 @@ _P = TypeVar("_P", bound=Payload)
 class Ledger:
     """Any number of threads may share one, and any number of processes may each have their own."""
 
-    def __init__(self, layout: Layout, allowlist: Iterable[str] = ()) -> None:
+    def __init__(
+        self, layout: Layout, allowlist: Iterable[str] = (), patience: float = BUSY_SECONDS
+    ) -> None:
         self.layout = layout
         self._privacy = PrivacyFilter(allowlist)
-        self._connection = open_ledger(layout)
+        self._connection = open_ledger(layout, patience)
         self._lock = threading.RLock()
 
     def close(self) -> None:
@@ -71,6 +73,11 @@ class Ledger:
     def events(self, after: int, through: int) -> list[Event]:
         with self.connection() as connection:
             return _read.between(connection, after, through)
+
+    def types_after(self, number: int) -> set[str]:
+        with self.connection() as connection:
+            query = "SELECT DISTINCT type FROM events WHERE number > ?"
+            return {type for (type,) in connection.execute(query, (number,))}
 
     def numbered(self, numbers: Sequence[int]) -> dict[int, Event]:
         with self.connection() as connection:

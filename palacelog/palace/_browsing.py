@@ -36,11 +36,11 @@ class Browsing:
         return self._read(lambda views: census(views, self._scope(views, filters)))
 
     def room_graph(self) -> RoomGraph:
-        return self._read(_room_graph)
+        return self._read(self._room_graph)
 
     def tunnels(self, filters: Filters) -> list[Tunnel]:
         return self._read(
-            lambda views: _room_graph(views).between(self._scope(views, filters).wings)
+            lambda views: self._room_graph(views).between(self._scope(views, filters).wings)
         )
 
     def closet(self, filters: Filters, source: str | None, session: str | None) -> Closet:
@@ -62,9 +62,7 @@ class Browsing:
 
         def read(views: Connection) -> Context:
             scope = self._scope(views, filters, may_be_empty=True)
-            most = min(budget // _TOKENS_A_CANDIDATE, _MOST_CANDIDATES)
-            facts = key_facts(views, scope, now, most)
-            return _wake_up.wake_up(_identity(views, scope.known_at), facts, budget, render)
+            return woken(views, scope, budget, now, render)
 
         return self._read(read)
 
@@ -80,7 +78,9 @@ class Browsing:
         return Compressed(text=text, tokens=count_tokens(text), plain_tokens=count_tokens(plain))
 
     def diary(self, agent: str, last: int) -> list[Drawer]:
-        return self._read(lambda views: diary_of(views, name_key(agent), last))
+        return self._read(
+            lambda views: diary_of(views, self._scope(views, Filters()), name_key(agent), last)
+        )
 
     def diarists(self) -> list[Agent]:
         return [
@@ -88,9 +88,21 @@ class Browsing:
             for name, wing, entries, latest in self._read(diaries)
         ]
 
+    def _room_graph(self, views: Connection) -> RoomGraph:
+        scope, current = self._scope(views, Filters()), wings_of(views).current
+        made = [
+            one
+            for one in declared(views, TunnelMade)
+            if {current(one.wing), current(one.other_wing)}.isdisjoint(scope.without)
+        ]
+        return RoomGraph(census(views, scope), made, current)
 
-def _room_graph(views: Connection) -> RoomGraph:
-    return RoomGraph(census(views, Scope()), declared(views, TunnelMade), wings_of(views).current)
+
+def woken(
+    views: Connection, scope: Scope, budget: int, now: datetime, render: _wake_up.Render
+) -> Context:
+    facts = key_facts(views, scope, now, min(budget // _TOKENS_A_CANDIDATE, _MOST_CANDIDATES))
+    return _wake_up.wake_up(_identity(views, scope.known_at), facts, budget, render)
 
 
 def _identity(views: Connection, known_at: int | None = None) -> str | None:

@@ -1,7 +1,10 @@
 """The use cases that need the heavy libraries. `Palace` loads this module on first use."""
 
+from collections.abc import Callable
+
 from palacelog.palace._browsing import Browsing
 from palacelog.palace._curating import Curating
+from palacelog.palace._following import Following
 from palacelog.palace._parts import Parts
 from palacelog.palace._reading import Reading
 from palacelog.palace._recording import Recording
@@ -11,10 +14,11 @@ from palacelog.palace._upkeep import Upkeep
 
 
 class Engine:
-    def __init__(self, setup: Setup, recording: Recording) -> None:
+    def __init__(self, setup: Setup, recording: Recording, own_wing: Callable[[], str]) -> None:
         self.parts = Parts(setup, recording.ledger)
-        self.reading = Reading(self.parts)
+        self.reading = Reading(self.parts, own_wing)
         self.searching = Searching(self.parts, self.reading)
         self.browsing = Browsing(self.parts, self.reading)
         self.curating = Curating(self.parts, self.reading)
+        self.following = Following(self.parts, self.reading)
         self.upkeep = Upkeep(self.parts)

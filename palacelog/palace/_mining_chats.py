@@ -1,22 +1,20 @@
 """Mining conversations from a file, an archive or a folder."""
 
-import os
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 
-from palacelog._errors import SettingsError
 from palacelog._progress import Progress
 from palacelog._text.names import GENERAL
 from palacelog._wing_config import WingConfig, load_wing_config
-from palacelog.ledger._drafts import ConversationDraft, Filing, MessageDraft
+from palacelog.ledger._chat_drafts import CODING_FORMATS, ConversationDraft, MessageDraft, ToolDraft
+from palacelog.ledger._drafts import Filing
 from palacelog.ledger._ledger import Ledger
 from palacelog.palace._destination import Destination
 from palacelog.palace._projects import Projects
 from palacelog.palace._tally import Tally
-from palacelog.sources._chats.model import Conversation, Skipped
+from palacelog.sources._chats.model import Conversation, Message, Skipped
 from palacelog.sources._chats.reading import export_folder, read_chats
-from palacelog.sources._files.repository import find_checkout
 from palacelog.sources._files.walk import Found, walk_all
 
 
@@ -37,7 +35,7 @@ def mine_chats(
             wings[where] = _wing(projects, tally, *where)
         filing = to.filing(to.wing or wings.get(where) or _routed(routes, result))
         characters = sum(len(message.text) + 500 for message in result.messages)
-        tally.add(_draft(result, name, modified, filing), name, characters)
+        tally.add(draft_of(result, name, modified, filing), name, characters)
 
 
 def _read(
@@ -78,24 +76,23 @@ def _is_exported(file: Path, export: Path) -> bool:
 
 def _wing(projects: Projects, tally: Tally, cwd: str | None, remote: str | None) -> str:
     """The wing of the project that a conversation ran in."""
-    # A network path in a transcript is never visited.
-    is_local = cwd and Path(cwd).is_absolute() and not cwd.startswith(("\\\\", "//"))
-    if cwd and is_local and os.path.isdir(cwd):  # noqa: PTH112 - pathlib's may raise.
-        folder = Path(os.path.realpath(cwd))
-        try:
-            project, stated_wing, *_ = projects.enter(folder)
-        except SettingsError as error:
-            tally.report.notices.append(
-                f"{error}; its conversations are filed by the folder's name"
-            )
-        else:
-            if find_checkout(folder):
-                tally.state(project.location)
-            return stated_wing or project.location.wing
-    return projects.wing_of_absent(cwd, remote)
+    wing, location, problem = projects.of_session(cwd, remote)
+    if location:
+        tally.state(location)
+    if problem:
+        tally.report.notices.append(f"{problem}; its conversations are filed by the folder's name")
+    return wing
 
 
-def _draft(
+def _tools(message: Message) -> list[ToolDraft]:
+    calls = (
+        ToolDraft.of(one.name, one.id, one.input, one.output, failed=one.failed)
+        for one in message.tools
+    )
+    return list(filter(None, calls))
+
+
+def draft_of(
     chat: Conversation, source: str, modified: datetime, filing: Filing
 ) -> ConversationDraft:
     return ConversationDraft(
@@ -110,6 +107,7 @@ def _draft(
                 id=message.id,
                 speaker=message.speaker,
                 thread=message.thread,
+                tools=_tools(message) if chat.format in CODING_FORMATS else (),
             )
             for message in chat.messages
         ],

@@ -7,7 +7,7 @@ from palacelog.palace._facade.agents import AgentMethods
 from palacelog.palace._facade.browsing import BrowsingMethods
 from palacelog.palace._facade.curating import CuratingMethods
 from palacelog.palace._facade.filing import FilingMethods
-from palacelog.palace._facade.finding import FindingMethods
+from palacelog.palace._facade.following import FollowingMethods
 from palacelog.palace._facade.layers import LayerMethods
 from palacelog.palace._facade.setting_up import SettingUpMethods
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 class Palace(
     FilingMethods,
-    FindingMethods,
+    FollowingMethods,
     BrowsingMethods,
     LayerMethods,
     CuratingMethods,
@@ -29,6 +29,7 @@ class Palace(
     `path` defaults to PALACELOG_PALACE, then to the `palace_path` setting. The folder is created
     by the first write. With `worker=True` the worker is started on demand, with False it is never
     used, and by default it is used if it runs. `notify` gets notices, which are otherwise logged.
+    A confidential wing is readable only from `inside` its project, by default the current folder.
     """
 
     @cached_property

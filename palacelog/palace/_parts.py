@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 
 from palacelog._errors import ModelError
 from palacelog.ledger._ledger import Ledger
+from palacelog.ledger._spool import drain
 from palacelog.models._embedder import Embedder, load_embedder
 from palacelog.palace._setup import Setup
 from palacelog.projections._vector_index import VectorIndex
@@ -50,6 +51,7 @@ class Parts:
 
     def freshen(self) -> str | None:
         """Let a reader see what has been written. Returns a notice when time runs out first."""
+        drain(self.ledger)
         if left := self.views.catch_up(_CATCH_UP_SECONDS):
             return (
                 f"The newest {left:,} events are not indexed yet; `palacelog wait` finishes that."

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from palacelog._errors import SourceError
+from palacelog._errors import SettingsError, SourceError
 from palacelog._text.names import GENERAL, MAX_NAME_LENGTH, make_id, name_key
 from palacelog.ledger._events import ChunkMined, FileMined, ProjectLocated
 from palacelog.ledger._ledger import Ledger
@@ -23,7 +23,6 @@ from palacelog.sources._files.repository import (
     normalise_remote,
     project_name,
 )
-from palacelog.sources._files.walk import Found, walk
 
 _FILES_COMPARED = 60
 
@@ -44,13 +43,20 @@ class Place(NamedTuple):
     """The folder of the project file that declares them, relative to the root."""
 
 
+class Workplace(NamedTuple):
+    wing: str
+    location: ProjectLocated | None = None
+    """To be recorded, so that another repository of the same name gets another wing."""
+    problem: str | None = None
+
+
 class Projects:
-    def __init__(self, ledger: Ledger, *, reads_files: bool = True) -> None:
+    def __init__(self, ledger: Ledger | None, *, reads_files: bool = True) -> None:
         """Only by reading a folder's files can it tell that the folder was moved."""
         self._reads_files = reads_files
         self._ledger = ledger
         self._machine = machine_id()
-        self._locations = ledger.all_live(ProjectLocated)
+        self._locations = ledger.all_live(ProjectLocated) if ledger else []
         self._here = {
             Path(one.path): one for one in self._locations if one.machine == self._machine
         }
@@ -81,6 +87,23 @@ class Projects:
                 place = _with_project_file(place, folder)
             self._places[folder] = place
         return place
+
+    def of_session(self, cwd: str | None, remote: str | None = None) -> Workplace:
+        """Where a conversation that ran in a folder is filed."""
+        # A network path in a transcript is never visited.
+        is_local = cwd and Path(cwd).is_absolute() and not cwd.startswith(("\\\\", "//"))
+        if not (cwd and is_local and os.path.isdir(cwd)):  # noqa: PTH112 - pathlib's may raise.
+            return Workplace(self.wing_of_absent(cwd, remote))
+        folder = Path(os.path.realpath(cwd))
+        try:
+            place = self.enter(folder)
+        except SettingsError as error:
+            return Workplace(self.wing_of_absent(cwd, remote), problem=str(error))
+        location = place.project.location
+        # A mere folder, such as home, must not become the project of all that lies in it.
+        return Workplace(
+            place.stated_wing or location.wing, location if find_checkout(folder) else None
+        )
 
     def wing_of_absent(self, cwd: str | None, remote: str | None) -> str:
         """The wing for a conversation that ran in a folder which is not on this machine."""
@@ -152,7 +175,9 @@ class Projects:
     def _holds_most_of(self, project: str, texts: dict[str, str]) -> bool:
         known = same = 0
         for path, text in texts.items():
-            if file := self._ledger.live(FileMined, make_id("file", project, path)):
+            if self._ledger and (
+                file := self._ledger.live(FileMined, make_id("file", project, path))
+            ):
                 chunks = (self._ledger.live(ChunkMined, id) for id, _, _ in file.chunks[:20])
                 known += 1
                 same += any(chunk and chunk.text in text for chunk in chunks)
@@ -193,6 +218,8 @@ def _usable(name: str) -> str:
 
 
 def _texts(root: Path) -> Iterator[tuple[str, str]]:
+    from palacelog.sources._files.walk import Found, walk  # Hooks never come here.
+
     for found in walk(root):
         if isinstance(found, Found):
             try:

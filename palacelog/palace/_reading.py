@@ -1,9 +1,10 @@
 """Looking at what a palace holds."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from sqlalchemy import Connection
 
+from palacelog._errors import NotFoundError
 from palacelog._results import Drawer, Status
 from palacelog._text.names import name_key
 from palacelog.ledger._events import WingRenamed
@@ -16,14 +17,20 @@ from palacelog.projections._shaping import Wings
 
 
 class Reading:
-    def __init__(self, parts: Parts) -> None:
+    def __init__(self, parts: Parts, own_wing: Callable[[], str]) -> None:
+        self._own_wing = own_wing
         self._parts = parts
 
     def drawer(self, id: str) -> Drawer:
         return self.by_ids([id])[0]
 
     def by_ids(self, ids: Sequence[str]) -> list[Drawer]:
-        return self._parts.read(lambda views: [_drawer_queries.by_id(views, id) for id in ids])
+        def read(views: Connection) -> list[Drawer]:
+            drawers = [_drawer_queries.by_id(views, id) for id in ids]
+            self._refuse(views, [name_key(drawer.wing) for drawer in drawers], Filters())
+            return drawers
+
+        return self._parts.read(read)
 
     def drawers(self, filters: Filters) -> list[Drawer]:
         return self._parts.read(
@@ -37,7 +44,7 @@ class Reading:
 
     def status(self) -> Status:
         parts = self._parts
-        wings = self.counts("wing", Filters())
+        wings = parts.read(lambda views: _drawer_queries.counts(views, "wing", Scope()))
         positions = dict.fromkeys(_runner.versions(), parts.views.position())
         positions[_vectors.NAME] = parts.index.position()
         head = parts.ledger.head()
@@ -55,17 +62,31 @@ class Reading:
         known_at = filters.known_at
         if known_at is not None and not isinstance(known_at, int):
             known_at = self._parts.ledger.number_at(known_at)
-        ever = Scope(known_at=known_at)
         wings = tuple(map(wings_of(views, known_at).current, filters.wing)) if filters.wing else ()
+        ever = Scope(known_at=known_at, without=self._refuse(views, wings, filters))
         for name, key in zip(filters.wing, () if may_be_empty else wings, strict=False):
             _drawer_queries.known_key(views, "wing", name if name_key(name) == key else key, ever)
         in_wings = ever._replace(wings=wings)
         return in_wings._replace(
             room=filters.room and _drawer_queries.known_key(views, "room", filters.room, in_wings),
             hall=filters.hall,
+            kinds=filters.type,
+            file=filters.file,
             since=filters.since.timestamp() if filters.since else None,
             before=filters.before.timestamp() if filters.before else None,
         )
+
+    def _refuse(self, views: Connection, wings: Sequence[str], filters: Filters) -> tuple[str, ...]:
+        """Raise if one of these wings is confidential. Returns all that the caller may not see."""
+        if not (marked := self._parts.setup.settings.confidential_wings):
+            return ()
+        current = wings_of(views).current
+        hidden = set(map(current, marked)) - {current(filters.inside or self._own_wing())}
+        for wing in hidden.intersection(map(current, wings)):
+            raise NotFoundError(
+                f"the wing {wing!r} is confidential, and is read only inside its project"
+            )
+        return tuple(sorted(hidden))
 
 
 def wings_of(views: Connection, known_at: int | None = None) -> Wings:

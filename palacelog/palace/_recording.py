@@ -3,6 +3,7 @@
 import threading
 from datetime import UTC, datetime
 from itertools import islice
+from pathlib import Path
 
 from palacelog._errors import LedgerError, UsageError
 from palacelog._results import LogEntry, Saved
@@ -10,8 +11,9 @@ from palacelog._text.counting import counted
 from palacelog._text.names import GENERAL, checked_hall, checked_name
 from palacelog._wing_config import load_wing_config
 from palacelog.ledger._append import Operation
+from palacelog.ledger._capture_rules import pauses
 from palacelog.ledger._drafts import DiaryDraft, NoteDraft, Statement
-from palacelog.ledger._events import EmbedderChosen, IdentitySet, Retracted
+from palacelog.ledger._events import EmbedderChosen, IdentitySet, PauseSet, Retracted
 from palacelog.ledger._ledger import Ledger
 from palacelog.ledger._operations import OperationSpan, operations
 from palacelog.ledger._origin import machine_id
@@ -25,6 +27,8 @@ _NOUNS = {
     "file.mined": "file",
     "conversation.mined": "conversation",
     "message.mined": "message",
+    "hook.heard": "live message",
+    "tool.used": "tool call",
     "note.saved": "note",
     "diary.written": "entry",
     "triple.stated": "fact",
@@ -83,6 +87,23 @@ class Recording:
         if text or self.ledger.live(IdentitySet, new.id):
             statement = Statement(payload=new if text else Retracted(id=new.key))
             self.ledger.append(Operation.begin("identity"), [statement])
+
+    def set_paused(self, now: float, *, is_paused: bool) -> None:
+        periods = pauses(self.ledger)
+        if is_paused != (bool(periods) and periods[-1][1] is None):
+            periods = (
+                (*periods, (now, None)) if is_paused else (*periods[:-1], (periods[-1][0], now))
+            )
+            statement = Statement(payload=PauseSet(id=machine_id(), periods=periods))
+            self.ledger.append(Operation.begin("pause" if is_paused else "resume"), [statement])
+
+    def wing_of(self, folder: Path | None) -> str:
+        from palacelog.palace._projects import Projects
+
+        projects = Projects(
+            self.ledger if self._setup.layout.has_ledger() else None, reads_files=False
+        )
+        return projects.of_session(str(folder) if folder else None).wing
 
     def _keep(self, action: str, draft: NoteDraft | DiaryDraft) -> Saved:
         if not draft.text.strip():

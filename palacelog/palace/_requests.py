@@ -7,10 +7,17 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from palacelog._errors import SourceError, UsageError
+from palacelog._errors import SourceError, UsageError, suggestion
 from palacelog._text.dates import When, parse_instant
 from palacelog._text.names import checked_hall, checked_name
 from palacelog._text.periods import relative_period
+
+TYPES = (
+    *("bugfix", "feature", "refactor", "change", "discovery", "decision"),
+    *("preference", "milestone", "problem", "emotion"),
+    *("file", "exchange", "observation", "note", "diary", "quote"),
+)
+"""The types of observations, the labels of quotes, and the kinds of drawers."""
 
 MAX_HITS = 1000
 MAX_QUERY_LENGTH = 10_000
@@ -25,6 +32,10 @@ class Filters(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     since: datetime | None = None
     before: datetime | None = None
     known_at: int | datetime | None = None
+    type: tuple[str, ...] = ()
+    file: str | None = None
+    inside: str | None = None
+    """The caller's own wing, when another process asks."""
 
     @classmethod
     def checked(
@@ -36,6 +47,9 @@ class Filters(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         before: When | None = None,
         known_at: When | int | None = None,
         now: datetime | None = None,
+        *,
+        type: str | Iterable[str] | None = None,
+        file: str | None = None,
     ) -> "Filters":
         filters = cls(
             wing=tuple(checked_name(one, "wing") for one in listed(wing)),
@@ -44,6 +58,8 @@ class Filters(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             since=_instant(since, now),
             before=_instant(before, now),
             known_at=_moment(known_at, now),
+            type=tuple(_type(one) for some in listed(type) for one in some.split(",")),
+            file=file.replace("\\", "/").removeprefix("./") if file else None,
         )
         if filters.since and filters.before and filters.before <= filters.since:
             raise UsageError(f"no time is both since {since} and before {before}")
@@ -85,6 +101,14 @@ def existing_path(path: str | os.PathLike[str]) -> Path:
 
 def local_now() -> datetime:
     return datetime.now().astimezone()
+
+
+def _type(name: str) -> str:
+    if (key := name.strip().lower()) not in TYPES:
+        raise UsageError(
+            f"there is no type {name!r}; there are {', '.join(TYPES)}.{suggestion(key, TYPES)}"
+        )
+    return key
 
 
 def _instant(value: When | None, now: datetime | None) -> datetime | None:

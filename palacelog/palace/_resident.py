@@ -17,7 +17,7 @@ class ResidentPalace(Palace):
         super().__init__(path, worker=False, notify=notify)
         self.setup = self._setup
         self._held = ExitStack()
-        self._ledger_file = 0
+        self._ledger_file = self._prepared_at = 0
 
     def open(self) -> None:
         self._held.enter_context(self._engine.parts.index.chroma.kept())
@@ -35,6 +35,15 @@ class ResidentPalace(Palace):
         if is_behind := self._engine.upkeep.is_behind():
             self._engine.upkeep.wait(unreported)
         return is_behind
+
+    def sweep(self, quiet_seconds: float | None) -> bool:
+        """Deal with what hooks left, and keep start-up contexts ready. Says if there was any."""
+        done = self._sweep.process(quiet_seconds=quiet_seconds)
+        if (head := self._recording.ledger.head()) != self._prepared_at:
+            self._engine.parts.freshen()
+            self._engine.following.prepare()
+            self._prepared_at = head
+        return bool(done)
 
     def give_way(self) -> None:
         """Hand Chroma to another process that asks for it."""

@@ -2,6 +2,7 @@
 
 from palacelog._errors import PalaceError
 from palacelog._results import Hits
+from palacelog._text.names import name_key
 from palacelog.palace._parts import Parts
 from palacelog.palace._reading import Reading
 from palacelog.palace._requests import SearchRequest
@@ -35,6 +36,7 @@ class Searching:
                 views, query.text, request.now, known_at=scope.known_at, limit=_FACTS
             )
         )
+        hits.facts = [one for one in hits.facts if name_key(one.wing or "") not in scope.without]
         hits.notices += dict.fromkeys(notices)
         return hits
 

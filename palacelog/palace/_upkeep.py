@@ -3,6 +3,7 @@
 from palacelog._errors import PalaceError, UsageError, suggestion
 from palacelog._progress import Progress
 from palacelog._results import Verification
+from palacelog.ledger._spool import drain
 from palacelog.palace._parts import Parts
 from palacelog.projections import _runner, _vectors
 
@@ -21,6 +22,7 @@ class Upkeep:
 
     def wait(self, progress: Progress) -> None:
         parts, stopped = self._parts, self._parts.stopping.is_set
+        drain(parts.ledger)
         left = parts.views.catch_up(progress=progress, stopped=stopped)
         if damage := parts.index.state().damage:
             parts.setup.notify(f"The vector index is degraded ({damage}), and is being rebuilt.")

@@ -8,7 +8,7 @@ import msgspec
 from sqlalchemy import Connection, func, select
 
 from palacelog._errors import NotFoundError, UsageError, suggestion
-from palacelog._results import Drawer, MessageRef
+from palacelog._results import Drawer, MessageRef, Work
 from palacelog._text.names import name_key
 from palacelog._text.tokens import count_tokens
 from palacelog.ledger._events import ForgetSet
@@ -19,6 +19,7 @@ from palacelog.projections._tables import Query, among, drawers, passages, regis
 
 _SHORT_ID = 8
 _MESSAGES = msgspec.json.Decoder(list[MessageRef])
+_WORK = msgspec.json.Decoder(Work)
 _others = drawers.alias("others")
 _COLUMNS = (
     drawers,
@@ -66,8 +67,8 @@ def gists(connection: Connection, scope: Scope, limit: int | None = None) -> lis
     return [Gisted(row, kind, time, decode_gist(gist)) for row, kind, time, gist in rows]
 
 
-def diary_of(connection: Connection, agent: str, last: int) -> list[Drawer]:
-    own = with_passages(Scope().select(*_COLUMNS)).where(drawers.c.agent == agent)
+def diary_of(connection: Connection, scope: Scope, agent: str, last: int) -> list[Drawer]:
+    own = with_passages(scope.select(*_COLUMNS)).where(drawers.c.agent == agent)
     rows = connection.execute(own.order_by(drawers.c.instant.desc(), drawers.c.id).limit(last))
     return [_drawer(row) for row in rows]
 
@@ -132,7 +133,9 @@ def _drawer(row: Any) -> Drawer:
         session=row.session,
         tokens=count_tokens(row.text),
         messages=_MESSAGES.decode(row.messages),
+        title=row.title,
         label=row.label,
+        work=row.work and _WORK.decode(row.work),
         cites=row.cites,
         pinned=row.pinned,
         live=row.retired is None,

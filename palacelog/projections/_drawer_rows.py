@@ -8,7 +8,7 @@ import msgspec
 from sqlalchemy import Connection, bindparam, func, select
 
 from palacelog._text.names import make_id
-from palacelog.projections._composing import Composed
+from palacelog.projections._composed import Composed
 from palacelog.projections._tables import among, drawers, passages
 
 _LOCAL = ("row", "born", "retired", "passage")
@@ -62,11 +62,19 @@ def _row(bundle: str, drawer: Composed, passage: int) -> dict[str, Any]:
         "bundle": bundle,
         "passage": passage,
         "choices": msgspec.json.encode(drawer.rooms.names).decode(),
+        "work": drawer.work and msgspec.json.encode(drawer.work).decode(),
+        "files": "".join(f"/{path}\n" for path in _files(drawer)) or None,
         "fallback": drawer.rooms.fallback,
         "instant": datetime.fromisoformat(drawer.time).timestamp(),
         "messages": msgspec.json.encode(drawer.messages).decode(),
     }
     return {column.name: values[column.name] for column in _COMPARED}
+
+
+def _files(drawer: Composed) -> Sequence[str]:
+    if drawer.work:
+        return [*drawer.work.files_changed, *drawer.work.files_read]
+    return [drawer.source] if drawer.source and drawer.kind == "file" else []
 
 
 def _passages(connection: Connection, composed: Sequence[Composed]) -> list[int]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, or_, select
 
-from palacelog.ledger._events import ChunkMined, ConversationMined, Retracted
+from palacelog.ledger._events import ChunkMined, ConversationMined, ForgetSet, Retracted
 from palacelog.ledger._header import Event
 from palacelog.projections import _drawer_rows
 from palacelog.projections._composing import SOURCES, compose, placing, references
@@ -120,8 +120,10 @@ class _Wave:
             bundles[register.bundle].append(event)
         referenced = self._by_key(chain.from_iterable(references(e.payload) for _, e in members))
         composed = {key: list(with_quotes(compose(bundles[key], referenced))) for key in at}
-        ids = [drawer.id for drawer in chain.from_iterable(composed.values())]
-        about = self._by_key(prefix + id for prefix in ABOUT_A_DRAWER for id in ids)
+        every = list(chain.from_iterable(composed.values()))
+        keys = [prefix + drawer.id for prefix in ABOUT_A_DRAWER for drawer in every]
+        keys += [ForgetSet.key_of(one.also_hidden_by) for one in every if one.also_hidden_by]
+        about = self._by_key(keys)
         said = {key: event.payload for key, event in about.items()}
         final = {key: list(shaped(some, self._wings, said)) for key, some in composed.items()}
         _drawer_rows.replace(self._connection, final, at)

@@ -79,6 +79,8 @@ def weightiest(connection: Connection, scope: Scope, limit: int) -> list[KeyFact
     query = select(*(facts.c[name] for name in KeyFact._fields)).where(*scope.live(facts))
     if scope.wings:
         query = query.where(facts.c.wing.in_(scope.wings))
+    if scope.without:
+        query = query.where(facts.c.wing.not_in(scope.without))
     best = query.order_by(facts.c.rank.desc(), facts.c.text.desc()).limit(limit)
     return [KeyFact(*row) for row in connection.execute(best)]
 

@@ -28,13 +28,15 @@ class Gist(NamedTuple):
     statements: Sequence[Statement] = ()
 
 
-def gist_of(text: str, said: Sequence[Segment], *, is_code: bool = False) -> Gist:
+def gist_of(
+    text: str, said: Sequence[Segment], *, is_code: bool = False, has_statements: bool = True
+) -> Gist:
     """`said` marks each message of the text, without its speaker's name."""
     parts = [(text[start:end], start, personal) for start, end, personal in said]
     counts = word_counts(((part, weight_of(own)) for part, _, own in parts), is_code=is_code)
     statements = [
         found._replace(start=found.start + start, end=found.end + start)
-        for part, start, personal in ([] if is_code else parts)
+        for part, start, personal in (parts if has_statements and not is_code else [])
         for found in find_statements(part, personal=personal)
     ]
     names = named_things("\n".join(part for part, *_ in parts), _ENTITIES, is_code=is_code)

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Table, or_, select, true
+from sqlalchemy import ColumnElement, Table, func, or_, select, true
 
 from palacelog.projections._tables import Query, drawers
 
@@ -15,6 +15,11 @@ class Scope(NamedTuple):
     hall: str | None = None
     source: str | None = None
     session: str | None = None
+    kinds: tuple[str, ...] = ()
+    """Kinds of drawers, or labels."""
+    file: str | None = None
+    without: tuple[str, ...] = ()
+    """Wings that are not to be seen."""
     pinned: bool = False
     since: float | None = None
     before: float | None = None
@@ -46,6 +51,13 @@ class Scope(NamedTuple):
         for name in ("room", "hall", "source", "session"):
             if (value := getattr(self, name)) is not None:
                 query = query.where(row[name] == value)
+        if self.without:
+            query = query.where(row.wing.not_in(self.without))
+        if self.kinds:
+            query = query.where(or_(row.kind.in_(self.kinds), row.label.in_(self.kinds)))
+        if self.file:
+            ends = (func.instr(row.files, f"/{self.file.strip('/')}{end}") > 0 for end in "\n/")
+            query = query.where(or_(*ends))
         if self.pinned:
             query = query.where(row.pinned == true())
         if self.since is not None:

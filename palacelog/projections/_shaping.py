@@ -13,7 +13,7 @@ from palacelog.ledger._events import (
     RoomsDeclared,
     WingRenamed,
 )
-from palacelog.projections._composing import Composed
+from palacelog.projections._composed import Composed
 from palacelog.projections._gist import Gist, Segment
 from palacelog.projections._room_names import Choices, Declared, declared_room
 
@@ -105,7 +105,7 @@ def shaped(
             rooms=rooms,
             hall=move.hall or drawer.hall or hall_of(drawer.gist.statements),
             pinned=isinstance(said.get(PinSet.key_of(drawer.id)), PinSet),
-            is_hidden=drawer.id in forgotten or drawer.cites in forgotten,
+            is_hidden=not forgotten.isdisjoint([drawer.id, drawer.cites, drawer.also_hidden_by]),
             gist=_without(drawer, forgotten) if forgotten else drawer.gist,
         )
         yield done[drawer.id]

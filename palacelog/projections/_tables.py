@@ -75,6 +75,9 @@ drawers = Table(
     Column("fallback", Text, nullable=False),
     Column("hall", Text),
     Column("label", Text),
+    Column("title", Text),
+    Column("work", Text),
+    Column("files", Text),
     Column("cites", Text),
     Column("agent", Text),
     Column("pinned", Boolean, nullable=False),
@@ -94,6 +97,7 @@ drawers = Table(
     Index("drawers_by_place", "wing", "room", "instant", "retired", sqlite_where=_LIVE),
     Index("drawers_by_session", "session", sqlite_where=text("session IS NOT NULL")),
     Index("drawers_pinned", "wing", "instant", sqlite_where=text("pinned = 1 AND retired IS NULL")),
+    Index("drawers_by_time", "wing", "instant", sqlite_where=_LIVE),
     Index("drawers_by_agent", "agent", "instant", sqlite_where=text("agent IS NOT NULL")),
 )
 

@@ -51,7 +51,7 @@ class VectorQueries:
         if len(found) >= count // 4 or not scope.narrowed:
             return found
         # Chroma's own filter costs ten times the search, so it is the last resort.
-        if scope.room is None:
+        if not (scope.room or scope.kinds or scope.file):
             return from_chroma(count, chroma_filter(scope))
         return scanned(_MOST_REMEMBERED) or from_chroma(count * 10, chroma_filter(scope))
 

@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 
 from palacelog._results import Drawer
 from palacelog._shape_results import Cited
+from palacelog._text.names import name_key
 from palacelog.projections._drawer_queries import by_rows, gists
 from palacelog.projections._facts import KeyFact, weightiest
 from palacelog.projections._gist import Gist
@@ -35,6 +36,7 @@ def key_facts(connection: Connection, scope: Scope, now: datetime, most: int) ->
     drawers = by_rows(connection, [one.row for one in pins] + [one.row for one in weighty])
     pinned = {one.row for one in pins}
     triples = foremost(connection, now, wing_keys=scope.wings, known_at=scope.known_at, limit=most)
+    triples = [one for one in triples if name_key(one.wing or "") not in scope.without]
     return KeyFacts(
         pinned=[_pin(drawers[one.row], one.gist) for one in pins],
         stated=[triple_line(one) for one in triples if not one.derived],

@@ -75,6 +75,11 @@ def _presented(connection: Connection, query: Query, ranked: list[Ranked]) -> li
     drawers = _drawer_queries.by_rows(connection, [one.candidate.row for one in ranked])
     matches = find_matches(query, [one.candidate.text for one in ranked])
     return [
-        Hit(**asdict(drawers[one.candidate.row]), score=round(one.score, 4), matches=found.spans)
+        Hit(
+            **asdict(drawers[one.candidate.row]),
+            score=round(one.score, 4),
+            similarity=one.cosine and round(one.cosine, 4),
+            matches=found.spans,
+        )
         for one, found in zip(ranked, matches, strict=True)
     ]

@@ -7,7 +7,6 @@ import time
 from collections.abc import Awaitable, Callable, Iterator
 
 import msgspec
-from msgspec.structs import asdict
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
@@ -53,9 +52,7 @@ class Api:
 
     async def _search(self, request: Request) -> Response:
         asked = msgspec.json.decode(await _body(request), type=SearchRequest)
-        hits = await run_in_threadpool(
-            self._palace.search, asked.query, asked.limit, now=asked.now, **asdict(asked.filters)
-        )
+        hits = await run_in_threadpool(self._palace._search, asked)
         notices = self._activity.take_notices() + hits.notices
         return _json(
             Reply(hits=list(hits), notices=notices, elsewhere=hits.elsewhere, facts=hits.facts)

@@ -12,6 +12,7 @@ from palacelog.worker._activity import Activity
 from palacelog.worker._log import log
 
 _RETRY_SECONDS = 30.0
+_QUIET_SECONDS = 120.0  # A transcript that is left alone this long may be of a crashed session.
 
 
 class Jobs:
@@ -21,7 +22,7 @@ class Jobs:
         self._palace = palace
         self._activity = activity
         self._stop = stop
-        self._retry_at = 0.0
+        self._retry_at: dict[str, float] = {}
         self._scheduler = BackgroundScheduler(
             timezone=UTC, job_defaults={"coalesce": True, "misfire_grace_time": None}
         )
@@ -31,6 +32,8 @@ class Jobs:
         self._scheduler.add_job(self._warm_up)
         for job, seconds in (
             (self._catch_up, 1.0),
+            (self._checkpoints, 0.5),
+            (self._sweep, _QUIET_SECONDS),
             (self._stop_when_idle, 0.7),
             (self._palace.give_way, 0.25),
         ):
@@ -47,19 +50,29 @@ class Jobs:
             log.warning("The model is not loaded: %s", error)
 
     def _catch_up(self) -> None:
+        self._attempt("catch up", self._palace.catch_up)
+
+    def _checkpoints(self) -> None:
+        self._attempt("take checkpoints", lambda: self._palace.sweep(None))
+
+    def _sweep(self) -> None:
+        self._attempt("sweep", lambda: self._palace.sweep(_QUIET_SECONDS))
+
+    def _attempt(self, what: str, work: Callable[[], bool]) -> None:
+        """`work` returns whether there was anything to do."""
         started = time.monotonic()
-        if started < self._retry_at or self._palace.why_outdated():
+        if started < self._retry_at.get(what, 0) or self._palace.why_outdated():
             return
-        self._retry_at = started + _RETRY_SECONDS
+        self._retry_at[what] = started + _RETRY_SECONDS
         with self._activity.working():
             try:
-                if self._palace.catch_up():
+                if work():
                     self._activity.used()
-                    log.info("Caught up in %.1f s", time.monotonic() - started)
-            except PalaceError as error:
-                log.warning("Could not catch up: %s", error)
+                    log.info("It took %.1f s to %s", time.monotonic() - started, what)
+            except (PalaceError, OSError) as error:
+                log.warning("Could not %s: %s", what, error)
             else:
-                self._retry_at = 0.0
+                del self._retry_at[what]
 
     def _stop_when_idle(self) -> None:
         if reason := self._palace.why_outdated():

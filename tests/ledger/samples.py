@@ -9,7 +9,8 @@ from pathlib import Path
 
 from palacelog._text.cutting import cut
 from palacelog.ledger._append import Operation
-from palacelog.ledger._drafts import ConversationDraft, FileDraft, Filing, MessageDraft, NoteDraft
+from palacelog.ledger._chat_drafts import ConversationDraft, MessageDraft
+from palacelog.ledger._drafts import FileDraft, Filing, NoteDraft
 
 MORNING = datetime(2026, 3, 2, 9, tzinfo=UTC)
 ORCHARD = Filing(default_wing="orchard")

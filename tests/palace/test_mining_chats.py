@@ -229,3 +229,11 @@ def test_real_chats_are_stored_whole_and_mining_them_again_adds_nothing(palace, 
         chats = [chat for chat in read_chats(path) if isinstance(chat, Conversation)]
         for message in (message for chat in chats for message in chat.messages):
             assert [word for word in message.text.split() if word not in stored] == [], path
+
+
+def test_chats_without_a_session_are_told_apart_and_may_grow(palace, tmp_path):
+    mine(palace, tmp_path, {"a.jsonl": said("hi", session=None)})
+    files = {f"{name}.jsonl": said("hi", f"Reply {name}", session=None) for name in "ab"}
+    mine(palace, tmp_path, files)
+    assert texts(palace.drawers()) == [f"User: hi\n\nAssistant: Reply {name}" for name in "ab"]
+    assert mine(palace, tmp_path).events == 0

@@ -24,8 +24,11 @@ class Core:
         *,
         worker: bool | None = None,
         notify: Callable[[str], None] | None = None,
+        inside: str | os.PathLike[str] | None = None,
     ) -> None:
         self._setup = Setup.load(path, notify or _log)
+        self._inside = inside
+        self._own_wing: str | None = None
         self.worker = Worker(self._setup, worker)
         self._loading = threading.RLock()
         self._loaded_recording: Recording | None = None
@@ -49,9 +52,17 @@ class Core:
                 self._loaded_recording.close()
             self._loaded_engine = self._loaded_recording = None
 
+    def own_wing(self) -> str:
+        """The wing of the project that the caller is inside."""
+        if self._own_wing is None:
+            folder = None if self._IS_RESIDENT else Path(self._inside or "").absolute()
+            self._own_wing = self._recording.wing_of(folder)
+        return self._own_wing
+
     @property
     def _exists(self) -> bool:
-        return self._setup.layout.has_ledger()
+        layout = self._setup.layout
+        return layout.has_ledger() or any(layout.spool.glob("*.json"))
 
     @property
     def _no_palace(self) -> str:
@@ -78,7 +89,7 @@ class Core:
             if self._loaded_engine is None:
                 from palacelog.palace._engine import Engine
 
-                self._loaded_engine = Engine(self._setup, self._recording)
+                self._loaded_engine = Engine(self._setup, self._recording, self.own_wing)
             return self._loaded_engine
 
 

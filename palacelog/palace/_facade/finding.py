@@ -1,6 +1,9 @@
 """Finding memories again."""
 
+from collections.abc import Iterable
 from datetime import datetime
+
+from msgspec.structs import replace
 
 from palacelog._errors import NotFoundError
 from palacelog._results import Drawer, Hits
@@ -19,6 +22,8 @@ class FindingMethods(Core):
         *,
         room: str | None = None,
         hall: str | None = None,
+        type: str | Iterable[str] | None = None,
+        file: str | None = None,
         since: When | None = None,
         before: When | None = None,
         known_at: When | int | None = None,
@@ -27,12 +32,19 @@ class FindingMethods(Core):
         """The drawers that best answer a query, or none when nothing is relevant.
 
         `wing` is one name or several. `known_at`, a time or an event's number, searches the
-        palace as it was then. `now` anchors phrases such as "last week".
+        palace as it was then. `now` anchors phrases such as "last week". `type` is an observation's
+        type or a kind of drawer, and `file` the end of a path that was mined, read or changed.
         """
         now = parse_instant(now or local_now())
-        filters = Filters.checked(wing, room, hall, since, before, known_at, now)
+        filters = Filters.checked(
+            wing, room, hall, since, before, known_at, now, type=type, file=file
+        )
+        if self._setup.settings.confidential_wings:
+            filters = replace(filters, inside=self.own_wing())
         query = query.encode(errors="replace").decode().replace("\0", " ")
-        request = SearchRequest(query=query, limit=limit, now=now, filters=filters)
+        return self._search(SearchRequest(query=query, limit=limit, now=now, filters=filters))
+
+    def _search(self, request: SearchRequest) -> Hits:
         if not self._exists:
             return Hits(notices=[self._no_palace])
         if link := self.worker._link():

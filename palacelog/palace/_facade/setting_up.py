@@ -4,8 +4,9 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from palacelog._errors import SourceError, UsageError
+from palacelog._errors import UsageError
 from palacelog.palace._facade.core import Core
+from palacelog.palace._requests import existing_path
 from palacelog.palace._setting_up_results import Proposal, SplitReport
 
 
@@ -14,7 +15,7 @@ class SettingUpMethods(Core):
         """The projects and people in a folder that wing_config.json lacks. It changes nothing."""
         from palacelog.palace._setting_up_proposals import propose  # Loads every reader.
 
-        path = _existing(folder)
+        path = existing_path(folder)
         if not path.is_dir():
             raise UsageError(f"{folder} is not a folder")
         return propose(path, self._recording.ledger if self._exists else None, self._setup)
@@ -42,13 +43,4 @@ class SettingUpMethods(Core):
         if output and os.path.lexists(output) and not output.is_dir():
             raise UsageError(f"{output_dir} is not a folder")
         allowlist = self._setup.settings.privacy_allowlist
-        return split(_existing(path), output, allowlist, dry_run=dry_run)
-
-
-def _existing(path: str | os.PathLike[str]) -> Path:
-    if not os.fspath(path):
-        raise UsageError("the path is empty")
-    try:
-        return Path(os.path.realpath(Path(path).expanduser(), strict=True))
-    except (OSError, ValueError, RuntimeError) as error:
-        raise SourceError(f"{path}: {getattr(error, 'strerror', error)}") from None
+        return split(existing_path(path), output, allowlist, dry_run=dry_run)

@@ -1,0 +1,1 @@
+"""`palacelog-hook`, an adapter for each host, and the installer."""

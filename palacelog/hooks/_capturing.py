@@ -1,0 +1,156 @@
+"""What each kind of hook does. The ordinary ones append and load nothing but the ledger."""
+
+import os
+import sys
+import time
+from datetime import datetime
+from typing import TYPE_CHECKING, Literal, Self
+
+from palacelog._capture_log import record_failure, record_success
+from palacelog._errors import LedgerError, UsageError
+from palacelog._layout import Layout
+from palacelog._settings import Settings
+from palacelog.hooks._signal import Signal
+from palacelog.ledger import _spool
+from palacelog.ledger._capture_rules import is_excluded, is_paused, note_passed_over, pauses
+from palacelog.ledger._chat_drafts import HookDraft, conversation_id
+from palacelog.ledger._database import is_ready
+from palacelog.ledger._events import ConversationMined, ProjectLocated, SessionSeen
+from palacelog.ledger._ledger import Ledger
+from palacelog.ledger._origin import machine_id
+from palacelog.ledger._privacy import PrivacyFilter
+
+if TYPE_CHECKING:
+    from palacelog.palace._palace import Palace
+
+_PATIENCE = 0.4
+_DRAINED_AT_ONCE = 20
+
+
+class Capture:
+    def __init__(self, layout: Layout, settings: Settings, host: str, signal: Signal) -> None:
+        self.layout, self.settings, self.host, self.signal = layout, settings, host, signal
+        self.ledger: Ledger | None = None
+        self._conversation = conversation_id(host, signal.session)
+
+    def __enter__(self) -> Self:
+        try:
+            if is_ready(self.layout, _PATIENCE):  # Creating or migrating it would take too long.
+                self.ledger = Ledger(self.layout, self.settings.privacy_allowlist, _PATIENCE)
+        except LedgerError as error:
+            record_failure(self.layout, self.host, self.signal.kind, error)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self.ledger:
+            self.ledger.close()
+
+    def run(self) -> tuple[str, str]:
+        """Returns the context to inject, and a warning for the user."""
+        signal = self.signal
+        if is_excluded(signal.cwd, self.settings.exclude_projects):
+            return "", ""
+        if signal.kind == "start":
+            from palacelog.hooks._starting import start
+
+            return start(self)
+        if not signal.session:
+            raise UsageError("the input names no session")
+        if self.is_paused():
+            if signal.kind == "prompt":
+                note_passed_over(self.layout, signal.session, signal.text)
+            return "", ""
+        before = self._messages()
+        is_appended = self._keep("seen" if signal.kind == "compact" else signal.kind)
+        every = self.settings.checkpoint_messages
+        # The prompt that this reply answers may have been the one to pass the mark.
+        is_due = signal.kind == "reply" and max(before - 1, 0) // every != (before + 1) // every
+        if is_due or signal.kind in ("compact", "end"):
+            self._checkpoint(at_once=signal.kind == "compact")
+        elif signal.kind == "reply" or not is_appended:
+            self.wake_worker()
+        if signal.kind == "prompt" and self.settings.prompt_matches:
+            from palacelog.hooks._matching import matches
+
+            return matches(self), ""
+        return "", ""
+
+    def is_paused(self) -> bool:
+        return self.ledger is not None and is_paused(pauses(self.ledger), time.time())
+
+    def workplace(self) -> tuple[str, ProjectLocated | None]:
+        """The session's wing, or before its first event that of its folder."""
+        if held := self.ledger and self.ledger.live(ConversationMined, self._conversation):
+            return held.wing, None
+        from palacelog.palace._projects import Projects
+
+        return Projects(self.ledger, reads_files=False).of_session(self.signal.cwd or None)[:2]
+
+    def palace(self) -> "Palace":
+        """For the few calls that need more than the ledger."""
+        from palacelog.palace._palace import Palace
+
+        return Palace(self.layout.root, inside=self.signal.cwd or None, notify=lambda _: None)
+
+    def wake_worker(self) -> None:
+        if self.settings.worker == "on" and not self._worker_seems_alive():
+            from palacelog.palace._worker_process import Process
+
+            Process(self.layout).launch()
+
+    def _keep(self, kind: Literal["prompt", "tool", "reply", "seen", "end"]) -> bool:
+        """Returns False when the event went to the spool."""
+        signal, ledger = self.signal, self.ledger
+        wing, location = self.workplace()
+        draft = HookDraft(
+            kind="seen" if kind == "reply" and not signal.text.strip() else kind,
+            host=self.host,
+            session=signal.session,
+            machine=machine_id(),
+            wing=wing,
+            location=location,
+            time=datetime.now().astimezone(),
+            cwd=signal.cwd or None,
+            transcript=signal.transcript or None,
+            text=signal.text,
+            speaker=signal.speaker,
+            tool=signal.tool,
+        )
+        try:
+            if ledger:
+                _spool.drain(ledger, _DRAINED_AT_ONCE, patience=0)
+            if ledger and not _spool.spooled(self.layout):  # Nothing may overtake what waits.
+                ledger.append(_spool.capture_operation(draft), [draft])
+                record_success(self.layout, self.host)
+                return True
+        except LedgerError as error:
+            _spool.spool(self.layout, PrivacyFilter(self.settings.privacy_allowlist), draft)
+            record_failure(self.layout, self.host, signal.kind, LedgerError(f"{error}; spooled"))
+            return False
+        _spool.spool(self.layout, PrivacyFilter(self.settings.privacy_allowlist), draft)
+        return False
+
+    def _messages(self) -> int:
+        held = self.ledger and self.ledger.live(SessionSeen, self._conversation)
+        return held.messages if held else 0
+
+    def _checkpoint(self, *, at_once: bool) -> None:
+        _spool.ask_for_checkpoint(self.layout, self._conversation)
+        # A host gives the end of a session too little time to mine in.
+        if at_once or (self.settings.worker == "off" and self.signal.kind != "end"):
+            from palacelog.palace._sweeping import Sweep
+
+            ledger = self.ledger or Ledger(self.layout, self.settings.privacy_allowlist, _PATIENCE)
+            self.ledger = ledger
+            Sweep(ledger, self.settings).checkpoint(self._conversation)
+        self.wake_worker()
+
+    def _worker_seems_alive(self) -> bool:
+        """Asking its lock would be certain, but takes longer than the rest of a hook."""
+        try:
+            address = self.layout.worker_address.read_bytes()
+            if sys.platform != "win32":
+                os.kill(int(address.partition(b'"pid":')[2].partition(b",")[0]), 0)
+        except (OSError, ValueError):
+            return False
+        return sys.platform != "win32" or self.signal.kind not in ("start", "end")

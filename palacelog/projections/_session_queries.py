@@ -1,0 +1,70 @@
+"""Reading drawers in the order of time."""
+
+from typing import NamedTuple
+
+from sqlalchemy import Connection, func, select, tuple_, union
+
+from palacelog._results import Drawer
+from palacelog.projections._drawer_queries import by_rows
+from palacelog.projections._scope import Scope
+from palacelog.projections._tables import drawers
+
+_row = drawers.c
+_ORDER = (_row.instant, _row.position, _row.part, _row.id)
+_SESSIONS_LOOKED_THROUGH = 500
+
+
+class Extent(NamedTuple):
+    drawers: int
+    first: Drawer
+    """Of the main thread, if there is one."""
+
+
+def in_order(
+    connection: Connection, scope: Scope, limit: int, offset: int = 0, *, newest_first: bool = True
+) -> list[Drawer]:
+    order = (one.desc() if newest_first else one for one in _ORDER)
+    query = scope.select(_row.row).where(_row.cites.is_(None)).order_by(*order)
+    return _listed(connection, list(connection.scalars(query.limit(limit).offset(offset))))
+
+
+def around(
+    connection: Connection, scope: Scope, anchor: Drawer, before: int, after: int
+) -> list[Drawer]:
+    versions = select(*_ORDER).where(_row.id == anchor.id).order_by(_row.born.desc())
+    place = tuple_(*connection.execute(versions.limit(1)).one())
+    others = scope.select(_row.row).where(_row.cites.is_(None))
+    earlier = others.where(tuple_(*_ORDER) < place).order_by(*(one.desc() for one in _ORDER))
+    later = others.where(tuple_(*_ORDER) > place).order_by(*_ORDER)
+    return [
+        *reversed(_listed(connection, list(connection.scalars(earlier.limit(before))))),
+        anchor,
+        *_listed(connection, list(connection.scalars(later.limit(after)))),
+    ]
+
+
+def latest_sessions(connection: Connection, scope: Scope, limit: int) -> list[str]:
+    newest = (
+        scope.select(_row.session).where(_row.session.is_not(None)).order_by(_row.instant.desc())
+    )
+    found: dict[str, None] = {}
+    with connection.execute(newest) as rows:
+        for (session,) in rows:
+            found[session] = None
+            if len(found) == limit:
+                break
+    return list(found)
+
+
+def count(connection: Connection, scope: Scope) -> int:
+    return int(connection.scalars(scope.select(func.count())).one())
+
+
+def changed_wings(connection: Connection, after: int) -> set[str]:
+    changed = (select(_row.wing).where(moment > after) for moment in (_row.born, _row.retired))
+    return set(connection.scalars(union(*changed)))
+
+
+def _listed(connection: Connection, rows: list[int]) -> list[Drawer]:
+    found = by_rows(connection, rows)
+    return [found[row] for row in rows]

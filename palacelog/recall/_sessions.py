@@ -1,0 +1,82 @@
+"""A session's summary: what was asked, looked into, learned and done, and what is left."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from sqlalchemy import Connection
+
+from palacelog._results import Drawer, Work
+from palacelog._session_results import Session
+from palacelog._text.statements.finding import find_statements
+from palacelog._text.statements.sentences import plain, sentences
+from palacelog._text.titles import asked_for, clipped
+from palacelog.projections._scope import Scope
+from palacelog.projections._session_queries import count, in_order
+
+_OBSERVATIONS = 60
+_MOST = 6
+_LONGEST = 160
+_LOOKING = ("discovery", "decision")
+_NEXT_HEADING = re.compile(r"(?im)^\W{0,6}(?:next steps?|remaining|to ?do|still to do)\W{0,6}$")
+_ITEM = re.compile(r"\s*(?:[-*•]|\d+[.)])\s+(.+)")
+_NEXT_SENTENCE = re.compile(
+    r"(?i)(?:the )?(?:next(?: steps?)?|remaining \w+|todo|still to do)\b|.*\b(?:still needs?|"
+    r"remains to be|not yet \w+ed|(?:is|are) left to do)\b"
+)
+
+
+def summary(connection: Connection, scope: Scope, session: str) -> Session | None:
+    scope = scope._replace(session=session)
+    talk = scope._replace(kinds=("exchange",))
+    ends = [in_order(connection, scope, 1, newest_first=newest) for newest in (False, True)]
+    if not ends[0]:
+        return None
+    observed = in_order(connection, scope._replace(kinds=("observation",)), _OBSERVATIONS)[::-1]
+    works = [(one, one.work) for one in observed if one.work]
+    closing = "".join(one.text for one in in_order(connection, talk, 1))
+    return Session(
+        session=session,
+        wing=ends[1][0].wing,
+        started=ends[0][0].time,
+        last=ends[1][0].time,
+        drawers=count(connection, scope),
+        request=_request(in_order(connection, talk, 5, newest_first=False)),
+        investigated=_last(one for _, work in works for one in (*work.looked_up, *work.files_read)),
+        learned=_last(one for _, work in works for one in _findings(work.conclusion)),
+        completed=_last(one.title or "" for one, _ in works if one.label not in _LOOKING),
+        next_steps=_next_steps([work for _, work in works], closing),
+    )
+
+
+def _request(opening: Sequence[Drawer]) -> str:
+    for drawer in opening:
+        if drawer.messages and drawer.messages[0].role == "user":
+            prompt = drawer.text.removeprefix("User: ").partition("\n\nAssistant: ")[0]
+            if asked := asked_for(prompt, 200):
+                return asked
+    return ""
+
+
+def _findings(reply: str) -> list[str]:
+    return [
+        plain(reply[one.start : one.end])
+        for one in find_statements(reply, personal=False)
+        if one.kind in ("discovery", "problem", "decision") and one.standalone
+    ]
+
+
+def _next_steps(works: Sequence[Work], closing: str) -> list[str]:
+    steps = next((one.open_steps for one in reversed(works) if one.open_steps is not None), [])[:]
+    reply = closing.rpartition("Assistant: ")[2] if "Assistant: " in closing else ""
+    if heading := _NEXT_HEADING.search(reply):
+        section = reply[heading.end() :].strip().partition("\n\n")[0]
+        steps += [plain(item[1]) for line in section.splitlines() if (item := _ITEM.match(line))]
+    said = (plain(reply[start:end]) for start, end in sentences(reply))
+    steps += [one for one in said if _NEXT_SENTENCE.match(one) and len(one.split()) > 3]
+    last = [command for work in works[-1:] for command in work.commands[-1:]]
+    steps += [f"Still failing: {one.command}" for one in last if not one.passed]
+    return list(dict.fromkeys(clipped(one, _LONGEST) for one in steps if one))[:_MOST]
+
+
+def _last(items: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(clipped(one, _LONGEST) for one in items if one))[-_MOST:]
