@@ -38,9 +38,18 @@ def test_a_fact_reads_as_attributes_and_as_keys(kg):
     added = kg.add_triple("Kai", "likes", object="tea", confidence=0.5)
     (fact,) = kg.query_entity("Kai")
     assert dict(fact) == {
-        **{"subject": "Kai", "predicate": "likes", "object": "tea", "id": added["id"]},
-        **{"valid_from": None, "valid_to": None, "current": True, "confidence": 0.5},
-        **{"direction": "outgoing", "source": None, "derived": False, "wing": None},
+        "subject": "Kai",
+        "predicate": "likes",
+        "object": "tea",
+        "id": added["id"],
+        "valid_from": None,
+        "valid_to": None,
+        "current": True,
+        "confidence": 0.5,
+        "direction": "outgoing",
+        "source": None,
+        "derived": False,
+        "wing": None,
     }
     assert fact.get("colour", "none") == "none"
     with pytest.raises(KeyError):
@@ -275,8 +284,12 @@ def test_the_timeline_is_paged_in_order_and_stats_count_it(kg):
     assert objects(kg.timeline("a")) == ["b", "c", "d"]
     assert objects(kg.timeline(limit=1, offset=1)) == ["c"]
     assert dict(kg.stats()) == {
-        **{"entities": 4, "triples": 3, "current_facts": 1, "expired_facts": 1},
-        **{"derived_facts": 0, "relationship_types": ["Knows", "likes"]},
+        "entities": 4,
+        "triples": 3,
+        "current_facts": 1,
+        "expired_facts": 1,
+        "derived_facts": 0,
+        "relationship_types": ["Knows", "likes"],
     }
 
 
