@@ -8,6 +8,7 @@ import pytest
 from palacelog import Palace
 from palacelog.commands._main import main
 from tests import tiny_model
+from tests.hook_support import Session
 from tests.support import Outcome, write
 
 # Resolved before HOME is moved, so that the model is downloaded once.
@@ -81,3 +82,10 @@ def cli(configure, monkeypatch, capsys):
         return Outcome(exit.value.code, *capsys.readouterr())
 
     return cli
+
+
+@pytest.fixture
+def session(palace, tmp_path):
+    """A session in the project `orchard`, with a ledger there to append to."""
+    palace.resume()
+    return Session(tmp_path)

@@ -32,7 +32,7 @@ CODING_FORMATS = ("claude-code", "codex", "gemini-cli")
 # These bound a turn, and with it the work of putting one together again.
 _LONGEST_TURN = 200
 _PAUSE_THAT_ENDS_A_TURN = timedelta(hours=2)
-_AFTER_ANY_TRANSCRIPT = 1_000_000
+AFTER_ANY_TRANSCRIPT = 1_000_000
 _MOST_PATHS = 50
 
 
@@ -284,7 +284,7 @@ class HookDraft(Draft, frozen=True, kw_only=True):
             id=id,
             conversation=state.id,
             turn=id if role == "user" else state.turn,
-            position=_AFTER_ANY_TRANSCRIPT + state.messages,
+            position=AFTER_ANY_TRANSCRIPT + state.messages,
             role=role,
             text=self.text,
             speaker=self.speaker,

@@ -19,6 +19,7 @@ from palacelog.ledger._events import (
 from palacelog.palace._parts import Parts
 from palacelog.palace._reading import Reading, wings_of
 from palacelog.palace._requests import Filters
+from palacelog.projections._session_queries import stand_ins
 
 
 class Curating:
@@ -75,7 +76,9 @@ class Curating:
 
     def forget(self, ids: Sequence[str]) -> list[Drawer]:
         drawers = self._live(ids)
-        self._append("forget", [ForgetSet(id=drawer.id) for drawer in drawers])
+        ids = [drawer.id for drawer in drawers]
+        ids += self._parts.read(lambda views: stand_ins(views, ids))
+        self._append("forget", [ForgetSet(id=id) for id in dict.fromkeys(ids)])
         return drawers
 
     def add_tunnel(self, one: Filters, other: Filters, label: str | None) -> str:

@@ -117,15 +117,7 @@ class Following:
         )
         scope = Scope((current(wing),), without=hidden)
         budget = self._settings.context_tokens
-        # What was saved without a wing is about the user, and holds in every project.
-        wings = tuple(dict.fromkeys([*scope.wings, GENERAL]))
-        first = woken(
-            views,
-            scope._replace(wings=wings),
-            min(_WAKE_UP_TOKENS, budget // 2),
-            local_now(),
-            as_list,
-        )
+        first = woken(views, scope, min(_WAKE_UP_TOKENS, budget // 2), local_now(), as_list)
         return start_up(views, scope, first, budget, session)
 
 

@@ -182,7 +182,7 @@ class KnowledgeGraph:
     def _reading(self) -> "GraphReading":
         from palacelog.palace._graph_reading import GraphReading
 
-        return GraphReading(self._core._engine.parts)
+        return GraphReading(self._core._engine.parts, self._core._engine.reading)
 
     def _facts(
         self,
@@ -227,6 +227,7 @@ class KnowledgeGraph:
         recording = self._core._recording
         recording.embedder_in_use()
         (receipt,) = recording.ledger.append(Operation.begin(action), [draft])
+        self._core.worker._wake()
         return change_of(receipt)
 
     def _checked_for_conflict(self, change: FactChange) -> FactChange:

@@ -7,12 +7,14 @@ from sqlalchemy import Connection
 
 from palacelog.palace._graph_results import Fact, FactStats
 from palacelog.palace._parts import Parts
-from palacelog.palace._requests import local_now
+from palacelog.palace._reading import Reading
+from palacelog.palace._requests import Filters, local_now
 from palacelog.projections._graph import browsing
 
 
 class GraphReading:
-    def __init__(self, parts: Parts) -> None:
+    def __init__(self, parts: Parts, reading: Reading) -> None:
+        self._reading = reading
         self._parts = parts
 
     def facts(
@@ -32,9 +34,10 @@ class GraphReading:
 
         def ask(views: Connection) -> list[Fact]:
             question = browsing.Question(local_now(), as_of, number, include_ended, all_time)
-            return browsing.facts(
+            found = browsing.facts(
                 views, question, alternatives, entity=entity, limit=limit, offset=offset
             )
+            return self._reading.visible(views, found, Filters())
 
         return self._parts.read(ask)
 

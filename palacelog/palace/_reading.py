@@ -12,6 +12,7 @@ from palacelog.palace._parts import Parts
 from palacelog.palace._requests import Filters
 from palacelog.projections import _drawer_queries, _runner, _vectors
 from palacelog.projections._declarations import declared
+from palacelog.projections._graph.fact import Fact
 from palacelog.projections._scope import Scope
 from palacelog.projections._shaping import Wings
 
@@ -75,6 +76,13 @@ class Reading:
             since=filters.since.timestamp() if filters.since else None,
             before=filters.before.timestamp() if filters.before else None,
         )
+
+    def visible(self, views: Connection, facts: list[Fact], filters: Filters) -> list[Fact]:
+        """Without the facts of confidential wings."""
+        if not (hidden := self._refuse(views, (), filters)):
+            return facts
+        current = wings_of(views).current
+        return [fact for fact in facts if not (fact.wing and current(fact.wing) in hidden)]
 
     def _refuse(self, views: Connection, wings: Sequence[str], filters: Filters) -> tuple[str, ...]:
         """Raise if one of these wings is confidential. Returns all that the caller may not see."""

@@ -1,11 +1,13 @@
 """Searching, with whatever indexes can be had in time."""
 
+from sqlalchemy import Connection
+
 from palacelog._errors import PalaceError
 from palacelog._results import Hits
-from palacelog._text.names import name_key
 from palacelog.palace._parts import Parts
 from palacelog.palace._reading import Reading
 from palacelog.palace._requests import SearchRequest
+from palacelog.projections._graph.fact import Fact
 from palacelog.projections._graph.queries import about
 from palacelog.projections._scope import Scope
 from palacelog.recall._query import parse
@@ -31,12 +33,12 @@ class Searching:
         with parts.index.chroma.kept():
             meaning = self._meaning(query.text, notices, is_resident=is_resident)
             hits = search(parts.views, meaning, query, scope, request.limit)
-        hits.facts = parts.views.read(
-            lambda views: about(
-                views, query.text, request.now, known_at=scope.known_at, limit=_FACTS
-            )
-        )
-        hits.facts = [one for one in hits.facts if name_key(one.wing or "") not in scope.without]
+
+        def facts(views: Connection) -> list[Fact]:
+            found = about(views, query.text, request.now, known_at=scope.known_at, limit=_FACTS)
+            return self._reading.visible(views, found, request.filters)
+
+        hits.facts = parts.views.read(facts)
         hits.notices += dict.fromkeys(notices)
         return hits
 

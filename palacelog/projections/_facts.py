@@ -50,6 +50,7 @@ class Facts(Projector):
                     for name in ("row", "wing", "born", "retired", "instant")
                 },
                 "kind": kind,
+                "is_note": one.kind == "note",
                 "text": text,
                 "weight": weight + _BY_KIND[one.kind],
                 "rank": weight + _BY_KIND[one.kind] + one.instant * _WORTH_OF_A_SECOND,
@@ -75,14 +76,16 @@ class Facts(Projector):
 
 
 def weightiest(connection: Connection, scope: Scope, limit: int) -> list[KeyFact]:
-    """Of the scope, only the wings and `known_at` count."""
+    """Of the scope, only the wings and `known_at` count. `kinds` may ask for notes alone."""
     query = select(*(facts.c[name] for name in KeyFact._fields)).where(*scope.live(facts))
-    if scope.wings:
-        query = query.where(facts.c.wing.in_(scope.wings))
     if scope.without:
         query = query.where(facts.c.wing.not_in(scope.without))
+    if scope.kinds:
+        query = query.where(facts.c.is_note)
     best = query.order_by(facts.c.rank.desc(), facts.c.text.desc()).limit(limit)
-    return [KeyFact(*row) for row in connection.execute(best)]
+    # One wing at a time, since only then does the index give the order.
+    each = [best.where(facts.c.wing == wing) for wing in scope.wings] or [best]
+    return [KeyFact(*row) for one in each for row in connection.execute(one)]
 
 
 def _statements(drawer: Any) -> Iterator[tuple[str, str, float]]:

@@ -31,6 +31,7 @@ _CUES = {
     r"añad\w+|ajout\w+|dodaj\w*",
 }
 _TYPE = re.compile(r"(?i)\b(?:" + "|".join(f"(?P<{k}>{v})" for k, v in _CUES.items()) + r")\b")
+_LEANS = re.compile(r"(?:Th(?:is|at|ese|ose|en)|It|All|If|So|And|But|Also|Notably|Please|Let|I)\b")
 _CHANGES_THINGS = re.compile(
     r"\bgit (?:commit|push|merge|rebase|mv|rm|revert|tag)\b|\bsed -i|\b(?:mv|rm|cp|mkdir) |"
     r"\b(?:npm|pnpm|yarn|pip|uv|cargo|go) (?:install|add|get|remove|init)\b|\bgh pr create"
@@ -85,7 +86,7 @@ def _type(request: str, title: str, *, acted: bool) -> str:
 def _title(work: Work, reply: str, tools: Sequence[ToolUsed], *, acted: bool) -> str:
     said = [reply[start:end] for start, end in sentences(reply[:1500])]
     whole = [plain(one) for one in said if is_clean(one) and len(one.split()) >= 4]
-    deeds = (found["deed"] for one in whole[:3] if (found := _SAYS_WHAT_WAS_DONE.match(one)))
+    deeds = (found["deed"] for one in whole[:5] if (found := _SAYS_WHAT_WAS_DONE.match(one)))
     asked = work.request if len(work.request.split()) >= 4 else ""
     names = ", ".join(
         PurePosixPath(one).name for one in (work.files_changed or work.files_read)[:3]
@@ -94,20 +95,25 @@ def _title(work: Work, reply: str, tools: Sequence[ToolUsed], *, acted: bool) ->
         (acted and next((one for one in deeds if len(one.split()) >= 5), ""))
         or asked
         or next(
-            (
-                one
-                for one in whole
-                if one[0].isupper() and one[-1] in ".!" and len(one.split()) >= 6
-            ),
+            (one for one in whole if _stands_alone(one) and len(one.split()) >= 6),
             "",
         )
         or (work.files_changed and f"Changed {names}")
-        or (work.commands and f"Ran {work.commands[-1].command}")
+        or (work.commands and f"Ran {_foremost(work.commands)}")
         or (names and f"Read {names}")
         or (work.looked_up and f"Looked up {work.looked_up[0]}")
         or f"Used {tools[0].name}"
     )
     return clipped(title[0].upper() + title[1:].rstrip(".:"), 100)
+
+
+def _foremost(commands: Sequence[Command]) -> str:
+    changing = [one for one in commands if _CHANGES_THINGS.search(one.command)]
+    return (changing or commands)[-1].command
+
+
+def _stands_alone(sentence: str) -> bool:
+    return sentence[0].isupper() and sentence[-1] in ".!" and not _LEANS.match(sentence)
 
 
 def _paths(tools: Iterable[ToolUsed], cwd: str | None) -> list[str]:

@@ -1,23 +1,19 @@
 """Reading drawers in the order of time."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
 
 from sqlalchemy import Connection, func, select, tuple_, union
 
 from palacelog._results import Drawer
+from palacelog._text.names import make_id
+from palacelog.ledger._chat_drafts import AFTER_ANY_TRANSCRIPT
 from palacelog.projections._drawer_queries import by_rows
 from palacelog.projections._scope import Scope
-from palacelog.projections._tables import drawers
+from palacelog.projections._tables import among, drawers
+from palacelog.projections._turns import rest_of
 
 _row = drawers.c
 _ORDER = (_row.instant, _row.position, _row.part, _row.id)
-_SESSIONS_LOOKED_THROUGH = 500
-
-
-class Extent(NamedTuple):
-    drawers: int
-    first: Drawer
-    """Of the main thread, if there is one."""
 
 
 def in_order(
@@ -63,6 +59,14 @@ def count(connection: Connection, scope: Scope) -> int:
 def changed_wings(connection: Connection, after: int) -> set[str]:
     changed = (select(_row.wing).where(moment > after) for moment in (_row.born, _row.retired))
     return set(connection.scalars(union(*changed)))
+
+
+def stand_ins(connection: Connection, ids: Sequence[str]) -> list[str]:
+    """For drawers that only a hook has heard, ids that still apply once the transcript is mined."""
+    heard = Scope(kinds=("exchange",)).select(_row.id, _row.bundle)
+    heard = heard.where(_row.id.in_(among(ids)), _row.position >= AFTER_ANY_TRANSCRIPT)
+    turns = {id: bundle.removeprefix("turn:") for id, bundle in connection.execute(heard)}
+    return [rest_of(turn) for id, turn in turns.items() if id != make_id("drawer", turn, 0)]
 
 
 def _listed(connection: Connection, rows: list[int]) -> list[Drawer]:

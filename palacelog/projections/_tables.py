@@ -96,7 +96,7 @@ drawers = Table(
     Index("drawers_by_bundle", "bundle", sqlite_where=_LIVE),
     Index("drawers_by_place", "wing", "room", "instant", "retired", sqlite_where=_LIVE),
     Index("drawers_by_session", "session", sqlite_where=text("session IS NOT NULL")),
-    Index("drawers_pinned", "wing", "instant", sqlite_where=text("pinned = 1 AND retired IS NULL")),
+    Index("drawers_pinned", "pinned", "retired", "instant", sqlite_where=text("pinned = 1")),
     Index("drawers_by_time", "wing", "instant", sqlite_where=_LIVE),
     Index("drawers_by_agent", "agent", "instant", sqlite_where=text("agent IS NOT NULL")),
 )
@@ -130,6 +130,7 @@ facts = Table(
     Column("kind", Text, nullable=False),
     Column("text", Text, nullable=False),
     Column("weight", Float, nullable=False),
+    Column("is_note", Boolean, nullable=False),
     Column("instant", Float, nullable=False),
     Column("rank", Float, nullable=False),
     Index("facts_by_rank", "rank", "text", sqlite_where=_LIVE),

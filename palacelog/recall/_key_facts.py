@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from palacelog._results import Drawer
 from palacelog._shape_results import Cited
-from palacelog._text.names import name_key
+from palacelog._text.names import GENERAL, name_key
 from palacelog.projections._drawer_queries import by_rows, gists
 from palacelog.projections._facts import KeyFact, weightiest
 from palacelog.projections._gist import Gist
@@ -31,8 +31,14 @@ class KeyFacts(NamedTuple):
 
 
 def key_facts(connection: Connection, scope: Scope, now: datetime, most: int) -> KeyFacts:
+    # What was saved without a wing is about the user, and holds in every project.
+    is_narrow = bool(scope.wings) and GENERAL not in scope.wings
+    found = weightiest(connection, scope, most)
+    if is_narrow:
+        found += weightiest(connection, scope._replace(wings=(GENERAL,), kinds=("note",)), most)
+        scope = scope._replace(wings=(*scope.wings, GENERAL))
     pins = gists(connection, scope._replace(pinned=True), limit=most)
-    weighty = _latest_of_repeats(weightiest(connection, scope, most))
+    weighty = _latest_of_repeats(sorted(found, key=lambda fact: -fact.rank)[:most])
     drawers = by_rows(connection, [one.row for one in pins] + [one.row for one in weighty])
     pinned = {one.row for one in pins}
     triples = foremost(connection, now, wing_keys=scope.wings, known_at=scope.known_at, limit=most)
