@@ -81,13 +81,49 @@ class FileMined(Payload, frozen=True, kw_only=True):
     """One version of a project file: its chunks, each with its first and last line."""
 
     TYPE = "file.mined"
+    INCIDENTAL = ("machine",)
 
     project: str
     path: str
     wing: str
     room: str | None = None
     extract: str | None = None
+    machine: str | None = None
     chunks: tuple[tuple[str, int, int], ...]
+
+
+class PathMoved(Payload, frozen=True, kw_only=True):
+    """A renamed file keeps its id. `id` is the one that its new path would have given it."""
+
+    TYPE = "path.moved"
+
+    file: str
+
+
+class FolderMined(Payload, frozen=True, kw_only=True):
+    """A folder or file that was mined on one machine, which `sync` compares with the disk."""
+
+    TYPE = "folder.mined"
+
+    machine: str
+    project: str
+    root: str
+    path: str
+    wing: str | None = None
+    room: str | None = None
+    extract: str | None = None
+
+
+class WatchSet(Payload, frozen=True, kw_only=True):
+    """A folder that one machine's worker mines on a schedule."""
+
+    TYPE = "watch.set"
+
+    machine: str
+    path: str
+    mode: str
+    minutes: float
+    wing: str | None = None
 
 
 class ConversationMined(Payload, frozen=True, kw_only=True):
@@ -212,6 +248,61 @@ class Retracted(Payload, frozen=True, kw_only=True):
     @classmethod
     def key_of(cls, id: str) -> str:
         return id
+
+
+class MemoryImported(Payload, frozen=True, kw_only=True):
+    """One drawer from another tool."""
+
+    TYPE = "memory.imported"
+
+    tool: str
+    kind: str
+    text: str
+    wing: str
+    room: str | None = None
+    hall: str | None = None
+    label: str | None = None
+    title: str | None = None
+    source: str | None = None
+    session: str | None = None
+    agent: str | None = None
+    files_read: tuple[str, ...] = ()
+    files_changed: tuple[str, ...] = ()
+    by_model: bool = False
+
+
+class EditMade(Payload, frozen=True, kw_only=True):
+    """The text that the user gave the drawer `id`."""
+
+    TYPE = "edit.made"
+
+    text: str
+
+
+class ArchiveSet(Payload, frozen=True, kw_only=True):
+    """A wing is left out of searches and wake-ups that do not name it."""
+
+    TYPE = "archive.set"
+
+    wing: str
+
+
+class PurgeDone(Payload, frozen=True, kw_only=True):
+    """The events, by origin and sequence, whose payloads were erased. Every copy obeys it."""
+
+    TYPE = "purge.done"
+
+    events: tuple[tuple[str, int], ...]
+
+
+class MarkSet(Payload, frozen=True, kw_only=True):
+    """What may not be mined again from a source."""
+
+    TYPE = "mark.set"
+
+    whole: bool = False
+    salt: str = ""
+    digests: tuple[str, ...] = ()
 
 
 class IdentitySet(Payload, frozen=True, kw_only=True):
