@@ -61,6 +61,8 @@ class Drawer(Struct, frozen=True, kw_only=True):
     work: Work | None
     cites: str | None
     """The drawer that a quote comes from."""
+    model_written: bool
+    """True for a language model's summary, which is nobody's own words."""
     pinned: bool
     live: bool
     """False once a newer version of its source has replaced it."""

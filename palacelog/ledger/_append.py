@@ -14,7 +14,8 @@ from msgspec import Struct
 
 from palacelog.ledger import _read
 from palacelog.ledger._drafts import Draft, Entry
-from palacelog.ledger._events import Payload
+from palacelog.ledger._erasing import erase
+from palacelog.ledger._events import Payload, PurgeDone
 from palacelog.ledger._header import NO_PREVIOUS, Header, hash_payload
 from palacelog.ledger._privacy import PrivacyFilter
 
@@ -71,12 +72,14 @@ def append(
         for draft, receipt in zip(ready, receipts, strict=True):
             unit = []
             for entry in draft.entries(partial(_read.live, connection)):
-                outcome = _outcome(connection, entry.payload)
+                outcome = _outcome(connection, entry)
                 receipt.outcomes.append((entry.payload, outcome))
                 if outcome != "unchanged":
                     unit.append(entry)
             for position, entry in enumerate(unit, 1):
                 head = _write(connection, head, operation, entry, closes=position == len(unit))
+                if isinstance(entry.payload, PurgeDone):
+                    erase(connection, entry.payload.events)
         if head != start:
             connection.execute("REPLACE INTO heads VALUES (?, ?, ?, ?, ?)", (*head, seat))
     return receipts
@@ -117,7 +120,8 @@ def _head(connection: sqlite3.Connection, seat: str) -> _Head:
     return _Head(origin, sequence, clock, hash)
 
 
-def _outcome(connection: sqlite3.Connection, payload: Payload) -> Outcome:
+def _outcome(connection: sqlite3.Connection, entry: Entry) -> Outcome:
+    payload = entry.payload
     held = _read.fingerprints(connection, payload.key)
     if not held:
         return "new"

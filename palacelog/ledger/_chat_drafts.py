@@ -26,6 +26,7 @@ from palacelog.ledger._events import (
     SessionSeen,
     ToolUsed,
 )
+from palacelog.ledger._marks import Marks
 
 CODING_FORMATS = ("claude-code", "codex", "gemini-cli")
 
@@ -125,6 +126,8 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
         if not first_two:
             return
         opening, id = first_two[0], self._id(first_two)
+        if Marks(id, live).is_whole:
+            return
         if (alone := self._id([opening])) != id:
             yield from self._outgrown(alone, opening, live)
         wing, room, extract = self.filing.place(live(ConversationMined.key_of(id)))
@@ -161,7 +164,9 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
     def _messages(self, conversation: str, live: Live) -> Iterator[Entry]:
         turns: dict[str | None, tuple[str, int, MessageDraft]] = {}
         seen: Counter[str] = Counter()
-        copied = set()
+        copied: set[str] = set()
+        purged: set[str] = set()
+        marks = Marks(conversation, live)
         for position, message in enumerate(self.messages):
             id, heard = self._message_id(conversation, position, message), None
             spoken = bool(message.text.strip())
@@ -174,6 +179,12 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
             if length >= _LONGEST_TURN or not _continues(last, message):
                 turn, length = own, 0
             turns[message.thread] = (turn, length + spoken, message)
+            if spoken and self._is_marked(message, id, marks, live):
+                # The id of a turn that begins with it is a hash of its text.
+                purged |= {turn} if turn == own and (heard or not message.id) else set()
+                spoken = False
+            if turn in purged:
+                continue
             if spoken:
                 held = live(MessageMined.key_of(id)) if heard and not length else None
                 if isinstance(held, MessageMined) and held.conversation != conversation:
@@ -186,8 +197,14 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
                 first = tool.key(self.format, self.session or conversation, 0)
                 key = tool.key(self.format, self.session or conversation, seen[first])
                 seen[first] += 1
-                if tool.is_finished or not live(ToolUsed.key_of(key)):
+                is_known = (marks or not tool.is_finished) and live(ToolUsed.key_of(key))
+                if tool.is_finished if is_known else not marks.has(key):
                     yield Entry(tool.used(key, conversation, turn, position), message.time)
+
+    def _is_marked(self, message: MessageDraft, id: str, marks: Marks, live: Live) -> bool:
+        if self.global_ids and message.id and Marks(id, live):
+            return True
+        return bool(marks) and not live(MessageMined.key_of(id)) and marks.has(message.text)
 
     def _message_id(self, conversation: str, position: int, message: MessageDraft) -> str:
         if message.id is None:
@@ -234,6 +251,8 @@ class HookDraft(Draft, frozen=True, kw_only=True):
 
     def entries(self, live: Live) -> Iterator[Entry]:
         id = conversation_id(self.host, self.session)
+        if Marks(id, live).is_whole:
+            return
         held = live(SessionSeen.key_of(id))
         if not isinstance(held, SessionSeen):
             turn = make_id("turn", self.session)

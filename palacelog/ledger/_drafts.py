@@ -19,20 +19,24 @@ from palacelog.ledger._events import (
     ChunkMined,
     ConversationMined,
     DiaryWritten,
+    EditMade,
     FileMined,
     ForgetSet,
+    MemoryImported,
     NoteSaved,
+    PathMoved,
     Payload,
     Retracted,
 )
-
-Live = Callable[[str], Payload | None]
-"""Gives the live payload of a key."""
+from palacelog.ledger._marks import IMPORTS, Marks
+from palacelog.ledger._marks import Live as Live
 
 
 class Entry(NamedTuple):
     payload: Payload
     happened_at: datetime | None = None
+    is_forced: bool = False
+    """Append it even if it differs from the live payload only in what is incidental."""
 
 
 class Draft(Struct, frozen=True, kw_only=True):
@@ -64,6 +68,17 @@ class Statements(Draft, frozen=True, kw_only=True):
 
     def entries(self, live: Live) -> Iterator[Entry]:
         return map(Entry, self.payloads)
+
+
+class ImportDraft(Draft, frozen=True, kw_only=True):
+    """A drawer from another tool. Its id comes from its identity there, and from no free text."""
+
+    memory: MemoryImported
+    time: datetime
+
+    def entries(self, live: Live) -> Iterator[Entry]:
+        if self.memory.text.strip() and not Marks(IMPORTS, live).has(self.memory.text):
+            yield Entry(self.memory, self.time)
 
 
 class DiaryDraft(Draft, frozen=True, kw_only=True):
@@ -100,6 +115,8 @@ class NoteDraft(Draft, frozen=True, kw_only=True):
         for occurrence in count():
             id = make_id("note", self.text, occurrence)
             held = live(NoteSaved.key_of(id))
+            if isinstance(live(EditMade.key_of(id)), EditMade):
+                continue
             if not isinstance(held, NoteSaved):
                 hall = self.hall
             elif _place(held.wing, held.room) == _place(self.wing, self.room):
@@ -135,22 +152,29 @@ class FileDraft(Draft, frozen=True, kw_only=True):
     filing: Filing
     cut: Callable[[str], Sequence[tuple[int, int, int, int]]]
     """Gives each chunk's start, end, first line and last line."""
+    machine: str | None = None
+    renamed_from: str | None = None
+    """The id of a file that had another path."""
     pieces: Sequence[tuple[int, int, int, int]] = ()
 
     def prepared(self) -> Self:
         return replace(self, pieces=self.cut(self.text))
 
     def entries(self, live: Live) -> Iterator[Entry]:
-        file = make_id("file", self.project, self.path)
-        held = live(FileMined.key_of(file))
-        if not self.pieces and held is None:
+        file = self.renamed_from or file_id(self.project, self.path, live)
+        held, marks = live(FileMined.key_of(file)), Marks(file, live)
+        if marks.is_whole or not (self.pieces or isinstance(held, FileMined)):
             return
+        if self.renamed_from:
+            yield Entry(PathMoved(id=make_id("file", self.project, self.path), file=file))
         occurrences: Counter[str] = Counter()
         chunks = []
         for start, end, first_line, last_line in self.pieces:
             text = self.text[start:end]
             id = make_id("chunk", file, text, occurrences[text])
             occurrences[text] += 1
+            if marks and not live(ChunkMined.key_of(id)) and any(map(marks.has, text.split("\n"))):
+                continue
             chunks.append((id, first_line, last_line))
             yield Entry(ChunkMined(id=id, file=file, text=text), self.modified)
         wing, room, extract = self.filing.place(held)
@@ -161,9 +185,24 @@ class FileDraft(Draft, frozen=True, kw_only=True):
             wing=wing,
             room=room,
             extract=extract,
+            machine=self.machine,
             chunks=tuple(chunks),
         )
         yield Entry(version, self.modified)
+
+
+def file_id(project: str, path: str, live: Live) -> str:
+    """A file's id comes from its path, unless it was renamed, or a renamed one has that id."""
+    own = make_id("file", project, path)
+    moved = live(PathMoved.key_of(own))
+    if isinstance(moved, PathMoved):
+        held = live(FileMined.key_of(moved.file))
+        if not isinstance(held, FileMined) or held.path == path:
+            return moved.file
+    id = own
+    while isinstance(held := live(FileMined.key_of(id)), FileMined) and held.path != path:
+        id = make_id(id)
+    return id
 
 
 def _remembered(id: str, live: Live) -> Iterator[Entry]:

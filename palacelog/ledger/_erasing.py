@@ -11,7 +11,7 @@ _PATIENCE = 30.0
 
 
 def erase(connection: sqlite3.Connection, events: Iterable[tuple[str, int]]) -> None:
-    """Erase events, given by origin and sequence, in the transaction that appends their PurgeDone."""
+    """Erase events, given by origin and sequence, in the transaction of their PurgeDone."""
     find = "SELECT number FROM events WHERE origin = ? AND sequence = ?"
     numbers = str([row[0] for event in events for row in connection.execute(find, event)])
     listed = "number IN (SELECT value FROM json_each(?))"

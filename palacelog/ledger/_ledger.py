@@ -12,12 +12,14 @@ from palacelog.ledger import _read
 from palacelog.ledger._append import Operation, Receipt, append
 from palacelog.ledger._database import BUSY_SECONDS, explained, open_ledger
 from palacelog.ledger._drafts import Draft
+from palacelog.ledger._erasing import last_purge
 from palacelog.ledger._events import Payload
 from palacelog.ledger._header import Event
 from palacelog.ledger._origin import seat_of
 from palacelog.ledger._privacy import PrivacyFilter
 
 _P = TypeVar("_P", bound=Payload)
+_SCANNED_AT_ONCE = 2000
 
 
 class Ledger:
@@ -84,9 +86,25 @@ class Ledger:
             return _read.numbered(connection, numbers)
 
     def live(self, kind: type[_P], id: str) -> _P | None:
-        with self.connection() as connection:
-            payload = _read.live(connection, kind.key_of(id))
+        payload = self.value(kind.key_of(id))
         return payload if isinstance(payload, kind) else None
+
+    def value(self, key: str) -> Payload | None:
+        with self.connection() as connection:
+            return _read.live(connection, key)
+
+    def versions(self, key: str) -> list[Event]:
+        """The events of a key, the live one first."""
+        with self.connection() as connection:
+            return _read.versions(connection, key)
+
+    def scan(self, after: int = 0) -> Iterator[Event]:
+        for start in range(after, self.head(), _SCANNED_AT_ONCE):
+            yield from self.events(start, start + _SCANNED_AT_ONCE)
+
+    def last_purge(self) -> int:
+        with self.connection() as connection:
+            return last_purge(connection)
 
     def all_live(self, kind: type[_P]) -> list[_P]:
         with self.connection() as connection:

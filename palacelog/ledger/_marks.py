@@ -1,7 +1,7 @@
 """Marks that keep purged text from being mined again, and give no cheap way to guess it.
 
-A mark is a salted scrypt of the text. Marks are filed by the source that the text came in and by its
-length, so only a text that could be the purged one pays for the slow hash.
+A mark is a salted scrypt of the text. Marks are filed by the source that the text came in and by
+its length, so only a text that could be the purged one pays for the slow hash.
 """
 
 import hashlib
@@ -15,6 +15,7 @@ from palacelog._text.names import make_id
 from palacelog.ledger._events import MarkSet, Payload
 
 Live = Callable[[str], Payload | None]
+"""Gives the live payload of a key."""
 
 IMPORTS = "imports"
 """The source of everything that was imported."""

@@ -25,9 +25,18 @@ def fingerprints(connection: sqlite3.Connection, key: str) -> list[bytes]:
 
 
 def live(connection: sqlite3.Connection, key: str) -> Payload | None:
+    return next((event.payload for event in versions(connection, key, 1)), None)
+
+
+def versions(connection: sqlite3.Connection, key: str, limit: int = -1) -> list[Event]:
+    """The events of a key, the live one first."""
     query = f"{_EVENTS} WHERE number IN (SELECT number FROM keys WHERE key = ?) {_LIVE_FIRST}"
-    row = connection.execute(f"{query} LIMIT 1", (key,)).fetchone()
-    return _event(row).payload if row else None
+    return [_event(row) for row in connection.execute(f"{query} LIMIT ?", (key, limit))]
+
+
+def of_operation(connection: sqlite3.Connection, operation: str) -> list[Event]:
+    query = f"{_EVENTS} WHERE operation = ? ORDER BY number"
+    return [_event(row) for row in connection.execute(query, (operation,))]
 
 
 def keys_under(connection: sqlite3.Connection, prefix: str) -> list[str]:

@@ -8,9 +8,10 @@ from palacelog._errors import SourceError
 from palacelog._progress import Progress
 from palacelog._text.cutting import cut
 from palacelog._text.names import make_id
-from palacelog.ledger._drafts import FileDraft
+from palacelog.ledger._drafts import FileDraft, file_id
 from palacelog.ledger._events import FileMined, RoomsDeclared
 from palacelog.ledger._ledger import Ledger
+from palacelog.ledger._origin import machine_id
 from palacelog.palace._destination import Destination
 from palacelog.palace._projects import Place, Project, Projects
 from palacelog.palace._tally import Tally
@@ -49,7 +50,7 @@ def mine_files(
                 raise SourceError("a chat; mine it with --mode convos")
             text = read_text(found.path)
         except SourceError as error:
-            file = make_id("file", project.location.project, inside)
+            file = file_id(project.location.project, inside, ledger.value)
             # A file that was emptied has a new version, in which its old drawers are retired.
             if str(error) != "empty" or not ledger.live(FileMined, file):
                 failed = isinstance(error, Unreadable) or str(error).startswith("larger")
@@ -62,6 +63,7 @@ def mine_files(
             text=text,
             modified=found.modified,
             filing=to.filing(project.location.wing, place.stated_wing),
+            machine=machine_id(),
             cut=partial(cut, name=found.path.name),
         )
         if place not in places:

@@ -15,7 +15,7 @@ from palacelog._text.periods import relative_period
 TYPES = (
     *("bugfix", "feature", "refactor", "change", "discovery", "decision"),
     *("preference", "milestone", "problem", "emotion"),
-    *("file", "exchange", "observation", "note", "diary", "quote"),
+    *("file", "exchange", "observation", "note", "diary", "quote", "summary"),
 )
 """The types of observations, the labels of quotes, and the kinds of drawers."""
 

@@ -38,5 +38,6 @@ class Composed(NamedTuple):
     work: Work | None = None
     also_hidden_by: str | None = None
     cites: str | None = None
+    by_model: bool = False
     pinned: bool = False
     is_hidden: bool = False

@@ -6,7 +6,8 @@ turn, or a note.
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from palacelog._text.names import name_key
+from palacelog._results import Work
+from palacelog._text.names import GENERAL, make_id, name_key
 from palacelog._text.prose import is_prose
 from palacelog.ledger._events import (
     ChunkMined,
@@ -14,6 +15,7 @@ from palacelog.ledger._events import (
     DiaryWritten,
     FileMined,
     HookHeard,
+    MemoryImported,
     MessageMined,
     NoteSaved,
     Payload,
@@ -36,6 +38,7 @@ SOURCES = tuple(
         ToolUsed,
         NoteSaved,
         DiaryWritten,
+        MemoryImported,
     )
 )
 """How the keys begin whose events drawers are made of."""
@@ -44,7 +47,7 @@ SOURCES = tuple(
 def placing(payload: Payload) -> tuple[str | None, str | None]:
     """A payload's bundle, and the file or conversation that it is a part of."""
     match payload:
-        case FileMined() | NoteSaved() | DiaryWritten():
+        case FileMined() | NoteSaved() | DiaryWritten() | MemoryImported():
             return payload.key, None
         case MessageMined() | HookHeard() | ToolUsed():
             return f"turn:{payload.turn}", ConversationMined.key_of(payload.conversation)
@@ -69,6 +72,8 @@ def compose(bundle: Sequence[Event], referenced: Mapping[str, Event]) -> Iterato
         match event.payload:
             case NoteSaved() | DiaryWritten() as note:
                 yield _note(note, event.header.happened_at)
+            case MemoryImported() as memory:
+                yield _imported(memory, event.header.happened_at)
             case FileMined() as file:
                 yield from _file(file, referenced)
             case MessageMined() | HookHeard() | ToolUsed() as part:
@@ -97,6 +102,43 @@ def _note(note: NoteSaved | DiaryWritten, time: str) -> Composed:
         segments=segments,
         gist=gist_of(note.text, segments),
         context=note.room or "",
+    )
+
+
+def _imported(memory: MemoryImported, time: str) -> Composed:
+    is_personal = memory.kind != "file" and not memory.by_model
+    segments = [Segment(0, len(memory.text), is_personal)]
+    is_code = memory.kind == "file" and not is_prose(memory.source or "")
+    stated = None if name_key(memory.room or GENERAL) == GENERAL else memory.room
+    work = Work(
+        request="",
+        files_changed=list(memory.files_changed),
+        files_read=list(memory.files_read),
+        commands=[],
+        looked_up=[],
+        open_steps=None,
+        conclusion="",
+    )
+    return Composed(
+        id=memory.id,
+        kind=memory.kind,
+        wing=memory.wing,
+        rooms=Choices.fixed(stated) if stated else for_talk([(memory.text, 1)], memory.wing),
+        has_stated_room=bool(stated),
+        hall=memory.hall,
+        label=memory.label,
+        title=memory.title,
+        work=work if memory.kind == "observation" else None,
+        agent=memory.agent and name_key(memory.agent),
+        by_model=memory.by_model,
+        time=time,
+        whole=make_id(memory.tool, memory.session or memory.source or memory.id),
+        text=memory.text,
+        segments=segments,
+        gist=gist_of(memory.text, segments, is_code=is_code),
+        context=memory.source or "",
+        source=memory.source,
+        session=memory.session,
     )
 
 

@@ -137,6 +137,7 @@ def _drawer(row: Any) -> Drawer:
         label=row.label,
         work=row.work and _WORK.decode(row.work),
         cites=row.cites,
+        model_written=row.by_model,
         pinned=row.pinned,
         live=row.retired is None,
     )

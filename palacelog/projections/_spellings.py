@@ -7,7 +7,14 @@ from sqlalchemy import ColumnElement, Connection, func, select
 from sqlalchemy.dialects.sqlite import insert
 
 from palacelog._text.names import name_key
-from palacelog.ledger._events import DiaryWritten, Payload, RoomsDeclared, TunnelMade, WingRenamed
+from palacelog.ledger._events import (
+    DiaryWritten,
+    MemoryImported,
+    Payload,
+    RoomsDeclared,
+    TunnelMade,
+    WingRenamed,
+)
 from palacelog.ledger._header import Header
 from palacelog.projections._projector import Batch, Projector
 from palacelog.projections._tables import spellings
@@ -48,7 +55,7 @@ class Spellings(Projector):
 def _mentions(payload: Payload | None) -> Iterator[tuple[str, str]]:
     if isinstance(payload, RoomsDeclared):
         yield from (("room", name) for name, _ in payload.rooms)
-    elif isinstance(payload, DiaryWritten):
+    elif isinstance(payload, DiaryWritten | MemoryImported) and payload.agent:
         yield "agent", payload.agent
     if not isinstance(payload, TunnelMade):  # Its ends are keys, and not anybody's spelling.
         yield from (

@@ -80,6 +80,7 @@ drawers = Table(
     Column("files", Text),
     Column("cites", Text),
     Column("agent", Text),
+    Column("by_model", Boolean, nullable=False),
     Column("pinned", Boolean, nullable=False),
     Column("time", Text, nullable=False),
     Column("instant", Float, nullable=False),
