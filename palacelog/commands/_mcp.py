@@ -4,7 +4,9 @@ from typing import Annotated
 
 import typer
 
-from palacelog.commands._options import PalaceFolder
+from palacelog.commands._options import PalaceFolder, opened
+from palacelog.commands._output import one_line, show
+from palacelog.mcp._endpoint import Offer, token_file
 
 
 def mcp(
@@ -24,4 +26,13 @@ def mcp(
 
     Example: palacelog mcp --tools core
     """
-    raise NotImplementedError
+    offer = Offer.checked(tools, read_only)
+    if http:
+        palace = opened(context, folder)
+        show(f"URL: {offer.url(palace.worker.start().port or 0)}")
+        show(f"Bearer token: in {one_line(str(token_file(palace.path)))}")
+        return
+    from palacelog.mcp._stdio import serve
+
+    # The server opens the palace itself, so that it starts even when the settings are broken.
+    serve(context.find_root().params.get("folder") if folder is None else folder, offer)

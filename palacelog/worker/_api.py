@@ -2,9 +2,11 @@
 
 import hmac
 import queue
+import re
 import threading
 import time
 from collections.abc import Awaitable, Callable, Iterator
+from typing import TYPE_CHECKING
 
 import msgspec
 from starlette.applications import Starlette
@@ -15,6 +17,7 @@ from starlette.routing import Route
 
 from palacelog import _errors
 from palacelog._errors import NotFoundError, PalaceError, UsageError
+from palacelog.mcp._endpoint import ROUTE
 from palacelog.palace._requests import SearchRequest
 from palacelog.palace._resident import ResidentPalace
 from palacelog.palace._upkeep import Stopped
@@ -22,10 +25,14 @@ from palacelog.palace._worker_link import Address, Failure, Reply
 from palacelog.worker._activity import Activity
 from palacelog.worker._log import log
 
+if TYPE_CHECKING:
+    from palacelog.mcp._http import Http
+
 _Handler = Callable[[Request], Awaitable[Response]]
 
 _MAX_BODY = 1_000_000
 _HEARTBEAT_SECONDS = 1.0
+_LOOPBACK = re.compile(r"(?:https?://)?(?:127\.0\.0\.1|localhost|\[::1\])(?::\d+)?", re.IGNORECASE)
 _STATUSES: dict[type, int] = {UsageError: 400, NotFoundError: 404, Stopped: 503}
 
 
@@ -41,9 +48,11 @@ class Api:
         self._address = address
         self._activity = activity
         self._stop = stop
+        self._loaded_mcp: Http | None = None
         guarded = {"/api/search": self._search, "/api/wait": self._wait, "/api/stop": self._quit}
         routes = [Route(at, self._guarded(one), methods=["POST"]) for at, one in guarded.items()]
-        self.app = Starlette(routes=[Route("/health", self._health), *routes])
+        routes.append(Route(ROUTE, self._guarded(self._mcp), methods=["POST"]))
+        self.app = Starlette(routes=[Route("/health", _local(self._health)), *routes])
 
     async def _health(self, request: Request) -> Response:
         challenge = request.query_params.get("challenge")
@@ -82,6 +91,16 @@ class Api:
         threading.Thread(target=work, daemon=True).start()
         return StreamingResponse(lines(), media_type="application/x-ndjson")
 
+    async def _mcp(self, request: Request) -> Response:
+        if self._loaded_mcp is None:
+            self._loaded_mcp = await run_in_threadpool(self._load_mcp)
+        return await self._loaded_mcp.respond(request)
+
+    def _load_mcp(self) -> "Http":
+        from palacelog.mcp._http import Http  # The SDK would slow the worker's start.
+
+        return Http(self._palace)
+
     async def _quit(self, request: Request) -> Response:
         self._stop("it was asked to")
         return _json(Reply(done=True))
@@ -107,7 +126,19 @@ class Api:
                 self._activity.used()
                 log.debug("%s took %.3f s", request.url.path, time.monotonic() - started)
 
-        return guarded
+        return _local(guarded)
+
+
+def _local(handler: _Handler) -> _Handler:
+    """Refuses a web page, even one whose name has been made to resolve to this machine."""
+
+    async def local(request: Request) -> Response:
+        named = [request.headers.get("host", ""), *request.headers.getlist("origin")]
+        if all(map(_LOOPBACK.fullmatch, named)):
+            return await handler(request)
+        return _json(Reply(error=Failure("Refused", "the Host or Origin is not loopback")), 403)
+
+    return local
 
 
 async def _body(request: Request) -> bytes:

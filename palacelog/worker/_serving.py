@@ -1,6 +1,7 @@
 """The worker's life, from taking a port to letting go of it. Its caller holds the worker's lock."""
 
 import os
+import re
 import secrets
 import signal
 import socket
@@ -10,7 +11,10 @@ from types import FrameType
 
 import uvicorn
 
+from palacelog._layout import write_atomically
 from palacelog._version import VERSION
+from palacelog.mcp._endpoint import token_file
+from palacelog.mcp._notices import to_caller
 from palacelog.palace._resident import ResidentPalace
 from palacelog.palace._worker_link import HOST, Address, settings_digest
 from palacelog.worker._activity import Activity
@@ -24,16 +28,18 @@ _GRACE_SECONDS = 10
 def serve(root: Path) -> None:
     activity = Activity()
     with ExitStack() as stack:
-        palace = stack.enter_context(ResidentPalace(root, activity.notify))
+        palace = stack.enter_context(ResidentPalace(root, to_caller(activity.notify)))
         layout = palace.setup.layout
         start_log(layout.worker_log, palace.setup.settings.log_level)
         palace.open()
-        listener = stack.enter_context(socket.create_server((HOST, 0)))
+        # A killed worker's address could pass for this one's, which has the same token.
+        layout.worker_address.unlink(missing_ok=True)
+        listener = stack.enter_context(_listener(palace.setup.settings.worker_port))
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         address = Address(
             pid=os.getpid(),
             port=listener.getsockname()[1],
-            token=secrets.token_urlsafe(32),
+            token=_token(token_file(layout.root)),
             version=VERSION,
             settings=settings_digest(palace.setup),
         )
@@ -66,3 +72,24 @@ def serve(root: Path) -> None:
         stack.callback(layout.worker_address.unlink, missing_ok=True)
         log.info("palacelog %s, process %d, port %d", VERSION, address.pid, address.port)
         server.run(sockets=[listener])
+
+
+def _listener(port: int) -> socket.socket:
+    try:
+        return socket.create_server((HOST, port))
+    except OSError as error:
+        if not port:
+            raise
+        log.warning("Port %d cannot be had (%s), so a free one is used", port, error.strerror)
+        return socket.create_server((HOST, 0))
+
+
+def _token(path: Path) -> str:
+    """The same at every start, since MCP clients keep it in their settings."""
+    kept = path.read_bytes().strip() if path.exists() else b""
+    if re.fullmatch(rb"[\w-]{32,}", kept):
+        path.chmod(0o600)
+        return kept.decode()
+    token = secrets.token_urlsafe(32)
+    write_atomically(path, token.encode())
+    return token

@@ -1,0 +1,1 @@
+"""The tools, a module for each family. A docstring is what a model reads, and costs it tokens."""
