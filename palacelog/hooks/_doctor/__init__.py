@@ -1,0 +1,1 @@
+"""Finding out why memory is not working, without changing anything."""

@@ -1,0 +1,170 @@
+"""Checks of the assistants' files, against the plan that `install` would apply."""
+
+import os
+import shlex
+import shutil
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from palacelog._errors import SettingsError
+from palacelog._settings import home
+from palacelog.hooks._doctor.findings import Exam, Finding, note, ok, problem, settings_in
+from palacelog.hooks._install.files import apply, named, read_text
+from palacelog.hooks._install.hosts import HOSTS
+from palacelog.hooks._install.installing import installation
+from palacelog.hooks._install.launch import Launch, Registration
+from palacelog.hooks._install.plan import Edit, Host
+
+
+def installed(exam: Exam) -> Iterator[Finding]:
+    if not exam.hosts:
+        yield note("No assistant was found", "Run `palacelog install --ide HOST`.")
+    for name, host in exam.hosts.items():
+        try:
+            yield from _installed(exam, name, host)
+        except SettingsError as error:
+            yield problem(str(error), f"Correct that, then run `palacelog install --ide {name}`.")
+
+
+def overrides(exam: Exam) -> Iterator[Finding]:
+    above = [exam.project, *exam.project.parents] if exam.project else []
+    # Spelt as in the plan, where home is a link, so that the global files are recognised.
+    folders = [Path.home() if one == Path.home().resolve() else one for one in above]
+    findings: list[Finding] = []
+    for host in exam.hosts.values():
+        for edit in (edit for folder in folders for edit in host.in_project(folder)):
+            try:
+                if edit not in host.edits and (found := registrations([edit])):
+                    findings += _overriding(exam, host, edit.path, found[0])
+            except SettingsError as error:
+                if all(edit.path != own.path for own in host.edits):  # Those have their check.
+                    findings.append(note(f"Not checked: {error}", "Correct that file."))
+    yield from findings or [ok("None in this project")]
+
+
+def registrations(edits: Iterable[Edit]) -> list[Registration]:
+    found = []
+    for edit in edits:
+        with named(edit.path):
+            found += edit.registered(read_text(edit.path))
+    return found
+
+
+def _installed(exam: Exam, name: str, host: Host) -> Iterator[Finding]:
+    found = registrations(host.edits)
+    if (found or host.has_plugin()) and (switch := host.hooks_switch()):
+        yield problem(f"{host.title} runs no hooks, because of {switch}", "Remove that setting.")
+    if host.has_plugin():
+        yield _plugin(name, host, found)
+    elif found:
+        findings = [*_against_plan(exam, name, host, found), *_palaces(exam, name, host, found)]
+        yield from findings or [ok(f"{host.title} has {_parts(host.edits)}")]
+    else:
+        yield note(f"{host.title} does not use palacelog", f"Run `palacelog install --ide {name}`.")
+
+
+def _plugin(name: str, host: Host, found: list[Registration]) -> Finding:
+    if any(one.kind == "hook" for one in found):
+        return problem(
+            f"{host.title} runs every hook twice: from the plugin, and from its settings",
+            f"Run `palacelog uninstall --ide {name}`, or there `/plugin uninstall palacelog`.",
+        )
+    if not shutil.which("palacelog-hook"):
+        return problem(
+            f"The plugin of {host.title} cannot find palacelog-hook on the PATH",
+            "Add its folder to the PATH, or remove the plugin and run `palacelog install`.",
+        )
+    return ok(f"{host.title} has the plugin")
+
+
+def _against_plan(
+    exam: Exam, name: str, host: Host, found: list[Registration]
+) -> Iterator[Finding]:
+    launch = _as_installed(exam.launch, found)
+    meant = HOSTS[name](launch)
+    fix = _install_command(name, launch)
+
+    def repair() -> None:
+        apply(installation(meant, protocol=False))
+
+    if lost := next((one.program[0] for one in found if not one.can_start), None):
+        yield problem(f"{host.title} starts {lost}, which is missing or cannot run", fix, repair)
+    elif len({one.palace and Path(one.palace) for one in found}) > 1:
+        fix = f"Run `palacelog install --ide {name}`, with --palace DIR if you want one."
+        yield problem(f"The entries of {host.title} name different palaces", fix)
+    elif stale := installation(meant, protocol=False):
+        where = "; ".join(f"{_parts(change.edits)} in {change.path}" for change in stale)
+        yield problem(f"Missing, repeated or out of date for {host.title}: {where}", fix, repair)
+    elif (launch.hook, launch.cli) != (exam.launch.hook, exam.launch.cli):
+        other = launch.cli if launch.hook == exam.launch.hook else launch.hook
+        yield note(f"{host.title} starts {other[0]}, not this palacelog", f"To change that: {fix}")
+
+
+def _palaces(exam: Exam, name: str, host: Host, found: list[Registration]) -> Iterator[Finding]:
+    stated = next((one.home for one in found if one.home), None)
+    has_hooks = any(one.kind == "hook" for one in found)
+    if stated and has_hooks and Path(stated) != home():
+        yield problem(
+            f"The MCP server of {host.title} uses {stated}, but hooks started here use {home()}",
+            f"Export PALACELOG_HOME={stated}, or run `palacelog install --ide {name}` again.",
+        )
+    elif (palace := _palace_of(found[0], Path.home())) != exam.layout.root:
+        yield note(
+            f"{host.title} uses another palace, {palace}",
+            f"Check that one with `palacelog doctor --palace {shlex.quote(str(palace))}`.",
+        )
+    elif exam.launch.home and has_hooks:
+        report, given = (note, "is given it") if stated else (problem, "may not be given it")
+        yield report(
+            f"The hooks of {host.title} must inherit PALACELOG_HOME; its MCP server {given}",
+            "Export it wherever you start the assistant"
+            + ("." if stated else f", and run `palacelog install --ide {name}` again."),
+        )
+
+
+def _as_installed(launch: Launch, found: list[Registration]) -> Launch:
+    """What the user chose then: the palace, and programs that can still be started."""
+    programs = {one.kind: one.program for one in reversed(found) if one.can_start}
+    servers = [one for one in found if one.kind == "server"]
+    return launch._replace(
+        hook=programs.get("hook", launch.hook),
+        cli=programs.get("server", launch.cli),
+        palace=(servers or found)[0].palace,
+        home=servers[0].home if servers else launch.home,
+    )
+
+
+def _overriding(exam: Exam, host: Host, path: Path, one: Registration) -> Iterator[Finding]:
+    fix, own = f"Remove palacelog's entry for this project from {path}.", registrations(host.edits)
+    if one.kind == "hook":
+        # A host runs identical commands once.
+        if host.has_plugin() or any(other.kind == "hook" and other != one for other in own):
+            yield problem(f"{host.title} runs hooks twice here: also from {path}", fix)
+        return
+    entry = f"The MCP entry in {path} overrides the global one"
+    project = path.parent.parent if path.parent.name.startswith(".") else path.parent
+    used = _palace_of(own[0], Path.home()) if own else exam.layout.root
+    if not one.can_start:
+        yield problem(f"{entry}, and starts {one.program[0]}, which is missing", fix)
+    elif (palace := _palace_of(one, project)) != used:
+        yield problem(f"{entry}, and reads {palace} while hooks write to {used}", fix)
+    else:
+        yield note(f"{entry}, with the same palace", f"Unless that is meant: {fix}")
+
+
+def _palace_of(one: Registration, start: Path) -> Path:
+    def expanded(text: str) -> str:
+        return os.path.expanduser(os.path.expandvars(text))  # noqa: PTH111 - pathlib's may raise.
+
+    if stated := one.palace or os.environ.get("PALACELOG_PALACE"):
+        return (start / expanded(stated)).resolve()
+    folder = start / expanded(one.home) if one.home else home()
+    return (folder / expanded(settings_in(folder / "config.json").palace_path)).resolve()
+
+
+def _install_command(name: str, launch: Launch) -> str:
+    return f"Run `{shlex.join(['palacelog', 'install', '--ide', name, *launch.palace_option()])}`."
+
+
+def _parts(edits: Iterable[Edit]) -> str:
+    return " and ".join(edit.part for edit in edits)

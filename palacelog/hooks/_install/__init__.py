@@ -1,0 +1,1 @@
+"""Registering palacelog with assistants, and taking it out again."""

@@ -1,0 +1,23 @@
+"""Claude Desktop: the server alone, since it has neither hooks nor local transcripts."""
+
+import sys
+from pathlib import Path
+
+from palacelog.hooks._install.json_edits import Server
+from palacelog.hooks._install.launch import Launch
+from palacelog.hooks._install.plan import Host, folder_from
+
+
+def host(launch: Launch) -> Host:
+    if launch.windows:
+        above = folder_from("APPDATA") or Path.home() / "AppData" / "Roaming"
+    elif sys.platform == "darwin":
+        above = Path.home() / "Library" / "Application Support"
+    else:
+        above = folder_from("XDG_CONFIG_HOME") or Path.home() / ".config"
+    return Host(
+        title="Claude Desktop",
+        folder=above / "Claude",
+        edits=[Server(above / "Claude" / "claude_desktop_config.json", launch)],
+        afterwards="Quit it and start it again. It has no hooks, so it keeps only what it saves.",
+    )

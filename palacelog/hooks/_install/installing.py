@@ -1,0 +1,60 @@
+"""Choosing hosts, and what installing or uninstalling changes for one of them."""
+
+from collections.abc import Sequence
+
+from palacelog._errors import NotFoundError, UsageError, suggestion
+from palacelog._layout import Layout
+from palacelog.hooks._install.files import Change, changes, named, read_text
+from palacelog.hooks._install.hosts import HOSTS
+from palacelog.hooks._install.launch import Launch
+from palacelog.hooks._install.plan import Edit, Host
+from palacelog.hooks._install.protocol import ProtocolBlock
+from palacelog.ledger._database import open_ledger
+
+
+def hosts_named(names: Sequence[str], launch: Launch) -> dict[str, Host]:
+    for name in names:
+        if name not in HOSTS:
+            raise UsageError(f"{name!r} is not one of {', '.join(HOSTS)}.{suggestion(name, HOSTS)}")
+    return {name: HOSTS[name](launch) for name in names}
+
+
+def hosts_present(launch: Launch) -> dict[str, Host]:
+    hosts = hosts_named([*HOSTS], launch)
+    return {
+        name: host
+        for name, host in hosts.items()
+        if host.folder.is_dir() or any(edit.path.exists() for edit in host.edits)
+    }
+
+
+def hosts_to_install(names: Sequence[str], launch: Launch) -> dict[str, Host]:
+    if hosts := hosts_named(names, launch) or hosts_present(launch):
+        return hosts
+    raise NotFoundError(f"no assistant was found; name one with --ide: {', '.join(HOSTS)}")
+
+
+def has_protocol(host: Host) -> bool:
+    if host.instructions is None:
+        return False
+    with named(host.instructions):
+        text = read_text(host.instructions)
+        return ProtocolBlock(host.instructions).removed(text) != text
+
+
+def installation(host: Host, *, protocol: bool) -> list[Change]:
+    edits = [*(() if host.has_plugin() else host.edits), *(_block(host) if protocol else ())]
+    return changes(edits, lambda edit, text: edit.added(text))
+
+
+def removal(host: Host) -> list[Change]:
+    return changes([*host.edits, *_block(host)], lambda edit, text: edit.removed(text))
+
+
+def start_ledger(layout: Layout) -> None:
+    """A hook has no time to create or migrate one, and would spool instead."""
+    open_ledger(layout).close()
+
+
+def _block(host: Host) -> list[Edit]:
+    return [ProtocolBlock(host.instructions)] if host.instructions else []

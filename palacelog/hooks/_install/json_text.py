@@ -1,0 +1,189 @@
+"""Changing one value of a JSON file, and no byte of the rest: comments, layout, line breaks."""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from palacelog._errors import SettingsError
+from palacelog._settings import _explain
+
+Keys = Sequence[str | int]
+
+_STRING_OR_COMMENT = re.compile(r'"(?:[^"\\\n]|\\.)*+"|(//[^\r\n]*|/\*.*?\*/)', re.DOTALL)
+_GAP = re.compile(r"[\s,:]*")
+_DECODER = json.JSONDecoder()
+
+
+class _Item(NamedTuple):
+    """A member of an object or an array, and where it lies in the text."""
+
+    key: str | int
+    start: int
+    value: int
+    end: int
+
+
+def line_break(text: str) -> str:
+    return "\r\n" if text.partition("\n")[0].endswith("\r") else "\n"
+
+
+class JsonText:
+    """Raises SettingsError with a cause, to which the caller adds the file's name."""
+
+    def __init__(self, text: str, *, comments: bool = False) -> None:
+        if "\0" in text:
+            raise SettingsError("it is not in UTF-8; save it as UTF-8")
+        self._has_comments = comments
+        self._break = line_break(text)
+        self._load(text if text.strip() else "{}" + self._break)
+        indented = re.search(r'\n([ \t]+)"', self._bare)
+        self._step = indented[1] if indented else "  "
+
+    def get(self, keys: Keys, kind: type | None = None) -> Any:
+        """None for what is absent. A value that is not of `kind` is refused."""
+        value: Any = self._value
+        for depth, key in enumerate(keys):
+            _require(keys[:depth], value, list if isinstance(key, int) else dict)
+            value = value[key] if isinstance(key, int) else value.get(key)
+            if value is None:
+                return None
+        if kind:
+            _require(keys, value, kind)
+        return value
+
+    def put(self, keys: Keys, value: Any) -> None:
+        """Give a key its value, touching only the parts that differ."""
+        old = self.get(keys)
+        if old == value:
+            return
+        if isinstance(old, dict) and isinstance(value, dict):
+            for key, part in value.items():
+                self.put([*keys, key], part)
+            for key in old.keys() - value.keys():
+                self.remove([*keys, key])
+        elif (parent := self.get(keys[:-1])) is None:
+            self.put(keys[:-1], {keys[-1]: value})
+        elif isinstance(parent, list) or keys[-1] in parent:
+            item = self._item(keys)
+            text = self._written(value, self._margin(item.start), self._item(keys[:-1]))
+            self._load(self._spliced(item.value, item.end, text))
+        else:
+            self._add(keys[:-1], f"{_string(keys[-1])}: ", value)
+
+    def append(self, keys: Keys, value: Any) -> None:
+        if self.get(keys, list) is None:
+            self.put(keys, [value])
+        else:
+            self._add(keys, "", value)
+
+    def remove(self, keys: Keys) -> None:
+        item, parent = self._item(keys), self._item(keys[:-1])
+        siblings = self._items(parent)
+        is_last = item == siblings[-1]
+        text = self.text
+        if len(siblings) > 1:
+            comma = self._bare.index(",", (siblings[-2] if is_last else item).end)
+            text = f"{text[:comma]}\0{text[comma + 1 :]}"  # No JSON has one, and no place shifts.
+        start, end = len(self.text[: item.start].rstrip()), item.end
+        follows_comment = self.text[start - 1] != self._bare[start - 1]
+        if follows_comment and not re.match(r"\0?[ \t]*\r?\n", text[end:]):
+            start = item.start  # The line break ends that comment.
+        elif item == siblings[0] and start == item.start and text[end : end + 2] == "\0 ":
+            end += 2
+        kept = self._comments(item.start, item.end)
+        if len(siblings) == 1 and not kept and not text[end : parent.end - 1].strip():
+            end = end if follows_comment else parent.end - 1
+        before = text[: item.start if kept else start]
+        self._load(f"{before}{kept}{text[end:]}".replace("\0", ""))
+
+    def prune(self, keys: Keys) -> None:
+        """Remove an empty object or array, and those around it that this leaves empty."""
+        while keys and self.get(keys) in ({}, []):
+            self.remove(keys)
+            keys = keys[:-1]
+
+    def _load(self, text: str) -> None:
+        self.text = self._bare = text
+        if self._has_comments:  # Blanks in their place keep every position.
+            self._bare = _STRING_OR_COMMENT.sub(
+                lambda found: re.sub(r"[^\r\n]", " ", found[1]) if found[1] else found[0], text
+            )
+        try:
+            self._value = json.loads(self._bare)
+        except json.JSONDecodeError as error:
+            raise SettingsError(_explain(error)) from None
+        except (RecursionError, ValueError):
+            raise SettingsError("it holds a value that is too deep or too long") from None
+        _require([], self._value, dict)
+
+    def _item(self, keys: Keys) -> _Item:
+        start = len(self._bare) - len(self._bare.lstrip())
+        item = _Item("", start, start, len(self._bare.rstrip()))
+        for key in keys:
+            item, *repeats = (one for one in self._items(item) if one.key == key)
+            if repeats:
+                raise SettingsError(f"it has the key {key!r} twice; merge the two")
+        return item
+
+    def _items(self, parent: _Item) -> list[_Item]:
+        items: list[_Item] = []
+        position = self._next(parent.value + 1)
+        while position < parent.end - 1:
+            start, key = position, len(items)
+            if self._bare[parent.value] == "{":
+                key, position = _DECODER.raw_decode(self._bare, position)
+                position = self._next(position)
+            items.append(_Item(key, start, position, _DECODER.raw_decode(self._bare, position)[1]))
+            position = self._next(items[-1].end)
+        return items
+
+    def _next(self, position: int) -> int:
+        return gap.end() if (gap := _GAP.match(self._bare, position)) else position
+
+    def _add(self, keys: Keys, label: str, value: Any) -> None:
+        parent, text = self._item(keys), self.text
+        siblings, outer = self._items(parent), self._margin(parent.start)
+        close = parent.end - 1
+        tail = len(text[:close].rstrip())
+        if siblings and self._is_one_line(parent):
+            end = siblings[-1].end
+            self._load(f"{text[:end]}, {label}{self._written(value, '', parent)}{text[end:]}")
+            return
+        margin = max(self._margin(siblings[-1].start) if siblings else "", outer + self._step)
+        line = f"{self._break}{margin}{label}{self._written(value, margin, parent)}"
+        if siblings:
+            end = siblings[-1].end
+            self._load(f"{text[:end]},{text[end:tail]}{line}{text[tail:]}")
+        else:
+            self._load(f"{text[:tail]}{line}{self._break}{outer}{text[close:]}")
+
+    def _is_one_line(self, parent: _Item) -> bool:
+        return bool(self._items(parent)) and "\n" not in self._bare[parent.value : parent.end]
+
+    def _written(self, value: Any, margin: str, parent: _Item) -> str:
+        step = None if self._is_one_line(parent) else self._step
+        return _string(value, step).replace("\n", self._break + margin)
+
+    def _margin(self, position: int) -> str:
+        line = self.text[self.text.rfind("\n", 0, position) + 1 : position]
+        return line[: len(line) - len(line.lstrip(" \t"))]
+
+    def _spliced(self, start: int, end: int, new: str) -> str:
+        return f"{self.text[:start]}{self._comments(start, end)}{new}{self.text[end:]}"
+
+    def _comments(self, start: int, end: int) -> str:
+        """Those inside a value that goes. They stay in its place."""
+        found = filter(None, _STRING_OR_COMMENT.findall(self.text, start, end))
+        return "".join(f"{comment}{self._break}{self._margin(start)}" for comment in found)
+
+
+def _string(value: Any, step: str | None = None) -> str:
+    text = json.dumps(value, indent=step, ensure_ascii=False)
+    return text.encode(errors="backslashreplace").decode()
+
+
+def _require(keys: Keys, value: Any, kind: type) -> None:
+    if not isinstance(value, kind):
+        name = ".".join(map(str, keys)) or "its top level"
+        raise SettingsError(f"{name} is not a JSON {'array' if kind is list else 'object'}")

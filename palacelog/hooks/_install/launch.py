@@ -1,0 +1,158 @@
+"""How a host starts palacelog: the commands that are written, and reading them back."""
+
+import os
+import re
+import shlex
+import shutil
+import sys
+import sysconfig
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from palacelog._settings import Settings, home, palace_folder
+
+Shell = Literal["sh", "powershell"]
+Words = tuple[str, ...]
+
+_BARE_WORD = re.compile(r"[\w./:-]+", re.ASCII)
+_POWERSHELL_QUOTES = "'‘’‚‛"
+_POWERSHELL_WORD = re.compile(r"'((?:[^']|'')*)'|\"([^\"]*)\"|(\S+)")
+_THROWAWAY = re.compile(r"/uv/(cache/)?(archive|environments)-v\d|/\.cache/pipx/|/pipx/\.cache/")
+
+
+class Launch(NamedTuple):
+    hook: Words
+    """What stands for `palacelog-hook`."""
+    cli: Words
+    """What stands for `palacelog`."""
+    palace: str | None = None
+    home: str | None = None
+    windows: bool = sys.platform == "win32"
+
+    @classmethod
+    def current(cls, folder: str | None = None) -> "Launch":
+        """This installation, with the palace and the settings folder if the user chose them."""
+        is_chosen = folder or os.environ.get("PALACELOG_PALACE")
+        return cls(
+            _program("palacelog-hook", "palacelog.hooks"),
+            _program("palacelog", "palacelog"),
+            str(palace_folder(Settings(), folder)) if is_chosen else None,
+            None if home() == Path.home() / ".palacelog" else str(home()),
+        )
+
+    @property
+    def is_throwaway(self) -> bool:
+        """Whether it lies in a cache, as under `uvx` and `pipx run`."""
+        return bool(_THROWAWAY.search(self.cli[0].replace("\\", "/")))
+
+    def hook_command(self, host: str, event: str, shell: Shell) -> str:
+        words = [*self.hook, host, event, *self.palace_option()]
+        if self.windows:  # Every shell there takes forward slashes, and none eats them.
+            words = [word.replace("\\", "/") for word in words]
+        if shell == "sh":
+            return shlex.join(words)
+        return " ".join(["&", *map(_for_powershell, words)])
+
+    def palace_option(self) -> list[str]:
+        return ["--palace", self.palace] if self.palace else []
+
+
+class Registration(NamedTuple):
+    """A hook or a server of ours, as a host's file has it."""
+
+    kind: Literal["hook", "server"]
+    program: Words
+    palace: str | None
+    home: str | None = None
+    options: Words = ()
+    """The user's own, such as `--tools core`."""
+
+    @property
+    def can_start(self) -> bool:
+        return shutil.which(os.path.expandvars(self.program[0])) is not None
+
+
+def hook_in(command: str, arguments: Sequence[str] | None = None) -> Registration | None:
+    """None for anyone else's command, even one that calls ours among other things."""
+    words = _split(command) if arguments is None else [command, *arguments]
+    if words[-3:] == ["||", "exit", "1"]:
+        words = words[:-3]
+    palace, words = _without_palace(words)
+    if words and _is_named(words[0], "palacelog-hook"):
+        length = 1
+    elif "palacelog.hooks" in words[2:4] and words[words.index("palacelog.hooks") - 1] == "-m":
+        length = words.index("palacelog.hooks") + 1
+    else:
+        return None
+    rest = words[length:]
+    if len(rest) > 2 or not all(map(_BARE_WORD.fullmatch, rest)):
+        return None
+    return Registration("hook", (_expanded(words[0]), *words[1:length]), palace)
+
+
+def server_in(words: Sequence[str], variables: Mapping[str, object]) -> Registration | None:
+    palace, words = _without_palace(words)
+    for at, word in enumerate(words):
+        if word == "palacelog.mcp":
+            program = (*words[:at], "palacelog")
+        elif word == "mcp" and at and _is_named(words[at - 1], "palacelog"):
+            program = tuple(words[:at])
+        else:
+            continue
+        stated, settings = (variables.get(f"PALACELOG_{name}") for name in ("PALACE", "HOME"))
+        return Registration(
+            "server",
+            program,
+            palace or (str(stated) if stated else None),
+            str(settings) if settings else None,
+            tuple(words[at + 1 :]),
+        )
+    return None
+
+
+def _program(script: str, module: str) -> Words:
+    name = f"{script}.exe" if sys.platform == "win32" else script
+    for scheme in (sysconfig.get_default_scheme(), sysconfig.get_preferred_scheme("user")):
+        path = Path(sysconfig.get_path("scripts", scheme), name)
+        if path.is_file() and os.access(path, os.X_OK):
+            return (str(path),)
+        if sys.prefix != sys.base_prefix:  # The user's scripts are no part of a virtual one.
+            break
+    # Without -P, a project with a folder named palacelog would be run in our place.
+    return (sys.executable, "-P", "-m", module)
+
+
+def _for_powershell(word: str) -> str:
+    if _BARE_WORD.fullmatch(word):
+        return word
+    return "'" + re.sub(f"[{_POWERSHELL_QUOTES}]", r"\g<0>\g<0>", word) + "'"
+
+
+def _split(command: str) -> list[str]:
+    if command.startswith("& "):
+        return [
+            re.sub(f"([{_POWERSHELL_QUOTES}])\\1", r"\1", quoted) or double or bare
+            for quoted, double, bare in _POWERSHELL_WORD.findall(command[2:])
+        ]
+    try:
+        return shlex.split(command)
+    except ValueError:  # We close our quotes.
+        return []
+
+
+def _without_palace(words: Sequence[str]) -> tuple[str | None, list[str]]:
+    for at, word in enumerate(words):
+        if word.startswith("--palace="):
+            return word.partition("=")[2], [*words[:at], *words[at + 1 :]]
+        if word == "--palace" and words[at + 1 :]:
+            return words[at + 1], [*words[:at], *words[at + 2 :]]
+    return None, list(words)
+
+
+def _is_named(path: str, name: str) -> bool:
+    return re.split(r"[/\\]", path)[-1].lower().removesuffix(".exe") == name
+
+
+def _expanded(path: str) -> str:
+    return os.path.expanduser(path)  # noqa: PTH111 - pathlib's raises for an unknown user.
