@@ -1,9 +1,9 @@
 """How drawers, facts and sessions read in a result that is text."""
 
 from bisect import bisect_right
-from collections import defaultdict
-from collections.abc import Sequence
-from itertools import accumulate
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, islice
 
 from palacelog._results import Drawer, Hit
 from palacelog._session_results import Session
@@ -14,6 +14,7 @@ from palacelog.projections._graph.fact import Fact
 _GIST_TOKENS = 22
 _WING_TOKENS = 8
 _FACT_TOKENS = 40
+_LINES_TRIED = 4
 _LEAD = 30  # Characters that are kept before the first matching word.
 
 
@@ -24,6 +25,7 @@ def index(drawers: Sequence[Drawer], *, anchor: str | None = None) -> list[str]:
         lines = [f"id|date|type|tokens|about, in the wing {wings.pop()}"]
     else:
         lines = ["id|date|type|wing|tokens|about"]
+    shown: set[str] = set()
     for one in drawers:
         cells = [
             f"{'>' * (one.id == anchor)}{one.short_id}",
@@ -31,7 +33,7 @@ def index(drawers: Sequence[Drawer], *, anchor: str | None = None) -> list[str]:
             one.label or one.kind,
             *([_within(one.wing, _WING_TOKENS)] if wings else []),
             str(one.tokens),
-            _within(one.title or _best_line(one), _GIST_TOKENS),
+            _gist(one, shown),
         ]
         lines.append("|".join(cells))
     return lines
@@ -68,22 +70,34 @@ def summary(session: Session) -> str:
     return "\n".join([f"## {session.last[:10]}|{session.wing}|{session.session}", *lines])
 
 
-def _best_line(drawer: Drawer) -> str:
-    """From the line that has the most of the query's words, else from the start."""
+def _gist(drawer: Drawer, shown: set[str]) -> str:
+    """The title, else the best line that does not repeat another drawer's."""
+    texts = [drawer.title] if drawer.title else islice(_best_lines(drawer), _LINES_TRIED)
+    gists = [_within(text, _GIST_TOKENS) for text in texts]
+    gist = next((one for one in gists if one not in shown), gists[0])
+    shown.add(gist)
+    return gist
+
+
+def _best_lines(drawer: Drawer) -> Iterator[str]:
+    """The text from each line that matches, those with more and rarer words first; then all."""
     text = drawer.text
-    if not isinstance(drawer, Hit) or not drawer.matches:
-        return text.lstrip()
+    matches = drawer.matches if isinstance(drawer, Hit) else []
     starts = [0, *accumulate(map(len, text.splitlines(keepends=True)))]
+    counts = Counter(text[start:end].casefold() for start, end in matches)
     by_line: dict[int, dict[str, int]] = defaultdict(dict)
-    for start, end in drawer.matches:
-        by_line[bisect_right(starts, start) - 1].setdefault(text[start:end].casefold(), start)
-    line = max(by_line, key=lambda line: len(by_line[line]))
-    places = sorted(by_line[line].values())
-    first = max(places, key=lambda at: sum(at <= other < at + 2 * _LEAD for other in places))
-    if first - starts[line] <= 2 * _LEAD:
-        return text[starts[line] : starts[line + 1]].lstrip()
-    gap = text.find(" ", first - _LEAD, first)
-    return f"...{text[first if gap < 0 else gap + 1 : starts[line + 1]]}"
+    for start, end in matches:
+        line = starts[bisect_right(starts, start) - 1]
+        by_line[line].setdefault(text[start:end].casefold(), start)
+    for line in sorted(by_line, key=lambda at: -sum(counts[word] ** -0.5 for word in by_line[at])):
+        places = sorted(by_line[line].values())
+        first = max(places, key=lambda at: sum(at <= other < at + 2 * _LEAD for other in places))
+        if first - line <= _LEAD:
+            yield text[line:].lstrip()
+        else:
+            gap = text.find(" ", first - _LEAD, first)
+            yield f"...{text[first if gap < 0 else gap + 1 :]}"
+    yield text.lstrip()
 
 
 def _within(text: str, tokens: int) -> str:

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from datetime import UTC, date, datetime, timedelta
+from itertools import islice
 from typing import Annotated, Literal
 
 from palacelog._errors import NotFoundError, UsageError
 from palacelog._results import Drawer, Hits
+from palacelog._text.counting import counted
 from palacelog._text.dates import When, parse_instant
 from palacelog.mcp._arguments import Id
 from palacelog.mcp._lines import fact_line, in_full, index, summary
@@ -22,6 +24,7 @@ _CLAUDE_MEM_TYPES = {
     "prompts": "exchange",
     "sessions": "exchange,observation",
 }
+_MOST_UNKNOWN = 10
 _EPOCH_MILLISECONDS_DIGITS = (12, 13)
 
 
@@ -152,10 +155,11 @@ def get_observations(
             found[drawer.id] = drawer
         except (NotFoundError, UsageError) as error:
             unknown[id] = str(error).rstrip(".")
+    reasons = "; ".join(f"{id[:20]} ({why})" for id, why in islice(unknown.items(), _MOST_UNKNOWN))
+    missing = f"{counted(len(unknown), 'id')} not found: {reasons}." if unknown else ""
     if not found:
-        raise NotFoundError(f"{'; '.join(list(unknown.values())[:5])}. Take ids from search.")
-    call.notices.extend(f"{id[:20]} is left out: {why}." for id, why in unknown.items())
-    return Text(list(map(in_full, found.values())))
+        raise NotFoundError(f"{missing} Take ids from search.")
+    return Text(list(map(in_full, found.values())), missing)
 
 
 def _indexed(

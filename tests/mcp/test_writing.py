@@ -1,0 +1,75 @@
+from concurrent.futures import ThreadPoolExecutor
+
+from tests.mcp.clients import ids_in
+from tests.support import many_messages, run
+
+
+def test_a_note_is_saved_once_and_can_be_forgotten(server):
+    note = {"wing": "notes", "room": "deploys", "content": "The tapir window is 16:00"}
+    first = server.json("add_drawer", **note, source_file="chat.md")
+
+    assert server.json("add_drawer", **note) == {**first, "reason": "already_exists"}
+    (match, *_) = server.json("check_duplicate", content=note["content"])["matches"]
+    assert (match["id"], match["similarity"]) == (first["drawer_id"], 1)
+
+    assert server.json("delete_drawer", drawer_id=first["drawer_id"][:8])["success"]
+
+    assert first["drawer_id"][:8] not in ids_in(server.text("search", query="tapir"))
+    assert "forgotten" in server.error("get_observations", ids=first["drawer_id"])
+    assert not server.json("check_duplicate", content=note["content"])["is_duplicate"]
+
+
+def test_what_the_privacy_filter_takes_is_reported(server):
+    saved = server.json("add_drawer", wing="notes", content="<private>plum</private>")
+
+    assert (saved["success"], saved["reason"]) == (False, "all_private")
+    assert "privacy filter" in saved["notices"][0]
+
+
+def test_a_fact_is_superseded_and_keeps_its_history(server):
+    fact = {"subject": "Maya", "predicate": "works_on"}
+    added = server.json("kg_add", **fact, object="auth", valid_from="2026-01-15", source_closet="x")
+    server.json("kg_supersede", **fact, old_object="auth", new_object="billing", at="2026-02-01")
+
+    def objects(**arguments):
+        return [one["object"] for one in server.json("kg_query", **arguments)["facts"]]
+
+    assert "source_closet is left out" in added["notices"][0]
+    assert objects(entity="maya") == ["billing"]
+    assert objects(entity="maya", as_of="2026-01-20") == ["auth"]
+    assert objects(entity="maya", direction="incoming") == []
+    assert server.json("kg_timeline", entity="Maya")["count"] == 2
+    assert "Fact: Maya works_on billing" in server.text("search", query="what does Maya do")
+
+
+def test_a_diary_is_read_newest_first(server):
+    for entry in ("first", "second", "third"):
+        server.json("diary_write", agent_name="Reviewer", entry=entry)
+
+    diary = server.json("diary_read", agent_name="reviewer", last_n=2)
+
+    assert [one["content"] for one in diary["entries"]] == ["third", "second"]
+    assert (diary["total"], diary["showing"]) == (3, 2)
+    assert "Reviewer" in [one["name"] for one in server.json("list_agents")["agents"]]
+
+
+def test_three_servers_the_worker_and_a_mine_write_at_once(connect, shared, tmp_path):
+    def save(transport, tools):
+        tool = "mempalace_add_drawer" if tools == "mempalace" else "add_drawer"
+        for number in range(25):
+            text = f"{transport} {tools} {number}"
+            clients[transport, tools].json(tool, wing="crowd", room="saved", content=text)
+
+    ways = [("stdio", "all"), ("stdio", "core"), ("stdio", "mempalace"), ("http", "all")]
+    clients = {way: connect(*way) for way in ways}
+    chat = many_messages(tmp_path, 40)
+    mine = ["mine", chat, "--mode", "convos", "--wing", "crowd", "--room", "mined"]
+
+    with ThreadPoolExecutor(len(ways)) as pool:
+        saving = [pool.submit(save, *way) for way in ways]
+        assert run(*mine, env=shared).code == 0
+        for one in saving:
+            one.result()
+
+    rooms = clients["stdio", "all"].json("list_rooms", wing="crowd")["rooms"]
+    assert rooms == {"mined": 40, "saved": 100}
