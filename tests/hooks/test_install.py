@@ -1,16 +1,17 @@
 # ruff: noqa: F811 - `user` is an imported fixture.
+import asyncio
 import json
 import os
 import shutil
 import stat
 import subprocess
-import sys
 import sysconfig
 import venv
 from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
+from mcp import Client, StdioServerParameters
 
 from palacelog import Palace
 from palacelog._errors import SettingsError
@@ -259,6 +260,18 @@ def test_the_written_command_captures_from_a_path_with_spaces(
     assert call(command, prompt="Still there?").returncode not in blocks
 
 
+def test_the_written_server_recalls_from_the_chosen_palace(cli, user, tmp_path):
+    cli("save", "The deploy window is 16:00", "--palace", tmp_path / "my palace")
+    cli("install", "--ide", "claude-code", "--palace", tmp_path / "my palace")
+    entry = read(user / STATE)["mcpServers"]["palacelog"]
+
+    async def search():
+        async with Client(StdioServerParameters(**entry, env=dict(os.environ))) as client:
+            return await client.call_tool("search", {"query": "deploy window"})
+
+    assert "16:00" in asyncio.run(search()).content[0].text
+
+
 @pytest.mark.parametrize(
     ("name", "git", "expected"),
     [
@@ -328,7 +341,7 @@ def test_a_terminal_is_offered_the_protocol_and_the_backfill(cli, user, past):
     os.write(ours, b"n\ny\n")
     command = [*PALACELOG, "install", "--ide", "claude-code"]
     subprocess.run(command, stdin=theirs, stdout=theirs, stderr=theirs, check=True, timeout=120)
-    said = os.read(ours, 4096).decode(sys.getdefaultencoding(), "replace")
+    said = os.read(ours, 4096).decode()
     for end in (ours, theirs):
         os.close(end)
     assert "memory protocol" in said and "Mine 2 past transcripts now?" in said

@@ -45,8 +45,8 @@ def port(exam: Exam) -> Iterator[Finding]:
             probe.bind((HOST, number))
     except OSError as error:
         yield problem(
-            f"The worker cannot have port {number}: {error.strerror}",
-            "Run `palacelog config set worker_port 0`, which takes any free port.",
+            f"The worker cannot have port {number} ({error.strerror}), so HTTP clients miss it",
+            "Free it, or choose another with `palacelog config set worker_port N`.",
         )
     else:
         yield ok(f"Port {number} is free")
