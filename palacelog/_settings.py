@@ -65,6 +65,12 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     checkpoint_messages: Annotated[
         int, Meta(ge=1, description="After how many messages a session's transcript is mined.")
     ] = 15
+    backup_hours: Annotated[
+        float, Meta(ge=0, le=87_600, description="Hours between automatic backups; 0 is none.")
+    ] = 24
+    backups_kept: Annotated[
+        int, Meta(ge=1, le=1000, description="How many automatic backups are kept.")
+    ] = 7
     worker: Annotated[
         Literal["on", "off"], Meta(description="With off, every command works in its own process.")
     ] = "on"

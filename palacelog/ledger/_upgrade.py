@@ -33,25 +33,24 @@ def upgrade(layout: Layout) -> None:
             name = f"ledger-format-{revision}-{time.strftime('%Y%m%d-%H%M%S')}.db"
             with closing(sqlite3.connect(private_file(layout.backups / name))) as copy:
                 connection.backup(copy)
-        _migrate(layout.ledger)
+        migrate(layout.ledger)
 
 
 def _create(layout: Layout) -> None:
     """Build the ledger under another name, so that a ledger.db without tables means damage."""
-    orphan = layout.ledger.with_name("ledger.db-wal")
-    if orphan.exists() and orphan.stat().st_size:
-        raise LedgerError(
-            f"{layout.ledger} is missing but its -wal file is there; put the ledger back, "
-            "or use an empty folder"
-        )
-    draft = private_file(layout.state / f"new-ledger-{os.urandom(4).hex()}.db")
-    _migrate(draft)
-    with closing(_database.connect(draft)) as connection:
-        connection.execute("PRAGMA journal_mode = WAL")
+    _database.refuse_if_lost(layout)
+    draft = layout.state / f"new-ledger-{os.urandom(4).hex()}.db"
+    create_empty(draft)
     draft.replace(layout.ledger)
 
 
-def _migrate(path: Path) -> None:
+def create_empty(path: Path) -> None:
+    migrate(private_file(path))
+    with closing(_database.connect(path)) as connection:
+        connection.execute("PRAGMA journal_mode = WAL")
+
+
+def migrate(path: Path) -> None:
     config = Config()
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     engine = create_engine("sqlite://", creator=lambda: _database.connect(path), poolclass=NullPool)
