@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from palacelog._version import VERSION as __version__
 
 if TYPE_CHECKING:
+    from palacelog._change_results import Changes, Plan, Purged, Revision, Version, Watch
     from palacelog._errors import (
         LedgerError,
         ModelError,
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
         SourceError,
         UsageError,
     )
+    from palacelog._import_results import ImportReport
     from palacelog._results import (
         Command,
         Drawer,
@@ -50,6 +52,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Agent",
+    "Changes",
     "Cited",
     "Closet",
     "Command",
@@ -62,6 +65,7 @@ __all__ = [
     "GraphStats",
     "Hit",
     "Hits",
+    "ImportReport",
     "KnowledgeGraph",
     "LedgerError",
     "LogEntry",
@@ -71,8 +75,11 @@ __all__ = [
     "NotFoundError",
     "Palace",
     "PalaceError",
+    "Plan",
     "Proposal",
+    "Purged",
     "Queue",
+    "Revision",
     "Room",
     "Saved",
     "Session",
@@ -87,6 +94,8 @@ __all__ = [
     "Tunnel",
     "UsageError",
     "Verification",
+    "Version",
+    "Watch",
     "Work",
     "WorkerStatus",
     "__version__",
@@ -95,6 +104,8 @@ _HOMES = (
     "_errors",
     "_results",
     "_shape_results",
+    "_change_results",
+    "_import_results",
     "_session_results",
     "projections._graph.fact",
     "palace._graph_results",

@@ -22,6 +22,14 @@ def home(tmp_path_factory, monkeypatch):
     for name in [name for name in os.environ if name.startswith("PALACELOG_")]:
         if not name.startswith("PALACELOG_TEST_"):
             monkeypatch.delenv(name)
+    for name in (
+        "CLAUDE_CONFIG_DIR",
+        "GEMINI_CLI_HOME",
+        "CODEX_HOME",
+        "APPDATA",
+        "XDG_CONFIG_HOME",
+    ):
+        monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("HOME", str(folder))
     monkeypatch.setenv("USERPROFILE", str(folder))
     monkeypatch.setenv("PALACELOG_HOME", str(folder / ".palacelog"))

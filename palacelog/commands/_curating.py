@@ -1,15 +1,13 @@
 """The commands that change where memories are filed, and which are shown."""
 
-import sys
 from typing import Annotated
 
 import typer
 
-from palacelog._errors import UsageError
 from palacelog._results import Drawer
-from palacelog.commands._options import Ids, Json, PalaceFolder, ToRoom, opened
-from palacelog.commands._output import counted, notice, one_line, show, show_json
-from palacelog.commands._rendering import first_words
+from palacelog.commands._filing import given
+from palacelog.commands._options import DrawerId, Ids, Json, PalaceFolder, ToRoom, opened
+from palacelog.commands._output import counted, one_line, show, show_json
 
 
 def move(
@@ -52,25 +50,34 @@ def unpin(
     _report("Unpinned", opened(context, folder).unpin(ids), as_json=as_json)
 
 
-def forget(
+def edit(
     context: typer.Context,
-    ids: Ids,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+    id: DrawerId,
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="The new text, or - to read stdin.")],
     as_json: Json = False,
     folder: PalaceFolder = None,
 ) -> None:
-    """Hide drawers from every search and summary. Their text stays in the ledger.
+    """Give a drawer another text. It keeps its id and its earlier versions.
 
-    Example: palacelog forget 3f9a1c2e --yes
+    Example: palacelog edit 3f9a1c2e "The deploy window is 17:00"
+    """
+    drawer = opened(context, folder).edit(id, given(text))
+    show_json(drawer) if as_json else show(f"Edited {drawer.short_id}.")
+
+
+def archive(
+    context: typer.Context,
+    wing: Annotated[str, typer.Argument(metavar="WING", help="A finished project.")],
+    remove: Annotated[bool, typer.Option("--remove", help="Take it out of the archive.")] = False,
+    folder: PalaceFolder = None,
+) -> None:
+    """Leave a wing out of searches and wake-ups that do not name it.
+
+    Example: palacelog archive orchard-v1
     """
     palace = opened(context, folder)
-    if not yes:
-        for drawer in map(palace.drawer, ids):
-            notice(f"{drawer.short_id}  {drawer.wing}/{drawer.room}  {first_words(drawer)}")
-        if not sys.stdin.isatty():
-            raise UsageError("nothing was forgotten; add --yes to go ahead")
-        typer.confirm("Forget these?", abort=True, err=True)
-    _report("Forgot", palace.forget(ids), as_json=as_json)
+    palace.unarchive(wing) if remove else palace.archive(wing)
+    show(one_line(f"{wing} is {'no longer ' * remove}archived."))
 
 
 def rename_wing(

@@ -21,12 +21,14 @@ ToRoom = Annotated[
 ]
 InHall = Annotated[str | None, typer.Option("--hall", metavar="HALL", help="Only this hall.")]
 Ids = Annotated[list[str], typer.Argument(metavar="ID...", help="Drawers' ids, or their starts.")]
+DrawerId = Annotated[str, typer.Argument(metavar="ID", help="A drawer's id, or the start of it.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Preview it, and change nothing.")]
 Budget = Annotated[int, typer.Option("--budget", metavar="TOKENS", help="The most tokens to use.")]
 Since = Annotated[
     str | None,
-    typer.Option("--since", metavar="DATE", help="Said at or after this, or 'last week'."),
+    typer.Option("--since", metavar="DATE", help="From this time on, such as 'last week'."),
 ]
-Before = Annotated[str | None, typer.Option("--before", metavar="DATE", help="Said before this.")]
+Before = Annotated[str | None, typer.Option("--before", metavar="DATE", help="Before this time.")]
 KnownAt = Annotated[
     str | None,
     typer.Option(

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from palacelog.commands._options import Json, PalaceFolder, opened
+from palacelog.commands._options import Before, Json, PalaceFolder, Since, opened
 from palacelog.commands._output import counted, one_line, show, show_json, show_table
 from palacelog.commands._progress_bars import progress_bars
 
@@ -36,6 +36,11 @@ def status(context: typer.Context, as_json: Json = False, folder: PalaceFolder =
 def log(
     context: typer.Context,
     limit: Annotated[int, typer.Option("--limit", metavar="N", help="The most to show.")] = 20,
+    action: Annotated[
+        str | None, typer.Option("--action", metavar="ACTION", help="Such as mine, save or forget.")
+    ] = None,
+    since: Since = None,
+    before: Before = None,
     as_json: Json = False,
     folder: PalaceFolder = None,
 ) -> None:
@@ -43,7 +48,7 @@ def log(
 
     Example: palacelog log --limit 5
     """
-    entries = opened(context, folder).log(limit)
+    entries = opened(context, folder).log(limit, action=action, since=since, before=before)
     if as_json:
         show_json(entries)
         return

@@ -15,7 +15,7 @@ from msgspec import Struct
 from palacelog.ledger import _read
 from palacelog.ledger._drafts import Draft, Entry
 from palacelog.ledger._erasing import erase
-from palacelog.ledger._events import Payload, PurgeDone
+from palacelog.ledger._events import FileMined, Payload, PurgeDone
 from palacelog.ledger._header import NO_PREVIOUS, Header, hash_payload
 from palacelog.ledger._privacy import PrivacyFilter
 
@@ -40,6 +40,8 @@ class Receipt(NamedTuple):
     outcomes: list[tuple[Payload, Outcome]]
     removed: Counter[str]
     """What the privacy filter took out, by kind."""
+    replaced: list[Payload | None]
+    """The version of a file that was live before."""
 
     @property
     def events(self) -> int:
@@ -61,7 +63,7 @@ def append(
     drafts: Sequence[Draft],
 ) -> list[Receipt]:
     """Filter the drafts and append what is new in them: all of it, durably, or nothing."""
-    receipts = [Receipt([], Counter()) for _ in drafts]
+    receipts = [Receipt([], Counter(), []) for _ in drafts]
     ready: list[Draft] = [
         cleaned(draft, privacy, receipt.removed)
         for draft, receipt in zip(drafts, receipts, strict=True)
@@ -74,6 +76,8 @@ def append(
             for entry in draft.entries(partial(_read.live, connection)):
                 outcome = _outcome(connection, entry)
                 receipt.outcomes.append((entry.payload, outcome))
+                if outcome == "changed" and isinstance(entry.payload, FileMined):
+                    receipt.replaced.append(_read.live(connection, entry.payload.key))
                 if outcome != "unchanged":
                     unit.append(entry)
             for position, entry in enumerate(unit, 1):
@@ -83,6 +87,14 @@ def append(
         if head != start:
             connection.execute("REPLACE INTO heads VALUES (?, ?, ?, ?, ?)", (*head, seat))
     return receipts
+
+
+def would_append(
+    connection: sqlite3.Connection, privacy: PrivacyFilter, draft: Draft
+) -> list[Payload]:
+    """What appending a draft now would add. It holds up no writer."""
+    entries = cleaned(draft, privacy).entries(partial(_read.live, connection))
+    return [entry.payload for entry in entries if _outcome(connection, entry) != "unchanged"]
 
 
 def cleaned(draft: _D, privacy: PrivacyFilter, removed: Counter[str] | None = None) -> _D:
@@ -125,15 +137,17 @@ def _outcome(connection: sqlite3.Connection, entry: Entry) -> Outcome:
     held = _read.fingerprints(connection, payload.key)
     if not held:
         return "new"
+    if entry.is_forced:
+        return "unchanged" if _read.live(connection, payload.key) == payload else "changed"
     fingerprint = payload.fingerprint()
     if fingerprint == held[0]:
         return "unchanged"
-    live = _read.live(connection, payload.key)
+    _, header, live = _read.versions(connection, payload.key, 1)[0]
     if live is None:
         return "changed"
     # A stored fingerprint is of the version that was written; the live payload is upcast.
     repeated = live.fingerprint() == fingerprint
-    stale = fingerprint in held and payload.is_stale_beside(live)
+    stale = fingerprint in held and header.action != "undo" and payload.is_stale_beside(live)
     return "unchanged" if repeated or stale else "changed"
 
 

@@ -126,7 +126,7 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
         if not first_two:
             return
         opening, id = first_two[0], self._id(first_two)
-        if Marks(id, live).is_whole:
+        if (marks := Marks(id, live)).is_whole:
             return
         if (alone := self._id([opening])) != id:
             yield from self._outgrown(alone, opening, live)
@@ -140,9 +140,9 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
             extract=extract,
             session=self.session,
             agent=self.agent,
-            title=self.title,
+            title=None if self.title and marks.has(self.title) else self.title,
             cwd=self.cwd,
-            branch=self.branch,
+            branch=None if self.branch and marks.has(self.branch) else self.branch,
         )
         yield Entry(whole, opening.time)
         yield from self._messages(id, live)

@@ -13,6 +13,7 @@ from typing import ClassVar, NamedTuple, Self
 from msgspec import Struct
 from msgspec.structs import replace
 
+from palacelog._errors import UsageError
 from palacelog._text.framing import without_framed
 from palacelog._text.names import make_id, name_key
 from palacelog.ledger._events import (
@@ -68,6 +69,29 @@ class Statements(Draft, frozen=True, kw_only=True):
 
     def entries(self, live: Live) -> Iterator[Entry]:
         return map(Entry, self.payloads)
+
+
+class Verbatim(Draft, frozen=True, kw_only=True):
+    """Entries made of what the ledger holds already. The privacy filter has seen them once."""
+
+    given: Callable[[], Sequence[Entry]]
+
+    @classmethod
+    def of(cls, entries: Sequence[Entry]) -> Self:
+        return cls(given=lambda: entries)
+
+    def entries(self, live: Live) -> Sequence[Entry]:
+        return self.given()
+
+
+class EditDraft(Draft, frozen=True, kw_only=True):
+    id: str
+    text: str
+
+    def entries(self, live: Live) -> Iterator[Entry]:
+        if not self.text.strip():
+            raise UsageError("the new text is empty, or wholly private; `forget` hides a drawer")
+        yield Entry(EditMade(id=self.id, text=self.text))
 
 
 class ImportDraft(Draft, frozen=True, kw_only=True):

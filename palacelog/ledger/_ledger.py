@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from palacelog._layout import Layout
 from palacelog.ledger import _read
-from palacelog.ledger._append import Operation, Receipt, append
+from palacelog.ledger._append import Operation, Receipt, append, would_append
 from palacelog.ledger._database import BUSY_SECONDS, explained, open_ledger
 from palacelog.ledger._drafts import Draft
 from palacelog.ledger._erasing import last_purge
@@ -45,6 +45,10 @@ class Ledger:
     def append(self, operation: Operation, drafts: Sequence[Draft]) -> list[Receipt]:
         with self.connection() as connection:
             return append(connection, self._privacy, seat_of(self.layout), operation, drafts)
+
+    def would_append(self, draft: Draft) -> list[Payload]:
+        with self.connection() as connection:
+            return would_append(connection, self._privacy, draft)
 
     def head(self) -> int:
         """The number of the last event, or 0."""

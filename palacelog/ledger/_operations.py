@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 
@@ -15,11 +16,24 @@ class OperationSpan(NamedTuple):
     types: dict[str, int]
 
 
-def operations(connection: sqlite3.Connection) -> Iterator[OperationSpan]:
-    """Every operation, the one that ended last first."""
+def operations(
+    connection: sqlite3.Connection,
+    only: str | None = None,
+    since: datetime | None = None,
+    before: datetime | None = None,
+) -> Iterator[OperationSpan]:
+    """Every operation, the one that ended last first. `only` is how their actions begin."""
     seen = set()
-    newest_first = "SELECT operation, action, origin, recorded_at FROM events ORDER BY number DESC"
-    for id, action, origin, recorded_at in connection.execute(newest_first):
+    start, end = (
+        one and one.astimezone(UTC).isoformat(timespec="microseconds") for one in (since, before)
+    )
+    newest_first = (
+        "SELECT operation, action, origin, recorded_at FROM events "
+        "WHERE instr(action, ?) = 1 AND recorded_at >= ? AND recorded_at < ? ORDER BY number DESC"
+    )
+    for id, action, origin, recorded_at in connection.execute(
+        newest_first, (only or "", start or "", end or "~")
+    ):
         if id in seen:
             continue
         seen.add(id)

@@ -61,13 +61,17 @@ class Browsing:
             render = partial(_wake_up.as_aaak, known_names=load_wing_config().names())
 
         def read(views: Connection) -> Context:
-            scope = self._scope(views, filters, may_be_empty=True)
+            scope = self._scope(views, filters, may_be_empty=True, is_current=True)
             return woken(views, scope, budget, now, render)
 
         return self._read(read)
 
     def recall(self, filters: Filters, budget: int) -> Context:
-        return self._read(lambda views: _recall.recall(views, self._scope(views, filters), budget))
+        return self._read(
+            lambda views: _recall.recall(
+                views, self._scope(views, filters, is_current=True), budget
+            )
+        )
 
     def compress(self, filters: Filters, limit: int) -> Compressed:
         lines = self._read(

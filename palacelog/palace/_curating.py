@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 
+from sqlalchemy import Connection
+
 from palacelog._errors import NotFoundError, UsageError
 from palacelog._results import Drawer
 from palacelog._text.names import make_id, name_key
 from palacelog.ledger._append import Operation
-from palacelog.ledger._drafts import Statements
+from palacelog.ledger._drafts import EditDraft, Statements
 from palacelog.ledger._events import (
+    ArchiveSet,
     ForgetSet,
     MoveMade,
     Payload,
@@ -18,7 +21,9 @@ from palacelog.ledger._events import (
 )
 from palacelog.palace._parts import Parts
 from palacelog.palace._reading import Reading, wings_of
-from palacelog.palace._requests import Filters
+from palacelog.palace._requests import Filters, Selection
+from palacelog.palace._selecting import selected
+from palacelog.projections._drawer_queries import by_rows
 from palacelog.projections._session_queries import stand_ins
 
 
@@ -74,12 +79,34 @@ class Curating:
         self._append("unpin", [Retracted(id=PinSet.key_of(drawer.id)) for drawer in pinned])
         return self._live(ids)
 
-    def forget(self, ids: Sequence[str]) -> list[Drawer]:
-        drawers = self._live(ids)
-        ids = [drawer.id for drawer in drawers]
-        ids += self._parts.read(lambda views: stand_ins(views, ids))
-        self._append("forget", [ForgetSet(id=id) for id in dict.fromkeys(ids)])
+    def forget(self, selection: Selection, *, apply: bool) -> list[Drawer]:
+        def read(views: Connection) -> tuple[list[Drawer], list[str]]:
+            rows = [span.row for span in selected(views, self._reading, selection)]
+            drawers = list(by_rows(views, rows).values())
+            ids = [drawer.id for drawer in drawers]
+            return drawers, ids + stand_ins(views, ids)
+
+        self._live(selection.ids)
+        drawers, ids = self._parts.read(read)
+        if apply:
+            self._append("forget", [ForgetSet(id=id) for id in dict.fromkeys(ids)])
         return drawers
+
+    def edit(self, id: str, text: str) -> Drawer:
+        (drawer,) = self._live([id])
+        if drawer.cites:
+            raise UsageError(f"a quote is verbatim; edit its drawer, {drawer.cites[:8]}")
+        if text != drawer.text:
+            self._ledger.append(Operation.begin("edit"), [EditDraft(id=drawer.id, text=text)])
+        return self._live([drawer.id])[0]
+
+    def archive(self, wing: str, *, is_archived: bool) -> None:
+        (key,), current = self._wing_keys([wing]), self._parts.read(wings_of).current
+        held = [one for one in self._ledger.all_live(ArchiveSet) if current(one.wing) == key]
+        if not is_archived:
+            self._append("unarchive", [Retracted(id=one.key) for one in held])
+        elif not held:
+            self._append("archive", [ArchiveSet(id=make_id("archive", key), wing=wing)])
 
     def add_tunnel(self, one: Filters, other: Filters, label: str | None) -> str:
         scopes = self._parts.read(

@@ -22,9 +22,8 @@ from palacelog.projections._runner import checkpoint
 from palacelog.projections._scope import Scope
 from palacelog.recall._sessions import summary
 from palacelog.recall._start_up import start_up
-from palacelog.recall._wake_up import as_list
+from palacelog.recall._wake_up import DEFAULT_BUDGET, as_list
 
-_WAKE_UP_TOKENS = 170
 _WINGS_KEPT_READY = 30
 # Events that change a context only through the drawers of their own wing.
 _LOCAL = {"hook.heard", "tool.used", "session.seen", "message.mined", "conversation.mined"}
@@ -87,7 +86,7 @@ class Following:
         wings = list(dict.fromkeys([*also, *cache.wings]))[:_WINGS_KEPT_READY]
 
         def read(views: Connection) -> StartUpCache:
-            number, hash, _ = checkpoint(views)
+            number, hash, *_ = checkpoint(views)
             changed = _session_queries.changed_wings(views, cache.number) if cache.wings else set()
             is_local = (
                 GENERAL not in changed
@@ -117,13 +116,13 @@ class Following:
         )
         scope = Scope((current(wing),), without=hidden)
         budget = self._settings.context_tokens
-        first = woken(views, scope, min(_WAKE_UP_TOKENS, budget // 2), local_now(), as_list)
+        first = woken(views, scope, min(DEFAULT_BUDGET, budget // 2), local_now(), as_list)
         return start_up(views, scope, first, budget, session)
 
 
 def _until(views: Connection, wing: str, now: datetime) -> float | None:
     facts = foremost(
-        views, now, wing_keys=[wing, GENERAL], known_at=None, limit=_WAKE_UP_TOKENS // 4
+        views, now, wing_keys=[wing, GENERAL], known_at=None, limit=DEFAULT_BUDGET // 4
     )
     ends = [parse_when(fact.valid_to) for fact in facts if fact.valid_to]
     instants = (

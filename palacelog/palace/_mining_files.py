@@ -9,7 +9,7 @@ from palacelog._progress import Progress
 from palacelog._text.cutting import cut
 from palacelog._text.names import make_id
 from palacelog.ledger._drafts import FileDraft, file_id
-from palacelog.ledger._events import FileMined, RoomsDeclared
+from palacelog.ledger._events import FileMined, FolderMined, RoomsDeclared
 from palacelog.ledger._ledger import Ledger
 from palacelog.ledger._origin import machine_id
 from palacelog.palace._destination import Destination
@@ -69,6 +69,7 @@ def mine_files(
         if place not in places:
             places.add(place)
             tally.state(project.location)
+            tally.state(_folder(ledger, project, path, to))
             _declare_rooms(ledger, tally, place, to)
         wing = draft.filing.wing or project.location.wing
         manifests[project, wing].update({inside: text} if is_manifest(inside) else {})
@@ -78,6 +79,22 @@ def mine_files(
             if survey.source != "git" or wing == project.location.wing:
                 tally.state(survey)
     progress("Reading", len(files), len(files))
+
+
+def _folder(ledger: Ledger, project: Project, mined: Path, to: Destination) -> FolderMined:
+    root, id = project.root, project.location.project
+    path = mined.relative_to(root).as_posix() if mined.is_relative_to(root) else "."
+    own = make_id("folder", machine_id(), id, path)
+    held = ledger.live(FolderMined, own)
+    stated = {name: value or getattr(held, name, None) for name, value in to._asdict().items()}
+    return FolderMined(
+        id=own,
+        machine=machine_id(),
+        project=id,
+        root=str(root),
+        path=path,
+        **stated,
+    )
 
 
 def _declare_rooms(ledger: Ledger, tally: Tally, place: Place, to: Destination) -> None:

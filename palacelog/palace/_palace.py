@@ -8,7 +8,9 @@ from palacelog.palace._facade.browsing import BrowsingMethods
 from palacelog.palace._facade.curating import CuratingMethods
 from palacelog.palace._facade.filing import FilingMethods
 from palacelog.palace._facade.following import FollowingMethods
+from palacelog.palace._facade.importing import ImportMethods
 from palacelog.palace._facade.layers import LayerMethods
+from palacelog.palace._facade.revisiting import RevisitingMethods
 from palacelog.palace._facade.setting_up import SettingUpMethods
 
 if TYPE_CHECKING:
@@ -17,6 +19,8 @@ if TYPE_CHECKING:
 
 class Palace(
     FilingMethods,
+    ImportMethods,
+    RevisitingMethods,
     FollowingMethods,
     BrowsingMethods,
     LayerMethods,

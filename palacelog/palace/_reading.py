@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 from palacelog._errors import NotFoundError
 from palacelog._results import Drawer, Status
 from palacelog._text.names import name_key
-from palacelog.ledger._events import WingRenamed
+from palacelog.ledger._events import ArchiveSet, WingRenamed
 from palacelog.palace._parts import Parts
 from palacelog.palace._requests import Filters
 from palacelog.projections import _drawer_queries, _runner, _vectors
@@ -58,8 +58,18 @@ class Reading:
             embedder=parts.setup.model.name,
         )
 
-    def scope(self, views: Connection, filters: Filters, *, may_be_empty: bool = False) -> Scope:
-        """Raises NotFoundError for a wing or room that does not exist."""
+    def scope(
+        self,
+        views: Connection,
+        filters: Filters,
+        *,
+        may_be_empty: bool = False,
+        is_current: bool = False,
+    ) -> Scope:
+        """Raises NotFoundError for a wing or room that does not exist.
+
+        With `is_current`, archived wings are left out unless wings are named.
+        """
         known_at = filters.known_at
         if known_at is not None and not isinstance(known_at, int):
             known_at = self._parts.ledger.number_at(known_at)
@@ -67,6 +77,9 @@ class Reading:
         ever = Scope(known_at=known_at, without=self._refuse(views, wings, filters))
         for name, key in zip(filters.wing, () if may_be_empty else wings, strict=False):
             _drawer_queries.known_key(views, "wing", name if name_key(name) == key else key, ever)
+        if is_current and not wings and (archived := declared(views, ArchiveSet, known_at)):
+            current = wings_of(views, known_at).current
+            ever = ever._replace(without=(*ever.without, *(current(one.wing) for one in archived)))
         in_wings = ever._replace(wings=wings)
         return in_wings._replace(
             room=filters.room and _drawer_queries.known_key(views, "room", filters.room, in_wings),

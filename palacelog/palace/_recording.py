@@ -18,6 +18,7 @@ from palacelog.ledger._ledger import Ledger
 from palacelog.ledger._operations import OperationSpan, operations
 from palacelog.ledger._origin import machine_id
 from palacelog.ledger._verify import verify_ledger
+from palacelog.palace._requests import Filters
 from palacelog.palace._setup import Setup
 
 MAX_NOTE_LENGTH = 1_000_000
@@ -40,6 +41,8 @@ _NOUNS = {
     "move.made": "drawer",
     "pin.set": "drawer",
     "forget.set": "drawer",
+    "purge.done": "erasure",
+    "watch.set": "folder",
     "tunnel.made": "tunnel",
     "key.retracted": "removal",
     "embedder.chosen": "choice of embedding model",
@@ -133,9 +136,10 @@ class Recording:
             choice = EmbedderChosen(id=machine, name=model.name, identity=model.identity)
             self.ledger.append(Operation.begin("choose-embedder"), [Statement(payload=choice)])
 
-    def log(self, limit: int | None) -> list[LogEntry]:
+    def log(self, limit: int | None, action: str | None, filters: Filters) -> list[LogEntry]:
         with self.ledger.connection() as connection:
-            return [_entry(span) for span in islice(operations(connection), limit)]
+            spans = operations(connection, action, filters.since, filters.before)
+            return [_entry(span) for span in islice(spans, limit)]
 
     def problems(self) -> list[str]:
         try:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -64,6 +65,15 @@ class Filters(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         if filters.since and filters.before and filters.before <= filters.since:
             raise UsageError(f"no time is both since {since} and before {before}")
         return filters
+
+
+class Selection(NamedTuple):
+    """Drawers that meet every condition that is given."""
+
+    ids: tuple[str, ...] = ()
+    source: str | None = None
+    session: str | None = None
+    wing: str | None = None
 
 
 class SearchRequest(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

@@ -1,13 +1,17 @@
 """A palace as its worker holds it."""
 
+import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
+from palacelog._capture_log import record_failure
+from palacelog._change_results import Watch
 from palacelog._errors import PalaceError
 from palacelog._progress import unreported
 from palacelog._settings import load_settings
 from palacelog.palace._palace import Palace
+from palacelog.palace._watching import mine_watched
 
 
 class ResidentPalace(Palace):
@@ -16,6 +20,7 @@ class ResidentPalace(Palace):
     def __init__(self, path: Path, notify: Callable[[str], None]) -> None:
         super().__init__(path, worker=False, notify=notify)
         self.setup = self._setup
+        self._due: dict[Watch, float] = {}
         self._held = ExitStack()
         self._ledger_file = self._prepared_at = 0
 
@@ -44,6 +49,22 @@ class ResidentPalace(Palace):
             self._engine.following.prepare()
             self._prepared_at = head
         return bool(done)
+
+    def mine_watched(self) -> bool:
+        """Mine the folders that are due. Says whether any is watched, which keeps the worker."""
+        watches = self.watches()
+        for one in watches:
+            if time.monotonic() >= self._due.get(one, 0):
+                self._due[one] = time.monotonic() + one.minutes * 60
+                try:
+                    mine_watched(self._recording.ledger, one)
+                except PalaceError as error:
+                    record_failure(self.setup.layout, "watch", "mine", error)
+        return bool(watches)
+
+    def finish_purge(self) -> bool:
+        """One that was killed, or that came from another copy of the palace."""
+        return bool(self._finish_purge())
 
     def give_way(self) -> None:
         """Hand Chroma to another process that asks for it."""

@@ -29,7 +29,9 @@ class Searching:
         parts = self._parts
         query = parse(request.query, request.now)
         notices = list(filter(None, [parts.freshen()]))
-        scope = parts.views.read(lambda views: self._reading.scope(views, request.filters))
+        scope = parts.views.read(
+            lambda views: self._reading.scope(views, request.filters, is_current=True)
+        )
         with parts.index.chroma.kept():
             meaning = self._meaning(query.text, notices, is_resident=is_resident)
             hits = search(parts.views, meaning, query, scope, request.limit)

@@ -7,7 +7,6 @@ from palacelog._results import MineReport, Skip
 from palacelog.ledger._append import Operation, Receipt
 from palacelog.ledger._drafts import Draft, Statement
 from palacelog.ledger._events import (
-    ChunkMined,
     ConversationMined,
     FileMined,
     MessageMined,
@@ -20,12 +19,14 @@ _MOST_CHARACTERS = 1_000_000
 
 
 class Tally:
-    def __init__(self, ledger: Ledger, report: MineReport, base: Path) -> None:
+    def __init__(
+        self, ledger: Ledger, report: MineReport, base: Path, action: str = "mine"
+    ) -> None:
         self.report = report
         self.ignored: Counter[str] = Counter()
         self._ledger = ledger
         self._base = base
-        self._operation = Operation.begin("mine")
+        self._operation = Operation.begin(action)
         self._pending: list[tuple[Draft, str]] = []
         self._characters = 0
         self._stated: set[Payload] = set()
@@ -72,7 +73,9 @@ class Tally:
         report = self.report
         report.events += receipt.events
         if not receipt.outcomes:
-            self.skip(name, "wholly private" if receipt.removed else "nothing was said in it")
+            self.skip(
+                name, "wholly private" if receipt.removed else "purged, or nothing was said in it"
+            )
         elif receipt.events:
             self._removed += receipt.removed
         for payload, outcome in receipt.outcomes:
@@ -80,6 +83,13 @@ class Tally:
                 self._wings[payload.wing] += 1
                 report.filed += bool(receipt.events)
                 report.unchanged += not receipt.events
+                if outcome != "unchanged":
+                    report.chunks += len(
+                        _chunks(payload).difference(*map(_chunks, receipt.replaced))
+                    )
             elif outcome != "unchanged":
-                report.chunks += isinstance(payload, ChunkMined)
                 report.messages += isinstance(payload, MessageMined)
+
+
+def _chunks(payload: Payload | None) -> set[str]:
+    return {id for id, _, _ in payload.chunks} if isinstance(payload, FileMined) else set()

@@ -6,13 +6,22 @@ from typing import Any, TypeVar
 import msgspec
 from sqlalchemy import Connection, select
 
-from palacelog.ledger._events import IdentitySet, Payload, Retracted, TunnelMade, WingRenamed
+from palacelog._text.names import name_key
+from palacelog.ledger._events import (
+    ArchiveSet,
+    IdentitySet,
+    Payload,
+    Retracted,
+    TunnelMade,
+    WingRenamed,
+)
 from palacelog.projections._projector import Batch, Projector
 from palacelog.projections._scope import Scope
-from palacelog.projections._tables import declarations
+from palacelog.projections._spellings import RENAMED
+from palacelog.projections._tables import declarations, spellings
 
 _P = TypeVar("_P", bound=Payload)
-_FOLLOWED = tuple(kind.key_of("") for kind in (IdentitySet, TunnelMade, WingRenamed))
+_FOLLOWED = tuple(kind.key_of("") for kind in (ArchiveSet, IdentitySet, TunnelMade, WingRenamed))
 _row = declarations.c
 
 
@@ -37,9 +46,23 @@ class Declarations(Projector):
                     )
                 )
 
+            if payload.key.startswith(WingRenamed.key_of("")):
+                _respell(batch.connection)
+
     def content(self, connection: Connection) -> Iterable[Sequence[Any]]:
         live = select(_row.key, _row.body).where(_row.retired.is_(None), _row.body.is_not(None))
         return connection.execute(live.order_by(_row.key))
+
+
+def _respell(connection: Connection) -> None:
+    """A wing is shown as the latest renaming that still holds spelt it."""
+    of_wings = _row.key.between(WingRenamed.key_of(""), WingRenamed.key_of("~"))
+    live = select(_row.body).where(of_wings, _row.retired.is_(None), _row.body.is_not(None))
+    bodies = connection.scalars(live.order_by(_row.stamp)).all()
+    connection.execute(spellings.delete().where(spellings.c.kind == RENAMED))
+    for name in (msgspec.json.decode(body, type=WingRenamed).wing for body in bodies):
+        row = {"kind": RENAMED, "key": name_key(name), "name": name, "stamp": ""}
+        connection.execute(spellings.insert().prefix_with("OR REPLACE"), row)
 
 
 def declared(connection: Connection, kind: type[_P], known_at: int | None = None) -> list[_P]:

@@ -73,8 +73,8 @@ def diary_of(connection: Connection, scope: Scope, agent: str, last: int) -> lis
     return [_drawer(row) for row in rows]
 
 
-def by_id(connection: Connection, id: str) -> Drawer:
-    """The drawer with this id or unique prefix. One that was replaced is given as it last was."""
+def full_id(connection: Connection, id: str) -> str:
+    """The id that a unique prefix stands for, of a drawer that is live or ever was."""
     prefix = id.strip().lower()
     if not re.fullmatch(r"[0-9a-f]{4,64}", prefix):
         raise UsageError(f"{id[:80]!r} is not a drawer id, which has 4 or more hexadecimal digits")
@@ -84,7 +84,12 @@ def by_id(connection: Connection, id: str) -> Drawer:
         raise NotFoundError(f"there is no drawer {prefix}")
     if len(ids) > 1:
         raise UsageError(f"several drawers begin with {prefix}: {', '.join(ids)}")
-    versions = select(drawers.c.row).where(drawers.c.id == ids[0])
+    return str(ids[0])
+
+
+def by_id(connection: Connection, id: str) -> Drawer:
+    """One that was replaced is given as it last was."""
+    versions = select(drawers.c.row).where(drawers.c.id == full_id(connection, id))
     latest = versions.order_by(drawers.c.retired.is_not(None), drawers.c.born.desc())
     row = connection.scalars(latest.limit(1)).one()
     drawer = by_rows(connection, [row])[row]
@@ -92,7 +97,7 @@ def by_id(connection: Connection, id: str) -> Drawer:
     if connection.scalar(
         select(registers.c.key).where(registers.c.key.in_(keys), registers.c.is_set)
     ):
-        raise NotFoundError(f"drawer {drawer.short_id} was forgotten")
+        raise NotFoundError(f"drawer {drawer.short_id} was forgotten; `history` shows it")
     return drawer
 
 

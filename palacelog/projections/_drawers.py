@@ -7,13 +7,28 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, or_, select
 
-from palacelog.ledger._events import ChunkMined, ConversationMined, ForgetSet, Retracted
+from palacelog.ledger._events import (
+    ChunkMined,
+    ConversationMined,
+    EditMade,
+    ForgetSet,
+    Payload,
+    Retracted,
+)
 from palacelog.ledger._header import Event
 from palacelog.projections import _drawer_rows
+from palacelog.projections._composed import Composed
 from palacelog.projections._composing import SOURCES, compose, placing, references
 from palacelog.projections._projector import Batch, Projector
 from palacelog.projections._scope import Scope
-from palacelog.projections._shaping import ABOUT_A_DRAWER, ABOUT_WINGS, Wings, shaped, with_quotes
+from palacelog.projections._shaping import (
+    ABOUT_A_DRAWER,
+    ABOUT_WINGS,
+    Wings,
+    edited,
+    shaped,
+    with_quotes,
+)
 from palacelog.projections._tables import among, drawers, passages, registers
 
 _FOLLOWED = (*SOURCES, *ABOUT_WINGS, *ABOUT_A_DRAWER)
@@ -119,14 +134,20 @@ class _Wave:
         for register, event in members:
             bundles[register.bundle].append(event)
         referenced = self._by_key(chain.from_iterable(references(e.payload) for _, e in members))
-        composed = {key: list(with_quotes(compose(bundles[key], referenced))) for key in at}
-        every = list(chain.from_iterable(composed.values()))
-        keys = [prefix + drawer.id for prefix in ABOUT_A_DRAWER for drawer in every]
-        keys += [ForgetSet.key_of(one.also_hidden_by) for one in every if one.also_hidden_by]
-        about = self._by_key(keys)
-        said = {key: event.payload for key, event in about.items()}
+        composed = {key: list(compose(bundles[key], referenced)) for key in at}
+        said = self._said_of(list(chain.from_iterable(composed.values())))
+        for key, some in composed.items():
+            composed[key] = list(
+                with_quotes(edited(d, said.get(EditMade.key_of(d.id))) for d in some)
+            )
+        said |= self._said_of([one for some in composed.values() for one in some if one.cites])
         final = {key: list(shaped(some, self._wings, said)) for key, some in composed.items()}
         _drawer_rows.replace(self._connection, final, at)
+
+    def _said_of(self, some: Sequence[Composed]) -> dict[str, Payload | None]:
+        keys = [prefix + drawer.id for prefix in ABOUT_A_DRAWER for drawer in some]
+        keys += [ForgetSet.key_of(one.also_hidden_by) for one in some if one.also_hidden_by]
+        return {key: event.payload for key, event in self._by_key(keys).items()} if keys else {}
 
     def _write_registers(self) -> None:
         if rows := [register._asdict() for register in self._won.values()]:

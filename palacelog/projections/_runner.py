@@ -37,24 +37,28 @@ class Checkpoint(NamedTuple):
     number: int
     hash: str
     versions: dict[str, int]
+    purge: int
+    """The last purge that had been done when this generation was begun."""
 
 
 def versions() -> dict[str, int]:
     return {projector.NAME: projector.VERSION for projector in PROJECTORS}
 
 
-def create(connection: Connection) -> None:
+def create(connection: Connection, purge: int) -> None:
     metadata.create_all(connection, checkfirst=False)
     for projector in PROJECTORS:
         projector.create(connection)
     rows = [{"projection": name, "version": version} for name, version in versions().items()]
-    connection.execute(checkpoints.insert().values(number=0, hash=""), rows)
+    connection.execute(checkpoints.insert().values(number=0, hash="", purge=purge), rows)
 
 
 def checkpoint(connection: Connection) -> Checkpoint:
     rows = connection.execute(select(checkpoints)).all()
     number, hash = min(((row.number, row.hash) for row in rows), default=(0, ""))
-    return Checkpoint(number, hash, {row.projection: row.version for row in rows})
+    return Checkpoint(
+        number, hash, {row.projection: row.version for row in rows}, rows[0].purge if rows else 0
+    )
 
 
 def advance(connection: Connection, ledger: Ledger, through: int) -> int:

@@ -5,7 +5,9 @@ from collections.abc import Container, Iterable, Iterator, Mapping
 
 from palacelog._text.names import make_id, name_key
 from palacelog._text.statements.finding import hall_of
+from palacelog._text.titles import clipped
 from palacelog.ledger._events import (
+    EditMade,
     ForgetSet,
     MoveMade,
     Payload,
@@ -14,11 +16,11 @@ from palacelog.ledger._events import (
     WingRenamed,
 )
 from palacelog.projections._composed import Composed
-from palacelog.projections._gist import Gist, Segment
+from palacelog.projections._gist import Gist, Segment, gist_of
 from palacelog.projections._room_names import Choices, Declared, declared_room
 
 ABOUT_WINGS = (WingRenamed.key_of(""), RoomsDeclared.key_of(""))
-ABOUT_A_DRAWER = (MoveMade.key_of(""), PinSet.key_of(""), ForgetSet.key_of(""))
+ABOUT_A_DRAWER = tuple(kind.key_of("") for kind in (MoveMade, PinSet, ForgetSet, EditMade))
 
 _QUOTED = ("decision", "preference", "milestone", "problem", "emotion")
 
@@ -58,6 +60,18 @@ class Wings:
             if (self.current(name), self.declared(name))
             != (later.current(name), later.declared(name))
         }
+
+
+def edited(drawer: Composed, edit: Payload | None) -> Composed:
+    if not isinstance(edit, EditMade):
+        return drawer
+    segments = [Segment(0, len(edit.text), personal=drawer.kind != "file")]
+    return drawer._replace(
+        text=edit.text,
+        segments=segments,
+        gist=gist_of(edit.text, segments),
+        title=drawer.title and clipped(edit.text.partition("\n")[0], 100),
+    )
 
 
 def with_quotes(drawers: Iterable[Composed]) -> Iterator[Composed]:

@@ -13,13 +13,12 @@ from palacelog.ledger._events import (
     Payload,
     RoomsDeclared,
     TunnelMade,
-    WingRenamed,
 )
-from palacelog.ledger._header import Header
 from palacelog.projections._projector import Batch, Projector
 from palacelog.projections._tables import spellings
 
-_REVERSED = str.maketrans("0123456789abcdef", "fedcba9876543210")
+RENAMED = "renamed wing"
+"""The kind of the rows that the declarations projector keeps here."""
 
 
 class Spellings(Projector):
@@ -30,8 +29,7 @@ class Spellings(Projector):
         first: dict[tuple[str, str], str] = {}
         for _, header, payload in batch.events():
             for mention in _mentions(payload):
-                stamp = _precedence(header, payload)
-                first[mention] = min(first.get(mention, stamp), stamp)
+                first[mention] = min(first.get(mention, header.stamp), header.stamp)
         if not first:
             return
         new = insert(spellings)
@@ -63,14 +61,10 @@ def _mentions(payload: Payload | None) -> Iterator[tuple[str, str]]:
         )
 
 
-def _precedence(header: Header, payload: Payload | None) -> str:
-    """The least wins: the latest renaming, or else the earliest mention."""
-    if isinstance(payload, WingRenamed):
-        return "0" + header.stamp.translate(_REVERSED)
-    return "1" + header.stamp
-
-
 def spelt(kind: str, key: ColumnElement[str]) -> ColumnElement[str]:
-    """The name to show for a wing's or a room's key."""
-    name = select(spellings.c.name).where(spellings.c.kind == kind, spellings.c.key == key)
-    return func.coalesce(name.scalar_subquery(), key)
+    """The name to show for the key of a wing, a room or an agent."""
+    names = (
+        select(spellings.c.name).where(spellings.c.kind == one, spellings.c.key == key)
+        for one in ([RENAMED, kind] if kind == "wing" else [kind])
+    )
+    return func.coalesce(*(name.scalar_subquery() for name in names), key)

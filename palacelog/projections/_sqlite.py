@@ -2,14 +2,17 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import cast
 
 from sqlalchemy import Connection, NullPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
 from palacelog._errors import PalaceError
 from palacelog._layout import private_file
+from palacelog.ledger._database import explained
+from palacelog.ledger._erasing import scrub
 
 _BUSY_SECONDS = 60.0
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CANTOPEN)
@@ -41,6 +44,14 @@ class DerivedFile:
             # Windows refuses while a reader has it open. The next rebuild tries again.
             with suppress(PermissionError):
                 Path(f"{self.path}{suffix}").unlink(missing_ok=True)
+
+    def scrub(self) -> None:
+        with closing(self._connect()) as connection, explained(self.path):
+            scrub(connection)
+
+    def copy_to(self, path: Path) -> None:
+        with self.reading() as source, closing(sqlite3.connect(private_file(path))) as copy:
+            cast(sqlite3.Connection, source.connection.driver_connection).backup(copy)
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:

@@ -31,6 +31,7 @@ checkpoints = Table(
     Column("version", Integer, nullable=False),
     Column("number", Integer, nullable=False),
     Column("hash", Text, nullable=False),
+    Column("purge", Integer, nullable=False),
 )
 
 # The live event of every key that drawers are made from.
@@ -96,7 +97,7 @@ drawers = Table(
     Index("drawers_retired", "retired", sqlite_where=text("retired IS NOT NULL")),
     Index("drawers_by_bundle", "bundle", sqlite_where=_LIVE),
     Index("drawers_by_place", "wing", "room", "instant", "retired", sqlite_where=_LIVE),
-    Index("drawers_by_session", "session", sqlite_where=text("session IS NOT NULL")),
+    Index("drawers_by_session", "session", "instant", sqlite_where=text("session IS NOT NULL")),
     Index("drawers_pinned", "pinned", "retired", "instant", sqlite_where=text("pinned = 1")),
     Index("drawers_by_time", "wing", "instant", sqlite_where=_LIVE),
     Index("drawers_by_agent", "agent", "instant", sqlite_where=text("agent IS NOT NULL")),

@@ -88,6 +88,16 @@ class VectorCache:
         if rows:
             self._healing(write)
 
+    def keep_only(self, hashes: Iterable[str]) -> None:
+        """Erase the vectors of every other text, whatever their embedder."""
+
+        def erase() -> None:
+            with self._file.writing() as connection:
+                connection.execute(_vectors.delete().where(_vectors.c.hash.not_in(among(hashes))))
+            self._file.scrub()
+
+        self._healing(erase)
+
     def _read(self, query: Callable[[Connection], _T]) -> _T:
         with self._file.reading() as connection:
             return query(connection)

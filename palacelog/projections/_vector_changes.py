@@ -56,6 +56,12 @@ def signatures(connection: Connection, through: int) -> dict[str, str | None]:
     return found | dict.fromkeys(connection.scalars(later))
 
 
+def embedded_hashes(connection: Connection) -> set[str]:
+    """Under these the vectors of every passage, live or retired, are cached."""
+    rows = connection.execute(select(passages.c.text, passages.c.segments))
+    return {hash for text, segments in rows for hash in embedded_texts(text, segments)}
+
+
 def chroma_filter(scope: Scope) -> dict[str, Any] | None:
     """The scope in Chroma's terms. It leaves out the room, which changes with its wing's size."""
     conditions: list[dict[str, Any]] = [{"hall": scope.hall}] if scope.hall else []

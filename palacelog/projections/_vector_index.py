@@ -110,7 +110,7 @@ class VectorIndex:
 
     def create(self, damage: str | None = None) -> Generation:
         generation = Generation(self._folder / f"chroma-{VERSION}-{os.urandom(6).hex()}")
-        generation.create(State(make_id(self.cache.id(), *self._basis), damage=damage))
+        generation.create(State(self._whole_basis(), damage=damage))
         return generation
 
     def point_at(self, generation: Generation) -> None:
@@ -141,10 +141,15 @@ class VectorIndex:
             except OSError as error:
                 raise PalaceError(f"{error.filename}: {error.strerror}") from error
 
+    def _whole_basis(self) -> str:
+        return make_id(self.cache.id(), self._ledger.last_purge(), *self._basis)
+
     def _checked_state(self, generation: Generation) -> State:
         state = generation.state()
-        if state.basis != make_id(self.cache.id(), *self._basis):
-            raise Damaged("it was built with another model, vector cache or version")
+        if state.basis != self._whole_basis():
+            raise Damaged(
+                "it was built with another model, vector cache or version, or before a purge"
+            )
         if state.hash != self._ledger.hash_at(state.number):
             raise Damaged("it was built from another ledger")
         return state

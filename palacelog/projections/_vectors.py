@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import islice
 
@@ -94,6 +94,12 @@ class Vectors:
                 done += self._step(generation, lambda _: None, lambda: False)
                 progress("Embedding", min(done, total), total)
             self._index.point_at(generation)
+
+    def discard(self, keeping: Iterable[str]) -> None:
+        """Start an empty index, and erase the cached vectors of all but some texts."""
+        with self._writing(timeout=-1):
+            self._index.cache.keep_only(keeping)
+            self._index.point_at(self._index.create())
 
     def verify(self) -> list[str]:
         """Compare the index with the drawers. A damaged one is reported, and then replaced."""

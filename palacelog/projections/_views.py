@@ -6,6 +6,7 @@ import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TypeVar
 
 from sqlalchemy import Connection
@@ -72,6 +73,13 @@ class Views:
             self._replay(file, self._ledger.head(), progress)
             self._point_at(file)
 
+    def copy_into(self, folder: Path) -> None:
+        def copy(file: DerivedFile) -> None:
+            file.copy_to(folder / file.path.name)
+            write_atomically(folder / self._pointer.name, file.path.name.encode())
+
+        self._healing(copy)
+
     def verify(self, progress: Progress = unreported) -> tuple[str, list[str]]:
         """Compare the views with a replay. Return their digest and what is wrong with them."""
 
@@ -119,6 +127,8 @@ class Views:
             )
         if found.versions != ours:
             raise Damaged("views that an older palacelog built")
+        if found.purge != self._ledger.last_purge():
+            raise Damaged("a purge")
         if found.hash != self._ledger.hash_at(found.number):
             raise Damaged("views that were built from another ledger")
 
@@ -142,7 +152,7 @@ class Views:
             try:
                 file.create()
                 with file.writing() as connection:
-                    _runner.create(connection)
+                    _runner.create(connection, self._ledger.last_purge())
                 yield file
             finally:
                 current = self._current().path.name

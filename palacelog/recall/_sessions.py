@@ -26,7 +26,7 @@ _NEXT_SENTENCE = re.compile(
 
 
 def summary(connection: Connection, scope: Scope, session: str) -> Session | None:
-    scope = scope._replace(session=session)
+    scope = Scope(session=session, without=scope.without)
     talk = scope._replace(kinds=("exchange",))
     ends = [in_order(connection, scope, 1, newest_first=newest) for newest in (False, True)]
     if not ends[0]:

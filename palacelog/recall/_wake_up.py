@@ -11,6 +11,8 @@ from palacelog.recall._key_facts import KeyFacts
 
 Render = Callable[[Sequence[Cited]], str]
 
+DEFAULT_BUDGET = 170
+
 _MOST_DERIVED = 3
 
 

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import partial
 
 from apscheduler.schedulers.background import BackgroundScheduler
 
@@ -22,6 +23,7 @@ class Jobs:
         self._palace = palace
         self._activity = activity
         self._stop = stop
+        self._is_watching = False
         self._retry_at: dict[str, float] = {}
         self._scheduler = BackgroundScheduler(
             timezone=UTC, job_defaults={"coalesce": True, "misfire_grace_time": None}
@@ -30,13 +32,16 @@ class Jobs:
     def start(self) -> None:
         now = datetime.now(UTC)
         self._scheduler.add_job(self._warm_up)
-        for job, seconds in (
-            (self._catch_up, 1.0),
-            (self._checkpoints, 0.5),
-            (self._sweep, _QUIET_SECONDS),
-            (self._stop_when_idle, 0.7),
-            (self._palace.give_way, 0.25),
-        ):
+        palace = self._palace
+        work: list[tuple[str, Callable[[], object], float]] = [
+            ("catch up", palace.catch_up, 1.0),
+            ("take checkpoints", lambda: palace.sweep(None), 0.5),
+            ("sweep", lambda: palace.sweep(_QUIET_SECONDS), _QUIET_SECONDS),
+            ("mine watched folders", self._watch, 1.0),
+            ("finish a purge", palace.finish_purge, 60.0),
+        ]
+        jobs = [(partial(self._attempt, what, job), seconds) for what, job, seconds in work]
+        for job, seconds in (*jobs, (self._stop_when_idle, 0.7), (palace.give_way, 0.25)):
             self._scheduler.add_job(job, "interval", seconds=seconds, next_run_time=now)
         self._scheduler.start()
 
@@ -49,16 +54,10 @@ class Jobs:
         except PalaceError as error:
             log.warning("The model is not loaded: %s", error)
 
-    def _catch_up(self) -> None:
-        self._attempt("catch up", self._palace.catch_up)
+    def _watch(self) -> None:
+        self._is_watching = self._palace.mine_watched()
 
-    def _checkpoints(self) -> None:
-        self._attempt("take checkpoints", lambda: self._palace.sweep(None))
-
-    def _sweep(self) -> None:
-        self._attempt("sweep", lambda: self._palace.sweep(_QUIET_SECONDS))
-
-    def _attempt(self, what: str, work: Callable[[], bool]) -> None:
+    def _attempt(self, what: str, work: Callable[[], object]) -> None:
         """`work` returns whether there was anything to do."""
         started = time.monotonic()
         if started < self._retry_at.get(what, 0) or self._palace.why_outdated():
@@ -77,5 +76,8 @@ class Jobs:
     def _stop_when_idle(self) -> None:
         if reason := self._palace.why_outdated():
             self._stop(reason)
-        elif self._activity.idle_seconds() > self._palace.setup.settings.worker_idle_seconds:
+        elif (
+            not self._is_watching
+            and self._activity.idle_seconds() > self._palace.setup.settings.worker_idle_seconds
+        ):
             self._stop("it was idle")

@@ -7,7 +7,7 @@ from palacelog._errors import UsageError
 from palacelog._results import Drawer
 from palacelog._text.names import checked_name
 from palacelog.palace._facade.core import Core
-from palacelog.palace._requests import Filters, listed
+from palacelog.palace._requests import Filters, Selection, checked_count, listed
 
 if TYPE_CHECKING:
     from palacelog.palace._curating import Curating
@@ -41,9 +41,33 @@ class CuratingMethods(Core):
     def unpin(self, ids: str | Iterable[str]) -> list[Drawer]:
         return self._curating.unpin(listed(ids))
 
-    def forget(self, ids: str | Iterable[str]) -> list[Drawer]:
-        """Hide drawers from every search and summary. Their text stays in the ledger."""
-        return self._curating.forget(listed(ids))
+    def forget(
+        self,
+        ids: str | Iterable[str] = (),
+        *,
+        source: str | None = None,
+        session: str | None = None,
+        wing: str | None = None,
+        dry_run: bool = False,
+    ) -> list[Drawer]:
+        """Hide the drawers that meet every condition. `undo` shows them again."""
+        if (selection := Selection(tuple(listed(ids)), source, session, wing)) == Selection():
+            raise UsageError("give ids, a source, a session or a wing")
+        return self._curating.forget(selection, apply=not dry_run)
+
+    def edit(self, id: str, text: str) -> Drawer:
+        """Give a drawer another text. It keeps its id, and `history` keeps every version."""
+        checked_count(len(text), "text's length")
+        drawer = self._curating.edit(id, text)
+        self.worker._wake()
+        return drawer
+
+    def archive(self, wing: str) -> None:
+        """Leave a wing out of searches and wake-ups that do not name it."""
+        self._curating.archive(wing, is_archived=True)
+
+    def unarchive(self, wing: str) -> None:
+        self._curating.archive(wing, is_archived=False)
 
     def add_tunnel(
         self, wing: str, room: str, other_wing: str, other_room: str, label: str | None = None

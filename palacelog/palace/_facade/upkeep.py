@@ -2,8 +2,9 @@
 
 from palacelog._progress import Progress, unreported
 from palacelog._results import LogEntry, Status, Verification
+from palacelog._text.dates import When
 from palacelog.palace._facade.core import Core
-from palacelog.palace._requests import checked_count
+from palacelog.palace._requests import Filters, checked_count
 from palacelog.palace._worker_link import Gone
 
 
@@ -26,11 +27,22 @@ class UpkeepMethods(Core):
         model = self._setup.model.name
         return Status(palace=str(self.path), events=0, drawers=0, wings={}, lag={}, embedder=model)
 
-    def log(self, limit: int | None = 20) -> list[LogEntry]:
+    def log(
+        self,
+        limit: int | None = 20,
+        *,
+        action: str | None = None,
+        since: When | None = None,
+        before: When | None = None,
+    ) -> list[LogEntry]:
         """The operations that wrote the ledger, the latest first. None lists them all."""
         if limit is not None:
             checked_count(limit, "limit")
-        return self._recording.log(limit) if self._exists else []
+        return (
+            self._recording.log(limit, action, Filters.checked(since=since, before=before))
+            if self._exists
+            else []
+        )
 
     def rebuild(self, name: str | None = None, *, progress: Progress = unreported) -> None:
         """Replay the ledger into one projection, or all. The SQL ones are rebuilt together."""

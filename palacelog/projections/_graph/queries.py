@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from datetime import datetime
 from itertools import chain, zip_longest
 
-from sqlalchemy import Connection
+from sqlalchemy import ColumnElement, Connection, func, select
 
 from palacelog.projections._graph.fact import Fact
 from palacelog.projections._graph.finding import Finder, Found, in_order
 from palacelog.projections._graph.mentions import mentioned
+from palacelog.projections._graph.tables import names, triples
 from palacelog.projections._graph.times import Span
+from palacelog.projections._scope import Scope
 
 
 def about(
@@ -44,6 +46,32 @@ def foremost(
     own = (finder.rows(limit, **{column: key}) for key in wing_keys for column in columns)
     found = dict.fromkeys([*_best(limit, *own), *finder.rows(limit, wing=None)])
     return in_order(connection, list(found)[:limit], now)
+
+
+def changed_between(
+    connection: Connection, first: int, last: int
+) -> list[list[tuple[str, str | None]]]:
+    """The periods that were known after event `first` and not after `last`, and the reverse.
+
+    Each is a line of text, with its wing.
+    """
+    row = triples.c
+
+    def spelt(kind: str, key: ColumnElement[str]) -> ColumnElement[str]:
+        name = select(names.c.name).where(names.c.kind == kind, names.c.key == key)
+        return func.coalesce(name.scalar_subquery(), key)
+
+    words = (spelt("entity", row.subject), spelt("predicate", row.predicate), row.object_name)
+    query = select(*words, row.valid_from, row.valid_to, row.wing).order_by(*words, row.starts)
+    gone = (row.born <= first, row.retired > first, row.retired <= last)
+    new = (row.born > first, *Scope(known_at=last).live(triples))
+    return [
+        [
+            (" ".join([*said, *[f"from {start}"] * bool(start), *[f"to {end}"] * bool(end)]), wing)
+            for *said, start, end, wing in connection.execute(query.where(*side))
+        ]
+        for side in (gone, new)
+    ]
 
 
 def _best(limit: int, *found: Sequence[Found]) -> list[Found]:

@@ -1,0 +1,203 @@
+"""Erasing memories from the ledger, and from everything that was made from it."""
+
+import shutil
+from collections import Counter
+from collections.abc import Callable, Sequence
+from datetime import datetime
+
+from sqlalchemy import Connection
+
+from palacelog._change_results import Purged
+from palacelog._layout import write_atomically
+from palacelog._locks import file_lock
+from palacelog._progress import Progress
+from palacelog._text.names import make_id
+from palacelog.ledger._append import Operation
+from palacelog.ledger._drafts import Entry, Verbatim
+from palacelog.ledger._erasing import scrub
+from palacelog.ledger._events import (
+    ChunkMined,
+    EditMade,
+    HookHeard,
+    MessageMined,
+    NoteSaved,
+    Payload,
+    ProjectLocated,
+    RoomsDeclared,
+    SurveyTaken,
+    ToolUsed,
+    TripleStated,
+    TunnelMade,
+)
+from palacelog.ledger._privacy import PrivacyFilter
+from palacelog.ledger._purge_plan import Finder, PurgePlan, Targets
+from palacelog.ledger._spool import damaged
+from palacelog.palace._parts import Parts
+from palacelog.palace._reading import Reading, wings_of
+from palacelog.palace._rehearsing import SCRATCH_SUFFIX
+from palacelog.palace._requests import Selection
+from palacelog.palace._selecting import selected
+from palacelog.projections._drawer_queries import by_rows
+from palacelog.projections._history import Span, lineage, with_any
+from palacelog.projections._vector_changes import embedded_hashes
+
+_ELSEWHERE = (
+    "Copies made elsewhere still hold the text: its source, your own backups and exports, "
+    "and the assistants' transcripts."
+)
+
+
+class Purging:
+    def __init__(self, parts: Parts, reading: Reading) -> None:
+        self._parts = parts
+        self._ledger = parts.ledger
+        self._reading = reading
+
+    def purge(
+        self, selection: Selection, match: str | None, *, rescan: bool, apply: bool
+    ) -> Purged:
+        """Erases from the ledger. `finish` must follow."""
+        parts = self._parts
+        parts.freshen()
+        parts.views.catch_up()
+        targets = parts.views.read(lambda views: self._targets(views, selection))
+        targets.finder = self._filter_finder() if rescan else _text_finder(match)
+        plan = PurgePlan(self._ledger, targets)
+        vanishing, changing = parts.views.read(lambda views: _affected(views, plan))
+        latest = {span.id: span.row for span in (*vanishing, *changing)}
+        drawers = list(parts.views.read(lambda views: by_rows(views, [*latest.values()])).values())
+        rescued = self._corrections(plan, vanishing) if targets.finder else []
+        plan.follow(
+            {span.id for span in vanishing}
+            | {one.id for one in plan.payloads() if _is_a_drawer(one)},
+            {span.id for span in changing if not targets.finder},
+        )
+        if apply and plan.erased:
+            # Slow hashes are made before the ledger is locked.
+            draft = Verbatim.of([*plan.entries(self._ledger.value), *rescued])
+            self._ledger.append(Operation.begin("purge"), [draft])
+        notices = [_ELSEWHERE] if plan.erased else []
+        return Purged(applied=apply, drawers=drawers, events=len(plan.erased), notices=notices)
+
+    def finish(self, renew_backups: Callable[[], list[str]], progress: Progress) -> list[str]:
+        """Remove what was derived from erased events. After a crash, the next call takes it up."""
+        parts, layout = self._parts, self._parts.setup.layout
+        done = layout.state / "purged"
+        with file_lock(layout, "purge"):
+            number = str(self._ledger.last_purge()).encode()
+            if number == (done.read_bytes() if done.exists() else b"0"):
+                return []
+            with self._ledger.connection() as connection:
+                scrub(connection)
+            for path in (
+                *damaged(layout),
+                *layout.spool.glob(".*"),
+                *layout.derived.glob("*.json"),
+            ):
+                path.unlink(missing_ok=True)
+            for path in layout.derived.glob(".*.json.*"):
+                path.unlink(missing_ok=True)
+            for folder in layout.derived.glob(f"*{SCRATCH_SUFFIX}"):
+                shutil.rmtree(folder)
+            parts.views.rebuild(progress)
+            parts.vectors.discard(keeping=parts.views.read(embedded_hashes))
+            notices = renew_backups()
+            write_atomically(done, number)
+        return notices
+
+    def _targets(self, views: Connection, selection: Selection) -> Targets:
+        targets = Targets()
+        if selection == Selection():
+            return targets
+        spans = selected(views, self._reading, selection, with_the_past=True)
+        spans += with_any(views, id=[span.cites for span in spans if span.cites])
+        spans += [
+            one for id in {s.id for s in spans if selection.ids} for one in lineage(views, id)
+        ]
+        ids = {span.id for span in spans}
+        if not selection.ids:
+            others = with_any(views, whole={span.whole for span in spans})
+            shared = {span.whole for span in others if span.id not in ids and span.retired is None}
+            targets.wholes = {span.whole for span in spans} - shared
+        for span in spans:
+            turn = span.bundle.removeprefix("turn:")
+            if span.bundle.startswith("file:"):
+                targets.keys.add(ChunkMined.key_of(span.id))
+            elif turn == span.bundle:
+                targets.keys.add(span.bundle)
+            elif span.kind == "observation":
+                targets.turns.add(turn)
+            else:
+                ends = (span.position, span.end_position)
+                between = range(min(ends), max(ends)) if abs(ends[0] - ends[1]) < 10_000 else ()
+                targets.places.update((turn, position) for position in (*ends, *between))
+        if selection.wing and not (selection.source or selection.session or selection.ids):
+            current = wings_of(views).current
+            about = TripleStated | SurveyTaken | RoomsDeclared | TunnelMade | ProjectLocated
+            targets.also = lambda one: (
+                isinstance(one, about)
+                and any(
+                    current(name) == current(selection.wing or "")
+                    for name in filter(None, (one.wing, getattr(one, "other_wing", None)))
+                )
+            )
+        return targets
+
+    def _filter_finder(self) -> Finder:
+        privacy = PrivacyFilter(self._parts.setup.settings.privacy_allowlist)
+        return lambda text, is_file: privacy.clean(text, Counter(), document=is_file) != text
+
+    def _corrections(self, plan: PurgePlan, vanishing: Sequence[Span]) -> list[Entry]:
+        """An edit that took the text out already is kept, as a note of its own."""
+        erased, notes = {one.key for one in plan.payloads()}, []
+        for span in (one for one in vanishing if one.retired is None):
+            edit = self._ledger.live(EditMade, span.id)
+            if edit and not (
+                edit.key in erased and plan.targets.finder and plan.targets.finder(edit.text, False)
+            ):
+                drawer = self._reading.drawer(span.id)
+                note = NoteSaved(
+                    id=make_id("note", edit.text, "kept", drawer.wing),
+                    text=edit.text,
+                    wing=drawer.wing,
+                    room=drawer.room,
+                    hall=drawer.hall,
+                )
+                notes.append(Entry(note, datetime.fromisoformat(drawer.time)))
+        return notes
+
+
+def _text_finder(match: str | None) -> Finder | None:
+    if match is None:
+        return None
+    wanted = " ".join(match.casefold().split())
+    first = wanted.partition(" ")[0]
+    return lambda text, _: first in (text := text.casefold()) and wanted in " ".join(text.split())
+
+
+def _is_a_drawer(payload: Payload) -> bool:
+    return isinstance(payload, ChunkMined | NoteSaved)
+
+
+def _affected(views: Connection, plan: PurgePlan) -> tuple[list[Span], list[Span]]:
+    """The rows of the drawers that go, and of those that only lose some of their text."""
+    payloads, targets = plan.payloads(), plan.targets
+    vanishing = with_any(
+        views,
+        id=[one.id for one in payloads if isinstance(one, ChunkMined)],
+        bundle=[*(one.key for one in payloads), *(f"turn:{turn}" for turn in targets.turns)],
+        whole=targets.wholes,
+    )
+    said = {
+        (f"turn:{p.turn}", p.position) for p in payloads if isinstance(p, MessageMined | HookHeard)
+    }
+    used = {f"turn:{one.turn}" for one in payloads if isinstance(one, ToolUsed)}
+    edited = {one.id for one in payloads if isinstance(one, EditMade)}
+    changing = [
+        span
+        for span in with_any(views, bundle=used | {bundle for bundle, _ in said}, id=edited)
+        if span.id in edited
+        or (span.kind == "observation" and span.bundle in used)
+        or any(at == span.bundle and span.position <= n <= span.end_position for at, n in said)
+    ]
+    return vanishing, changing

@@ -1,0 +1,93 @@
+"""Previews. A preview runs the code that applying runs, on a copy that is thrown away."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from palacelog._change_results import Changes, Plan
+from palacelog._errors import PalaceError
+from palacelog._layout import Layout, private_file, private_folder
+from palacelog._text.names import make_id
+from palacelog.ledger._append import Operation
+from palacelog.ledger._database import explained, open_ledger
+from palacelog.ledger._drafts import Draft
+from palacelog.ledger._ledger import Ledger
+from palacelog.palace._parts import Parts
+from palacelog.palace._requests import local_now
+from palacelog.palace._setup import Setup
+from palacelog.projections._runner import checkpoint
+from palacelog.projections._scope import Scope
+from palacelog.recall._changes import Moment, changes, moment
+
+SCRATCH_SUFFIX = ".preview"
+
+_DRAFTS_AT_ONCE = 64
+
+
+def carry_out(
+    parts: Parts,
+    action: str,
+    drafts: Sequence[Draft],
+    notices: list[str],
+    *,
+    apply: bool,
+    plan: str | None = None,
+) -> Plan:
+    proposed = [payload for draft in drafts for payload in parts.ledger.would_append(draft)]
+    hash = make_id(*(payload.key + payload.fingerprint().hex() for payload in proposed))[:12]
+    if plan is not None and plan.strip().lower() != hash:
+        raise PalaceError(f"the plan is {hash} now, and not {plan}; preview it again")
+    operation, found = Operation.begin(action), Changes()
+    if proposed and apply:
+        found = _run(parts, operation, drafts)
+    elif proposed:
+        parts.views.catch_up()
+        with scratch_copy(parts.setup, parts) as ledger:
+            found = _run(
+                Parts(parts.setup._replace(layout=ledger.layout), ledger), operation, drafts
+            )
+    return Plan(
+        plan=hash,
+        applied=apply,
+        operation=operation.id if apply and proposed else None,
+        events=len(proposed),
+        changes=found,
+        notices=notices,
+    )
+
+
+@contextmanager
+def scratch_copy(setup: Setup, with_views_of: Parts | None = None) -> Iterator[Ledger]:
+    real = setup.layout
+    # Inside the palace, so that a copy which a crash leaves behind is as private as the original.
+    inside = private_folder(real.derived) if real.ledger.exists() else None
+    with TemporaryDirectory(SCRATCH_SUFFIX, dir=inside) as folder:
+        scratch = Layout(Path(folder))
+        if with_views_of:  # First, so that they are not ahead of the ledger's copy.
+            with_views_of.views.copy_into(scratch.derived)
+        if inside:
+            with (
+                closing(open_ledger(real)) as source,
+                closing(sqlite3.connect(private_file(scratch.ledger))) as copy,
+                explained(real.ledger),
+            ):
+                source.backup(copy)
+        with closing(Ledger(scratch, setup.settings.privacy_allowlist)) as ledger:
+            yield ledger
+
+
+def _run(parts: Parts, operation: Operation, drafts: Sequence[Draft]) -> Changes:
+    now, scope = local_now(), Scope()
+
+    def present() -> Moment:
+        parts.views.catch_up()
+        return parts.views.read(lambda views: moment(views, scope, checkpoint(views).number, now))
+
+    before, pending = present(), iter(drafts)
+    while some := list(islice(pending, _DRAFTS_AT_ONCE)):
+        parts.ledger.append(operation, some)
+    after = present()
+    return parts.views.read(lambda views: changes(views, scope, before, after))
