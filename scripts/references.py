@@ -10,6 +10,9 @@ import typer
 
 from palacelog._settings import Settings
 from palacelog.commands._main import app
+from palacelog.mcp._arguments import Parameter
+from palacelog.mcp._endpoint import SETS, Offer
+from palacelog.mcp._toolset import Offered, Toolset
 
 DOCS = Path(__file__).parent.parent / "docs"
 
@@ -21,6 +24,9 @@ stderr. The exit code is 0 when done, 1 when failed and 2 for wrong usage.
 _SETTINGS = """\
 Settings are a JSON object in `~/.palacelog/config.json`. The file is optional. An unknown key or
 value is an error that suggests the nearest one."""
+_MCP = """\
+Each description is the one that a model reads. `page` asks for a later page of a long result.
+[The MCP server](mcp.md) covers setting up, results and errors."""
 _VARIABLES = """\
 ## Environment variables
 
@@ -35,6 +41,7 @@ _VARIABLES = """\
 def pages() -> dict[str, str]:
     parts = {
         "cli.md": ["# Commands", _CLI, *_commands(typer.main.get_command(app), "palacelog")],
+        "mcp-tools.md": ["# MCP tools", _MCP, *_tools()],
         "settings.md": ["# Settings", _SETTINGS, _settings(), _VARIABLES],
     }
     return {name: "\n\n".join([_BANNER, *blocks]) + "\n" for name, blocks in parts.items()}
@@ -58,6 +65,36 @@ def _parameter(parameter: Any) -> list[str]:
     flags = [flag for flag in parameter.opts if flag.startswith("-")]
     default = f" Default: `{parameter.default}`." if parameter.default else ""
     return [f"`{' '.join(filter(None, [*flags, parameter.metavar]))}`", parameter.help + default]
+
+
+def _tools() -> Iterator[str]:
+    sets = {name: Toolset(Offer(name)).tools for name in SETS}
+    rows, sections = [], []
+    for name, tool in sets["all"].items():
+        twin = sets["mempalace"].get(f"mempalace_{name}")
+        core = "yes" * (name in sets["core"])
+        rows.append([f"`{name}`", tool.effect.value, core, f"`{twin.name}`" if twin else ""])
+        sections += [tool, twin] if twin and twin.function != tool.function else [tool]
+    yield _table(["In `all`", "Effect", "In `core`", "In `mempalace`"], rows)
+    for tool in sections:
+        yield from _tool(tool)
+
+
+def _tool(tool: Offered) -> Iterator[str]:
+    yield f"## {tool.name}"
+    yield tool.description
+    if tool.parameters:
+        yield _table(["Argument", "Type", "Default", "Meaning"], [*map(_argument, tool.parameters)])
+
+
+def _argument(parameter: Parameter) -> list[str]:
+    schema = parameter.schema()
+    kind = ", ".join(f"`{choice}`" for choice in schema.get("enum", ())) or schema["type"]
+    if parameter.is_required:
+        default = "required"
+    else:
+        default = "" if parameter.default is None else f"`{json.dumps(parameter.default)}`"
+    return [f"`{parameter.name}`", kind, default, parameter.description]
 
 
 def _settings() -> str:
