@@ -6,6 +6,15 @@ from typing import TYPE_CHECKING, Any
 from palacelog._version import VERSION as __version__
 
 if TYPE_CHECKING:
+    from palacelog._backup_results import (
+        Backup,
+        EventsImported,
+        Exported,
+        Loss,
+        Maintenance,
+        Recovered,
+        Restored,
+    )
     from palacelog._change_results import Changes, Plan, Purged, Revision, Version, Watch
     from palacelog._errors import (
         LedgerError,
@@ -52,6 +61,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Agent",
+    "Backup",
     "Changes",
     "Cited",
     "Closet",
@@ -59,6 +69,8 @@ __all__ = [
     "Compressed",
     "Context",
     "Drawer",
+    "EventsImported",
+    "Exported",
     "Fact",
     "FactChange",
     "FactStats",
@@ -69,6 +81,8 @@ __all__ = [
     "KnowledgeGraph",
     "LedgerError",
     "LogEntry",
+    "Loss",
+    "Maintenance",
     "MessageRef",
     "MineReport",
     "ModelError",
@@ -79,6 +93,8 @@ __all__ = [
     "Proposal",
     "Purged",
     "Queue",
+    "Recovered",
+    "Restored",
     "Revision",
     "Room",
     "Saved",
@@ -104,6 +120,7 @@ _HOMES = (
     "_errors",
     "_results",
     "_shape_results",
+    "_backup_results",
     "_change_results",
     "_import_results",
     "_session_results",

@@ -10,6 +10,7 @@ from palacelog._errors import PalaceError, UsageError
 from palacelog._version import VERSION
 from palacelog.commands import (
     _agents,
+    _backup,
     _browsing,
     _config,
     _curating,
@@ -94,8 +95,15 @@ _COMMANDS: dict[str, list[Callable[..., None] | tuple[str, typer.Typer]]] = {
         _revisiting.relocate,
         _watching.watch,
     ],
-    "Upkeep": [
+    "Copies": [
+        _backup.backup,
+        _backup.restore,
+        _backup.recover,
+        _backup.export,
         ("import", _import.app),
+    ],
+    "Upkeep": [
+        _backup.maintain,
         _upkeep.verify,
         _upkeep.rebuild,
         _upkeep.wait,
@@ -108,6 +116,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+_import.app.command("events")(_backup.import_events)
 for _panel, _commands in _COMMANDS.items():
     for _command in _commands:
         if isinstance(_command, tuple):

@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from palacelog.palace._facade.agents import AgentMethods
+from palacelog.palace._facade.backups import BackupMethods
 from palacelog.palace._facade.browsing import BrowsingMethods
 from palacelog.palace._facade.curating import CuratingMethods
 from palacelog.palace._facade.filing import FilingMethods
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 class Palace(
     FilingMethods,
+    BackupMethods,
     ImportMethods,
     RevisitingMethods,
     FollowingMethods,

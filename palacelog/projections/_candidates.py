@@ -39,10 +39,6 @@ def passage_ids(connection: Connection, hashes: Iterable[str]) -> list[int]:
     return list(connection.scalars(select(passages.c.id).where(passages.c.hash.in_(among(hashes)))))
 
 
-def passage_count(connection: Connection) -> int:
-    return connection.scalar(select(func.max(passages.c.id))) or 0
-
-
 def containing(connection: Connection, scope: Scope, text: str, limit: int) -> list[int]:
     """Passages that hold `text` as it is, newest first. This reads every text, so it is slow."""
     holds = func.instr(passages.c.text, text) > 0

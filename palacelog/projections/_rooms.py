@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import msgspec
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, bindparam, func, literal_column, select
 from sqlalchemy.dialects.sqlite import insert
 
 from palacelog.projections._projector import Batch, Projector
@@ -52,6 +52,12 @@ class Rooms(Projector):
         placed = Scope().select(drawers.c.id, drawers.c.room)
         yield from connection.execute(placed.order_by(drawers.c.id))
         yield from connection.execute(select(rooms).order_by(rooms.c.wing, rooms.c.name))
+
+
+def live_drawers(connection: Connection) -> int:
+    """Counted without reading them."""
+    total = select(func.sum(rooms.c.claims)).where(rooms.c.name == literal_column("''"))
+    return connection.scalar(total) or 0
 
 
 def _settle(connection: Connection, wing: str, gone: Sequence[Any], new: Sequence[Any]) -> None:

@@ -110,6 +110,7 @@ rooms = Table(
     Column("wing", Text, primary_key=True),
     Column("name", Text, primary_key=True),
     Column("claims", Integer, nullable=False),
+    Index("rooms_whole_wings", "name", "claims", sqlite_where=text("name = ''")),
     sqlite_with_rowid=False,
 )
 

@@ -11,6 +11,7 @@ from palacelog._results import Hit, Hits
 from palacelog._text.names import name_key
 from palacelog.projections import _candidates, _drawer_queries
 from palacelog.projections._keywords import best_passages, count_matches
+from palacelog.projections._rooms import live_drawers
 from palacelog.projections._scope import Scope
 from palacelog.projections._views import Views
 from palacelog.recall._matching import find_matches
@@ -63,7 +64,7 @@ def _hits(views: Views, meaning: Meaning, query: Query, scope: Scope, limit: int
         ranked = relevant(
             query,
             rank(query, candidates, bm25, cosines, holders),
-            size=_candidates.passage_count(connection),
+            size=live_drawers(connection),
             frequency=lambda term: count_matches(connection, term_match(term)),
         )
         return _presented(connection, query, ranked[:limit])

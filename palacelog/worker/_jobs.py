@@ -39,6 +39,9 @@ class Jobs:
             ("sweep", lambda: palace.sweep(_QUIET_SECONDS), _QUIET_SECONDS),
             ("mine watched folders", self._watch, 1.0),
             ("finish a purge", palace.finish_purge, 60.0),
+            # These run at the start too, which makes up for the times when no worker ran.
+            ("back up", palace.backup_if_due, 3600.0),
+            ("do upkeep", palace.maintain_if_due, 3600.0),
         ]
         jobs = [(partial(self._attempt, what, job), seconds) for what, job, seconds in work]
         for job, seconds in (*jobs, (self._stop_when_idle, 0.7), (palace.give_way, 0.25)):
