@@ -1,0 +1,64 @@
+"""Moving in from another tool."""
+
+import os
+
+from palacelog._errors import ModelError
+from palacelog._import_results import ImportReport
+from palacelog._progress import Progress, unreported
+from palacelog.palace._facade.upkeep import UpkeepMethods
+
+
+class ImportMethods(UpkeepMethods):
+    def import_mempalace(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        dry_run: bool = False,
+        wait: bool = False,
+        progress: Progress = unreported,
+    ) -> ImportReport:
+        """Bring over a MemPalace palace's drawers, diaries, triples, tunnels and identity.
+
+        `path` is its database, its folder or the folder above. It returns when keywords are
+        searchable, or with `wait` when vectors are too.
+        """
+        return self._import_store("mempalace", path, progress, dry_run=dry_run, wait=wait)
+
+    def import_claude_mem(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        dry_run: bool = False,
+        wait: bool = False,
+        progress: Progress = unreported,
+    ) -> ImportReport:
+        """The same for claude-mem's prompts, observations and summaries."""
+        return self._import_store("claude-mem", path, progress, dry_run=dry_run, wait=wait)
+
+    def _import_store(
+        self,
+        tool: str,
+        path: str | os.PathLike[str],
+        progress: Progress,
+        *,
+        dry_run: bool,
+        wait: bool,
+    ) -> ImportReport:
+        from palacelog.palace._importing import opened_import  # Loads the readers.
+
+        with opened_import(tool, path, self._setup.layout) as importing:
+            if dry_run:
+                return importing.preview(self._setup, progress)
+            self._recording.embedder_in_use()
+            if wait:
+                self.worker._wake()
+            report = importing.run(self._recording.ledger, progress)
+        self._engine.parts.views.catch_up(progress=progress)
+        if not wait:
+            self.worker._wake()
+            return report
+        try:
+            self.wait(progress=progress)
+        except ModelError as error:
+            report.notices.append(f"Search is degraded, and relies on keywords: {error}")
+        return report
