@@ -68,7 +68,7 @@ def mine(
     if as_json:
         show_json(report)
     else:
-        _show_report(report)
+        show_report(report)
     if report.skipped and not (report.filed or report.unchanged):
         raise typer.Exit(1)
 
@@ -100,7 +100,7 @@ def save(
 
 def show_saved(saved: Saved, *, as_json: bool) -> None:
     if saved.removed:
-        notice(_removed(saved.removed))
+        notice(removed_line(saved.removed))
     if saved.id is None:
         notice("Nothing was saved: all of it is private.")
     if as_json:
@@ -119,7 +119,7 @@ def given(text: str) -> str:
     return decode(data).rstrip("\n")
 
 
-def _show_report(report: MineReport) -> None:
+def show_report(report: MineReport) -> None:
     is_chats = report.mode == "convos"
     wholes = counted(report.filed, "conversation" if is_chats else "file")
     parts = counted(report.messages + report.chunks, "new message" if is_chats else "new drawer")
@@ -137,8 +137,8 @@ def _show_report(report: MineReport) -> None:
     for reason, count in report.ignored.items():
         show(one_line(f"Left out of chats, {reason}: {count:,}"))
     if report.removed:
-        show(_removed(report.removed))
+        show(removed_line(report.removed))
 
 
-def _removed(removed: Mapping[str, int]) -> str:
+def removed_line(removed: Mapping[str, int]) -> str:
     return "Removed for privacy: " + ", ".join(f"{kind} ({n:,})" for kind, n in removed.items())

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from palacelog._import_results import ImportReport
-from palacelog.commands._filing import _removed
+from palacelog.commands._filing import removed_line
 from palacelog.commands._options import Json, PalaceFolder, opened
 from palacelog.commands._output import counted, notice, one_line, show, show_json
 from palacelog.commands._progress_bars import progress_bars
@@ -81,12 +81,12 @@ def _finish(report: ImportReport, *, as_json: bool) -> None:
     if as_json:
         show_json(report)
     else:
-        _show_report(report)
+        show_report(report)
     if report.failed:
         raise typer.Exit(1)
 
 
-def _show_report(report: ImportReport) -> None:
+def show_report(report: ImportReport) -> None:
     kinds = [counted(count, _NOUNS.get(kind, kind)) for kind, count in report.imported.items()]
     verb = "Would import" if report.dry_run else "Imported"
     rest = f"{report.unchanged:,} unchanged, {sum(report.skipped.values()):,} skipped"
@@ -99,4 +99,4 @@ def _show_report(report: ImportReport) -> None:
     for reason, count in report.skipped.items():
         show(one_line(f"Skipped, {reason}: {count:,}"))
     if report.removed:
-        show(_removed(report.removed))
+        show(removed_line(report.removed))

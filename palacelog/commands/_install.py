@@ -9,7 +9,7 @@ import typer
 
 from palacelog._errors import SettingsError
 from palacelog._layout import Layout
-from palacelog.commands._filing import _show_report
+from palacelog.commands._filing import show_report
 from palacelog.commands._options import PalaceFolder, opened
 from palacelog.commands._output import counted, notice, one_line, show
 from palacelog.commands._progress_bars import progress_bars
@@ -187,4 +187,4 @@ def _backfill(palace: Palace, files: list[Path]) -> None:
     failures = [f"{skip.path}: {skip.reason}" for skip in report.skipped if skip.failed]
     for text in [*failures, *report.notices]:
         notice(text)
-    _show_report(report)
+    show_report(report)

@@ -44,11 +44,11 @@ class PrivacyFilter:
         if not text.isascii():
             text = _encodable(text)
         for _ in range(_ROUNDS):
-            spans = _private_spans(text, document) or find_secrets(text, self._allows)
+            spans = private_spans(text, document) or find_secrets(text, self._allows)
             if not spans:
                 return text
             text = _cut(text, spans, removed, document)
-        if _private_spans(text, document):
+        if private_spans(text, document):
             first = next(compiled(_TAG).finditer(text)).start()
             text = _cut(text, [(first, len(text), "private")], removed, document)
         return _cut(text, find_secrets(text, self._allows), removed, document)
@@ -110,7 +110,7 @@ class _Opening:
         self.fallback = 0
 
 
-def _private_spans(text: str, document: bool) -> list[Span]:
+def private_spans(text: str, document: bool) -> list[Span]:
     if "<" not in text or "vate" not in text.lower():
         return []
     spans: list[Span] = []

@@ -18,6 +18,7 @@ from palacelog.ledger._events import (
     FileMined,
     ForgetSet,
     HookHeard,
+    IdentitySet,
     MemoryImported,
     MessageMined,
     MoveMade,
@@ -148,8 +149,12 @@ class PurgePlan:
             return
         elif isinstance(payload, ChunkMined) and payload.file not in wholes:
             self._mark(payload.file, self._telling_lines(payload.text))
-        elif isinstance(payload, MemoryImported):
+        elif isinstance(payload, MemoryImported) or (
+            isinstance(payload, IdentitySet) and event.header.action == "import"
+        ):
             self._mark(IMPORTS, [payload.text])
+        elif isinstance(payload, TripleStated) and event.header.action == "import":
+            self._mark(IMPORTS, [f"{payload.subject} {payload.predicate} {payload.object}"])
         elif isinstance(payload, _InTurn) and payload.conversation not in wholes:
             self._mark_in_turn(payload)
         self._erase(event)
@@ -178,7 +183,7 @@ class PurgePlan:
             marked.update(text for text in texts if text.strip())
 
     def _erase(self, event: Event) -> None:
-        """An older version goes alone. With the last one, the key goes, or an older would be live."""
+        """An older version goes alone. The last takes all, or an older one would be live."""
         self.erased[event.number] = event
         versions = self._ledger.versions(event.payload.key) if event.payload else []
         last = next((one for one in versions if not isinstance(one.payload, Retracted)), None)

@@ -90,11 +90,11 @@ class TripleDraft(Draft, frozen=True, kw_only=True):
     wing: str | None = None
 
     def entries(self, live: Live) -> Iterator[Entry]:
-        history = _History(self.wording, live)
+        history = History(self.wording, live)
         start, end = self._period(history.periods)
         if end_of(end) <= start_of(start):
             raise _ends_too_soon(history.title, start, end)
-        met = [one for one in history.periods if _overlaps(one, start, end)]
+        met = [one for one in history.periods if overlaps(one, start, end)]
         # The same start corrects a period's end, and the same end gives it the start it lacked.
         kept = [
             one
@@ -141,11 +141,11 @@ class EndingDraft(Draft, frozen=True, kw_only=True):
         yield Entry(self.period(live))
 
     def period(self, live: Live) -> TripleStated:
-        history = _History(self.wording, live)
+        history = History(self.wording, live)
         derived = [
             replace(one, id=history.vacant().id)
             for one in self.derived
-            if not any(_overlaps(held, one.valid_from, one.valid_to) for held in history.periods)
+            if not any(overlaps(held, one.valid_from, one.valid_to) for held in history.periods)
         ]
         periods = sorted([*history.periods, *derived], key=lambda one: start_of(one.valid_from))
         if not periods:
@@ -185,7 +185,7 @@ class SupersedingDraft(Draft, frozen=True, kw_only=True):
         yield from replace(self.new, valid_from=at, wing=self.new.wing or ended.wing).entries(live)
 
 
-class _History:
+class History:
     """The live periods of one fact, the earliest first."""
 
     def __init__(self, wording: Wording, live: Live) -> None:
@@ -211,7 +211,7 @@ class _History:
         return TripleStated(id=id, subject=subject, predicate=predicate, object=object)
 
 
-def _overlaps(period: TripleStated, start: str | None, end: str | None) -> bool:
+def overlaps(period: TripleStated, start: str | None, end: str | None) -> bool:
     return start_of(period.valid_from) < end_of(end) and start_of(start) < end_of(period.valid_to)
 
 

@@ -12,14 +12,15 @@ from palacelog.ledger._events import (
     ConversationMined,
     EmbedderChosen,
     MarkSet,
+    PauseSet,
     Payload,
     Retracted,
 )
 from palacelog.ledger._header import Event
 from palacelog.ledger._ledger import Ledger
 
-# Nobody asked for these, so an `undo` that names no operation passes over them.
-_UNASKED = ("capture", "choose-embedder", "watch")
+# An `undo` that names no operation passes over them.
+_UNASKED = ("capture", "choose-embedder", "watch", "pause", "resume")
 
 
 class Reversal(NamedTuple):
@@ -93,8 +94,8 @@ def _units(events: Sequence[Event]) -> Iterator[list[Payload]]:
 def _is_reversible(payload: Payload, action: str) -> bool:
     if action == "purge":  # The text is gone, but it may be let in again.
         return isinstance(payload, MarkSet)
-    # A chunk is nothing by itself, and another version of its file may list it.
-    return not isinstance(payload, ChunkMined | EmbedderChosen)
+    # A chunk is nothing by itself, and a pause that has been must stay on record.
+    return not isinstance(payload, ChunkMined | EmbedderChosen | PauseSet)
 
 
 def _before(versions: Sequence[Event], operation: str) -> Entry | None:

@@ -1,7 +1,7 @@
 """Every tool. A new one is a function in `_tools` and a line here; then run `make docs`."""
 
 from palacelog.mcp._tool import Effect, Tool
-from palacelog.mcp._tools import agents, browsing, filing, finding, graph, layers
+from palacelog.mcp._tools import agents, browsing, changing, filing, finding, graph, layers
 
 TOOLS = (
     Tool(layers.status, core=True, mempalace=True, short=True),
@@ -14,6 +14,9 @@ TOOLS = (
     Tool(filing.check_duplicate, mempalace=True, short=True),
     Tool(filing.add_drawer, Effect.ADDS, core=True, mempalace=filing.add_drawer_to_room),
     Tool(filing.delete_drawer, Effect.RETIRES, mempalace=True),
+    Tool(changing.update_drawer, Effect.RETIRES),
+    Tool(changing.history),
+    Tool(changing.undo, Effect.RETIRES),
     Tool(browsing.list_wings, mempalace=True),
     Tool(browsing.list_rooms, mempalace=True),
     Tool(browsing.get_taxonomy, mempalace=True),

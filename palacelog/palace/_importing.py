@@ -24,7 +24,7 @@ from palacelog.ledger._events import (
 )
 from palacelog.ledger._ledger import Ledger
 from palacelog.ledger._marks import IMPORTS, Marks
-from palacelog.ledger._triple_drafts import Wording, _History, _overlaps
+from palacelog.ledger._triple_drafts import History, Wording, overlaps
 from palacelog.palace._graph_arguments import checked_triple
 from palacelog.palace._recording import MAX_IDENTITY_LENGTH
 from palacelog.palace._rehearsing import scratch_copy
@@ -104,11 +104,11 @@ class _PeriodDraft(Draft, frozen=True, kw_only=True):
 
     def entries(self, live: Live) -> Iterator[Entry]:
         try:
-            history = _History(self.wording, live)
+            history = History(self.wording, live)
         except UsageError:  # A whole part is private, which the receipt shows.
             return
         bounds = (self.valid_from, self.valid_to)
-        if met := [one for one in history.periods if _overlaps(one, *bounds)]:
+        if met := [one for one in history.periods if overlaps(one, *bounds)]:
             yield from (Entry(one) for one in met if (one.valid_from, one.valid_to) == bounds)
         elif not Marks(IMPORTS, live).has(" ".join(self.wording.names())):
             period = replace(history.vacant(), valid_from=bounds[0], valid_to=bounds[1])

@@ -32,7 +32,7 @@ def mine_chats(
         tally.ignored += result.ignored
         where = (result.cwd, result.remote)
         if not to.wing and any(where) and where not in wings:
-            wings[where] = _wing(projects, tally, *where)
+            wings[where] = wing_of(projects, tally, *where)
         filing = to.filing(to.wing or wings.get(where) or _routed(routes, result))
         characters = sum(len(message.text) + 500 for message in result.messages)
         tally.add(draft_of(result, name, modified, filing), name, characters)
@@ -74,7 +74,7 @@ def _is_exported(file: Path, export: Path) -> bool:
     return file.suffix == ".json" and export in file.parents[:2]
 
 
-def _wing(projects: Projects, tally: Tally, cwd: str | None, remote: str | None) -> str:
+def wing_of(projects: Projects, tally: Tally, cwd: str | None, remote: str | None) -> str:
     """The wing of the project that a conversation ran in."""
     wing, location, problem = projects.of_session(cwd, remote)
     if location:

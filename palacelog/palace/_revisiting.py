@@ -1,5 +1,6 @@
 """Going back: undoing an operation, a drawer's versions, and the difference between two times."""
 
+from collections.abc import Collection
 from datetime import datetime
 
 from sqlalchemy import Connection
@@ -23,9 +24,13 @@ class Revisiting:
         self._ledger = parts.ledger
         self._reading = reading
 
-    def undo(self, operation: str | None, *, apply: bool, plan: str | None) -> Plan:
+    def undo(
+        self, operation: str | None, spare: Collection[str], *, apply: bool, plan: str | None
+    ) -> Plan:
         id = operation_id(self._ledger, operation)
         action, drafts, kept = reversal(self._ledger, id)
+        if action in spare:
+            raise UsageError(f"operation {id} is a {action}, which only `palacelog undo` reverses")
         notices = [f"{'Undoing' if drafts else 'Nothing is left to undo of'} {action} {id}."]
         if action == "purge":
             notices.append("Purged text does not come back, but its source may be mined again.")

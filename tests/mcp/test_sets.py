@@ -42,10 +42,10 @@ CALLS = {
     "delete_drawer": ({"drawer_id": "{id}"}, "success drawer_id"),
 }
 WRITING = {"add_drawer", "kg_add", "diary_write"}
-DESTRUCTIVE = {"delete_drawer", "kg_invalidate", "kg_supersede"}
+DESTRUCTIVE = {"delete_drawer", "kg_invalidate", "kg_supersede", "update_drawer", "undo"}
 CORE = {"status", "search", "timeline", "get_observations", "wake_up", "add_drawer"}
 NAMES = {
-    "all": {*CALLS, "kg_supersede"},
+    "all": {*CALLS, "kg_supersede", "update_drawer", "history", "undo"},
     "core": CORE,
     "mempalace": {f"mempalace_{name}" for name, (_, keys) in CALLS.items() if keys},
 }

@@ -1,3 +1,4 @@
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 from tests.mcp.clients import ids_in
@@ -73,3 +74,15 @@ def test_three_servers_the_worker_and_a_mine_write_at_once(connect, shared, tmp_
 
     rooms = clients["stdio", "all"].json("list_rooms", wing="crowd")["rooms"]
     assert rooms == {"mined": 40, "saved": 100}
+
+
+def test_a_drawer_is_updated_and_the_update_is_found_in_its_history_and_undone(server):
+    id = server.json("add_drawer", wing="notes", content="The okapi port is 8080")["drawer_id"]
+    assert server.json("update_drawer", drawer_id=id, content="The okapi port is 9090")["success"]
+
+    first, second = re.findall(r"operation (\w{8})", server.text("history", drawer_id=id))
+
+    assert server.json("undo", operation=second)["changed"] == 1
+    assert "8080" in server.text("get_observations", ids=id)
+    assert server.json("undo", operation=first, dry_run=True)["applied"] is False
+    assert not any("purge" in name for name in server.tools)

@@ -1,4 +1,6 @@
 import json
+import re
+import shutil
 import subprocess
 import sys
 
@@ -15,7 +17,7 @@ def is_gone(palace, *ids):
     stored = bytes_of(palace.path).lower()
     assert [word for word in (b"ocarp447", *(id.encode() for id in ids)) if word in stored] == []
     assert palace.verify().problems == []
-    return palace.search("Xylocarp4471") == []
+    return not any(hit.matches for hit in palace.search("Xylocarp4471"))
 
 
 def test_a_note_goes_with_its_versions_and_all_that_was_made_of_them(palace):
@@ -175,3 +177,17 @@ def test_automatic_backups_are_replaced_and_a_killed_purge_is_finished(palace):
     assert is_gone(palace)
     (new,) = (palace.path / "backups").iterdir()
     assert new != old
+
+
+def test_what_was_imported_and_purged_stays_gone_on_a_second_import(palace, data, tmp_path):
+    shutil.unpack_archive(data / "stores/mempalace-3.11.tar.gz", tmp_path)
+    store = next(tmp_path.rglob("chroma.sqlite3"))
+    palace.import_mempalace(store)
+    assert palace.graph.query_entity("Mira", include_ended=True)
+
+    assert palace.purge(match="Mira").drawers
+    palace.import_mempalace(store)
+
+    assert not re.search(rb"(?i)\bmira (agreed|works|is)\b", bytes_of(palace.path))
+    assert palace.graph.query_entity("Mira", include_ended=True) == []
+    assert not any("Mira" in drawer.text for drawer in palace.drawers())

@@ -67,7 +67,7 @@ def add_drawer_to_room(
 
 
 def delete_drawer(call: Call, drawer_id: Id) -> Json:
-    """Forget a drawer: hide it from every search and summary. The ledger keeps its text."""
+    """Forget a drawer: hide it from every search and summary. Undo brings it back."""
     (drawer,) = call.palace.forget(drawer_id)
     return {"success": True, "drawer_id": drawer.id}
 

@@ -1,7 +1,7 @@
 """Previews, undo, history and erasure."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,11 +20,19 @@ _SHORTEST_MATCH = 3
 
 class RevisitingMethods(Core):
     def undo(
-        self, operation: str | None = None, *, dry_run: bool = False, plan: str | None = None
+        self,
+        operation: str | None = None,
+        *,
+        dry_run: bool = False,
+        plan: str | None = None,
+        spare: Collection[str] = (),
     ) -> Plan:
-        """Reverse an operation, by default the last one asked for, by appending another."""
+        """Reverse an operation, by default the last one asked for, by appending another.
+
+        It refuses an operation whose action is in `spare`.
+        """
         self._require()
-        done = self._engine.revisiting.undo(operation, apply=not dry_run, plan=plan)
+        done = self._engine.revisiting.undo(operation, spare, apply=not dry_run, plan=plan)
         self.worker._wake()
         return done
 

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from msgspec.structs import replace
 
-from palacelog.ledger._privacy import _private_spans
+from palacelog.ledger._privacy import private_spans
 from palacelog.ledger._secret_matching import Span
 from palacelog.ledger._secrets import find_secrets
 from palacelog.sources._stores.model import Memory
@@ -23,11 +23,11 @@ def without_cut_spans(chunks: Sequence[Memory]) -> Iterator[Memory]:
         yield chunks[0]
         return
     whole, starts = _stitched(chunks)
-    spans = [*_private_spans(whole, True), *find_secrets(whole, lambda _: False)]
+    spans = [*private_spans(whole, True), *find_secrets(whole, lambda _: False)]
     if chunks[0].kind == "exchange":  # An unclosed tag hides the rest of its exchange.
         asked = [at for at, one in zip(starts, chunks, strict=True) if one.text.startswith("> ")]
         for first, last in pairwise([0, *asked, len(whole)]):
-            found = _private_spans(whole[first:last].rstrip(), False)
+            found = private_spans(whole[first:last].rstrip(), False)
             spans += [(first + start, first + end, kind) for start, end, kind in found]
     spans = sorted(set(spans))
     for start, chunk in zip(starts, chunks, strict=True):
