@@ -36,6 +36,8 @@ class ModelChoice(NamedTuple):
     source: Path | HubRevision
     tokenizer: ModelFile
     graph: ModelFile
+    unrelated: float = 0.2
+    """The cosine that the nearest of about ten unrelated texts reaches."""
 
     @property
     def identity(self) -> str:

@@ -1,6 +1,5 @@
 """Turns texts into vectors, on all cores."""
 
-import os
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -11,7 +10,7 @@ from numpy.typing import NDArray
 
 from palacelog.models._choice import ModelChoice
 from palacelog.models._files import locate
-from palacelog.models._graph import Graph
+from palacelog.models._graph import Graph, usable_cores
 from palacelog.models._windows import Windows
 
 # Enough work to keep the threads busy while the caller stores a result, and little enough
@@ -26,6 +25,9 @@ class Embedder(Protocol):
     def embed(self, texts: Sequence[str]) -> Iterator[NDArray[np.float32]]:
         """Yield for each text, in order, a matrix with one unit vector per window of the text."""
 
+    def embed_query(self, text: str) -> NDArray[np.float32]:
+        """One unit vector for a text that is searched for."""
+
     def close(self) -> None: ...
 
 
@@ -35,7 +37,7 @@ def load_embedder(choice: ModelChoice, threads: int = 0) -> Embedder:
     graph = Graph(locate(choice.source, choice.graph))
     # A graph that does not fit its tokenizer fails here, and not in the middle of a mine.
     graph.vector(windows.of("a")[0])
-    return _OnnxEmbedder(choice, windows, graph, threads or _usable_cores())
+    return _OnnxEmbedder(choice, windows, graph, threads or usable_cores())
 
 
 class _OnnxEmbedder:
@@ -53,6 +55,10 @@ class _OnnxEmbedder:
             yield np.stack([self._graph.vector(windows[0])])
         else:
             yield from self._in_pool(texts)
+
+    def embed_query(self, text: str) -> NDArray[np.float32]:
+        mean = np.mean([self._graph.vector(ids) for ids in self._windows.of(text)], axis=0)
+        return np.asarray(mean / np.linalg.norm(mean), dtype=np.float32)
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
@@ -76,9 +82,3 @@ class _OnnxEmbedder:
             for futures in pending:
                 for future in futures:
                     future.cancel()
-
-
-def _usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1

@@ -17,8 +17,7 @@ def locate(source: Path | HubRevision, file: ModelFile) -> Path:
             raise ModelError(f"{path} was changed or removed while in use; run the command again")
         return path
     cache = hub_cache()
-    repository = f"models--{source.repository.replace('/', '--')}"
-    path = cache / repository / "snapshots" / source.commit / file.name
+    path = snapshot(source) / file.name
     if _holds(path, file):
         return path
     path = _download(source, file, cache, replace=path.exists())
@@ -28,6 +27,21 @@ def locate(source: Path | HubRevision, file: ModelFile) -> Path:
             "check your proxy and HF_ENDPOINT, and try again"
         )
     return path
+
+
+def repository_folder(repository: str) -> Path:
+    return hub_cache() / f"models--{repository.replace('/', '--')}"
+
+
+def snapshot(source: HubRevision) -> Path:
+    return repository_folder(source.repository) / "snapshots" / source.commit
+
+
+def own_folder(source: Path | HubRevision) -> Path:
+    """For what is made from a model: beside its download, and never in a user's own folder."""
+    if isinstance(source, Path):
+        return hub_cache() / ".palacelog"
+    return repository_folder(source.repository) / "palacelog"
 
 
 def hub_cache() -> Path:

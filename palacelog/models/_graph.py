@@ -29,19 +29,7 @@ class Graph:
             raise ModelError(f"{path} wants the input {min(unknown)!r}; {_ADVICE}")
 
     def vector(self, ids: list[int]) -> NDArray[np.float32]:
-        # Always a batch of one: an int8 graph takes its scale from the whole batch, so a text's
-        # vector would depend on its neighbours.
-        ids = ids or [0]
-        rows = {
-            "input_ids": ids,
-            "attention_mask": [1] * len(ids),
-            "token_type_ids": [0] * len(ids),
-        }
-        feed = {name: np.array([rows[name]], dtype=kind) for name, kind in self._inputs.items()}
-        try:
-            (output,) = self._session.run(self._outputs, feed)
-        except Exception as error:  # onnxruntime's errors have no base of their own
-            raise ModelError(f"{self._path} failed ({one_line(error)}); {_ADVICE}") from error
+        output = self._run(ids or [0], [])
         if output.ndim not in (2, 3):
             raise ModelError(f"{self._path} gives no vector for a text; {_ADVICE}")
         states: NDArray[np.float32] = output[0].astype(np.float32, copy=False)
@@ -50,6 +38,33 @@ class Graph:
         if not np.isfinite(length) or length == 0:
             raise ModelError(f"{self._path} gave a vector of zeros or NaN; {_ADVICE}")
         return np.asarray(pooled / length, dtype=np.float32)
+
+    def logit(self, first: list[int], second: list[int]) -> float:
+        """What a cross-encoder makes of a pair of texts."""
+        logit = float(self._run(first, second).flat[0])
+        if not np.isfinite(logit):
+            raise ModelError(f"{self._path} gave NaN; delete it, and it is built again")
+        return logit
+
+    def _run(self, first: list[int], second: list[int]) -> NDArray[Any]:
+        # Always a batch of one: an int8 graph takes its scale from the whole batch, so a text's
+        # vector would depend on its neighbours.
+        rows = {
+            "input_ids": first + second,
+            "attention_mask": [1] * (len(first) + len(second)),
+            "token_type_ids": [0] * len(first) + [1] * len(second),
+        }
+        feed = {name: np.array([rows[name]], dtype=kind) for name, kind in self._inputs.items()}
+        try:
+            return np.asarray(self._session.run(self._outputs, feed)[0])
+        except Exception as error:  # onnxruntime's errors have no base of their own
+            raise ModelError(f"{self._path} failed ({one_line(error)}); {_ADVICE}") from error
+
+
+def usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 def _open_session(path: Path) -> Any:

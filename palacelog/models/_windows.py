@@ -11,10 +11,11 @@ from palacelog.models._files import one_line
 
 
 class Windows:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, tokens: int = WINDOW_TOKENS) -> None:
         try:
             self._tokenizer = Tokenizer.from_file(path).compile()
             self._opening, self._closing = self._special_tokens()
+            self._room = tokens - len(self._opening) - len(self._closing)
         except (OSError, ValueError) as error:
             raise ModelError(
                 f"{path} is not a usable tokenizer ({one_line(error)}); "
@@ -24,10 +25,14 @@ class Windows:
     def of(self, text: str) -> list[list[int]]:
         """At least one window. They are of even length, so that none is a meaningless scrap."""
         ids = self._encode(text)
-        room = WINDOW_TOKENS - len(self._opening) - len(self._closing)
-        count = max(1, -(-len(ids) // room))
+        count = max(1, -(-len(ids) // self._room))
         edges = [len(ids) * number // count for number in range(count + 1)]
         return [self._opening + ids[start:end] + self._closing for start, end in pairwise(edges)]
+
+    def beginning(self, text: str, tokens: int) -> list[int]:
+        """One window, with as much of the text as fits into so many tokens."""
+        room = tokens - len(self._opening) - len(self._closing)
+        return self._opening + self._encode(text)[:room] + self._closing
 
     def _encode(self, text: str, *, framed: bool = False) -> list[int]:
         # A lone surrogate, as in an undecodable argument, is refused by the tokenizer.
