@@ -83,6 +83,7 @@ def read_lines(path: Path) -> Iterator[Record]:
 
 def _record(line: _Line) -> Record:
     fields = {name: getattr(line, name) for name in Header._fields}
-    header = Header(**fields | {name: bytes.fromhex(fields[name]) for name in _BLOBS})
+    fields |= {name: bytes.fromhex(fields[name]) for name in _BLOBS}
+    header = Header(**fields)
     salt = None if line.salt is None else bytes.fromhex(line.salt)
     return Record(line.number, header, bytes.fromhex(line.hash), line.state, salt, line.body)

@@ -141,7 +141,8 @@ class _Mending:
         self._lost_types: Counter[str] = Counter()
         self._reached = last_event(connection)[0]
         query = "SELECT recorded_at FROM events WHERE number = ?"
-        (self._time,) = connection.execute(query, (self._reached,)).fetchone() or (None,)
+        last = connection.execute(query, (self._reached,)).fetchone()
+        self._time: str | None = last[0] if last else None
 
     def take(self, unit: list[Record]) -> None:
         new = []

@@ -99,14 +99,15 @@ def stand_in_fingerprint(header: Header) -> bytes:
 def purged_events(connection: sqlite3.Connection) -> set[tuple[str, int]]:
     """The origin and sequence of every event that a sound PurgeDone lists."""
     listed: set[tuple[str, int]] = set()
-    for salt, body, *fields in connection.execute(
-        f"SELECT salt, body, {HEADER_COLUMNS} FROM keys JOIN events USING (number) "
+    for hash, salt, body, *fields in connection.execute(
+        f"SELECT hash, salt, body, {HEADER_COLUMNS} FROM keys JOIN events USING (number) "
         "JOIN payloads USING (number) WHERE key BETWEEN ? AND ?",
         (PurgeDone.key_of(""), PurgeDone.key_of("\U0010ffff")),
     ):
         try:
-            payload = checked_payload(Header(*fields), salt, body)
-        except (Unsound, TypeError):
+            check_header(header := Header(*fields), hash)
+            payload = checked_payload(header, salt, body)
+        except Unsound:
             continue  # The walk along the chain reports it.
         if isinstance(payload, PurgeDone):
             listed.update(payload.events)

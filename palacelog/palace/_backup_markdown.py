@@ -43,7 +43,7 @@ def export_markdown(layout: Layout, drawers: Sequence[Drawer], target: Path) -> 
 
 def _file_names(names: Iterable[str]) -> dict[str, str]:
     """Names that every file system takes, and that differ even where case is ignored."""
-    files = {}
+    files: dict[str, str] = {}
     for name in sorted(names):
         key = name_key(name)
         safe = re.sub(r"[^\w-]+", "-", key).strip("-")

@@ -15,13 +15,13 @@ from palacelog._backup_results import (
 from palacelog._errors import LedgerError, UsageError
 from palacelog._progress import Progress, unreported
 from palacelog._text.dates import When
-from palacelog.palace._facade.core import Core
+from palacelog.palace._facade.revisiting import RevisitingMethods
 from palacelog.palace._requests import Filters, existing_path
 
 _Path = str | os.PathLike[str]
 
 
-class BackupMethods(Core):
+class BackupMethods(RevisitingMethods):
     def backup(self, path: _Path, *, vectors: bool = False, force: bool = False) -> Backup:
         """Write the ledger and the settings to one file, and verify it by reading it back."""
         from palacelog.palace._backups import back_up
@@ -120,5 +120,5 @@ class BackupMethods(Core):
         self._require()
 
     def _finish_any_purge(self) -> None:
-        if finish := getattr(self, "_finish_purge", None):
-            finish()
+        for notice in self._finish_purge():
+            self._setup.notify(notice)
