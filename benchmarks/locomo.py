@@ -35,7 +35,9 @@ def main() -> None:
         os.environ.clear()
         os.environ.update(environment, PALACELOG_WORKER="off")
         try:
-            outcomes, notices = _ask_all(conversations, options.keep or Path(scratch))
+            outcomes, notices = _ask_all(
+                conversations, options.keep or Path(scratch), options.rerank
+            )
         except palacelog.PalaceError as error:
             raise BenchmarkError(str(error)) from error
     if options.details:
@@ -63,11 +65,14 @@ def _options() -> argparse.Namespace:
     add("data", type=Path, help="locomo10.json, or a part of it; may be compressed as .xz")
     add("--keep", type=Path, metavar="DIR", help="keep the palaces here, and reuse those it holds")
     add("--details", type=Path, metavar="FILE", help="write each question's sessions as JSON Lines")
+    add("--rerank", action="store_true", help="add the cross-encoder")
     add("--json", action="store_true", help="print the figures as JSON")
     return parser.parse_args()
 
 
-def _ask_all(conversations: list[Conversation], folder: Path) -> tuple[list[Outcome], Counter[str]]:
+def _ask_all(
+    conversations: list[Conversation], folder: Path, rerank: bool
+) -> tuple[list[Outcome], Counter[str]]:
     outcomes, notices = [], Counter()
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
@@ -79,7 +84,7 @@ def _ask_all(conversations: list[Conversation], folder: Path) -> tuple[list[Outc
                 _mine(palace, conversation, folder / name / "source")
                 progress.update(task, description=f"Asking {name}")
                 for text, category, gold in conversation.questions:
-                    found = _sessions(palace, text, now, notices)
+                    found = _sessions(palace, text, now, notices, rerank)
                     outcomes.append(Outcome(name, text, category, sorted(gold), found))
                     progress.advance(task)
             progress.console.print(f"{name}: {len(conversation.questions)} questions asked")
@@ -95,11 +100,11 @@ def _mine(palace, conversation: Conversation, source: Path) -> None:
     palace.wait()
 
 
-def _sessions(palace, question: str, now, notices: Counter[str]) -> list[str]:
+def _sessions(palace, question: str, now, notices: Counter[str], rerank: bool) -> list[str]:
     """Ask for more hits until they span enough sessions, or run out."""
     limit = _FIRST_LIMIT
     while True:
-        hits = palace.search(question, limit=limit, now=now)
+        hits = palace.search(question, limit=limit, now=now, rerank=rerank)
         sessions = list(dict.fromkeys(hit.session for hit in hits))
         if len(sessions) >= max(CUTOFFS) or len(hits) < limit:
             notices.update(hits.notices)

@@ -71,6 +71,8 @@ class Drawer(Struct, frozen=True, kw_only=True):
 class Hit(Drawer, frozen=True, kw_only=True):
     score: float
     """Orders the hits of one search, and means nothing between searches."""
+    signals: dict[str, float]
+    """What each signal adds to the score."""
     similarity: float | None
     """The cosine to the query, or None when it has no vector yet."""
     matches: list[tuple[int, int]]

@@ -9,7 +9,7 @@ import msgspec
 import typer
 
 from palacelog._settings import Settings
-from palacelog.commands._main import app
+from palacelog.commands._main import build_app
 from palacelog.mcp._arguments import Parameter
 from palacelog.mcp._endpoint import SETS, Offer
 from palacelog.mcp._toolset import Offered, Toolset
@@ -40,7 +40,11 @@ _VARIABLES = """\
 
 def pages() -> dict[str, str]:
     parts = {
-        "cli.md": ["# Commands", _CLI, *_commands(typer.main.get_command(app), "palacelog")],
+        "cli.md": [
+            "# Commands",
+            _CLI,
+            *_commands(typer.main.get_command(build_app()), "palacelog"),
+        ],
         "mcp-tools.md": ["# MCP tools", _MCP, *_tools()],
         "settings.md": ["# Settings", _SETTINGS, _settings(), _VARIABLES],
     }

@@ -17,7 +17,13 @@ from palacelog.commands._options import (
     opened,
 )
 from palacelog.commands._output import inert, notice, show_json, show_table
-from palacelog.commands._rendering import fact_line, first_words, heading, highlighted, origin
+from palacelog.commands._rendering import (
+    fact_line,
+    first_words,
+    heading,
+    origin,
+    shown_hit,
+)
 
 
 def search(
@@ -39,6 +45,12 @@ def search(
     before: Before = None,
     known_at: KnownAt = None,
     limit: Annotated[int, typer.Option("--limit", metavar="N", help="The most hits to show.")] = 5,
+    rerank: Annotated[
+        bool, typer.Option("--rerank", help="Have a second, slower model read the best hits.")
+    ] = False,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Show what each signal adds to a hit's score.")
+    ] = False,
     as_json: Json = False,
     folder: PalaceFolder = None,
 ) -> None:
@@ -57,12 +69,13 @@ def search(
         since=since,
         before=before,
         known_at=known_at,
+        rerank=rerank,
     )
     if as_json:
         show_json(list(hits))
     else:
         facts = "\n".join(map(fact_line, hits.facts))
-        blocks = [facts, *(f"{heading(hit)}\n{highlighted(hit.text, hit.matches)}" for hit in hits)]
+        blocks = [facts, *(shown_hit(hit, explained=explain) for hit in hits)]
         _output.show("\n\n".join(filter(None, blocks)) or "Nothing relevant.")
     if hits.elsewhere:
         wings = ", ".join(f"{name} ({count})" for name, count in hits.elsewhere.items())

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from palacelog._import_results import ImportReport
+from palacelog.commands._backup import import_events
 from palacelog.commands._filing import removed_line
 from palacelog.commands._options import Json, PalaceFolder, opened
 from palacelog.commands._output import counted, notice, one_line, show, show_json
@@ -100,3 +101,6 @@ def show_report(report: ImportReport) -> None:
         show(one_line(f"Skipped, {reason}: {count:,}"))
     if report.removed:
         show(removed_line(report.removed))
+
+
+app.command("events")(import_events)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import typer
 
-from palacelog._results import Drawer
+from palacelog._results import Drawer, Hit
 from palacelog._text.titles import clipped
 from palacelog.commands._output import inert, one_line
 from palacelog.projections._graph.fact import Fact
@@ -22,6 +22,12 @@ def heading(drawer: Drawer) -> str:
 def fact_line(fact: Fact) -> str:
     since = f" (since {fact.valid_from[:10]})" if fact.valid_from else ""
     return f"{typer.style('Fact:', fg='cyan', bold=True)} {one_line(f'{fact}{since}')}"
+
+
+def shown_hit(hit: Hit, *, explained: bool) -> str:
+    shares = ", ".join(f"{name} {value:+.2f}" for name, value in hit.signals.items())
+    why = [typer.style(f"score {hit.score:.2f}: {shares}", dim=True)] if explained else []
+    return "\n".join([heading(hit), *why, highlighted(hit.text, hit.matches)])
 
 
 def origin(drawer: Drawer) -> str:

@@ -11,6 +11,7 @@ from palacelog._errors import ModelError
 from palacelog.ledger._ledger import Ledger
 from palacelog.ledger._spool import drain
 from palacelog.models._embedder import Embedder, load_embedder
+from palacelog.models._reranker import Reranker, load_reranker
 from palacelog.palace._setup import Setup
 from palacelog.projections._vector_index import VectorIndex
 from palacelog.projections._vector_queries import VectorQueries
@@ -34,6 +35,7 @@ class Parts:
         self.stopping = threading.Event()
         self._loading = threading.Lock()
         self._embedder: Embedder | None = None
+        self._reranker: Reranker | None = None
         self._failure: tuple[float, str] | None = None
 
     def embedder(self) -> Embedder:
@@ -48,6 +50,12 @@ class Parts:
                     self._failure = (time.monotonic() + _RETRY_MODEL_SECONDS, str(error))
                     raise
             return self._embedder
+
+    def reranker(self) -> Reranker:
+        with self._loading:
+            if self._reranker is None:
+                self._reranker = load_reranker(self.setup.settings.embedding_threads)
+            return self._reranker
 
     def freshen(self) -> str | None:
         """Let a reader see what has been written. Returns a notice when time runs out first."""
@@ -67,3 +75,5 @@ class Parts:
         self.stopping.set()
         if self._embedder:
             self._embedder.close()
+        if self._reranker:
+            self._reranker.close()

@@ -81,6 +81,7 @@ class SearchRequest(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     limit: int
     now: datetime
     filters: Filters
+    rerank: bool = False
 
     def __post_init__(self) -> None:
         if not self.query.strip():

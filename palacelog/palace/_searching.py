@@ -1,5 +1,7 @@
 """Searching, with whatever indexes can be had in time."""
 
+from functools import partial
+
 from sqlalchemy import Connection
 
 from palacelog._errors import PalaceError
@@ -34,6 +36,8 @@ class Searching:
         )
         with parts.index.chroma.kept():
             meaning = self._meaning(query.text, notices, is_resident=is_resident)
+            if request.rerank:
+                meaning = meaning._replace(read=partial(parts.reranker().scores, query.text))
             hits = search(parts.views, meaning, query, scope, request.limit)
 
         def facts(views: Connection) -> list[Fact]:
@@ -47,7 +51,7 @@ class Searching:
     def _meaning(self, text: str, notices: list[str], *, is_resident: bool) -> Meaning:
         queries = self._parts.vector_queries
         try:
-            vector = next(self._parts.embedder().embed([text])).mean(axis=0)
+            vector = self._parts.embedder().embed_query(text)
         except PalaceError as error:
             notices.append(_by_keywords(error))
             return _NO_MEANING
@@ -67,7 +71,11 @@ class Searching:
                 return []
             return found
 
-        return Meaning(nearest, lambda hashes: queries.cosines(vector, hashes))
+        return Meaning(
+            nearest,
+            lambda hashes: queries.cosines(vector, hashes),
+            self._parts.setup.model.unrelated,
+        )
 
     def _catch_up(self, notices: list[str], *, is_resident: bool) -> None:
         parts = self._parts

@@ -2,9 +2,9 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import combinations
-from statistics import fmean
+from statistics import fmean, pstdev
 from typing import NamedTuple
 
 from palacelog.projections._candidates import Candidate
@@ -17,6 +17,8 @@ _NEIGHBOUR = 0.1
 _WHOLE = 0.2
 _TIME = 0.6
 _EXACT = 2.5
+_REPEAT = 0.3
+_READING, _REREAD = 0.3, 30
 _EXACT_IN_CONTEXT = 0.7
 # The spread of a few cosines says little, so it is drawn towards a usual one.
 _USUAL_SPREAD, _USUAL_WEIGHT = 0.1, 10
@@ -26,11 +28,23 @@ _DAY = 86_400
 
 class Ranked(NamedTuple):
     candidate: Candidate
-    score: float
-    keywords: float
-    """BM25 over the best BM25 of this search."""
+    signals: dict[str, float]
     cosine: float | None
-    exact: float
+
+    @property
+    def score(self) -> float:
+        return sum(self.signals.values())
+
+    @property
+    def keywords(self) -> float:
+        return self.signals["keywords"]
+
+    @property
+    def exact(self) -> float:
+        return self.signals["exact"]
+
+    def adding(self, signal: str, value: float) -> "Ranked":
+        return self._replace(signals=self.signals | {signal: self.signals.get(signal, 0) + value})
 
 
 def rank(
@@ -57,11 +71,40 @@ def rank(
         )
         # What is not embedded yet is taken to be as near as its keywords suggest.
         near = meaning.get(one.hash, nearest * keywords[one.row])
-        score = keywords[one.row] + _MEANING * near + support[one.row] + _EXACT * exact
-        score += _TIME * _timeliness(query, one.instant)
-        ranked.append(Ranked(one, score, keywords[one.row], cosines.get(one.hash), exact))
-    ranked.sort(key=lambda one: (-one.score, -one.candidate.instant, one.candidate.id))
-    return _newer_first(query, ranked[:_COMPARED_FOR_AGE]) + ranked[_COMPARED_FOR_AGE:]
+        signals = {
+            "keywords": keywords[one.row],
+            "meaning": _MEANING * near,
+            "context": support[one.row],
+            "time": _TIME * _timeliness(query, one.instant),
+            "exact": _EXACT * exact,
+        }
+        ranked.append(Ranked(one, signals, cosines.get(one.hash)))
+    return _in_order(ranked)
+
+
+def reranked(ranked: list[Ranked], read: Callable[[list[str]], list[float]]) -> list[Ranked]:
+    """Add a cross-encoder's reading of the best. It only lifts, so the others stay below them."""
+    best = ranked[:_REREAD]
+    logits = read([one.candidate.text for one in best]) if len(best) > 1 else [0.0] * len(best)
+    spread = (pstdev(logits) if logits else 0) or 1.0
+    lifts = (_READING * (logit - min(logits)) / spread for logit in logits)
+    lifted = [one.adding("rerank", lift) for one, lift in zip(best, lifts, strict=True)]
+    return _in_order(lifted) + ranked[_REREAD:]
+
+
+def settled(query: Query, ranked: list[Ranked]) -> list[Ranked]:
+    """Put repeats behind what says something new, and newer statements before older ones."""
+    seen: set[str] = set()
+    folded = []
+    for one in ranked:
+        folded.append(one.adding("repeat", -_REPEAT) if one.candidate.text in seen else one)
+        seen.add(one.candidate.text)
+    folded = _in_order(folded)
+    return _newer_first(query, folded[:_COMPARED_FOR_AGE]) + folded[_COMPARED_FOR_AGE:]
+
+
+def _in_order(ranked: list[Ranked]) -> list[Ranked]:
+    return sorted(ranked, key=lambda one: (-one.score, -one.candidate.instant, one.candidate.id))
 
 
 def _exactness(literal: str, candidate: Candidate) -> float:
@@ -118,9 +161,13 @@ def _newer_first(query: Query, ranked: list[Ranked]) -> list[Ranked]:
         old, new = above.candidate, below.candidate
         if old.kind == new.kind == "file" or (new.instant, new.born) <= (old.instant, old.born):
             continue
-        if are_alike(words[old.row], words[new.row]) and below.exact >= above.exact:
+        if (
+            old.text != new.text
+            and are_alike(words[old.row], words[new.row])
+            and below.exact >= above.exact
+        ):
             in_old, in_new = find_matches(query, [old.text, new.text])
             if in_old.terms <= in_new.terms:
-                ranked[upper] = below._replace(score=above.score)
-                ranked[lower] = above._replace(score=below.score)
+                ranked[upper] = below.adding("newer", above.score - below.score)
+                ranked[lower] = above.adding("newer", below.score - above.score)
     return ranked

@@ -17,11 +17,15 @@ _TERMS_ALONE = 0.15  # Without vectors, a weak match is all that there is to off
 
 
 def relevant(
-    query: Query, ranked: Sequence[Ranked], size: int, frequency: Callable[[str], int]
+    query: Query,
+    ranked: Sequence[Ranked],
+    size: int,
+    unrelated: float,
+    frequency: Callable[[str], int],
 ) -> list[Ranked]:
     """Drop the hits that nothing speaks for, and all of them when none is convincing."""
     # The nearest of many unrelated texts is nearer than the nearest of a few.
-    chance = 0.2 + 0.035 * math.log10(max(size, 1))
+    chance = unrelated + 0.035 * math.log10(max(size, 1))
     kept = [one for one in ranked if one.keywords or one.exact or (one.cosine or 0) >= chance]
     if any(one.exact or (one.cosine or 0) >= chance for one in kept):
         return kept

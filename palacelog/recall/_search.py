@@ -16,7 +16,7 @@ from palacelog.projections._scope import Scope
 from palacelog.projections._views import Views
 from palacelog.recall._matching import find_matches
 from palacelog.recall._query import Query, term_match
-from palacelog.recall._ranking import Ranked, rank
+from palacelog.recall._ranking import Ranked, rank, reranked, settled
 from palacelog.recall._relevance import relevant
 
 _CANDIDATES = 100
@@ -25,10 +25,14 @@ _ELSEWHERE = 20
 
 
 class Meaning(NamedTuple):
-    """The vector side of one query. Both functions give nothing when it is not to be had."""
+    """The vector side of one query. The first two give nothing when it is not to be had."""
 
     nearest: Callable[[Scope, int], list[str]]
     cosines: Callable[[Collection[str]], dict[str, float]]
+    unrelated: float = 0.0
+    """The cosine that unrelated texts reach with this model."""
+    read: Callable[[list[str]], list[float]] | None = None
+    """A cross-encoder's logits for texts, if it is asked for."""
 
 
 def search(views: Views, meaning: Meaning, query: Query, scope: Scope, limit: int) -> Hits:
@@ -65,9 +69,11 @@ def _hits(views: Views, meaning: Meaning, query: Query, scope: Scope, limit: int
             query,
             rank(query, candidates, bm25, cosines, holders),
             size=live_drawers(connection),
+            unrelated=meaning.unrelated,
             frequency=lambda term: count_matches(connection, term_match(term)),
         )
-        return _presented(connection, query, ranked[:limit])
+        ranked = reranked(ranked, meaning.read) if meaning.read else ranked
+        return _presented(connection, query, settled(query, ranked)[:limit])
 
     return views.read(read)
 
@@ -80,6 +86,7 @@ def _presented(connection: Connection, query: Query, ranked: list[Ranked]) -> li
             **asdict(drawers[one.candidate.row]),
             score=round(one.score, 4),
             similarity=one.cosine and round(one.cosine, 4),
+            signals={name: round(value, 4) for name, value in one.signals.items() if value},
             matches=found.spans,
         )
         for one, found in zip(ranked, matches, strict=True)

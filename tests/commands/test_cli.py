@@ -9,7 +9,7 @@ import pytest
 import typer
 
 import palacelog
-from palacelog.commands._main import app
+from palacelog.commands._main import build_app
 from tests.support import EXAMPLES, PALACELOG, run, write
 
 DRAWER_KEYS = {"id", "text", "wing", "room", "hall", "kind", "time", "source", "session", "tokens"}
@@ -179,7 +179,7 @@ def test_version_and_shell_completion(cli, monkeypatch):
 
 
 def test_every_command_has_an_example_in_its_help():
-    commands = typer.main.get_command(app).commands
+    commands = typer.main.get_command(build_app()).commands
     assert [name for name, one in commands.items() if f"palacelog {name}" not in one.help] == []
 
 

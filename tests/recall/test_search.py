@@ -171,3 +171,27 @@ def test_now_anchors_a_period_that_the_query_names(palace, tmp_path):
     assert first("harvest last week", 2025, 1, 15) == days[0]
     assert first("harvest last week", 2025, 3, 12) == days[1]
     assert first("harvest in June", 2025, 12, 1) == days[2]
+
+
+def test_the_signals_of_a_hit_add_up_to_its_score(cli, palace):
+    for text in ("the deploy window is 14:00", "the deploy window is 16:00", "deploy OC-41"):
+        palace.save(text)
+    hits = palace.search("deploy window OC-41")
+    assert all(sum(hit.signals.values()) == pytest.approx(hit.score, abs=1e-3) for hit in hits)
+    assert hits[0].signals["exact"] > 0
+    assert ": keywords +" in cli("search", "deploy", "--explain").out
+
+
+def test_a_repeat_falls_behind_what_says_something_new(palace):
+    for wing in "abc":
+        palace.save("Quince jelly sets", wing=wing)
+    palace.save("Quince paste sets well", wing="d")
+    assert len(set(texts(palace.search("quince sets", limit=2)))) == 2
+
+
+def test_the_cross_encoder_lifts_the_text_that_answers(real_palace):
+    answer = "Berlin has about 3.7 million inhabitants."
+    for text in (answer, "People who live in Berlin like how many parks it has."):
+        real_palace.save(text)
+    hits = real_palace.search("how many people live in Berlin", rerank=True)
+    assert [hit.text for hit in hits if hit.signals.get("rerank")] == [answer]

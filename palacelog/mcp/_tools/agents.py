@@ -32,7 +32,7 @@ def diary_read(call: Call, agent_name: str, last_n: int = 10) -> Recalled:
             "id": one.short_id,
             "date": one.time[:10],
             "timestamp": one.time,
-            "topic": one.room,
+            "topic": one.title or one.room,
             "content": one.text,
         }
         for one in call.palace.read_diary(agent_name, last_n)

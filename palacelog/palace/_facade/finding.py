@@ -28,12 +28,14 @@ class FindingMethods(Core):
         before: When | None = None,
         known_at: When | int | None = None,
         now: datetime | None = None,
+        rerank: bool = False,
     ) -> Hits:
         """The drawers that best answer a query, or none when nothing is relevant.
 
         `wing` is one name or several. `known_at`, a time or an event's number, searches the
         palace as it was then. `now` anchors phrases such as "last week". `type` is an observation's
         type or a kind of drawer, and `file` the end of a path that was mined, read or changed.
+        `rerank` has a cross-encoder read the best 30, which is slower.
         """
         now = parse_instant(now or local_now())
         filters = Filters.checked(
@@ -42,7 +44,9 @@ class FindingMethods(Core):
         if self._setup.settings.confidential_wings:
             filters = replace(filters, inside=self.own_wing())
         query = query.encode(errors="replace").decode().replace("\0", " ")
-        return self._search(SearchRequest(query=query, limit=limit, now=now, filters=filters))
+        return self._search(
+            SearchRequest(query=query, limit=limit, now=now, filters=filters, rerank=rerank)
+        )
 
     def _search(self, request: SearchRequest) -> Hits:
         if not self._exists:
