@@ -50,20 +50,20 @@ class Drawer(Struct, frozen=True, kw_only=True):
     time: str
     """When it was said or written, in ISO 8601 with a zone."""
     source: str | None
-    line: int | None
-    end_line: int | None
+    line: int | None = None
+    end_line: int | None = None
     session: str | None
     tokens: int
     messages: list[MessageRef]
-    title: str | None
-    label: str | None
+    title: str | None = None
+    label: str | None = None
     """An observation's type, or what kind of statement a quote is."""
-    work: Work | None
-    cites: str | None
+    work: Work | None = None
+    cites: str | None = None
     """The drawer that a quote comes from."""
-    model_written: bool
+    model_written: bool = False
     """True for a language model's summary, which is nobody's own words."""
-    pinned: bool
+    pinned: bool = False
     live: bool
     """False once a newer version of its source has replaced it."""
 

@@ -48,13 +48,14 @@ def forget(
     Example: palacelog forget 3f9a1c2e --yes
     """
     palace = opened(context, folder)
-    drawers = palace.forget(ids or (), source=source, session=session, wing=wing, dry_run=True)
+    hide = partial(palace.forget, ids or (), source=source, session=session, wing=wing)
     if dry_run:
+        drawers = hide(dry_run=True)
         show_json(drawers) if as_json else show("\n".join(_listed(drawers, "Would forget")))
         return
     if not yes:
-        _confirm(_listed(drawers, "This forgets"), "nothing was forgotten")
-    drawers = palace.forget([drawer.id for drawer in drawers])
+        _confirm(_listed(hide(dry_run=True), "This forgets"), "nothing was forgotten")
+    drawers = hide()
     show_json(drawers) if as_json else show(f"Forgot {counted(len(drawers), 'drawer')}.")
 
 

@@ -19,7 +19,7 @@ def start(capture: Capture) -> tuple[str, str]:
     warning = _failing(capture) or _other_palace(capture)
     if capture.is_paused():
         warning = "palacelog is paused, and records nothing until `palacelog resume`."
-    if not capture.layout.has_ledger():
+    if not (capture.layout.has_ledger() or spooled(capture.layout)):
         return "", warning
     wing, _ = capture.workplace()
     text = None if capture.signal.continues else _prepared(capture, wing)

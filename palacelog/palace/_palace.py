@@ -8,7 +8,6 @@ from palacelog.palace._facade.backups import BackupMethods
 from palacelog.palace._facade.browsing import BrowsingMethods
 from palacelog.palace._facade.curating import CuratingMethods
 from palacelog.palace._facade.filing import FilingMethods
-from palacelog.palace._facade.following import FollowingMethods
 from palacelog.palace._facade.importing import ImportMethods
 from palacelog.palace._facade.layers import LayerMethods
 from palacelog.palace._facade.revisiting import RevisitingMethods
@@ -23,7 +22,6 @@ class Palace(
     BackupMethods,
     ImportMethods,
     RevisitingMethods,
-    FollowingMethods,
     BrowsingMethods,
     LayerMethods,
     CuratingMethods,

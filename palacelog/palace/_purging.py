@@ -1,14 +1,16 @@
 """Erasing memories from the ledger, and from everything that was made from it."""
 
 import shutil
+import time
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from datetime import datetime
 
 from sqlalchemy import Connection
 
 from palacelog._change_results import Purged
-from palacelog._layout import write_atomically
+from palacelog._layout import Layout, write_atomically
 from palacelog._locks import file_lock
 from palacelog._progress import Progress
 from palacelog._text.names import make_id
@@ -41,6 +43,7 @@ from palacelog.projections._drawer_queries import by_rows
 from palacelog.projections._history import Span, lineage, with_any
 from palacelog.projections._vector_changes import embedded_hashes
 
+_ABANDONED_SECONDS = 2
 _ELSEWHERE = (
     "Copies made elsewhere still hold the text: its source, your own backups and exports, "
     "and the assistants' transcripts."
@@ -89,16 +92,7 @@ class Purging:
                 return []
             with self._ledger.connection() as connection:
                 scrub(connection)
-            for path in (
-                *damaged(layout),
-                *layout.spool.glob(".*"),
-                *layout.derived.glob("*.json"),
-            ):
-                path.unlink(missing_ok=True)
-            for path in layout.derived.glob(".*.json.*"):
-                path.unlink(missing_ok=True)
-            for folder in layout.derived.glob(f"*{SCRATCH_SUFFIX}"):
-                shutil.rmtree(folder)
+            _remove_leftovers(layout)
             parts.views.rebuild(progress)
             parts.vectors.discard(keeping=parts.views.read(embedded_hashes))
             notices = renew_backups()
@@ -165,6 +159,17 @@ class Purging:
                 )
                 notes.append(Entry(note, datetime.fromisoformat(drawer.time)))
         return notes
+
+
+def _remove_leftovers(layout: Layout) -> None:
+    for path in (*damaged(layout), *layout.derived.glob("*.json*")):
+        path.unlink(missing_ok=True)
+    for path in layout.spool.glob(".*"):
+        with suppress(FileNotFoundError):
+            if time.time() - path.stat().st_mtime > _ABANDONED_SECONDS:  # Or a hook is writing it.
+                path.unlink()
+    for folder in layout.derived.glob(f"*{SCRATCH_SUFFIX}"):
+        shutil.rmtree(folder)
 
 
 def _text_finder(match: str | None) -> Finder | None:

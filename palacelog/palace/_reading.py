@@ -6,13 +6,16 @@ from sqlalchemy import Connection
 
 from palacelog._errors import NotFoundError
 from palacelog._results import Drawer, Status
-from palacelog._text.names import name_key
+from palacelog._text.dates import parse_instant
+from palacelog._text.names import GENERAL, name_key
+from palacelog._text.tokens import count_tokens
 from palacelog.ledger._events import ArchiveSet, WingRenamed
 from palacelog.palace._parts import Parts
-from palacelog.palace._requests import Filters
+from palacelog.palace._requests import Filters, local_now
 from palacelog.projections import _drawer_queries, _runner, _vectors
 from palacelog.projections._declarations import declared
 from palacelog.projections._graph.fact import Fact
+from palacelog.projections._graph.queries import with_id
 from palacelog.projections._scope import Scope
 from palacelog.projections._shaping import Wings
 
@@ -23,7 +26,18 @@ class Reading:
         self._parts = parts
 
     def drawer(self, id: str) -> Drawer:
-        return self.by_ids([id])[0]
+        """A wake-up cites triples too, so a triple's id gives it in the form of a drawer."""
+        try:
+            return self.by_ids([id])[0]
+        except NotFoundError:
+            facts = self._parts.views.read(
+                lambda views: self.visible(
+                    views, with_id(views, id.strip().lower(), local_now()), Filters()
+                )
+            )
+            if len(facts) != 1:
+                raise
+            return _as_drawer(facts[0])
 
     def by_ids(self, ids: Sequence[str]) -> list[Drawer]:
         def read(views: Connection) -> list[Drawer]:
@@ -112,3 +126,23 @@ class Reading:
 
 def wings_of(views: Connection, known_at: int | None = None) -> Wings:
     return Wings(declared(views, WingRenamed, known_at))
+
+
+def _as_drawer(fact: Fact) -> Drawer:
+    period = (("from", fact.valid_from), ("to", fact.valid_to))
+    text = " ".join([str(fact), *(f"{word} {time}" for word, time in period if time)])
+    return Drawer(
+        id=fact.id,
+        short_id=fact.id[:8],
+        text=text,
+        wing=fact.wing or GENERAL,
+        room=GENERAL,
+        hall="hall_facts",
+        kind="fact",
+        time=parse_instant(fact.valid_from or local_now()).isoformat(),
+        source=fact.source,
+        session=None,
+        tokens=count_tokens(text),
+        messages=[],
+        live=True,
+    )

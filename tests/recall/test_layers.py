@@ -35,7 +35,7 @@ def test_a_wake_up_has_the_identity_then_pins_triples_and_statements(palace, cha
     assert context.text.startswith("I am Atlas.\n")
     assert [text for text, _ in said[:2]] == ["The staging host is pear-2.", "Maya leads shop."]
     assert {text for text, _ in said[2:]} == {DECISION, PREFERENCE}
-    assert all(text in palace.drawer(id).text for text, id in said[2:])
+    assert all(text.rstrip(".") in palace.drawer(id).text for text, id in said)
 
 
 @pytest.mark.parametrize("budget", [1, 20, 60, 170, 400])

@@ -67,7 +67,8 @@ class FollowingMethods(FindingMethods):
             checked_count(depth, "depth", least=0, most=MAX_HITS)
         ids = [anchor] if query is None else [hit.id for hit in self.search(query, 1, wing)]
         for id in ids:
-            found = self.drawer(id or "")
+            self._require()
+            (found,) = self._engine.reading.by_ids([id or ""])
             found = self.drawer(found.cites) if found.cites else found
             return self._engine.following.timeline(found, before, after)
         return Timeline(anchor=None, drawers=[])

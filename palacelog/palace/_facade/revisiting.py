@@ -9,7 +9,7 @@ from palacelog._change_results import Changes, Plan, Purged, Version, Watch
 from palacelog._errors import UsageError
 from palacelog._progress import Progress, unreported
 from palacelog._text.dates import When
-from palacelog.palace._facade.core import Core
+from palacelog.palace._facade.following import FollowingMethods
 from palacelog.palace._requests import Filters, Selection, Wings, existing_path, listed
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _SHORTEST_MATCH = 3
 
 
-class RevisitingMethods(Core):
+class RevisitingMethods(FollowingMethods):
     def undo(
         self,
         operation: str | None = None,
@@ -128,6 +128,8 @@ class RevisitingMethods(Core):
         if match is not None and len(match.strip()) < _SHORTEST_MATCH:
             raise UsageError(f"the text to match needs {_SHORTEST_MATCH} characters or more")
         self._require()
+        if not dry_run:  # Or a checkpoint that is due would bring in another copy afterwards.
+            self.process_queue()
         done = self._engine.purging.purge(selection, match, rescan=rescan, apply=not dry_run)
         if not dry_run:
             done.notices[:0] = self._finish_purge(progress)

@@ -48,6 +48,16 @@ def foremost(
     return in_order(connection, list(found)[:limit], now)
 
 
+def with_id(connection: Connection, prefix: str, now: datetime) -> list[Fact]:
+    row = triples.c
+    query = select(row.rank, row.row).where(
+        row.id.between(prefix, prefix + "g"), row.retired.is_(None)
+    )
+    return in_order(
+        connection, [Found._make(one) for one in connection.execute(query.limit(2))], now
+    )
+
+
 def changed_between(
     connection: Connection, first: int, last: int
 ) -> list[list[tuple[str, str | None]]]:
