@@ -37,4 +37,4 @@ def _is_typed(line: str) -> bool:
     """Pasted output begins with a bracket, a symbol or a time, or is mostly not letters."""
     line = line.strip()
     opens_well = line[:1].isalpha() or line.startswith(("/", "`", '"', "¿", "¡", "@", "- "))
-    return opens_well and sum(one.isalnum() or one == " " for one in line) > 0.85 * len(line)
+    return opens_well and sum(one.isalnum() or one in " ,.?!'" for one in line) > 0.85 * len(line)

@@ -12,6 +12,7 @@ from palacelog._text.names import GENERAL, checked_hall, checked_name
 from palacelog._wing_config import load_wing_config
 from palacelog.ledger._append import Operation
 from palacelog.ledger._capture_rules import pauses
+from palacelog.ledger._database import RECOVER
 from palacelog.ledger._drafts import DiaryDraft, NoteDraft, Statement
 from palacelog.ledger._events import EmbedderChosen, IdentitySet, PauseSet, Retracted
 from palacelog.ledger._ledger import Ledger
@@ -146,7 +147,8 @@ class Recording:
             path = self.ledger.layout.ledger
         except LedgerError as error:
             return [str(error)]
-        return [f"ledger: {problem}" for problem in verify_ledger(path)]
+        problems = [f"ledger: {problem}" for problem in verify_ledger(path)]
+        return problems and [*problems[:-1], f"{problems[-1]}; {RECOVER}"]
 
 
 def _entry(span: OperationSpan) -> LogEntry:

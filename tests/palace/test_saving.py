@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from palacelog import NotFoundError, Palace, UsageError
+from palacelog import LedgerError, NotFoundError, Palace, UsageError
 from tests.support import bytes_of, prose, texts, write
 
 
@@ -106,3 +106,12 @@ def test_everything_in_a_palace_is_private_to_its_user(palace):
     paths = [palace.path, *palace.path.rglob("*")]
     assert any(path.name == "chroma.sqlite3" for path in paths)
     assert {stat.S_IMODE(path.stat().st_mode) for path in paths} == {0o600, 0o700}
+
+
+def test_a_palace_that_has_lost_its_ledger_is_not_taken_for_an_empty_one(palace):
+    palace.save("A note")
+    palace.status()
+    palace.close()
+    (palace.path / "ledger.db").unlink()
+    with pytest.raises(LedgerError, match="palacelog recover"):
+        palace.search("note")

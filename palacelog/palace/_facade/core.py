@@ -62,7 +62,12 @@ class Core:
     @property
     def _exists(self) -> bool:
         layout = self._setup.layout
-        return layout.has_ledger() or any(layout.spool.glob("*.json"))
+        if layout.has_ledger():
+            return True
+        from palacelog.ledger._database import refuse_if_lost
+
+        refuse_if_lost(layout)
+        return any(layout.spool.glob("*.json"))
 
     @property
     def _no_palace(self) -> str:
