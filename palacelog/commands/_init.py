@@ -5,22 +5,31 @@ import os
 import select
 import shlex
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Annotated, TypeVar
 
 import typer
 
-from palacelog._errors import UsageError
-from palacelog._settings import config_path
+from palacelog._errors import SourceError, UsageError
+from palacelog._settings import config_path, home
 from palacelog._text.names import checked_name, name_key
+from palacelog._text.prose import is_prose
 from palacelog._wing_config import PERSON, PROJECT, wing_config_path
 from palacelog.commands._options import Json, PalaceFolder, opened
 from palacelog.commands._output import notice, one_line, show, show_json
+from palacelog.models._choice import choose_model
+from palacelog.models._language import SWITCH_COMMAND, is_mostly_not_english
 from palacelog.palace import _setting_up_config as settings
 from palacelog.palace._setting_up_results import Proposal
+from palacelog.sources._files.read import read_text
+from palacelog.sources._files.walk import Found, walk
 
 _PATIENCE_SECONDS = 2
+_MOST_ENTRIES = 5000
+_MOST_DOCUMENTS = 100
+_PARAGRAPHS_A_DOCUMENT = 10
 _NO_ANSWERS = "there is no terminal to ask in and no answer on stdin; pass --yes to ask nothing"
 
 _T = TypeVar("_T")
@@ -77,6 +86,28 @@ def init(
     else:
         _show_outcome(added, identity, language)
         _show_next_steps(directory, added, identity, palace.path if folder else None)
+    _recommend_a_model(language, directory)
+
+
+def _recommend_a_model(language: str, directory: str | None) -> None:
+    model = choose_model(settings.current_setting("embedding_model"), home())
+    if model.english_only and (
+        language != "en" or (directory and is_mostly_not_english(_paragraphs(directory)))
+    ):
+        notice(f"Your notes are mostly not in English, and {model.name} reads only English.")
+        notice(f"Before you mine, choose the multilingual model: {SWITCH_COMMAND}")
+
+
+def _paragraphs(directory: str) -> Iterator[str]:
+    """The first paragraphs of documents from all over a folder."""
+    entries = islice(walk(Path(directory).expanduser().resolve()), _MOST_ENTRIES)
+    paths = [one.path for one in entries if isinstance(one, Found) and is_prose(one.path.name)]
+    for path in paths[:: len(paths) // _MOST_DOCUMENTS + 1]:
+        try:
+            text = read_text(path)
+        except SourceError:  # Empty, generated or binary: it is in no language.
+            continue
+        yield from text.split("\n\n", _PARAGRAPHS_A_DOCUMENT)[:_PARAGRAPHS_A_DOCUMENT]
 
 
 class _Dialogue:

@@ -1,103 +1,105 @@
 """Which embedding model a setting means, decided without loading it or using the network."""
 
-import hashlib
+import re
 from pathlib import Path
-from typing import NamedTuple
+from urllib.parse import parse_qs, urlsplit
 
 from palacelog._errors import SettingsError, suggestion
 from palacelog._settings import DEFAULT_MODEL
-
-WINDOW_TOKENS = 256
-
-# Part of every identity: change it whenever the same files would give a text other vectors.
-_SCHEME = f"even windows of {WINDOW_TOKENS} tokens, mean pooling"
-_TOKENIZER_NAME = "tokenizer.json"
-_GRAPH_NAMES = (
-    "model_quantized.onnx",
-    "onnx/model_quantized.onnx",
-    "model.onnx",
-    "onnx/model.onnx",
+from palacelog.models._description import (
+    Endpoint,
+    HubRepository,
+    HubRevision,
+    ModelChoice,
+    Recipe,
 )
+from palacelog.models._inspecting import Unusable, inspect_model
+from palacelog.models._table import GEMMA, GEMMA_DIMENSIONS, NAMED_MODELS
 
+__all__ = ["KEY_VARIABLE", "ModelChoice", "choose_model"]
 
-class ModelFile(NamedTuple):
-    name: str
-    """Its path inside the folder or the hub repository."""
-    sha256: str
+KEY_VARIABLE = "PALACELOG_EMBEDDING_KEY"
 
-
-class HubRevision(NamedTuple):
-    repository: str
-    commit: str
-
-
-class ModelChoice(NamedTuple):
-    name: str
-    source: Path | HubRevision
-    tokenizer: ModelFile
-    graph: ModelFile
-    unrelated: float = 0.2
-    """The cosine that the nearest of about ten unrelated texts reaches."""
-
-    @property
-    def identity(self) -> str:
-        """Equal for two models exactly when their vectors may be mixed, wherever they are kept."""
-        parts = (self.tokenizer.sha256, self.graph.sha256, _SCHEME)
-        return hashlib.sha256("\n".join(parts).encode()).hexdigest()[:16]
-
-
-_NAMED_MODELS = (
-    ModelChoice(
-        DEFAULT_MODEL,
-        HubRevision("Xenova/all-MiniLM-L6-v2", "751bff37182d3f1213fa05d7196b954e230abad9"),
-        ModelFile(
-            _TOKENIZER_NAME, "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0"
-        ),
-        ModelFile(
-            "onnx/model_quantized.onnx",
-            "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",
-        ),
-    ),
-)
+_REPOSITORY = re.compile(r"((\w[\w.-]{0,95})/\w[\w.-]{0,95})(?:@([0-9a-f]{40}))?", re.ASCII)
+_SIZED = re.compile(r"(.*?)(?:@([1-9][0-9]{0,4}))?", re.DOTALL)
+_EXAMPLE = "http://localhost:11434/v1#nomic-embed-text"
 
 
 def choose_model(setting: str, base: Path) -> ModelChoice:
-    """Resolve `embedding_model`: a model's name, else a folder, relative to `base`."""
-    for model in _NAMED_MODELS:
-        if setting.casefold() == model.name.casefold():
-            return model
+    """Resolve `embedding_model`: a name, a URL, a folder relative to `base`, or a repository."""
     if not setting.strip():
         raise SettingsError(f"embedding_model is empty; remove it to use {DEFAULT_MODEL}")
+    if "://" in setting:
+        return _from_url(setting, base)
+    if named := _from_table(setting):
+        return named
     try:
         folder = (base / Path(setting).expanduser()).resolve()
         if folder.is_dir():
             return _from_folder(folder)
+        # "models/mistyped" is a missing folder where "models" is one, and not a repository.
+        if (found := _REPOSITORY.fullmatch(setting)) and not (base / found[2]).is_dir():
+            return ModelChoice(found[1], HubRepository(found[1], found[3]))
     except (OSError, RuntimeError, ValueError) as error:
         raise SettingsError(f"embedding_model: cannot read {setting!r}: {error}") from error
-    names = [model.name for model in _NAMED_MODELS]
+    names = [model.name for model in NAMED_MODELS]
     raise SettingsError(
-        f"embedding_model is {setting!r}, which is neither a known model ({', '.join(names)}) "
-        f"nor a folder ({folder}).{suggestion(Path(setting).name, names)}"
+        f"embedding_model is {setting!r}, which is not a known model ({', '.join(names)}), "
+        f"a repository (owner/name), a URL or a folder ({folder})."
+        f"{suggestion(Path(setting).name, names)}"
     )
 
 
-def file_sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def _from_table(setting: str) -> ModelChoice | None:
+    name, size = _sized(setting.casefold())
+    for model in NAMED_MODELS:
+        assert isinstance(model.source, HubRevision | HubRepository)
+        if name not in (model.name.casefold(), model.source.repository.casefold()):
+            continue
+        if size is None:
+            return model
+        if model is not GEMMA or size not in GEMMA_DIMENSIONS:
+            raise SettingsError(
+                f"embedding_model is {setting!r}, but only {GEMMA.name} takes a size, "
+                f"which is one of {', '.join(map(str, GEMMA_DIMENSIONS))}"
+            )
+        return model._replace(
+            name=f"{model.name}@{size}", recipe=model.recipe._replace(dimensions=size)
+        )
+    return None
 
 
 def _from_folder(folder: Path) -> ModelChoice:
-    if not (folder / _TOKENIZER_NAME).is_file():
-        raise SettingsError(f"embedding_model: {folder} has no {_TOKENIZER_NAME}")
-    graph = next((name for name in _GRAPH_NAMES if (folder / name).is_file()), None)
-    if graph is None:
+    try:
+        found = inspect_model(lambda name: folder / name if (folder / name).is_file() else None)
+    except Unusable as error:
+        raise SettingsError(f"embedding_model: {folder} {error}") from None
+    return ModelChoice(folder.name, folder, *found)
+
+
+def _from_url(setting: str, base: Path) -> ModelChoice:
+    """No message repeats the setting, since a key may have been pasted into it."""
+    try:
+        url = urlsplit(setting)
+        is_address = url.scheme in ("http", "https") and url.hostname and url.port != 0
+    except ValueError:
+        is_address = False
+    if not is_address or not re.fullmatch(r"[!-~]+", setting):
+        raise SettingsError(f"embedding_model is not a usable URL; write it like {_EXAMPLE}")
+    if "@" in url.netloc or parse_qs(url.query, keep_blank_values=True).keys() - {"api-version"}:
         raise SettingsError(
-            f"embedding_model: {folder} has no model_quantized.onnx or model.onnx, "
-            "at its top or in onnx/"
+            "embedding_model: the URL may hold no user, no password and no parameter but "
+            f"api-version; a key belongs in the environment variable {KEY_VARIABLE}"
         )
-    return ModelChoice(
-        folder.name,
-        folder,
-        ModelFile(_TOKENIZER_NAME, file_sha256(folder / _TOKENIZER_NAME)),
-        ModelFile(graph, file_sha256(folder / graph)),
-    )
+    model, size = _sized(url.fragment)
+    if not model:
+        raise SettingsError(f"embedding_model needs the model's name after a #, as in {_EXAMPLE}")
+    path = f"{url.path.rstrip('/').removesuffix('/embeddings')}/embeddings"
+    endpoint = Endpoint(url._replace(path=path, fragment="").geturl(), model, base / "endpoints")
+    return ModelChoice(model, endpoint, recipe=Recipe(dimensions=size))
+
+
+def _sized(text: str) -> tuple[str, int | None]:
+    """Split "name@256"."""
+    found = _SIZED.fullmatch(text)
+    return (found[1], int(found[2])) if found and found[2] else (text, None)

@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 from palacelog._errors import ModelError
-from palacelog.models._choice import HubRevision, ModelFile, file_sha256
+from palacelog.models._description import HubRevision, ModelFile, file_sha256
 from palacelog.models._files import locate, own_folder
 
 # Change it whenever `_bert` would build another graph from the same weights.

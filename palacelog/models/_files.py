@@ -1,10 +1,12 @@
 """Finds a model's files on disk, downloading them on first use, and checks their hashes."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from palacelog._errors import ModelError
-from palacelog.models._choice import HubRevision, ModelFile, file_sha256
+from palacelog.models._description import HubRepository, HubRevision, ModelFile, file_sha256
 
 _PROBE_SECONDS = 5
 
@@ -16,17 +18,46 @@ def locate(source: Path | HubRevision, file: ModelFile) -> Path:
         if not _holds(path, file):
             raise ModelError(f"{path} was changed or removed while in use; run the command again")
         return path
-    cache = hub_cache()
     path = snapshot(source) / file.name
     if _holds(path, file):
         return path
-    path = _download(source, file, cache, replace=path.exists())
+    if download(source, file.name, replace=path.exists()) is None:
+        raise ModelError(
+            f"cannot download the model {source.repository} (it has no {file.name} at "
+            f"{source.commit}); check HF_ENDPOINT, or set embedding_model to a folder"
+        )
     if not _holds(path, file):
         raise ModelError(
             f"{file.name} of {source.repository} arrived with the wrong sha256; "
             "check your proxy and HF_ENDPOINT, and try again"
         )
     return path
+
+
+def download(source: HubRevision, name: str, *, replace: bool = False) -> Path | None:
+    """None when the repository has no such file."""
+    with _asking(source.repository):
+        from huggingface_hub import hf_hub_download
+
+        if _commit_holding(source.repository, name, source.commit) is None:
+            return None
+        return Path(
+            hf_hub_download(
+                source.repository,
+                name,
+                revision=source.commit,
+                cache_dir=hub_cache(),
+                force_download=replace,
+                token=False,
+            )
+        )
+
+
+def newest_commit(repository: str) -> str:
+    with _asking(repository):
+        if commit := _commit_holding(repository, "tokenizer.json", "main"):
+            return commit
+        raise LookupError("there is no such repository, or it has no tokenizer.json")
 
 
 def repository_folder(repository: str) -> Path:
@@ -37,7 +68,7 @@ def snapshot(source: HubRevision) -> Path:
     return repository_folder(source.repository) / "snapshots" / source.commit
 
 
-def own_folder(source: Path | HubRevision) -> Path:
+def own_folder(source: Path | HubRevision | HubRepository) -> Path:
     """For what is made from a model: beside its download, and never in a user's own folder."""
     if isinstance(source, Path):
         return hub_cache() / ".palacelog"
@@ -57,7 +88,7 @@ def hub_cache() -> Path:
     return Path.home() / ".cache" / "huggingface" / "hub"
 
 
-def one_line(error: BaseException) -> str:
+def one_line(error: BaseException | str) -> str:
     """What a library said, cut to fit inside one of our messages."""
     lines = str(error).strip().splitlines()
     return lines[0][:300].rstrip(".") if lines else type(error).__name__
@@ -72,27 +103,28 @@ def _holds(path: Path, file: ModelFile) -> bool:
         raise ModelError(f"{path}: {error.strerror}; make the model's file readable") from error
 
 
-def _download(source: HubRevision, file: ModelFile, cache: Path, *, replace: bool) -> Path:
+@contextmanager
+def _asking(repository: str) -> Iterator[None]:
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
-
     try:
-        # A download retries for half a minute when offline; this request fails at once.
-        url = hf_hub_url(source.repository, file.name, revision=source.commit)
-        get_hf_file_metadata(url, token=False, timeout=_PROBE_SECONDS)
-        return Path(
-            hf_hub_download(
-                source.repository,
-                file.name,
-                revision=source.commit,
-                cache_dir=cache,
-                force_download=replace,
-                token=False,
-            )
-        )
+        yield
     # The hub's errors share no base: they are its HTTP library's, which differs by version.
     except Exception as error:
         raise ModelError(
-            f"cannot download the embedding model {source.repository} ({one_line(error)}); "
+            f"cannot download the model {repository} ({one_line(error)}); check its name and "
             "try again online, or set embedding_model to a folder that holds the model"
         ) from error
+
+
+def _commit_holding(repository: str, name: str, revision: str) -> str | None:
+    """A download retries for half a minute when offline; this request fails at once."""
+    from huggingface_hub import get_hf_file_metadata, hf_hub_url
+    from huggingface_hub.errors import HfHubHTTPError
+
+    url = hf_hub_url(repository, name, revision=revision)
+    try:
+        return get_hf_file_metadata(url, token=False, timeout=_PROBE_SECONDS).commit_hash
+    except HfHubHTTPError as error:
+        if error.response.status_code != 404:
+            raise
+        return None

@@ -1,6 +1,7 @@
 """Runs an ONNX encoder on one window of token ids."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -8,32 +9,52 @@ import numpy as np
 from numpy.typing import NDArray
 
 from palacelog._errors import ModelError
+from palacelog.models._description import Pooling
 from palacelog.models._files import one_line
 
 _ADVICE = "set embedding_model to a folder with a sentence encoder and its own tokenizer.json"
 _FATAL_ONLY = 4
+_POOLED_OUTPUT = "sentence_embedding"
+_POOLINGS: dict[str, Callable[[NDArray[np.float32]], Any]] = {
+    "mean": lambda states: states.mean(axis=0),
+    "max": lambda states: states.max(axis=0),
+    "cls": lambda states: states[0],
+    "last": lambda states: states[-1],
+}
 
 
 class Graph:
     """One single-threaded session, which any number of threads may run at once."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(
+        self, path: Path, pooling: Pooling = "mean", dimensions: int | None = None
+    ) -> None:
+        self._pooling = pooling
+        self._dimensions = dimensions
         self._path = path
         self._session = _open_session(path)
         self._inputs = {
             node.name: np.int32 if node.type == "tensor(int32)" else np.int64
             for node in self._session.get_inputs()
         }
-        self._outputs = [self._session.get_outputs()[0].name]
+        outputs = [node.name for node in self._session.get_outputs()]
+        self._outputs = [_POOLED_OUTPUT] if pooling == "graph" else outputs[:1]
+        if self._outputs[0] not in outputs:
+            raise ModelError(f"{path} has no output {_POOLED_OUTPUT!r}; {_ADVICE}")
         if unknown := self._inputs.keys() - {"input_ids", "attention_mask", "token_type_ids"}:
             raise ModelError(f"{path} wants the input {min(unknown)!r}; {_ADVICE}")
 
     def vector(self, ids: list[int]) -> NDArray[np.float32]:
         output = self._run(ids or [0], [])
-        if output.ndim not in (2, 3):
+        if output.ndim not in ((2, 3) if self._pooling in _POOLINGS else (2,)):
             raise ModelError(f"{self._path} gives no vector for a text; {_ADVICE}")
         states: NDArray[np.float32] = output[0].astype(np.float32, copy=False)
-        pooled = states.mean(axis=0) if states.ndim == 2 else states
+        pooled = _POOLINGS[self._pooling](states) if states.ndim == 2 else states
+        if len(pooled) < (self._dimensions or 0):
+            raise ModelError(
+                f"{self._path} gives {len(pooled)} dimensions, not {self._dimensions}; {_ADVICE}"
+            )
+        pooled = pooled[: self._dimensions]
         length = np.linalg.norm(pooled)
         if not np.isfinite(length) or length == 0:
             raise ModelError(f"{self._path} gave a vector of zeros or NaN; {_ADVICE}")

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-from palacelog.models._choice import HubRevision, ModelFile
 from palacelog.models._converted import converted
+from palacelog.models._description import HubRevision, ModelFile
 from palacelog.models._files import locate
 from palacelog.models._graph import Graph, usable_cores
 from palacelog.models._windows import Windows

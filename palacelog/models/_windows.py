@@ -6,12 +6,13 @@ from pathlib import Path
 from tokenizers import Tokenizer
 
 from palacelog._errors import ModelError
-from palacelog.models._choice import WINDOW_TOKENS
+from palacelog.models._description import WINDOW_TOKENS
 from palacelog.models._files import one_line
 
 
 class Windows:
-    def __init__(self, path: Path, tokens: int = WINDOW_TOKENS) -> None:
+    def __init__(self, path: Path, tokens: int = WINDOW_TOKENS, *, lowercase: bool = False) -> None:
+        self._lowercase = lowercase
         try:
             self._tokenizer = Tokenizer.from_file(path).compile()
             self._opening, self._closing = self._special_tokens()
@@ -22,12 +23,15 @@ class Windows:
                 "replace it with the model's own tokenizer.json"
             ) from error
 
-    def of(self, text: str) -> list[list[int]]:
+    def of(self, text: str, prefix: str = "") -> list[list[int]]:
         """At least one window. They are of even length, so that none is a meaningless scrap."""
-        ids = self._encode(text)
-        count = max(1, -(-len(ids) // self._room))
+        lead = self._encode(prefix.rstrip()) if prefix else []
+        # Encoded together, since the prefix's last space may belong to the text's first token.
+        ids = self._encode(prefix + text)[len(lead) :]
+        opening, room = self._opening + lead, max(1, self._room - len(lead))
+        count = max(1, -(-len(ids) // room))
         edges = [len(ids) * number // count for number in range(count + 1)]
-        return [self._opening + ids[start:end] + self._closing for start, end in pairwise(edges)]
+        return [opening + ids[start:end] + self._closing for start, end in pairwise(edges)]
 
     def beginning(self, text: str, tokens: int) -> list[int]:
         """One window, with as much of the text as fits into so many tokens."""
@@ -37,6 +41,7 @@ class Windows:
     def _encode(self, text: str, *, framed: bool = False) -> list[int]:
         # A lone surrogate, as in an undecodable argument, is refused by the tokenizer.
         text = text.encode(errors="replace").decode()
+        text = text.lower() if self._lowercase else text
         # A tokenizer.json may carry padding and truncation of its own; None turns them off.
         return self._tokenizer.encode(
             text, add_special_tokens=framed, padding=None, truncation=None

@@ -48,10 +48,10 @@ def test_a_change_to_either_file_changes_the_identity(tmp_path):
 def test_the_quantized_graph_is_preferred(tmp_path):
     (tiny_model.build(tmp_path) / "onnx").mkdir()
     (tmp_path / "onnx" / "model_quantized.onnx").write_bytes(b"int8")
-    assert choose_model(".", tmp_path).graph.name == "onnx/model_quantized.onnx"
+    assert choose_model(".", tmp_path).files.weights.name == "onnx/model_quantized.onnx"
 
 
-@pytest.mark.parametrize("name", ["all-MiniLM-L6", "Xenova/all-MiniLM-L6-v2"])
+@pytest.mark.parametrize("name", ["all-MiniLM-L6", "./all-MiniLM-L6-v2"])
 def test_a_misspelt_name_gets_a_suggestion(tmp_path, name):
     with pytest.raises(SettingsError, match="Did you mean 'all-MiniLM-L6-v2'"):
         choose_model(name, tmp_path)

@@ -19,7 +19,7 @@ CACHE_VARIABLES = ("HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE", "HF_HOME", "XDG_CACH
 # huggingface_hub reads its variables as it is imported, so each attempt has its own process.
 LOCATE = f"""
 from palacelog._errors import ModelError
-from palacelog.models._choice import HubRevision, ModelFile
+from palacelog.models._description import HubRevision, ModelFile
 from palacelog.models._files import locate
 file = ModelFile("onnx/model.onnx", {hashlib.sha256(CONTENT).hexdigest()!r})
 try:
@@ -96,7 +96,7 @@ def test_offline_is_one_line_without_retries(monkeypatch):
         monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{never_listening.getsockname()[1]}")
         result = locate()
     (line,) = result.stdout.splitlines()
-    assert line.startswith("ModelError: cannot download the embedding model maker/model")
+    assert line.startswith("ModelError: cannot download the model maker/model")
     assert "set embedding_model to a folder" in line
     assert result.stderr == ""
 

@@ -9,7 +9,8 @@ import pytest
 
 from palacelog._errors import ModelError
 from palacelog._settings import DEFAULT_MODEL
-from palacelog.models._choice import WINDOW_TOKENS, choose_model
+from palacelog.models._choice import choose_model
+from palacelog.models._description import WINDOW_TOKENS
 from palacelog.models._embedder import load_embedder
 from palacelog.models._files import locate
 from palacelog.models._windows import Windows
@@ -71,7 +72,7 @@ def test_a_text_gives_the_same_vectors_alone_in_a_batch_and_from_any_thread(embe
 
 @pytest.mark.parametrize(("tokens", "count"), [(3, 1), (200, 1), (254, 1), (255, 2), (1000, 4)])
 def test_windows_are_even_unpadded_and_hold_every_token(choice, tokens, count):
-    cutter = Windows(locate(choice.source, choice.tokenizer))
+    cutter = Windows(locate(choice.source, choice.files.tokenizer))
     words = [("cat", "dog", "sun")[number % 3] for number in range(tokens)]
     ((opening, _, closing_),) = cutter.of("cat")
     windows = cutter.of(" ".join(words))

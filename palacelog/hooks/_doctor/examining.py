@@ -7,7 +7,15 @@ from pathlib import Path
 from msgspec import Struct
 
 from palacelog._errors import PalaceError
-from palacelog.hooks._doctor import assistants, capture, indexes, location, storage, worker
+from palacelog.hooks._doctor import (
+    assistants,
+    capture,
+    indexes,
+    language,
+    location,
+    storage,
+    worker,
+)
 from palacelog.hooks._doctor.findings import Exam, Finding, Level, problem
 
 CHECKS: dict[str, Callable[[Exam], Iterable[Finding]]] = {
@@ -16,6 +24,7 @@ CHECKS: dict[str, Callable[[Exam], Iterable[Finding]]] = {
     "access": storage.access,
     "location": location.location,
     "model": indexes.model,
+    "language": language.language,
     "worker": worker.worker,
     "port": worker.port,
     "spool": capture.spool,

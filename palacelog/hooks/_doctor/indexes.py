@@ -8,8 +8,11 @@ from palacelog._settings import home
 from palacelog._text.counting import counted
 from palacelog.hooks._doctor.findings import Exam, Finding, note, ok, problem
 from palacelog.ledger._ledger import Ledger
-from palacelog.models._choice import ModelChoice, choose_model, file_sha256
-from palacelog.models._files import hub_cache
+from palacelog.models._choice import ModelChoice, choose_model
+from palacelog.models._converted import find_converted
+from palacelog.models._description import Endpoint, file_sha256
+from palacelog.models._files import repository_folder, snapshot
+from palacelog.models._pinning import stored
 from palacelog.palace._palace import Palace
 from palacelog.projections import _runner
 from palacelog.projections._sqlite import Damaged
@@ -23,13 +26,13 @@ _DOWNLOAD = (
 
 
 def model(exam: Exam) -> Iterator[Finding]:
-    if choice := _choice(exam):
+    if choice := chosen_model(exam):
         yield _model_finding(choice)
 
 
 def lag(exam: Exam) -> Iterator[Finding]:
     """Readers catch up and replace a damaged index by themselves, so neither is a problem."""
-    if exam.ledger is None or (choice := _choice(exam)) is None:
+    if exam.ledger is None or (choice := chosen_model(exam)) is None:
         return
     head = exam.ledger.head()
     views, vectors = _positions(exam.ledger, choice, exam.settings.collection_name)
@@ -41,11 +44,12 @@ def lag(exam: Exam) -> Iterator[Finding]:
     if not behind:
         yield ok("Every index has reached the ledger's head")
         return
-    repair = exam.through_palace(Palace.wait) if _model_finding(choice).level == "ok" else None
+    is_here = not isinstance(choice.source, Endpoint) and _model_finding(choice).level == "ok"
+    repair = exam.through_palace(Palace.wait) if is_here else None
     yield note(f"Behind the ledger: {', and '.join(behind)}", "Run `palacelog wait`.", repair)
 
 
-def _choice(exam: Exam) -> ModelChoice | None:
+def chosen_model(exam: Exam) -> ModelChoice | None:
     try:
         return choose_model(exam.settings.embedding_model, home()) if exam.has_settings else None
     except SettingsError:  # The check of the settings reports it.
@@ -53,16 +57,22 @@ def _choice(exam: Exam) -> ModelChoice | None:
 
 
 def _model_finding(choice: ModelChoice) -> Finding:
-    if isinstance(source := choice.source, Path):
+    if isinstance(choice.source, Endpoint):
+        return ok(f"{choice.name}, at {choice.source.url}, which is sent every text and query")
+    absent = note(f"{choice.name} is not downloaded yet", _DOWNLOAD)
+    if (found := stored(choice)) is None:
+        return absent
+    source, files, _ = found
+    if isinstance(source, Path):
         return ok(f"{choice.name}, in {source}")
-    repository = hub_cache() / f"models--{source.repository.replace('/', '--')}"
-    for file in (choice.tokenizer, choice.graph):
-        path = repository / "snapshots" / source.commit / file.name
+    is_built = files.config and find_converted(source, files.weights, files.config)
+    for file in [files.tokenizer] if is_built else files.present():
+        path = snapshot(source) / file.name
         if not path.is_file():
-            return note(f"{choice.name} is not downloaded yet", _DOWNLOAD)
+            return absent
         if file_sha256(path) != file.sha256:
             return problem(f"{path} is damaged", _DOWNLOAD)
-    return ok(f"{choice.name}, in {repository}")
+    return ok(f"{choice.name}, in {repository_folder(source.repository)}")
 
 
 def _positions(ledger: Ledger, choice: ModelChoice, collection: str) -> tuple[int, int]:
