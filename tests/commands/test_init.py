@@ -118,3 +118,21 @@ def test_a_silent_pipe_is_not_waited_on(project):
     with os.fdopen(reading) as stdin, os.fdopen(writing, "w"):
         outcome = run("init", project, stdin=stdin)
     assert (outcome.code, "--yes" in outcome.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("text", "language", "model", "is_recommended"),
+    [
+        ("Nie wdrażamy w piątek, bo to jest ryzykowne.", "en", "all-MiniLM-L6-v2", True),
+        ("We do not deploy on a Friday.", "pl", "all-MiniLM-L6-v2", True),
+        ("We do not deploy on a Friday.", "en", "all-MiniLM-L6-v2", False),
+        ("Nie wdrażamy w piątek, bo to jest ryzykowne.", "pl", "embeddinggemma", False),
+    ],
+)
+def test_the_multilingual_model_is_recommended_for_other_languages(
+    cli, configure, tmp_path, text, language, model, is_recommended
+):
+    configure(embedding_model=model)
+    write(tmp_path, {"notes.md": f"{text}\n\n" * 3, "empty.md": ""})
+    outcome = cli("init", tmp_path, "--yes", "--language", language)
+    assert ("embedding_model paraphrase-multilingual" in outcome.err) == is_recommended

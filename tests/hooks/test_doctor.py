@@ -293,3 +293,13 @@ def test_the_mounts_of_macos_are_read():
     mounts = "/dev/disk3 on / (apfs, local)\n//kai@nas/t on /Volumes/My Team (smbfs, nodev)\n"
     assert network_under(PurePosixPath("/Volumes/My Team/p"), mounts) == "smbfs"
     assert network_under(PurePosixPath("/Users/kai"), mounts) is None
+
+
+def test_drawers_in_another_language_get_the_multilingual_model_recommended(cli, doctor, configure):
+    for number in range(3):
+        cli("save", f"Nie wdrażamy wersji {number} w piątek, bo to jest ryzykowne.")
+    cli("drawers")
+    configure(embedding_model="all-MiniLM-L6-v2")
+    assert "note language: Most drawers are not in English" in doctor()
+    configure(embedding_model="paraphrase-multilingual-MiniLM-L12-v2")
+    assert "language" not in doctor()
