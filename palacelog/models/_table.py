@@ -60,7 +60,7 @@ NAMED_MODELS = (
             config="6300193cb75e01cf80c96decef7187dfb33094d97cc1490b7ead6ff134476e4e",
         ),
         Recipe(window=128),
-        unrelated=0.25,
+        unrelated=0.2,
     ),
     ModelChoice(
         "e5-small-v2",
@@ -71,7 +71,7 @@ NAMED_MODELS = (
             config="5dfb0363cd0243be179c03bcaafd1542d0fbb95e8cbcf575fff3e229342adc2f",
         ),
         Recipe(query_prefix="query: ", text_prefix="passage: "),
-        unrelated=0.79,
+        unrelated=0.75,
         english_only=True,
     ),
     GEMMA,
