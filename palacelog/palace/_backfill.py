@@ -13,7 +13,7 @@ from palacelog.ledger._chat_drafts import CODING_FORMATS
 from palacelog.ledger._drafts import Filing
 from palacelog.ledger._ledger import Ledger
 from palacelog.palace._facade.core import Core
-from palacelog.palace._mining_chats import draft_of
+from palacelog.palace._mining_chats import draft_of, wing_of
 from palacelog.palace._projects import Projects
 from palacelog.palace._sweeping import Sweep
 from palacelog.palace._tally import Tally
@@ -35,7 +35,7 @@ def _mine(
 ) -> MineReport:
     tally = Tally(ledger, MineReport(mode="convos"), Path())
     projects, sweep = Projects(ledger, reads_files=False), Sweep(ledger, settings)
-    wing_of = cache(lambda cwd, remote: wing_of(projects, tally, cwd, remote))
+    wing_at = cache(lambda cwd, remote: wing_of(projects, tally, cwd, remote))
     for path, modified, chat in _read(files, progress):
         if isinstance(chat, Skipped):
             tally.skip(str(path), chat.reason, failed=chat.failed)
@@ -47,7 +47,7 @@ def _mine(
             tally.skip(path.name, "its project is excluded")
         else:
             tally.ignored += chat.ignored
-            filing = Filing(default_wing=wing_of(chat.cwd, chat.remote) if chat.cwd else GENERAL)
+            filing = Filing(default_wing=wing_at(chat.cwd, chat.remote) if chat.cwd else GENERAL)
             characters = sum(len(message.text) + 500 for message in allowed.messages)
             tally.add(draft_of(allowed, path.name, modified, filing), path.name, characters)
     return tally.finish()

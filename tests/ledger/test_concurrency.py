@@ -4,7 +4,6 @@ from contextlib import closing
 import pytest
 
 from palacelog._errors import LedgerError
-from palacelog.ledger import _database
 from palacelog.ledger._append import Operation
 from palacelog.ledger._events import FileMined, NoteSaved
 from palacelog.ledger._ledger import Ledger
@@ -99,12 +98,11 @@ def test_a_kill_in_the_middle_of_an_edit_leaves_the_old_version(layout):
     assert verify_ledger(layout.ledger) == []
 
 
-def test_a_writer_that_never_lets_go_blocks_no_reader_and_is_named_to_writers(ledger, monkeypatch):
+def test_a_writer_that_never_lets_go_blocks_no_reader_and_is_named_to_writers(ledger):
     events = add(ledger, note("apple"))
-    monkeypatch.setattr(_database, "BUSY_SECONDS", 0.01)
     with ledger.connection() as connection:
         connection.execute("BEGIN IMMEDIATE")
-        with closing(Ledger(ledger.layout)) as other:
+        with closing(Ledger(ledger.layout, patience=0.01)) as other:
             assert other.events(0, 1) == events
             with pytest.raises(LedgerError, match="locked by another process"):
                 add(other, note("pear"))
