@@ -32,7 +32,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         str, Meta(min_length=1, description="The palace folder, relative to the settings folder.")
     ] = "palace"
     embedding_model: Annotated[
-        str, Meta(description="A model's name, or a folder with tokenizer.json and an ONNX file.")
+        str, Meta(description="A model's name, a repository, a folder, or an endpoint's URL.")
     ] = DEFAULT_MODEL
     embedding_threads: Annotated[
         int, Meta(ge=0, le=256, description="How many texts are embedded at once; 0 is all cores.")

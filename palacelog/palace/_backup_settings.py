@@ -16,6 +16,7 @@ from palacelog.ledger._backup_archive import (
     is_settings_name,
 )
 from palacelog.models._choice import choose_model
+from palacelog.models._description import Endpoint
 
 _CONFIG = "config.json"
 _SECRET_NAME = re.compile(
@@ -69,7 +70,9 @@ def restore_settings(
 def _usable_config(values: dict[str, Any]) -> bytes:
     values = _without_secrets(values)
     values.pop("palace_path", None)  # It would lead away from the palace that is being restored.
-    choose_model(convert(values, Settings, _CONFIG).embedding_model, home())
+    model = convert(values, Settings, _CONFIG).embedding_model
+    if isinstance(choose_model(model, home()).source, Endpoint):
+        raise PalaceError(f"it would send memories to {model}; set that yourself if you want it")
     return _encoded(values)
 
 

@@ -10,6 +10,7 @@ from palacelog.recall._matching import find_matches
 from palacelog.recall._query import Query
 from palacelog.recall._ranking import Ranked
 
+_NEARER_BY_CHANCE = 0.04375
 _EXAMINED = 10
 _ENOUGH_TERMS = 0.6
 _TERMS_WORTH = 0.25  # The cosine that matching every term makes up for.
@@ -25,7 +26,7 @@ def relevant(
 ) -> list[Ranked]:
     """Drop the hits that nothing speaks for, and all of them when none is convincing."""
     # The nearest of many unrelated texts is nearer than the nearest of a few.
-    chance = unrelated + 0.035 * math.log10(max(size, 1))
+    chance = unrelated + (1 - unrelated) * _NEARER_BY_CHANCE * math.log10(max(size, 1))
     kept = [one for one in ranked if one.keywords or one.exact or (one.cosine or 0) >= chance]
     if any(one.exact or (one.cosine or 0) >= chance for one in kept):
         return kept
