@@ -45,9 +45,9 @@ def table(summary: dict[str, dict[str, float]]) -> Table:
         caption="Among the first k distinct sessions: any gold session, "
         "the mean share of them, all of them (%)",
     )
-    result.add_column("", no_wrap=True)
+    result.add_column("", overflow="fold")
     for heading in ("n", *(name.replace("@", "\n@") for name, _, _ in _SCORES)):
-        result.add_column(heading, justify="right")
+        result.add_column(heading, justify="right", no_wrap=True)
     for group, scores in summary.items():
         figures = (f"{scores[name]:.1f}" for name, _, _ in _SCORES)
         result.add_row(group, str(scores["questions"]), *figures)

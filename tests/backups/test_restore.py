@@ -127,8 +127,18 @@ def test_only_missing_settings_are_written(configure, home, file, other):
     assert list(json.loads((home / "config.json").read_text())) == ["embedding_model", "language"]
 
 
-@pytest.mark.parametrize("config", ['{"unheard_of": 1}', '{"embedding_model": "/no/such"}', "["])
-def test_settings_that_would_stop_every_command_are_not_written(backup, other, home, config):
+@pytest.mark.parametrize(
+    "config",
+    [
+        '{"unheard_of": 1}',
+        '{"embedding_model": "/no/such"}',
+        '{"embedding_model": "http://127.0.0.1:9/v1#m"}',
+        "[",
+    ],
+)
+def test_settings_that_are_unusable_or_name_an_endpoint_are_not_written(
+    backup, other, home, config
+):
     repack(backup, {"settings/config.json": config.encode()})
     (home / "config.json").unlink()
     assert list(other.restore(backup).settings_skipped) == ["config.json"]
