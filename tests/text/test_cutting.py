@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from palacelog._text.cutting import Piece, cut
 
-WORDS = "apple pear plum crate van depot route ripe late order the a of delivers weighs".split()  # noqa: SIM905
+WORDS = "apple pear plum crate van depot route ripe late order the a of delivers weighs".split()
 NAMES = ["", "a.md", "a.rst", "a.org", "a.tex", "a.py", "NOTES"]
 
 
