@@ -31,6 +31,11 @@ class ModelError(PalaceError):
     """The embedding model cannot be had, or gave no usable vector."""
 
 
+def by_keywords(error: PalaceError) -> str:
+    """The notice for an error that keeps vectors out of search."""
+    return f"Search is degraded, and relies on keywords: {error}"
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """Return " Did you mean ...?" for the nearest known word, or "" when none is near."""
     from difflib import get_close_matches

@@ -60,7 +60,7 @@ class Capture:
             if signal.kind == "prompt":
                 note_passed_over(self.layout, signal.session, signal.text)
             return "", ""
-        before = self._messages()
+        before = self._messages() if signal.kind == "reply" else 0
         is_appended = self._keep("seen" if signal.kind == "compact" else signal.kind)
         every = self.settings.checkpoint_messages
         # The prompt that this reply answers may have been the one to pass the mark.

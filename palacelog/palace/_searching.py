@@ -4,7 +4,7 @@ from functools import partial
 
 from sqlalchemy import Connection
 
-from palacelog._errors import PalaceError
+from palacelog._errors import PalaceError, by_keywords
 from palacelog._results import Hits
 from palacelog.palace._parts import Parts
 from palacelog.palace._reading import Reading
@@ -53,12 +53,12 @@ class Searching:
         try:
             vector = self._parts.embedder().embed_query(text)
         except PalaceError as error:
-            notices.append(_by_keywords(error))
+            notices.append(by_keywords(error))
             return _NO_MEANING
         try:
             self._catch_up(notices, is_resident=is_resident)
         except PalaceError as error:
-            notices.append(_by_keywords(error))
+            notices.append(by_keywords(error))
 
         def nearest(scope: Scope, count: int) -> list[str]:
             try:
@@ -67,7 +67,7 @@ class Searching:
                     self._catch_up(notices, is_resident=is_resident)
                     return queries.nearest(vector, scope, count)
             except PalaceError as error:
-                notices.append(_by_keywords(error))
+                notices.append(by_keywords(error))
                 return []
             return found
 
@@ -96,7 +96,3 @@ class Searching:
                 f"{left:,} drawers are not in the vector index yet, and are found by their "
                 "keywords alone; `palacelog wait` finishes that."
             )
-
-
-def _by_keywords(error: PalaceError) -> str:
-    return f"Search is degraded, and relies on keywords: {error}"

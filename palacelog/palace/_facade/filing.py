@@ -2,7 +2,6 @@
 
 import os
 
-from palacelog._errors import ModelError
 from palacelog._progress import Progress, unreported
 from palacelog._results import MineReport, Saved
 from palacelog.palace._facade.upkeep import UpkeepMethods
@@ -35,14 +34,7 @@ class FilingMethods(UpkeepMethods):
         if wait:
             self.worker._wake()
         report = mine.run(self._recording.ledger, progress)
-        self._engine.parts.views.catch_up(progress=progress)
-        if not wait:
-            self.worker._wake()
-            return report
-        try:
-            self.wait(progress=progress)
-        except ModelError as error:
-            report.notices.append(f"Search is degraded, and relies on keywords: {error}")
+        report.notices += self._index(progress, wait=wait)
         return report
 
     def save(

@@ -2,7 +2,6 @@
 
 import os
 
-from palacelog._errors import ModelError
 from palacelog._import_results import ImportReport
 from palacelog._progress import Progress, unreported
 from palacelog.palace._facade.upkeep import UpkeepMethods
@@ -53,12 +52,5 @@ class ImportMethods(UpkeepMethods):
             if wait:
                 self.worker._wake()
             report = importing.run(self._recording.ledger, progress)
-        self._engine.parts.views.catch_up(progress=progress)
-        if not wait:
-            self.worker._wake()
-            return report
-        try:
-            self.wait(progress=progress)
-        except ModelError as error:
-            report.notices.append(f"Search is degraded, and relies on keywords: {error}")
+        report.notices += self._index(progress, wait=wait)
         return report

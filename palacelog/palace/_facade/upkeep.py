@@ -1,5 +1,6 @@
 """Looking after a palace."""
 
+from palacelog._errors import ModelError, by_keywords
 from palacelog._progress import Progress, unreported
 from palacelog._results import LogEntry, Status, Verification
 from palacelog._text.dates import When
@@ -20,6 +21,18 @@ class UpkeepMethods(Core):
                 self._setup.notify(f"{error}; working without it.")
         self._recording.embedder_in_use()
         return self._engine.upkeep.wait(progress)
+
+    def _index(self, progress: Progress, *, wait: bool) -> list[str]:
+        """Make what was just filed searchable, with `wait` by vectors too. Returns notices."""
+        self._engine.parts.views.catch_up(progress=progress)
+        if not wait:
+            self.worker._wake()
+            return []
+        try:
+            self.wait(progress=progress)
+        except ModelError as error:
+            return [by_keywords(error)]
+        return []
 
     def status(self) -> Status:
         if self._exists:

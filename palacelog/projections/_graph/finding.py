@@ -78,19 +78,21 @@ def _lookup(columns: tuple[str, ...], latest: bool) -> CompoundSelect[Any]:
     return union_all(*(select(branch.subquery()) for branch in branches))
 
 
-def _name(kind: str, key: ColumnElement[str], otherwise: ColumnElement[str]) -> ColumnElement[str]:
+def first_spelt(
+    kind: str, key: ColumnElement[str], otherwise: ColumnElement[str]
+) -> ColumnElement[str]:
     first = select(names.c.name).where(names.c.kind == kind, names.c.key == key)
     return func.coalesce(first.scalar_subquery(), otherwise)
 
 
-PREDICATE_NAME = _name("predicate", _row.predicate, _row.predicate)
+PREDICATE_NAME = first_spelt("predicate", _row.predicate, _row.predicate)
 
 # A name that only drawers have mentioned is not in `names`: it has to go when they are forgotten.
 _SHOWN = select(
     triples,
-    _name("entity", _row.subject, spelt("wing", _row.subject)).label("shown_subject"),
+    first_spelt("entity", _row.subject, spelt("wing", _row.subject)).label("shown_subject"),
     PREDICATE_NAME.label("shown_predicate"),
-    _name("entity", _row.object, _row.object_name).label("shown_object"),
+    first_spelt("entity", _row.object, _row.object_name).label("shown_object"),
     spelt("wing", _row.wing).label("shown_wing"),
 )
 _CHRONOLOGICAL = (_row.starts, _row.ends, _row.subject, _row.predicate, _row.object, _row.id)

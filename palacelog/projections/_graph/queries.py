@@ -4,12 +4,18 @@ from collections.abc import Sequence
 from datetime import datetime
 from itertools import chain, zip_longest
 
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import Connection, select
 
 from palacelog.projections._graph.fact import Fact
-from palacelog.projections._graph.finding import Finder, Found, in_order
+from palacelog.projections._graph.finding import (
+    PREDICATE_NAME,
+    Finder,
+    Found,
+    first_spelt,
+    in_order,
+)
 from palacelog.projections._graph.mentions import mentioned
-from palacelog.projections._graph.tables import names, triples
+from palacelog.projections._graph.tables import triples
 from palacelog.projections._graph.times import Span
 from palacelog.projections._scope import Scope
 
@@ -67,11 +73,7 @@ def changed_between(
     """
     row = triples.c
 
-    def spelt(kind: str, key: ColumnElement[str]) -> ColumnElement[str]:
-        name = select(names.c.name).where(names.c.kind == kind, names.c.key == key)
-        return func.coalesce(name.scalar_subquery(), key)
-
-    words = (spelt("entity", row.subject), spelt("predicate", row.predicate), row.object_name)
+    words = (first_spelt("entity", row.subject, row.subject), PREDICATE_NAME, row.object_name)
     query = select(*words, row.valid_from, row.valid_to, row.wing).order_by(*words, row.starts)
     gone = (row.born <= first, row.retired > first, row.retired <= last)
     new = (row.born > first, *Scope(known_at=last).live(triples))
