@@ -1,11 +1,13 @@
-"""The files that the speed benchmark mines, copied so that no tool can touch the originals."""
+"""The files that the speed benchmarks mine, copied so that no tool can touch the originals."""
 
 import hashlib
+import json
 import shutil
 import sysconfig
 from pathlib import Path
 
 from _failure import BenchmarkError
+from _longmemeval_data import sessions
 
 _TOTAL_BYTES = 500_000
 _FILE_BYTES = range(2_000, 60_000)
@@ -21,6 +23,20 @@ def standard_library(target: Path, total: int = _TOTAL_BYTES) -> Path:
             shutil.copyfile(module, target / module.name)
             total -= size
     return target
+
+
+def conversations(data: Path, target: Path, total: int) -> Path:
+    """LongMemEval's sessions, each once and in a file of its own, up to `total` bytes of text."""
+    target.mkdir(parents=True, exist_ok=True)
+    for turns in sessions(data):
+        lines = [json.dumps({"role": turn["role"], "text": turn["content"]}) for turn in turns]
+        content = "\n".join(lines).encode()
+        path = target / f"{hashlib.sha256(content).hexdigest()[:16]}.jsonl"
+        if lines and not path.exists():
+            path.write_bytes(content)
+            if (total := total - sum(len(turn["content"].encode()) for turn in turns)) <= 0:
+                return target
+    raise BenchmarkError(f"{data} is {total:,} bytes short of the size that was asked for")
 
 
 def copy_of(source: Path, target: Path) -> Path:

@@ -3,7 +3,7 @@
 import json
 import lzma
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 import ijson
@@ -24,3 +24,7 @@ def records(path: Path) -> Iterator[dict]:
 
 def sessions(path: Path) -> Iterator[list[dict]]:
     return chain.from_iterable(record["haystack_sessions"] for record in records(path))
+
+
+def questions(path: Path, count: int) -> list[str]:
+    return [record["question"] for record in islice(records(path), count)]

@@ -17,7 +17,7 @@ def trial(corpus: Path, folder: Path, *, worker: bool = True, wait: bool = True)
     """Mine into a new palace, with no worker running beforehand, and then search it."""
     environment = scratch_environment(folder / "home")
     family = Family(environment | {"PALACELOG_WORKER": "on" if worker else "off"}, folder)
-    palacelog = partial(family.run, _executable(), "--palace", folder / "palace")
+    palacelog = partial(family.run, executable(), "--palace", folder / "palace")
     with ExitStack() as cleanup:
         cleanup.callback(family.close)
         if worker:
@@ -38,7 +38,7 @@ def trial(corpus: Path, folder: Path, *, worker: bool = True, wait: bool = True)
     return Trial(mine, searches, len(drawers), {drawer["source"] for drawer in drawers})
 
 
-def _executable() -> str:
+def executable() -> str:
     if found := shutil.which("palacelog", path=sysconfig.get_path("scripts")):
         return found
     raise BenchmarkError("palacelog is not installed beside this Python; run `make setup`")
