@@ -20,10 +20,12 @@ _SESSIONS_A_MINE = 100
 _START = datetime(2024, 1, 1, tzinfo=UTC)
 
 
-def fill(palace: Palace, data: Path, drawers: int, triples: int = 0) -> None:
-    """Add to what is there. Vectors are left to lag."""
+def fill(
+    palace: Palace, data: Path, drawers: int, triples: int = 0, *, by_line: bool = False
+) -> None:
+    """Add to what is there. Vectors are left to lag. `by_line` makes a message of each line."""
     mined = sum(entry.action == "mine" for entry in palace.log(None))
-    chats = islice(_chats(data), mined * _SESSIONS_A_MINE, None)
+    chats = islice(_chats(data, by_line), mined * _SESSIONS_A_MINE, None)
     while palace.status().drawers < drawers:
         with tempfile.TemporaryDirectory() as folder:
             lines = "".join(islice(chats, _SESSIONS_A_MINE))
@@ -38,22 +40,23 @@ def fill(palace: Palace, data: Path, drawers: int, triples: int = 0) -> None:
         continue
 
 
-def _chats(data: Path) -> Iterator[str]:
-    """When the data runs out it is used again, with a mark that makes every text a new one."""
+def _chats(data: Path, by_line: bool) -> Iterator[str]:
+    """When the data runs out it is used again, with a mark on what the user says."""
     numbers = count()
     for round in count():
         for turns in sessions(data):
             number = next(numbers)
             whole = {"session": f"s{number}", "time": str(_START + timedelta(hours=number))}
+            said = [(turn["role"], turn["content"]) for turn in turns]
+            if by_line:
+                said = [
+                    ("user", line) for _, text in said for line in text.split("\n") if line[20:]
+                ]
+            mark = f"({round}) " if round else ""
             yield "".join(
-                json.dumps({**whole, "role": turn["role"], "text": _marked(turn["content"], round)})
-                + "\n"
-                for turn in turns
+                json.dumps({**whole, "role": role, "text": mark * (role == "user") + text}) + "\n"
+                for role, text in said
             )
-
-
-def _marked(text: str, round: int) -> str:
-    return text.replace(". ", f" ({round}). ") if round else text
 
 
 def _triple(number: int) -> TripleStated:

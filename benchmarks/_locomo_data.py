@@ -13,7 +13,7 @@ CATEGORIES = {1: "multi-hop", 2: "temporal", 3: "open-domain", 4: "single-hop", 
 
 _SESSION = re.compile(r"session_\d+")
 # D3:7 is session 3, turn 7. A string may hold several, and one is misspelt D:11:26.
-_EVIDENCE = re.compile(r"D:?(\d+):\d+")
+_EVIDENCE = re.compile(r"D:?(\d+):(\d+)")
 
 
 class Question(NamedTuple):
@@ -21,6 +21,7 @@ class Question(NamedTuple):
     category: str
     gold: frozenset[str]
     """The sessions that hold its evidence."""
+    turns: frozenset[str]
 
 
 class Conversation(NamedTuple):
@@ -75,5 +76,6 @@ def _messages(conversation):
 def _questions(entries):
     for entry in entries:
         numbers = _EVIDENCE.findall(" ".join(entry.get("evidence", ())))
-        if gold := frozenset(f"session_{int(number)}" for number in numbers):
-            yield Question(entry["question"], CATEGORIES[entry["category"]], gold)
+        if gold := frozenset(f"session_{int(session)}" for session, _ in numbers):
+            turns = frozenset(f"D{int(session)}:{int(turn)}" for session, turn in numbers)
+            yield Question(entry["question"], CATEGORIES[entry["category"]], gold, turns)

@@ -14,7 +14,7 @@ from _trial import QUERY, SEARCHES, WING, Trial
 
 
 def trial(corpus: Path, folder: Path, *, worker: bool = True, wait: bool = True) -> Trial:
-    """Mine into a new palace, with no worker running beforehand, and then search it."""
+    """Mine into a new palace, with no worker running beforehand, search it and rebuild it."""
     environment = scratch_environment(folder / "home")
     family = Family(environment | {"PALACELOG_WORKER": "on" if worker else "off"}, folder)
     palacelog = partial(family.run, executable(), "--palace", folder / "palace")
@@ -25,17 +25,18 @@ def trial(corpus: Path, folder: Path, *, worker: bool = True, wait: bool = True)
         mine = palacelog("mine", corpus, "--wing", WING, *([] if wait else ["--no-wait"]))
         if wait and worker and not family.living():
             raise BenchmarkError("no worker was seen, so its memory would not be counted")
-        searches = []
+        searches, rebuild = [], None
         if wait:
             lag = json.loads(palacelog("status", "--json").output)["lag"]
             if any(lag.values()):
                 raise BenchmarkError(f"palacelog returned before it had embedded it all: {lag}")
             searches = [palacelog("search", QUERY) for _ in range(1 + SEARCHES)][1:]
+            rebuild = palacelog("rebuild")
         drawers = json.loads(palacelog("drawers", "--json").output)
         words = " ".join(drawers[0]["text"].split()[:20]) if drawers else QUERY
         if not json.loads(palacelog("search", "--json", "--", words).output):
             raise BenchmarkError("palacelog does not find what it mined")
-    return Trial(mine, searches, len(drawers), {drawer["source"] for drawer in drawers})
+    return Trial(mine, searches, len(drawers), {drawer["source"] for drawer in drawers}, rebuild)
 
 
 def executable() -> str:

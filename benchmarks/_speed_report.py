@@ -11,7 +11,7 @@ from rich.table import Table
 BASELINE = "MemPalace"
 KEYWORDS_ONLY = "palacelog --no-wait"
 
-_TITLES = {"mine": "Mine, until fully embedded", "search": "Search, warm"}
+_TITLES = {"mine": "Mine, until fully embedded", "search": "Search, warm", "rebuild": "Rebuild"}
 
 
 def summarise(trials: dict[str, list[Trial]]) -> dict[str, dict[str, dict]]:
@@ -19,11 +19,15 @@ def summarise(trials: dict[str, list[Trial]]) -> dict[str, dict[str, dict]]:
     searches = {
         name: [run for trial in each for run in trial.searches] for name, each in trials.items()
     }
+    rebuilds = {
+        name: [trial.rebuild for trial in each if trial.rebuild] for name, each in trials.items()
+    }
     filed = {
         name: {"files": len(each[0].files), "drawers": each[0].drawers}
         for name, each in trials.items()
     }
-    return {"mine": _compared(mines), "search": _compared(searches), "filed": filed}
+    timed = {"mine": mines, "search": searches, "rebuild": rebuilds}
+    return {task: _compared(runs) for task, runs in timed.items()} | {"filed": filed}
 
 
 def show(report: dict) -> None:

@@ -16,3 +16,4 @@ class Trial(NamedTuple):
     drawers: int
     files: set[str]
     """The files that have a drawer, by their paths inside the corpus."""
+    rebuild: Run | None = None

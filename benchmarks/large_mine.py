@@ -6,6 +6,7 @@ python benchmarks/large_mine.py longmemeval_s.json --megabytes 5 --bare
 
 import argparse
 import json
+import sqlite3
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -26,8 +27,9 @@ from _scratch import scratch_environment
 from palacelog._settings import DEFAULT_MODEL
 from palacelog.models._choice import choose_model
 from palacelog.models._embedder import load_embedder
+from palacelog.projections._vector_texts import indexed_texts, sentence_texts
 
-_BETWEEN_SEARCHES = 15
+_BETWEEN_SEARCHES = 3
 
 
 def main() -> None:
@@ -68,7 +70,7 @@ def main() -> None:
             print(f"{len(meanwhile)} searches meanwhile: {_spread(meanwhile)}")
             print(f"{len(afterwards)} searches afterwards: {_spread(afterwards)}")
         if options.bare:
-            bare = _bare_seconds(corpus)
+            bare = _bare_seconds(place)
             print(f"The bare model: {bare:.1f} s, so the mine took {mine.seconds / bare:.2f}x")
     print(_hardware.describe())
 
@@ -89,11 +91,14 @@ def _spread(seconds: list[float]) -> str:
     return f"median {median(seconds):.2f} s, p90 {ninth:.2f} s, at most {max(seconds):.2f} s"
 
 
-def _bare_seconds(corpus: Path) -> float:
-    """With the model loaded, on every core, and with each distinct message embedded once."""
-    lines = (line for path in corpus.iterdir() for line in path.read_bytes().splitlines())
-    texts = list({json.loads(line)["text"] for line in lines})
-    embedder = load_embedder(choose_model(DEFAULT_MODEL, corpus))
+def _bare_seconds(palace: Path) -> float:
+    """On the texts that the mine embedded, with the model loaded and every core at work."""
+    wanted = {}
+    with closing(sqlite3.connect(next(palace.glob("derived/views-*.db")))) as views:
+        for row in views.execute("SELECT text, segments FROM passages"):
+            wanted |= indexed_texts(*row) | sentence_texts(*row)
+    texts = [text for some in wanted.values() for text in some]
+    embedder = load_embedder(choose_model(DEFAULT_MODEL, palace))
     embedder.embed_query("warm")
     started = time.perf_counter()
     for _ in embedder.embed(texts):

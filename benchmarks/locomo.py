@@ -14,9 +14,10 @@ import time
 from collections import Counter
 from pathlib import Path
 
+import _mempalace_recall
 from _failure import BenchmarkError, run
 from _locomo_data import Conversation, load
-from _recall import CUTOFFS, Outcome, summarise, table
+from _recall import CUTOFFS, Outcome, judged, report, show
 from _scratch import scratch_environment
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
@@ -40,19 +41,23 @@ def main() -> None:
             )
         except palacelog.PalaceError as error:
             raise BenchmarkError(str(error)) from error
+        peers = {}
+        if options.mempalace:
+            peers = _mempalace_recall.scores(conversations, options.mempalace, Path(scratch))
     if options.details:
         _write_lines(options.details, [outcome._asdict() for outcome in outcomes])
-    report = {
+    figures = {
         "conversations": len(conversations),
         "seconds": round(time.perf_counter() - started, 1),
-        "recall": summarise(outcomes),
+        **report(outcomes),
+        "peers": peers,
         "notices": notices,
     }
     if options.json:
-        print(json.dumps(report, indent=2))
+        print(json.dumps(figures, indent=2))
         return
-    Console().print(table(report["recall"]))
-    print(f"{report['conversations']} conversations in {report['seconds']} s")
+    show(figures)
+    print(f"{figures['conversations']} conversations in {figures['seconds']} s")
     for notice, count in notices.items():
         print(f"{count} searches said: {notice}")
 
@@ -66,6 +71,7 @@ def _options() -> argparse.Namespace:
     add("--keep", type=Path, metavar="DIR", help="keep the palaces here, and reuse those it holds")
     add("--details", type=Path, metavar="FILE", help="write each question's sessions as JSON Lines")
     add("--rerank", action="store_true", help="add the cross-encoder")
+    add("--mempalace", type=Path, metavar="VENV", help="also score the MemPalace installed there")
     add("--json", action="store_true", help="print the figures as JSON")
     return parser.parse_args()
 
@@ -83,9 +89,11 @@ def _ask_all(
                 progress.update(task, description=f"Mining {name}")
                 _mine(palace, conversation, folder / name / "source")
                 progress.update(task, description=f"Asking {name}")
-                for text, category, gold in conversation.questions:
-                    found = _sessions(palace, text, now, notices, rerank)
-                    outcomes.append(Outcome(name, text, category, sorted(gold), found))
+                for text, category, gold, turns in conversation.questions:
+                    hits = _hits(palace, text, now, rerank)
+                    notices.update(hits.notices)
+                    result = judged(hits, turns)
+                    outcomes.append(Outcome(name, text, category, sorted(gold), **result))
                     progress.advance(task)
             progress.console.print(f"{name}: {len(conversation.questions)} questions asked")
     return outcomes, notices
@@ -94,21 +102,18 @@ def _ask_all(
 def _mine(palace, conversation: Conversation, source: Path) -> None:
     """Mining is idempotent, so a kept palace embeds nothing again."""
     _write_lines(source / "chat.jsonl", conversation.messages)
-    report = palace.mine(source, mode="convos", wing="locomo")
-    if report.skipped:
-        raise BenchmarkError(f"{conversation.name} was not mined: {report.skipped[0].reason}")
+    if skipped := palace.mine(source, mode="convos", wing="locomo").skipped:
+        raise BenchmarkError(f"{conversation.name} was not mined: {skipped[0].reason}")
     palace.wait()
 
 
-def _sessions(palace, question: str, now, notices: Counter[str], rerank: bool) -> list[str]:
+def _hits(palace, question: str, now, rerank: bool) -> palacelog.Hits:
     """Ask for more hits until they span enough sessions, or run out."""
     limit = _FIRST_LIMIT
     while True:
         hits = palace.search(question, limit=limit, now=now, rerank=rerank)
-        sessions = list(dict.fromkeys(hit.session for hit in hits))
-        if len(sessions) >= max(CUTOFFS) or len(hits) < limit:
-            notices.update(hits.notices)
-            return sessions[: max(CUTOFFS)]
+        if len({hit.session for hit in hits}) >= max(CUTOFFS) or len(hits) < limit:
+            return hits
         limit *= 2
 
 

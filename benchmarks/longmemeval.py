@@ -13,11 +13,10 @@ import tempfile
 from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
-from statistics import fmean
 
 from _failure import BenchmarkError, run
 from _longmemeval_data import records
-from _recall import CUTOFFS, Outcome, summarise, table
+from _recall import Outcome, judged, report, show
 from _scratch import scratch_environment
 from rich.console import Console
 from rich.progress import track
@@ -25,7 +24,6 @@ from rich.progress import track
 from palacelog import Palace
 
 _HITS = 200
-_READ_CHARACTERS = 4000
 
 
 def main() -> None:
@@ -35,20 +33,17 @@ def main() -> None:
     parser.add_argument("--first", type=int, metavar="N", help="only the first N questions")
     parser.add_argument("--rerank", action="store_true", help="add the cross-encoder")
     options = parser.parse_args()
-    outcomes, read = [], []
+    outcomes = []
     with tempfile.TemporaryDirectory() as scratch:
         os.environ.update(scratch_environment(Path(scratch, "home")), PALACELOG_WORKER="off")
         questions = list(islice(records(options.data), options.first))
         for question in track(questions, console=Console(stderr=True), transient=True):
             folder = Path(options.keep or scratch, question["question_id"])
-            outcome, share = _ask(question, folder, rerank=options.rerank)
-            outcomes.append(outcome)
-            read += [] if share is None else [share]
-    Console().print(table(summarise(outcomes)))
-    print(f"Gold turns in the first {_READ_CHARACTERS:,} characters: {100 * fmean(read):.1f}%")
+            outcomes.append(_ask(question, folder, rerank=options.rerank))
+    show(report(outcomes))
 
 
-def _ask(question: dict, folder: Path, *, rerank: bool) -> tuple[Outcome, float | None]:
+def _ask(question: dict, folder: Path, *, rerank: bool) -> Outcome:
     names = question["haystack_session_ids"]
     lines, gold_turns = [], set()
     for number, turns in enumerate(question["haystack_sessions"]):
@@ -67,15 +62,9 @@ def _ask(question: dict, folder: Path, *, rerank: bool) -> tuple[Outcome, float 
         hits = palace.search(question["question"], _HITS, now=now, rerank=rerank)
     if hits.notices:
         raise BenchmarkError(hits.notices[0])
-    found = list(dict.fromkeys(names[int(hit.session)] for hit in hits))[: max(CUTOFFS)]
-    seen, characters = set(), 0
-    for hit in hits:
-        if (characters := characters + len(hit.text)) > _READ_CHARACTERS:
-            break
-        seen |= {message.id for message in hit.messages}
     gold = sorted(set(question["answer_session_ids"]))
-    outcome = Outcome(folder.name, question["question"], question["question_type"], gold, found)
-    return outcome, len(seen & gold_turns) / len(gold_turns) if gold_turns else None
+    result = judged(hits, gold_turns, lambda session: names[int(session)])
+    return Outcome(folder.name, question["question"], question["question_type"], gold, **result)
 
 
 def _time(text: str) -> datetime:

@@ -1,4 +1,4 @@
-"""Time and memory of mining and searching, beside MemPalace 3.11 in the same run.
+"""Time and memory of mining, searching and rebuilding, beside MemPalace 3.11 in the same run.
 
 Every trial mines into a new palace under a scratch home, with no worker running beforehand. The
 tools take turns, in an order that rotates from round to round. An untimed round on a few files

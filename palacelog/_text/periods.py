@@ -31,24 +31,25 @@ class Period(NamedTuple):
     end: datetime
 
 
-def find_period(text: str, now: datetime) -> Period | None:
-    """The most specific period that a text mentions."""
+def find_period(text: str, now: datetime) -> tuple[Period, str] | None:
+    """The most specific period that a text mentions, and the words for it in lower case."""
     return _period(re.search, text, now)
 
 
 def relative_period(text: str, now: datetime) -> Period | None:
     """The period that all of a text names, if it is one that depends on `now`."""
-    return _period(re.fullmatch, text.strip(), now, first=_FIRST_RELATIVE)
+    found = _period(re.fullmatch, text.strip(), now, first=_FIRST_RELATIVE)
+    return found and found[0]
 
 
 def _period(
     look: Callable[[str, str], re.Match[str] | None], text: str, now: datetime, first: int = 0
-) -> Period | None:
+) -> tuple[Period, str] | None:
     today = now.replace(hour=0, minute=0, second=0, microsecond=0)
     for pattern, read in _FORMS[first:]:
         if match := look(rf"\b(?:{pattern})\b", text.lower()):
             try:
-                return read(match.groupdict(), today)
+                return read(match.groupdict(), today), match[0]
             except (ValueError, OverflowError):  # Such as 31 June.
                 continue
     return None

@@ -1,5 +1,6 @@
 """The wiring of one open palace. Importing this loads SQLAlchemy and numpy."""
 
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -57,10 +58,16 @@ class Parts:
                 self._reranker = load_reranker(self.setup.settings.embedding_threads)
             return self._reranker
 
-    def freshen(self) -> str | None:
-        """Let a reader see what has been written. Returns a notice when time runs out first."""
+    def freshen(self, most: float = math.inf) -> str | None:
+        """Let a reader see what has been written, unless that is more than `most` events.
+
+        Returns a notice when some are left.
+        """
         drain(self.ledger)
-        if left := self.views.catch_up(_CATCH_UP_SECONDS):
+        left = self.ledger.head() - self.views.position()
+        if 0 < left <= most:
+            left = self.views.catch_up(_CATCH_UP_SECONDS)
+        if left > 0:
             return (
                 f"The newest {left:,} events are not indexed yet; `palacelog wait` finishes that."
             )

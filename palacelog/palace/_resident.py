@@ -44,8 +44,8 @@ class ResidentPalace(Palace):
     def sweep(self, quiet_seconds: float | None) -> bool:
         """Deal with what hooks left, and keep start-up contexts ready. Says if there was any."""
         done = self._sweep.process(quiet_seconds=quiet_seconds)
-        if (head := self._recording.ledger.head()) != self._prepared_at:
-            self._engine.parts.freshen()
+        head = self._recording.ledger.head()
+        if head != self._prepared_at and not self._engine.parts.freshen():
             self._engine.following.prepare()
             self._prepared_at = head
         return bool(done)

@@ -1,6 +1,7 @@
 """Searching, with whatever indexes can be had in time."""
 
 from functools import partial
+from math import inf
 
 from sqlalchemy import Connection
 
@@ -12,10 +13,12 @@ from palacelog.palace._requests import SearchRequest
 from palacelog.projections._graph.fact import Fact
 from palacelog.projections._graph.queries import about
 from palacelog.projections._scope import Scope
+from palacelog.projections._sqlite import connections_kept
 from palacelog.recall._query import parse
+from palacelog.recall._rarity import weighed
 from palacelog.recall._search import Meaning, search
 
-_SMALL_BACKLOG = 600
+_FEW_EVENTS, _FEW_DRAWERS = 300, 64  # About a second of work each.
 _CATCH_UP_SECONDS = 15.0
 _PATIENCE = 3.0
 _FACTS = 8
@@ -27,15 +30,18 @@ class Searching:
         self._parts = parts
         self._reading = reading
 
+    @connections_kept()
     def search(self, request: SearchRequest, *, is_resident: bool) -> Hits:
         parts = self._parts
-        query = parse(request.query, request.now)
-        notices = list(filter(None, [parts.freshen()]))
+        query = parse(request.query, request.now, parts.setup.settings.language)
+        # The worker's own jobs do long work. Without a worker, each search does a share.
+        notices = list(filter(None, [parts.freshen(most=_FEW_EVENTS if is_resident else inf)]))
         scope = parts.views.read(
             lambda views: self._reading.scope(views, request.filters, is_current=True)
         )
         with parts.index.chroma.kept():
-            meaning = self._meaning(query.text, notices, is_resident=is_resident)
+            query = parts.views.read(partial(weighed, query=query))
+            meaning = self._meaning(query.gist, notices, is_resident=is_resident)
             if request.rerank:
                 meaning = meaning._replace(read=partial(parts.reranker().scores, query.text))
             hits = search(parts.views, meaning, query, scope, request.limit)
@@ -73,17 +79,17 @@ class Searching:
 
         return Meaning(
             nearest,
-            lambda hashes: queries.cosines(vector, hashes),
+            lambda hashes: queries.nearness(vector, hashes),
             self._parts.setup.model.unrelated,
+            self._parts.setup.model.english_only,
         )
 
     def _catch_up(self, notices: list[str], *, is_resident: bool) -> None:
         parts = self._parts
         state = parts.index.state(_PATIENCE)
         left = 0
-        if state.number < parts.views.position():
-            # The worker's own job does long work. Without a worker, each search does a share.
-            waits = not is_resident or parts.vectors.backlog() <= _SMALL_BACKLOG
+        if state.number < parts.ledger.head() and state.number < parts.views.position():
+            waits = not is_resident or parts.vectors.backlog() <= _FEW_DRAWERS
             if not waits or parts.vectors.catch_up(_CATCH_UP_SECONDS, patience=_PATIENCE):
                 left = parts.vectors.backlog()
         if state.damage:

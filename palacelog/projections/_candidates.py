@@ -31,8 +31,8 @@ _COLUMNS = [(drawers.c if name in drawers.c else passages.c)[name] for name in C
 
 def candidates(connection: Connection, scope: Scope, of: Iterable[int]) -> list[Candidate]:
     """The drawers in a scope that have one of these passages."""
-    query = with_passages(scope.select(*_COLUMNS)).where(drawers.c.passage.in_(among(of)))
-    return [Candidate(*row) for row in connection.execute(query)]
+    query = with_passages(scope.select(*_COLUMNS, few=drawers.c.passage.in_(among(of))))
+    return [Candidate(*row) for row in connection.execute(query).all()]
 
 
 def passage_ids(connection: Connection, hashes: Iterable[str]) -> list[int]:

@@ -7,15 +7,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from sqlalchemy import (
-    ColumnElement,
     Connection,
     Integer,
+    bindparam,
     column,
     func,
+    literal,
     literal_column,
     select,
     table,
     text,
+    union_all,
 )
 
 from palacelog._text.terms import TOKENIZER, indexed
@@ -30,6 +32,9 @@ _WEIGHTS = (1.5, 1.0, 0.6)  # Of the three columns, in that order.
 # With the plus, SQLite filters the matches, instead of running the match once for every row id.
 _PASSAGE = literal_column("+keywords.rowid", Integer)
 _SCORE = -func.bm25(literal_column("keywords"), *_WEIGHTS)
+_MATCH = literal_column("keywords").op("MATCH", is_comparison=True)
+_COUNT = select(func.count()).select_from(_index).where(_MATCH(bindparam("match")))
+_LAST = select(func.max(_sizes.c.id))
 
 
 class Keywords(Projector):
@@ -46,7 +51,7 @@ class Keywords(Projector):
         )
 
     def apply(self, batch: Batch) -> None:
-        last = batch.connection.scalar(select(func.max(_sizes.c.id))) or 0
+        last = count_passages(batch.connection)
         new = batch.connection.execute(select(passages).where(passages.c.id > last))
         if rows := [_entry(*row) for row in new]:
             batch.connection.execute(_index.insert(), rows)
@@ -76,38 +81,52 @@ def _entry(
 
 
 def best_passages(
-    connection: Connection, match: str, scope: Scope, limit: int, also: Iterable[int] = ()
+    connection: Connection,
+    match: str,
+    scope: Scope,
+    limit: int,
+    also: Iterable[int] = (),
+    promising: str = "",
 ) -> dict[int, float]:
-    """BM25 scores of the best passages in a scope, and of those in `also` that match at all."""
+    """BM25 scores of the best passages in a scope, and of those in `also` that match at all.
+
+    With `promising`, the best are sought only among its matches: scoring costs far more than
+    matching.
+    """
     also = set(also)
     favoured = _PASSAGE.in_(among(also))
     ranked = (
         select(_PASSAGE, _SCORE.label("score"))
         .select_from(_index)
-        .where(_matches(match))
+        .where(_MATCH(literal(match)))
         .order_by(favoured.desc(), text("score DESC"), _PASSAGE)
     )
     wanted = limit + len(also)
+    if scope.room:  # Listing a room's passages is cheaper than looking up every match.
+        listed = _PASSAGE.in_(scope.select(drawers.c.passage))
+        return _scores(connection, ranked.where(listed).limit(wanted))
+    if promising:
+        some = select(_index.c.rowid).where(_MATCH(literal(promising))).correlate(None)
+        ranked = ranked.where(_PASSAGE.in_(union_all(some, among(also))))
     if not scope.narrowed:
         # Few passages are retired, so checking the best is cheaper than checking every match.
         scores = _scores(connection, ranked.limit(wanted * 2))
         kept = scope.select(drawers.c.passage).where(drawers.c.passage.in_(among(scores)))
-        live = set(connection.scalars(kept))
+        live = set(connection.scalars(kept).all())
         if len(live) >= wanted or len(scores) < wanted * 2:
             return dict([item for item in scores.items() if item[0] in live][:wanted])
-    in_scope = scope.select(drawers.c.row).where(drawers.c.passage == _PASSAGE).exists()
+    in_scope = scope.select(drawers.c.row, few=drawers.c.passage == _PASSAGE).exists()
     return _scores(connection, ranked.where(in_scope).limit(wanted))
 
 
 def count_matches(connection: Connection, match: str) -> int:
     """How many passages match, retired ones included."""
-    query = select(func.count()).select_from(_index).where(_matches(match))
-    return connection.scalars(query).one()
+    return connection.scalars(_COUNT, {"match": match}).one()
 
 
-def _matches(match: str) -> ColumnElement[bool]:
-    return literal_column("keywords").op("MATCH", is_comparison=True)(match)
+def count_passages(connection: Connection) -> int:
+    return connection.scalar(_LAST) or 0
 
 
 def _scores(connection: Connection, query: Query) -> dict[int, float]:
-    return {row[0]: row[1] for row in connection.execute(query)}
+    return {row[0]: row[1] for row in connection.execute(query).all()}

@@ -31,6 +31,7 @@ PROJECTORS: tuple[Projector, ...] = (
 """In the order in which they run. They advance together, so a reader sees one moment."""
 
 BATCH_EVENTS = 2000
+_CHECKPOINTS = select(checkpoints)
 
 
 class Checkpoint(NamedTuple):
@@ -54,7 +55,7 @@ def create(connection: Connection, purge: int) -> None:
 
 
 def checkpoint(connection: Connection) -> Checkpoint:
-    rows = connection.execute(select(checkpoints)).all()
+    rows = connection.execute(_CHECKPOINTS).all()
     number, hash = min(((row.number, row.hash) for row in rows), default=(0, ""))
     return Checkpoint(
         number, hash, {row.projection: row.version for row in rows}, rows[0].purge if rows else 0

@@ -2,9 +2,11 @@
 
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Table, func, or_, select, true
+from sqlalchemy import ColumnElement, Table, Text, func, literal_column, or_, select, true
 
 from palacelog.projections._tables import Query, drawers
+
+_UNINDEXED_WING = literal_column("+drawers.wing", Text)
 
 
 class Scope(NamedTuple):
@@ -43,11 +45,14 @@ class Scope(NamedTuple):
             return [row.retired.is_(None)]
         return [row.born <= self.known_at, or_(row.retired.is_(None), row.retired > self.known_at)]
 
-    def select(self, *columns: Any) -> Query:
+    def select(self, *columns: Any, few: ColumnElement[bool] | None = None) -> Query:
+        """`few` picks a few rows by an index, which SQLite is to use instead of the wing's."""
         row = drawers.c
         query = select(*columns).select_from(drawers).where(*self.live(drawers))
+        if few is not None:
+            query = query.where(few)
         if self.wings:
-            query = query.where(row.wing.in_(self.wings))
+            query = query.where((row.wing if few is None else _UNINDEXED_WING).in_(self.wings))
         for name in ("room", "hall", "source", "session"):
             if (value := getattr(self, name)) is not None:
                 query = query.where(row[name] == value)

@@ -2,7 +2,8 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import cast
 
@@ -26,8 +27,24 @@ class Busy(PalaceError):
     """Another process is writing."""
 
 
+_kept: ContextVar[dict["DerivedFile", Connection] | None] = ContextVar("kept", default=None)
+
+
+@contextmanager
+def connections_kept() -> Iterator[None]:
+    """Let the reads of one request share connections: opening one costs more than most queries."""
+    idle: dict[DerivedFile, Connection] = {}
+    token = _kept.set(idle)
+    try:
+        yield
+    finally:
+        _kept.reset(token)
+        for connection in idle.values():
+            connection.close()
+
+
 class DerivedFile:
-    """No connection outlives its transaction, so the file can be deleted at any other time."""
+    """No connection outlives its request, so the file can be deleted at any other time."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -40,6 +57,8 @@ class DerivedFile:
             connection.exec_driver_sql("PRAGMA journal_mode = WAL")
 
     def delete(self) -> None:
+        if connection := (_kept.get() or {}).pop(self, None):
+            connection.close()
         for suffix in ("", "-wal", "-shm", "-journal"):
             # Windows refuses while a reader has it open. The next rebuild tries again.
             with suppress(PermissionError):
@@ -56,9 +75,16 @@ class DerivedFile:
     @contextmanager
     def reading(self) -> Iterator[Connection]:
         """One consistent snapshot, which holds up no writer."""
-        with self._explained(), self._engine.connect() as connection:
+        idle = _kept.get()
+        with self._explained(), ExitStack() as closer:
+            connection = (idle or {}).pop(self, None) or self._engine.connect()
+            closer.callback(connection.close)
             connection.exec_driver_sql("BEGIN")
             yield connection
+            if idle is not None and self not in idle:
+                connection.rollback()
+                idle[self] = connection
+                closer.pop_all()
 
     @contextmanager
     def writing(self, patience: float = _BUSY_SECONDS) -> Iterator[Connection]:

@@ -20,8 +20,6 @@ from sqlalchemy import (
 
 from palacelog._layout import Layout
 from palacelog._locks import file_lock
-from palacelog._text.names import make_id
-from palacelog.projections._gist import decode_segments
 from palacelog.projections._sqlite import Damaged, DerivedFile
 from palacelog.projections._tables import among
 
@@ -40,12 +38,6 @@ _vectors = Table(
     Column("matrix", LargeBinary, nullable=False),
     Index("vectors_by_text", "hash", "embedder", unique=True),
 )
-
-
-def embedded_texts(text: str, segments: str) -> dict[str, str]:
-    """The parts of a passage that are embedded, by their hash."""
-    parts = (text[start:end] for start, end, _ in decode_segments(segments))
-    return {make_id(part): part for part in parts}
 
 
 class VectorCache:
@@ -67,7 +59,7 @@ class VectorCache:
             try:
                 return {
                     hash: np.frombuffer(matrix, "<f2").reshape(windows, -1)
-                    for hash, windows, matrix in connection.execute(wanted)
+                    for hash, windows, matrix in connection.execute(wanted).all()
                 }
             except (ValueError, TypeError):
                 raise Damaged(f"{self._file.path}: it holds a broken vector") from None

@@ -10,7 +10,7 @@ from palacelog.projections._drawer_queries import with_passages
 from palacelog.projections._runner import checkpoint
 from palacelog.projections._scope import Scope
 from palacelog.projections._tables import among, drawers, passages
-from palacelog.projections._vector_cache import embedded_texts
+from palacelog.projections._vector_texts import Texts, indexed_texts, sentence_texts, spoken_parts
 
 _BATCH_DRAWERS = 2048
 _FIELDS = (drawers.c.wing, drawers.c.hall, drawers.c.instant)
@@ -19,7 +19,8 @@ _FIELDS = (drawers.c.wing, drawers.c.hall, drawers.c.instant)
 class Wanted(NamedTuple):
     signature: str
     """Equal for two versions of a drawer that are indexed alike."""
-    texts: dict[str, str]
+    texts: Texts
+    sentences: Texts
     fields: dict[str, str | float]
 
 
@@ -59,7 +60,7 @@ def signatures(connection: Connection, through: int) -> dict[str, str | None]:
 def embedded_hashes(connection: Connection) -> set[str]:
     """Under these the vectors of every passage, live or retired, are cached."""
     rows = connection.execute(select(passages.c.text, passages.c.segments))
-    return {hash for text, segments in rows for hash in embedded_texts(text, segments)}
+    return {hash for row in rows for hash in (*indexed_texts(*row), *spoken_parts(*row))}
 
 
 def chroma_filter(scope: Scope) -> dict[str, Any] | None:
@@ -80,7 +81,8 @@ def _wanted(connection: Connection, ids: Iterable[str]) -> dict[str, Wanted]:
     return {
         row.id: Wanted(
             make_id(*row[3:]),
-            embedded_texts(row.text, row.segments),
+            indexed_texts(row.text, row.segments),
+            sentence_texts(row.text, row.segments),
             {
                 "wing": row.wing,
                 "hall": row.hall or "",

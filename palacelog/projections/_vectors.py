@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 from filelock import Timeout
@@ -19,6 +19,7 @@ from palacelog.projections._vector_cache import Matrix
 from palacelog.projections._vector_changes import Wanted
 from palacelog.projections._vector_generation import Entry, Generation
 from palacelog.projections._vector_index import PATIENCE, VectorIndex
+from palacelog.projections._vector_texts import Texts
 from palacelog.projections._views import Views
 
 NAME = "vectors"
@@ -152,7 +153,9 @@ class Vectors:
             if (wanted.signature if wanted else None)
             != (held[id].signature if id in held else None)
         }
-        texts = {hash: text for one in changed.values() if one for hash, text in one.texts.items()}
+        texts: Texts = {}
+        for one in filter(None, changed.values()):
+            texts |= one.texts | one.sentences
         matrices = self._index.cache.get(texts)
         missing = {hash: text for hash, text in texts.items() if hash not in matrices}
         for some in self._embedded(missing):
@@ -173,13 +176,15 @@ class Vectors:
         )
         return len(changed)
 
-    def _embedded(self, texts: Mapping[str, str]) -> Iterator[dict[str, Matrix]]:
+    def _embedded(self, texts: Texts) -> Iterator[dict[str, Matrix]]:
         if not texts:
             return
-        results = zip(texts, self._embedder().embed(list(texts.values())), strict=True)
-        while some := {
-            hash: matrix.astype(np.float16) for hash, matrix in islice(results, _TEXTS_IN_A_COMMIT)
-        }:
+        matrices = self._embedder().embed(list(chain.from_iterable(texts.values())))
+        results = (
+            (hash, np.concatenate(list(islice(matrices, len(parts))), dtype=np.float16))
+            for hash, parts in texts.items()
+        )
+        while some := dict(islice(results, _TEXTS_IN_A_COMMIT)):
             self._index.cache.put(some)
             yield some
 

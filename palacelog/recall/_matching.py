@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import NamedTuple
 
 from palacelog._text.terms import UNSPACED_RUN, WORD, fold, stems
@@ -17,25 +18,32 @@ class Matches(NamedTuple):
 
 
 def find_matches(query: Query, texts: Sequence[str]) -> list[Matches]:
-    words = [list(WORD.finditer(text)) for text in texts]
     # A stem keeps its word's first letter, which spares stemming most of the words.
     initials = {term[0] for term in query.terms}
     terms_of = {
         word: [term for term in word_terms(word) if term[0] in initials]
-        for word in {match[0] for matches in words for match in matches}
+        for word in set(WORD.findall("\n".join(texts)))
     }
-    stem = stems([*query.terms, *(term for terms in terms_of.values() for term in terms)])
+    seen = {term for terms in terms_of.values() for term in terms}
+    stem = stems([*query.terms, *query.roots.values(), *seen])
     asked: dict[str, set[str]] = {}
     for term in query.terms:
         asked.setdefault(stem[term], set()).add(term)
+    for (term, root), other in product(query.roots.items(), seen):
+        if stem[other].startswith(stem[root]):
+            asked.setdefault(stem[other], set()).add(term)
     unspaced = [term for term in query.terms if UNSPACED_RUN.match(term)]
+    answers = {
+        word: answered
+        for word, terms in terms_of.items()
+        if (answered := [one for term in terms for one in asked.get(stem[term], ())])
+        and not UNSPACED_RUN.match(word)
+    }
     results = []
-    for text, matches in zip(texts, words, strict=True):
+    for text in texts:
         found = [(span, term) for term in unspaced for span in _occurrences(text, term)]
-        for match in matches:
-            if not UNSPACED_RUN.match(match[0]):
-                for term in terms_of[match[0]]:
-                    found += [(match.span(), one) for one in asked.get(stem[term], ())]
+        for word, answered in answers.items():
+            found += product(_as_a_word(text, word), answered)
         spans = [span for span, _ in found]
         if not query.terms:
             spans = list(_occurrences(text, query.text))
@@ -57,6 +65,13 @@ def _holds(text: str, literal: str) -> bool:
         if not any(_JOINED.fullmatch(edge) and not UNSPACED_RUN.search(edge) for edge in edges):
             return True
     return False
+
+
+def _as_a_word(text: str, word: str) -> Iterator[tuple[int, int]]:
+    for start, end in _occurrences(text, word):
+        before = max(start - 1, 0)
+        if any(one.span() == (start, end) for one in WORD.finditer(text, before, end + 3)):
+            yield start, end
 
 
 def _occurrences(text: str, part: str) -> Iterator[tuple[int, int]]:

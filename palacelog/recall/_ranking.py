@@ -3,19 +3,23 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from itertools import combinations
 from statistics import fmean, pstdev
 from typing import NamedTuple
 
+import numpy as np
+
 from palacelog.projections._candidates import Candidate
+from palacelog.projections._vector_queries import Nearness
 from palacelog.recall._matching import exactness, find_matches
 from palacelog.recall._query import Query
 from palacelog.recall._repeats import are_alike, words_of
 
-_MEANING = 0.2
-_NEIGHBOUR = 0.1
-_WHOLE = 0.2
-_TIME = 0.6
+_MEANING = 0.38
+_RELATED, _LEADERS = 0.17, 3
+_NEIGHBOUR = 0.05
+_TIME = 1.2
 _EXACT = 2.5
 _REPEAT = 0.3
 _READING, _REREAD = 0.3, 30
@@ -23,13 +27,14 @@ _EXACT_IN_CONTEXT = 0.7
 # The spread of a few cosines says little, so it is drawn towards a usual one.
 _USUAL_SPREAD, _USUAL_WEIGHT = 0.1, 10
 _COMPARED_FOR_AGE = 12
+_FAR_APART = 0.6  # Below this cosine, two texts are not worth comparing word by word.
 _DAY = 86_400
 
 
 class Ranked(NamedTuple):
     candidate: Candidate
     signals: dict[str, float]
-    cosine: float | None
+    near: Nearness | None
 
     @property
     def score(self) -> float:
@@ -51,14 +56,16 @@ def rank(
     query: Query,
     candidates: Sequence[Candidate],
     bm25: Mapping[int, float],
-    cosines: Mapping[str, float],
+    near: Mapping[str, Nearness],
     literal_holders: Mapping[str, set[int]],
+    trust: float,
 ) -> list[Ranked]:
+    """`trust`, up to 1, is how much the vectors count for this query."""
     best = max(bm25.values(), default=0.0) or 1.0
     keywords = {one.row: bm25.get(one.passage, 0.0) / best for one in candidates}
-    meaning = _standardised(cosines)
+    meaning = _standardised({hash: one.finest for hash, one in near.items()})
     nearest = max(meaning.values(), default=0.0)
-    support = _support(candidates, keywords)
+    beside = _beside(candidates, meaning)
     ranked = []
     for one in candidates:
         exact = max(
@@ -70,16 +77,16 @@ def rank(
             default=0.0,
         )
         # What is not embedded yet is taken to be as near as its keywords suggest.
-        near = meaning.get(one.hash, nearest * keywords[one.row])
+        meant = meaning.get(one.hash, nearest * keywords[one.row])
         signals = {
             "keywords": keywords[one.row],
-            "meaning": _MEANING * near,
-            "context": support[one.row],
+            "meaning": trust * _MEANING * meant,
+            "context": trust * _NEIGHBOUR * beside[one.row],
             "time": _TIME * _timeliness(query, one.instant),
             "exact": _EXACT * exact,
         }
-        ranked.append(Ranked(one, signals, cosines.get(one.hash)))
-    return _in_order(ranked)
+        ranked.append(Ranked(one, signals, near.get(one.hash)))
+    return _in_order(_with_second_hop(_in_order(ranked), trust * _RELATED))
 
 
 def reranked(ranked: list[Ranked], read: Callable[[list[str]], list[float]]) -> list[Ranked]:
@@ -107,6 +114,21 @@ def _in_order(ranked: list[Ranked]) -> list[Ranked]:
     return sorted(ranked, key=lambda one: (-one.score, -one.candidate.instant, one.candidate.id))
 
 
+def _with_second_hop(ranked: list[Ranked], weight: float) -> list[Ranked]:
+    """Lift what is about the same thing as the best hits, in whatever words."""
+    windows = {one.candidate.hash: one.near.window for one in ranked if one.near}
+    if len(windows) < _LEADERS * 10:  # The best of a few would only vouch for themselves.
+        return ranked
+    # What all the candidates have in common says nothing about any of them.
+    rows = np.stack(list(windows.values()))
+    rows -= rows.mean(axis=0)
+    rows /= np.linalg.norm(rows, axis=1, keepdims=True) + 1e-6
+    lead = rows[:_LEADERS].sum(axis=0)
+    cosines = np.einsum("ij,j->i", rows, lead / (np.linalg.norm(lead) + 1e-6)).tolist()
+    related = _standardised(dict(zip(windows, cosines, strict=True)))
+    return [one.adding("related", weight * related.get(one.candidate.hash, 0)) for one in ranked]
+
+
 def _exactness(literal: str, candidate: Candidate) -> float:
     in_text = exactness(literal, candidate.text)
     return in_text or _EXACT_IN_CONTEXT * exactness(literal, candidate.context)
@@ -131,39 +153,40 @@ def _standardised(cosines: Mapping[str, float]) -> dict[str, float]:
     return {hash: (cosine - mean) / spread for hash, cosine in cosines.items()}
 
 
-def _support(candidates: Sequence[Candidate], keywords: Mapping[int, float]) -> dict[int, float]:
-    """What a drawer gains from matches beside it, and elsewhere in its conversation or file."""
+def _beside(candidates: Sequence[Candidate], meaning: Mapping[str, float]) -> dict[int, float]:
+    """For each drawer, how near the query the better of its neighbours is, if above average."""
     wholes = defaultdict(list)
     for one in candidates:
-        if keywords[one.row]:
+        if meaning.get(one.hash, 0) > 0:
             wholes[one.whole].append(one)
-    support = {}
-    for one in candidates:
-        beside = elsewhere = 0.0
-        for other in wholes[one.whole]:
-            if other is not one:
-                elsewhere = max(elsewhere, keywords[other.row])
-                if (
-                    other.position <= one.end_position + 1
-                    and one.position <= other.end_position + 1
-                ):
-                    beside = max(beside, keywords[other.row])
-        # In proportion to its own match, or a long file's scraps would pass a lone note.
-        support[one.row] = (_NEIGHBOUR * beside + _WHOLE * elsewhere) * keywords[one.row]
-    return support
+    return {
+        one.row: max(
+            (
+                meaning[other.hash]
+                for other in wholes[one.whole]
+                if other is not one
+                and other.position <= one.end_position + 1
+                and one.position <= other.end_position + 1
+            ),
+            default=0.0,
+        )
+        for one in candidates
+    }
 
 
 def _newer_first(query: Query, ranked: list[Ranked]) -> list[Ranked]:
     """Of two statements that differ in a detail that was not asked for, put the later first."""
-    words = {one.candidate.row: words_of(one.candidate.text) for one in ranked}
+    words = cache(words_of)
     for upper, lower in combinations(range(len(ranked)), 2):
         above, below = ranked[upper], ranked[lower]
         old, new = above.candidate, below.candidate
         if old.kind == new.kind == "file" or (new.instant, new.born) <= (old.instant, old.born):
             continue
+        if above.near and below.near and above.near.window @ below.near.window < _FAR_APART:
+            continue
         if (
             old.text != new.text
-            and are_alike(words[old.row], words[new.row])
+            and are_alike(words(old.text), words(new.text))
             and below.exact >= above.exact
         ):
             in_old, in_new = find_matches(query, [old.text, new.text])

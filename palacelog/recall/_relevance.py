@@ -11,6 +11,8 @@ from palacelog.recall._query import Query
 from palacelog.recall._ranking import Ranked
 
 _NEARER_BY_CHANCE = 0.04375
+_NEARLY = 0.25
+_SENTENCE_LUCK = 0.1  # Short texts are near each other more often.
 _EXAMINED = 10
 _ENOUGH_TERMS = 0.6
 _TERMS_WORTH = 0.25  # The cosine that matching every term makes up for.
@@ -27,17 +29,28 @@ def relevant(
     """Drop the hits that nothing speaks for, and all of them when none is convincing."""
     # The nearest of many unrelated texts is nearer than the nearest of a few.
     chance = unrelated + (1 - unrelated) * _NEARER_BY_CHANCE * math.log10(max(size, 1))
-    kept = [one for one in ranked if one.keywords or one.exact or (one.cosine or 0) >= chance]
-    if any(one.exact or (one.cosine or 0) >= chance for one in kept):
-        return kept
+    nearest = max(
+        (max(one.near.cosine, one.near.finest - _SENTENCE_LUCK) for one in ranked if one.near),
+        default=0.0,
+    )
+    # A query that names what most drawers are about is at home here.
+    if nearest >= (unrelated if query.common else chance) or any(one.exact for one in ranked):
+        # The palace knows the subject, so hits that are nearly as good are worth a look.
+        floor = min(chance, max(nearest - _NEARLY * (1 - unrelated), unrelated))
+        return [
+            one
+            for one in ranked
+            if one.keywords or one.exact or (one.near and one.near.finest >= floor)
+        ]
+    kept = [one for one in ranked if one.keywords]
     best = kept[:_EXAMINED]
     rarity = {term: math.log(1 + (size + 1) / (frequency(term) + 1)) for term in query.terms}
     texts = [f"{one.candidate.text}\n{one.candidate.context}" for one in best]
     for one, matches in zip(best, find_matches(query, texts), strict=True):
         covered = sum(rarity[term] for term in matches.terms) / sum(rarity.values())
-        if one.cosine is None:
+        if one.near is None:
             if covered >= _TERMS_ALONE:
                 return kept
-        elif covered >= _ENOUGH_TERMS or one.cosine + _TERMS_WORTH * covered >= chance:
+        elif covered >= _ENOUGH_TERMS or one.near.cosine + _TERMS_WORTH * covered >= chance:
             return kept
     return []

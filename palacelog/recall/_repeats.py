@@ -14,7 +14,8 @@ def words_of(text: str) -> set[str]:
 
 
 def are_alike(one: set[str], other: set[str]) -> bool:
-    return len(one & other) >= _NEARLY_THE_SAME * max(len(one | other), 1)
+    shared = len(one & other)
+    return shared >= _NEARLY_THE_SAME * max(len(one) + len(other) - shared, 1)
 
 
 def without_repeats(lines: Iterable[Cited]) -> list[Cited]:

@@ -9,10 +9,12 @@ from sqlalchemy import Connection
 
 from palacelog._results import Hit, Hits
 from palacelog._text.names import name_key
+from palacelog._text.terms import UNSPACED_RUN
 from palacelog.projections import _candidates, _drawer_queries
 from palacelog.projections._keywords import best_passages, count_matches
 from palacelog.projections._rooms import live_drawers
 from palacelog.projections._scope import Scope
+from palacelog.projections._vector_queries import Nearness
 from palacelog.projections._views import Views
 from palacelog.recall._matching import find_matches
 from palacelog.recall._query import Query, term_match
@@ -22,15 +24,17 @@ from palacelog.recall._relevance import relevant
 _CANDIDATES = 100
 _LITTLE = 3
 _ELSEWHERE = 20
+_DOUBT = 0.25
 
 
 class Meaning(NamedTuple):
     """The vector side of one query. The first two give nothing when it is not to be had."""
 
     nearest: Callable[[Scope, int], list[str]]
-    cosines: Callable[[Collection[str]], dict[str, float]]
+    nearness: Callable[[Collection[str]], dict[str, Nearness]]
     unrelated: float = 0.0
     """The cosine that unrelated texts reach with this model."""
+    english_only: bool = False
     read: Callable[[list[str]], list[float]] | None = None
     """A cross-encoder's logits for texts, if it is asked for."""
 
@@ -59,15 +63,13 @@ def _hits(views: Views, meaning: Meaning, query: Query, scope: Scope, limit: int
         }
         others = set(_candidates.passage_ids(connection, nearest)).union(*holders.values())
         if query.period:
-            others.update(
-                best_passages(connection, query.match, scope.during(*query.period), count)
-            )
-        bm25 = best_passages(connection, query.match, scope, count, others) if query.terms else {}
+            others.update(_by_keywords(connection, query, scope.during(*query.period), count))
+        bm25 = _by_keywords(connection, query, scope, count, others)
         candidates = _candidates.candidates(connection, scope, others | bm25.keys())
-        cosines = meaning.cosines({one.hash for one in candidates}) if query.terms else {}
+        near = meaning.nearness({one.hash for one in candidates}) if query.terms else {}
         ranked = relevant(
             query,
-            rank(query, candidates, bm25, cosines, holders),
+            rank(query, candidates, bm25, near, holders, _trust(query, meaning)),
             size=live_drawers(connection),
             unrelated=meaning.unrelated,
             frequency=lambda term: count_matches(connection, term_match(term)),
@@ -78,6 +80,16 @@ def _hits(views: Views, meaning: Meaning, query: Query, scope: Scope, limit: int
     return views.read(read)
 
 
+def _by_keywords(
+    connection: Connection, query: Query, scope: Scope, count: int, also: Collection[int] = ()
+) -> dict[int, float]:
+    if query.promising and not scope.room:
+        scores = best_passages(connection, query.match, scope, count, also, query.promising)
+        if len(scores) >= count:
+            return scores
+    return best_passages(connection, query.match, scope, count, also) if query.terms else {}
+
+
 def _presented(connection: Connection, query: Query, ranked: list[Ranked]) -> list[Hit]:
     drawers = _drawer_queries.by_rows(connection, [one.candidate.row for one in ranked])
     matches = find_matches(query, [one.candidate.text for one in ranked])
@@ -85,9 +97,15 @@ def _presented(connection: Connection, query: Query, ranked: list[Ranked]) -> li
         Hit(
             **asdict(drawers[one.candidate.row]),
             score=round(one.score, 4),
-            similarity=one.cosine and round(one.cosine, 4),
+            similarity=one.near and round(one.near.cosine, 4),
             signals={name: round(value, 4) for name, value in one.signals.items() if value},
             matches=found.spans,
         )
         for one, found in zip(ranked, matches, strict=True)
     ]
+
+
+def _trust(query: Query, meaning: Meaning) -> float:
+    """One word is asked for as a word, and an English model makes noise of other languages."""
+    is_foreign = query.language != "en" or UNSPACED_RUN.search(query.text)
+    return _DOUBT if len(query.terms) == 1 or (meaning.english_only and is_foreign) else 1.0

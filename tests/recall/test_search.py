@@ -1,8 +1,13 @@
 from datetime import UTC, datetime
+from functools import partial
 
 import pytest
 
 from palacelog import NotFoundError, Palace, UsageError
+from palacelog.projections._keywords import best_passages
+from palacelog.projections._scope import Scope
+from palacelog.recall._query import parse
+from palacelog.recall._rarity import weighed
 from tests.support import EXAMPLES, lines, prose, texts, write
 
 NEAR_MISSES = [
@@ -195,3 +200,87 @@ def test_the_cross_encoder_lifts_the_text_that_answers(real_palace):
         real_palace.save(text)
     hits = real_palace.search("how many people live in Berlin", rerank=True)
     assert [hit.text for hit in hits if hit.signals.get("rerank")] == [answer]
+
+
+@pytest.mark.parametrize(
+    ("query", "text", "highlighted"),
+    [
+        ("co jest z serwerem", "Zmiana serwera", ["serwera"]),
+        ("bazę", "Kopia bazy", ["bazy"]),
+        ("qué es lo que decidimos", "Hay que decidir pronto", ["decidir"]),
+        ("базу", "Копия базы", ["базы"]),
+    ],
+)
+def test_other_languages_are_found_in_other_forms(keywords_only, query, text, highlighted):
+    keywords_only.save(text)
+    keywords_only.save("Something else entirely")
+    (hit,) = keywords_only.search(query)
+    assert [hit.text[start:end] for start, end in hit.matches] == highlighted
+
+
+def test_the_language_setting_decides_for_a_query_that_gives_no_sign():
+    now = datetime.now(UTC)
+    assert parse("serwerem", now).roots == {}
+    assert parse("serwerem", now, "pl").roots == {"serwerem": "serwer"}
+    assert parse("what is in the servers", now, "pl").roots == {}
+
+
+@pytest.mark.parametrize(
+    ("query", "terms"),
+    [
+        ("please remind me what kind of cache we use", ("cache", "use")),
+        ("type error", ("type", "error")),
+        ("how many", ("many",)),
+    ],
+)
+def test_words_that_frame_a_question_are_not_searched_for(query, terms):
+    assert parse(query, datetime.now(UTC)).terms == terms
+
+
+def test_a_name_that_most_drawers_hold_is_left_out_of_the_querys_vector(palace, tmp_path):
+    said = ({"session": str(n), "speaker": "Kai", "text": prose(str(n), 5)} for n in range(60))
+    palace.mine(write(tmp_path, {"a.jsonl": lines(said)}), mode="convos")
+
+    def embedded(text):
+        query = parse(text, datetime.now(UTC))
+        return palace._engine.parts.read(lambda views: weighed(views, query)).gist
+
+    assert embedded("What is Kai's sport?") == "What is sport?"
+    assert embedded("Who is Kai?") == "Who is Kai?"
+
+
+def test_a_time_counted_from_now_is_not_searched_for_as_words():
+    now = datetime.now(UTC)
+    assert parse("what broke three weeks ago", now).terms == ("broke",)
+    assert parse("last week", now).gist == "last week"
+    assert "2024" in parse("what broke in March 2024", now).terms
+
+
+def test_a_remark_made_in_passing_outranks_a_text_that_is_only_near_the_subject(real_palace):
+    aside = (
+        "Could you suggest a layout for the quarterly budget spreadsheet? It has to list invoices, "
+        "taxes and payroll for every month. The accountant also wants totals for each supplier. "
+        "By the way, I adopted a puppy from the shelter on Sunday, and she has kept me up since. "
+        "Please keep the columns narrow enough to print."
+    )
+    for text in (aside, "The zoo is closed on Mondays", "Farm animals need fences"):
+        real_palace.save(text)
+    assert real_palace.search("my new pet dog")[0].text == aside
+
+
+def test_skipping_hopeless_matches_changes_no_best_hit(palace, tmp_path, monkeypatch):
+    words = [("harvest", 2), ("orchard", 3), ("quince", 50)]
+    said = (
+        {"session": str(n), "text": " ".join([prose(n, 4), *(w for w, k in words if n % k == 0)])}
+        for n in range(900)
+    )
+    palace.mine(write(tmp_path, {"a.jsonl": lines(said)}), mode="convos")
+    monkeypatch.setattr("palacelog.recall._rarity._FREQUENT", 100)
+
+    def check(views):
+        query = weighed(views, parse("harvest orchard quince", datetime.now(UTC)))
+        best = partial(best_passages, views, query.match, Scope())
+        assert best(100, promising=query.promising) == best(100)
+        assert len(best(900, promising=query.promising)) < len(best(900)) / 3
+
+    palace._engine.parts.read(check)

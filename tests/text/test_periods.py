@@ -31,8 +31,9 @@ WEDNESDAY = datetime(2026, 3, 11, 15, 30, tzinfo=UTC)
     ],
 )
 def test_a_phrase_names_its_period(phrase, start, days):
-    period = find_period(f"What did we decide {phrase}?", WEDNESDAY)
+    period, words = find_period(f"What did we decide {phrase}?", WEDNESDAY)
     assert (period.start.date().isoformat(), (period.end - period.start).days) == (start, days)
+    assert words in phrase.lower()
 
 
 @pytest.mark.parametrize("text", ["we may deploy", "port 2024", "march on", "2023-13-45", ""])
@@ -41,6 +42,6 @@ def test_other_text_names_none(text):
 
 
 def test_a_relative_period_is_all_of_the_text():
-    assert relative_period(" Last week ", WEDNESDAY) == find_period("last week", WEDNESDAY)
+    assert relative_period(" Last week ", WEDNESDAY) == find_period("last week", WEDNESDAY)[0]
     assert relative_period("not last week", WEDNESDAY) is None
     assert relative_period("2026-03-01", WEDNESDAY) is None
