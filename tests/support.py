@@ -1,6 +1,7 @@
 """What the tests of several folders share."""
 
 import json
+import os
 import random
 import string
 import subprocess
@@ -8,6 +9,8 @@ import sys
 import time
 from pathlib import Path
 from typing import NamedTuple
+
+import pytest
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 PALACELOG = (sys.executable, "-m", "palacelog")
@@ -92,3 +95,10 @@ def bytes_of(folder):
         "    if path.is_file(): sys.stdout.buffer.write(path.read_bytes())"
     )
     return subprocess.check_output([sys.executable, "-c", script, folder])
+
+
+def require(found, what):
+    """Skip without a program that the test needs. In CI it has to be there."""
+    if not found:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed")
+    return found
