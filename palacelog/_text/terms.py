@@ -31,6 +31,8 @@ _OPTIONAL_MARKS = re.compile("[\u0300-\u036f\u0591-\u05bd\u064b-\u065f\ufe00-\uf
 _UNDECOMPOSED = str.maketrans(
     {"ł": "l", "ø": "o", "đ": "d", "ð": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th"}
 )
+_MOST_STEMS = 50_000
+_stemmed: dict[str, str] = {}
 
 
 def fold(text: str) -> str:
@@ -71,7 +73,16 @@ def parts(word: str) -> list[str]:
 
 def stems(terms: Iterable[str]) -> dict[str, str]:
     """Each term as the index holds it. FTS5 is asked, so that the two cannot disagree."""
-    distinct = list(set(terms))
+    found = {term: _stemmed.get(term, "") for term in terms}
+    if missing := [term for term, stem in found.items() if not stem]:
+        if len(_stemmed) > _MOST_STEMS:
+            _stemmed.clear()
+        _stemmed.update(new := _stemmed_by_fts5(missing))
+        found |= new
+    return found
+
+
+def _stemmed_by_fts5(distinct: list[str]) -> dict[str, str]:
     with closing(sqlite3.connect(":memory:")) as connection:
         connection.execute(f'CREATE VIRTUAL TABLE t USING fts5(x, tokenize="{TOKENIZER}")')
         connection.execute("CREATE VIRTUAL TABLE v USING fts5vocab(t, instance)")

@@ -8,7 +8,6 @@ from pathlib import Path
 from palacelog._capture_log import record_failure
 from palacelog._change_results import Watch
 from palacelog._errors import PalaceError
-from palacelog._progress import unreported
 from palacelog._settings import load_settings
 from palacelog.palace._palace import Palace
 from palacelog.palace._watching import mine_watched
@@ -38,7 +37,7 @@ class ResidentPalace(Palace):
     def catch_up(self) -> bool:
         """Return whether there was anything to do."""
         if is_behind := self._engine.upkeep.is_behind():
-            self._engine.upkeep.wait(unreported)
+            self._engine.upkeep.keep_up()
         return is_behind
 
     def sweep(self, quiet_seconds: float | None) -> bool:

@@ -68,8 +68,9 @@ class Searching:
 
         def nearest(scope: Scope, count: int) -> list[str]:
             try:
+                generation = self._parts.index.current()
                 found = queries.nearest(vector, scope, count)
-                if self._parts.index.state(_PATIENCE).damage and not notices:
+                if self._parts.index.current() is not generation and not notices:  # It was damaged.
                     self._catch_up(notices, is_resident=is_resident)
                     return queries.nearest(vector, scope, count)
             except PalaceError as error:

@@ -1,11 +1,13 @@
 """Bringing projections up to date, rebuilding them and checking them."""
 
 from palacelog._errors import PalaceError, UsageError, suggestion
-from palacelog._progress import Progress
+from palacelog._progress import Progress, unreported
 from palacelog._results import Verification
 from palacelog.ledger._spool import drain
 from palacelog.palace._parts import Parts
 from palacelog.projections import _runner, _vectors
+
+_SLICE_SECONDS = 1.0
 
 
 class Stopped(PalaceError):
@@ -19,6 +21,13 @@ class Upkeep:
     def is_behind(self) -> bool:
         parts = self._parts
         return min(parts.views.position(), parts.index.position()) < parts.ledger.head()
+
+    def keep_up(self) -> None:
+        """Like `wait`, but embedding begins early, since a mine may be indexing the rest."""
+        parts, stopped = self._parts, self._parts.stopping.is_set
+        while parts.views.catch_up(_SLICE_SECONDS, stopped=stopped) and not stopped():
+            parts.vectors.catch_up(stopped=stopped)
+        self.wait(unreported)
 
     def wait(self, progress: Progress) -> None:
         parts, stopped = self._parts, self._parts.stopping.is_set

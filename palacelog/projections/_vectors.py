@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import chain, islice
 
@@ -158,15 +159,25 @@ class Vectors:
             texts |= one.texts | one.sentences
         matrices = self._index.cache.get(texts)
         missing = {hash: text for hash, text in texts.items() if hash not in matrices}
-        for some in self._embedded(missing):
-            matrices |= some
-            report(len(changes.drawers) * len(matrices) // len(texts))
-            if is_over() and len(matrices) < len(texts):
-                return 0
-        pending = iter(changed.items())
-        while some_drawers := dict(islice(pending, _DRAWERS_IN_A_WRITE)):
+
+        def write(drawers: Mapping[str, Wanted | None]) -> None:
             with self._index.chroma.locked(patience):
-                self._write(generation, some_drawers, held, matrices)
+                self._write(generation, drawers, held, matrices)
+
+        embedded, pending = self._embedded(missing), iter(changed.items())
+        with ThreadPoolExecutor(1) as writer:  # Chroma takes some while the next are embedded.
+            written = writer.submit(lambda: None)
+            while some := dict(islice(pending, _DRAWERS_IN_A_WRITE)):
+                needed = {key for one in some.values() if one for key in one.texts | one.sentences}
+                while not needed <= matrices.keys():
+                    matrices |= next(embedded)
+                    report(len(changes.drawers) * len(matrices) // len(texts))
+                    if is_over() and len(matrices) < len(texts):
+                        written.result()
+                        return 0
+                written.result()
+                written = writer.submit(write, some)
+            written.result()
         generation.advance(
             state._replace(
                 number=changes.through,

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import partial
 
 from apscheduler.schedulers.background import BackgroundScheduler
@@ -39,13 +39,16 @@ class Jobs:
             ("sweep", lambda: palace.sweep(_QUIET_SECONDS), _QUIET_SECONDS),
             ("mine watched folders", self._watch, 1.0),
             ("finish a purge", palace.finish_purge, 60.0),
-            # These run at the start too, which makes up for the times when no worker ran.
+            # This runs at the start too, which makes up for the times when no worker ran.
             ("back up", palace.backup_if_due, 3600.0),
-            ("do upkeep", palace.maintain_if_due, 3600.0),
         ]
         jobs = [(partial(self._attempt, what, job), seconds) for what, job, seconds in work]
         for job, seconds in (*jobs, (self._stop_when_idle, 0.7), (palace.give_way, 0.25)):
             self._scheduler.add_job(job, "interval", seconds=seconds, next_run_time=now)
+        # Whatever started the worker is waiting for it, so upkeep comes a little later.
+        later = now + timedelta(seconds=palace.setup.settings.worker_idle_seconds / 2)
+        upkeep = partial(self._attempt, "do upkeep", palace.maintain_if_due)
+        self._scheduler.add_job(upkeep, "interval", hours=1, next_run_time=later)
         self._scheduler.start()
 
     def finish(self) -> None:

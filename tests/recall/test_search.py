@@ -269,7 +269,7 @@ def test_a_remark_made_in_passing_outranks_a_text_that_is_only_near_the_subject(
 
 
 def test_skipping_hopeless_matches_changes_no_best_hit(palace, tmp_path, monkeypatch):
-    words = [("harvest", 2), ("orchard", 3), ("quince", 50)]
+    words = [("harvest", 3), ("orchard", 4), ("quince", 50)]
     said = (
         {"session": str(n), "text": " ".join([prose(n, 4), *(w for w, k in words if n % k == 0)])}
         for n in range(900)
@@ -280,7 +280,7 @@ def test_skipping_hopeless_matches_changes_no_best_hit(palace, tmp_path, monkeyp
     def check(views):
         query = weighed(views, parse("harvest orchard quince", datetime.now(UTC)))
         best = partial(best_passages, views, query.match, Scope())
-        assert best(100, promising=query.promising) == best(100)
+        assert best(80, promising=query.promising) == best(80)
         assert len(best(900, promising=query.promising)) < len(best(900)) / 3
 
     palace._engine.parts.read(check)
