@@ -25,6 +25,7 @@ if TYPE_CHECKING:
         SourceError,
         UsageError,
     )
+    from palacelog._health_results import Fault, Health, News
     from palacelog._import_results import ImportReport
     from palacelog._results import (
         Command,
@@ -41,7 +42,7 @@ if TYPE_CHECKING:
         Work,
         WorkerStatus,
     )
-    from palacelog._session_results import Queue, Session, Timeline
+    from palacelog._session_results import FeedStatus, Queue, Session, SummaryReport, Timeline
     from palacelog._shape_results import (
         Agent,
         Cited,
@@ -54,7 +55,7 @@ if TYPE_CHECKING:
         Tunnel,
     )
     from palacelog.palace._graph import KnowledgeGraph
-    from palacelog.palace._graph_results import FactChange, FactStats
+    from palacelog.palace._graph_results import FactChange, FactStats, Overview
     from palacelog.palace._palace import Palace
     from palacelog.palace._setting_up_results import Proposal, SplitPiece, SplitReport
     from palacelog.projections._graph.fact import Fact
@@ -74,7 +75,10 @@ __all__ = [
     "Fact",
     "FactChange",
     "FactStats",
+    "Fault",
+    "FeedStatus",
     "GraphStats",
+    "Health",
     "Hit",
     "Hits",
     "ImportReport",
@@ -86,7 +90,9 @@ __all__ = [
     "MessageRef",
     "MineReport",
     "ModelError",
+    "News",
     "NotFoundError",
+    "Overview",
     "Palace",
     "PalaceError",
     "Plan",
@@ -106,6 +112,7 @@ __all__ = [
     "SplitReport",
     "Status",
     "Step",
+    "SummaryReport",
     "Timeline",
     "Tunnel",
     "UsageError",
@@ -122,6 +129,7 @@ _HOMES = (
     "_shape_results",
     "_backup_results",
     "_change_results",
+    "_health_results",
     "_import_results",
     "_session_results",
     "projections._graph.fact",

@@ -159,6 +159,8 @@ class LogEntry(Struct, frozen=True, kw_only=True):
     time: str
     origin: str
     summary: str
+    about: str | None
+    """The fact, the drawer's id or the wing. None if any wing is confidential."""
     events: int
     first_event: int
     last_event: int

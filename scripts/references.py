@@ -10,9 +10,10 @@ import typer
 
 from palacelog._settings import Settings
 from palacelog.commands._main import build_app
-from palacelog.mcp._arguments import Parameter
+from palacelog.mcp._arguments import Parameter, parameters_of
 from palacelog.mcp._endpoint import SETS, Offer
 from palacelog.mcp._toolset import Offered, Toolset
+from palacelog.worker._routes import ROUTES
 
 DOCS = Path(__file__).parent.parent / "docs"
 
@@ -27,6 +28,9 @@ value is an error that suggests the nearest one."""
 _MCP = """\
 Each description is the one that a model reads. `page` asks for a later page of a long result.
 [The MCP server](mcp.md) covers setting up, results and errors."""
+_HTTP = """\
+Arguments go in the query, or for POST in a JSON object. [The viewer and the HTTP API](viewer.md)
+covers the token, errors, `/health` and `/stream`."""
 _VARIABLES = """\
 ## Environment variables
 
@@ -35,6 +39,7 @@ _VARIABLES = """\
 | `PALACELOG_HOME` | The folder of `config.json`, instead of `~/.palacelog`. |
 | `PALACELOG_PALACE` | The palace folder. It beats `palace_path`, and `--palace` beats it. |
 | `PALACELOG_WORKER` | `on` or `off`. It beats `worker`. |
+| `PALACELOG_SUMMARY_KEY` | The key for the server in `summary_model`. |
 | `HF_HOME` | Where the downloaded model is kept, instead of `~/.cache/huggingface`. |"""
 
 
@@ -46,6 +51,7 @@ def pages() -> dict[str, str]:
             *_commands(typer.main.get_command(build_app()), "palacelog"),
         ],
         "mcp-tools.md": ["# MCP tools", _MCP, *_tools()],
+        "http-routes.md": ["# HTTP routes", _HTTP, *_routes()],
         "settings.md": ["# Settings", _SETTINGS, _settings(), _VARIABLES],
     }
     return {name: "\n\n".join([_BANNER, *blocks]) + "\n" for name, blocks in parts.items()}
@@ -89,6 +95,14 @@ def _tool(tool: Offered) -> Iterator[str]:
     yield tool.description
     if tool.parameters:
         yield _table(["Argument", "Type", "Default", "Meaning"], [*map(_argument, tool.parameters)])
+
+
+def _routes() -> Iterator[str]:
+    for name, function in ROUTES.items():
+        yield f"## {name}"
+        yield function.__doc__
+        if rows := [_argument(one) for one in parameters_of(function) if one.name != "id"]:
+            yield _table(["Argument", "Type", "Default", "Meaning"], rows)
 
 
 def _argument(parameter: Parameter) -> list[str]:

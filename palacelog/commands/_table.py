@@ -10,6 +10,7 @@ COMMANDS = {
         "recall": "_layers.recall",
         "kg": "_graph.app",
         "status": "_upkeep.status",
+        "ui": "_ui.ui",
     },
     "Set up": {
         "install": "_install.install",
@@ -23,6 +24,8 @@ COMMANDS = {
     },
     "Sessions": {
         "sessions": "_following.sessions",
+        "summarize": "_sending.summarize",
+        "feeds": "_sending.app",
         "timeline": "_following.timeline",
         "context": "_following.context",
         "queue": "_following.queue",

@@ -58,6 +58,7 @@ def log(
             f"{datetime.fromisoformat(entry.time).astimezone():%Y-%m-%d %H:%M}",
             entry.action,
             entry.summary,
+            entry.about or "",
             f"events {entry.first_event}-{entry.last_event}",
         )
         for entry in entries

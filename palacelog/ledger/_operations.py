@@ -51,3 +51,12 @@ def operations(
             last=max(group[3] for group in groups),
             types={group[0]: group[1] for group in groups},
         )
+
+
+def events_by_day(connection: sqlite3.Connection, after: int) -> dict[str, int]:
+    """How many events after this one were recorded on each local day."""
+    query = (
+        "SELECT date(minute, 'localtime'), sum(size) FROM (SELECT substr(recorded_at, 1, 16) "
+        "AS minute, count(*) AS size FROM events WHERE number > ? GROUP BY 1) GROUP BY 1"
+    )
+    return dict(connection.execute(query, (after,)))

@@ -164,6 +164,10 @@ def _take_automatic(palace: Core, ledger: Ledger) -> Path:
     return target
 
 
+def last_automatic(layout: Layout) -> Path | None:
+    return next(reversed(_automatic(layout)), None)
+
+
 def _automatic(layout: Layout) -> list[Path]:
     """The oldest first, by their count and not by a clock."""
     return sorted(filter(_count_of, _listed(layout)), key=_count_of)

@@ -27,10 +27,11 @@ from palacelog.palace._graph_arguments import (
     checked_triple,
     checked_when,
 )
-from palacelog.palace._graph_changes import as_stated, change_of, conflict, is_single_valued
+from palacelog.palace._graph_changes import as_stated, change_of, conflict
 from palacelog.palace._graph_export import FORMATS
-from palacelog.palace._graph_results import Fact, FactChange, FactStats
-from palacelog.palace._requests import Filters
+from palacelog.palace._graph_results import Fact, FactChange, FactStats, Overview
+from palacelog.palace._requests import MAX_HITS, Filters, checked_count
+from palacelog.projections._graph.predicates import is_single_valued
 
 if TYPE_CHECKING:
     from palacelog.palace._graph_reading import GraphReading
@@ -161,6 +162,20 @@ class KnowledgeGraph:
         key, keys = _around(entity)
         page = {"limit": limit, "offset": offset}
         return self._facts(keys, None, known_at, entity=key, all_time=True, **page)
+
+    def overview(
+        self,
+        entity: str | None = None,
+        as_of: When | None = None,
+        *,
+        known_at: When | int | None = None,
+        limit: int = 50,
+    ) -> Overview:
+        """The foremost facts of any time, or those of one entity, and which of them held."""
+        key, when = _around(entity)[0], checked_when(as_of)
+        known = Filters.checked(known_at=known_at).known_at
+        checked_count(limit, "limit", most=MAX_HITS)
+        return self._reading.overview(key, when, known, limit) if self._core._exists else Overview()
 
     def stats(self) -> FactStats:
         return self._reading.stats() if self._core._exists else FactStats()

@@ -4,7 +4,7 @@ from msgspec import field
 
 from palacelog.projections._graph.fact import Fact, Record
 
-__all__ = ["Fact", "FactChange", "FactStats"]
+__all__ = ["Fact", "FactChange", "FactStats", "Overview"]
 
 
 class FactChange(Record, frozen=True, kw_only=True):
@@ -19,6 +19,19 @@ class FactChange(Record, frozen=True, kw_only=True):
     warnings: list[str]
     removed: dict[str, int]
     """What the privacy filter took out, by kind."""
+
+
+class Overview(Record, frozen=True, kw_only=True):
+    """A part of the graph that is small enough to draw."""
+
+    facts: list[Fact] = field(default_factory=list)
+    """Past, current and future ones, by their starts."""
+    holding: list[str] = field(default_factory=list)
+    """The ids of those that held at the time asked about."""
+    moments: dict[int, str] = field(default_factory=dict)
+    """Up to 200 events that changed the graph, each with the time when it was recorded."""
+    more: bool = False
+    """True when facts were left out."""
 
 
 class FactStats(Record, frozen=True, kw_only=True):

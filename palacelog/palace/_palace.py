@@ -10,7 +10,9 @@ from palacelog.palace._facade.curating import CuratingMethods
 from palacelog.palace._facade.filing import FilingMethods
 from palacelog.palace._facade.importing import ImportMethods
 from palacelog.palace._facade.layers import LayerMethods
+from palacelog.palace._facade.observing import ObservingMethods
 from palacelog.palace._facade.revisiting import RevisitingMethods
+from palacelog.palace._facade.sending import SendingMethods
 from palacelog.palace._facade.setting_up import SettingUpMethods
 
 if TYPE_CHECKING:
@@ -22,10 +24,12 @@ class Palace(
     BackupMethods,
     ImportMethods,
     RevisitingMethods,
+    ObservingMethods,
     BrowsingMethods,
     LayerMethods,
     CuratingMethods,
     AgentMethods,
+    SendingMethods,
     SettingUpMethods,
 ):
     """One folder of memories. Threads may share an instance, and processes may share the folder.

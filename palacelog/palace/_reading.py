@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from sqlalchemy import Connection
 
 from palacelog._errors import NotFoundError
+from palacelog._health_results import News
 from palacelog._results import Drawer, Status
 from palacelog._text.dates import parse_instant
 from palacelog._text.names import GENERAL, name_key
@@ -16,6 +17,7 @@ from palacelog.projections import _drawer_queries, _runner, _vectors
 from palacelog.projections._declarations import declared
 from palacelog.projections._graph.fact import Fact
 from palacelog.projections._graph.queries import with_id
+from palacelog.projections._news import news
 from palacelog.projections._scope import Scope
 from palacelog.projections._shaping import Wings
 
@@ -56,6 +58,13 @@ class Reading:
         return self._parts.read(
             lambda views: _drawer_queries.counts(views, kind, self.scope(views, filters))
         )
+
+    def news(self, wings: tuple[str, ...], after: int | None, limit: int) -> News:
+        def read(views: Connection) -> News:
+            scope = self.scope(views, Filters(wing=wings), may_be_empty=True)
+            return news(views, scope, after, limit)
+
+        return self._parts.read(read)
 
     def status(self) -> Status:
         parts = self._parts

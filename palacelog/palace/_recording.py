@@ -7,7 +7,6 @@ from pathlib import Path
 
 from palacelog._errors import LedgerError, UsageError
 from palacelog._results import LogEntry, Saved
-from palacelog._text.counting import counted
 from palacelog._text.names import GENERAL, checked_hall, checked_name
 from palacelog._wing_config import load_wing_config
 from palacelog.ledger._append import Operation
@@ -16,38 +15,15 @@ from palacelog.ledger._database import RECOVER
 from palacelog.ledger._drafts import DiaryDraft, NoteDraft, Statement
 from palacelog.ledger._events import EmbedderChosen, IdentitySet, PauseSet, Retracted
 from palacelog.ledger._ledger import Ledger
-from palacelog.ledger._operations import OperationSpan, operations
+from palacelog.ledger._operations import operations
 from palacelog.ledger._origin import machine_id
 from palacelog.ledger._verify import verify_ledger
+from palacelog.palace._log_entries import log_entry
 from palacelog.palace._requests import Filters
 from palacelog.palace._setup import Setup
 
 MAX_NOTE_LENGTH = 1_000_000
 MAX_IDENTITY_LENGTH = 10_000
-
-_NOUNS = {
-    "file.mined": "file",
-    "conversation.mined": "conversation",
-    "message.mined": "message",
-    "hook.heard": "live message",
-    "tool.used": "tool call",
-    "memory.imported": "imported drawer",
-    "edit.made": "drawer",
-    "archive.set": "wing",
-    "note.saved": "note",
-    "diary.written": "entry",
-    "triple.stated": "fact",
-    "identity.set": "identity",
-    "wing.renamed": "wing",
-    "move.made": "drawer",
-    "pin.set": "drawer",
-    "forget.set": "drawer",
-    "purge.done": "erasure",
-    "watch.set": "folder",
-    "tunnel.made": "tunnel",
-    "key.retracted": "removal",
-    "embedder.chosen": "choice of embedding model",
-}
 
 
 class Recording:
@@ -139,8 +115,16 @@ class Recording:
 
     def log(self, limit: int | None, action: str | None, filters: Filters) -> list[LogEntry]:
         with self.ledger.connection() as connection:
-            spans = operations(connection, action, filters.since, filters.before)
-            return [_entry(span) for span in islice(spans, limit)]
+            spans = list(
+                islice(operations(connection, action, filters.since, filters.before), limit)
+            )
+        is_discreet = bool(self._setup.settings.confidential_wings)
+        ends = (
+            {}
+            if is_discreet
+            else self.ledger.numbered([n for s in spans for n in (s.first, s.last)])
+        )
+        return [log_entry(span, ends) for span in spans]
 
     def problems(self) -> list[str]:
         try:
@@ -149,22 +133,6 @@ class Recording:
             return [str(error)]
         problems = [f"ledger: {problem}" for problem in verify_ledger(path)]
         return problems and [*problems[:-1], f"{problems[-1]}; {RECOVER}"]
-
-
-def _entry(span: OperationSpan) -> LogEntry:
-    parts = [
-        counted(count, noun) for type, noun in _NOUNS.items() if (count := span.types.get(type))
-    ]
-    return LogEntry(
-        operation=span.id,
-        action=span.action,
-        time=span.recorded_at,
-        origin=span.origin,
-        summary=", ".join(parts or span.types),
-        events=sum(span.types.values()),
-        first_event=span.first,
-        last_event=span.last,
-    )
 
 
 def _default_wing(text: str) -> str:

@@ -9,7 +9,7 @@ from palacelog._errors import PalaceError
 from palacelog._results import WorkerStatus
 from palacelog._version import VERSION
 from palacelog.palace._setup import Setup
-from palacelog.palace._worker_link import Address, Gone, Link, settings_digest
+from palacelog.palace._worker_link import HOST, Address, Gone, Link, settings_digest
 
 if TYPE_CHECKING:
     from palacelog.palace._worker_process import Process
@@ -39,6 +39,15 @@ class Worker:
         if link := self._current() or self._started():
             link.close()
         return self.status()
+
+    def viewer(self) -> str:
+        """Start the worker, and return the viewer's address, which holds the token."""
+        port, wanted = self.start().port, self._setup.settings.worker_port
+        if port is None or (address := Address.read(self._setup.layout)) is None:
+            raise PalaceError(f"the worker has stopped; see {self._setup.layout.worker_log}")
+        if wanted not in (0, port):
+            self._setup.notify(f"Port {wanted} is taken, so the worker listens on {port}.")
+        return f"http://{HOST}:{port}/?token={address.token}"
 
     def stop(self) -> bool:
         """Return whether one was running."""

@@ -93,12 +93,12 @@ class Link:
 
     def search(self, request: SearchRequest) -> Hits:
         with closing(self), self._explained():
-            reply = _reply(self._post("/api/search", request).read())
+            reply = _reply(self._post("/private/search", request).read())
         return Hits(reply.hits, reply.notices, reply.elsewhere, reply.facts)
 
     def wait(self, progress: Progress, notify: Callable[[str], None]) -> None:
         with closing(self), self._explained():
-            for line in self._post("/api/wait", {}):
+            for line in self._post("/private/wait", {}):
                 reply = _reply(line)
                 for notice in reply.notices:
                     notify(notice)
@@ -110,7 +110,7 @@ class Link:
 
     def stop(self) -> None:
         with closing(self), self._explained():
-            _reply(self._post("/api/stop", {}).read())
+            _reply(self._post("/private/stop", {}).read())
 
     def _post(self, route: str, body: object) -> HTTPResponse:
         headers = {

@@ -1,39 +1,49 @@
-"""The worker's routes. Each parses, makes one call on the palace, and encodes the result."""
+"""The worker's application: the viewer's files, the JSON routes, and those for our own clients."""
 
-import hmac
 import queue
-import re
 import threading
 import time
 from collections.abc import Awaitable, Callable, Iterator
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import Response, StreamingResponse
+from starlette.responses import FileResponse, Response, StreamingResponse
 from starlette.routing import Route
 
-from palacelog import _errors
-from palacelog._errors import NotFoundError, PalaceError, UsageError
+from palacelog.mcp._arguments import parameters_of
 from palacelog.mcp._endpoint import ROUTE
 from palacelog.palace._requests import SearchRequest
 from palacelog.palace._resident import ResidentPalace
 from palacelog.palace._upkeep import Stopped
-from palacelog.palace._worker_link import Address, Failure, Reply
+from palacelog.palace._worker_link import Address, Reply
 from palacelog.worker._activity import Activity
+from palacelog.worker._answers import as_error, as_json, failure, refusal
+from palacelog.worker._arguments import arguments
+from palacelog.worker._guard import Guard
 from palacelog.worker._log import log
+from palacelog.worker._routes import ROUTES
+from palacelog.worker._stream import stream
 
 if TYPE_CHECKING:
     from palacelog.mcp._http import Http
 
 _Handler = Callable[[Request], Awaitable[Response]]
 
-_MAX_BODY = 1_000_000
 _HEARTBEAT_SECONDS = 1.0
-_LOOPBACK = re.compile(r"(?:https?://)?(?:127\.0\.0\.1|localhost|\[::1\])(?::\d+)?", re.IGNORECASE)
-_STATUSES: dict[type, int] = {UsageError: 400, NotFoundError: 404, Stopped: 503}
+_VIEWER = Path(__file__).with_name("viewer")
+# Windows' registry may call a script text/plain, which a browser would refuse.
+_MEDIA = {
+    ".html": "text/html",
+    ".css": "text/css",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}
 
 
 class Api:
@@ -49,21 +59,41 @@ class Api:
         self._activity = activity
         self._stop = stop
         self._loaded_mcp: Http | None = None
-        guarded = {"/api/search": self._search, "/api/wait": self._wait, "/api/stop": self._quit}
-        routes = [Route(at, self._guarded(one), methods=["POST"]) for at, one in guarded.items()]
-        routes.append(Route(ROUTE, self._guarded(self._mcp), methods=["POST"]))
-        self.app = Starlette(routes=[Route("/health", _local(self._health)), *routes])
+        handlers: dict[str, _Handler] = {
+            **{name: partial(self._call, function) for name, function in ROUTES.items()},
+            "GET /stream": lambda request: stream(request, palace, activity),
+            f"POST {ROUTE}": self._mcp,
+            "POST /private/search": self._search,
+            "POST /private/wait": self._wait,
+            "POST /private/stop": self._quit,
+        }
+        routes = [
+            Route("/health", self._health),
+            Route("/", partial(_file, _VIEWER / "index.html")),
+        ]
+        for path in _VIEWER.rglob("*.*"):
+            address_of = f"/viewer/{path.relative_to(_VIEWER).as_posix()}"
+            routes.append(Route(address_of, partial(_file, path)))
+        for name, handler in handlers.items():
+            method, at = name.split()
+            routes.append(Route(at, self._attended(at, handler), methods=[method]))
+        app = Starlette(routes=routes, exception_handlers={HTTPException: _no_route})
+        self.app = Guard(app, address)
 
     async def _health(self, request: Request) -> Response:
         challenge = request.query_params.get("challenge")
         proof = {"proof": self._address.proof(challenge)} if challenge else {}
-        return _json({"ok": True, "version": self._address.version, **proof})
+        return as_json({"ok": True, "version": self._address.version, **proof})
+
+    async def _call(self, function: Callable[..., object], request: Request) -> Response:
+        given = await arguments(request, parameters_of(function))
+        return as_json(await run_in_threadpool(function, self._palace, **given))
 
     async def _search(self, request: Request) -> Response:
-        asked = msgspec.json.decode(await _body(request), type=SearchRequest)
+        asked = msgspec.json.decode(await request.body(), type=SearchRequest)
         hits = await run_in_threadpool(self._palace._search, asked)
         notices = self._activity.take_notices() + hits.notices
-        return _json(
+        return as_json(
             Reply(hits=list(hits), notices=notices, elsewhere=hits.elsewhere, facts=hits.facts)
         )
 
@@ -76,7 +106,7 @@ class Api:
                     self._palace.wait(progress=lambda *step: replies.put(Reply(progress=step)))
                     replies.put(Reply(done=True, notices=self._activity.take_notices()))
                 except Exception as error:  # noqa: BLE001 - the client is told.
-                    replies.put(Reply(error=_failure(error), done=True))
+                    replies.put(Reply(error=failure(error), done=True))
                 self._activity.used()
 
         def lines() -> Iterator[bytes]:
@@ -103,13 +133,10 @@ class Api:
 
     async def _quit(self, request: Request) -> Response:
         self._stop("it was asked to")
-        return _json(Reply(done=True))
+        return as_json(Reply(done=True))
 
-    def _guarded(self, handler: _Handler) -> _Handler:
-        async def guarded(request: Request) -> Response:
-            shown = request.headers.get("authorization", "").encode()
-            if not hmac.compare_digest(shown, f"Bearer {self._address.token}".encode()):
-                return _json(Reply(error=Failure("Refused", "the token is missing or wrong")), 401)
+    def _attended(self, route: str, handler: _Handler) -> _Handler:
+        async def attended(request: Request) -> Response:
             started = time.monotonic()
             try:
                 with self._activity.working():
@@ -118,47 +145,19 @@ class Api:
                     if reason and handler != self._quit:
                         raise Stopped(reason)
                     return await handler(request)
-            except msgspec.DecodeError as error:
-                return _json(Reply(error=_failure(UsageError(str(error)))), 400)
             except Exception as error:  # noqa: BLE001 - the client is told.
-                return _json(Reply(error=_failure(error)), _STATUSES.get(type(error), 500))
+                return as_error(error)
             finally:
                 self._activity.used()
-                log.debug("%s took %.3f s", request.url.path, time.monotonic() - started)
+                log.debug("%s took %.3f s", route, time.monotonic() - started)
 
-        return _local(guarded)
-
-
-def _local(handler: _Handler) -> _Handler:
-    """Refuses a web page, even one whose name has been made to resolve to this machine."""
-
-    async def local(request: Request) -> Response:
-        named = [request.headers.get("host", ""), *request.headers.getlist("origin")]
-        if all(map(_LOOPBACK.fullmatch, named)):
-            return await handler(request)
-        return _json(Reply(error=Failure("Refused", "the Host or Origin is not loopback")), 403)
-
-    return local
+        return attended
 
 
-async def _body(request: Request) -> bytes:
-    body = b""
-    async for chunk in request.stream():
-        if len(body := body + chunk) > _MAX_BODY:
-            raise UsageError(f"the request is larger than {_MAX_BODY:,} bytes")
-    return body
+async def _file(path: Path, request: Request) -> Response:
+    return FileResponse(path, media_type=_MEDIA.get(path.suffix))
 
 
-def _failure(error: Exception) -> Failure:
-    """A client raises the public error of this name, and does the work itself on any other."""
-    if isinstance(error, Stopped):
-        return Failure("Stopped", "it is stopping")
-    if isinstance(error, PalaceError):
-        name = type(error).__name__
-        return Failure(name if hasattr(_errors, name) else PalaceError.__name__, str(error))
-    log.error("A request failed", exc_info=error)
-    return Failure("Internal", f"{type(error).__name__}, of which state/worker.log has more")
-
-
-def _json(content: object, status: int = 200) -> Response:
-    return Response(msgspec.json.encode(content), status, media_type="application/json")
+def _no_route(request: Request, error: Exception) -> Response:
+    status = getattr(error, "status_code", 404)
+    return refusal(status, "there is no such route" if status == 404 else "wrong method")

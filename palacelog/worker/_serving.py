@@ -11,7 +11,7 @@ from types import FrameType
 
 import uvicorn
 
-from palacelog._layout import write_atomically
+from palacelog._layout import Layout, write_atomically
 from palacelog._version import VERSION
 from palacelog.mcp._endpoint import token_file
 from palacelog.mcp._notices import to_caller
@@ -34,7 +34,7 @@ def serve(root: Path) -> None:
         palace.open()
         # A killed worker's address could pass for this one's, which has the same token.
         layout.worker_address.unlink(missing_ok=True)
-        listener = stack.enter_context(_listener(palace.setup.settings.worker_port))
+        listener = stack.enter_context(_listener(palace.setup.settings.worker_port, layout))
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         address = Address(
             pid=os.getpid(),
@@ -74,14 +74,21 @@ def serve(root: Path) -> None:
         server.run(sockets=[listener])
 
 
-def _listener(port: int) -> socket.socket:
+def _listener(wanted: int, layout: Layout) -> socket.socket:
+    """Without a setting the last port is tried first, so that links to the viewer last."""
+    memo = layout.state / "port"
+    last = re.fullmatch(rb"[1-5]?\d{4}|6[0-4]\d{3}", memo.read_bytes() if memo.exists() else b"")
+    port = wanted or (int(last[0]) if last else 0)
     try:
-        return socket.create_server((HOST, port))
+        listener = socket.create_server((HOST, port))
     except OSError as error:
         if not port:
             raise
         log.warning("Port %d cannot be had (%s), so a free one is used", port, error.strerror)
-        return socket.create_server((HOST, 0))
+        listener = socket.create_server((HOST, 0))
+    if listener.getsockname()[1] != port:
+        write_atomically(memo, b"%d" % listener.getsockname()[1])
+    return listener
 
 
 def _token(path: Path) -> str:

@@ -18,7 +18,7 @@ PING = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
     ("query", "headers", "status"),
     [
         ("", {}, 200),
-        ("", {"Origin": "http://localhost:6274"}, 200),
+        ("", {"Origin": "http://localhost:6274"}, 403),
         ("", {"Authorization": ""}, 401),
         ("", {"Authorization": "Bearer wrong"}, 401),
         ("", {"Host": "example.com"}, 403),

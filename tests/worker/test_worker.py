@@ -5,7 +5,6 @@ import stat
 import subprocess
 import sys
 import threading
-from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import psutil
@@ -15,27 +14,7 @@ from palacelog import NotFoundError, Palace, PalaceError
 from palacelog.palace import _worker_control, _worker_process
 from palacelog.projections import _vector_queries
 from tests.support import PALACELOG, eventually, many_messages, run, texts, write
-
-
-def workers(palace):
-    found = []
-    for process in psutil.process_iter(["cmdline"]):
-        if (process.info["cmdline"] or [])[-2:] == ["palacelog.worker", str(palace.path)]:
-            found.append(process)
-    return found
-
-
-@pytest.fixture
-def served(configure, monkeypatch):
-    """The default palace, with its worker started on demand."""
-    monkeypatch.delenv("PALACELOG_WORKER")
-    notices = []
-    with Palace(worker=True, notify=notices.append) as palace:
-        palace.notices = notices
-        yield palace
-    for process in workers(palace):
-        with suppress(psutil.NoSuchProcess):
-            process.kill()
+from tests.worker.support import workers
 
 
 def address(palace):
@@ -155,9 +134,9 @@ def test_every_route_but_health_wants_the_token(served):
             connection.close()
 
     assert status("GET", "/health") == 200
-    for route in ("/api/search", "/api/wait", "/api/stop"):
+    for route in ("/private/search", "/private/wait", "/private/stop"):
         assert (status("POST", route), status("POST", route, "wrong")) == (401, 401)
-    assert status("POST", "/api/search", address(served)["token"]) == 400
+    assert status("POST", "/private/search", address(served)["token"]) == 400
     (worker,) = workers(served)
     listening = [one.laddr.ip for one in worker.net_connections() if one.status == "LISTEN"]
     assert listening == ["127.0.0.1"]
@@ -194,7 +173,7 @@ def test_its_log_follows_the_level_and_holds_no_memory(served, configure):
     assert run("search", "medlars", "--wing", "medlarwing").code == 1
     assert run("worker", "stop").out == "The worker has stopped.\n"
     log = (served.path / "state/worker.log").read_text()
-    assert "DEBUG /api/search" in log
+    assert "DEBUG /private/search" in log
     assert "medlar" not in log.lower()
 
 

@@ -12,6 +12,7 @@ from sqlalchemy import (
     Connection,
     bindparam,
     case,
+    exists,
     func,
     select,
     union_all,
@@ -41,7 +42,7 @@ class Finder(NamedTuple):
     span: Span
     known_at: int | None = None
 
-    def rows(self, limit: int | None = None, **keys: str | None) -> list[Found]:
+    def rows(self, limit: int | None = None, **keys: str | int | None) -> list[Found]:
         """The rows whose columns equal `keys`, the highest rank first."""
         first, last = self.span
         parameters = {
@@ -68,6 +69,7 @@ def _lookup(columns: tuple[str, ...], latest: bool) -> CompoundSelect[Any]:
     if not latest:
         wanted = wanted.where(_row.born <= bindparam("known_at"))
         versions.append(_row.retired > bindparam("known_at"))
+    wanted = wanted.where(~_row.gives_way | ~_is_contradicted(latest))
     endings = (
         (_row.end_kind == OPEN, _row.ends == FOREVER),
         (_row.end_kind == INSTANT, _row.ends > bindparam("first_instant")),
@@ -78,6 +80,16 @@ def _lookup(columns: tuple[str, ...], latest: bool) -> CompoundSelect[Any]:
     return union_all(*(select(branch.subquery()) for branch in branches))
 
 
+def _is_contradicted(latest: bool) -> ColumnElement[bool]:
+    stated = triples.alias("stated").c
+    is_known: ColumnElement[bool] = stated.retired.is_(None)
+    if not latest:
+        then = bindparam("known_at", type_=stated.born.type)
+        is_known = (stated.born <= then) & (is_known | (stated.retired > then))
+    same = (stated.subject == _row.subject, stated.predicate == _row.predicate)
+    return exists().where(*same, is_known, ~stated.derived, stated.ends > _row.starts)
+
+
 def first_spelt(
     kind: str, key: ColumnElement[str], otherwise: ColumnElement[str]
 ) -> ColumnElement[str]:
@@ -85,12 +97,15 @@ def first_spelt(
     return func.coalesce(first.scalar_subquery(), otherwise)
 
 
-PREDICATE_NAME = first_spelt("predicate", _row.predicate, _row.predicate)
+PREDICATE_NAME = first_spelt(
+    "predicate", _row.predicate, func.coalesce(_row.predicate_name, _row.predicate)
+)
+_OWN_SUBJECT = func.coalesce(_row.subject_name, spelt("wing", _row.subject))
 
 # A name that only drawers have mentioned is not in `names`: it has to go when they are forgotten.
 _SHOWN = select(
     triples,
-    first_spelt("entity", _row.subject, spelt("wing", _row.subject)).label("shown_subject"),
+    first_spelt("entity", _row.subject, _OWN_SUBJECT).label("shown_subject"),
     PREDICATE_NAME.label("shown_predicate"),
     first_spelt("entity", _row.object, _row.object_name).label("shown_object"),
     spelt("wing", _row.wing).label("shown_wing"),
@@ -134,6 +149,7 @@ def _fact(row: Any, now: Moment, entity: str | None) -> Fact:
         direction=entity and ("outgoing" if row.subject == entity else "incoming"),
         source=row.source,
         derived=row.derived,
+        model_written=row.by_model,
         wing=row.shown_wing,
         id=row.id,
     )

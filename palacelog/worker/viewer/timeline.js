@@ -1,0 +1,17 @@
+// What came before and after a drawer.
+
+import { get } from "./api.js";
+import { h, link } from "./dom.js";
+import { clipped, moment } from "./format.js";
+
+export async function timeline(id) {
+  const { anchor, drawers } = await get(`drawers/${id}/timeline`);
+  const step = (one) =>
+    h(
+      "li",
+      { "aria-current": one.id === anchor && "true" },
+      h("span.muted", one.line ? `line ${one.line}` : moment(one.time)),
+      link(`drawer/${one.short_id}`, {}, clipped(one.title ?? one.text, 140)),
+    );
+  return h("ol.timeline", drawers.map(step));
+}
