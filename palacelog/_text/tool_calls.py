@@ -4,22 +4,28 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from palacelog._text.framing import BEGINS
+
 _ACTIONS = {
-    "read": "read read_file read_many_files view_file notebookread view_image",
+    "read": "read read_file read_many_files view_file notebookread view_image readfile "
+    "view_file_outline view_code_item",
     "edit": "edit multiedit write notebookedit write_file replace apply_patch edit_file "
-    "search_replace strreplace delete write_to_file replace_file_content patch",
+    "search_replace strreplace delete write_to_file replace_file_content patch "
+    "multi_replace_file_content applypatch editnotebook delete_file",
     "command": "bash powershell shell exec exec_command local_shell shell_command write_stdin "
     "run_shell_command run_terminal_cmd run_command",
     "search": "grep glob ls list list_directory list_dir grep_search search_file_content "
-    "codebase_search find_by_name toolsearch",
-    "web": "websearch webfetch web_search web_fetch google_web_search",
-    "task": "task agent invoke_agent spawn_agent",
+    "codebase_search find_by_name toolsearch rg semanticsearch codesearch file_search "
+    "memory_search memory_get",
+    "web": "websearch webfetch web_search web_fetch google_web_search search_web read_url_content",
+    "task": "task agent invoke_agent spawn_agent invoke_subagent sessions_spawn",
     "plan": "todowrite write_todos update_plan",
 }
 _ACTION_OF = {name: action for action, names in _ACTIONS.items() for name in names.split()}
 _PATHS = ("file_path", "filePath", "absolute_path", "notebook_path", "target_file", "path", "paths")
+_MORE_PATHS = ("AbsolutePath", "TargetFile", "Path", "target_notebook")
 _COMMANDS = ("command", "cmd", "CommandLine")
-_DETAILS = ("query", "pattern", "url", "description", "prompt")
+_DETAILS = ("query", "pattern", "url", "description", "prompt", "Query", "Pattern", "Url", "task")
 _PATCHED = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$"
 _SHOWS_FILES = frozenset("cat sed head tail nl less more bat type get-content awk jq".split())
 _ONLY_LOOKS = _SHOWS_FILES | set("rg grep ls find fd tree wc pwd cd echo printf sort cut".split())
@@ -56,6 +62,8 @@ def described(name: str, given: Mapping[str, Any], output: str, *, failed: bool)
         return None
     if action == "command" and "palacelog" in command and re.search(_OURS, command[:_SCANNED]):
         return None
+    if action == "other" and BEGINS in output:  # Cursor may leave a server's name out.
+        return None
     paths = _paths(given) if action in ("read", "edit") else []
     patch = _first(given, ("input", "patch", "patchText")) or command
     if action in ("edit", "command") and "*** Begin Patch" in patch:
@@ -83,7 +91,7 @@ def _first(given: Mapping[str, Any], keys: tuple[str, ...]) -> str:
 
 
 def _paths(given: Mapping[str, Any]) -> list[str]:
-    value: object = next(filter(None, map(given.get, (*_PATHS, "AbsolutePath", "TargetFile"))), [])
+    value: object = next(filter(None, map(given.get, (*_PATHS, *_MORE_PATHS))), [])
     return [one for one in (value if isinstance(value, list) else [value]) if isinstance(one, str)]
 
 

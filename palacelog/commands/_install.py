@@ -13,6 +13,7 @@ from palacelog.commands._filing import show_report
 from palacelog.commands._options import PalaceFolder, opened
 from palacelog.commands._output import counted, notice, one_line, show
 from palacelog.commands._progress_bars import progress_bars
+from palacelog.hooks._hosts import NAMES
 from palacelog.palace._palace import Palace
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ Hosts = Annotated[
     typer.Option(
         "--ide",
         metavar="HOST",
-        help="claude-code, gemini-cli or claude-desktop, not all that are found. Repeatable.",
+        help=f"Only this one, not all that are found: {', '.join(NAMES)}. Repeatable.",
     ),
 ]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would change, and stop there.")]
@@ -41,7 +42,7 @@ def install(
         bool | None,
         typer.Option(
             "--protocol/--no-protocol",
-            help="Add the memory protocol to the global CLAUDE.md or GEMINI.md.",
+            help="Add the memory protocol to the global CLAUDE.md, GEMINI.md or AGENTS.md.",
         ),
     ] = None,
     yes: Annotated[
@@ -80,7 +81,7 @@ def install(
         _warn(launch)
     if files := [path for host in done for path in host.transcripts()]:
         past = counted(len(files), "past transcript")
-        if not agrees(backfill, f"Assistants delete transcripts after 30 days. Mine {past} now?"):
+        if not agrees(backfill, f"Assistants may delete old transcripts. Mine {past} now?"):
             notice(f"{past} can be mined with `palacelog install --backfill`.")
         elif dry_run:
             show(f"Would mine {past}.")
@@ -167,11 +168,6 @@ def _confirms(question: str) -> bool:
 
 
 def _warn(launch: "Launch") -> None:
-    if launch.home:
-        notice(
-            f"The MCP server is given PALACELOG_HOME={launch.home}. Hooks inherit their variables: "
-            "export it wherever you start an assistant, or they will use ~/.palacelog."
-        )
     if launch.is_throwaway:
         notice(
             f"{launch.cli[0]} lies in a cache that may be emptied. "

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Literal, Self
 
 from palacelog._capture_log import record_failure, record_success
 from palacelog._errors import LedgerError, UsageError
-from palacelog._layout import Layout
+from palacelog._layout import Layout, private_file
 from palacelog._settings import Settings
+from palacelog.hooks._marks import DealtWith
 from palacelog.hooks._signal import Signal
 from palacelog.ledger import _spool
 from palacelog.ledger._capture_rules import is_excluded, is_paused, note_passed_over, pauses
 from palacelog.ledger._chat_drafts import HookDraft, conversation_id
-from palacelog.ledger._database import is_ready
+from palacelog.ledger._database import REVISIONS, is_ready
 from palacelog.ledger._events import ConversationMined, ProjectLocated, SessionSeen
 from palacelog.ledger._ledger import Ledger
 from palacelog.ledger._origin import machine_id
@@ -28,14 +29,20 @@ _DRAINED_AT_ONCE = 20
 
 
 class Capture:
-    def __init__(self, layout: Layout, settings: Settings, host: str, signal: Signal) -> None:
-        self.layout, self.settings, self.host, self.signal = layout, settings, host, signal
+    def __init__(
+        self, layout: Layout, settings: Settings, host: str, signals: list[Signal]
+    ) -> None:
+        self.layout, self.settings, self.host = layout, settings, host
+        self.signal = signals[0]
+        """The one that is being dealt with."""
         self.ledger: Ledger | None = None
-        self._conversation = conversation_id(host, signal.session)
+        self._signals = signals
+        self._conversation = conversation_id(host, self.signal.session)
+        self._has_woken_worker = False
 
     def __enter__(self) -> Self:
         try:
-            if is_ready(self.layout, _PATIENCE):  # Creating or migrating it would take too long.
+            if self._is_ledger_ready():  # Creating or migrating it would take too long.
                 self.ledger = Ledger(self.layout, self.settings.privacy_allowlist, _PATIENCE)
         except LedgerError as error:
             record_failure(self.layout, self.host, self.signal.kind, error)
@@ -47,36 +54,21 @@ class Capture:
 
     def run(self) -> tuple[str, str]:
         """Returns the context to inject, and a warning for the user."""
-        signal = self.signal
-        if is_excluded(signal.cwd, self.settings.exclude_projects):
+        folders = (self.signal.cwd, *self.signal.roots)
+        if any(is_excluded(folder, self.settings.exclude_projects) for folder in folders):
             return "", ""
-        if signal.kind == "start":
-            from palacelog.hooks._starting import start
+        dealt_with, answers = DealtWith(self.layout, self._conversation), [("", "")]
+        for signal in self._signals:
+            if not (signal.mark and dealt_with.has(signal.mark)):
+                self.signal = signal
+                answers.append(self._deal_with(signal))
+                if signal.mark:
+                    dealt_with.add(signal.mark)
+        context, warning = ("\n".join(filter(None, texts)) for texts in zip(*answers, strict=True))
+        return context, warning
 
-            return start(self)
-        if not signal.session:
-            raise UsageError("the input names no session")
-        if self.is_paused():
-            if signal.kind == "prompt":
-                note_passed_over(self.layout, signal.session, signal.text)
-            return "", ""
-        before = self._messages() if signal.kind == "reply" else 0
-        is_appended = self._keep("seen" if signal.kind == "compact" else signal.kind)
-        every = self.settings.checkpoint_messages
-        # The prompt that this reply answers may have been the one to pass the mark.
-        is_due = signal.kind == "reply" and max(before - 1, 0) // every != (before + 1) // every
-        if is_due or signal.kind in ("compact", "end"):
-            self._checkpoint(at_once=signal.kind == "compact")
-        elif signal.kind == "reply" or not is_appended:
-            self.wake_worker()
-        if signal.kind == "prompt" and self.settings.prompt_matches:
-            from palacelog.hooks._matching import matches
-
-            return matches(self), ""
-        return "", ""
-
-    def is_paused(self) -> bool:
-        return self.ledger is not None and is_paused(pauses(self.ledger), time.time())
+    def is_paused(self, at: float | None = None) -> bool:
+        return self.ledger is not None and is_paused(pauses(self.ledger), at or time.time())
 
     def workplace(self) -> tuple[str, ProjectLocated | None]:
         """The session's wing, or before its first event that of its folder."""
@@ -93,10 +85,47 @@ class Capture:
         return Palace(self.layout.root, inside=self.signal.cwd or None, notify=lambda _: None)
 
     def wake_worker(self) -> None:
-        if self.settings.worker == "on" and not self._worker_seems_alive():
+        is_wanted = self.settings.worker == "on" and not self._has_woken_worker
+        if is_wanted and not self._worker_seems_alive():
             from palacelog.palace._worker_process import Process
 
+            self._has_woken_worker = True
             Process(self.layout).launch()
+
+    def _deal_with(self, signal: Signal) -> tuple[str, str]:
+        if signal.kind == "start":
+            from palacelog.hooks._starting import start
+
+            return start(self)
+        if not signal.session:
+            raise UsageError("the input names no session")
+        if self.is_paused() or (signal.time and self.is_paused(signal.time.timestamp())):
+            if signal.kind == "prompt":
+                note_passed_over(self.layout, signal.session, signal.text)
+            return "", ""
+        before = self._messages() if signal.kind == "reply" else 0
+        is_appended = self._keep("seen" if signal.kind == "compact" else signal.kind)
+        every = self.settings.checkpoint_messages
+        # The prompt that this reply answers may have been the one to pass the mark.
+        is_due = signal.kind == "reply" and max(before - 1, 0) // every != (before + 1) // every
+        if is_due or signal.kind in ("compact", "end"):
+            self._checkpoint(at_once=signal.kind == "compact")
+        elif signal.kind == "reply" or not is_appended:
+            self.wake_worker()
+        if signal.kind == "prompt" and signal.is_answered and self.settings.prompt_matches:
+            from palacelog.hooks._matching import matches
+
+            return matches(self), ""
+        return "", ""
+
+    def _is_ledger_ready(self) -> bool:
+        """Finding out opens the ledger a second time, so the answer is kept for each format."""
+        known = self.layout.state / f"ledger-at-{REVISIONS[-1]}"
+        if known.exists():
+            return self.layout.has_ledger()
+        if is_so := is_ready(self.layout, _PATIENCE):
+            private_file(known)
+        return is_so
 
     def _keep(self, kind: Literal["prompt", "tool", "reply", "seen", "end"]) -> bool:
         """Returns False when the event went to the spool."""
@@ -109,7 +138,7 @@ class Capture:
             machine=machine_id(),
             wing=wing,
             location=location,
-            time=datetime.now().astimezone(),
+            time=signal.time or datetime.now().astimezone(),
             cwd=signal.cwd or None,
             transcript=signal.transcript or None,
             text=signal.text,

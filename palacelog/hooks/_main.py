@@ -1,4 +1,4 @@
-"""`palacelog-hook HOST [EVENT] [--palace DIR]`, with the host's JSON on stdin.
+"""`palacelog-hook HOST [EVENT] [--palace DIR] [--home DIR]`, with the host's JSON on stdin.
 
 It runs after every tool call, so it loads as little as it can. It always exits 0 with output that
 its host accepts, because any other exit can block the assistant.

@@ -1,40 +1,41 @@
 """One hook call, from its input to its output. Whatever fails is recorded for `doctor`."""
 
 import json
+import os
 import sys
-from importlib import import_module
 from typing import cast
 
 from palacelog._capture_log import record_failure
-from palacelog._errors import SettingsError, UsageError, suggestion
+from palacelog._errors import SettingsError, UsageError
 from palacelog._layout import Layout
 from palacelog._settings import Settings, load_settings, palace_folder
 from palacelog.hooks._capturing import Capture
-from palacelog.hooks._signal import Host, Json, text_at
-
-HOSTS = {"claude-code": "_claude_code", "gemini-cli": "_gemini_cli"}
-"""Each host's module, which has the functions of `Host`."""
+from palacelog.hooks._hosts import module_of
+from palacelog.hooks._signal import Adapter, Json, text_at
 
 
 def run(arguments: list[str], stdin: bytes) -> str:
-    folder = None
-    if "--palace" in arguments[:-1]:
-        at = arguments.index("--palace")
-        folder, arguments = arguments[at + 1], arguments[:at] + arguments[at + 2 :]
+    folder, arguments = _without("--palace", arguments)
+    home, arguments = _without("--home", arguments)
+    if home:  # As a variable it also reaches the worker that this hook may start.
+        os.environ["PALACELOG_HOME"] = home
     name, event, *_ = (*arguments, "", "")
     if name in ("-h", "--help"):
-        return f"Usage: palacelog-hook {'|'.join(HOSTS)} [EVENT] [--palace DIR] < event.json"
-    settings, host, is_start = Settings(), None, False
+        return "Usage: palacelog-hook HOST [EVENT] [--palace DIR] [--home DIR] < event.json"
+    host, is_start = None, False
     try:
-        host = _host(name)
+        host = _adapter(name)
         data = _parsed(stdin)
         event = event or text_at(data, "hook_event_name")
-        signal = host.signal(event, data)
-        is_start = bool(signal and signal.kind == "start")
+        if name == "claude-code" and "cursor_version" in data:
+            name, host = "cursor", _adapter("cursor")
+            event = module_of(name).event_for(event, data)
+        signals = list(host.signals(event, data))
+        is_start = any(signal.kind == "start" for signal in signals)
         settings = load_settings()
-        if signal is None:
+        if not signals:
             return json.dumps(host.answer(event, "", ""))
-        with Capture(Layout(palace_folder(settings, folder)), settings, name, signal) as capture:
+        with Capture(Layout(palace_folder(settings, folder)), settings, name, signals) as capture:
             return json.dumps(host.answer(event, *capture.run()))
     except Exception as error:  # noqa: BLE001 - it is recorded.
         cause = _record(folder, name, event, error)
@@ -43,10 +44,18 @@ def run(arguments: list[str], stdin: bytes) -> str:
         return json.dumps(host.answer(event, "", warning) if host else {})
 
 
-def _host(name: str) -> Host:
-    if name not in HOSTS:
-        raise UsageError(f"{name!r} is not one of {', '.join(HOSTS)}.{suggestion(name, HOSTS)}")
-    return cast(Host, import_module(f"palacelog.hooks.{HOSTS[name]}"))
+def _without(option: str, arguments: list[str]) -> tuple[str | None, list[str]]:
+    if option not in arguments[:-1]:
+        return None, arguments
+    at = arguments.index(option)
+    return arguments[at + 1], arguments[:at] + arguments[at + 2 :]
+
+
+def _adapter(name: str) -> Adapter:
+    module = module_of(name)
+    if not hasattr(module, "signals"):
+        raise UsageError(f"{name} has no hooks")
+    return cast(Adapter, module)
 
 
 def _parsed(stdin: bytes) -> Json:

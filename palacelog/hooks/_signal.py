@@ -1,5 +1,7 @@
 """What a host's hook call means, whichever host made it."""
 
+from collections.abc import Iterable
+from datetime import datetime
 from typing import Any, Literal, NamedTuple, Protocol
 
 from palacelog.ledger._chat_drafts import ToolDraft
@@ -17,11 +19,19 @@ class Signal(NamedTuple):
     tool: ToolDraft | None = None
     continues: bool = False
     """Of a start: the session has been compacted or resumed."""
+    is_answered: bool = True
+    """Of a prompt: matches for it would reach the model."""
+    roots: tuple[str, ...] = ()
+    """Every folder of the workspace. Excluding one excludes the session."""
+    time: datetime | None = None
+    """When it happened, if not just now."""
+    mark: str | None = None
+    """Identifies a signal that later calls of the session will give again."""
 
 
-class Host(Protocol):
-    def signal(self, event: str, data: Json) -> Signal | None:
-        """None for an event that says nothing worth keeping."""
+class Adapter(Protocol):
+    def signals(self, event: str, data: Json) -> Iterable[Signal]:
+        """What is worth keeping of a call, in order, and all of one session."""
 
     def answer(self, event: str, context: str, warning: str) -> Json:
         """What to print. With neither a context nor a warning, it must change nothing."""
@@ -37,6 +47,14 @@ def record_at(data: Json, key: str) -> Json:
     return value if isinstance(value, dict) else {}
 
 
+def folders_at(data: Json, key: str) -> tuple[str, ...]:
+    """An editor may give a folder as a URI, or as the path of one: `/c:/work`."""
+    value = data.get(key)
+    return tuple(
+        _folder(one) for one in (value if isinstance(value, list) else ()) if isinstance(one, str)
+    )
+
+
 def all_text(value: object, depth: int = 6) -> str:
     """The words in a tool's result, which may be any JSON."""
     if isinstance(value, dict):
@@ -46,3 +64,16 @@ def all_text(value: object, depth: int = 6) -> str:
     if isinstance(value, list) and depth:
         return "\n".join(filter(None, (all_text(one, depth - 1) for one in value)))
     return value if isinstance(value, str) else ""
+
+
+def with_warning(context: str, warning: str) -> str:
+    """For a host whose hooks can reach the user only through the model."""
+    return "\n".join(filter(None, [warning and f"A notice for the user: {warning}", context]))
+
+
+def _folder(given: str) -> str:
+    if given.startswith("file://"):
+        from urllib.parse import unquote
+
+        given = unquote(given.removeprefix("file://"))
+    return given[1:] if given[:1] == "/" and given[2:3] == ":" else given

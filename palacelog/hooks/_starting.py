@@ -9,9 +9,15 @@ from palacelog._settings import Settings, palace_folder
 from palacelog._start_up_cache import StartUpCache
 from palacelog._text.names import name_key
 from palacelog.hooks._capturing import Capture
+from palacelog.hooks._install.server_entry import STANDARD
 from palacelog.ledger._spool import checkpoints_asked_for, spooled
 
-_PROJECT_CONFIGS = (".mcp.json", ".gemini/settings.json", ".cursor/mcp.json")
+_PROJECT_CONFIGS = (
+    ".mcp.json",
+    ".gemini/settings.json",
+    ".cursor/mcp.json",
+    ".agents/mcp_config.json",
+)
 _RECENT_SECONDS = 7 * 86_400
 
 
@@ -58,7 +64,7 @@ def _other_palace(capture: Capture) -> str:
     for name in _PROJECT_CONFIGS if cwd else ():
         try:
             servers = json.loads(Path(cwd or "", name).read_bytes())["mcpServers"].values()
-            named = [_palace_of(one, Path(cwd or "")) for one in servers if "palacelog" in str(one)]
+            named = [_palace_of(one, Path(cwd or "")) for one in servers if isinstance(one, dict)]
         except (OSError, ValueError, LookupError, AttributeError, TypeError):
             continue  # It is the host's file, and the host says what is wrong with it.
         for other in filter(None, named):
@@ -70,19 +76,8 @@ def _other_palace(capture: Capture) -> str:
 
 
 def _palace_of(server: dict[str, object], project: Path) -> Path | None:
-    arguments, variables = server.get("args"), server.get("env")
-    words = (
-        [part for one in arguments for part in one.split("=", 1)]
-        if isinstance(arguments, list)
-        else []
-    )
-    variables = variables if isinstance(variables, dict) else {}
-    if "--palace" in words[:-1]:
-        named = words[words.index("--palace") + 1]
-    elif home := variables.get("PALACELOG_HOME"):
-        named = variables.get("PALACELOG_PALACE") or f"{home}/palace"
-    else:
-        named = variables.get("PALACELOG_PALACE")
-    if not named or "$" in named:
-        return None
-    return palace_folder(Settings(), project / Path(named).expanduser())
+    for one in STANDARD.registered(server):
+        named = one.palace or (one.home and f"{one.home}/palace")
+        if named and "$" not in named:
+            return palace_folder(Settings(), project / Path(named).expanduser())
+    return None

@@ -79,6 +79,7 @@ class Sweep:
                     error = SourceError(f"{path}: {chat.reason}")
                     record_failure(self._layout, session.host, "checkpoint", error)
             elif chat.format in CODING_FORMATS and (allowed := self.allowed(chat)):
+                allowed.cwd = allowed.cwd or session.cwd  # Not every transcript names it.
                 draft = draft_of(allowed, path.name, datetime.now(UTC), filing)
                 self._ledger.append(Operation("capture", session.id[:16]), [draft])
 

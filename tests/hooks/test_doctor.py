@@ -214,7 +214,7 @@ def test_missing_and_repeated_entries_are_repaired(doctor, user, installed, path
         (CLAUDE, {"enabledPlugins": {"palacelog@palacelog": True}}, "every hook twice"),
         (CLAUDE, {"hooks": []}, "hooks is not a JSON object"),
         (STATE, server("--palace", "/elsewhere"), "different palaces"),
-        (STATE, server(env={"PALACELOG_HOME": "/elsewhere"}), "but hooks started here use"),
+        (STATE, server(env={"PALACELOG_HOME": "/elsewhere"}), "different palaces"),
     ],
 )
 def test_what_needs_a_decision_is_not_repaired(doctor, user, installed, path, values, expected):

@@ -15,9 +15,9 @@ from mcp import Client, StdioServerParameters
 
 from palacelog import Palace
 from palacelog._errors import SettingsError
+from palacelog.hooks._hosts import NAMES
 from palacelog.hooks._install import files as host_files
-from palacelog.hooks._install.hosts import HOSTS
-from palacelog.hooks._install.installing import installation
+from palacelog.hooks._install.installing import host_named, installation
 from palacelog.hooks._install.launch import Launch, hook_in
 from tests.hooks.test_install_support import (
     CLAUDE,
@@ -74,7 +74,7 @@ def test_with_no_host_it_says_how_to_name_one(cli):
 
 
 def test_each_host_gets_its_events_in_its_units(cli, user):
-    assert cli("install", *(f"--ide={name}" for name in HOSTS)).code == 0
+    assert cli("install", *(f"--ide={name}" for name in NAMES)).code == 0
     claude, gemini = handlers(user / CLAUDE), handlers(user / GEMINI)
     assert set(claude) == {
         *("SessionStart", "UserPromptSubmit", "PostToolUse", "PostToolUseFailure"),
@@ -164,7 +164,7 @@ def test_a_read_only_file_is_refused(cli, user):
 
 def test_a_file_that_the_host_rewrites_meanwhile_undoes_the_other_edits(user):
     write(user, THEIRS)
-    changes = installation(HOSTS["claude-code"](Launch.current()), protocol=False)
+    changes = installation(host_named("claude-code", Launch.current()), protocol=False)
     write(user, {STATE: '{"numStartups": 2}'})
     with pytest.raises(SettingsError, match="has just changed it"):
         host_files.apply(changes)
@@ -208,11 +208,11 @@ def test_a_chosen_palace_is_written_by_its_absolute_path(cli, user, monkeypatch,
 def test_moved_folders_are_honoured(cli, user, monkeypatch, tmp_path):
     for name in ("CLAUDE_CONFIG_DIR", "GEMINI_CLI_HOME", "PALACELOG_HOME"):
         monkeypatch.setenv(name, str(tmp_path / name))
-    outcome = cli("install", "--ide", "claude-code", "--ide", "gemini-cli")
+    cli("install", "--ide", "claude-code", "--ide", "gemini-cli")
     server = read(tmp_path / "CLAUDE_CONFIG_DIR/.claude.json")["mcpServers"]["palacelog"]
     assert server["env"] == {"PALACELOG_HOME": str(tmp_path / "PALACELOG_HOME")}
-    assert "Hooks inherit" in outcome.err
-    assert handlers(tmp_path / "CLAUDE_CONFIG_DIR/settings.json")
+    (stop,) = handlers(tmp_path / "CLAUDE_CONFIG_DIR/settings.json")["Stop"]
+    assert Path(hook_in(stop["command"]).home) == tmp_path / "PALACELOG_HOME"
     assert handlers(tmp_path / "GEMINI_CLI_HOME" / GEMINI)
     assert files(user) == {}
 
@@ -284,7 +284,7 @@ def test_windows_gets_a_command_for_the_hosts_shell(monkeypatch, name, git, expe
     monkeypatch.setenv("PATH", "")
     monkeypatch.setenv("CLAUDE_CODE_GIT_BASH_PATH", "bash.exe" if git else "")
     launch = Launch((r"C:\Kai O'Neil\palacelog-hook.exe",), ("x",), r"D:\a b", windows=True)
-    handler = HOSTS[name](launch).edits[0].handlers["SessionEnd"]
+    handler = host_named(name, launch).edits[0].handlers["SessionEnd"]
     assert handler["command"] == f"{expected} --palace 'D:/a b'"
     assert handler.get("shell") == (None if git else "powershell")
     found = hook_in(handler["command"])

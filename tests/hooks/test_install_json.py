@@ -35,11 +35,11 @@ def scattered(value, chance):
 @given(OBJECTS, OBJECTS, st.randoms(use_true_random=False))
 def test_any_value_can_become_any_other_and_no_comment_is_lost(old, new, chance):
     text = scattered({"x": old, "y": [old, 1]}, chance)
-    file = JsonText(text, comments=True)
+    file = JsonText(text, "jsonc")
     file.put(["x"], new)
     file.append(["y"], new)
     file.remove(["y", 0])
-    assert JsonText(file.text, comments=True).get([]) == {"x": new, "y": [1, new]}
+    assert JsonText(file.text, "jsonc").get([]) == {"x": new, "y": [1, new]}
     assert file.text.count("#") == text.count("#")
 
 
@@ -55,6 +55,48 @@ def test_adding_keeps_the_layout_and_removing_gives_every_byte_back(old, value, 
     file.remove(["ours", "entry"])
     file.prune(["ours"])
     assert file.text == saved(old)
+
+
+def loosened(value, chance):
+    """JSON5, with bare keys, single quotes and trailing commas here and there."""
+    if isinstance(value, str) and chance.random() < 0.5:
+        return f"'{json.dumps(value)[1:-1]}'"
+    if not isinstance(value, dict | list):
+        return json.dumps(value)
+    if isinstance(value, dict):
+        keys = {key: key if key.isalpha() else loosened(key, chance) for key in value}
+        items = [
+            f"{keys[key]}{chance.choice(GAPS)}:{loosened(value[key], chance)}" for key in value
+        ]
+    else:
+        items = [loosened(one, chance) for one in value]
+    inner = ",".join(chance.choice(GAPS) + item + chance.choice(GAPS) for item in items)
+    inner += chance.choice(["", ","] if items else [""]) + chance.choice(GAPS)
+    return f"{{{inner}}}" if isinstance(value, dict) else f"[{inner}]"
+
+
+@given(OBJECTS, OBJECTS, st.randoms(use_true_random=False))
+def test_the_same_holds_in_json5(old, new, chance):
+    text = loosened({"x": old, "y": [old, 1]}, chance)
+    file = JsonText(text, "json5")
+    assert file.get(["x"]) == old
+    file.put(["x"], new)
+    file.append(["y"], new)
+    file.remove(["y", 0])
+    assert JsonText(file.text, "json5").get([]) == {"x": new, "y": [1, new]}
+    assert file.text.count("#") == text.count("#")
+
+
+def test_the_numbers_and_escapes_of_json5_are_read():
+    text = "{$a_1: [0xFF, +1, .5, 5., -1e2, Infinity], null: 'it\\'s \\x41\\\n\"//b'}"
+    numbers = [255, 1, 0.5, 5, -100, float("inf")]
+    assert JsonText(text, "json5").get([]) == {"$a_1": numbers, "null": "it's A\"//b"}
+
+
+@pytest.mark.parametrize("text", ["{a: b}", "{a: [,]}", "{a: 1,,}", "{a: 'open}", "{a b: 1}"])
+def test_what_is_not_json5_is_refused(text):
+    with pytest.raises(SettingsError, match="line 1"):
+        JsonText(text, "json5")
 
 
 @pytest.mark.parametrize(

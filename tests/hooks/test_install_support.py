@@ -17,14 +17,14 @@ needs_sh = pytest.mark.skipif(os.name == "nt", reason="it needs a POSIX system")
 @pytest.fixture(autouse=True)
 def user(home, monkeypatch, tmp_path):
     """The scratch home folder, with no variable that leads a host out of it."""
-    for name in ("CLAUDE_CONFIG_DIR", "GEMINI_CLI_HOME", "APPDATA", "XDG_CONFIG_HOME"):
+    for name in ("OPENCLAW_HOME", "OPENCLAW_STATE_DIR", "OPENCLAW_CONFIG_PATH"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.chdir(tmp_path)
     return home.parent
 
 
 def read(path):
-    return JsonText(path.read_text("utf-8-sig"), comments=True).get([])
+    return JsonText(path.read_text("utf-8-sig"), "json5").get([])
 
 
 def handlers(path):

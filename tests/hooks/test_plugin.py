@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from palacelog._version import VERSION
-from palacelog.hooks._install.hosts.claude_code import EVENTS
+from palacelog.hooks._hosts.claude_code import EVENTS
 from palacelog.hooks._install.plan import SECONDS, SERVER_NAME
 from tests.hooks.test_install_support import call, handlers, needs_sh, read, user  # noqa: F401
 from tests.support import texts

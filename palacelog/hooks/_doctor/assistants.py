@@ -10,8 +10,7 @@ from palacelog._errors import SettingsError
 from palacelog._settings import home
 from palacelog.hooks._doctor.findings import Exam, Finding, note, ok, problem, settings_in
 from palacelog.hooks._install.files import apply, named, read_text
-from palacelog.hooks._install.hosts import HOSTS
-from palacelog.hooks._install.installing import installation
+from palacelog.hooks._install.installing import host_named, installation
 from palacelog.hooks._install.launch import Launch, Registration
 from palacelog.hooks._install.plan import Edit, Host
 
@@ -81,7 +80,7 @@ def _against_plan(
     exam: Exam, name: str, host: Host, found: list[Registration]
 ) -> Iterator[Finding]:
     launch = _as_installed(exam.launch, found)
-    meant = HOSTS[name](launch)
+    meant = host_named(name, launch)
     fix = _install_command(name, launch)
 
     def repair() -> None:
@@ -89,8 +88,8 @@ def _against_plan(
 
     if lost := next((one.program[0] for one in found if not one.can_start), None):
         yield problem(f"{host.title} starts {lost}, which is missing or cannot run", fix, repair)
-    elif len({one.palace and Path(one.palace) for one in found}) > 1:
-        fix = f"Run `palacelog install --ide {name}`, with --palace DIR if you want one."
+    elif len({_choice(one) for one in found}) > 1:
+        fix = f"Run `palacelog install --ide {name}`, with the --palace or PALACELOG_HOME you want."
         yield problem(f"The entries of {host.title} name different palaces", fix)
     elif stale := installation(meant, protocol=False):
         where = "; ".join(f"{_parts(change.edits)} in {change.path}" for change in stale)
@@ -101,36 +100,27 @@ def _against_plan(
 
 
 def _palaces(exam: Exam, name: str, host: Host, found: list[Registration]) -> Iterator[Finding]:
-    stated = next((one.home for one in found if one.home), None)
-    has_hooks = any(one.kind == "hook" for one in found)
-    if stated and has_hooks and Path(stated) != home():
-        yield problem(
-            f"The MCP server of {host.title} uses {stated}, but hooks started here use {home()}",
-            f"Export PALACELOG_HOME={stated}, or run `palacelog install --ide {name}` again.",
-        )
-    elif (palace := _palace_of(found[0], Path.home())) != exam.layout.root:
+    if (palace := _palace_of(found[0], Path.home())) != exam.layout.root:
         yield note(
             f"{host.title} uses another palace, {palace}",
             f"Check that one with `palacelog doctor --palace {shlex.quote(str(palace))}`.",
         )
-    elif exam.launch.home and has_hooks:
-        report, given = (note, "is given it") if stated else (problem, "may not be given it")
-        yield report(
-            f"The hooks of {host.title} must inherit PALACELOG_HOME; its MCP server {given}",
-            "Export it wherever you start the assistant"
-            + ("." if stated else f", and run `palacelog install --ide {name}` again."),
+    elif exam.launch.home and not any(one.home for one in found):
+        yield problem(
+            f"{host.title} is not told PALACELOG_HOME, and may use ~/.palacelog instead",
+            _install_command(name, exam.launch),
         )
 
 
 def _as_installed(launch: Launch, found: list[Registration]) -> Launch:
     """What the user chose then: the palace, and programs that can still be started."""
     programs = {one.kind: one.program for one in reversed(found) if one.can_start}
-    servers = [one for one in found if one.kind == "server"]
+    first = next((one for one in found if one.kind == "server"), found[0])
     return launch._replace(
         hook=programs.get("hook", launch.hook),
         cli=programs.get("server", launch.cli),
-        palace=(servers or found)[0].palace,
-        home=servers[0].home if servers else launch.home,
+        palace=first.palace,
+        home=first.home,
     )
 
 
@@ -163,8 +153,14 @@ def _palace_of(one: Registration, start: Path) -> Path:
 
 
 def _install_command(name: str, launch: Launch) -> str:
-    return f"Run `{shlex.join(['palacelog', 'install', '--ide', name, *launch.palace_option()])}`."
+    variable = f"PALACELOG_HOME={shlex.quote(launch.home)} " if launch.home else ""
+    command = shlex.join(["palacelog", "install", "--ide", name, *launch.palace_option()])
+    return f"Run `{variable}{command}`."
+
+
+def _choice(one: Registration) -> tuple[Path | None, ...]:
+    return tuple(Path(folder) if folder else None for folder in (one.palace, one.home))
 
 
 def _parts(edits: Iterable[Edit]) -> str:
-    return " and ".join(edit.part for edit in edits)
+    return " and ".join(dict.fromkeys(edit.part for edit in edits))

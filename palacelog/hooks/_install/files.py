@@ -4,14 +4,15 @@ import os
 import stat
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from itertools import count
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import count, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
 from palacelog._errors import SettingsError
 from palacelog._layout import write_atomically
-from palacelog.hooks._install.plan import Edit
+from palacelog.hooks._install.plan import SERVER_NAME, Edit
+from palacelog.hooks._install.plugin_files import PluginFile
 
 
 class Change(NamedTuple):
@@ -55,13 +56,33 @@ def changes(edits: Sequence[Edit], rewrite: Callable[[Edit, str], str]) -> list[
     return found
 
 
+def restoring(removal: Change) -> Change:
+    """Back to an earlier version, or to no file, when nothing but our parts has changed since.
+
+    Removing cannot tell whether an empty list or a blank line was there before.
+    """
+    with named(removal.path):
+        earlier = [*takewhile(bool, map(_read, _copies(removal.path)))]
+    for data in [*reversed(earlier), *([] if removal.path.is_symlink() else [b""])]:
+        text = _decoded(data or b"")
+        with suppress(SettingsError):  # That version was damaged, and so is not the one.
+            if all(edit.removed(text) == text for edit in removal.edits):
+                for edit in removal.edits:
+                    text = edit.added(text)
+                for edit in removal.edits:
+                    text = edit.removed(text)
+                if text == _decoded(removal.after):
+                    return removal._replace(after=data or b"")
+    return removal
+
+
 def apply(changes: Sequence[Change]) -> dict[Path, Path]:
     """Make all of the changes or none. Returns where each earlier version is kept."""
     copies = {}
     with ExitStack() as undoing:
-        for path, before, after, _ in changes:
+        for path, before, after, edits in changes:
             with named(path):
-                if before:
+                if before and not isinstance(edits[0], PluginFile):
                     copies[path] = _keep_copy(path, before)
                 if _read(path) != before:
                     raise SettingsError("another program has just changed it; try again")
@@ -87,10 +108,13 @@ def _is_writable(path: Path) -> bool:
     return os.access(path, os.W_OK) and bool(path.stat().st_mode & 0o222)
 
 
+def _copies(path: Path) -> Iterator[Path]:
+    return (path.with_name(f"{path.name}.palacelog-{number}.bak") for number in count(1))
+
+
 def _keep_copy(path: Path, data: bytes) -> Path:
     """No copy is ever replaced, so the first one is the file as it was before palacelog."""
-    names = (path.with_name(f"{path.name}.palacelog-{number}.bak") for number in count(1))
-    copy = next(name for name in names if _read(name) in (None, data))
+    copy = next(name for name in _copies(path) if _read(name) in (None, data))
     write_atomically(copy, data)
     return copy
 
@@ -99,6 +123,8 @@ def _replace(path: Path, data: bytes | None) -> None:
     target = Path(os.path.realpath(path))
     if data is None:
         target.unlink()
+        if target.parent.name == SERVER_NAME and not any(target.parent.iterdir()):
+            target.parent.rmdir()  # A host complains of a plugin's folder with no plugin in it.
         return
     old = target.stat() if target.exists() else None
     write_atomically(target, data)

@@ -2,25 +2,27 @@
 
 from collections.abc import Sequence
 
-from palacelog._errors import NotFoundError, UsageError, suggestion
+from palacelog._errors import NotFoundError
 from palacelog._layout import Layout
-from palacelog.hooks._install.files import Change, changes, named, read_text
-from palacelog.hooks._install.hosts import HOSTS
+from palacelog.hooks._hosts import NAMES, module_of
+from palacelog.hooks._install.files import Change, changes, named, read_text, restoring
 from palacelog.hooks._install.launch import Launch
 from palacelog.hooks._install.plan import Edit, Host
 from palacelog.hooks._install.protocol import ProtocolBlock
 from palacelog.ledger._database import open_ledger
 
 
+def host_named(name: str, launch: Launch) -> Host:
+    host: Host = module_of(name).plan(launch)
+    return host
+
+
 def hosts_named(names: Sequence[str], launch: Launch) -> dict[str, Host]:
-    for name in names:
-        if name not in HOSTS:
-            raise UsageError(f"{name!r} is not one of {', '.join(HOSTS)}.{suggestion(name, HOSTS)}")
-    return {name: HOSTS[name](launch) for name in names}
+    return {name: host_named(name, launch) for name in names}
 
 
 def hosts_present(launch: Launch) -> dict[str, Host]:
-    hosts = hosts_named([*HOSTS], launch)
+    hosts = hosts_named(NAMES, launch)
     return {
         name: host
         for name, host in hosts.items()
@@ -31,7 +33,7 @@ def hosts_present(launch: Launch) -> dict[str, Host]:
 def hosts_to_install(names: Sequence[str], launch: Launch) -> dict[str, Host]:
     if hosts := hosts_named(names, launch) or hosts_present(launch):
         return hosts
-    raise NotFoundError(f"no assistant was found; name one with --ide: {', '.join(HOSTS)}")
+    raise NotFoundError(f"no assistant was found; name one with --ide: {', '.join(NAMES)}")
 
 
 def has_protocol(host: Host) -> bool:
@@ -48,7 +50,8 @@ def installation(host: Host, *, protocol: bool) -> list[Change]:
 
 
 def removal(host: Host) -> list[Change]:
-    return changes([*host.edits, *_block(host)], lambda edit, text: edit.removed(text))
+    found = changes([*host.edits, *_block(host)], lambda edit, text: edit.removed(text))
+    return [restoring(change) for change in found]
 
 
 def start_ledger(layout: Layout) -> None:

@@ -7,12 +7,11 @@ from typing import Any, NamedTuple
 
 from palacelog._errors import SettingsError
 from palacelog._settings import _explain
+from palacelog.hooks._install import json_dialects
 
 Keys = Sequence[str | int]
 
-_STRING_OR_COMMENT = re.compile(r'"(?:[^"\\\n]|\\.)*+"|(//[^\r\n]*|/\*.*?\*/)', re.DOTALL)
 _GAP = re.compile(r"[\s,:]*")
-_DECODER = json.JSONDecoder()
 
 
 class _Item(NamedTuple):
@@ -31,13 +30,13 @@ def line_break(text: str) -> str:
 class JsonText:
     """Raises SettingsError with a cause, to which the caller adds the file's name."""
 
-    def __init__(self, text: str, *, comments: bool = False) -> None:
+    def __init__(self, text: str, dialect: json_dialects.Dialect = "json") -> None:
         if "\0" in text:
             raise SettingsError("it is not in UTF-8; save it as UTF-8")
-        self._has_comments = comments
+        self._dialect = dialect
         self._break = line_break(text)
         self._load(text if text.strip() else "{}" + self._break)
-        indented = re.search(r'\n([ \t]+)"', self._bare)
+        indented = re.search(r"\n([ \t]+)[\"'\w$]", self._bare)
         self._step = indented[1] if indented else "  "
 
     def get(self, keys: Keys, kind: type | None = None) -> Any:
@@ -80,10 +79,10 @@ class JsonText:
     def remove(self, keys: Keys) -> None:
         item, parent = self._item(keys), self._item(keys[:-1])
         siblings = self._items(parent)
-        is_last = item == siblings[-1]
+        has_comma = self._has_comma(item)
         text = self.text
-        if len(siblings) > 1:
-            comma = self._bare.index(",", (siblings[-2] if is_last else item).end)
+        if has_comma or len(siblings) > 1:
+            comma = self._bare.index(",", (item if has_comma else siblings[-2]).end)
             text = f"{text[:comma]}\0{text[comma + 1 :]}"  # No JSON has one, and no place shifts.
         start, end = len(self.text[: item.start].rstrip()), item.end
         follows_comment = self.text[start - 1] != self._bare[start - 1]
@@ -92,7 +91,11 @@ class JsonText:
         elif item == siblings[0] and start == item.start and text[end : end + 2] == "\0 ":
             end += 2
         kept = self._comments(item.start, item.end)
-        if len(siblings) == 1 and not kept and not text[end : parent.end - 1].strip():
+        if (
+            len(siblings) == 1
+            and not kept
+            and not text[end : parent.end - 1].replace("\0", "").strip()
+        ):
             end = end if follows_comment else parent.end - 1
         before = text[: item.start if kept else start]
         self._load(f"{before}{kept}{text[end:]}".replace("\0", ""))
@@ -104,13 +107,9 @@ class JsonText:
             keys = keys[:-1]
 
     def _load(self, text: str) -> None:
-        self.text = self._bare = text
-        if self._has_comments:  # Blanks in their place keep every position.
-            self._bare = _STRING_OR_COMMENT.sub(
-                lambda found: re.sub(r"[^\r\n]", " ", found[1]) if found[1] else found[0], text
-            )
+        self.text, self._bare = text, json_dialects.blanked(text, self._dialect)
         try:
-            self._value = json.loads(self._bare)
+            self._value = json_dialects.loaded(self._bare, self._dialect)
         except json.JSONDecodeError as error:
             raise SettingsError(_explain(error)) from None
         except (RecursionError, ValueError):
@@ -130,11 +129,13 @@ class JsonText:
         items: list[_Item] = []
         position = self._next(parent.value + 1)
         while position < parent.end - 1:
-            start, key = position, len(items)
+            start = position
+            key: str | int = len(items)
             if self._bare[parent.value] == "{":
-                key, position = _DECODER.raw_decode(self._bare, position)
+                key, position = json_dialects.key_at(self._bare, position)
                 position = self._next(position)
-            items.append(_Item(key, start, position, _DECODER.raw_decode(self._bare, position)[1]))
+            end = json_dialects.end_of_value(self._bare, position, self._dialect)
+            items.append(_Item(key, start, position, end))
             position = self._next(items[-1].end)
         return items
 
@@ -152,11 +153,17 @@ class JsonText:
             return
         margin = max(self._margin(siblings[-1].start) if siblings else "", outer + self._step)
         line = f"{self._break}{margin}{label}{self._written(value, margin, parent)}"
-        if siblings:
+        if siblings and self._has_comma(siblings[-1]):
+            self._load(f"{text[:tail]}{line},{text[tail:]}")
+        elif siblings:
             end = siblings[-1].end
             self._load(f"{text[:end]},{text[end:tail]}{line}{text[tail:]}")
         else:
             self._load(f"{text[:tail]}{line}{self._break}{outer}{text[close:]}")
+
+    def _has_comma(self, item: _Item) -> bool:
+        """In JSON5 the last item may have one too."""
+        return "," in self._bare[item.end : self._next(item.end)]
 
     def _is_one_line(self, parent: _Item) -> bool:
         return bool(self._items(parent)) and "\n" not in self._bare[parent.value : parent.end]
@@ -174,7 +181,7 @@ class JsonText:
 
     def _comments(self, start: int, end: int) -> str:
         """Those inside a value that goes. They stay in its place."""
-        found = filter(None, _STRING_OR_COMMENT.findall(self.text, start, end))
+        found = json_dialects.comments_in(self.text, start, end)
         return "".join(f"{comment}{self._break}{self._margin(start)}" for comment in found)
 
 

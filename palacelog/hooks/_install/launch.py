@@ -46,13 +46,19 @@ class Launch(NamedTuple):
         """Whether it lies in a cache, as under `uvx` and `pipx run`."""
         return bool(_THROWAWAY.search(self.cli[0].replace("\\", "/")))
 
-    def hook_command(self, host: str, event: str, shell: Shell) -> str:
-        words = [*self.hook, host, event, *self.palace_option()]
+    def hook_command(self, host: str, event: str, shell: Shell | None = None) -> str:
+        """Without `shell`, for a host that uses whichever the user has."""
+        words = [*self.hook, host, event, *self.hook_options()]
         if self.windows:  # Every shell there takes forward slashes, and none eats them.
             words = [word.replace("\\", "/") for word in words]
-        if shell == "sh":
+        needs_quotes = not all(map(_BARE_WORD.fullmatch, words))
+        if shell == "sh" or (shell is None and not (self.windows and needs_quotes)):
             return shlex.join(words)
         return " ".join(["&", *map(_for_powershell, words)])
+
+    def hook_options(self) -> list[str]:
+        """A host that is started from a menu has none of the shell's variables."""
+        return [*self.palace_option(), *(["--home", self.home] if self.home else [])]
 
     def palace_option(self) -> list[str]:
         return ["--palace", self.palace] if self.palace else []
@@ -78,7 +84,8 @@ def hook_in(command: str, arguments: Sequence[str] | None = None) -> Registratio
     words = _split(command) if arguments is None else [command, *arguments]
     if words[-3:] == ["||", "exit", "1"]:
         words = words[:-3]
-    palace, words = _without_palace(words)
+    palace, words = _without("--palace", words)
+    settings, words = _without("--home", words)
     if words and _is_named(words[0], "palacelog-hook"):
         length = 1
     elif "palacelog.hooks" in words[2:4] and words[words.index("palacelog.hooks") - 1] == "-m":
@@ -88,11 +95,11 @@ def hook_in(command: str, arguments: Sequence[str] | None = None) -> Registratio
     rest = words[length:]
     if len(rest) > 2 or not all(map(_BARE_WORD.fullmatch, rest)):
         return None
-    return Registration("hook", (_expanded(words[0]), *words[1:length]), palace)
+    return Registration("hook", (_expanded(words[0]), *words[1:length]), palace, settings)
 
 
 def server_in(words: Sequence[str], variables: Mapping[str, object]) -> Registration | None:
-    palace, words = _without_palace(words)
+    palace, words = _without("--palace", words)
     for at, word in enumerate(words):
         if word == "palacelog.mcp":
             program = (*words[:at], "palacelog")
@@ -141,11 +148,11 @@ def _split(command: str) -> list[str]:
         return []
 
 
-def _without_palace(words: Sequence[str]) -> tuple[str | None, list[str]]:
+def _without(option: str, words: Sequence[str]) -> tuple[str | None, list[str]]:
     for at, word in enumerate(words):
-        if word.startswith("--palace="):
+        if word.startswith(f"{option}="):
             return word.partition("=")[2], [*words[:at], *words[at + 1 :]]
-        if word == "--palace" and words[at + 1 :]:
+        if word == option and words[at + 1 :]:
             return words[at + 1], [*words[:at], *words[at + 2 :]]
     return None, list(words)
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from palacelog._errors import SourceError
 from palacelog.sources._chats.document import Document, Layout
 from palacelog.sources._chats.formats import (
+    antigravity,
     chatgpt,
     claude_ai,
     claude_code,
@@ -57,6 +58,7 @@ FORMATS = [
     Format(claude_code.claims, claude_code.read),
     Format(codex.claims, codex.read),
     Format(gemini_cli.claims, gemini_cli.read),
+    Format(antigravity.claims, antigravity.read),
     Format(chatgpt.claims, _each(chatgpt.read_one)),
     Format(claude_ai.claims, _each(claude_ai.read_one)),
     Format(claude_ai.is_manifest, _refuse(claude_ai.MANIFEST_ADVICE)),

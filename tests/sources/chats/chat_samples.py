@@ -86,6 +86,23 @@ def gemini_cli(said):
     return jsonl(gemini_header(), *lines)
 
 
+def antigravity_step(index, kind, content="", **more):
+    source = "USER_EXPLICIT" if kind == "USER_INPUT" else "MODEL"
+    step = {"step_index": index, "source": source, "type": kind, "created_at": TIME}
+    return step | {"content": content} | more
+
+
+def antigravity(said):
+    return jsonl(
+        *(
+            antigravity_step(n, "USER_INPUT", f"<USER_REQUEST>\n{text}\n</USER_REQUEST>")
+            if role == "user"
+            else antigravity_step(n, "PLANNER_RESPONSE", text)
+            for n, (role, text) in enumerate(said)
+        )
+    )
+
+
 def claude_ai(said):
     senders = {"user": "human", "assistant": "assistant"}
     entries = [{"uuid": f"m{n}", "sender": senders[r], "text": t} for n, (r, t) in enumerate(said)]
@@ -105,6 +122,7 @@ WRITERS = {
     "claude-code": claude_code,
     "codex": codex,
     "gemini-cli": gemini_cli,
+    "antigravity": antigravity,
     "claude-ai": claude_ai,
     "chatgpt": lambda said: json.dumps([chatgpt_chat(said)]),
     "slack": slack_day,

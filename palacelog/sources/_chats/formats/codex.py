@@ -7,6 +7,7 @@ from datetime import datetime
 from palacelog.sources._chats.document import Document, Layout
 from palacelog.sources._chats.finishing import finished
 from palacelog.sources._chats.formats.codex_forks import Lineage, Thread
+from palacelog.sources._chats.formats.codex_prompts import request_in
 from palacelog.sources._chats.model import Conversation, Message, ToolCall
 from palacelog.sources._chats.spans import leading_wrappers
 from palacelog.sources._chats.tools import Calls, embedded_record, joined, texts, tool_output
@@ -22,7 +23,6 @@ _INJECTED_TAGS = {
     *("skill", "user_shell_command", "hook_prompt"),
 }
 _INJECTED_START = "# AGENTS.md instructions for"
-_REQUEST = re.compile(r"^## My request for Codex:", re.MULTILINE)
 _EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d+)$", re.MULTILINE)
 
 
@@ -106,8 +106,7 @@ def _add_response(thread: Thread, item: Record, time: datetime | None, calls: Ca
 
 
 def _message(text: str, time: datetime | None, *, prompt: bool) -> Message:
-    if prompt and (request := _REQUEST.search(text)):
-        text = text[request.end() :].strip()
+    text = request_in(text) if prompt else text
     return Message(role="user" if prompt else "assistant", text=text, time=time)
 
 

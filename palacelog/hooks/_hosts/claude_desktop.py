@@ -8,7 +8,7 @@ from palacelog.hooks._install.launch import Launch
 from palacelog.hooks._install.plan import Host, folder_from
 
 
-def host(launch: Launch) -> Host:
+def plan(launch: Launch) -> Host:
     if launch.windows:
         above = folder_from("APPDATA") or Path.home() / "AppData" / "Roaming"
     elif sys.platform == "darwin":

@@ -1,0 +1,23 @@
+from contextlib import ExitStack, closing
+
+import pytest
+
+from palacelog.hooks._install.files import apply
+from palacelog.hooks._install.installing import host_named, installation
+from palacelog.hooks._install.launch import Launch
+from tests.hooks.players import PLAYERS
+from tests.hooks.test_install_support import user  # noqa: F401
+
+
+@pytest.fixture
+def play(palace, tmp_path):
+    """Installs palacelog for a host, or else for the ones named, and begins a session there."""
+    palace.resume()
+    with ExitStack() as players:
+
+        def play(name, id="s1", *, installed=None):
+            for one in [name] if installed is None else installed:
+                apply(installation(host_named(one, Launch.current()), protocol=False))
+            return players.enter_context(closing(PLAYERS[name](tmp_path, id)))
+
+        yield play
