@@ -1,12 +1,12 @@
 """What Palace returns about sessions and their capture. The fields are also keys of the JSON."""
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from palacelog._results import Drawer
 
 
 class Session(Struct, frozen=True, kw_only=True):
-    """A conversation, summarised in its own words."""
+    """A conversation, summarised in its own words unless it is `model_written`."""
 
     session: str
     wing: str
@@ -18,6 +18,37 @@ class Session(Struct, frozen=True, kw_only=True):
     learned: list[str]
     completed: list[str]
     next_steps: list[str]
+    model_written: bool = False
+    title: str | None = None
+    summary: str | None = None
+    """The id of the drawer that holds the model's summary."""
+
+
+class SummaryReport(Struct, kw_only=True):
+    """Each list and key names sessions."""
+
+    written: dict[str, str] = field(default_factory=dict)
+    """With the id of the summary's drawer."""
+    due: list[str] = field(default_factory=list)
+    """Still without a summary of all that they hold."""
+    skipped: dict[str, str] = field(default_factory=dict)
+    failed: dict[str, str] = field(default_factory=dict)
+    stopped: str | None = None
+    """Why the model was not asked again: the daily cap, or a server that wants a rest."""
+    tokens: int = 0
+
+
+class FeedStatus(Struct, frozen=True, kw_only=True):
+    name: str
+    service: str
+    types: list[str]
+    wings: list[str]
+    posted: int
+    """By this call."""
+    waiting: int
+    """Turns that are under way, or have yet to be posted."""
+    last_posted: str | None
+    error: str | None
 
 
 class Timeline(Struct, frozen=True, kw_only=True):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
@@ -24,7 +25,38 @@ rn ro ru rw sa sc sd se sg si sk sl sm sn so sq sr ss st su sv sw ta te tg th ti
 tt tw ty ug uk ur uz ve vi vo wa wo xh yi yo za zh zu
 """
 
+_OBSERVATION_TYPES = ("bugfix", "feature", "refactor", "change", "discovery", "decision")
+_SERVER = r"https?://[\w.:\[\]-]+(?:/[\w./~%-]*)?"
+
 _S = TypeVar("_S", bound=Struct)
+
+
+class Feed(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+    """No message repeats `variable` or `server`, since a secret may have been pasted there."""
+
+    name: Annotated[str, Meta(pattern=r"^\w[\w.-]{0,39}$")]
+    service: Literal["slack", "discord", "telegram"]
+    variable: str
+    chat: str | int = ""
+    server: str = "https://api.telegram.org"
+    types: Annotated[tuple[str, ...], Meta(min_length=1)] = ("bugfix", "feature", "decision")
+    wings: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,99}", self.variable):
+            raise ValueError("variable takes the name of an environment variable, not the secret")
+        if not re.fullmatch(_SERVER, self.server, re.ASCII):
+            raise ValueError("server takes the address of a Telegram Bot API server, and no token")
+        if (self.service == "telegram") != bool(self.chat):
+            raise ValueError("a Telegram feed needs a chat, and no other takes one")
+        if not re.fullmatch(r"|-?\d+|@\w+", str(self.chat)):
+            raise ValueError("chat takes a number, or a channel's @name")
+        for name in self.types:
+            if name not in _OBSERVATION_TYPES:
+                raise ValueError(
+                    f"types has {name!r}, not one of {', '.join(_OBSERVATION_TYPES)}."
+                    f"{suggestion(name, _OBSERVATION_TYPES)}"
+                )
 
 
 class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -44,6 +76,13 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             description="The name of the Chroma collection.",
         ),
     ] = "palacelog_drawers"
+    chroma_url: Annotated[
+        str,
+        Meta(
+            pattern=r"^(https?://[^\s/@?#]+(/[^\s?#]*)?)?$",
+            description="A Chroma server for the vector index, instead of the embedded one.",
+        ),
+    ] = ""
     language: Annotated[
         str, Meta(description="The language of your notes, as an ISO 639-1 code.")
     ] = "en"
@@ -65,6 +104,27 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     checkpoint_messages: Annotated[
         int, Meta(ge=1, description="After how many messages a session's transcript is mined.")
     ] = 15
+    summary_model: Annotated[
+        str, Meta(description="URL#model of a language model that [summarises](summaries.md).")
+    ] = ""
+    mode: Annotated[
+        str, Meta(description="The style and language of its summaries: code, or as in code--zh.")
+    ] = "code"
+    summary_daily_tokens: Annotated[
+        int, Meta(ge=2500, description="The most that summaries may use in a day.")
+    ] = 200_000
+    summary_input_tokens: Annotated[
+        int, Meta(ge=1000, le=1_000_000, description="The most that is sent for one summary.")
+    ] = 3000
+    summary_timeout_seconds: Annotated[
+        float, Meta(gt=0, le=3600, description="How long the model may take over one summary.")
+    ] = 120
+    summary_quiet_minutes: Annotated[
+        float, Meta(ge=0, le=1440, description="How long a session is quiet before its summary.")
+    ] = 10
+    feeds: Annotated[
+        tuple[Feed, ...], Meta(description="The chats that observations are [posted](feeds.md) to.")
+    ] = ()
     backup_hours: Annotated[
         float, Meta(ge=0, le=87_600, description="Hours between automatic backups; 0 is none.")
     ] = 24
@@ -92,6 +152,26 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
                 f"language is {self.language!r}, not a two-letter ISO 639-1 code such as en or pl"
             )
         msgspec.structs.force_setattr(self, "language", code)
+        msgspec.structs.force_setattr(self, "mode", _checked_mode(self.mode))
+        if self.summary_model and not re.fullmatch(
+            rf"{_SERVER}(?:\?api-version=[\w.-]+)?#[!-~]+", self.summary_model, re.ASCII
+        ):
+            raise ValueError(
+                "summary_model takes a URL, a # and a model's name, as in "
+                "http://localhost:11434/v1#llama3.2; a key belongs in PALACELOG_SUMMARY_KEY"
+            )
+        if len({feed.name for feed in self.feeds}) < len(self.feeds):
+            raise ValueError("two feeds have the same name")
+
+
+def _checked_mode(given: str) -> str:
+    modes = ["code", *(f"code--{code}" for code in _ISO_639_1.split())]
+    if (mode := given.strip().lower()) not in modes:
+        raise ValueError(
+            f"mode is {given!r}, not code, or code-- and a two-letter ISO 639-1 code as in "
+            f"code--zh.{suggestion(mode, modes)}"
+        )
+    return mode
 
 
 def home() -> Path:
@@ -178,6 +258,11 @@ def convert(values: dict[str, Any], kind: type[_S], where: str) -> _S:
         # In "C:\temp\new", JSON reads a tab and a line break.
         if isinstance(value, str) and any(c < " " or "\ud800" <= c <= "\udfff" for c in value):
             raise SettingsError(f"{where}: {key} holds a control character; {_BACKSLASHES}")
+        if key == "feeds" and isinstance(value, list):
+            values[key] = [
+                convert(one, Feed, f"{where}: feed {n}") if isinstance(one, dict) else one
+                for n, one in enumerate(value, 1)
+            ]
         if choices := _choices(fields[key]):
             values[key] = str(value).lower()
             if values[key] not in choices:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from palacelog._settings import config_path
-from palacelog.commands._options import Json, PalaceFolder
+from palacelog.commands._options import Json, PalaceFolder, opened
 from palacelog.commands._output import notice, one_line, show, show_json, show_table
 from palacelog.palace import _setting_up_config as settings
 
@@ -50,6 +50,7 @@ def get(
 
 @app.command("set", context_settings={"ignore_unknown_options": True})  # A value can be -1.
 def set_one(
+    context: typer.Context,
     key: Key,
     value: Annotated[
         str, typer.Argument(metavar="VALUE", help="The value. A list is one,two or JSON.")
@@ -58,14 +59,14 @@ def set_one(
 ) -> None:
     """Check a value, then store it."""
     show(one_line(f"{key} is {_text(settings.set_setting(key, value))}"))
-    _warn_of_the_rest()
+    _follow_up(context, key, folder)
 
 
 @app.command()
-def unset(key: Key, folder: PalaceFolder = None) -> None:
+def unset(context: typer.Context, key: Key, folder: PalaceFolder = None) -> None:
     """Remove a setting from the file, so that its default holds."""
     show(one_line(f"{key} is removed" if settings.unset_setting(key) else f"{key} was not set"))
-    _warn_of_the_rest()
+    _follow_up(context, key, folder)
 
 
 @app.command()
@@ -85,9 +86,12 @@ def _wants_json(context: typer.Context, as_json: bool) -> bool:
     return as_json or bool(context.parent and context.parent.params.get("as_json"))
 
 
-def _warn_of_the_rest() -> None:
-    for problem in settings.config_problems():
+def _follow_up(context: typer.Context, key: str, folder: str | None) -> None:
+    problems = settings.config_problems()
+    for problem in problems:
         notice(f"Still wrong: {problem}")
+    if key == "feeds" and not problems:
+        opened(context, folder).feeds()  # A new feed begins here, and a removed one ends.
 
 
 def _text(value: object) -> str:

@@ -32,6 +32,7 @@ def sessions(
         facts = (one.last[:10], one.wing, counted(one.drawers, "drawer"), one.session)
         lines = [typer.style(one_line("  ".join(facts)), fg="cyan")]
         for label, items in (
+            ("Model-written", [one.title or ""] if one.model_written else []),
             ("Request", [one.request] if one.request else []),
             ("Investigated", [", ".join(one.investigated)] if one.investigated else []),
             ("Learned", one.learned),

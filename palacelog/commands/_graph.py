@@ -263,6 +263,7 @@ def _remarks(fact: Fact) -> str:
     remarks = (
         _period(fact),
         not fact.current and "not current",
+        fact.model_written and "model-written",
         fact.confidence < 1 and f"confidence {fact.confidence:g}",
         fact.source and f"{'derived from' if fact.derived else 'source'} {fact.source}",
     )

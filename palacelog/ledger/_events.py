@@ -271,6 +271,27 @@ class MemoryImported(Payload, frozen=True, kw_only=True):
     by_model: bool = False
 
 
+class SummaryWritten(Payload, frozen=True, kw_only=True):
+    """What a language model wrote about a session. `id` is its drawer."""
+
+    TYPE = "summary.written"
+
+    session: str
+    model: str
+    mode: str
+    turns: tuple[str, ...]
+    drawers: tuple[str, ...]
+    basis: str
+    title: str
+    request: str = ""
+    investigated: tuple[str, ...] = ()
+    learned: tuple[str, ...] = ()
+    completed: tuple[str, ...] = ()
+    next_steps: tuple[str, ...] = ()
+    cited: tuple[str, ...] = ()
+    triples: tuple[tuple[str, str, str, str], ...] = ()
+
+
 class EditMade(Payload, frozen=True, kw_only=True):
     """The text that the user gave the drawer `id`."""
 

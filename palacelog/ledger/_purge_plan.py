@@ -28,12 +28,14 @@ from palacelog.ledger._events import (
     PurgeDone,
     Retracted,
     SessionSeen,
+    SummaryWritten,
     ToolUsed,
     TripleStated,
 )
 from palacelog.ledger._header import Event
 from palacelog.ledger._ledger import Ledger
 from palacelog.ledger._marks import IMPORTS, Live, Marks
+from palacelog.ledger._summary_drafts import objection
 
 Finder = Callable[[str, bool], bool]
 """Whether a text holds what is to go. The flag says that it is a part of a project file."""
@@ -41,6 +43,7 @@ Finder = Callable[[str, bool], bool]
 _TEXT_FIELDS = (
     *("text", "title", "branch", "command", "detail", "output", "speaker", "label"),
     *("subject", "predicate", "object", "paths", "files_read", "files_changed", "authors"),
+    *("request", "investigated", "learned", "completed", "next_steps", "triples"),
 )
 _LINES_MARKED = 3
 _InTurn = MessageMined | HookHeard | ToolUsed
@@ -65,11 +68,15 @@ class PurgePlan:
         self._ledger = ledger
         self._marked: dict[str, set[str] | None] = defaultdict(set)
         self._restated: dict[str, Entry] = {}
-        chosen = [
-            event for event in ledger.scan() if event.payload and self._is_chosen(event.payload)
-        ]
+        chosen, summaries = [], []
+        for event in ledger.scan():
+            if isinstance(event.payload, SummaryWritten):
+                summaries.append((event, event.payload))
+            elif event.payload and self._is_chosen(event.payload):
+                chosen.append(event)
         for event in chosen:
             self._choose(event)
+        self._choose_among(summaries)
 
     def payloads(self) -> list[Payload]:
         return [event.payload for event in self.erased.values() if event.payload]
@@ -132,6 +139,8 @@ class PurgePlan:
         if finder := self.targets.finder:
             for name in _TEXT_FIELDS:
                 value = getattr(payload, name, None)
+                if name == "triples" and value:
+                    value = tuple(f"{s} {p} {o}\n{p} = {o}" for s, p, o, _ in value)
                 text = "\n".join(value) if isinstance(value, tuple) else value
                 if isinstance(payload, TripleStated) and name == "object":
                     text = f"{payload.predicate} = {text}"
@@ -158,6 +167,22 @@ class PurgePlan:
         elif isinstance(payload, _InTurn) and payload.conversation not in wholes:
             self._mark_in_turn(payload)
         self._erase(event)
+
+    def _choose_among(self, summaries: Iterable[tuple[Event, SummaryWritten]]) -> None:
+        """A summary may retell erased text in any words, so it goes with whatever it was made of.
+
+        What is left of its session may be summarised again, unless the summary was unwanted.
+        """
+        payloads = self.payloads()
+        turns = {one.turn for one in payloads if isinstance(one, _InTurn)}
+        edited = {one.id for one in payloads if isinstance(one, EditMade)}
+        for event, summary in summaries:
+            follows = not (turns.isdisjoint(summary.turns) and edited.isdisjoint(summary.drawers))
+            if follows or self._is_chosen(summary):
+                is_named = not follows or summary.key in self.targets.keys
+                if is_named or objection(self._ledger, summary.id) not in (None, "edited"):
+                    self._marked[summary.id] = None
+                self._erase(event)
 
     def _mark_in_turn(self, payload: _InTurn) -> None:
         self._mark(

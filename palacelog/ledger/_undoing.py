@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from palacelog._errors import NotFoundError, UsageError
 from palacelog.ledger import _read
+from palacelog.ledger._arrivals import IS_OWN
 from palacelog.ledger._drafts import Entry, Verbatim
 from palacelog.ledger._events import (
     ChunkMined,
@@ -20,7 +21,7 @@ from palacelog.ledger._header import Event
 from palacelog.ledger._ledger import Ledger
 
 # An `undo` that names no operation passes over them.
-_UNASKED = ("capture", "choose-embedder", "watch", "pause", "resume")
+_UNASKED = ("capture", "choose-embedder", "watch", "pause", "resume", "auto-summarize")
 
 
 class Reversal(NamedTuple):
@@ -31,10 +32,10 @@ class Reversal(NamedTuple):
 
 
 def operation_id(ledger: Ledger, given: str | None) -> str:
-    """The operation with this id or unique prefix, or else the last one that a user asked for."""
+    """The operation with this id or unique prefix, or else the last one that was asked for here."""
     with ledger.connection() as connection:
         if given is None:
-            asked = f"action NOT IN ({', '.join('?' * len(_UNASKED))})"
+            asked = f"action NOT IN ({', '.join('?' * len(_UNASKED))}) AND {IS_OWN}"
             query = f"SELECT operation FROM events WHERE {asked} ORDER BY number DESC LIMIT 1"
             found = connection.execute(query, _UNASKED).fetchall()
         elif len(prefix := given.strip().lower()) < 4:

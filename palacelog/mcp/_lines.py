@@ -48,6 +48,7 @@ def in_full(drawer: Drawer) -> str:
         f"{drawer.wing}/{drawer.room}",
         source if drawer.kind == "file" else None,
         drawer.cites and f"quoted from {drawer.cites}",
+        "model-written" * drawer.model_written,
         None if drawer.live else "since replaced",
     ]
     return f"## {'|'.join(filter(None, cells))}\n{drawer.text}"
@@ -55,7 +56,9 @@ def in_full(drawer: Drawer) -> str:
 
 def fact_line(fact: Fact) -> str:
     since = f" (since {fact.valid_from[:10]})" if fact.valid_from else ""
-    return f"Fact: {_within(str(fact), _FACT_TOKENS)}{since}"
+    return (
+        f"Fact: {_within(str(fact), _FACT_TOKENS)}{since}{' (model-written)' * fact.model_written}"
+    )
 
 
 def summary(session: Session) -> str:
@@ -67,7 +70,8 @@ def summary(session: Session) -> str:
         "Next steps": session.next_steps,
     }
     lines = [f"{label}: {'; '.join(items)}" for label, items in parts.items() if any(items)]
-    return "\n".join([f"## {session.last[:10]}|{session.wing}|{session.session}", *lines])
+    mark = f"|model-written: {session.title}" * session.model_written
+    return "\n".join([f"## {session.last[:10]}|{session.wing}|{session.session}{mark}", *lines])
 
 
 def _gist(drawer: Drawer, shown: set[str]) -> str:

@@ -1,15 +1,9 @@
 """Embeds through a server that speaks OpenAI's embeddings protocol."""
 
 import os
-import re
 import time
 from collections.abc import Iterator, Sequence
-from http.client import HTTPException
 from itertools import islice, pairwise
-from typing import Any
-from urllib.error import HTTPError
-from urllib.parse import urlsplit
-from urllib.request import HTTPRedirectHandler, ProxyHandler, Request, build_opener
 
 import numpy as np
 from msgspec import DecodeError, Struct, json
@@ -20,6 +14,7 @@ from palacelog._layout import write_atomically
 from palacelog.models._choice import KEY_VARIABLE
 from palacelog.models._description import Endpoint, ModelChoice
 from palacelog.models._files import one_line
+from palacelog.models._http import Refused, Unanswered, key_problem, post
 
 _WINDOW_BYTES = 1000  # About 256 tokens, in any script.
 _WINDOWS_IN_A_REQUEST = 32
@@ -27,8 +22,6 @@ _QUERY_SECONDS = 20.0
 _BATCH_SECONDS = 120.0
 _PAUSES = (0.5, 2.0)
 _PASSING_FAILURES = (429, 502, 503, 504)
-_LARGEST_REPLY = 32 * 1024**2
-_LOOPBACK = re.compile(r"localhost|::1|127(?:\.\d+){3}")
 
 
 class _Item(Struct):
@@ -40,26 +33,14 @@ class _Reply(Struct):
     data: list[_Item]
 
 
-class _NoRedirects(HTTPRedirectHandler):
-    """A redirect would take the key to a place that the user did not name."""
-
-    def redirect_request(self, *arguments: Any, **options: Any) -> None:
-        return None
-
-
 class EndpointEmbedder:
     def __init__(self, choice: ModelChoice, endpoint: Endpoint) -> None:
         self.name = choice.name
         self.identity = choice.identity
         self._endpoint = endpoint
-        url = urlsplit(endpoint.url)
-        is_local = bool(_LOOPBACK.fullmatch(url.hostname or ""))
-        self._opener = build_opener(_NoRedirects, ProxyHandler({} if is_local else None))
         self._key = os.environ.get(KEY_VARIABLE, "").strip()
-        if not re.fullmatch(r"[!-~]*", self._key):
-            raise ModelError(f"{KEY_VARIABLE} holds spaces or other characters that no key has")
-        if self._key and url.scheme == "http" and not is_local:
-            raise ModelError(f"{KEY_VARIABLE} is not sent unencrypted; use https, or unset it")
+        if problem := key_problem(KEY_VARIABLE, self._key, endpoint.url):
+            raise ModelError(problem)
         # A server that is down fails here, and not in the middle of a mine.
         (probe,) = self._request(["a"], _QUERY_SECONDS)
         self._dimensions = choice.recipe.dimensions or self._remembered(len(probe))
@@ -115,39 +96,18 @@ class EndpointEmbedder:
         return [by_index[number].embedding for number in range(len(windows))]
 
     def _post(self, body: bytes, seconds: float) -> bytes:
-        headers = {"Content-Type": "application/json", "User-Agent": "palacelog"}
-        if self._key:
-            headers["Authorization"] = f"Bearer {self._key}"
+        headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
         pauses = list(_PAUSES)
         while True:
             try:
-                request = Request(self._endpoint.url, body, headers)
-                with self._opener.open(request, timeout=seconds) as response:
-                    return self._read(response, time.monotonic() + seconds)
-            except HTTPError as error:
-                # The body stays unread: servers repeat the key and the text in their errors.
-                error.close()
-                if error.code not in _PASSING_FAILURES or not pauses:
-                    cause = KEY_VARIABLE if error.code in (401, 403) else "embedding_model"
-                    raise self._error(f"answered {error.code}; check it, and {cause}") from None
+                return post(self._endpoint.url, body, headers, seconds)
+            except Refused as error:
+                if error.status not in _PASSING_FAILURES or not pauses:
+                    cause = KEY_VARIABLE if error.status in (401, 403) else "embedding_model"
+                    raise self._error(f"{error}; check it, and {cause}") from None
                 time.sleep(pauses.pop(0))
-            except (OSError, HTTPException, ValueError) as error:
-                cause = one_line(self._without_key(str(error)) or type(error).__name__)
-                raise self._error(f"did not answer ({cause}); check that it runs") from None
-
-    def _read(self, response: Any, deadline: float) -> bytes:
-        """A socket's time-out starts anew with every byte, so the whole reply has one too."""
-        reply = bytearray()
-        while piece := response.read1(1 << 16):
-            reply += piece
-            if time.monotonic() > deadline:
-                raise TimeoutError("timed out")
-            if len(reply) > _LARGEST_REPLY:
-                raise self._error("gave a reply that is far too large")
-        return bytes(reply)
-
-    def _without_key(self, text: str) -> str:
-        return text.replace(self._key, "[key]") if self._key else text
+            except Unanswered as error:
+                raise self._error(f"{error}; check that it runs") from None
 
     def _error(self, what: str) -> ModelError:
         return ModelError(f"the embedding endpoint {self._endpoint.url} {what}")

@@ -70,7 +70,11 @@ def restore_settings(
 def _usable_config(values: dict[str, Any]) -> bytes:
     values = _without_secrets(values)
     values.pop("palace_path", None)  # It would lead away from the palace that is being restored.
-    model = convert(values, Settings, _CONFIG).embedding_model
+    settings = convert(values, Settings, _CONFIG)
+    if settings.summary_model or settings.feeds:
+        where = settings.summary_model or "a feed"
+        raise PalaceError(f"it would send memories to {where}; set that yourself if you want it")
+    model = settings.embedding_model
     if isinstance(choose_model(model, home()).source, Endpoint):
         raise PalaceError(f"it would send memories to {model}; set that yourself if you want it")
     return _encoded(values)

@@ -2,29 +2,13 @@
 
 from collections.abc import Sequence
 
-from palacelog._text.names import name_key
 from palacelog.ledger._append import Receipt
 from palacelog.ledger._events import TripleStated
 from palacelog.ledger._triple_drafts import entity_key, holds
 from palacelog.palace._graph_results import Fact, FactChange
 from palacelog.palace._requests import local_now
 
-_SINGLE_VALUED = """
-age assigned_to based_in born_in born_on birthday ceo deadline default_branch due_on employed_by
-employer hosted_on job_title lead led_by lives_in located_in managed_by manager married_to name
-owned_by owner priority reports_to role spouse state status time_zone timezone title version
-works_at works_for
-"""
-SINGLE_VALUED = frozenset(map(name_key, _SINGLE_VALUED.split()))
 _NAMED_CONFLICTS = 3
-
-
-def is_single_valued(predicate: str) -> bool:
-    """Whether a subject has one such value at a time."""
-    key = name_key(predicate)
-    for prefix in ("has-", "is-", "current-"):
-        key = key.removeprefix(prefix)
-    return key in SINGLE_VALUED
 
 
 def change_of(receipt: Receipt) -> FactChange:

@@ -17,6 +17,7 @@ _EDGE_FIELDS = {
     "confidence": "double",
     "source": "string",
     "derived": "boolean",
+    "model_written": "boolean",
     "wing": "string",
 }
 

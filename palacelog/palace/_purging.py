@@ -60,11 +60,22 @@ class Purging:
         self, selection: Selection, match: str | None, *, rescan: bool, apply: bool
     ) -> Purged:
         """Erases from the ledger. `finish` must follow."""
+        # A summary that came between the plan and the erasure would escape it.
+        with file_lock(self._parts.setup.layout, "purge-plan"):
+            self._parts.freshen()
+            self._parts.views.catch_up()
+            targets = self._parts.views.read(lambda views: self._targets(views, selection))
+            targets.finder = self._filter_finder() if rescan else _text_finder(match)
+            return self._purge(targets, apply=apply)
+
+    def erase(self, targets: Targets) -> None:
+        """Like `purge`, for events that have been found already."""
+        with file_lock(self._parts.setup.layout, "purge-plan"):
+            self._parts.views.catch_up()
+            self._purge(targets, apply=True)
+
+    def _purge(self, targets: Targets, *, apply: bool) -> Purged:
         parts = self._parts
-        parts.freshen()
-        parts.views.catch_up()
-        targets = parts.views.read(lambda views: self._targets(views, selection))
-        targets.finder = self._filter_finder() if rescan else _text_finder(match)
         plan = PurgePlan(self._ledger, targets)
         vanishing, changing = parts.views.read(lambda views: _affected(views, plan))
         latest = {span.id: span.row for span in (*vanishing, *changing)}

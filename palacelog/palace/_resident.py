@@ -9,7 +9,9 @@ from palacelog._capture_log import record_failure
 from palacelog._change_results import Watch
 from palacelog._errors import PalaceError
 from palacelog._settings import load_settings
+from palacelog.palace._feeding import Feeding
 from palacelog.palace._palace import Palace
+from palacelog.palace._summarizing import Summarizing
 from palacelog.palace._watching import mine_watched
 
 
@@ -20,6 +22,8 @@ class ResidentPalace(Palace):
         super().__init__(path, worker=False, notify=notify)
         self.setup = self._setup
         self._due: dict[Watch, float] = {}
+        self._summarizer: Summarizing | None = None
+        self._feeder: Feeding | None = None
         self._held = ExitStack()
         self._ledger_file = self._prepared_at = 0
 
@@ -60,6 +64,22 @@ class ResidentPalace(Palace):
                 except PalaceError as error:
                     record_failure(self.setup.layout, "watch", "mine", error)
         return bool(watches)
+
+    def summarize_next(self) -> bool:
+        """Summarise one session that is due. Says whether it did."""
+        if not self.setup.settings.summary_model:
+            return False
+        self._summarizer = self._summarizer or Summarizing(self._engine.parts)
+        return bool(self._summarizer.do_job().written)
+
+    def post_due(self) -> bool:
+        self._feeder = self._feeder or Feeding(self._engine.parts)
+        return bool(self._feeder.do_job())
+
+    @property
+    def has_work_ahead(self) -> bool:
+        """Whether a summary or a post will soon be due, which keeps the worker."""
+        return any(job and job.is_waiting for job in (self._summarizer, self._feeder))
 
     def finish_purge(self) -> bool:
         """One that was killed, or that came from another copy of the palace."""

@@ -25,7 +25,7 @@ from palacelog.models._choice import choose_model
 
 
 def current_settings() -> dict[str, Any]:
-    return msgspec.structs.asdict(load_settings())
+    return dict(msgspec.to_builtins(load_settings()))
 
 
 def current_setting(key: str) -> Any:
@@ -91,6 +91,8 @@ def _require_known(key: str) -> None:
 def _parsed(key: str, text: str) -> Any:
     if not isinstance(getattr(Settings(), key), tuple):
         return text
+    if key == "feeds" and text.lstrip().startswith("{"):
+        text = f"[{text}]"
     if not text.lstrip().startswith("["):
         return [item.strip() for item in text.split(",") if item.strip()]
     try:
@@ -107,7 +109,7 @@ def _checked(key: str, value: Any, where: str) -> Any:
             raise SettingsError(f"palace_path is a file, not a folder: {folder}")
     except SettingsError as error:
         raise SettingsError(f"{where}: {error}") from None
-    value = getattr(settings, key)
+    value = msgspec.to_builtins(getattr(settings, key))
     if value == float("inf"):
         raise SettingsError(f"{where}: {key} must be a finite number")
     return int(value) if isinstance(value, float) and value.is_integer() else value

@@ -8,6 +8,16 @@ from palacelog.projections._gist import Gist, Segment
 from palacelog.projections._room_names import Choices
 
 
+class Proposed(NamedTuple):
+    """A fact that a model read from a drawer, with that drawer's time."""
+
+    subject: str
+    predicate: str
+    object: str
+    drawer: str
+    time: str
+
+
 class Composed(NamedTuple):
     id: str
     kind: str
@@ -39,5 +49,6 @@ class Composed(NamedTuple):
     also_hidden_by: str | None = None
     cites: str | None = None
     by_model: bool = False
+    proposed: Sequence[Proposed] = ()
     pinned: bool = False
     is_hidden: bool = False

@@ -19,6 +19,7 @@ from palacelog.ledger._events import (
     MessageMined,
     NoteSaved,
     Payload,
+    SummaryWritten,
     ToolUsed,
 )
 from palacelog.ledger._header import Event
@@ -39,6 +40,7 @@ SOURCES = tuple(
         NoteSaved,
         DiaryWritten,
         MemoryImported,
+        SummaryWritten,
     )
 )
 """How the keys begin whose events drawers are made of."""
@@ -47,7 +49,7 @@ SOURCES = tuple(
 def placing(payload: Payload) -> tuple[str | None, str | None]:
     """A payload's bundle, and the file or conversation that it is a part of."""
     match payload:
-        case FileMined() | NoteSaved() | DiaryWritten() | MemoryImported():
+        case FileMined() | NoteSaved() | DiaryWritten() | MemoryImported() | SummaryWritten():
             return payload.key, None
         case MessageMined() | HookHeard() | ToolUsed():
             return f"turn:{payload.turn}", ConversationMined.key_of(payload.conversation)

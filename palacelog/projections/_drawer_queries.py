@@ -12,6 +12,7 @@ from palacelog._results import Drawer, MessageRef, Work
 from palacelog._text.names import name_key
 from palacelog._text.tokens import count_tokens
 from palacelog.ledger._events import ForgetSet
+from palacelog.ledger._summary_drafts import summary_id
 from palacelog.projections._gist import Gist, decode_gist
 from palacelog.projections._scope import Scope
 from palacelog.projections._spellings import spelt
@@ -98,6 +99,8 @@ def by_id(connection: Connection, id: str) -> Drawer:
         select(registers.c.key).where(registers.c.key.in_(keys), registers.c.is_set)
     ):
         raise NotFoundError(f"drawer {drawer.short_id} was forgotten; `history` shows it")
+    if not drawer.live and drawer.id == summary_id(drawer.session or ""):
+        raise NotFoundError(f"summary {drawer.short_id} was withdrawn; `history` shows it")
     return drawer
 
 

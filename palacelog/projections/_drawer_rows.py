@@ -63,6 +63,7 @@ def _row(bundle: str, drawer: Composed, passage: int) -> dict[str, Any]:
         "passage": passage,
         "choices": msgspec.json.encode(drawer.rooms.names).decode(),
         "work": drawer.work and msgspec.json.encode(drawer.work).decode(),
+        "proposed": msgspec.json.encode(drawer.proposed).decode() if drawer.proposed else None,
         "files": "".join(f"/{path}\n" for path in _files(drawer)) or None,
         "fallback": drawer.rooms.fallback,
         "instant": datetime.fromisoformat(drawer.time).timestamp(),

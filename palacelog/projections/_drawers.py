@@ -29,6 +29,7 @@ from palacelog.projections._shaping import (
     shaped,
     with_quotes,
 )
+from palacelog.projections._summaries import SUMMARIES, Dependants, compose_summary
 from palacelog.projections._tables import among, drawers, passages, registers
 
 _FOLLOWED = (*SOURCES, *ABOUT_WINGS, *ABOUT_A_DRAWER)
@@ -46,7 +47,7 @@ class _Register(NamedTuple):
 
 class Drawers(Projector):
     NAME = "drawers"
-    VERSION = 1
+    VERSION = 2
 
     def apply(self, batch: Batch) -> None:
         wave = _Wave(batch)
@@ -84,6 +85,7 @@ class _Wave:
         keys = [event.payload.key for event in batch.events() if event.payload]
         self._held = {one.key: one for one in self._registers(registers.c.key.in_(among(keys)))}
         self._wings = self._load_wings()
+        self._dependants = Dependants(self._connection)
         self._won: dict[str, _Register] = {}
         self._dirty: dict[str, int] = {}  # For each bundle, the last event of its unit.
         self._wholes: set[str | None] = set()
@@ -104,6 +106,9 @@ class _Wave:
                 bundles |= {new.whole, old and old.whole}
             elif key.startswith(ConversationMined.key_of("")):
                 bundles |= self._bundles_in(key)
+            elif key.startswith(SUMMARIES):
+                self._dependants.note(payload)
+        bundles |= self._dependants.of(bundles)
         ids = [key.partition(":")[2] for key in won if key.startswith(ABOUT_A_DRAWER)]
         is_about_wings = any(key.startswith(ABOUT_WINGS) for key in won)
         if ids or is_about_wings or not bundles.isdisjoint(self._dirty):
@@ -118,14 +123,20 @@ class _Wave:
             earlier, self._wings = self._wings, self._load_wings()
             if changed := tuple(earlier.changed_in(self._wings)):
                 bundles.update(self._connection.scalars(Scope(changed).select(drawers.c.bundle)))
+        if ids or is_about_wings:
+            bundles |= self._dependants.of(bundles)
         self._wholes |= {register.whole for register in won.values()}
         self._dirty |= dict.fromkeys(sorted(filter(None, bundles)), unit[-1].number)
 
     def flush(self) -> None:
         self._write_registers()
-        dirty = iter(self._dirty.items())
-        while some := dict(islice(dirty, _BUNDLES_AT_ONCE)):
-            self._recompose(some)
+        # Summaries come last, since they are composed from the rows of their turns.
+        for are_summaries in (False, True):
+            dirty = (
+                one for one in self._dirty.items() if one[0].startswith(SUMMARIES) == are_summaries
+            )
+            while some := dict(islice(dirty, _BUNDLES_AT_ONCE)):
+                self._recompose(some)
         self._dirty, self._wholes = {}, set()
 
     def _recompose(self, at: dict[str, int]) -> None:
@@ -134,7 +145,14 @@ class _Wave:
         for register, event in members:
             bundles[register.bundle].append(event)
         referenced = self._by_key(chain.from_iterable(references(e.payload) for _, e in members))
-        composed = {key: list(compose(bundles[key], referenced)) for key in at}
+        composed = {
+            key: list(
+                compose_summary(self._connection, bundles[key])
+                if key.startswith(SUMMARIES)
+                else compose(bundles[key], referenced)
+            )
+            for key in at
+        }
         said = self._said_of(list(chain.from_iterable(composed.values())))
         for key, some in composed.items():
             composed[key] = list(

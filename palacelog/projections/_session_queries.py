@@ -52,6 +52,11 @@ def latest_sessions(connection: Connection, scope: Scope, limit: int) -> list[st
     return list(found)
 
 
+def of_turn(connection: Connection, turn: str) -> list[Drawer]:
+    query = Scope().select(_row.row, few=_row.bundle == f"turn:{turn}")
+    return _listed(connection, list(connection.scalars(query)))
+
+
 def count(connection: Connection, scope: Scope) -> int:
     return int(connection.scalars(scope.select(func.count())).one())
 

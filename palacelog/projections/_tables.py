@@ -32,6 +32,7 @@ checkpoints = Table(
     Column("number", Integer, nullable=False),
     Column("hash", Text, nullable=False),
     Column("purge", Integer, nullable=False),
+    Column("delivery", Integer, nullable=False),
 )
 
 # The live event of every key that drawers are made from.
@@ -82,6 +83,7 @@ drawers = Table(
     Column("cites", Text),
     Column("agent", Text),
     Column("by_model", Boolean, nullable=False),
+    Column("proposed", Text),
     Column("pinned", Boolean, nullable=False),
     Column("time", Text, nullable=False),
     Column("instant", Float, nullable=False),
@@ -101,6 +103,15 @@ drawers = Table(
     Index("drawers_pinned", "pinned", "retired", "instant", sqlite_where=text("pinned = 1")),
     Index("drawers_by_time", "wing", "instant", sqlite_where=_LIVE),
     Index("drawers_by_agent", "agent", "instant", sqlite_where=text("agent IS NOT NULL")),
+)
+
+# The turns that each live summary was made from.
+summary_turns = Table(
+    "summary_turns",
+    metadata,
+    Column("bundle", Text, primary_key=True),
+    Column("summary", Text, primary_key=True, index=True),
+    sqlite_with_rowid=False,
 )
 
 # For each name, how many drawers could be in such a room.

@@ -57,7 +57,8 @@ def key_facts(connection: Connection, scope: Scope, now: datetime, most: int) ->
 
 def triple_line(fact: Fact) -> Cited:
     since = f" since {fact.valid_from[:10]}" if fact.valid_from else ""
-    text = f"{fact.subject} {fact.predicate.replace('_', ' ')} {fact.object}{since}."
+    mark = " (model-written)" * fact.model_written
+    text = f"{fact.subject} {fact.predicate.replace('_', ' ')} {fact.object}{since}{mark}."
     return Cited(text=text, id=fact.id[:8], kind="fact", weight=fact.confidence)
 
 

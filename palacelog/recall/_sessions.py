@@ -2,20 +2,25 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 
+from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from palacelog._results import Drawer, Work
 from palacelog._session_results import Session
 from palacelog._text.statements.finding import find_statements
 from palacelog._text.statements.sentences import plain, sentences
+from palacelog._text.summaries import summary_parts
 from palacelog._text.titles import asked_for, clipped
 from palacelog.projections._scope import Scope
 from palacelog.projections._session_queries import count, in_order
+from palacelog.projections._summary_queries import written_summary
 
 _OBSERVATIONS = 60
 _MOST = 6
 _LONGEST = 160
+_JUST_AFTER = 1e-5
 _LOOKING = ("discovery", "decision")
 _NEXT_HEADING = re.compile(r"(?im)^\W{0,6}(?:next steps?|remaining|to ?do|still to do)\W{0,6}$")
 _ITEM = re.compile(r"\s*(?:[-*•]|\d+[.)])\s+(.+)")
@@ -26,7 +31,29 @@ _NEXT_SENTENCE = re.compile(
 
 
 def summary(connection: Connection, scope: Scope, session: str) -> Session | None:
+    """A model's, when it has written one. What was said since is added in its own words."""
     scope = Scope(session=session, without=scope.without)
+    extracted = _extracted(connection, scope, session)
+    if not extracted or not (written := written_summary(connection, scope, session)):
+        return extracted
+    parts = summary_parts(written.text)
+    since = datetime.fromisoformat(written.time).timestamp() + _JUST_AFTER
+    later = _extracted(connection, scope._replace(since=since), session)
+    return replace(
+        extracted,
+        drawers=extracted.drawers - 1,
+        request=" ".join(parts["request"]) or extracted.request,
+        investigated=parts["investigated"] + (later.investigated if later else []),
+        learned=parts["learned"] + (later.learned if later else []),
+        completed=parts["completed"] + (later.completed if later else []),
+        next_steps=later.next_steps if later else parts["next_steps"],
+        model_written=True,
+        title=written.title,
+        summary=written.id,
+    )
+
+
+def _extracted(connection: Connection, scope: Scope, session: str) -> Session | None:
     talk = scope._replace(kinds=("exchange",))
     ends = [in_order(connection, scope, 1, newest_first=newest) for newest in (False, True)]
     if not ends[0]:

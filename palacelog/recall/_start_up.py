@@ -77,7 +77,9 @@ def _recent_and_important(newest_first: Sequence[Drawer]) -> list[Drawer]:
 
 def _summary_lines(session: Session, *, is_own: bool) -> Iterator[str]:
     name = "This session so far" if is_own else f"Last session in {clipped(session.wing, 40)}"
-    yield f"{name} ({session.last[:10]}){': ' * bool(session.request)}{session.request}"
+    mark = f", model-written summary {session.summary[:8]}" if session.summary else ""
+    about = clipped(session.request or session.title or "", 200)
+    yield f"{name} ({session.last[:10]}{mark}){': ' * bool(about)}{about}"
     for label, items in (
         ("Open steps", session.next_steps[:4]),
         ("Completed", session.completed[-3:]),

@@ -38,6 +38,9 @@ class Jobs:
             ("take checkpoints", lambda: palace.sweep(None), 0.5),
             ("sweep", lambda: palace.sweep(_QUIET_SECONDS), _QUIET_SECONDS),
             ("mine watched folders", self._watch, 1.0),
+            ("post to feeds", palace.post_due, 1.0),
+            ("summarise a session", palace.summarize_next, 5.0),
+            ("replicate", palace._replicate_due, 2.0),
             ("finish a purge", palace.finish_purge, 60.0),
             # This runs at the start too, which makes up for the times when no worker ran.
             ("back up", palace.backup_if_due, 3600.0),
@@ -83,7 +86,7 @@ class Jobs:
         if reason := self._palace.why_outdated():
             self._stop(reason)
         elif (
-            not self._is_watching
+            not (self._is_watching or self._palace.has_work_ahead)
             and self._activity.idle_seconds() > self._palace.setup.settings.worker_idle_seconds
         ):
             self._stop("it was idle")

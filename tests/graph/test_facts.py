@@ -49,6 +49,7 @@ def test_a_fact_reads_as_attributes_and_as_keys(kg):
         "direction": "outgoing",
         "source": None,
         "derived": False,
+        "model_written": False,
         "wing": None,
     }
     assert fact.get("colour", "none") == "none"

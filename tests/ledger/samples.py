@@ -11,6 +11,9 @@ from palacelog._text.cutting import cut
 from palacelog.ledger._append import Operation
 from palacelog.ledger._chat_drafts import ConversationDraft, MessageDraft
 from palacelog.ledger._drafts import FileDraft, Filing, NoteDraft
+from palacelog.ledger._events import SummaryWritten
+from palacelog.ledger._summary_drafts import SummaryDraft, summary_id
+from palacelog.ledger._triple_drafts import Wording
 
 MORNING = datetime(2026, 3, 2, 9, tzinfo=UTC)
 ORCHARD = Filing(default_wing="orchard")
@@ -50,6 +53,20 @@ def chat(*said, ids=True, **fields):
     ]
     defaults = {"format": "plain", "source": "chat.jsonl", "session": "s1", "filing": ORCHARD}
     return ConversationDraft(messages=messages, **defaults | fields)
+
+
+def summary(title, session="s1", proposed=(), **fields):
+    made_from = {"turns": ("turn",), "drawers": ("drawer",), "basis": "basis"}
+    written = SummaryWritten(
+        id=summary_id(session),
+        session=session,
+        model="small",
+        mode="code",
+        title=title,
+        **made_from | fields,
+    )
+    facts = [(Wording.of(*names), "drawer") for names in proposed]
+    return SummaryDraft(summary=written, proposed=facts, time=MORNING, is_wanted=lambda: True)
 
 
 def add(ledger, *drafts):

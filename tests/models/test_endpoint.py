@@ -9,7 +9,7 @@ import pytest
 
 from palacelog import Palace
 from palacelog._errors import ModelError, SettingsError
-from palacelog.models import _endpoint
+from palacelog.models import _endpoint, _http
 from palacelog.models._choice import KEY_VARIABLE, choose_model
 from palacelog.models._embedder import load_embedder
 
@@ -134,7 +134,7 @@ def test_a_silent_server_times_out(server, load, monkeypatch):
 
 
 def test_a_key_goes_unencrypted_only_to_this_machine(server, load, monkeypatch):
-    monkeypatch.setattr(_endpoint, "_LOOPBACK", _endpoint.re.compile("nothing"))
+    monkeypatch.setattr(_http, "_LOOPBACK", _http.re.compile("nothing"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with pytest.raises(ModelError, match="unencrypted"):
         load()

@@ -13,6 +13,8 @@ from palacelog.hooks._doctor import (
     indexes,
     language,
     location,
+    remotes,
+    sending,
     storage,
     worker,
 )
@@ -33,6 +35,9 @@ CHECKS: dict[str, Callable[[Exam], Iterable[Finding]]] = {
     "overrides": assistants.overrides,
     "capture": capture.latest,
     "failures": capture.failing,
+    "summaries": sending.summaries,
+    "feeds": sending.feeds,
+    "remotes": remotes.remotes,
 }
 """In the order in which they are shown and repaired."""
 

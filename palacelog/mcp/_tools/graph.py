@@ -14,7 +14,7 @@ _ALWAYS = (
     *("direction", "subject", "predicate", "object"),
     *("valid_from", "valid_to", "confidence", "current"),
 )
-_IF_SET = ("source", "derived")
+_IF_SET = ("source", "derived", "model_written")
 
 
 def kg_query(

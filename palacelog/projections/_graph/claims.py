@@ -1,15 +1,17 @@
 """What a triple, a survey or a drawer says about facts."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from palacelog._text.names import name_key
 from palacelog._text.switches import switches
 from palacelog.ledger._events import Payload, SurveyTaken, TripleStated
 from palacelog.ledger._triple_drafts import FOREVER, entity_key, fact_id
+from palacelog.projections._composed import Proposed
 from palacelog.projections._graph.times import Bound
 
 _SWITCH_CONFIDENCE = 0.8
+_MODEL_CONFIDENCE = 0.5
 
 
 class Claim(NamedTuple):
@@ -17,7 +19,7 @@ class Claim(NamedTuple):
     predicate: str
     object: str
     rank: str
-    """The greatest comes first: stated facts, then switches, each by time, and then surveys."""
+    """The greatest comes first: stated facts, switches, surveys, and then proposals."""
     source: str | None
     wing: str | None
     valid_from: str | None = None
@@ -25,6 +27,7 @@ class Claim(NamedTuple):
     confidence: float = 1.0
     stated_id: str | None = None
     """None for a derived claim, which gives a start or an end but never both."""
+    by_model: bool = False
 
     @property
     def fact(self) -> str:
@@ -69,4 +72,13 @@ def of_drawer(id: str, wing: str, time: str, text: str) -> list[Claim]:
         for name, start, end in ((old, None, time), (new, time, None)):
             rank = f"1{FOREVER + Bound.start(time).at:016x}{id}{len(found):04x}"
             found.append(Claim(wing, "uses", name, rank, id, wing, start, end, _SWITCH_CONFIDENCE))
+    return found
+
+
+def of_summary(wing: str, proposed: Iterable[Proposed]) -> list[Claim]:
+    found = []
+    for subject, predicate, object, drawer, time in proposed:
+        rank = f"-{FOREVER + Bound.start(time).at:016x}{fact_id(subject, predicate, object)}"
+        claim = Claim(subject, predicate, object, rank, drawer, wing, time, by_model=True)
+        found.append(claim._replace(confidence=_MODEL_CONFIDENCE))
     return found

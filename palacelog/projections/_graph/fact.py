@@ -41,6 +41,8 @@ class Fact(Record, frozen=True, kw_only=True):
     source: str | None
     """A drawer's id. For a derived fact it may also be a manifest's path, or `git`."""
     derived: bool
+    model_written: bool = False
+    """True for what a language model proposed, which nobody has confirmed."""
     wing: str | None
     id: str
 

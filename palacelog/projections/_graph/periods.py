@@ -6,6 +6,7 @@ from typing import NamedTuple
 from palacelog._text.names import make_id, name_key
 from palacelog.ledger._triple_drafts import entity_key
 from palacelog.projections._graph.claims import Claim
+from palacelog.projections._graph.predicates import is_single_valued
 from palacelog.projections._graph.times import Bound
 
 
@@ -29,11 +30,18 @@ class Period(NamedTuple):
     starts: int
     end_kind: int
     ends: int
+    by_model: bool
+    gives_way: bool
+    """Whether any other value that the user states for its subject and predicate hides it."""
+    subject_name: str | None
+    predicate_name: str | None
+    """A model's spellings, which go when its summary does."""
 
 
 def periods(fact: str, claims: Iterable[Claim]) -> set[Period]:
-    """A derived period yields to any stated one that it overlaps."""
+    """A derived period yields to any stated one that it overlaps, and a model's to any other."""
     ordered = sorted(claims, key=lambda claim: (claim.rank, claim.source or "", claim[:3]))
+    ordered = [claim for claim in ordered if not claim.by_model] or ordered
     stated = {_period(fact, claim) for claim in ordered if claim.stated_id}
     joined = _joined(claim for claim in ordered if not claim.stated_id)
     return stated | {
@@ -76,4 +84,8 @@ def _period(fact: str, claim: Claim) -> Period:
         claim.rank,
         *Bound.start(claim.valid_from),
         *Bound.end(claim.valid_to),
+        claim.by_model,
+        claim.by_model and is_single_valued(claim.predicate),
+        claim.subject if claim.by_model else None,
+        claim.predicate if claim.by_model else None,
     )

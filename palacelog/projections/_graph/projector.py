@@ -4,11 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import msgspec
 from sqlalchemy import ColumnElement, Connection, select
 from sqlalchemy.dialects.sqlite import insert
 
 from palacelog.ledger._events import SurveyTaken, TripleStated
-from palacelog.projections._graph.claims import Claim, of_drawer, of_payload
+from palacelog.projections._composed import Proposed
+from palacelog.projections._graph.claims import Claim, of_drawer, of_payload, of_summary
 from palacelog.projections._graph.periods import Period
 from palacelog.projections._graph.revising import Testimony, revise
 from palacelog.projections._graph.tables import claims, names, stamps, triples
@@ -17,6 +19,7 @@ from palacelog.projections._tables import among, drawers, passages
 
 _KEYS = (TripleStated.key_of(""), SurveyTaken.key_of(""))
 _SPOKEN_KINDS = ("exchange", "note", "diary")
+_PROPOSED = msgspec.json.Decoder(list[Proposed])
 _STATED = [triples.c[name] for name in Period._fields if name != "rank"]
 
 _Said = Iterator[tuple[int, str, Sequence[Claim]]]
@@ -25,7 +28,7 @@ _Said = Iterator[tuple[int, str, Sequence[Claim]]]
 
 class Graph(Projector):
     NAME = "graph"
-    VERSION = 1
+    VERSION = 2
 
     def apply(self, batch: Batch) -> None:
         steps: defaultdict[int, Testimony] = defaultdict(dict)
@@ -85,19 +88,23 @@ def _spell(connection: Connection, stamped: Sequence[tuple[str, Claim]]) -> None
 
 def _from_drawers(batch: Batch) -> _Said:
     """Retirements come first, so that the version born at the same event has the last word."""
-    for number, witness, _ in _switching(batch, drawers.c.retired):
+    for number, witness, _ in _claiming(batch, drawers.c.retired):
         yield number, witness, ()
-    yield from _switching(batch, drawers.c.born)
+    yield from _claiming(batch, drawers.c.born)
 
 
-def _switching(batch: Batch, number: ColumnElement[int]) -> _Said:
+def _claiming(batch: Batch, number: ColumnElement[int]) -> _Said:
     row = drawers.c
     changed = (
-        select(number, row.id, row.wing, row.time, passages.c.text)
+        select(number, row.id, row.wing, row.time, passages.c.text, row.proposed)
         .join_from(drawers, passages, row.passage == passages.c.id)
-        .where(number > batch.after, row.kind.in_(_SPOKEN_KINDS))
+        .where(number > batch.after, row.kind.in_(_SPOKEN_KINDS) | row.proposed.is_not(None))
         .where(row.retired.is_distinct_from(row.born))
     )
-    for at, id, wing, time, text in batch.connection.execute(changed):
-        if said := of_drawer(id, wing, time, text):
+    for at, id, wing, time, text, proposed in batch.connection.execute(changed):
+        if said := (
+            of_summary(wing, _PROPOSED.decode(proposed))
+            if proposed
+            else of_drawer(id, wing, time, text)
+        ):
             yield at, f"drawer:{id}", said
