@@ -21,12 +21,14 @@ if TYPE_CHECKING:
         ModelError,
         NotFoundError,
         PalaceError,
+        RemoteError,
         SettingsError,
         SourceError,
         UsageError,
     )
     from palacelog._health_results import Fault, Health, News
     from palacelog._import_results import ImportReport
+    from palacelog._replication_results import Exchange
     from palacelog._results import (
         Command,
         Drawer,
@@ -35,6 +37,7 @@ if TYPE_CHECKING:
         LogEntry,
         MessageRef,
         MineReport,
+        Remote,
         Saved,
         Skip,
         Status,
@@ -71,6 +74,7 @@ __all__ = [
     "Context",
     "Drawer",
     "EventsImported",
+    "Exchange",
     "Exported",
     "Fact",
     "FactChange",
@@ -100,6 +104,8 @@ __all__ = [
     "Purged",
     "Queue",
     "Recovered",
+    "Remote",
+    "RemoteError",
     "Restored",
     "Revision",
     "Room",
@@ -131,6 +137,7 @@ _HOMES = (
     "_change_results",
     "_health_results",
     "_import_results",
+    "_replication_results",
     "_session_results",
     "projections._graph.fact",
     "palace._graph_results",

@@ -31,6 +31,10 @@ class ModelError(PalaceError):
     """The embedding model cannot be had, or gave no usable vector."""
 
 
+class RemoteError(PalaceError):
+    """A remote cannot be reached, is damaged, or is from a newer version."""
+
+
 def by_keywords(error: PalaceError) -> str:
     """The notice for an error that keeps vectors out of search."""
     return f"Search is degraded, and relies on keywords: {error}"

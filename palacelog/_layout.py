@@ -15,6 +15,7 @@ class Layout:
         self.spool = root / "spool"
         self.state = root / "state"
         self.derived = root / "derived"
+        self.start_up = self.derived / "start-up.json"
         self.worker_address = self.state / "worker.json"
         self.worker_log = self.state / "worker.log"
 

@@ -135,6 +135,22 @@ class MineReport(Struct, kw_only=True):
     notices: list[str] = field(default_factory=list)
 
 
+class Remote(Struct, frozen=True, kw_only=True):
+    """A saved remote, as it stood at the last exchange."""
+
+    name: str
+    location: str
+    wings: list[str] | None
+    """Those that it is limited to."""
+    minutes: float
+    to_send: int
+    """Events that this palace has and it lacks."""
+    to_receive: int
+    last_exchange: str | None
+    error: str | None
+    """Why the last attempt failed."""
+
+
 class Status(Struct, frozen=True, kw_only=True):
     palace: str
     events: int
@@ -143,6 +159,7 @@ class Status(Struct, frozen=True, kw_only=True):
     lag: dict[str, int]
     """For each projection, the events that it has yet to take in."""
     embedder: str
+    remotes: list[Remote] = []
 
 
 class Verification(Struct, frozen=True, kw_only=True):

@@ -25,13 +25,13 @@ class StartUpCache(Struct, frozen=True):
         """An empty one, when the file is missing, damaged or made under other settings."""
         basis = repr((VERSION, settings.context_tokens, settings.confidential_wings))
         try:
-            found = msgspec.json.decode((layout.derived / "start-up.json").read_bytes(), type=cls)
+            found = msgspec.json.decode(layout.start_up.read_bytes(), type=cls)
         except (FileNotFoundError, msgspec.DecodeError, UnicodeDecodeError):
             return cls(basis)
         return found if found.basis == basis else cls(basis)
 
     def write(self, layout: Layout) -> None:
-        write_atomically(layout.derived / "start-up.json", msgspec.json.encode(self))
+        write_atomically(layout.start_up, msgspec.json.encode(self))
 
     def text(self, wing: str, now: float) -> str | None:
         found = self.wings.get(wing)

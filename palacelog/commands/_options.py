@@ -23,6 +23,10 @@ InHall = Annotated[str | None, typer.Option("--hall", metavar="HALL", help="Only
 Ids = Annotated[list[str], typer.Argument(metavar="ID...", help="Drawers' ids, or their starts.")]
 DrawerId = Annotated[str, typer.Argument(metavar="ID", help="A drawer's id, or the start of it.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Preview it, and change nothing.")]
+PlanHash = Annotated[
+    str | None,
+    typer.Option("--plan", metavar="HASH", help="Refuse unless the preview is still this one."),
+]
 Budget = Annotated[int, typer.Option("--budget", metavar="TOKENS", help="The most tokens to use.")]
 Since = Annotated[
     str | None,

@@ -1,25 +1,24 @@
 """The commands that preview, reverse and retrace changes."""
 
-from collections.abc import Iterator, Sized
 from datetime import datetime
 from typing import Annotated
 
 import typer
 
-from palacelog._change_results import Changes, Plan
+from palacelog._change_results import Plan
 from palacelog._errors import UsageError
-from palacelog._results import Drawer
-from palacelog.commands._options import DrawerId, DryRun, InWings, Json, PalaceFolder, opened
-from palacelog.commands._output import counted, inert, notice, one_line, show, show_json
+from palacelog.commands._options import (
+    DrawerId,
+    DryRun,
+    InWings,
+    Json,
+    PalaceFolder,
+    PlanHash,
+    opened,
+)
+from palacelog.commands._output import inert, notice, one_line, show, show_json
 from palacelog.commands._progress_bars import progress_bars
-from palacelog.commands._rendering import first_words, heading, origin
-
-PlanHash = Annotated[
-    str | None,
-    typer.Option("--plan", metavar="HASH", help="Refuse unless the preview is still this one."),
-]
-
-_SHOWN = 12
+from palacelog.commands._rendering import change_lines, heading
 
 
 def sync(
@@ -120,7 +119,7 @@ def diff(
     Example: palacelog diff "last week" today
     """
     found = opened(context, folder).diff(first, last, wing)
-    show_json(found) if as_json else show("\n".join(map(one_line, _lines(found))))
+    show_json(found) if as_json else show("\n".join(map(one_line, change_lines(found))))
 
 
 def show_plan(plan: Plan, *, as_json: bool, to_apply: str) -> None:
@@ -129,43 +128,8 @@ def show_plan(plan: Plan, *, as_json: bool, to_apply: str) -> None:
     if as_json:
         show_json(plan)
         return
-    show("\n".join(map(one_line, _lines(plan.changes))))
+    show("\n".join(map(one_line, change_lines(plan.changes))))
     if plan.operation:
         show(f"Done. `palacelog undo {plan.operation[:8]}` reverses it.")
     elif plan.events:
         show(f"This was a preview. Run it {to_apply} --plan {plan.plan}")
-
-
-def _lines(found: Changes) -> Iterator[str]:
-    counts: dict[str, Sized] = {
-        "added": found.added,
-        "retired": found.retired,
-        "edited": found.edited,
-        "moved": found.moved,
-    }
-    said = [f"{counted(len(some), 'drawer')} {verb}" for verb, some in counts.items() if some]
-    yield f"{', '.join(said)}." if said else "No drawer changes."
-    for lines in (
-        [f"+ {_named(one)}" for one in found.added],
-        [f"- {_named(one)}" for one in found.retired],
-        [f"~ {_named(one.after)}" for one in found.edited],
-        [f"> {one.after.short_id}  {_at(one.before)} -> {_at(one.after)}" for one in found.moved],
-        [f"Room {room}: {was:,} -> {now:,}" for room, (was, now) in found.rooms.items()],
-        [f"Wake-up gains: {line}" for line in found.wake_up_gained],
-        [f"Wake-up loses: {line}" for line in found.wake_up_lost],
-        [f"Fact gained: {line}" for line in found.facts_gained],
-        [f"Fact lost: {line}" for line in found.facts_lost],
-    ):
-        yield from lines[:_SHOWN]
-        if lines[_SHOWN:]:
-            yield f"  and {len(lines) - _SHOWN:,} more, which --json lists"
-    if found.closets:
-        yield f"Closets that change: {', '.join(found.closets[:_SHOWN])}"
-
-
-def _named(drawer: Drawer) -> str:
-    return f"{drawer.short_id}  {drawer.wing}  {origin(drawer)}  {first_words(drawer)}"
-
-
-def _at(drawer: Drawer) -> str:
-    return " ".join(filter(None, [f"{drawer.wing}/{drawer.room}", drawer.hall, drawer.source]))

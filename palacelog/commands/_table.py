@@ -65,6 +65,8 @@ COMMANDS = {
         "watch": "_watching.watch",
     },
     "Copies": {
+        "replicate": "_replicating.replicate",
+        "remote": "_replicating.app",
         "backup": "_backup.backup",
         "restore": "_backup.restore",
         "recover": "_backup.recover",

@@ -8,6 +8,7 @@ import typer
 from palacelog.commands._options import Before, Json, PalaceFolder, Since, opened
 from palacelog.commands._output import counted, one_line, show, show_json, show_table
 from palacelog.commands._progress_bars import progress_bars
+from palacelog.commands._rendering import standing
 
 
 def status(context: typer.Context, as_json: Json = False, folder: PalaceFolder = None) -> None:
@@ -29,6 +30,7 @@ def status(context: typer.Context, as_json: Json = False, folder: PalaceFolder =
             ("Wings", wings or "none"),
             ("Embedder", found.embedder),
             ("Lag in events", lag or "none"),
+            *((f"Remote {one.name}", standing(one)) for one in found.remotes),
         ]
     )
 

@@ -4,12 +4,13 @@ import os
 import sqlite3
 from collections.abc import Sequence
 from contextlib import closing
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 
 from palacelog._errors import LedgerError, SourceError
 from palacelog._layout import private_file
 from palacelog.ledger import _database
+from palacelog.ledger._arrivals import IS_OWN, as_recorded
 from palacelog.ledger._erasing import erase
 from palacelog.ledger._events import MarkSet, PurgeDone
 from palacelog.ledger._header import NO_PREVIOUS, hash_payload
@@ -64,9 +65,11 @@ def last_event(connection: sqlite3.Connection) -> tuple[int, str]:
 def cut_at(connection: sqlite3.Connection, until: int | datetime | None) -> int:
     """The end of the last whole unit up to an event, or before anything later was recorded."""
     if isinstance(until, datetime):
-        moment = until.astimezone(UTC).isoformat(timespec="microseconds")
-        later = "SELECT min(number) - 1 FROM events WHERE recorded_at > ?"
-        until = connection.execute(later, (moment,)).fetchone()[0]
+        later = (
+            f"SELECT min(last) FROM (SELECT min(number) - 1 AS last FROM events WHERE {IS_OWN} "
+            "AND recorded_at > ?1 UNION SELECT after FROM arrivals WHERE arrived_at > ?1)"
+        )
+        until = connection.execute(later, (as_recorded(until),)).fetchone()[0]
     if until is None:
         return last_event(connection)[0]
     query = "SELECT coalesce(max(number), 0) FROM events WHERE number <= ? AND closes"
@@ -91,6 +94,11 @@ def copy_through(source: Path, connection: sqlite3.Connection, through: int) -> 
         connection.execute(
             "INSERT INTO main.heads "
             "SELECT origin, max(sequence), clock, hash, NULL FROM main.events GROUP BY origin"
+        )
+        connection.execute(
+            "INSERT INTO main.arrivals SELECT id, after, min(through, ?1), arrived_at, delivered "
+            "FROM source.arrivals WHERE after < ?1",
+            (through,),
         )
     connection.execute("DETACH source")
     later = "number > ? AND state = 'present' AND type IN (?, ?)"

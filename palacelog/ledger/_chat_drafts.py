@@ -28,7 +28,7 @@ from palacelog.ledger._events import (
 )
 from palacelog.ledger._marks import Marks
 
-CODING_FORMATS = ("claude-code", "codex", "gemini-cli")
+CODING_FORMATS = ("claude-code", "codex", "antigravity", "gemini-cli")
 
 # These bound a turn, and with it the work of putting one together again.
 _LONGEST_TURN = 200

@@ -8,7 +8,7 @@ from pathlib import Path
 from palacelog._errors import LedgerError
 from palacelog._layout import Layout, private_file
 
-REVISIONS = ("0001",)
+REVISIONS = ("0001", "0002")
 """Every Alembic revision that this release knows, oldest first."""
 
 BUSY_SECONDS = 30.0

@@ -4,11 +4,11 @@ import sqlite3
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any, TypeVar
 
 from palacelog._layout import Layout
-from palacelog.ledger import _read
+from palacelog.ledger import _arrivals, _read
 from palacelog.ledger._append import Operation, Receipt, append, would_append
 from palacelog.ledger._database import BUSY_SECONDS, explained, open_ledger
 from palacelog.ledger._drafts import Draft
@@ -59,10 +59,9 @@ class Ledger:
         return str(self._one("SELECT hex(hash) FROM events WHERE number = ?", number) or "")
 
     def number_at(self, moment: datetime) -> int:
-        """The last event that had been recorded by `moment`, or 0."""
-        query = "SELECT number FROM events WHERE recorded_at <= ? ORDER BY number DESC LIMIT 1"
-        recorded = moment.astimezone(UTC).isoformat(timespec="microseconds")
-        return int(self._one(query, recorded) or 0)
+        """The last event that this palace had been told by `moment`, or 0."""
+        with self.connection() as connection:
+            return _arrivals.number_at(connection, moment)
 
     def units(self, after: int, *, about: int) -> list[list[Event]]:
         """The whole units that follow event `after`, until they hold `about` events."""
@@ -109,6 +108,21 @@ class Ledger:
     def last_purge(self) -> int:
         with self.connection() as connection:
             return last_purge(connection)
+
+    def last_delivery(self) -> int:
+        with self.connection() as connection:
+            return _arrivals.last_delivery(connection)
+
+    def is_own(self, number: int) -> bool:
+        """Whether an event was written here, and did not come from a remote."""
+        return bool(
+            self._one(f"SELECT 1 FROM events WHERE number = ? AND {_arrivals.IS_OWN}", number)
+        )
+
+    def reaches(self) -> dict[str, int]:
+        """How many events of each origin it holds."""
+        with self.connection() as connection:
+            return dict(connection.execute("SELECT origin, sequence FROM heads"))
 
     def all_live(self, kind: type[_P]) -> list[_P]:
         with self.connection() as connection:

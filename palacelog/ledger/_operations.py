@@ -2,8 +2,10 @@
 
 import sqlite3
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import NamedTuple
+
+from palacelog.ledger._arrivals import as_recorded
 
 
 class OperationSpan(NamedTuple):
@@ -24,9 +26,7 @@ def operations(
 ) -> Iterator[OperationSpan]:
     """Every operation, the one that ended last first. `only` is how their actions begin."""
     seen = set()
-    start, end = (
-        one and one.astimezone(UTC).isoformat(timespec="microseconds") for one in (since, before)
-    )
+    start, end = (one and as_recorded(one) for one in (since, before))
     newest_first = (
         "SELECT operation, action, origin, recorded_at FROM events "
         "WHERE instr(action, ?) = 1 AND recorded_at >= ? AND recorded_at < ? ORDER BY number DESC"

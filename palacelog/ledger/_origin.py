@@ -1,9 +1,10 @@
 """Telling this copy of a palace, and this machine, from every other."""
 
 import os
+import sqlite3
 import sys
 
-from palacelog._layout import Layout, private_file
+from palacelog._layout import Layout, private_file, write_atomically
 from palacelog._text.names import make_id
 
 
@@ -14,6 +15,11 @@ def machine_id() -> str:
     return make_id(sys.platform, os.uname().nodename)
 
 
+def copy_id(layout: Layout) -> str:
+    """Differs between two copies of a palace that exist at once."""
+    return make_id(machine_id(), str(layout.root))
+
+
 def seat_of(layout: Layout) -> str:
     """A value that stays while the palace is left alone, and that no copy can carry along.
 
@@ -22,3 +28,15 @@ def seat_of(layout: Layout) -> str:
     """
     marker = private_file(layout.state / "seat").stat()
     return make_id(machine_id(), marker.st_ino, marker.st_ctime_ns, layout.ledger.stat().st_ino)
+
+
+def reseat(connection: sqlite3.Connection, layout: Layout) -> None:
+    """Keep the origin under a new seat, before its events are sent anywhere.
+
+    An older ledger.db that is copied over this one then takes a new origin, and forks nothing.
+    """
+    connection.execute("BEGIN IMMEDIATE")
+    with connection:
+        old = seat_of(layout)
+        write_atomically(layout.state / "seat", b"")
+        connection.execute("UPDATE heads SET seat = ? WHERE seat = ?", (seat_of(layout), old))

@@ -3,11 +3,13 @@
 import sqlite3
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from operator import add
 from typing import NamedTuple
 
 import msgspec
 
 from palacelog._errors import SourceError
+from palacelog.ledger._arrivals import record_arrival
 from palacelog.ledger._erasing import erase
 from palacelog.ledger._events import Payload, PurgeDone
 from palacelog.ledger._header import NO_PREVIOUS, Header
@@ -16,12 +18,16 @@ from palacelog.ledger._verify import (
     Unsound,
     check_header,
     checked_payload,
+    is_purge,
     purged_events,
     stand_in_fingerprint,
 )
 
 _BATCH_EVENTS = 2000
 _INSERT = f"INSERT INTO events ({HEADER_COLUMNS}, hash) VALUES ({'?, ' * len(Header._fields)}?)"
+
+Place = tuple[str, int]
+"""An event's origin and sequence."""
 
 
 class Record(NamedTuple):
@@ -36,7 +42,7 @@ class Record(NamedTuple):
     body: str | None
 
     @property
-    def place(self) -> tuple[str, int]:
+    def place(self) -> Place:
         return self.header.origin, self.header.sequence
 
 
@@ -45,7 +51,18 @@ class Received(NamedTuple):
     known: int
     erased: int
     """Payloads that were here, and that an arriving purge erased."""
+    delivered: int
+    """Payloads that had been withheld."""
     unknown_types: Counter[str]
+
+    def plus(self, other: "Received") -> "Received":
+        return Received._make(map(add, self, other))
+
+
+class Refused(SourceError):
+    def __init__(self, record: Record, problem: object) -> None:
+        super().__init__(f"event {record.number}: {problem}")
+        self.place = record.place
 
 
 def records(
@@ -67,7 +84,20 @@ def receive(connection: sqlite3.Connection, source: Callable[[], Iterable[Record
     still has to scrub the ledger and what was derived from it.
     """
     rehearsed = rehearse(connection, source())
-    return _take(connection, source(), is_writing=True) if rehearsed.new else rehearsed
+    return (
+        _take(connection, source(), is_writing=True)
+        if rehearsed.new or rehearsed.delivered
+        else rehearsed
+    )
+
+
+def accept(connection: sqlite3.Connection, arriving: Iterable[Record]) -> Received:
+    """Verify and append a few whole units from a remote: all of them, or none.
+
+    A payload whose purge has yet to arrive counts as withheld until it does.
+    """
+    taken = (one._replace(state="withheld") if one.state == "purged" else one for one in arriving)
+    return _take(connection, taken, is_writing=True, is_arrival=True)
 
 
 def rehearse(connection: sqlite3.Connection, arriving: Iterable[Record]) -> Received:
@@ -82,39 +112,53 @@ def store(connection: sqlite3.Connection, record: Record, payload: Payload | Non
     connection.execute(
         "INSERT INTO payloads VALUES (?, ?, ?, ?)", (number, record.state, record.salt, record.body)
     )
-    if key := payload.key if payload else _key_of_unknown(record):
-        fingerprint = payload.fingerprint() if payload else stand_in_fingerprint(header)
-        connection.execute("INSERT INTO keys VALUES (?, ?, ?)", (key, number, fingerprint))
+    _store_key(connection, number, record, payload)
     # Without a seat: an origin that has gone on elsewhere is never written under here again.
     head = (header.origin, header.sequence, header.clock, record.hash)
     connection.execute("REPLACE INTO heads VALUES (?, ?, ?, ?, NULL)", head)
 
 
+def _store_key(
+    connection: sqlite3.Connection, number: object, record: Record, payload: Payload | None
+) -> None:
+    if key := payload.key if payload else _key_of_unknown(record):
+        fingerprint = payload.fingerprint() if payload else stand_in_fingerprint(record.header)
+        connection.execute("INSERT INTO keys VALUES (?, ?, ?)", (key, number, fingerprint))
+
+
 def _take(
-    connection: sqlite3.Connection, arriving: Iterable[Record], *, is_writing: bool
+    connection: sqlite3.Connection,
+    arriving: Iterable[Record],
+    *,
+    is_writing: bool,
+    is_arrival: bool = False,
 ) -> Received:
-    intake = _Intake(connection, is_writing=is_writing)
+    intake = _Intake(connection, is_writing=is_writing, is_arrival=is_arrival)
     with connection:
         intake.begin()
         for record in arriving:
             try:
                 intake.take(record)
             except Unsound as problem:
-                raise SourceError(f"event {record.number}: {problem}") from None
+                raise Refused(record, problem) from None
         intake.finish()
-    return Received(intake.new, intake.known, intake.erased, intake.unknown_types)
+    return Received(intake.new, intake.known, intake.erased, intake.delivered, intake.unknown_types)
 
 
 class _Intake:
-    def __init__(self, connection: sqlite3.Connection, *, is_writing: bool) -> None:
+    def __init__(
+        self, connection: sqlite3.Connection, *, is_writing: bool, is_arrival: bool
+    ) -> None:
+        self._is_arrival = is_arrival
         self._connection = connection
         self._is_writing = is_writing
-        self.new = self.known = self.erased = self._committed = 0
+        self.new = self.known = self.erased = self.delivered = 0
+        self._committed = self._noted_deliveries = 0
         self.unknown_types: Counter[str] = Counter()
         self._tips: dict[str, tuple[int, bytes]] = {}
-        self._purged: set[tuple[str, int]] = set()
-        self._purges: set[tuple[str, int]] = set()
-        self._awaiting_purge: dict[tuple[str, int], int] = {}
+        self._purged: set[Place] = set()
+        self._purges: set[Place] = set()
+        self._awaiting_purge: dict[Place, int] = {}
         self._open_unit: Record | None = None
 
     def begin(self) -> None:
@@ -132,6 +176,8 @@ class _Intake:
                     f"another event is already number {header.sequence} of origin {header.origin}"
                 )
             self.known += 1
+            if record.state == "present" and self._held("state", record.place) == "withheld":
+                self._deliver(record, payload)
             return
         if (header.sequence, header.previous_hash) != (sequence + 1, hash):
             raise Unsound("it does not follow the previous event of its origin")
@@ -141,21 +187,42 @@ class _Intake:
         self._open_unit = None if header.closes else record
         self._add(record, payload)
         # A transaction never ends between a purged payload and the event that accounts for it.
-        is_at_rest = header.closes and not self._awaiting_purge
+        is_at_rest = header.closes and not self._awaiting_purge and not self._is_arrival
         if self._is_writing and is_at_rest and self.new - self._committed >= _BATCH_EVENTS:
+            self._note_arrival()
             self._connection.commit()
             self._committed = self.new
             self.begin()
 
     def finish(self) -> None:
         if self._open_unit:
-            raise SourceError(f"event {self._open_unit.number}: the rest of its unit is missing")
+            raise Refused(self._open_unit, "the rest of its unit is missing")
         if self._awaiting_purge:
             number = min(self._awaiting_purge.values())
             raise SourceError(f"event {number}: its payload is erased, but no purge lists it")
+        if self._is_writing:
+            self._note_arrival()
+
+    def _note_arrival(self) -> None:
+        """Imported events count as told when they were first recorded, as restored ones do."""
+        arrived = self.new if self._is_arrival else 0
+        delivered, self._noted_deliveries = self.delivered - self._noted_deliveries, self.delivered
+        if arrived or delivered:
+            (head,) = self._connection.execute("SELECT max(number) FROM events").fetchone()
+            record_arrival(self._connection, head - arrived, head, delivered)
+
+    def _deliver(self, record: Record, payload: Payload | None) -> None:
+        self.delivered += 1
+        if self._is_writing:
+            number = self._held("number", record.place)
+            self._connection.execute(
+                "UPDATE payloads SET state = 'present', salt = ?, body = ? WHERE number = ?",
+                (record.salt, record.body, number),
+            )
+            _store_key(self._connection, number, record, payload)
 
     def _add(self, record: Record, payload: Payload | None) -> None:
-        if record.header.type == PurgeDone.TYPE:
+        if is_purge(record.header):
             if record.place in self._purged or record.state != "present":
                 raise Unsound("a purge cannot itself be purged")
             self._purges.add(record.place)
@@ -163,7 +230,7 @@ class _Intake:
             record, payload = record._replace(state="purged", salt=None, body=None), None
         elif record.state == "purged":
             self._awaiting_purge[record.place] = record.number
-        elif payload is None:
+        elif payload is None and record.state == "present":
             self.unknown_types[record.header.type] += 1
         self.new += 1
         if self._is_writing:
@@ -183,7 +250,7 @@ class _Intake:
         if self._is_writing:
             erase(self._connection, purge.events)
 
-    def _held(self, column: str, place: tuple[str, int]) -> object:
+    def _held(self, column: str, place: Place) -> object:
         row = self._connection.execute(
             f"SELECT {column} FROM events JOIN payloads USING (number) "
             "WHERE origin = ? AND sequence = ?",
@@ -196,8 +263,8 @@ def _checked(record: Record) -> Payload | None:
     check_header(record.header, record.hash)
     if record.state == "present":
         return checked_payload(record.header, record.salt, record.body)
-    if (record.state, record.salt, record.body) != ("purged", None, None):
-        raise Unsound("its payload is neither present nor purged")
+    if record.state not in ("purged", "withheld") or (record.salt, record.body) != (None, None):
+        raise Unsound("its payload is neither present, purged nor withheld")
     return None
 
 

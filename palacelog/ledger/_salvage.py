@@ -62,6 +62,7 @@ class _Remains:
         self.heads: dict[str, int] = {}
         self.seen: dict[str, int] = {}
         self.erased: set[int] = set()
+        self._withheld: set[int] = set()
         self.last_payload = 0
 
     def add(self, number: int, values: list[Any]) -> None:
@@ -70,6 +71,9 @@ class _Remains:
         match values:
             case [None, "purged", None, None]:
                 self.erased.add(number)
+                self.last_payload = max(self.last_payload, number)
+            case [None, "withheld", None, None]:
+                self._withheld.add(number)
                 self.last_payload = max(self.last_payload, number)
             case [None, _, bytes(salt), str(body)]:
                 row = (hash_payload(salt, body), salt, body)
@@ -91,7 +95,8 @@ class _Remains:
             try:
                 checked_payload(header, salt, body)
             except Unsound:
-                yield Record(number, header, hash, "missing", None, None)
+                state = "withheld" if number in self._withheld else "missing"
+                yield Record(number, header, hash, state, None, None)
             else:
                 yield Record(number, header, hash, "present", salt, body)
 

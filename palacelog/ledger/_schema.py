@@ -9,6 +9,7 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    text,
 )
 
 metadata = MetaData()
@@ -41,6 +42,7 @@ payloads = Table(
     Column("state", Text, nullable=False),
     Column("salt", LargeBinary),
     Column("body", Text),
+    Index("withheld", "number", sqlite_where=text("state = 'withheld'")),
 )
 
 heads = Table(
@@ -60,4 +62,16 @@ keys = Table(
     Column("number", Integer, primary_key=True),
     Column("fingerprint", LargeBinary, nullable=False),
     sqlite_with_rowid=False,
+)
+
+arrivals = Table(
+    "arrivals",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("after", Integer, nullable=False),
+    Column("through", Integer, nullable=False),
+    Column("arrived_at", Text, nullable=False),
+    Column("delivered", Integer, nullable=False),
+    Index("arrivals_by_end", "through"),
+    Index("deliveries", "id", sqlite_where=text("delivered > 0")),
 )

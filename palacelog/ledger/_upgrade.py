@@ -2,13 +2,14 @@
 
 import os
 import sqlite3
+import threading
 import time
 from contextlib import closing
 from pathlib import Path
 
 from alembic import command
 from alembic.config import Config
-from sqlalchemy import NullPool, create_engine
+from sqlalchemy import Connection, NullPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
 from palacelog._errors import LedgerError
@@ -17,6 +18,8 @@ from palacelog._locks import file_lock
 from palacelog.ledger import _database
 
 MIGRATIONS = Path(__file__).with_name("migrations")
+
+_ALEMBIC = threading.Lock()  # It keeps the running migration in a global.
 
 
 def upgrade(layout: Layout) -> None:
@@ -51,14 +54,18 @@ def create_empty(path: Path) -> None:
 
 
 def migrate(path: Path) -> None:
-    config = Config()
-    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     engine = create_engine("sqlite://", creator=lambda: _database.connect(path), poolclass=NullPool)
     try:
         with engine.begin() as connection:
             # One transaction holds every step, so a failed migration changes nothing.
             connection.exec_driver_sql("BEGIN IMMEDIATE")
-            config.attributes["connection"] = connection
-            command.upgrade(config, _database.REVISIONS[-1])
+            run_migrations(connection, MIGRATIONS, _database.REVISIONS[-1])
     except DBAPIError as error:
         raise LedgerError(f"{path} was left as it was: migration failed: {error.orig}") from error
+
+
+def run_migrations(connection: Connection, scripts: Path, revision: str) -> None:
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(scripts).replace("%", "%%"))
+    with _ALEMBIC:
+        command.upgrade(config, revision)

@@ -91,6 +91,11 @@ def checked_payload(header: Header, salt: object, body: object) -> Payload | Non
         raise Unsound(f"its payload cannot be read: {error}") from None
 
 
+def is_purge(header: Header) -> bool:
+    """A purge is never erased or withheld."""
+    return header.type == PurgeDone.TYPE
+
+
 def stand_in_fingerprint(header: Header) -> bytes:
     """The fingerprint of a payload that came from a later release. It matches no other payload."""
     return hashlib.sha256(header.payload_hash).digest()[:12]
@@ -137,7 +142,7 @@ def _problems(connection: sqlite3.Connection) -> Iterator[str]:
             yield f"event {number} is in the table {table} but has no header"
     for (number,) in connection.execute(
         "SELECT number FROM keys JOIN payloads USING (number) "
-        "GROUP BY number HAVING count(*) > 1 OR state = 'purged'"
+        "GROUP BY number HAVING count(*) > 1 OR state != 'present'"
     ):
         yield f"event {number}: the key table has a row too many for it"
 
@@ -160,10 +165,11 @@ def _chain_problems(connection: sqlite3.Connection) -> Iterator[str]:
                 check_header(header, hash)
                 if (header.sequence, header.previous_hash) != (sequence + 1, previous):
                     raise Unsound("it does not follow the previous event of its origin")
-                if (header.origin, header.sequence) not in purged:
+                if (header.origin, header.sequence) in purged:
+                    if (state, salt, body) != ("purged", None, None):
+                        raise Unsound("a purge lists it, but it is not erased")
+                elif (state, salt, body) != ("withheld", None, None) or is_purge(header):
                     _check_present(connection, number, header, state, salt, body)
-                elif (state, salt, body) != ("purged", None, None):
-                    raise Unsound("a purge lists it, but it is not erased")
             except Unsound as problem:
                 yield f"event {number}: {problem}"
             if isinstance(header.sequence, int):

@@ -71,8 +71,8 @@ def _usable_config(values: dict[str, Any]) -> bytes:
     values = _without_secrets(values)
     values.pop("palace_path", None)  # It would lead away from the palace that is being restored.
     settings = convert(values, Settings, _CONFIG)
-    if settings.summary_model or settings.feeds:
-        where = settings.summary_model or "a feed"
+    if settings.summary_model or settings.feeds or settings.chroma_url:
+        where = settings.summary_model or settings.chroma_url or "a feed"
         raise PalaceError(f"it would send memories to {where}; set that yourself if you want it")
     model = settings.embedding_model
     if isinstance(choose_model(model, home()).source, Endpoint):

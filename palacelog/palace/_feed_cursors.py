@@ -8,7 +8,7 @@ from msgspec import Struct, field
 from palacelog._layout import Layout, write_atomically
 from palacelog._settings import Feed
 from palacelog.ledger._ledger import Ledger
-from palacelog.ledger._origin import seat_of
+from palacelog.ledger._origin import copy_id
 
 _FILE = "feeds.json"
 
@@ -26,7 +26,7 @@ class Turn(Struct):
 
 class Cursor(Struct):
     destination: str
-    seat: str
+    copy: str
     number: int
     hash: str
     since: float
@@ -61,19 +61,19 @@ class Cursors:
 
     def __init__(self, ledger: Ledger, feeds: tuple[Feed, ...]) -> None:
         self._path = ledger.layout.state / _FILE
-        stored, seat = stored_cursors(ledger.layout), seat_of(ledger.layout)
+        stored, copy = stored_cursors(ledger.layout), copy_id(ledger.layout)
         self._saved = msgspec.json.encode(stored)
         self.by_name: dict[str, Cursor] = {}
         for feed in feeds:
             cursor = (stored or {}).get(feed.name)
             # A cursor of another copy, ledger or chat says nothing about what is new here.
-            if not cursor or (cursor.destination, cursor.seat, cursor.hash) != (
+            if not cursor or (cursor.destination, cursor.copy, cursor.hash) != (
                 destination(feed),
-                seat,
+                copy,
                 ledger.hash_at(cursor.number),
             ):
                 head = ledger.head()
-                cursor = Cursor(destination(feed), seat, head, ledger.hash_at(head), time.time())
+                cursor = Cursor(destination(feed), copy, head, ledger.hash_at(head), time.time())
             if stored is None:
                 cursor.error = "its cursor was damaged, so it began again from the present"
                 cursor.failed_at = time.time()

@@ -10,6 +10,7 @@ from datetime import datetime
 from palacelog.ledger._events import HookHeard, SessionSeen, ToolUsed
 from palacelog.ledger._header import Event
 from palacelog.ledger._ledger import Ledger
+from palacelog.ledger._origin import seat_of
 from palacelog.palace._feed_cursors import Cursor, Turn
 
 _NEWS_SECONDS = 86_400
@@ -20,7 +21,8 @@ def advance(ledger: Ledger, cursor: Cursor) -> None:
     now, head = time.time(), ledger.head()
     if head > cursor.number and ledger.types_after(cursor.number) & {ToolUsed.TYPE, HookHeard.TYPE}:
         with ledger.connection() as connection:
-            own = connection.execute("SELECT origin FROM heads WHERE seat = ?", (cursor.seat,))
+            seat = seat_of(ledger.layout)
+            own = connection.execute("SELECT origin FROM heads WHERE seat = ?", (seat,))
             origins = {origin for (origin,) in own}
         earliest = max(cursor.since, now - _NEWS_SECONDS)
         for event in ledger.scan(cursor.number):

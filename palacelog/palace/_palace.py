@@ -11,6 +11,7 @@ from palacelog.palace._facade.filing import FilingMethods
 from palacelog.palace._facade.importing import ImportMethods
 from palacelog.palace._facade.layers import LayerMethods
 from palacelog.palace._facade.observing import ObservingMethods
+from palacelog.palace._facade.replicating import ReplicatingMethods
 from palacelog.palace._facade.revisiting import RevisitingMethods
 from palacelog.palace._facade.sending import SendingMethods
 from palacelog.palace._facade.setting_up import SettingUpMethods
@@ -23,6 +24,7 @@ class Palace(
     FilingMethods,
     BackupMethods,
     ImportMethods,
+    ReplicatingMethods,
     RevisitingMethods,
     ObservingMethods,
     BrowsingMethods,

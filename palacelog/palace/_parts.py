@@ -29,8 +29,7 @@ class Parts:
         self.setup = setup
         self.ledger = ledger
         self.views = Views(ledger, setup.notify)
-        collection = setup.settings.collection_name
-        self.index = VectorIndex(ledger, setup.model.identity, collection)
+        self.index = VectorIndex(ledger, setup.model.identity, setup.settings)
         self.vectors = Vectors(ledger, self.views, self.index, self.embedder)
         self.vector_queries = VectorQueries(self.views, self.index)
         self.stopping = threading.Event()

@@ -10,6 +10,7 @@ from datetime import datetime
 from sqlalchemy import Connection
 
 from palacelog._change_results import Purged
+from palacelog._errors import RemoteError
 from palacelog._layout import Layout, write_atomically
 from palacelog._locks import file_lock
 from palacelog._progress import Progress
@@ -107,6 +108,10 @@ class Purging:
             parts.views.rebuild(progress)
             parts.vectors.discard(keeping=parts.views.read(embedded_hashes))
             notices = renew_backups()
+            try:
+                parts.index.chroma.tidy()
+            except RemoteError as error:
+                notices.append(f"The text's vectors are dropped at the next contact: {error}.")
             write_atomically(done, number)
         return notices
 

@@ -11,6 +11,7 @@ from palacelog._text.dates import parse_instant
 from palacelog._text.names import GENERAL, name_key
 from palacelog._text.tokens import count_tokens
 from palacelog.ledger._events import ArchiveSet, WingRenamed
+from palacelog.palace._known_remotes import remotes_of
 from palacelog.palace._parts import Parts
 from palacelog.palace._requests import Filters, local_now
 from palacelog.projections import _drawer_queries, _runner, _vectors
@@ -79,6 +80,7 @@ class Reading:
             wings=wings,
             lag={name: head - position for name, position in positions.items()},
             embedder=parts.setup.model.name,
+            remotes=remotes_of(parts.ledger),
         )
 
     def scope(

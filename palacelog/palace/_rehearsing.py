@@ -1,11 +1,12 @@
 """Previews. A preview runs the code that applying runs, on a copy that is thrown away."""
 
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TypeVar
 
 from palacelog._change_results import Changes, Plan
 from palacelog._errors import PalaceError
@@ -24,6 +25,7 @@ from palacelog.recall._changes import Moment, changes, moment
 
 SCRATCH_SUFFIX = ".preview"
 
+_T = TypeVar("_T")
 _DRAFTS_AT_ONCE = 64
 
 
@@ -38,8 +40,7 @@ def carry_out(
 ) -> Plan:
     proposed = [payload for draft in drafts for payload in parts.ledger.would_append(draft)]
     hash = make_id(*(payload.key + payload.fingerprint().hex() for payload in proposed))[:12]
-    if plan is not None and plan.strip().lower() != hash:
-        raise PalaceError(f"the plan is {hash} now, and not {plan}; preview it again")
+    check_plan(hash, plan)
     operation, found = Operation.begin(action), Changes()
     if proposed and apply:
         found = _run(parts, operation, drafts)
@@ -57,6 +58,11 @@ def carry_out(
         changes=found,
         notices=notices,
     )
+
+
+def check_plan(hash: str, expected: str | None) -> None:
+    if expected is not None and expected.strip().lower() != hash:
+        raise PalaceError(f"the plan is {hash} now, and not {expected}; preview it again")
 
 
 @contextmanager
@@ -79,15 +85,21 @@ def scratch_copy(setup: Setup, with_views_of: Parts | None = None) -> Iterator[L
             yield ledger
 
 
-def _run(parts: Parts, operation: Operation, drafts: Sequence[Draft]) -> Changes:
+def changes_during(parts: Parts, work: Callable[[], _T]) -> tuple[_T, Changes]:
     now, scope = local_now(), Scope()
 
     def present() -> Moment:
         parts.views.catch_up()
         return parts.views.read(lambda views: moment(views, scope, checkpoint(views).number, now))
 
-    before, pending = present(), iter(drafts)
-    while some := list(islice(pending, _DRAFTS_AT_ONCE)):
-        parts.ledger.append(operation, some)
-    after = present()
-    return parts.views.read(lambda views: changes(views, scope, before, after))
+    before, result, after = present(), work(), present()
+    return result, parts.views.read(lambda views: changes(views, scope, before, after))
+
+
+def _run(parts: Parts, operation: Operation, drafts: Sequence[Draft]) -> Changes:
+    def append() -> None:
+        pending = iter(drafts)
+        while some := list(islice(pending, _DRAFTS_AT_ONCE)):
+            parts.ledger.append(operation, some)
+
+    return changes_during(parts, append)[1]

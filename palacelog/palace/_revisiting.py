@@ -3,11 +3,14 @@
 from collections.abc import Collection
 from datetime import datetime
 
+from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from palacelog._change_results import Changes, Plan, Version
 from palacelog._errors import UsageError
 from palacelog._text.counting import counted
+from palacelog._text.tokens import count_tokens
+from palacelog.ledger._events import EditMade
 from palacelog.ledger._undoing import operation_id, reversal
 from palacelog.palace._parts import Parts
 from palacelog.palace._reading import Reading
@@ -60,7 +63,27 @@ class Revisiting:
                 versions.append(version)
             return versions
 
-        return self._parts.read(read)
+        return self._with_overtaken(self._parts.read(read))
+
+    def _with_overtaken(self, versions: list[Version]) -> list[Version]:
+        """An edit that arrived after a later one never made a row."""
+        for id in {one.drawer.id for one in versions}:
+            shown = [one for one in versions if one.drawer.id == id]
+            winner = shown[-1]
+            for number, header, edit in self._ledger.versions(EditMade.key_of(id)):
+                if isinstance(edit, EditMade) and all(v.drawer.text != edit.text for v in shown):
+                    tokens = count_tokens(edit.text)
+                    version = Version(
+                        drawer=replace(winner.drawer, text=edit.text, tokens=tokens, live=False),
+                        time=header.recorded_at,
+                        action=header.action,
+                        operation=header.operation,
+                        event=number,
+                        retired_by="edit",
+                    )
+                    versions.insert(versions.index(winner), version)
+                    winner = version
+        return versions
 
     def diff(self, filters: Filters, first: int | datetime, last: int | datetime | None) -> Changes:
         ledger, now = self._ledger, local_now()

@@ -87,6 +87,7 @@ class Searching:
 
     def _catch_up(self, notices: list[str], *, is_resident: bool) -> None:
         parts = self._parts
+        parts.index.chroma.store.check()
         state = parts.index.state(_PATIENCE)
         left = 0
         if state.number < parts.ledger.head() and state.number < parts.views.position():

@@ -70,7 +70,7 @@ class Reply(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 def settings_digest(setup: Setup) -> str:
     """Equal for two processes that may do each other's work."""
-    return make_id(setup.model.identity, setup.settings.collection_name)
+    return make_id(setup.model.identity, setup.settings.collection_name, setup.settings.chroma_url)
 
 
 class Link:

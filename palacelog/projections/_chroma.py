@@ -11,9 +11,11 @@ import numpy as np
 from filelock import Timeout
 from numpy.typing import NDArray
 
-from palacelog._layout import Layout, private_file, private_folder
+from palacelog._errors import RemoteError
+from palacelog._layout import Layout, private_file
 from palacelog._locks import file_lock
-from palacelog.projections._sqlite import Busy, Damaged
+from palacelog.projections._chroma_stores import Embedded, Server
+from palacelog.projections._sqlite import Busy
 from palacelog.projections._vector_generation import Generation
 
 _POLL_SECONDS = 0.02
@@ -22,9 +24,9 @@ _HNSW = {"space": "cosine", "sync_threshold": 250, "ef_search": 200}
 
 
 class Chroma:
-    def __init__(self, layout: Layout, collection: str) -> None:
+    def __init__(self, layout: Layout, collection: str, url: str) -> None:
         self._layout = layout
-        self._name = collection
+        self.store = Server(collection, url, layout) if url else Embedded(collection)
         self._wanted = layout.state / "chroma.wanted"
         self._lock = file_lock(layout, "chroma")
         self._threads = threading.RLock()
@@ -84,8 +86,7 @@ class Chroma:
     ) -> None:
         """Leaves the generation unsealed, for the caller to seal once its manifest agrees."""
         collection = self._collection(generation)
-        generation.unseal()
-        with _explained():
+        with self._unsealed(generation):
             for start in range(0, len(removed), _MOST_IN_ONE_CALL):
                 collection.delete(ids=list(removed[start : start + _MOST_IN_ONE_CALL]))
             for start in range(0, len(rows), _MOST_IN_ONE_CALL):
@@ -98,7 +99,7 @@ class Chroma:
     ) -> list[dict[str, float]]:
         """For each vector, the ids nearest to it with their cosines."""
         collection = self._collection(generation)
-        with _explained():
+        with self._explained():
             found = collection.query(
                 vectors.astype(np.float32), n_results=count, where=where, include=["distances"]
             )
@@ -109,24 +110,24 @@ class Chroma:
 
     def count(self, generation: Generation) -> int:
         collection = self._collection(generation)
-        with _explained():
+        with self._explained():
             return int(collection.count())
+
+    def tidy(self) -> None:
+        with self._explained():
+            self.store.tidy()
 
     def _collection(self, generation: Generation) -> Any:
         if not self._depth:
             raise AssertionError("Chroma is used without its lock")
         if self._open and self._open[0] == generation.index:
             return self._open[2]
-        import chromadb
-
         self.disconnect()
-        generation.unseal()
-        with _explained():
-            settings = chromadb.config.Settings(anonymized_telemetry=False)
-            client: Any = chromadb.PersistentClient(private_folder(generation.index), settings)
+        with self._unsealed(generation):
+            client, name = self.store.client(generation), self.store.name(generation)
             self._open = (generation.index, client, None)
             collection = client.get_or_create_collection(
-                self._name, embedding_function=None, configuration={"hnsw": dict(_HNSW)}
+                name, embedding_function=None, configuration={"hnsw": dict(_HNSW)}
             )
             # Chroma loads, and may rewrite, its vector files when they are first read.
             collection.get(limit=1, include=["embeddings"])
@@ -148,13 +149,24 @@ class Chroma:
                 self._wanted.unlink(missing_ok=True)
                 return
 
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (KeyboardInterrupt, SystemExit):
+            raise
+        except BaseException as error:  # A panic in Chroma's Rust is not an Exception.
+            cause = str(error).strip().partition("\n")[0][:200] or type(error).__name__
+            raise self.store.meaning_of(error, cause) from error
 
-@contextmanager
-def _explained() -> Iterator[None]:
-    try:
-        yield
-    except (KeyboardInterrupt, SystemExit):
-        raise
-    except BaseException as error:  # A panic in Chroma's Rust is not an Exception.
-        cause = str(error).strip().partition("\n")[0][:200] or type(error).__name__
-        raise Damaged(f"Chroma failed: {cause}") from error
+    @contextmanager
+    def _unsealed(self, generation: Generation) -> Iterator[None]:
+        """A server that goes away has harmed nothing, and what it missed is sent again."""
+        generation.unseal()
+        try:
+            with self._explained():
+                yield
+        except RemoteError:
+            generation.seal()
+            self.disconnect()
+            raise

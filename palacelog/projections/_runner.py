@@ -40,26 +40,28 @@ class Checkpoint(NamedTuple):
     versions: dict[str, int]
     purge: int
     """The last purge that had been done when this generation was begun."""
+    delivery: int
+    """Likewise, the last delivery of withheld payloads."""
 
 
 def versions() -> dict[str, int]:
     return {projector.NAME: projector.VERSION for projector in PROJECTORS}
 
 
-def create(connection: Connection, purge: int) -> None:
+def create(connection: Connection, ledger: Ledger) -> None:
     metadata.create_all(connection, checkfirst=False)
     for projector in PROJECTORS:
         projector.create(connection)
     rows = [{"projection": name, "version": version} for name, version in versions().items()]
-    connection.execute(checkpoints.insert().values(number=0, hash="", purge=purge), rows)
+    begun = {"purge": ledger.last_purge(), "delivery": ledger.last_delivery()}
+    connection.execute(checkpoints.insert().values(number=0, hash="", **begun), rows)
 
 
 def checkpoint(connection: Connection) -> Checkpoint:
     rows = connection.execute(_CHECKPOINTS).all()
     number, hash = min(((row.number, row.hash) for row in rows), default=(0, ""))
-    return Checkpoint(
-        number, hash, {row.projection: row.version for row in rows}, rows[0].purge if rows else 0
-    )
+    begun = (rows[0].purge, rows[0].delivery) if rows else (0, 0)
+    return Checkpoint(number, hash, {row.projection: row.version for row in rows}, *begun)
 
 
 def advance(connection: Connection, ledger: Ledger, through: int) -> int:

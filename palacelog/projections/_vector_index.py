@@ -8,8 +8,9 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from palacelog._errors import PalaceError
+from palacelog._errors import PalaceError, RemoteError
 from palacelog._layout import write_atomically
+from palacelog._settings import Settings
 from palacelog._text.names import make_id
 from palacelog.ledger._ledger import Ledger
 from palacelog.projections._chroma import Chroma
@@ -28,11 +29,12 @@ _SAME = 0.999
 
 
 class VectorIndex:
-    def __init__(self, ledger: Ledger, embedder: str, collection: str) -> None:
+    def __init__(self, ledger: Ledger, embedder: str, settings: Settings) -> None:
         self.cache = VectorCache(ledger.layout, embedder)
-        self.chroma = Chroma(ledger.layout, collection)
+        where = (settings.collection_name, settings.chroma_url)
+        self.chroma = Chroma(ledger.layout, *where)
         self._ledger = ledger
-        self._basis = (embedder, collection, VERSION, Drawers.VERSION)
+        self._basis = (embedder, *where, VERSION, Drawers.VERSION)
         self._folder = ledger.layout.derived
         self._pointer = self._folder / "chroma.current"
         self._current = Generation(self._folder / "chroma-0-0")  # It never exists.
@@ -68,7 +70,11 @@ class VectorIndex:
                 (found,) = self.chroma.nearest(generation, vector[np.newaxis], count, where)
             return list(dict.fromkeys(id.partition(":")[0] for id in found))
 
-        return self.healing(query, patience)
+        try:
+            return self.healing(query, patience)
+        except RemoteError:
+            self._sampled = None  # The server may come back with less than it had.
+            raise
 
     def read_back(self, generation: Generation) -> None:
         """Raise Damaged unless Chroma holds every vector, and sampled ones find themselves."""
@@ -142,13 +148,15 @@ class VectorIndex:
                 raise PalaceError(f"{error.filename}: {error.strerror}") from error
 
     def _whole_basis(self) -> str:
-        return make_id(self.cache.id(), self._ledger.last_purge(), *self._basis)
+        rewrites = (self._ledger.last_purge(), self._ledger.last_delivery())
+        return make_id(self.cache.id(), *rewrites, *self._basis)
 
     def _checked_state(self, generation: Generation) -> State:
         state = generation.state()
         if state.basis != self._whole_basis():
             raise Damaged(
-                "it was built with another model, vector cache or version, or before a purge"
+                "it was built with another model, vector cache or version, or before a purge "
+                "or a delivery of withheld payloads"
             )
         if state.hash != self._ledger.hash_at(state.number):
             raise Damaged("it was built from another ledger")

@@ -129,6 +129,8 @@ class Views:
             raise Damaged("views that an older palacelog built")
         if found.purge != self._ledger.last_purge():
             raise Damaged("a purge")
+        if found.delivery != self._ledger.last_delivery():
+            raise Damaged("payloads that had been withheld")
         if found.hash != self._ledger.hash_at(found.number):
             raise Damaged("views that were built from another ledger")
 
@@ -152,7 +154,7 @@ class Views:
             try:
                 file.create()
                 with file.writing() as connection:
-                    _runner.create(connection, self._ledger.last_purge())
+                    _runner.create(connection, self._ledger)
                 yield file
             finally:
                 current = self._current().path.name

@@ -57,8 +57,17 @@ def search(
     limit: Limit = 10,
 ) -> object:
     """`hits`, whose `matches` count code points; `facts`, `notices`, and matches `elsewhere`."""
-    period = {"since": since, "before": before, "known_at": known_at}
-    hits = palace.search(query, limit, wing, room=room, hall=hall, type=type, **period)
+    hits = palace.search(
+        query,
+        limit,
+        wing,
+        room=room,
+        hall=hall,
+        type=type,
+        since=since,
+        before=before,
+        known_at=known_at,
+    )
     return {"hits": list(hits), **vars(hits)}
 
 

@@ -33,7 +33,8 @@ async def stream(request: Request, palace: Palace, activity: Activity) -> Respon
             activity.used()  # An open viewer keeps the worker.
             await asyncio.sleep(_LOOK_SECONDS)
             if await run_in_threadpool(palace._recording.ledger.head) != news.event:
-                news = await run_in_threadpool(palace.news, **asked | {"after": news.event})
+                asked["after"] = news.event
+                news = await run_in_threadpool(palace.news, **asked)
                 yield _event(news)
             elif time.monotonic() - sent_at > _HEARTBEAT_SECONDS:
                 sent_at = time.monotonic()

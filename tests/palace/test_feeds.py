@@ -175,6 +175,15 @@ def test_another_copys_events_post_nothing(palace, session, post, tmp_path, monk
     assert "observation" in {one.kind for one in palace.drawers()} and post() == []
 
 
+def test_replicating_in_the_middle_of_a_turn_loses_no_post(palace, session, post, tmp_path):
+    post()
+    session.prompt("Fix the retry bug")
+    session.tool("Edit", {"file_path": "retry.py"})
+    palace.replicate(tmp_path / "remote", apply=True)
+    session.reply("Fixed the retry bug in the client.")
+    assert len(post()) == 1
+
+
 def test_a_damaged_cursor_begins_again_and_says_so(palace, session, post, cli):
     fix(session)
     post()

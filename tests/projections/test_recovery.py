@@ -8,10 +8,10 @@ from palacelog import Palace, PalaceError, UsageError
 from palacelog._layout import Layout
 from palacelog._locks import file_lock
 from palacelog.models._graph import Graph
-from palacelog.projections import _vector_queries
 from palacelog.projections._keywords import Keywords
 from tests import tiny_model
-from tests.support import EXAMPLES, many_messages, prose, texts, write
+from tests.projections.support import by_meaning
+from tests.support import EXAMPLES, many_messages, prose, texts
 
 MANY = 1200  # Past what is scanned without Chroma, and past Chroma's first flush.
 QUESTIONS = ["why did we switch to GraphQL", "deploy window", "RetryPolicy", "flaky tests in CI"]
@@ -29,12 +29,6 @@ def embedded(monkeypatch):
     calls, vector = [], Graph.vector
     monkeypatch.setattr(Graph, "vector", lambda *given: calls.append(1) or vector(*given))
     return calls
-
-
-def by_meaning(palace, number=7, **filters):
-    """Search for a message of `many_messages` with words that no keyword matches."""
-    hits = palace.search(" ".join(f"{word}q" for word in prose(number, 6)[:-1].split()), **filters)
-    return bool(hits) and hits[0].text == f"User: {prose(number, 6)}", hits.notices
 
 
 def killed(code):
@@ -165,18 +159,6 @@ def test_rebuild_suggests_the_nearest_projection(palace):
     palace.save("Quince")
     with pytest.raises(UsageError, match="Did you mean 'vectors'"):
         palace.rebuild("vector")
-
-
-def test_chroma_answers_within_a_scope_and_forgets_what_is_retired(palace, tmp_path, monkeypatch):
-    monkeypatch.setattr(_vector_queries, "_MOST_SCANNED", 0)
-    palace.mine(many_messages(tmp_path / "a", 600), mode="convos", wing="a")
-    palace.mine(many_messages(tmp_path / "b", 3, start=600), mode="convos", wing="b", room="r")
-    palace.mine(write(tmp_path / "c", {"c.md": prose(1, 400)}), wait=True)
-    palace.mine(write(tmp_path / "c", {"c.md": "Short now."}), wait=True)
-
-    assert by_meaning(palace, 601, wing="b", room="r", since="2001-01-01") == (True, [])
-    assert not by_meaning(palace, 601, wing="a")[0]
-    assert palace.verify().problems == []
 
 
 def test_search_answers_by_keywords_while_another_holds_chroma(large):

@@ -30,6 +30,7 @@ CHECKS: dict[str, Callable[[Exam], Iterable[Finding]]] = {
     "worker": worker.worker,
     "port": worker.port,
     "spool": capture.spool,
+    "chroma": indexes.server,
     "lag": indexes.lag,
     "assistants": assistants.installed,
     "overrides": assistants.overrides,

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from palacelog._errors import SettingsError
-from palacelog._settings import home
+from palacelog._errors import RemoteError, SettingsError, by_keywords
+from palacelog._settings import Settings, home
 from palacelog._text.counting import counted
 from palacelog.hooks._doctor.findings import Exam, Finding, note, ok, problem
 from palacelog.ledger._ledger import Ledger
@@ -15,6 +15,7 @@ from palacelog.models._files import repository_folder, snapshot
 from palacelog.models._pinning import stored
 from palacelog.palace._palace import Palace
 from palacelog.projections import _runner
+from palacelog.projections._chroma_stores import Server
 from palacelog.projections._sqlite import Damaged
 from palacelog.projections._vector_index import VectorIndex
 from palacelog.projections._views import Views
@@ -35,7 +36,7 @@ def lag(exam: Exam) -> Iterator[Finding]:
     if exam.ledger is None or (choice := chosen_model(exam)) is None:
         return
     head = exam.ledger.head()
-    views, vectors = _positions(exam.ledger, choice, exam.settings.collection_name)
+    views, vectors = _positions(exam.ledger, choice, exam.settings)
     behind = [
         f"the {name} by {counted(head - position, 'event')}"
         for name, position in (("keyword index", views), ("vector index", vectors))
@@ -47,6 +48,18 @@ def lag(exam: Exam) -> Iterator[Finding]:
     is_here = not isinstance(choice.source, Endpoint) and _model_finding(choice).level == "ok"
     repair = exam.through_palace(Palace.wait) if is_here else None
     yield note(f"Behind the ledger: {', and '.join(behind)}", "Run `palacelog wait`.", repair)
+
+
+def server(exam: Exam) -> Iterator[Finding]:
+    if url := exam.settings.chroma_url:
+        try:
+            Server(exam.settings.collection_name, url, exam.layout).check()
+        except RemoteError as error:
+            yield problem(
+                by_keywords(error), "Start it, or run `palacelog config unset chroma_url`."
+            )
+        else:
+            yield ok(f"The Chroma server at {url} answers")
 
 
 def chosen_model(exam: Exam) -> ModelChoice | None:
@@ -75,7 +88,7 @@ def _model_finding(choice: ModelChoice) -> Finding:
     return ok(f"{choice.name}, in {repository_folder(source.repository)}")
 
 
-def _positions(ledger: Ledger, choice: ModelChoice, collection: str) -> tuple[int, int]:
+def _positions(ledger: Ledger, choice: ModelChoice, settings: Settings) -> tuple[int, int]:
     """Read from the files directly, since the usual ways create and repair them."""
     try:
         with Views(ledger, lambda _: None)._current().reading() as connection:
@@ -85,7 +98,7 @@ def _positions(ledger: Ledger, choice: ModelChoice, collection: str) -> tuple[in
     except Damaged:
         views = 0
     try:
-        state = VectorIndex(ledger, choice.identity, collection).current().state()
+        state = VectorIndex(ledger, choice.identity, settings).current().state()
         return views, state.number if state.hash == ledger.hash_at(state.number) else 0
     except Damaged:
         return views, 0

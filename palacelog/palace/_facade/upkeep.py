@@ -1,6 +1,6 @@
 """Looking after a palace."""
 
-from palacelog._errors import ModelError, by_keywords
+from palacelog._errors import ModelError, RemoteError, by_keywords
 from palacelog._progress import Progress, unreported
 from palacelog._results import LogEntry, Status, Verification
 from palacelog._text.dates import When
@@ -30,7 +30,7 @@ class UpkeepMethods(Core):
             return []
         try:
             self.wait(progress=progress)
-        except ModelError as error:
+        except (ModelError, RemoteError) as error:
             return [by_keywords(error)]
         return []
 

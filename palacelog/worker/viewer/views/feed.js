@@ -82,7 +82,7 @@ function summary(session) {
       h("span", session.wing),
       when(session.last),
     ),
-    h("h3", clipped(session.request || session.session, 120)),
+    h("h3", clipped(session.title || session.request || session.session, 120)),
     parts.map(([name, title]) => [
       h("h4", title),
       h("ul", session[name].slice(0, 3).map((line) => h("li", clipped(line, 160)))),

@@ -133,6 +133,7 @@ function bar(fact, holds, { first, last }, at) {
       link("graph", { entity: subject }, subject),
       h("i", ` ${predicate} `),
       link("graph", { entity: object }, object),
+      fact.model_written && [" ", h("span.badge", "model-written")],
     ),
     h(
       "div.track",

@@ -1,0 +1,1 @@
+"""The places through which copies of a palace exchange events."""
