@@ -11,7 +11,7 @@ from _longmemeval_data import sessions
 
 from palacelog import Palace
 from palacelog.ledger._append import Operation
-from palacelog.ledger._drafts import Statements
+from palacelog.ledger._drafts.basic import Statements
 from palacelog.ledger._events import TripleStated
 
 WINGS = 10

@@ -27,7 +27,7 @@ from _scratch import scratch_environment
 from palacelog._settings import DEFAULT_MODEL
 from palacelog.models._choice import choose_model
 from palacelog.models._embedder import load_embedder
-from palacelog.projections._vector_texts import indexed_texts, sentence_texts
+from palacelog.projections._vectors.texts import indexed_texts, sentence_texts
 
 _BETWEEN_SEARCHES = 3
 

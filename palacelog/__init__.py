@@ -6,16 +6,6 @@ from typing import TYPE_CHECKING, Any
 from palacelog._version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from palacelog._backup_results import (
-        Backup,
-        EventsImported,
-        Exported,
-        Loss,
-        Maintenance,
-        Recovered,
-        Restored,
-    )
-    from palacelog._change_results import Changes, Plan, Purged, Revision, Version, Watch
     from palacelog._errors import (
         LedgerError,
         ModelError,
@@ -26,10 +16,16 @@ if TYPE_CHECKING:
         SourceError,
         UsageError,
     )
-    from palacelog._health_results import Fault, Health, News
-    from palacelog._import_results import ImportReport
-    from palacelog._replication_results import Exchange
-    from palacelog._results import (
+    from palacelog._results.backups import (
+        Backup,
+        EventsImported,
+        Exported,
+        Loss,
+        Maintenance,
+        Recovered,
+        Restored,
+    )
+    from palacelog._results.basic import (
         Command,
         Drawer,
         Hit,
@@ -45,8 +41,15 @@ if TYPE_CHECKING:
         Work,
         WorkerStatus,
     )
-    from palacelog._session_results import FeedStatus, Queue, Session, SummaryReport, Timeline
-    from palacelog._shape_results import (
+    from palacelog._results.changes import Changes, Plan, Purged, Revision, Version, Watch
+    from palacelog._results.fact import Fact
+    from palacelog._results.graph import FactChange, FactStats, Overview
+    from palacelog._results.health import Fault, Health, News
+    from palacelog._results.imports import ImportReport
+    from palacelog._results.replication import Exchange
+    from palacelog._results.sessions import FeedStatus, Queue, Session, SummaryReport, Timeline
+    from palacelog._results.setting_up import Proposal, SplitPiece, SplitReport
+    from palacelog._results.shape import (
         Agent,
         Cited,
         Closet,
@@ -57,11 +60,8 @@ if TYPE_CHECKING:
         Step,
         Tunnel,
     )
-    from palacelog.palace._graph import KnowledgeGraph
-    from palacelog.palace._graph_results import FactChange, FactStats, Overview
+    from palacelog.palace._graph.facade import KnowledgeGraph
     from palacelog.palace._palace import Palace
-    from palacelog.palace._setting_up_results import Proposal, SplitPiece, SplitReport
-    from palacelog.projections._graph.fact import Fact
 
 __all__ = [
     "Agent",
@@ -129,21 +129,12 @@ __all__ = [
     "WorkerStatus",
     "__version__",
 ]
+_RESULTS = "basic backups changes fact graph health imports replication sessions setting_up shape"
 _HOMES = (
     "_errors",
-    "_results",
-    "_shape_results",
-    "_backup_results",
-    "_change_results",
-    "_health_results",
-    "_import_results",
-    "_replication_results",
-    "_session_results",
-    "projections._graph.fact",
-    "palace._graph_results",
-    "palace._setting_up_results",
+    *(f"_results.{name}" for name in _RESULTS.split()),
     "palace._palace",
-    "palace._graph",
+    "palace._graph.facade",
 )
 
 

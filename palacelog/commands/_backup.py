@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from palacelog._backup_results import Loss, Recovered, Restored
 from palacelog._errors import ModelError
+from palacelog._results.backups import Loss, Recovered, Restored
 from palacelog.commands._options import Json, PalaceFolder, opened
 from palacelog.commands._output import counted, notice, one_line, show, show_json, show_table
 from palacelog.commands._progress_bars import progress_bars

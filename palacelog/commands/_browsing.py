@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from palacelog._shape_results import Room, Tunnel
+from palacelog._results.shape import Room, Tunnel
 from palacelog.commands._options import InWings, Json, PalaceFolder, opened
 from palacelog.commands._output import counted, notice, one_line, show, show_json, show_table
 

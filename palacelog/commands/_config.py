@@ -8,7 +8,7 @@ import typer
 from palacelog._settings import config_path
 from palacelog.commands._options import Json, PalaceFolder, opened
 from palacelog.commands._output import notice, one_line, show, show_json, show_table
-from palacelog.palace import _setting_up_config as settings
+from palacelog.palace._setting_up import config as settings
 
 app = typer.Typer()
 

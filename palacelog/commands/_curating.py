@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from palacelog._results import Drawer
+from palacelog._results.basic import Drawer
 from palacelog.commands._filing import given
 from palacelog.commands._options import DrawerId, Ids, Json, PalaceFolder, ToRoom, opened
 from palacelog.commands._output import counted, one_line, show, show_json

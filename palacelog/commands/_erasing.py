@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from palacelog._errors import UsageError
-from palacelog._results import Drawer
+from palacelog._results.basic import Drawer
 from palacelog.commands._filing import given
 from palacelog.commands._options import DryRun, Json, PalaceFolder, opened
 from palacelog.commands._output import counted, notice, one_line, show, show_json

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from palacelog._errors import UsageError
-from palacelog._results import MineReport, Saved
+from palacelog._results.basic import MineReport, Saved
 from palacelog._text.decoding import decode, is_binary
 from palacelog.commands._options import Json, PalaceFolder, ToRoom, opened
 from palacelog.commands._output import counted, notice, one_line, show, show_json

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
+from palacelog._results.graph import Fact, FactChange
 from palacelog.commands._options import Json, KnownAt, PalaceFolder, opened
 from palacelog.commands._output import inert, notice, one_line, show, show_json, show_table
-from palacelog.palace._graph_results import Fact, FactChange
 
 app = typer.Typer(no_args_is_help=True)
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from palacelog._import_results import ImportReport
+from palacelog._results.imports import ImportReport
 from palacelog.commands._backup import import_events
 from palacelog.commands._filing import removed_line
 from palacelog.commands._options import Json, PalaceFolder, opened

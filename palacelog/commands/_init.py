@@ -13,6 +13,7 @@ from typing import Annotated, TypeVar
 import typer
 
 from palacelog._errors import SourceError, UsageError
+from palacelog._results.setting_up import Proposal
 from palacelog._settings import config_path, home
 from palacelog._text.names import checked_name, name_key
 from palacelog._text.prose import is_prose
@@ -21,8 +22,7 @@ from palacelog.commands._options import Json, PalaceFolder, opened
 from palacelog.commands._output import notice, one_line, show, show_json
 from palacelog.models._choice import choose_model
 from palacelog.models._language import SWITCH_COMMAND, is_mostly_not_english
-from palacelog.palace import _setting_up_config as settings
-from palacelog.palace._setting_up_results import Proposal
+from palacelog.palace._setting_up import config as settings
 from palacelog.sources._files.read import read_text
 from palacelog.sources._files.walk import Found, walk
 

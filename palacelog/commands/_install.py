@@ -176,7 +176,7 @@ def _warn(launch: "Launch") -> None:
 
 
 def _backfill(palace: Palace, files: list[Path]) -> None:
-    from palacelog.palace._backfill import backfill
+    from palacelog.palace._filing.backfill import backfill
 
     with progress_bars() as progress:
         report = backfill(palace, files, progress)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from palacelog._shape_results import Context
+from palacelog._results.shape import Context
 from palacelog._text.aaak import SPEC
 from palacelog.commands._filing import given
 from palacelog.commands._options import (

@@ -5,12 +5,12 @@ from datetime import datetime
 
 import typer
 
-from palacelog._change_results import Changes
-from palacelog._results import Drawer, Hit, Remote
+from palacelog._results.basic import Drawer, Hit, Remote
+from palacelog._results.changes import Changes
+from palacelog._results.fact import Fact
 from palacelog._text.counting import counted
 from palacelog._text.titles import clipped
 from palacelog.commands._output import inert, one_line
-from palacelog.projections._graph.fact import Fact
 
 _FIRST_WORDS = 70
 _SHOWN = 12

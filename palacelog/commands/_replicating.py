@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from palacelog._errors import PalaceError, UsageError
-from palacelog._replication_results import Exchange
+from palacelog._results.replication import Exchange
 from palacelog._text.counting import counted
 from palacelog.commands._options import Json, PalaceFolder, PlanHash, opened
 from palacelog.commands._output import notice, one_line, show, show_json, show_table

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from palacelog._change_results import Plan
 from palacelog._errors import UsageError
+from palacelog._results.changes import Plan
 from palacelog.commands._options import (
     DrawerId,
     DryRun,

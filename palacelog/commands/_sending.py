@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from palacelog._session_results import FeedStatus
+from palacelog._results.sessions import FeedStatus
 from palacelog.commands._options import DryRun, InWings, Json, PalaceFolder, opened
 from palacelog.commands._output import counted, notice, one_line, show, show_json, show_table
 

@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
+from palacelog._results.setting_up import SplitReport
 from palacelog.commands._options import Json, PalaceFolder, opened
 from palacelog.commands._output import counted, notice, one_line, show, show_json
-from palacelog.palace._setting_up_results import SplitReport
 
 
 def split(

@@ -2,7 +2,7 @@
 
 import typer
 
-from palacelog._results import WorkerStatus
+from palacelog._results.basic import WorkerStatus
 from palacelog.commands._options import Json, PalaceFolder, opened
 from palacelog.commands._output import show, show_json
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from palacelog.hooks._signal import Json, Signal, all_text, record_at, text_at
-from palacelog.ledger._chat_drafts import ToolDraft
+from palacelog.ledger._drafts.chats import ToolDraft
 
 
 def signals(event: str, data: Json) -> Iterator[Signal]:

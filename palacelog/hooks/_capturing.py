@@ -14,12 +14,12 @@ from palacelog.hooks._marks import DealtWith
 from palacelog.hooks._signal import Signal
 from palacelog.ledger import _spool
 from palacelog.ledger._capture_rules import is_excluded, is_paused, note_passed_over, pauses
-from palacelog.ledger._chat_drafts import HookDraft, conversation_id
 from palacelog.ledger._database import REVISIONS, is_ready
+from palacelog.ledger._drafts.chats import HookDraft, conversation_id
 from palacelog.ledger._events import ConversationMined, ProjectLocated, SessionSeen
 from palacelog.ledger._ledger import Ledger
 from palacelog.ledger._origin import machine_id
-from palacelog.ledger._privacy import PrivacyFilter
+from palacelog.ledger._privacy.filter import PrivacyFilter
 
 if TYPE_CHECKING:
     from palacelog.palace._palace import Palace
@@ -74,7 +74,7 @@ class Capture:
         """The session's wing, or before its first event that of its folder."""
         if held := self.ledger and self.ledger.live(ConversationMined, self._conversation):
             return held.wing, None
-        from palacelog.palace._projects import Projects
+        from palacelog.palace._filing.projects import Projects
 
         return Projects(self.ledger, reads_files=False).of_session(self.signal.cwd or None)[:2]
 
@@ -87,7 +87,7 @@ class Capture:
     def wake_worker(self) -> None:
         is_wanted = self.settings.worker == "on" and not self._has_woken_worker
         if is_wanted and not self._worker_seems_alive():
-            from palacelog.palace._worker_process import Process
+            from palacelog.palace._worker.process import Process
 
             self._has_woken_worker = True
             Process(self.layout).launch()
@@ -167,7 +167,7 @@ class Capture:
         _spool.ask_for_checkpoint(self.layout, self._conversation)
         # A host gives the end of a session too little time to mine in.
         if at_once or (self.settings.worker == "off" and self.signal.kind != "end"):
-            from palacelog.palace._sweeping import Sweep
+            from palacelog.palace._filing.sweeping import Sweep
 
             ledger = self.ledger or Ledger(self.layout, self.settings.privacy_allowlist, _PATIENCE)
             self.ledger = ledger

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Any, Literal, NamedTuple, Protocol
 
-from palacelog.ledger._chat_drafts import ToolDraft
+from palacelog.ledger._drafts.chats import ToolDraft
 
 Json = dict[str, Any]
 

@@ -13,11 +13,11 @@ import msgspec
 from msgspec import Struct
 
 from palacelog.ledger import _read
-from palacelog.ledger._drafts import Draft, Entry
+from palacelog.ledger._drafts.basic import Draft, Entry
 from palacelog.ledger._erasing import erase
 from palacelog.ledger._events import FileMined, Payload, PurgeDone
 from palacelog.ledger._header import NO_PREVIOUS, Header, hash_payload
-from palacelog.ledger._privacy import PrivacyFilter
+from palacelog.ledger._privacy.filter import PrivacyFilter
 
 Outcome = Literal["new", "changed", "unchanged"]
 _D = TypeVar("_D", bound=Draft)

@@ -6,7 +6,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from palacelog._layout import Layout, private_file
-from palacelog.ledger._chat_drafts import heard_id
+from palacelog.ledger._drafts.chats import heard_id
 from palacelog.ledger._events import PauseSet
 from palacelog.ledger._ledger import Ledger
 from palacelog.ledger._origin import machine_id

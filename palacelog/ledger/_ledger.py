@@ -11,12 +11,12 @@ from palacelog._layout import Layout
 from palacelog.ledger import _arrivals, _read
 from palacelog.ledger._append import Operation, Receipt, append, would_append
 from palacelog.ledger._database import BUSY_SECONDS, explained, open_ledger
-from palacelog.ledger._drafts import Draft
+from palacelog.ledger._drafts.basic import Draft
 from palacelog.ledger._erasing import last_purge
 from palacelog.ledger._events import Payload
 from palacelog.ledger._header import Event
 from palacelog.ledger._origin import seat_of
-from palacelog.ledger._privacy import PrivacyFilter
+from palacelog.ledger._privacy.filter import PrivacyFilter
 
 _P = TypeVar("_P", bound=Payload)
 _SCANNED_AT_ONCE = 2000

@@ -9,8 +9,9 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from palacelog._text.names import make_id
-from palacelog.ledger._chat_drafts import CODING_FORMATS
-from palacelog.ledger._drafts import Entry
+from palacelog.ledger._drafts.basic import Entry
+from palacelog.ledger._drafts.chats import CODING_FORMATS
+from palacelog.ledger._drafts.summaries import objection
 from palacelog.ledger._events import (
     ChunkMined,
     ConversationMined,
@@ -35,7 +36,6 @@ from palacelog.ledger._events import (
 from palacelog.ledger._header import Event
 from palacelog.ledger._ledger import Ledger
 from palacelog.ledger._marks import IMPORTS, Live, Marks
-from palacelog.ledger._summary_drafts import objection
 
 Finder = Callable[[str, bool], bool]
 """Whether a text holds what is to go. The flag says that it is a part of a project file."""

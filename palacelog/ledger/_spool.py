@@ -11,9 +11,9 @@ from palacelog._errors import PalaceError
 from palacelog._layout import Layout, private_file, write_atomically
 from palacelog.ledger._append import Operation, cleaned
 from palacelog.ledger._capture_rules import is_paused, pauses
-from palacelog.ledger._chat_drafts import HookDraft, conversation_id
+from palacelog.ledger._drafts.chats import HookDraft, conversation_id
 from palacelog.ledger._ledger import Ledger
-from palacelog.ledger._privacy import PrivacyFilter
+from palacelog.ledger._privacy.filter import PrivacyFilter
 
 
 def capture_operation(draft: HookDraft) -> Operation:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from palacelog._errors import NotFoundError, UsageError
 from palacelog.ledger import _read
 from palacelog.ledger._arrivals import IS_OWN
-from palacelog.ledger._drafts import Entry, Verbatim
+from palacelog.ledger._drafts.basic import Entry, Verbatim
 from palacelog.ledger._events import (
     ChunkMined,
     ConversationMined,

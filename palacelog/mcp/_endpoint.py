@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from palacelog._errors import UsageError, suggestion
 from palacelog._layout import Layout
-from palacelog.palace._worker_link import HOST
+from palacelog.palace._worker.link import HOST
 
 SETS = ("all", "core", "mempalace")
 ROUTE = "/mcp"

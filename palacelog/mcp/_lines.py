@@ -5,11 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, islice
 
-from palacelog._results import Drawer, Hit
-from palacelog._session_results import Session
+from palacelog._results.basic import Drawer, Hit
+from palacelog._results.fact import Fact
+from palacelog._results.sessions import Session
 from palacelog._text.titles import clipped
 from palacelog._text.tokens import count_tokens
-from palacelog.projections._graph.fact import Fact
 
 _GIST_TOKENS = 22
 _WING_TOKENS = 8

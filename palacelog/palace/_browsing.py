@@ -5,8 +5,8 @@ from functools import partial
 
 from sqlalchemy import Connection
 
-from palacelog._results import Drawer
-from palacelog._shape_results import Agent, Closet, Compressed, Context, Room, Tunnel
+from palacelog._results.basic import Drawer
+from palacelog._results.shape import Agent, Closet, Compressed, Context, Room, Tunnel
 from palacelog._text.names import name_key
 from palacelog._text.tokens import count_tokens
 from palacelog._wing_config import load_wing_config
@@ -14,9 +14,9 @@ from palacelog.ledger._events import IdentitySet, TunnelMade
 from palacelog.palace._parts import Parts
 from palacelog.palace._reading import Reading, wings_of
 from palacelog.palace._requests import Filters
-from palacelog.projections._census import census, diaries
 from palacelog.projections._declarations import declared
-from palacelog.projections._drawer_queries import diary_of
+from palacelog.projections._queries.census import census, diaries
+from palacelog.projections._queries.drawers import diary_of
 from palacelog.projections._scope import Scope
 from palacelog.recall import _recall, _wake_up
 from palacelog.recall._closets import closet

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from sqlalchemy import Connection
 
 from palacelog._errors import NotFoundError, UsageError
-from palacelog._results import Drawer
+from palacelog._results.basic import Drawer
 from palacelog._text.names import make_id, name_key
 from palacelog.ledger._append import Operation
-from palacelog.ledger._drafts import EditDraft, Statements
+from palacelog.ledger._drafts.basic import EditDraft, Statements
 from palacelog.ledger._events import (
     ArchiveSet,
     ForgetSet,
@@ -23,8 +23,8 @@ from palacelog.palace._parts import Parts
 from palacelog.palace._reading import Reading, wings_of
 from palacelog.palace._requests import Filters, Selection
 from palacelog.palace._selecting import selected
-from palacelog.projections._drawer_queries import by_rows
-from palacelog.projections._session_queries import stand_ins
+from palacelog.projections._queries.drawers import by_rows
+from palacelog.projections._queries.sessions import stand_ins
 
 
 class Curating:

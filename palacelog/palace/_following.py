@@ -6,9 +6,9 @@ from datetime import datetime, timedelta
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
-from palacelog._results import Drawer
-from palacelog._session_results import Session, Timeline
-from palacelog._shape_results import Context
+from palacelog._results.basic import Drawer
+from palacelog._results.sessions import Session, Timeline
+from palacelog._results.shape import Context
 from palacelog._start_up_cache import Prepared, StartUpCache
 from palacelog._text.dates import parse_instant, parse_when
 from palacelog._text.names import GENERAL, name_key
@@ -16,8 +16,8 @@ from palacelog.palace._browsing import woken
 from palacelog.palace._parts import Parts
 from palacelog.palace._reading import Reading, wings_of
 from palacelog.palace._requests import Filters, local_now
-from palacelog.projections import _session_queries
 from palacelog.projections._graph.queries import foremost
+from palacelog.projections._queries import sessions as session_queries
 from palacelog.projections._runner import checkpoint
 from palacelog.projections._scope import Scope
 from palacelog.recall._sessions import summary
@@ -38,7 +38,7 @@ class Following:
     def sessions(self, filters: Filters, limit: int) -> list[Session]:
         def read(views: Connection) -> list[Session]:
             scope = self._reading.scope(views, filters)
-            ids = _session_queries.latest_sessions(views, scope, limit)
+            ids = session_queries.latest_sessions(views, scope, limit)
             whole = Scope(without=scope.without)
             return list(filter(None, (summary(views, whole, id) for id in ids)))
 
@@ -48,7 +48,7 @@ class Following:
         self, filters: Filters, limit: int, offset: int, *, oldest_first: bool
     ) -> list[Drawer]:
         return self._parts.read(
-            lambda views: _session_queries.in_order(
+            lambda views: session_queries.in_order(
                 views,
                 self._reading.scope(views, filters),
                 limit,
@@ -65,7 +65,7 @@ class Following:
             said = "observation" if anchor.kind == "observation" else "exchange"
             scope = scope._replace(kinds=(said, "note", "diary"))
         drawers = self._parts.read(
-            lambda views: _session_queries.around(views, scope, anchor, before, after)
+            lambda views: session_queries.around(views, scope, anchor, before, after)
         )
         return Timeline(anchor=anchor.id, drawers=drawers)
 
@@ -87,7 +87,7 @@ class Following:
 
         def read(views: Connection) -> StartUpCache:
             number, hash, *_ = checkpoint(views)
-            changed = _session_queries.changed_wings(views, cache.number) if cache.wings else set()
+            changed = session_queries.changed_wings(views, cache.number) if cache.wings else set()
             is_local = (
                 GENERAL not in changed
                 and cache.hash == ledger.hash_at(cache.number)

@@ -3,12 +3,12 @@
 from datetime import UTC, datetime, time, timedelta
 
 from palacelog._capture_log import failures, last_captures
-from palacelog._health_results import Fault, Health
-from palacelog._results import Status
-from palacelog._session_results import Queue
+from palacelog._results.basic import Status
+from palacelog._results.health import Fault, Health
+from palacelog._results.sessions import Queue
 from palacelog.ledger._ledger import Ledger
 from palacelog.ledger._operations import events_by_day
-from palacelog.palace._backups import last_automatic
+from palacelog.palace._backups.taking import last_automatic
 from palacelog.palace._requests import local_now
 
 _DAYS = 30

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from palacelog._results import LogEntry
+from palacelog._results.basic import LogEntry
 from palacelog._text.counting import counted
 from palacelog._text.titles import clipped
 from palacelog.ledger._events import (

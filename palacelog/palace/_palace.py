@@ -17,7 +17,7 @@ from palacelog.palace._facade.sending import SendingMethods
 from palacelog.palace._facade.setting_up import SettingUpMethods
 
 if TYPE_CHECKING:
-    from palacelog.palace._graph import KnowledgeGraph
+    from palacelog.palace._graph.facade import KnowledgeGraph
 
 
 class Palace(
@@ -44,6 +44,6 @@ class Palace(
 
     @cached_property
     def graph(self) -> "KnowledgeGraph":
-        from palacelog.palace._graph import KnowledgeGraph
+        from palacelog.palace._graph.facade import KnowledgeGraph
 
         return KnowledgeGraph._of(self)

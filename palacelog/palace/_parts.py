@@ -14,9 +14,9 @@ from palacelog.ledger._spool import drain
 from palacelog.models._embedder import Embedder, load_embedder
 from palacelog.models._reranker import Reranker, load_reranker
 from palacelog.palace._setup import Setup
-from palacelog.projections._vector_index import VectorIndex
-from palacelog.projections._vector_queries import VectorQueries
-from palacelog.projections._vectors import Vectors
+from palacelog.projections._vectors.index import VectorIndex
+from palacelog.projections._vectors.projector import Vectors
+from palacelog.projections._vectors.queries import VectorQueries
 from palacelog.projections._views import Views
 
 _T = TypeVar("_T")

@@ -9,14 +9,14 @@ from datetime import datetime
 
 from sqlalchemy import Connection
 
-from palacelog._change_results import Purged
 from palacelog._errors import RemoteError
 from palacelog._layout import Layout, write_atomically
 from palacelog._locks import file_lock
 from palacelog._progress import Progress
+from palacelog._results.changes import Purged
 from palacelog._text.names import make_id
 from palacelog.ledger._append import Operation
-from palacelog.ledger._drafts import Entry, Verbatim
+from palacelog.ledger._drafts.basic import Entry, Verbatim
 from palacelog.ledger._erasing import scrub
 from palacelog.ledger._events import (
     ChunkMined,
@@ -32,7 +32,7 @@ from palacelog.ledger._events import (
     TripleStated,
     TunnelMade,
 )
-from palacelog.ledger._privacy import PrivacyFilter
+from palacelog.ledger._privacy.filter import PrivacyFilter
 from palacelog.ledger._purge_plan import Finder, PurgePlan, Targets
 from palacelog.ledger._spool import damaged
 from palacelog.palace._parts import Parts
@@ -40,9 +40,9 @@ from palacelog.palace._reading import Reading, wings_of
 from palacelog.palace._rehearsing import SCRATCH_SUFFIX
 from palacelog.palace._requests import Selection
 from palacelog.palace._selecting import selected
-from palacelog.projections._drawer_queries import by_rows
-from palacelog.projections._history import Span, lineage, with_any
-from palacelog.projections._vector_changes import embedded_hashes
+from palacelog.projections._queries.drawers import by_rows
+from palacelog.projections._queries.history import Span, lineage, with_any
+from palacelog.projections._vectors.changes import embedded_hashes
 
 _ABANDONED_SECONDS = 2
 _ELSEWHERE = (

@@ -5,22 +5,24 @@ from collections.abc import Callable, Sequence
 from sqlalchemy import Connection
 
 from palacelog._errors import NotFoundError
-from palacelog._health_results import News
-from palacelog._results import Drawer, Status
+from palacelog._results.basic import Drawer, Status
+from palacelog._results.fact import Fact
+from palacelog._results.health import News
 from palacelog._text.dates import parse_instant
 from palacelog._text.names import GENERAL, name_key
 from palacelog._text.tokens import count_tokens
 from palacelog.ledger._events import ArchiveSet, WingRenamed
-from palacelog.palace._known_remotes import remotes_of
 from palacelog.palace._parts import Parts
+from palacelog.palace._replication.known_remotes import remotes_of
 from palacelog.palace._requests import Filters, local_now
-from palacelog.projections import _drawer_queries, _runner, _vectors
+from palacelog.projections import _runner
 from palacelog.projections._declarations import declared
-from palacelog.projections._graph.fact import Fact
+from palacelog.projections._drawers.shaping import Wings
 from palacelog.projections._graph.queries import with_id
-from palacelog.projections._news import news
+from palacelog.projections._queries import drawers as drawer_queries
+from palacelog.projections._queries.news import news
 from palacelog.projections._scope import Scope
-from palacelog.projections._shaping import Wings
+from palacelog.projections._vectors import projector as vectors
 
 
 class Reading:
@@ -44,7 +46,7 @@ class Reading:
 
     def by_ids(self, ids: Sequence[str]) -> list[Drawer]:
         def read(views: Connection) -> list[Drawer]:
-            drawers = [_drawer_queries.by_id(views, id) for id in ids]
+            drawers = [drawer_queries.by_id(views, id) for id in ids]
             self._refuse(views, [name_key(drawer.wing) for drawer in drawers], Filters())
             return drawers
 
@@ -52,12 +54,12 @@ class Reading:
 
     def drawers(self, filters: Filters) -> list[Drawer]:
         return self._parts.read(
-            lambda views: _drawer_queries.in_scope(views, self.scope(views, filters))
+            lambda views: drawer_queries.in_scope(views, self.scope(views, filters))
         )
 
     def counts(self, kind: str, filters: Filters) -> dict[str, int]:
         return self._parts.read(
-            lambda views: _drawer_queries.counts(views, kind, self.scope(views, filters))
+            lambda views: drawer_queries.counts(views, kind, self.scope(views, filters))
         )
 
     def news(self, wings: tuple[str, ...], after: int | None, limit: int) -> News:
@@ -69,9 +71,9 @@ class Reading:
 
     def status(self) -> Status:
         parts = self._parts
-        wings = parts.read(lambda views: _drawer_queries.counts(views, "wing", Scope()))
+        wings = parts.read(lambda views: drawer_queries.counts(views, "wing", Scope()))
         positions = dict.fromkeys(_runner.versions(), parts.views.position())
-        positions[_vectors.NAME] = parts.index.position()
+        positions[vectors.NAME] = parts.index.position()
         head = parts.ledger.head()
         return Status(
             palace=str(parts.setup.layout.root),
@@ -101,13 +103,13 @@ class Reading:
         wings = tuple(map(wings_of(views, known_at).current, filters.wing)) if filters.wing else ()
         ever = Scope(known_at=known_at, without=self._refuse(views, wings, filters))
         for name, key in zip(filters.wing, () if may_be_empty else wings, strict=False):
-            _drawer_queries.known_key(views, "wing", name if name_key(name) == key else key, ever)
+            drawer_queries.known_key(views, "wing", name if name_key(name) == key else key, ever)
         if is_current and not wings and (archived := declared(views, ArchiveSet, known_at)):
             current = wings_of(views, known_at).current
             ever = ever._replace(without=(*ever.without, *(current(one.wing) for one in archived)))
         in_wings = ever._replace(wings=wings)
         return in_wings._replace(
-            room=filters.room and _drawer_queries.known_key(views, "room", filters.room, in_wings),
+            room=filters.room and drawer_queries.known_key(views, "room", filters.room, in_wings),
             hall=filters.hall,
             kinds=filters.type,
             file=filters.file,

@@ -6,13 +6,13 @@ from itertools import islice
 from pathlib import Path
 
 from palacelog._errors import LedgerError, UsageError
-from palacelog._results import LogEntry, Saved
+from palacelog._results.basic import LogEntry, Saved
 from palacelog._text.names import GENERAL, checked_hall, checked_name
 from palacelog._wing_config import load_wing_config
 from palacelog.ledger._append import Operation
 from palacelog.ledger._capture_rules import pauses
 from palacelog.ledger._database import RECOVER
-from palacelog.ledger._drafts import DiaryDraft, NoteDraft, Statement
+from palacelog.ledger._drafts.basic import DiaryDraft, NoteDraft, Statement
 from palacelog.ledger._events import EmbedderChosen, IdentitySet, PauseSet, Retracted
 from palacelog.ledger._ledger import Ledger
 from palacelog.ledger._operations import operations
@@ -81,7 +81,7 @@ class Recording:
             self.ledger.append(Operation.begin("pause" if is_paused else "resume"), [statement])
 
     def wing_of(self, folder: Path | None) -> str:
-        from palacelog.palace._projects import Projects
+        from palacelog.palace._filing.projects import Projects
 
         projects = Projects(
             self.ledger if self._setup.layout.has_ledger() else None, reads_files=False

@@ -8,13 +8,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TypeVar
 
-from palacelog._change_results import Changes, Plan
 from palacelog._errors import PalaceError
 from palacelog._layout import Layout, private_file, private_folder
+from palacelog._results.changes import Changes, Plan
 from palacelog._text.names import make_id
 from palacelog.ledger._append import Operation
 from palacelog.ledger._database import explained, open_ledger
-from palacelog.ledger._drafts import Draft
+from palacelog.ledger._drafts.basic import Draft
 from palacelog.ledger._ledger import Ledger
 from palacelog.palace._parts import Parts
 from palacelog.palace._requests import local_now

@@ -6,13 +6,13 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from palacelog._capture_log import record_failure
-from palacelog._change_results import Watch
 from palacelog._errors import PalaceError
+from palacelog._results.changes import Watch
 from palacelog._settings import load_settings
-from palacelog.palace._feeding import Feeding
+from palacelog.palace._feeds.posting import Feeding
+from palacelog.palace._filing.watching import mine_watched
 from palacelog.palace._palace import Palace
-from palacelog.palace._summarizing import Summarizing
-from palacelog.palace._watching import mine_watched
+from palacelog.palace._summaries.summarizing import Summarizing
 
 
 class ResidentPalace(Palace):

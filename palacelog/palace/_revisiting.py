@@ -6,8 +6,8 @@ from datetime import datetime
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
-from palacelog._change_results import Changes, Plan, Version
 from palacelog._errors import UsageError
+from palacelog._results.changes import Changes, Plan, Version
 from palacelog._text.counting import counted
 from palacelog._text.tokens import count_tokens
 from palacelog.ledger._events import EditMade
@@ -16,8 +16,8 @@ from palacelog.palace._parts import Parts
 from palacelog.palace._reading import Reading
 from palacelog.palace._rehearsing import carry_out
 from palacelog.palace._requests import Filters, local_now
-from palacelog.projections._drawer_queries import by_rows, full_id
-from palacelog.projections._history import lineage
+from palacelog.projections._queries.drawers import by_rows, full_id
+from palacelog.projections._queries.history import lineage
 from palacelog.recall._changes import changes, moment
 
 

@@ -6,11 +6,11 @@ from math import inf
 from sqlalchemy import Connection
 
 from palacelog._errors import PalaceError, by_keywords
-from palacelog._results import Hits
+from palacelog._results.basic import Hits
+from palacelog._results.fact import Fact
 from palacelog.palace._parts import Parts
 from palacelog.palace._reading import Reading
 from palacelog.palace._requests import SearchRequest
-from palacelog.projections._graph.fact import Fact
 from palacelog.projections._graph.queries import about
 from palacelog.projections._scope import Scope
 from palacelog.projections._sqlite import connections_kept

@@ -5,8 +5,8 @@ from sqlalchemy import Connection
 from palacelog._errors import NotFoundError
 from palacelog.palace._reading import Reading
 from palacelog.palace._requests import Filters, Selection
-from palacelog.projections._drawer_queries import full_id
-from palacelog.projections._history import Span, matching
+from palacelog.projections._queries.drawers import full_id
+from palacelog.projections._queries.history import Span, matching
 
 
 def selected(

@@ -2,10 +2,11 @@
 
 from palacelog._errors import PalaceError, UsageError, suggestion
 from palacelog._progress import Progress, unreported
-from palacelog._results import Verification
+from palacelog._results.basic import Verification
 from palacelog.ledger._spool import drain
 from palacelog.palace._parts import Parts
-from palacelog.projections import _runner, _vectors
+from palacelog.projections import _runner
+from palacelog.projections._vectors import projector as vectors
 
 _SLICE_SECONDS = 1.0
 
@@ -39,15 +40,15 @@ class Upkeep:
             raise Stopped("stopped before every projection had caught up")
 
     def rebuild(self, name: str | None, progress: Progress) -> None:
-        names = [*_runner.versions(), _vectors.NAME]
+        names = [*_runner.versions(), vectors.NAME]
         if name is not None and name not in names:
             raise UsageError(
                 f"there is no projection {name!r}; there are {', '.join(names)}."
                 f"{suggestion(name, names)}"
             )
-        if name != _vectors.NAME:
+        if name != vectors.NAME:
             self._parts.views.rebuild(progress)
-        if name in (None, _vectors.NAME):
+        if name in (None, vectors.NAME):
             self._parts.views.catch_up(progress=progress)
             self._parts.vectors.rebuild(progress)
 

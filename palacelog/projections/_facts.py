@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, or_, select
 
 from palacelog._text.statements.sentences import is_clean, plain, sentences
-from palacelog.projections._drawer_queries import with_passages
-from palacelog.projections._gist import decode_gist
+from palacelog.projections._drawers.gist import decode_gist
 from palacelog.projections._projector import Batch, Projector
+from palacelog.projections._queries.drawers import with_passages
 from palacelog.projections._scope import Scope
 from palacelog.projections._tables import drawers, facts, passages
 

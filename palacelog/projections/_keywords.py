@@ -21,7 +21,7 @@ from sqlalchemy import (
 )
 
 from palacelog._text.terms import TOKENIZER, indexed
-from palacelog.projections._gist import decode_segments
+from palacelog.projections._drawers.gist import decode_segments
 from palacelog.projections._projector import Batch, Projector
 from palacelog.projections._scope import Scope
 from palacelog.projections._tables import Query, among, drawers, passages

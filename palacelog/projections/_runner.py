@@ -10,7 +10,7 @@ from sqlalchemy import Connection, select
 from palacelog.ledger._header import Event
 from palacelog.ledger._ledger import Ledger
 from palacelog.projections._declarations import Declarations
-from palacelog.projections._drawers import Drawers
+from palacelog.projections._drawers.projector import Drawers
 from palacelog.projections._facts import Facts
 from palacelog.projections._graph.projector import Graph
 from palacelog.projections._keywords import Keywords

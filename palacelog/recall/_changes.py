@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from palacelog._change_results import Changes, Revision
-from palacelog._results import Drawer
+from palacelog._results.basic import Drawer
+from palacelog._results.changes import Changes, Revision
 from palacelog._text.names import name_key
-from palacelog.projections._census import census
-from palacelog.projections._drawer_queries import by_rows
 from palacelog.projections._graph.queries import changed_between
-from palacelog.projections._history import between
+from palacelog.projections._queries.census import census
+from palacelog.projections._queries.drawers import by_rows
+from palacelog.projections._queries.history import between
 from palacelog.projections._scope import Scope
 from palacelog.recall._key_facts import key_facts
 from palacelog.recall._wake_up import DEFAULT_BUDGET, as_list, wake_up

@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from sqlalchemy import Connection
 
 from palacelog._errors import NotFoundError
-from palacelog._results import Drawer
-from palacelog._shape_results import Cited, Closet
+from palacelog._results.basic import Drawer
+from palacelog._results.shape import Cited, Closet
 from palacelog._text.phrases import word_counts
 from palacelog._text.prose import comments, is_prose
 from palacelog._text.statements.sentences import is_clean, plain, sentences
-from palacelog.projections._drawer_queries import Gisted, by_rows, gists
-from palacelog.projections._gist import Gist
+from palacelog.projections._drawers.gist import Gist
+from palacelog.projections._queries.drawers import Gisted, by_rows, gists
 from palacelog.projections._scope import Scope
 from palacelog.recall._repeats import without_repeats
 

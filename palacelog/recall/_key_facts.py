@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from palacelog._results import Drawer
-from palacelog._shape_results import Cited
+from palacelog._results.basic import Drawer
+from palacelog._results.fact import Fact
+from palacelog._results.shape import Cited
 from palacelog._text.names import GENERAL, name_key
-from palacelog.projections._drawer_queries import by_rows, gists
+from palacelog.projections._drawers.gist import Gist
 from palacelog.projections._facts import KeyFact, weightiest
-from palacelog.projections._gist import Gist
-from palacelog.projections._graph.fact import Fact
 from palacelog.projections._graph.queries import foremost
+from palacelog.projections._queries.drawers import by_rows, gists
 from palacelog.projections._scope import Scope
 from palacelog.recall._closets import cited, key_sentences
 from palacelog.recall._repeats import are_alike, words_of

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from palacelog.projections._candidates import Candidate
-from palacelog.projections._vector_queries import Nearness
+from palacelog.projections._queries.candidates import Candidate
+from palacelog.projections._vectors.queries import Nearness
 from palacelog.recall._matching import exactness, find_matches
 from palacelog.recall._query import Query
 from palacelog.recall._repeats import are_alike, words_of

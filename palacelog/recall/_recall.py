@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from sqlalchemy import Connection
 
-from palacelog._results import Drawer
-from palacelog._shape_results import Cited, Context
+from palacelog._results.basic import Drawer
+from palacelog._results.shape import Cited, Context
 from palacelog._text.tokens import count_tokens
-from palacelog.projections._drawer_queries import Gisted, by_rows, counts, gists
+from palacelog.projections._queries.drawers import Gisted, by_rows, counts, gists
 from palacelog.projections._scope import Scope
 from palacelog.recall._closets import key_sentences
 from palacelog.recall._repeats import without_repeats

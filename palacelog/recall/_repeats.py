@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from palacelog._shape_results import Cited
+from palacelog._results.shape import Cited
 from palacelog._text.terms import spaced
 
 _NEARLY_THE_SAME = 0.6

@@ -7,14 +7,15 @@ from typing import NamedTuple
 from msgspec.structs import asdict
 from sqlalchemy import Connection
 
-from palacelog._results import Hit, Hits
+from palacelog._results.basic import Hit, Hits
 from palacelog._text.names import name_key
 from palacelog._text.terms import UNSPACED_RUN
-from palacelog.projections import _candidates, _drawer_queries
 from palacelog.projections._keywords import best_passages, count_matches
+from palacelog.projections._queries import drawers as drawer_queries
+from palacelog.projections._queries.candidates import candidates, containing, passage_ids
 from palacelog.projections._rooms import live_drawers
 from palacelog.projections._scope import Scope
-from palacelog.projections._vector_queries import Nearness
+from palacelog.projections._vectors.queries import Nearness
 from palacelog.projections._views import Views
 from palacelog.recall._matching import find_matches
 from palacelog.recall._query import Query, term_match
@@ -57,19 +58,19 @@ def _hits(views: Views, meaning: Meaning, query: Query, scope: Scope, limit: int
             literal.text: set(
                 best_passages(connection, literal.match, scope, count)
                 if literal.match
-                else _candidates.containing(connection, scope, literal.text, count)
+                else containing(connection, scope, literal.text, count)
             )
             for literal in query.literals
         }
-        others = set(_candidates.passage_ids(connection, nearest)).union(*holders.values())
+        others = set(passage_ids(connection, nearest)).union(*holders.values())
         if query.period:
             others.update(_by_keywords(connection, query, scope.during(*query.period), count))
         bm25 = _by_keywords(connection, query, scope, count, others)
-        candidates = _candidates.candidates(connection, scope, others | bm25.keys())
-        near = meaning.nearness({one.hash for one in candidates}) if query.terms else {}
+        pool = candidates(connection, scope, others | bm25.keys())
+        near = meaning.nearness({one.hash for one in pool}) if query.terms else {}
         ranked = relevant(
             query,
-            rank(query, candidates, bm25, near, holders, _trust(query, meaning)),
+            rank(query, pool, bm25, near, holders, _trust(query, meaning)),
             size=live_drawers(connection),
             unrelated=meaning.unrelated,
             frequency=lambda term: count_matches(connection, term_match(term)),
@@ -91,7 +92,7 @@ def _by_keywords(
 
 
 def _presented(connection: Connection, query: Query, ranked: list[Ranked]) -> list[Hit]:
-    drawers = _drawer_queries.by_rows(connection, [one.candidate.row for one in ranked])
+    drawers = drawer_queries.by_rows(connection, [one.candidate.row for one in ranked])
     matches = find_matches(query, [one.candidate.text for one in ranked])
     return [
         Hit(

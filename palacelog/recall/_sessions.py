@@ -7,15 +7,15 @@ from datetime import datetime
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
-from palacelog._results import Drawer, Work
-from palacelog._session_results import Session
+from palacelog._results.basic import Drawer, Work
+from palacelog._results.sessions import Session
 from palacelog._text.statements.finding import find_statements
 from palacelog._text.statements.sentences import plain, sentences
 from palacelog._text.summaries import summary_parts
 from palacelog._text.titles import asked_for, clipped
+from palacelog.projections._queries.sessions import count, in_order
+from palacelog.projections._queries.summaries import written_summary
 from palacelog.projections._scope import Scope
-from palacelog.projections._session_queries import count, in_order
-from palacelog.projections._summary_queries import written_summary
 
 _OBSERVATIONS = 60
 _MOST = 6

@@ -5,14 +5,14 @@ from itertools import zip_longest
 
 from sqlalchemy import Connection
 
-from palacelog._results import Drawer
-from palacelog._session_results import Session
-from palacelog._shape_results import Context
+from palacelog._results.basic import Drawer
+from palacelog._results.sessions import Session
+from palacelog._results.shape import Context
 from palacelog._text.framing import framed
 from palacelog._text.titles import clipped
 from palacelog._text.tokens import count_tokens
+from palacelog.projections._queries.sessions import in_order, latest_sessions
 from palacelog.projections._scope import Scope
-from palacelog.projections._session_queries import in_order, latest_sessions
 from palacelog.recall._sessions import summary
 
 # Claude Code counts UTF-16 units, and beyond 10,000 of them injects a file's path instead.

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from math import comb
 
 from palacelog._errors import NotFoundError, suggestion
-from palacelog._shape_results import GraphStats, Room, Step, Tunnel
+from palacelog._results.shape import GraphStats, Room, Step, Tunnel
 from palacelog._text.names import name_key
 from palacelog.ledger._events import TunnelMade
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from itertools import groupby
 
-from palacelog._shape_results import Cited, Context
+from palacelog._results.shape import Cited, Context
 from palacelog._text import aaak
 from palacelog._text.statements.sentences import sentences
 from palacelog._text.tokens import count_tokens

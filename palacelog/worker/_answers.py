@@ -6,7 +6,7 @@ from starlette.responses import Response
 from palacelog import _errors
 from palacelog._errors import NotFoundError, PalaceError, UsageError
 from palacelog.palace._upkeep import Stopped
-from palacelog.palace._worker_link import Failure, Reply
+from palacelog.palace._worker.link import Failure, Reply
 from palacelog.worker._log import log
 
 _STATUSES: dict[type, int] = {UsageError: 400, NotFoundError: 404, PalaceError: 409, Stopped: 503}

@@ -21,7 +21,7 @@ from palacelog.mcp._endpoint import ROUTE
 from palacelog.palace._requests import SearchRequest
 from palacelog.palace._resident import ResidentPalace
 from palacelog.palace._upkeep import Stopped
-from palacelog.palace._worker_link import Address, Reply
+from palacelog.palace._worker.link import Address, Reply
 from palacelog.worker._activity import Activity
 from palacelog.worker._answers import as_error, as_json, failure, refusal
 from palacelog.worker._arguments import arguments

@@ -8,7 +8,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from palacelog.palace._worker_link import Address
+from palacelog.palace._worker.link import Address
 from palacelog.worker._answers import refusal
 
 MAX_BODY = 4_000_000

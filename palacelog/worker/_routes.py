@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from msgspec.structs import asdict
 
-from palacelog._change_results import Plan
+from palacelog._results.changes import Plan
 from palacelog.palace._palace import Palace
 
 Wing = Annotated[list[str] | None, "Only this wing. Repeat it for several."]

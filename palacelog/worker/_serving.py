@@ -16,7 +16,7 @@ from palacelog._version import VERSION
 from palacelog.mcp._endpoint import token_file
 from palacelog.mcp._notices import to_caller
 from palacelog.palace._resident import ResidentPalace
-from palacelog.palace._worker_link import HOST, Address, settings_digest
+from palacelog.palace._worker.link import HOST, Address, settings_digest
 from palacelog.worker._activity import Activity
 from palacelog.worker._api import Api
 from palacelog.worker._jobs import Jobs

@@ -9,7 +9,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
-from palacelog._health_results import News
+from palacelog._results.health import News
 from palacelog.mcp._arguments import parameters_of, parsed
 from palacelog.palace._palace import Palace
 from palacelog.worker import _routes

@@ -8,8 +8,8 @@ import threading
 import pytest
 
 from palacelog import LedgerError, NotFoundError, Palace, PalaceError, SourceError, UsageError
-from palacelog.ledger import _backup_archive
-from palacelog.palace._backup_settings import settings_files
+from palacelog.ledger._backups import archive as backup_archive
+from palacelog.palace._backups.settings import settings_files
 from tests.backups.support import alter, members, names, restored_texts
 from tests.hook_support import Session
 from tests.support import eventually, write
@@ -17,8 +17,8 @@ from tests.support import eventually, write
 KILLED = """
 import os, sys
 from palacelog import Palace
-from palacelog.palace import _backups
-setattr(_backups, sys.argv[2], lambda *_: os._exit(9))
+from palacelog.palace._backups import taking as backups
+setattr(backups, sys.argv[2], lambda *_: os._exit(9))
 Palace().backup(sys.argv[1])
 """
 
@@ -120,7 +120,7 @@ def test_a_damaged_ledger_gives_no_backup(palace, file):
 def test_a_failed_backup_leaves_the_earlier_one(palace, file, monkeypatch, is_full):
     palace.save("apple")
     palace.backup(file)
-    earlier, pack = file.read_bytes(), _backup_archive.pack
+    earlier, pack = file.read_bytes(), backup_archive.pack
 
     def pack_badly(path, *arguments):
         pack(path, *arguments)
@@ -129,7 +129,7 @@ def test_a_failed_backup_leaves_the_earlier_one(palace, file, monkeypatch, is_fu
         data = path.read_bytes()
         path.write_bytes(data[:900] + bytes(50) + data[950:])
 
-    monkeypatch.setattr(_backup_archive, "pack", pack_badly)
+    monkeypatch.setattr(backup_archive, "pack", pack_badly)
     with pytest.raises(PalaceError if is_full else SourceError):
         palace.backup(file, force=True)
     assert (names(file.parent), file.read_bytes()) == ([file.name], earlier)

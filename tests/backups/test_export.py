@@ -7,8 +7,8 @@ import pytest
 
 from palacelog import PalaceError, SourceError
 from palacelog.ledger import _receiving
-from palacelog.ledger._backup_lines import read_lines
-from palacelog.ledger._drafts import Statement
+from palacelog.ledger._backups.lines import read_lines
+from palacelog.ledger._drafts.basic import Statement
 from palacelog.ledger._events import TYPES, Payload
 from palacelog.ledger._header import Header
 from palacelog.ledger._verify import verify_ledger

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from palacelog import LedgerError, Palace
-from palacelog.palace import _backups
-from palacelog.palace._backups import renew_after_purge
+from palacelog.palace._backups import taking as backups
+from palacelog.palace._backups.taking import renew_after_purge
 from tests.backups.support import alter, digest, members, names, repack, restored_texts
 from tests.ledger.samples import sql
 from tests.support import eventually, many_messages, write
@@ -87,7 +87,7 @@ def test_renewing_deletes_what_palacelog_made_and_names_the_rest(palace):
 
 def test_a_backup_that_runs_during_a_purge_does_not_keep_the_text(palace, monkeypatch):
     palace.save("The vault code is xylophone.")
-    has_copied, read_back = threading.Event(), _backups.read_back
+    has_copied, read_back = threading.Event(), backups.read_back
     erased = "SELECT 1 FROM payloads WHERE state = 'purged'"
 
     def read_back_after_the_erasure(*arguments):
@@ -95,7 +95,7 @@ def test_a_backup_that_runs_during_a_purge_does_not_keep_the_text(palace, monkey
         eventually(lambda: sql(palace.path / "ledger.db", erased))
         return read_back(*arguments)
 
-    monkeypatch.setattr(_backups, "read_back", read_back_after_the_erasure)
+    monkeypatch.setattr(backups, "read_back", read_back_after_the_erasure)
     with Palace() as worker, ThreadPoolExecutor(1) as pool:
         running = pool.submit(worker.backup_if_due)
         assert has_copied.wait(60)

@@ -3,7 +3,7 @@
 import pytest
 
 from palacelog.ledger._append import Operation
-from palacelog.ledger._drafts import Statement
+from palacelog.ledger._drafts.basic import Statement
 from palacelog.ledger._events import ForgetSet, Retracted, SurveyTaken, TripleStated
 from palacelog.projections import _runner
 from tests.support import lines, repository, write

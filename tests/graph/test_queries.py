@@ -5,9 +5,9 @@ from datetime import datetime
 import pytest
 
 from palacelog.ledger._append import Operation
-from palacelog.ledger._drafts import Statement
+from palacelog.ledger._drafts.basic import Statement
+from palacelog.ledger._drafts.triples import EndingDraft, TripleDraft, Wording
 from palacelog.ledger._events import SurveyTaken
-from palacelog.ledger._triple_drafts import EndingDraft, TripleDraft, Wording
 from palacelog.projections._graph.queries import about, foremost
 
 

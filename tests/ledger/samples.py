@@ -9,11 +9,11 @@ from pathlib import Path
 
 from palacelog._text.cutting import cut
 from palacelog.ledger._append import Operation
-from palacelog.ledger._chat_drafts import ConversationDraft, MessageDraft
-from palacelog.ledger._drafts import FileDraft, Filing, NoteDraft
+from palacelog.ledger._drafts.basic import FileDraft, Filing, NoteDraft
+from palacelog.ledger._drafts.chats import ConversationDraft, MessageDraft
+from palacelog.ledger._drafts.summaries import SummaryDraft, summary_id
+from palacelog.ledger._drafts.triples import Wording
 from palacelog.ledger._events import SummaryWritten
-from palacelog.ledger._summary_drafts import SummaryDraft, summary_id
-from palacelog.ledger._triple_drafts import Wording
 
 MORNING = datetime(2026, 3, 2, 9, tzinfo=UTC)
 ORCHARD = Filing(default_wing="orchard")

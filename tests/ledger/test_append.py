@@ -6,7 +6,7 @@ import pytest
 
 from palacelog._errors import LedgerError
 from palacelog.ledger._append import Operation
-from palacelog.ledger._drafts import Draft
+from palacelog.ledger._drafts.basic import Draft
 from palacelog.ledger._verify import verify_ledger
 from tests.ledger.samples import add, chat, file, note, sql, start, types
 

@@ -4,7 +4,7 @@ from unittest.mock import patch
 
 import pytest
 
-from palacelog.ledger._drafts import Statement
+from palacelog.ledger._drafts.basic import Statement
 from palacelog.ledger._events import TYPES, UPCASTERS, Payload
 from palacelog.ledger._verify import verify_ledger
 from tests.ledger.samples import add, note, sql

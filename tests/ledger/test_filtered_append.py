@@ -3,7 +3,7 @@ from unittest.mock import patch
 
 import pytest
 
-from palacelog.ledger._drafts import Filing, Statement
+from palacelog.ledger._drafts.basic import Filing, Statement
 from palacelog.ledger._events import TYPES, Payload, ProjectLocated
 from palacelog.ledger._ledger import Ledger
 from tests.ledger.samples import add, chat, file, message, note, paragraph

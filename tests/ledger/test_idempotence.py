@@ -3,7 +3,7 @@ from contextlib import closing
 import pytest
 
 from palacelog._layout import Layout
-from palacelog.ledger._drafts import Filing, Statement
+from palacelog.ledger._drafts.basic import Filing, Statement
 from palacelog.ledger._events import EmbedderChosen, FileMined, MessageMined
 from palacelog.ledger._ledger import Ledger
 from tests.ledger.samples import MORNING, add, chat, file, note, types

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from palacelog.ledger._privacy import PrivacyFilter
+from palacelog.ledger._privacy.filter import PrivacyFilter
 
 
 def noise(length, alphabet="aB3dE6gH9jK2mN5pQ8sT1vW4yZ7"):

@@ -3,7 +3,7 @@
 import pytest
 
 from palacelog._errors import LedgerError
-from palacelog.ledger._drafts import Entry, Verbatim
+from palacelog.ledger._drafts.basic import Entry, Verbatim
 from palacelog.ledger._events import PurgeDone
 from palacelog.ledger._ledger import Ledger
 from palacelog.ledger._verify import verify_ledger

@@ -8,7 +8,8 @@ import pytest
 
 from palacelog import Palace, PalaceError
 from palacelog._settings import Feed
-from palacelog.palace import _feed_services, _feeding
+from palacelog.palace._feeds import posting as feeding
+from palacelog.palace._feeds import services as feed_services
 from palacelog.palace._resident import ResidentPalace
 from tests.hook_support import Session
 from tests.stand_in import standing_in
@@ -31,7 +32,7 @@ def pauses(monkeypatch):
     """Sleeping takes no time, and moves the feeds' clock."""
     pauses = []
     clock = SimpleNamespace(sleep=pauses.append, time=lambda: time.time() + sum(pauses))
-    monkeypatch.setattr(_feeding, "time", clock)
+    monkeypatch.setattr(feeding, "time", clock)
     return pauses
 
 
@@ -233,7 +234,7 @@ def test_a_failure_shows_without_the_secret_and_is_made_good(
 
 def test_a_post_that_may_have_arrived_is_not_repeated(session, post, server, monkeypatch):
     fix(session)
-    monkeypatch.setattr(_feed_services, "_SECONDS", 0.2)
+    monkeypatch.setattr(feed_services, "_SECONDS", 0.2)
     server.answering.clear()
     post()
     server.answering.set()
@@ -274,7 +275,7 @@ def test_the_commands_list_and_test(post, server, cli, monkeypatch):
 def test_a_post_fits_and_pings_nobody(server, service, most):
     where = {"variable": "BOT", "chat": -5, "server": server.url} if service == "telegram" else {}
     feed = Feed(**TEAM | {"service": service} | where)
-    _feed_services.send(feed, "<!channel> <@U1> @everyone @kai " + "&🍐" * 3000)
+    feed_services.send(feed, "<!channel> <@U1> @everyone @kai " + "&🍐" * 3000)
     ((path, _, body),) = server.requests
     text = body.get("text") or body["content"]
     assert most - 10 < len(text.encode("utf-16-le")) // 2 <= most and text.endswith("...")
@@ -292,7 +293,7 @@ def test_a_post_fits_and_pings_nobody(server, service, most):
 def test_an_unusable_webhook_is_refused_without_being_repeated(monkeypatch, value):
     monkeypatch.setenv("HOOK", value)
     with pytest.raises(PalaceError, match="HOOK") as caught:
-        _feed_services.address(Feed(**TEAM))
+        feed_services.address(Feed(**TEAM))
     assert SECRET not in str(caught.value)
 
 

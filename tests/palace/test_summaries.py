@@ -8,8 +8,8 @@ import pytest
 
 from palacelog import NotFoundError, Palace, SettingsError
 from palacelog._text.tokens import count_tokens
-from palacelog.palace import _summary_state
 from palacelog.palace._resident import ResidentPalace
+from palacelog.palace._summaries import state as summary_state
 from palacelog.projections import _runner
 from tests.ledger import samples
 from tests.stand_in import standing_in
@@ -321,7 +321,7 @@ def test_the_daily_cap_survives_a_restart_and_ends_with_the_day(opened, talk, cl
     assert (len(report.written), len(report.due), report.tokens) == (2, 1, 1600)
     assert "1,600 of 2,500" in opened(summary_daily_tokens=2500).summarize().stopped
     assert finding(cli)["level"] == "note"
-    monkeypatch.setattr(_summary_state, "_day", lambda _: "tomorrow")
+    monkeypatch.setattr(summary_state, "_day", lambda _: "tomorrow")
     assert palace.summarize().written
 
 

@@ -77,7 +77,7 @@ def test_any_chroma_file_cut_emptied_or_deleted_is_noticed_and_healed(large, emb
 def test_vectors_that_do_not_find_themselves_are_noticed(large):
     script = (
         "import chromadb, sys, pathlib, numpy\n"
-        "from palacelog.projections._vector_generation import Generation\n"
+        "from palacelog.projections._vectors.generation import Generation\n"
         "generation = Generation(pathlib.Path(sys.argv[1]))\n"
         "client = chromadb.PersistentClient(generation.index, chromadb.Settings("
         "anonymized_telemetry=False))\n"
@@ -106,7 +106,7 @@ def test_verify_reports_a_damaged_vector_index(palace):
 
 def test_an_index_whose_writer_was_killed_is_rebuilt(large):
     killed(
-        "from palacelog.projections._vector_generation import Generation\n"
+        "from palacelog.projections._vectors.generation import Generation\n"
         "Generation.record = die\n"
         "palace = palacelog.Palace(); palace.save('Quince'); palace.wait()"
     )
@@ -212,7 +212,7 @@ def test_projections_of_another_ledger_are_not_trusted(configure, tmp_path):
 
 def test_processes_that_write_and_search_at_once_lose_nothing(palace):
     script = (
-        "import sys, palacelog, palacelog.projections._vector_queries as queries\n"
+        "import sys, palacelog, palacelog.projections._vectors.queries as queries\n"
         "queries._MOST_SCANNED = 0\n"
         "palace = palacelog.Palace()\n"
         "for n in range(8):\n"

@@ -7,7 +7,7 @@ import chromadb
 import pytest
 
 from palacelog import Palace, RemoteError
-from palacelog.projections import _vector_queries
+from palacelog.projections._vectors import queries as vector_queries
 from tests.projections.support import by_meaning
 from tests.servers import ChromaServer
 from tests.support import many_messages, prose, texts, write
@@ -15,7 +15,7 @@ from tests.support import many_messages, prose, texts, write
 
 @pytest.fixture(autouse=True)
 def never_scanned(monkeypatch):
-    monkeypatch.setattr(_vector_queries, "_MOST_SCANNED", 0)
+    monkeypatch.setattr(vector_queries, "_MOST_SCANNED", 0)
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ import pytest
 
 from palacelog import PalaceError, RemoteError, UsageError
 from palacelog.ledger._append import Operation
-from palacelog.ledger._drafts import Statement
+from palacelog.ledger._drafts.basic import Statement
 from palacelog.ledger._events import TYPES, NoteSaved, Payload
 from tests.replication.support import agree, bytes_on, chat, held, meet
 from tests.support import bytes_of, prose, write

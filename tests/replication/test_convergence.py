@@ -8,7 +8,7 @@ from contextlib import suppress
 import pytest
 
 from palacelog import NotFoundError
-from palacelog.ledger import _exchange
+from palacelog.ledger._remotes import exchange
 from palacelog.ledger._remotes.folder import Folder
 from tests.ledger.samples import sql
 from tests.player import Player
@@ -33,10 +33,10 @@ def test_replicas_converge_and_lose_nothing(machine, tmp_path, monkeypatch, seed
     players = [Player(machine(f"p{n}"), tmp_path / f"files{n}", seed * 3 + n) for n in range(3)]
     palaces = [player.palace for player in players]
     remotes = [tmp_path / "stick", tmp_path / "cloud"]
-    monkeypatch.setattr(_exchange, "_MOST_EVENTS", 4)
+    monkeypatch.setattr(exchange, "_MOST_EVENTS", 4)
     written, kept, purged = set(), set(), set()
 
-    def exchange(palace):
+    def broken(palace):
         fuse = iter(range(chance.choice([0, 1, 2, 5, 999])))
 
         def failing(work):
@@ -49,7 +49,7 @@ def test_replicas_converge_and_lose_nothing(machine, tmp_path, monkeypatch, seed
 
         with monkeypatch.context() as patched, suppress(BrokenOff):
             patched.setattr(Folder, "_publish", failing(Folder._publish))
-            patched.setattr(_exchange, "accept", failing(_exchange.accept))
+            patched.setattr(exchange, "accept", failing(exchange.accept))
             palace.replicate(chance.choice(remotes), all_wings=True, apply=True)
 
     def limited(palace):
@@ -70,7 +70,7 @@ def test_replicas_converge_and_lose_nothing(machine, tmp_path, monkeypatch, seed
         with monkeypatch.context() as patched, suppress(NotFoundError):
             patched.setattr(time, "time_ns", lambda skew=skew: clock() + skew)
             chance.choice([player.edit, player.talk, player.save, player.shape, player.shape])()
-            chance.choice([exchange] * 5 + [keep, keep, limited, purge])(player.palace)
+            chance.choice([broken] * 5 + [keep, keep, limited, purge])(player.palace)
         written |= events_of(player.palace) if player.palace.status().events else set()
 
     for remote in remotes * 2:

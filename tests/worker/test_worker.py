@@ -11,8 +11,9 @@ import psutil
 import pytest
 
 from palacelog import NotFoundError, Palace, PalaceError
-from palacelog.palace import _worker_control, _worker_process
-from palacelog.projections import _vector_queries
+from palacelog.palace._worker import control as worker_control
+from palacelog.palace._worker import process as worker_process
+from palacelog.projections._vectors import queries as vector_queries
 from tests.support import PALACELOG, eventually, many_messages, run, texts, write
 from tests.worker.support import workers
 
@@ -48,7 +49,7 @@ def test_its_scheduled_job_embeds_what_another_process_appends(served):
 
 def test_it_hands_chroma_to_a_process_that_asks(served, tmp_path, monkeypatch):
     served.mine(many_messages(tmp_path, 20), mode="convos", wait=True)
-    monkeypatch.setattr(_vector_queries, "_MOST_SCANNED", 0)
+    monkeypatch.setattr(vector_queries, "_MOST_SCANNED", 0)
     with Palace(worker=False) as other:
         other.rebuild()
         assert other.verify().ok
@@ -98,11 +99,11 @@ def test_a_killed_worker_is_replaced(served):
 def test_it_gives_way_to_a_newer_version_but_not_to_an_older(served, monkeypatch):
     served.save("Quince")
     first = served.worker.start().pid
-    monkeypatch.setattr(_worker_control, "VERSION", "0.0.1")
+    monkeypatch.setattr(worker_control, "VERSION", "0.0.1")
     assert served.search("quince")
     assert served.worker.status().pid == first
 
-    monkeypatch.setattr(_worker_control, "VERSION", "999.0.0")
+    monkeypatch.setattr(worker_control, "VERSION", "999.0.0")
     with Palace() as newer:
         assert newer.search("quince")
     eventually(lambda: not workers(served))
@@ -178,7 +179,7 @@ def test_its_log_follows_the_level_and_holds_no_memory(served, configure):
 
 
 def test_a_worker_that_cannot_start_is_reported_and_done_without(served, monkeypatch, tmp_path):
-    monkeypatch.setattr(_worker_process.sys, "executable", str(tmp_path / "no-python"))
+    monkeypatch.setattr(worker_process.sys, "executable", str(tmp_path / "no-python"))
     served.save("Quince")
     assert texts(served.search("quince")) == ["Quince"]
     assert "cannot be started" in served.notices[0]

@@ -15,9 +15,9 @@ from palacelog.models._files import repository_folder, snapshot
 from palacelog.models._pinning import stored
 from palacelog.palace._palace import Palace
 from palacelog.projections import _runner
-from palacelog.projections._chroma_stores import Server
 from palacelog.projections._sqlite import Damaged
-from palacelog.projections._vector_index import VectorIndex
+from palacelog.projections._vectors.index import VectorIndex
+from palacelog.projections._vectors.stores import Server
 from palacelog.projections._views import Views
 
 _DOWNLOAD = (

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from palacelog.hooks._doctor.findings import Exam, Finding, moment, note, ok, problem
-from palacelog.palace._known_remotes import saved_remotes
+from palacelog.palace._replication.known_remotes import saved_remotes
 
 
 def remotes(exam: Exam) -> Iterator[Finding]:

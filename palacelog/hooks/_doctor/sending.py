@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from palacelog._text.counting import counted
 from palacelog.hooks._doctor.findings import Exam, Finding, moment, note, ok, problem
 from palacelog.models._chat import Chat
-from palacelog.palace._feed_cursors import destination, stored_cursors
-from palacelog.palace._feed_services import FeedError, address
-from palacelog.palace._summary_state import SummaryState
+from palacelog.palace._feeds.cursors import destination, stored_cursors
+from palacelog.palace._feeds.services import FeedError, address
+from palacelog.palace._summaries.state import SummaryState
 
 _SET_IT = "Set it where your assistant and the worker start, and run `palacelog worker restart`."
 

@@ -9,7 +9,7 @@ from palacelog._settings import config_path
 from palacelog._text.counting import counted
 from palacelog.hooks._doctor.findings import Exam, Finding, note, ok, problem
 from palacelog.hooks._install.installing import start_ledger
-from palacelog.palace._setting_up_config import all_problems
+from palacelog.palace._setting_up.config import all_problems
 
 _FEWEST_FREE_BYTES = 100_000_000
 _RESTORE = (

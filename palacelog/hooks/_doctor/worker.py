@@ -8,8 +8,8 @@ from contextlib import closing
 from palacelog._layout import Layout
 from palacelog._version import VERSION
 from palacelog.hooks._doctor.findings import Exam, Finding, note, ok, problem
-from palacelog.palace._worker_link import HOST, Address, Gone, Link
-from palacelog.palace._worker_process import Process
+from palacelog.palace._worker.link import HOST, Address, Gone, Link
+from palacelog.palace._worker.process import Process
 
 
 def worker(exam: Exam) -> Iterator[Finding]:

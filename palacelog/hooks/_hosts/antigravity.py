@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from palacelog.hooks._signal import Json, Signal, folders_at, text_at, with_warning
-from palacelog.ledger._chat_drafts import ToolDraft
+from palacelog.ledger._drafts.chats import ToolDraft
 
 if TYPE_CHECKING:
     from palacelog.hooks._install.launch import Launch

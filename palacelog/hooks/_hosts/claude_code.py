@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from palacelog.hooks._signal import Json, Signal, all_text, record_at, text_at
-from palacelog.ledger._chat_drafts import ToolDraft
+from palacelog.ledger._drafts.chats import ToolDraft
 
 if TYPE_CHECKING:
     from palacelog.hooks._install.launch import Launch

@@ -15,7 +15,7 @@ from palacelog.hooks._signal import (
     text_at,
     with_warning,
 )
-from palacelog.ledger._chat_drafts import ToolDraft
+from palacelog.ledger._drafts.chats import ToolDraft
 
 if TYPE_CHECKING:
     from palacelog.hooks._install.launch import Launch

@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from palacelog._shape_results import Tunnel
+from palacelog._results.shape import Tunnel
 from palacelog._text.dates import parse_instant
 from palacelog.mcp._tool import Call, Json
 

@@ -3,7 +3,7 @@
 from typing import Annotated, Any
 
 from palacelog._errors import UsageError
-from palacelog._results import Saved
+from palacelog._results.basic import Saved
 from palacelog._text.titles import clipped
 from palacelog.mcp._arguments import Id
 from palacelog.mcp._tool import Call, Json, Recalled

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Annotated, Literal
 
 from palacelog._errors import NotFoundError, UsageError
-from palacelog._results import Drawer, Hits
+from palacelog._results.basic import Drawer, Hits
 from palacelog._text.counting import counted
 from palacelog._text.dates import When, parse_instant
 from palacelog.mcp._arguments import Id

@@ -3,10 +3,10 @@
 from typing import Annotated, Any, Literal
 
 from palacelog._errors import NotFoundError, UsageError
+from palacelog._results.graph import Fact, FactChange
 from palacelog.mcp._arguments import Id
 from palacelog.mcp._tool import Call, Json, Recalled
 from palacelog.mcp._tools.filing import note_removed
-from palacelog.palace._graph_results import Fact, FactChange
 
 _Wing = Annotated[str | None, "The project that it belongs to"]
 

@@ -3,8 +3,8 @@
 from msgspec.structs import replace
 
 from palacelog._agent_files import load_agents
-from palacelog._results import Drawer, Saved
-from palacelog._shape_results import Agent
+from palacelog._results.basic import Drawer, Saved
+from palacelog._results.shape import Agent
 from palacelog._text.names import checked_name, name_key
 from palacelog.palace._facade.core import Core
 from palacelog.palace._requests import checked_count

@@ -1,7 +1,7 @@
 """The shape of a palace: its rooms, closets and tunnels."""
 
 from palacelog._errors import UsageError
-from palacelog._shape_results import Closet, GraphStats, Room, Step, Tunnel
+from palacelog._results.shape import Closet, GraphStats, Room, Step, Tunnel
 from palacelog.palace._facade.core import Core
 from palacelog.palace._requests import Filters, Wings, checked_count
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Self
 
 from palacelog._errors import NotFoundError
 from palacelog.palace._setup import Setup
-from palacelog.palace._worker_control import Worker
+from palacelog.palace._worker.control import Worker
 
 if TYPE_CHECKING:
     from palacelog.palace._engine import Engine

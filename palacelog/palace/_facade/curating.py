@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from palacelog._errors import UsageError
-from palacelog._results import Drawer
+from palacelog._results.basic import Drawer
 from palacelog._text.names import checked_name
 from palacelog.palace._facade.core import Core
 from palacelog.palace._requests import Filters, Selection, checked_count, listed

@@ -3,7 +3,7 @@
 import os
 
 from palacelog._progress import Progress, unreported
-from palacelog._results import MineReport, Saved
+from palacelog._results.basic import MineReport, Saved
 from palacelog.palace._facade.upkeep import UpkeepMethods
 
 
@@ -25,7 +25,7 @@ class FilingMethods(UpkeepMethods):
         It returns when keywords are searchable, or with `wait` when vectors are too.
         `extract="general"` also files decisions, preferences and the like as quotes.
         """
-        from palacelog.palace._mining import Mine  # Loads every reader.
+        from palacelog.palace._filing.mining import Mine  # Loads every reader.
 
         mine = Mine.checked(path, mode, wing, room, extract)
         if dry_run:

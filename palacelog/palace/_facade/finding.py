@@ -6,11 +6,11 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from palacelog._errors import NotFoundError
-from palacelog._results import Drawer, Hits
+from palacelog._results.basic import Drawer, Hits
 from palacelog._text.dates import When, parse_instant
 from palacelog.palace._facade.core import Core
 from palacelog.palace._requests import Filters, SearchRequest, Wings, local_now
-from palacelog.palace._worker_link import Gone
+from palacelog.palace._worker.link import Gone
 
 
 class FindingMethods(Core):

@@ -4,16 +4,16 @@ import time
 from typing import TYPE_CHECKING
 
 from palacelog._errors import UsageError
-from palacelog._results import Drawer
-from palacelog._session_results import Queue, Session, Timeline
-from palacelog._shape_results import Context
+from palacelog._results.basic import Drawer
+from palacelog._results.sessions import Queue, Session, Timeline
+from palacelog._results.shape import Context
 from palacelog._text.dates import When
 from palacelog._text.names import checked_name
 from palacelog.palace._facade.finding import FindingMethods
 from palacelog.palace._requests import MAX_HITS, Filters, Wings, checked_count
 
 if TYPE_CHECKING:
-    from palacelog.palace._sweeping import Sweep
+    from palacelog.palace._filing.sweeping import Sweep
 
 
 class FollowingMethods(FindingMethods):
@@ -104,6 +104,6 @@ class FollowingMethods(FindingMethods):
 
     @property
     def _sweep(self) -> "Sweep":
-        from palacelog.palace._sweeping import Sweep  # Loads every reader.
+        from palacelog.palace._filing.sweeping import Sweep  # Loads every reader.
 
         return Sweep(self._recording.ledger, self._setup.settings)

@@ -2,8 +2,8 @@
 
 import os
 
-from palacelog._import_results import ImportReport
 from palacelog._progress import Progress, unreported
+from palacelog._results.imports import ImportReport
 from palacelog.palace._facade.upkeep import UpkeepMethods
 
 
@@ -43,7 +43,7 @@ class ImportMethods(UpkeepMethods):
         dry_run: bool,
         wait: bool,
     ) -> ImportReport:
-        from palacelog.palace._importing import opened_import  # Loads the readers.
+        from palacelog.palace._filing.importing import opened_import  # Loads the readers.
 
         with opened_import(tool, path, self._setup.layout) as importing:
             if dry_run:

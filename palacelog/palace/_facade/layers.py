@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from palacelog._shape_results import Compressed, Context
+from palacelog._results.shape import Compressed, Context
 from palacelog._text.dates import When, parse_instant
 from palacelog.palace._facade.core import Core
 from palacelog.palace._requests import Filters, Wings, checked_count, local_now

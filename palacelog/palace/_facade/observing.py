@@ -1,6 +1,6 @@
 """Watching a palace from outside: what arrives in it, and how it is doing."""
 
-from palacelog._health_results import Health, News
+from palacelog._results.health import Health, News
 from palacelog.palace._facade.following import FollowingMethods
 from palacelog.palace._facade.upkeep import UpkeepMethods
 from palacelog.palace._requests import MAX_HITS, Filters, Wings, checked_count

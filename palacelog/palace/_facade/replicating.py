@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING
 
 from palacelog._errors import PalaceError, UsageError
 from palacelog._progress import Progress, unreported
-from palacelog._replication_results import Exchange
-from palacelog._results import Remote
+from palacelog._results.basic import Remote
+from palacelog._results.replication import Exchange
 from palacelog.palace._facade.revisiting import RevisitingMethods
 from palacelog.palace._facade.upkeep import UpkeepMethods
 from palacelog.palace._requests import Filters, Wings
 
 if TYPE_CHECKING:
     from palacelog.ledger._remotes.location import Location
-    from palacelog.palace._known_remotes import Known
+    from palacelog.palace._replication.known_remotes import Known
 
 _Where = str | os.PathLike[str]
 
@@ -38,7 +38,7 @@ class ReplicatingMethods(RevisitingMethods, UpkeepMethods):
         from palacelog.ledger._spool import drain
         from palacelog.palace._parts import Parts
         from palacelog.palace._rehearsing import scratch_copy
-        from palacelog.palace._replicating import Replicating
+        from palacelog.palace._replication.replicating import Replicating
 
         location, known, is_stated = self._remote(remote, wing, all_wings=all_wings)
         if not apply:
@@ -70,7 +70,7 @@ class ReplicatingMethods(RevisitingMethods, UpkeepMethods):
         minutes: float = 5,
     ) -> Remote:
         """Have this machine's worker replicate every so often. A password is not kept."""
-        from palacelog.palace._known_remotes import remembering, saved_remotes
+        from palacelog.palace._replication.known_remotes import remembering, saved_remotes
 
         if not re.fullmatch(r"\w[\w-]{0,39}", name):
             raise UsageError("a remote's name is up to 40 letters, digits, hyphens and underscores")
@@ -93,7 +93,7 @@ class ReplicatingMethods(RevisitingMethods, UpkeepMethods):
 
     def remove_remote(self, name: str) -> None:
         """Stop replicating on a schedule. Nothing is deleted, here or there."""
-        from palacelog.palace._known_remotes import remembering, saved_as
+        from palacelog.palace._replication.known_remotes import remembering, saved_as
 
         layout = self._setup.layout
         with remembering(layout, saved_as(layout, name).location) as known:
@@ -101,13 +101,13 @@ class ReplicatingMethods(RevisitingMethods, UpkeepMethods):
 
     def remotes(self) -> list[Remote]:
         """The saved ones, as they stood at their last exchanges."""
-        from palacelog.palace._known_remotes import remotes_of
+        from palacelog.palace._replication.known_remotes import remotes_of
 
         return remotes_of(self._recording.ledger) if self._exists else []
 
     def _replicate_due(self) -> bool:
         """Says whether anything travelled. One remote's failure does not hold up the others."""
-        from palacelog.palace._known_remotes import saved_remotes
+        from palacelog.palace._replication.known_remotes import saved_remotes
 
         travelled, failures = 0, []
         for name, known in saved_remotes(self._setup.layout).items():
@@ -128,7 +128,7 @@ class ReplicatingMethods(RevisitingMethods, UpkeepMethods):
     ) -> tuple["Location", "Known", bool]:
         """The last value says whether the user has ever said which wings it gets."""
         from palacelog.ledger._remotes.location import Location
-        from palacelog.palace._known_remotes import Known, known_remotes, saved_remotes
+        from palacelog.palace._replication.known_remotes import Known, known_remotes, saved_remotes
 
         layout, wings = self._setup.layout, list(Filters.checked(wing).wing)
         if wings and all_wings:

@@ -5,15 +5,15 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from palacelog._change_results import Changes, Plan, Purged, Version, Watch
 from palacelog._errors import UsageError
 from palacelog._progress import Progress, unreported
+from palacelog._results.changes import Changes, Plan, Purged, Version, Watch
 from palacelog._text.dates import When
 from palacelog.palace._facade.following import FollowingMethods
 from palacelog.palace._requests import Filters, Selection, Wings, existing_path, listed
 
 if TYPE_CHECKING:
-    from palacelog.palace._syncing import Syncing
+    from palacelog.palace._filing.syncing import Syncing
 
 _SHORTEST_MATCH = 3
 
@@ -77,9 +77,8 @@ class RevisitingMethods(FollowingMethods):
         self._syncing.relocate(os.fspath(old), place)
 
     def watches(self) -> list[Watch]:
-        from palacelog.palace import _watching  # Loads every reader.
 
-        return _watching.watches(self._recording.ledger) if self._exists else []
+        return watching.watches(self._recording.ledger) if self._exists else []
 
     def watch(
         self,
@@ -90,22 +89,22 @@ class RevisitingMethods(FollowingMethods):
         minutes: float = 10,
     ) -> None:
         """Have the worker mine a folder every so often. It then stays instead of stopping."""
-        from palacelog.palace import _mining, _watching
+        from palacelog.palace._filing import mining, watching
 
         if not 0 < minutes <= 525_600:
             raise UsageError(
                 f"the interval is {minutes} minutes; it must be above 0 and under a year"
             )
-        _watching.watch(
-            self._recording.ledger, _mining.Mine.checked(path, mode, wing, None, None), minutes
+        watching.watch(
+            self._recording.ledger, mining.Mine.checked(path, mode, wing, None, None), minutes
         )
         self.worker._wake()
 
     def unwatch(self, path: str | os.PathLike[str]) -> None:
-        from palacelog.palace import _watching
+        from palacelog.palace._filing import watching
 
         self._require()
-        _watching.unwatch(self._recording.ledger, _real(path))
+        watching.unwatch(self._recording.ledger, _real(path))
 
     def purge(
         self,
@@ -138,12 +137,12 @@ class RevisitingMethods(FollowingMethods):
 
     @property
     def _syncing(self) -> "Syncing":
-        from palacelog.palace._syncing import Syncing  # Loads every reader.
+        from palacelog.palace._filing.syncing import Syncing  # Loads every reader.
 
         return Syncing(self._engine.parts, self._engine.reading)
 
     def _finish_purge(self, progress: Progress = unreported) -> list[str]:
-        from palacelog.palace._backups import renew_after_purge
+        from palacelog.palace._backups.taking import renew_after_purge
 
         def renew() -> list[str]:
             deleted, left = renew_after_purge(self)

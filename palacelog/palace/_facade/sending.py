@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from palacelog._errors import UsageError
-from palacelog._session_results import FeedStatus, SummaryReport
+from palacelog._results.sessions import FeedStatus, SummaryReport
 from palacelog.palace._facade.core import Core
 from palacelog.palace._requests import Filters, Wings, checked_count
 
 if TYPE_CHECKING:
-    from palacelog.palace._feeding import Feeding
+    from palacelog.palace._feeds.posting import Feeding
 
 
 class SendingMethods(Core):
@@ -26,7 +26,10 @@ class SendingMethods(Core):
 
         With `again`, a session's summary is replaced even if it is current, or was removed.
         """
-        from palacelog.palace._summarizing import Summarizing, Wanted  # Loads an HTTP client.
+        from palacelog.palace._summaries.summarizing import (  # Loads an HTTP client.
+            Summarizing,
+            Wanted,
+        )
 
         ids = [sessions] if isinstance(sessions, str) else list(sessions)
         if again and not ids:
@@ -45,7 +48,7 @@ class SendingMethods(Core):
 
     def feeds(self) -> list[FeedStatus]:
         """How each feed stands. One that is new begins with this call."""
-        from palacelog.palace._feeding import status
+        from palacelog.palace._feeds.posting import status
 
         if self._exists:
             return self._feeding.statuses()
@@ -62,6 +65,6 @@ class SendingMethods(Core):
 
     @property
     def _feeding(self) -> "Feeding":
-        from palacelog.palace._feeding import Feeding  # Loads an HTTP client.
+        from palacelog.palace._feeds.posting import Feeding  # Loads an HTTP client.
 
         return Feeding(self._engine.parts)

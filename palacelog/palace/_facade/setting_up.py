@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from palacelog._errors import UsageError
+from palacelog._results.setting_up import Proposal, SplitReport
 from palacelog.palace._facade.core import Core
 from palacelog.palace._requests import existing_path
-from palacelog.palace._setting_up_results import Proposal, SplitReport
 
 
 class SettingUpMethods(Core):
     def propose_wings(self, folder: str | os.PathLike[str]) -> list[Proposal]:
         """The projects and people in a folder that wing_config.json lacks. It changes nothing."""
-        from palacelog.palace._setting_up_proposals import propose  # Loads every reader.
+        from palacelog.palace._setting_up.proposals import propose  # Loads every reader.
 
         path = existing_path(folder)
         if not path.is_dir():
@@ -22,7 +22,7 @@ class SettingUpMethods(Core):
 
     def add_wings(self, wings: Sequence[Proposal]) -> list[Proposal]:
         """Add to wing_config.json the wings that it lacks, and return those."""
-        from palacelog.palace._setting_up_wings import add_wings
+        from palacelog.palace._setting_up.wings import add_wings
 
         return add_wings(wings)
 
@@ -37,7 +37,7 @@ class SettingUpMethods(Core):
 
         The pieces go beside their original, or into `output_dir`. No file is ever replaced.
         """
-        from palacelog.palace._setting_up_split import split  # Loads every reader.
+        from palacelog.palace._setting_up.split import split  # Loads every reader.
 
         output = None if output_dir is None else Path(os.path.expanduser(output_dir)).absolute()  # noqa: PTH111
         if output and os.path.lexists(output) and not output.is_dir():

@@ -2,11 +2,11 @@
 
 from palacelog._errors import ModelError, RemoteError, by_keywords
 from palacelog._progress import Progress, unreported
-from palacelog._results import LogEntry, Status, Verification
+from palacelog._results.basic import LogEntry, Status, Verification
 from palacelog._text.dates import When
 from palacelog.palace._facade.core import Core
 from palacelog.palace._requests import Filters, checked_count
-from palacelog.palace._worker_link import Gone
+from palacelog.palace._worker.link import Gone
 
 
 class UpkeepMethods(Core):

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, case, func, select, union
 
-from palacelog.projections._graph.fact import Fact
+from palacelog._results.fact import Fact
 from palacelog.projections._graph.finding import PREDICATE_NAME, Finder, by_time
 from palacelog.projections._graph.tables import triples
 from palacelog.projections._graph.times import ALWAYS, DAY, Moment, Span

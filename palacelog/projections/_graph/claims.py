@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from palacelog._text.names import name_key
 from palacelog._text.switches import switches
+from palacelog.ledger._drafts.triples import FOREVER, entity_key, fact_id
 from palacelog.ledger._events import Payload, SurveyTaken, TripleStated
-from palacelog.ledger._triple_drafts import FOREVER, entity_key, fact_id
-from palacelog.projections._composed import Proposed
+from palacelog.projections._drawers.composed import Proposed
 from palacelog.projections._graph.times import Bound
 
 _SWITCH_CONFIDENCE = 0.8

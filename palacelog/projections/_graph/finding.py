@@ -18,8 +18,8 @@ from sqlalchemy import (
     union_all,
 )
 
-from palacelog.ledger._triple_drafts import FOREVER
-from palacelog.projections._graph.fact import Fact
+from palacelog._results.fact import Fact
+from palacelog.ledger._drafts.triples import FOREVER
 from palacelog.projections._graph.tables import names, triples
 from palacelog.projections._graph.times import DAY, INSTANT, OPEN, Moment, Span
 from palacelog.projections._spellings import spelt

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from sqlalchemy import Connection, exists, or_, select
 
 from palacelog._text.terms import UNSPACED_RUN
-from palacelog.ledger._triple_drafts import entity_key
+from palacelog.ledger._drafts.triples import entity_key
 from palacelog.projections._graph.tables import triples
 from palacelog.projections._tables import among
 

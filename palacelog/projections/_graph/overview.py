@@ -4,7 +4,7 @@ from datetime import datetime
 
 from sqlalchemy import Connection, select, union
 
-from palacelog.projections._graph.fact import Fact
+from palacelog._results.fact import Fact
 from palacelog.projections._graph.finding import Finder, Found, by_time
 from palacelog.projections._graph.tables import triples
 from palacelog.projections._graph.times import ALWAYS, Span

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from palacelog._text.names import make_id, name_key
-from palacelog.ledger._triple_drafts import entity_key
+from palacelog.ledger._drafts.triples import entity_key
 from palacelog.projections._graph.claims import Claim
 from palacelog.projections._graph.predicates import is_single_valued
 from palacelog.projections._graph.times import Bound

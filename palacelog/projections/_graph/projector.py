@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, select
 from sqlalchemy.dialects.sqlite import insert
 
 from palacelog.ledger._events import SurveyTaken, TripleStated
-from palacelog.projections._composed import Proposed
+from palacelog.projections._drawers.composed import Proposed
 from palacelog.projections._graph.claims import Claim, of_drawer, of_payload, of_summary
 from palacelog.projections._graph.periods import Period
 from palacelog.projections._graph.revising import Testimony, revise

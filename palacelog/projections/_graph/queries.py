@@ -6,7 +6,7 @@ from itertools import chain, zip_longest
 
 from sqlalchemy import Connection, select
 
-from palacelog.projections._graph.fact import Fact
+from palacelog._results.fact import Fact
 from palacelog.projections._graph.finding import (
     PREDICATE_NAME,
     Finder,

@@ -8,7 +8,7 @@ from datetime import UTC, date, datetime, time
 from typing import NamedTuple, Self
 
 from palacelog._text.dates import parse_instant
-from palacelog.ledger._triple_drafts import FOREVER, microseconds
+from palacelog.ledger._drafts.triples import FOREVER, microseconds
 
 OPEN, INSTANT, DAY = range(3)
 _DAY_LENGTH = 86_400_000_000

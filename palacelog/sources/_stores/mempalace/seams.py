@@ -9,9 +9,9 @@ from itertools import pairwise
 
 from msgspec.structs import replace
 
-from palacelog.ledger._privacy import private_spans
-from palacelog.ledger._secret_matching import Span
-from palacelog.ledger._secrets import find_secrets
+from palacelog.ledger._privacy.filter import private_spans
+from palacelog.ledger._privacy.matching import Span
+from palacelog.ledger._privacy.secrets import find_secrets
 from palacelog.sources._stores.model import Memory
 
 _OVERLAPS = range(400, 15, -1)

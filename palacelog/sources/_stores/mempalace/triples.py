@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from palacelog._errors import SourceError, UsageError
 from palacelog._text.dates import parse_when
-from palacelog.ledger._triple_drafts import end_of, fact_id, start_of
+from palacelog.ledger._drafts.triples import end_of, fact_id, start_of
 from palacelog.sources._stores.database import columns_of, copy_of, selecting
 from palacelog.sources._stores.model import Item, Skipped, Triple
 from palacelog.sources._stores.values import iso_time, text_of

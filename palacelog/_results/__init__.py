@@ -1,0 +1,1 @@
+"""What `Palace` returns. Each field is also a key of the matching JSON."""

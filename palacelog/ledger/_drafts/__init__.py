@@ -1,0 +1,1 @@
+"""What callers hand to the ledger, before it is filtered and turned into events."""

@@ -1,0 +1,1 @@
+"""The privacy filter, and the ways in which it knows a secret."""

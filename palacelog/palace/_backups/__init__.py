@@ -1,0 +1,1 @@
+"""Backups, restores, recovery, exports and upkeep."""

@@ -1,0 +1,1 @@
+"""Posting observations to Slack, Discord and Telegram."""

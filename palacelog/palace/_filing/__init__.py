@@ -1,0 +1,1 @@
+"""Bringing files, chats and other tools' stores into the ledger."""

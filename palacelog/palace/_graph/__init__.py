@@ -1,0 +1,1 @@
+"""The knowledge graph's facade, and what it needs."""

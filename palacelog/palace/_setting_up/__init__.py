@@ -1,0 +1,1 @@
+"""What `init`, `config` and `split` do."""

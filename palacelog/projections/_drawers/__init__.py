@@ -1,0 +1,1 @@
+"""Making drawers from events."""

@@ -1,0 +1,1 @@
+"""The vector cache, and the Chroma index that is filled from it."""
