@@ -78,6 +78,8 @@ class RevisitingMethods(FollowingMethods):
 
     def watches(self) -> list[Watch]:
 
+        from palacelog.palace._filing import watching  # Loads every reader.
+
         return watching.watches(self._recording.ledger) if self._exists else []
 
     def watch(
