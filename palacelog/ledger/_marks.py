@@ -42,7 +42,7 @@ class Marks:
         if self._own is None or self._own.whole:
             return self.is_whole
         text = " ".join(text.split())
-        held = self._held(make_id(self._source, len(text)))
+        held = self._held(length_id(self._source, len(text)))
         return bool(held and _digest(text, held.salt) in held.digests)
 
     def setting(self, texts: Iterable[str] | None) -> Iterator[MarkSet]:
@@ -50,7 +50,7 @@ class Marks:
         yield MarkSet(id=self._source, whole=texts is None or self.is_whole)
         new: dict[str, MarkSet] = {}
         for text in sorted({" ".join(text.split()) for text in texts or ()}):
-            id = make_id(self._source, len(text))
+            id = length_id(self._source, len(text))
             held = new.get(id) or self._held(id) or MarkSet(id=id, salt=os.urandom(16).hex())
             new[id] = replace(
                 held, digests=tuple(sorted({*held.digests, _digest(text, held.salt)}))
@@ -60,6 +60,11 @@ class Marks:
     def _held(self, id: str) -> MarkSet | None:
         held = self._live(MarkSet.key_of(id))
         return held if isinstance(held, MarkSet) else None
+
+
+def length_id(source: str, length: int) -> str:
+    """The id of the mark that holds a source's texts of one length."""
+    return make_id(source, length)
 
 
 @lru_cache(maxsize=256)

@@ -57,6 +57,8 @@ class Targets:
     turns: set[str] = field(default_factory=set)
     places: set[tuple[str, int]] = field(default_factory=set)
     """Messages, by their turn and position."""
+    summaries: set[SummaryWritten] = field(default_factory=set)
+    """Those whose sources an earlier purge took."""
     finder: Finder | None = None
     also: Callable[[Payload], bool] | None = None
 
@@ -177,7 +179,11 @@ class PurgePlan:
         turns = {one.turn for one in payloads if isinstance(one, _InTurn)}
         edited = {one.id for one in payloads if isinstance(one, EditMade)}
         for event, summary in summaries:
-            follows = not (turns.isdisjoint(summary.turns) and edited.isdisjoint(summary.drawers))
+            follows = (
+                summary in self.targets.summaries
+                or not turns.isdisjoint(summary.turns)
+                or not edited.isdisjoint(summary.drawers)
+            )
             if follows or self._is_chosen(summary):
                 is_named = not follows or summary.key in self.targets.keys
                 if is_named or objection(self._ledger, summary.id) not in (None, "edited"):

@@ -3,6 +3,7 @@
 from datetime import datetime
 from functools import partial
 
+from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from palacelog._results.basic import Drawer
@@ -86,11 +87,19 @@ class Browsing:
             lambda views: diary_of(views, self._scope(views, Filters()), name_key(agent), last)
         )
 
-    def diarists(self) -> list[Agent]:
-        return [
-            Agent(name=name, wing=wing, description=None, entries=entries, last_entry=latest)
-            for name, wing, entries, latest in self._read(diaries)
-        ]
+    def agents(self, described: list[Agent]) -> list[Agent]:
+        """Those that are described, and those that keep a diary, less the confidential ones."""
+
+        def read(views: Connection) -> list[Agent]:
+            scope, current = self._scope(views, Filters()), wings_of(views).current
+            found = {name_key(a.name): a for a in described if current(a.wing) not in scope.without}
+            for name, wing, entries, latest in diaries(views, scope):
+                plain = Agent(name=name, wing=wing, description=None, entries=0, last_entry=None)
+                agent = found.get(name_key(name), plain)
+                found[name_key(name)] = replace(agent, entries=entries, last_entry=latest)
+            return list(found.values())
+
+        return self._read(read)
 
     def _room_graph(self, views: Connection) -> RoomGraph:
         scope, current = self._scope(views, Filters()), wings_of(views).current

@@ -8,7 +8,8 @@ from palacelog._errors import NotFoundError, UsageError
 from palacelog._results.basic import Drawer
 from palacelog._text.names import make_id, name_key
 from palacelog.ledger._append import Operation
-from palacelog.ledger._drafts.basic import EditDraft, Statements
+from palacelog.ledger._drafts.basic import Draft, EditDraft, Statements
+from palacelog.ledger._drafts.triples import TripleDraft, Wording
 from palacelog.ledger._events import (
     ArchiveSet,
     ForgetSet,
@@ -16,6 +17,7 @@ from palacelog.ledger._events import (
     Payload,
     PinSet,
     Retracted,
+    TripleStated,
     TunnelMade,
     WingRenamed,
 )
@@ -23,6 +25,7 @@ from palacelog.palace._parts import Parts
 from palacelog.palace._reading import Reading, wings_of
 from palacelog.palace._requests import Filters, Selection
 from palacelog.palace._selecting import selected
+from palacelog.projections._graph.queries import endings_of_derived
 from palacelog.projections._queries.drawers import by_rows
 from palacelog.projections._queries.sessions import stand_ins
 
@@ -38,21 +41,20 @@ class Curating:
         leads_to = self._parts.read(wings_of).current(new)
         if leads_to != source and leads_to != name_key(new):
             raise UsageError(f"{new!r} is a former name of {leads_to!r}, and still leads there")
-        if leads_to != source and leads_to in map(
-            name_key, self._reading.counts("wing", Filters())
-        ):
+        if leads_to != source and leads_to in self._reading.wing_sizes():
             raise UsageError(f"there is a wing {new!r} already; `merge-wings` joins two")
         changes: list[Payload] = [_renaming(source, new)]
         if name_key(new) != source and leads_to == source:  # Back to a former name.
             changes.append(Retracted(id=_renaming(new, new).key))
-        self._append("rename-wing", changes)
+        self._refile("rename-wing", changes, [source], new)
 
     def merge_wings(self, sources: Sequence[str], into: str) -> None:
         *keys, target = self._wing_keys([*sources, into])
         if target in keys or not keys:
             raise UsageError(f"name one or more other wings to merge into {into!r}")
         spelt = {name_key(name): name for name in self._reading.counts("wing", Filters())}
-        self._append("merge-wings", [_renaming(key, spelt[target]) for key in keys])
+        changes = [_renaming(key, spelt[target]) for key in keys]
+        self._refile("merge-wings", changes, keys, spelt[target])
 
     def move(
         self, ids: Sequence[str], wing: str | None, room: str | None, hall: str | None
@@ -147,6 +149,28 @@ class Curating:
                     f"drawer {drawer.short_id} has been replaced by a newer version"
                 )
         return drawers
+
+    def _refile(
+        self, action: str, changes: Sequence[Payload], sources: Sequence[str], wing: str
+    ) -> None:
+        """Derived facts follow their wing, so the ends that the user gave them go along."""
+        moving = [key for key in sources if key != name_key(wing)]
+        ids = self._parts.read(lambda views: endings_of_derived(views, moving))
+        ends = [end for id in ids if (end := self._ledger.live(TripleStated, id))]
+        retractions = [Retracted(id=end.key) for end in ends]
+        drafts: list[Draft] = [Statements(payloads=[*changes, *retractions])]
+        drafts += [
+            TripleDraft(
+                wording=Wording.of(wing, end.predicate, end.object),
+                valid_from=end.valid_from,
+                valid_to=end.valid_to,
+                confidence=end.confidence,
+                source=end.source,
+                wing=wing,
+            )
+            for end in ends
+        ]
+        self._ledger.append(Operation.begin(action), drafts)
 
     def _append(self, action: str, payloads: Sequence[Payload]) -> None:
         self._ledger.append(Operation.begin(action), [Statements(payloads=payloads)])

@@ -62,6 +62,11 @@ class Reading:
             lambda views: drawer_queries.counts(views, kind, self.scope(views, filters))
         )
 
+    def wing_sizes(self) -> dict[str, int]:
+        """By key, with the confidential wings. They are for checks, and not to be shown."""
+        sizes = self._parts.read(lambda views: drawer_queries.counts(views, "wing", Scope()))
+        return {name_key(name): size for name, size in sizes.items()}
+
     def news(self, wings: tuple[str, ...], after: int | None, limit: int) -> News:
         def read(views: Connection) -> News:
             scope = self.scope(views, Filters(wing=wings), may_be_empty=True)
@@ -71,7 +76,7 @@ class Reading:
 
     def status(self) -> Status:
         parts = self._parts
-        wings = parts.read(lambda views: drawer_queries.counts(views, "wing", Scope()))
+        wings = self.counts("wing", Filters())
         positions = dict.fromkeys(_runner.versions(), parts.views.position())
         positions[vectors.NAME] = parts.index.position()
         head = parts.ledger.head()

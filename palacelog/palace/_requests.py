@@ -95,6 +95,11 @@ def listed(names: str | Iterable[str] | None) -> list[str]:
     return [names] if isinstance(names, str) else list(names or ())
 
 
+def checked_minutes(minutes: float) -> None:
+    if not 0 < minutes <= 365 * 24 * 60:
+        raise UsageError(f"the interval is {minutes} minutes; it must be above 0 and under a year")
+
+
 def checked_count(count: int, what: str, *, least: int = 1, most: int = 1_000_000) -> int:
     if not least <= count <= most:
         raise UsageError(f"the {what} is {count}; it must be from {least} to {most:,}")

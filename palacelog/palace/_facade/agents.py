@@ -1,7 +1,5 @@
 """Specialist agents, each with a wing and a diary."""
 
-from msgspec.structs import replace
-
 from palacelog._agent_files import load_agents
 from palacelog._results.basic import Drawer, Saved
 from palacelog._results.shape import Agent
@@ -13,13 +11,9 @@ from palacelog.palace._requests import checked_count
 class AgentMethods(Core):
     def agents(self) -> list[Agent]:
         """Those that a file in the settings folder describes, and those that keep a diary."""
-        diarists = self._engine.browsing.diarists() if self._exists else []
-        found = {name_key(one.name): one for one in diarists}
-        for one in self._described():
-            if diarist := found.get(name_key(one.name)):
-                one = replace(one, entries=diarist.entries, last_entry=diarist.last_entry)
-            found[name_key(one.name)] = one
-        return [found[key] for key in sorted(found)]
+        described = list({name_key(one.name): one for one in self._described()}.values())
+        found = self._engine.browsing.agents(described) if self._exists else described
+        return sorted(found, key=lambda one: name_key(one.name))
 
     def write_diary(
         self, agent: str, entry: str, topic: str | None = None, wing: str | None = None

@@ -10,7 +10,14 @@ from palacelog._progress import Progress, unreported
 from palacelog._results.changes import Changes, Plan, Purged, Version, Watch
 from palacelog._text.dates import When
 from palacelog.palace._facade.following import FollowingMethods
-from palacelog.palace._requests import Filters, Selection, Wings, existing_path, listed
+from palacelog.palace._requests import (
+    Filters,
+    Selection,
+    Wings,
+    checked_minutes,
+    existing_path,
+    listed,
+)
 
 if TYPE_CHECKING:
     from palacelog.palace._filing.syncing import Syncing
@@ -93,10 +100,7 @@ class RevisitingMethods(FollowingMethods):
         """Have the worker mine a folder every so often. It then stays instead of stopping."""
         from palacelog.palace._filing import mining, watching
 
-        if not 0 < minutes <= 525_600:
-            raise UsageError(
-                f"the interval is {minutes} minutes; it must be above 0 and under a year"
-            )
+        checked_minutes(minutes)
         watching.watch(
             self._recording.ledger, mining.Mine.checked(path, mode, wing, None, None), minutes
         )

@@ -11,7 +11,7 @@ from palacelog._errors import NotFoundError, PalaceError, SettingsError
 from palacelog._progress import Progress
 from palacelog._results.basic import MineReport
 from palacelog._results.changes import Plan
-from palacelog._text.names import make_id, name_key
+from palacelog._text.names import make_id
 from palacelog.ledger._drafts.basic import Draft, Entry, FileDraft, Filing, Statement, Verbatim
 from palacelog.ledger._events import (
     ChunkMined,
@@ -67,7 +67,7 @@ class Syncing:
         survey = _Survey(self._ledger, files)
         notices = list(survey.look_at(folders, progress))
         drafts, deleted = survey.drafts(path)
-        sizes = {name_key(name): size for name, size in self._reading.status().wings.items()}
+        sizes = self._reading.wing_sizes()
         losses: Counter[str] = Counter()
         for file, lost in deleted:
             losses[current(file.wing)] += lost

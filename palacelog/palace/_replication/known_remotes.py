@@ -25,6 +25,8 @@ class Known(Struct, kw_only=True):
     """Only a saved remote has one."""
     minutes: float = 0
     wings: list[str] | None = None
+    is_unlimited: bool = False
+    """The user has asked for all wings, and so for what other machines withheld from it too."""
     reached: dict[str, int] = {}
     """How far it held each origin at the last exchange."""
     judged: tuple[str, dict[str, int]] | None = None

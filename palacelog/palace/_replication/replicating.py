@@ -8,7 +8,6 @@ from contextlib import closing, contextmanager
 
 from palacelog._errors import PalaceError, RemoteError, UsageError
 from palacelog._layout import write_atomically
-from palacelog._locks import file_lock
 from palacelog._progress import Progress
 from palacelog._results.changes import Changes
 from palacelog._results.replication import Exchange
@@ -32,17 +31,12 @@ _NOTHING = Received(0, 0, 0, 0, Counter())
 
 
 class Replicating:
-    """`known` states the wings. `is_stated` says that the user has chosen them, now or before."""
-
-    def __init__(
-        self, parts: Parts, location: Location, known: Known, progress: Progress, *, is_stated: bool
-    ) -> None:
+    def __init__(self, parts: Parts, location: Location, known: Known, progress: Progress) -> None:
         self._parts = parts
         self._layout = parts.ledger.layout
         self._location = location
         self._known = known
         self._progress = progress
-        self._is_stated = is_stated
         self._sent: Counter[str] = Counter()
         self._judged: tuple[str, dict[str, int]] | None = None
 
@@ -54,18 +48,15 @@ class Replicating:
             self._parts.views.catch_up(progress=self._progress)
             placing = Sharing(self._parts, ())
             for _, batch in self._leaving(connection, gap):
-                present = (one for one in batch if one.state == "present")
-                wings_sent.update(
-                    filter(None, (w for one in present for w in placing.wings_of(one)))
-                )
+                for record in (one for one in batch if one.state == "present"):
+                    wings_sent.update(filter(None, placing.wings_of(record)))
             received, changes = changes_during(
                 self._parts, lambda: pull(connection, remote, gap, self._progress)
             )
             return self._told(gap, received, remote, changes, dict(wings_sent.most_common()))
 
     def apply(self, purging: Purging, plan: str | None, *, may_start: bool) -> Exchange:
-        with file_lock(self._layout, "replicate"), self._recorded(), self._opened() as opened:
-            connection, remote = opened
+        with self._recorded(), self._opened() as (connection, remote):
             first = gap = self._gap(connection, remote)
             check_plan(self._plan(gap), plan)
             if self._known.reached and not gap.theirs and not may_start:
@@ -74,7 +65,7 @@ class Replicating:
                     "`palacelog replicate --apply` fills it again"
                 )
             with remembering(self._layout, self._location.name) as known:
-                known.wings = self._known.wings
+                known.wings, known.is_unlimited = self._known.wings, self._known.is_unlimited
             received, damage = _NOTHING, None
             try:
                 received = pull(connection, remote, gap, self._progress)
@@ -127,7 +118,8 @@ class Replicating:
 
     def _gap(self, connection: sqlite3.Connection, remote: Remote) -> Gap:
         gap = gap_between(connection, remote)
-        if not self._is_stated and any(owed(connection, gap.lacking, lambda _: True)):
+        is_stated = self._known.wings or self._known.is_unlimited
+        if not is_stated and any(owed(connection, gap.lacking, lambda _: True)):
             raise UsageError(
                 f"{self._location.name} was given only some wings of what this palace holds; "
                 "name them with --wing, or send everything with --all-wings"
@@ -138,7 +130,7 @@ class Replicating:
         ledger, done = self._parts.ledger, self._layout.state / "stragglers"
         seen = done.read_bytes() if done.exists() else b""
         head, after = ledger.head(), int(seen) if seen.isdigit() else 0
-        if targets := stragglers(ledger, after):
+        if targets := stragglers(self._parts, after):
             purging.erase(targets)
         if head != after:
             write_atomically(done, b"%d" % head)

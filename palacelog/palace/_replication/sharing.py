@@ -1,7 +1,7 @@
 """Which payloads belong to some wings. What cannot be placed in them is never shared."""
 
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, cached_property
 from itertools import chain
 
 from palacelog._text.names import make_id, name_key
@@ -12,6 +12,7 @@ from palacelog.ledger._events import (
     FileMined,
     ForgetSet,
     HookHeard,
+    MarkSet,
     MessageMined,
     MoveMade,
     PathMoved,
@@ -27,6 +28,7 @@ from palacelog.ledger._events import (
     decode_payload,
 )
 from palacelog.ledger._header import Event
+from palacelog.ledger._marks import length_id
 from palacelog.ledger._receiving import Record
 from palacelog.palace._parts import Parts
 from palacelog.projections._drawers.shaping import Wings
@@ -35,6 +37,8 @@ from palacelog.projections._queries.history import with_any
 _Found = set[str | None]
 """The keys of all the wings that a payload tells of. None stands for one that is not known."""
 
+_LONGEST_MARKED = 4000
+
 
 class Sharing:
     """The views have to be up to date."""
@@ -42,10 +46,11 @@ class Sharing:
     def __init__(self, parts: Parts, wings: Iterable[str]) -> None:
         self._ledger, self._views = parts.ledger, parts.views
         self._versions = cache(self._stated_versions)
+        self._listed_in = cache(self._wings_of_chunks)
         # Whoever else can write to a remote could otherwise rename a personal wing into it.
         renames = [one for one in self._live(WingRenamed) if self._ledger.is_own(one.number)]
         self._current = Wings(one.payload for one in renames).current
-        renamed = Wings(one.payload for one in renames if one.header.action != "merge-wings")
+        renamed = Wings(one.payload for one in renames if not self._is_a_merge(one))
         self._shared = {key for wing in wings for key in (name_key(wing), renamed.current(wing))}
         self._moves = {one.id: one.wing for one in self._ledger.all_live(MoveMade) if one.wing}
         self._moved_turns: dict[str, _Found] = {}
@@ -86,8 +91,14 @@ class Sharing:
                 return {None}
             case Retracted():
                 return self._of_key(payload.id, origin)
-            case ChunkMined() | PathMoved():
-                return self._of_key(FileMined.key_of(payload.file), origin) | self._moved(payload)
+            case MarkSet():
+                return self._of_mark(payload, origin)
+            case PathMoved():
+                return self._of_key(FileMined.key_of(payload.file), origin)
+            case ChunkMined():
+                file = FileMined.key_of(payload.file)
+                last_in = self._listed_in(file).get(payload.id, {None})
+                return self._of_key(file, origin) | last_in | self._moved(payload)
             case MessageMined() | HookHeard() | ToolUsed():
                 whole = self._of_key(ConversationMined.key_of(payload.conversation), origin)
                 return whole | self._moved_turns.get(f"turn:{payload.turn}", set())
@@ -123,6 +134,43 @@ class Sharing:
             key = ConversationMined.key_of(span.whole) if is_said else span.bundle
             found |= self._of_key(key, origin) | self._moved_turns.get(span.bundle, set())
         return found
+
+    def _of_mark(self, mark: MarkSet, origin: str) -> _Found:
+        """Without its marks, the other side would mine purged text again."""
+        if mark.whole:  # It is only an id, and the wing of its source is erased.
+            return set()
+        source = self._marked_sources.get(mark.id) if mark.digests else mark.id
+        keys = (kind.key_of(source) for kind in (FileMined, ConversationMined) if source)
+        return next((self._of_key(key, origin) for key in keys if self._versions(key)), {None})
+
+    @cached_property
+    def _marked_sources(self) -> dict[str, str]:
+        """A mark of texts does not name its source, so the ids of the shared ones are tried."""
+        marks = self._ledger.all_live(MarkSet)
+        wanted = {one.id for one in marks if one.digests}
+        sources = (one for one in marks if not (one.digests or one.whole))
+        return {
+            id: source.id
+            for source in sources
+            if self._of_mark(source, "") <= self._shared
+            for length in range(1, _LONGEST_MARKED + 1)
+            if (id := length_id(source.id, length)) in wanted
+        }
+
+    def _wings_of_chunks(self, file: str) -> dict[str, _Found]:
+        """Where each was last filed. What a file lost while it was personal stays so."""
+        return {
+            id: wings
+            for _, _, version in reversed(self._versions(file))
+            if isinstance(version, FileMined) and (wings := self._stated(version))
+            for id, _, _ in version.chunks
+        }
+
+    def _is_a_merge(self, renaming: Event) -> bool:
+        """An `undo` may have stated it again."""
+        versions = self._versions(renaming.payload.key) if renaming.payload else []
+        same = (one.header.action for one in versions if one.payload == renaming.payload)
+        return next((action for action in same if action != "undo"), None) != "rename-wing"
 
     def _stated(self, payload: Payload | None) -> _Found:
         wing = getattr(payload, "wing", None)

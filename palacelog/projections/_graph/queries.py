@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from itertools import chain, zip_longest
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, exists, select
 
 from palacelog._results.fact import Fact
 from palacelog.projections._graph.finding import (
@@ -15,7 +15,7 @@ from palacelog.projections._graph.finding import (
     in_order,
 )
 from palacelog.projections._graph.mentions import mentioned
-from palacelog.projections._graph.tables import triples
+from palacelog.projections._graph.tables import claims, triples
 from palacelog.projections._graph.times import Span
 from palacelog.projections._scope import Scope
 
@@ -62,6 +62,15 @@ def with_id(connection: Connection, prefix: str, now: datetime) -> list[Fact]:
     return in_order(
         connection, [Found._make(one) for one in connection.execute(query.limit(2))], now
     )
+
+
+def endings_of_derived(connection: Connection, wing_keys: Sequence[str]) -> list[str]:
+    """The ids of the stated periods that end what drawers say of their own wings."""
+    row = triples.c
+    is_claimed = exists().where(claims.c.fact == row.fact, claims.c.witness.startswith("drawer:"))
+    ended = select(row.id).where(row.retired.is_(None), ~row.derived, row.valid_to.is_not(None))
+    own = ended.where(row.subject.in_(wing_keys), row.wing == row.subject, is_claimed)
+    return list(connection.scalars(own.order_by(row.starts, row.id)))
 
 
 def changed_between(

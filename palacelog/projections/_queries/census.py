@@ -41,7 +41,7 @@ def census(connection: Connection, scope: Scope) -> list[Room]:
     return found
 
 
-def diaries(connection: Connection) -> list[Diary]:
-    query = Scope().select(spelt("agent", _row.agent), spelt("wing", _row.wing), *_LATEST)
+def diaries(connection: Connection, scope: Scope) -> list[Diary]:
+    query = scope.select(spelt("agent", _row.agent), spelt("wing", _row.wing), *_LATEST)
     rows = connection.execute(query.where(_row.agent.is_not(None)).group_by(_row.agent))
     return [Diary(one[0], one[1], one.size, one.time) for one in rows]
