@@ -21,6 +21,9 @@ from palacelog.ledger._privacy.filter import PrivacyFilter
 
 Outcome = Literal["new", "changed", "unchanged"]
 _D = TypeVar("_D", bound=Draft)
+_INSERT_HEADER = (
+    f"INSERT INTO events ({_read.HEADER_COLUMNS}, hash) VALUES ({'?, ' * len(Header._fields)}?)"
+)
 
 
 class Operation(NamedTuple):
@@ -171,14 +174,26 @@ def _write(
         previous_hash=head.hash,
     )
     hash = header.hash()
-    number = connection.execute(_INSERT_HEADER, (*header, hash)).lastrowid
-    connection.execute("INSERT INTO payloads VALUES (?, 'present', ?, ?)", (number, salt, body))
-    connection.execute(
-        "INSERT INTO keys VALUES (?, ?, ?)", (payload.key, number, payload.fingerprint())
-    )
+    number = insert_event(connection, header, hash, "present", salt, body)
+    insert_key(connection, number, payload.key, payload.fingerprint())
     return _Head(header.origin, header.sequence, header.clock, hash)
 
 
-_INSERT_HEADER = (
-    f"INSERT INTO events ({_read.HEADER_COLUMNS}, hash) VALUES ({'?, ' * len(Header._fields)}?)"
-)
+def insert_event(
+    connection: sqlite3.Connection,
+    header: Header,
+    hash: bytes,
+    state: str,
+    salt: bytes | None,
+    body: str | None,
+) -> int | None:
+    """Returns its number."""
+    number = connection.execute(_INSERT_HEADER, (*header, hash)).lastrowid
+    connection.execute("INSERT INTO payloads VALUES (?, ?, ?, ?)", (number, state, salt, body))
+    return number
+
+
+def insert_key(
+    connection: sqlite3.Connection, number: object, key: str, fingerprint: bytes
+) -> None:
+    connection.execute("INSERT INTO keys VALUES (?, ?, ?)", (key, number, fingerprint))

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import msgspec
 
 from palacelog._errors import SourceError
+from palacelog.ledger._append import insert_event, insert_key
 from palacelog.ledger._arrivals import record_arrival
 from palacelog.ledger._erasing import erase
 from palacelog.ledger._events import Payload, PurgeDone
@@ -24,7 +25,6 @@ from palacelog.ledger._verify import (
 )
 
 _BATCH_EVENTS = 2000
-_INSERT = f"INSERT INTO events ({HEADER_COLUMNS}, hash) VALUES ({'?, ' * len(Header._fields)}?)"
 
 Place = tuple[str, int]
 """An event's origin and sequence."""
@@ -108,10 +108,7 @@ def rehearse(connection: sqlite3.Connection, arriving: Iterable[Record]) -> Rece
 def store(connection: sqlite3.Connection, record: Record, payload: Payload | None) -> None:
     """Write a verified event that follows its origin's head."""
     header = record.header
-    number = connection.execute(_INSERT, (*header, record.hash)).lastrowid
-    connection.execute(
-        "INSERT INTO payloads VALUES (?, ?, ?, ?)", (number, record.state, record.salt, record.body)
-    )
+    number = insert_event(connection, header, record.hash, record.state, record.salt, record.body)
     _store_key(connection, number, record, payload)
     # Without a seat: an origin that has gone on elsewhere is never written under here again.
     head = (header.origin, header.sequence, header.clock, record.hash)
@@ -123,7 +120,7 @@ def _store_key(
 ) -> None:
     if key := payload.key if payload else _key_of_unknown(record):
         fingerprint = payload.fingerprint() if payload else stand_in_fingerprint(record.header)
-        connection.execute("INSERT INTO keys VALUES (?, ?, ?)", (key, number, fingerprint))
+        insert_key(connection, number, key, fingerprint)
 
 
 def _take(

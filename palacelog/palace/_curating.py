@@ -8,7 +8,7 @@ from palacelog._errors import NotFoundError, UsageError
 from palacelog._results.basic import Drawer
 from palacelog._text.names import make_id, name_key
 from palacelog.ledger._append import Operation
-from palacelog.ledger._drafts.basic import Draft, EditDraft, Statements
+from palacelog.ledger._drafts.basic import Draft, EditDraft, Statements, tunnel_between
 from palacelog.ledger._drafts.triples import TripleDraft, Wording
 from palacelog.ledger._events import (
     ArchiveSet,
@@ -114,18 +114,10 @@ class Curating:
         scopes = self._parts.read(
             lambda views: [self._reading.scope(views, f) for f in (one, other)]
         )
-        ends = sorted((scope.wings[0], scope.room or "") for scope in scopes)
+        ends = [(scope.wings[0], scope.room or "") for scope in scopes]
         if ends[0] == ends[1]:
             raise UsageError("a tunnel needs two different rooms")
-        (wing, room), (other_wing, other_room) = ends
-        tunnel = TunnelMade(
-            id=make_id("tunnel", *ends[0], *ends[1]),
-            wing=wing,
-            room=room,
-            other_wing=other_wing,
-            other_room=other_room,
-            label=label,
-        )
+        tunnel = tunnel_between(*ends, label=label)
         self._append("tunnel", [tunnel])
         return tunnel.id
 

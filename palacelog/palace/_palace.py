@@ -22,10 +22,10 @@ if TYPE_CHECKING:
 
 class Palace(
     FilingMethods,
-    BackupMethods,
     ImportMethods,
     ReplicatingMethods,
     RevisitingMethods,
+    BackupMethods,
     ObservingMethods,
     BrowsingMethods,
     LayerMethods,

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from palacelog._capture_log import record_failure
 from palacelog._errors import PalaceError
+from palacelog._progress import unreported
 from palacelog._results.changes import Watch
 from palacelog._settings import load_settings
 from palacelog.palace._feeds.posting import Feeding
-from palacelog.palace._filing.watching import mine_watched
 from palacelog.palace._palace import Palace
 from palacelog.palace._summaries.summarizing import Summarizing
 
@@ -60,7 +60,7 @@ class ResidentPalace(Palace):
             if time.monotonic() >= self._due.get(one, 0):
                 self._due[one] = time.monotonic() + one.minutes * 60
                 try:
-                    mine_watched(self._recording.ledger, one)
+                    self._watching.mine(one)
                 except PalaceError as error:
                     record_failure(self.setup.layout, "watch", "mine", error)
         return bool(watches)
@@ -83,7 +83,7 @@ class ResidentPalace(Palace):
 
     def finish_purge(self) -> bool:
         """One that was killed, or that came from another copy of the palace."""
-        return bool(self._finish_purge())
+        return bool(self._keeping.finish_purge(unreported))
 
     def give_way(self) -> None:
         """Hand Chroma to another process that asks for it."""

@@ -23,14 +23,14 @@ from palacelog.ledger._events import (
     EditMade,
     FileMined,
     ForgetSet,
-    MemoryImported,
     NoteSaved,
     PathMoved,
     Payload,
     Retracted,
+    TunnelMade,
 )
-from palacelog.ledger._marks import IMPORTS, Marks
 from palacelog.ledger._marks import Live as Live
+from palacelog.ledger._marks import Marks
 
 
 class Entry(NamedTuple):
@@ -92,17 +92,6 @@ class EditDraft(Draft, frozen=True, kw_only=True):
         if not self.text.strip():
             raise UsageError("the new text is empty, or wholly private; `forget` hides a drawer")
         yield Entry(EditMade(id=self.id, text=self.text))
-
-
-class ImportDraft(Draft, frozen=True, kw_only=True):
-    """A drawer from another tool. Its id comes from its identity there, and from no free text."""
-
-    memory: MemoryImported
-    time: datetime
-
-    def entries(self, live: Live) -> Iterator[Entry]:
-        if self.memory.text.strip() and not Marks(IMPORTS, live).has(self.memory.text):
-            yield Entry(self.memory, self.time)
 
 
 class DiaryDraft(Draft, frozen=True, kw_only=True):
@@ -227,6 +216,19 @@ def file_id(project: str, path: str, live: Live) -> str:
     while isinstance(held := live(FileMined.key_of(id)), FileMined) and held.path != path:
         id = make_id(id)
     return id
+
+
+def tunnel_between(*ends: tuple[str, str], label: str | None = None) -> TunnelMade:
+    """Each end is the key of a wing and of a room. Their order makes no difference."""
+    (wing, room), (other_wing, other_room) = sorted(ends)
+    return TunnelMade(
+        id=make_id("tunnel", wing, room, other_wing, other_room),
+        wing=wing,
+        room=room,
+        other_wing=other_wing,
+        other_room=other_room,
+        label=label,
+    )
 
 
 def _remembered(id: str, live: Live) -> Iterator[Entry]:

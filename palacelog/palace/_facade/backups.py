@@ -1,10 +1,9 @@
-"""Backups, restoring, recovery, upkeep and exports. Each loads its modules when it is called."""
+"""Backups, restoring, recovery, upkeep and exports."""
 
 import os
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from palacelog._errors import LedgerError, UsageError
 from palacelog._progress import Progress, unreported
 from palacelog._results.backups import (
     Backup,
@@ -15,27 +14,24 @@ from palacelog._results.backups import (
     Restored,
 )
 from palacelog._text.dates import When
-from palacelog.palace._facade.revisiting import RevisitingMethods
-from palacelog.palace._requests import Filters, existing_path
+from palacelog.palace._facade.core import Core
+
+if TYPE_CHECKING:
+    from palacelog.palace._backups.keeping import Keeping
 
 _Path = str | os.PathLike[str]
 
 
-class BackupMethods(RevisitingMethods):
+class BackupMethods(Core):
     def backup(self, path: _Path, *, vectors: bool = False, force: bool = False) -> Backup:
         """Write the ledger and the settings to one file, and verify it by reading it back."""
-        from palacelog.palace._backups.taking import back_up
-
-        self._require_ledger()
-        return back_up(self, path, vectors=vectors, force=force)
+        return self._keeping.back_up(path, vectors=vectors, force=force)
 
     def backup_if_due(self) -> Path | None:
         """Back up into backups/ if `backup_hours` have passed and the ledger has changed."""
         if not self._setup.settings.backup_hours or not self._exists:
             return None
-        from palacelog.palace._backups.taking import back_up_if_due
-
-        return back_up_if_due(self)
+        return self._keeping.back_up_if_due()
 
     def restore(
         self,
@@ -50,10 +46,7 @@ class BackupMethods(RevisitingMethods):
         `until` is a time or an event's number. Settings files are written only where there are
         none, and apply to palaces that are opened afterwards.
         """
-        from palacelog.palace._backups.restoring import restore
-
-        moment = Filters.checked(known_at=until).known_at
-        return restore(self._setup, existing_path(path), moment, progress, dry_run=dry_run)
+        return self._keeping.restore(path, until, progress, dry_run=dry_run)
 
     def recover(
         self, into: _Path, *, backup: _Path | None = None, progress: Progress = unreported
@@ -62,63 +55,28 @@ class BackupMethods(RevisitingMethods):
 
         `backup` defaults to the newest good one in backups/.
         """
-        from palacelog.palace._backups.files import absolute
-        from palacelog.palace._backups.recovering import recover
-
-        given = None if backup is None else existing_path(backup)
-        return recover(self, absolute(into), given, progress)
+        return self._keeping.recover(into, backup, progress)
 
     def maintain(self, *, vacuum: bool = False) -> Maintenance:
         """Verify the ledger, empty its write-ahead log and optimise the keyword index."""
-        from palacelog.palace._backups.upkeep import maintain
-
-        self._require_ledger()
-        self._finish_any_purge()
-        return maintain(self, vacuum=vacuum)
+        return self._keeping.maintain(vacuum=vacuum)
 
     def maintain_if_due(self) -> Maintenance | None:
         """`maintain`, at most once a day. Raises LedgerError when the ledger is damaged."""
-        from palacelog.ledger._database import RECOVER
-        from palacelog.palace._backups.upkeep import is_due
-
-        if not self._exists or not is_due(self._setup.layout):
-            return None
-        done = self.maintain()
-        if done.problems:
-            ledger = self._setup.layout.ledger
-            raise LedgerError(f"{ledger} is damaged ({done.problems[0]}); {RECOVER}")
-        return done
+        return self._keeping.maintain_if_due() if self._exists else None
 
     def export(
         self, path: _Path, *, format: Literal["events", "markdown"] = "events", force: bool = False
     ) -> Exported:
         """Write every event to a JSON Lines file, or the live drawers to a folder of Markdown."""
-        from palacelog.palace._backups.events import export_events
-        from palacelog.palace._backups.files import absolute
-        from palacelog.palace._backups.markdown import export_markdown
-
-        if format not in ("events", "markdown"):
-            raise UsageError(f"there is no format {format!r}; there are events and markdown")
-        self._require_ledger()
-        if format == "events":
-            return export_events(self, path, force=force)
-        drawers = self._engine.reading.drawers(Filters())
-        return export_markdown(self._setup.layout, drawers, absolute(path))
+        return self._keeping.export(path, format, force=force)
 
     def import_events(self, path: _Path) -> EventsImported:
         """Add the events of an export that this palace lacks. A file with a flaw adds none."""
-        from palacelog.palace._backups.events import import_events
+        return self._keeping.import_events(path)
 
-        imported = import_events(self, existing_path(path))
-        self._finish_any_purge()
-        return imported
+    @property
+    def _keeping(self) -> "Keeping":
+        from palacelog.palace._backups.keeping import Keeping  # Loads SQLAlchemy.
 
-    def _require_ledger(self) -> None:
-        from palacelog.ledger._database import refuse_if_lost
-
-        refuse_if_lost(self._setup.layout)
-        self._require()
-
-    def _finish_any_purge(self) -> None:
-        for notice in self._finish_purge():
-            self._setup.notify(notice)
+        return Keeping(self)

@@ -7,7 +7,7 @@ from palacelog._errors import PalaceError
 from palacelog._progress import Progress, unreported
 from palacelog._results.basic import Remote
 from palacelog._results.replication import Exchange
-from palacelog.palace._facade.revisiting import RevisitingMethods
+from palacelog.palace._facade.backups import BackupMethods
 from palacelog.palace._facade.upkeep import UpkeepMethods
 from palacelog.palace._requests import Filters, Wings, checked_minutes
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _Where = str | os.PathLike[str]
 
 
-class ReplicatingMethods(RevisitingMethods, UpkeepMethods):
+class ReplicatingMethods(BackupMethods, UpkeepMethods):
     def replicate(
         self,
         remote: _Where,
@@ -42,7 +42,7 @@ class ReplicatingMethods(RevisitingMethods, UpkeepMethods):
                 asked, parts, purging, progress, plan=plan, may_start=not self._IS_RESIDENT
             )
         finally:
-            notices = self._finish_purge(progress)
+            notices = self._keeping.finish_purge(progress)
         done.notices.extend(notices + self._index(progress, wait=False))
         return done
 

@@ -9,6 +9,7 @@ from palacelog._errors import UsageError
 from palacelog._progress import Progress, unreported
 from palacelog._results.changes import Changes, Plan, Purged, Version, Watch
 from palacelog._text.dates import When
+from palacelog.palace._facade.backups import BackupMethods
 from palacelog.palace._facade.following import FollowingMethods
 from palacelog.palace._requests import (
     Filters,
@@ -21,11 +22,12 @@ from palacelog.palace._requests import (
 
 if TYPE_CHECKING:
     from palacelog.palace._filing.syncing import Syncing
+    from palacelog.palace._filing.watching import Watching
 
 _SHORTEST_MATCH = 3
 
 
-class RevisitingMethods(FollowingMethods):
+class RevisitingMethods(BackupMethods, FollowingMethods):
     def undo(
         self,
         operation: str | None = None,
@@ -84,10 +86,7 @@ class RevisitingMethods(FollowingMethods):
         self._syncing.relocate(os.fspath(old), place)
 
     def watches(self) -> list[Watch]:
-
-        from palacelog.palace._filing import watching  # Loads every reader.
-
-        return watching.watches(self._recording.ledger) if self._exists else []
+        return self._watching.watches() if self._exists else []
 
     def watch(
         self,
@@ -98,19 +97,13 @@ class RevisitingMethods(FollowingMethods):
         minutes: float = 10,
     ) -> None:
         """Have the worker mine a folder every so often. It then stays instead of stopping."""
-        from palacelog.palace._filing import mining, watching
-
         checked_minutes(minutes)
-        watching.watch(
-            self._recording.ledger, mining.Mine.checked(path, mode, wing, None, None), minutes
-        )
+        self._watching.watch(path, mode, wing, minutes)
         self.worker._wake()
 
     def unwatch(self, path: str | os.PathLike[str]) -> None:
-        from palacelog.palace._filing import watching
-
         self._require()
-        watching.unwatch(self._recording.ledger, _real(path))
+        self._watching.unwatch(_real(path))
 
     def purge(
         self,
@@ -137,7 +130,7 @@ class RevisitingMethods(FollowingMethods):
             self.process_queue()
         done = self._engine.purging.purge(selection, match, rescan=rescan, apply=not dry_run)
         if not dry_run:
-            done.notices[:0] = self._finish_purge(progress)
+            done.notices[:0] = self._keeping.finish_purge(progress)
             self.worker._wake()
         return done
 
@@ -147,15 +140,11 @@ class RevisitingMethods(FollowingMethods):
 
         return Syncing(self._engine.parts, self._engine.reading)
 
-    def _finish_purge(self, progress: Progress = unreported) -> list[str]:
-        from palacelog.palace._backups.taking import renew_after_purge
+    @property
+    def _watching(self) -> "Watching":
+        from palacelog.palace._filing.watching import Watching  # Loads every reader.
 
-        def renew() -> list[str]:
-            deleted, left = renew_after_purge(self)
-            renewed = ["The automatic backups were replaced by a new one."] if deleted else []
-            return renewed + [f"{path} was left alone, and may hold the text." for path in left]
-
-        return self._engine.purging.finish(renew, progress)
+        return Watching(self._recording)
 
 
 def _real(path: str | os.PathLike[str]) -> Path:

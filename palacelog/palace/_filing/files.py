@@ -46,17 +46,11 @@ def mine_files(
         project = place.project
         name, inside = tally.name(found.path), found.path.relative_to(project.root).as_posix()
         try:
-            if _is_chat(found.path):
-                raise SourceError("a chat; mine it with --mode convos")
-            text = read_text(found.path)
+            text = _text_of(found.path, ledger, project, inside)
         except SourceError as error:
-            file = file_id(project.location.project, inside, ledger.value)
-            # A file that was emptied has a new version, in which its old drawers are retired.
-            if str(error) != "empty" or not ledger.live(FileMined, file):
-                failed = isinstance(error, Unreadable) or str(error).startswith("larger")
-                tally.skip(name, str(error), failed=failed)
-                continue
-            text = ""
+            failed = isinstance(error, Unreadable) or str(error).startswith("larger")
+            tally.skip(name, str(error), failed=failed)
+            continue
         draft = FileDraft(
             project=project.location.project,
             path=inside,
@@ -79,6 +73,18 @@ def mine_files(
             if survey.source != "git" or wing == project.location.wing:
                 tally.state(survey)
     progress("Reading", len(files), len(files))
+
+
+def _text_of(path: Path, ledger: Ledger, project: Project, inside: str) -> str:
+    if _is_chat(path):
+        raise SourceError("a chat; mine it with --mode convos")
+    try:
+        return read_text(path)
+    except SourceError as error:
+        file = file_id(project.location.project, inside, ledger.value)
+        if str(error) == "empty" and ledger.live(FileMined, file):
+            return ""  # A file that was emptied has a new version, which retires its drawers.
+        raise
 
 
 def _folder(ledger: Ledger, project: Project, mined: Path, to: Destination) -> FolderMined:

@@ -5,18 +5,19 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
-from msgspec.structs import asdict, replace
+from msgspec.structs import asdict
 
 from palacelog._errors import SourceError, UsageError
 from palacelog._layout import Layout
 from palacelog._progress import Progress
 from palacelog._results.imports import ImportReport
-from palacelog._text.names import GENERAL, make_id, name_key
+from palacelog._text.names import make_id, name_key
 from palacelog.ledger._append import Operation, Receipt
-from palacelog.ledger._drafts.basic import Draft, Entry, ImportDraft, Live
-from palacelog.ledger._drafts.triples import History, Wording, overlaps
+from palacelog.ledger._drafts.basic import Draft, tunnel_between
+from palacelog.ledger._drafts.imports import MemoryDraft, PeriodDraft, VacancyDraft
+from palacelog.ledger._drafts.triples import Wording
 from palacelog.ledger._events import (
     IdentitySet,
     MemoryImported,
@@ -24,7 +25,6 @@ from palacelog.ledger._events import (
     TunnelMade,
 )
 from palacelog.ledger._ledger import Ledger
-from palacelog.ledger._marks import IMPORTS, Marks
 from palacelog.palace._graph.arguments import checked_triple
 from palacelog.palace._recording import MAX_IDENTITY_LENGTH
 from palacelog.palace._rehearsing import scratch_copy
@@ -80,63 +80,6 @@ def opened_import(tool: str, path: str | os.PathLike[str], layout: Layout) -> It
             yield Import(tool, store)
     except SourceError as error:
         raise SourceError(f"{path}: {error}") from error
-
-
-class _MemoryDraft(ImportDraft, frozen=True, kw_only=True):
-    def prepared(self) -> Self:
-        """The privacy filter may have left a name empty."""
-        draft = super().prepared()
-        memory = draft.memory
-        wing = memory.wing if name_key(memory.wing) else GENERAL
-        room = memory.room if name_key(memory.room or "") else None
-        return replace(draft, memory=replace(memory, wing=wing, room=room))
-
-
-class _PeriodDraft(Draft, frozen=True, kw_only=True):
-    """A period of a fact. It gives way to any that the palace holds for the same time."""
-
-    wording: Wording
-    valid_from: str | None
-    valid_to: str | None
-    confidence: float
-    source: str | None
-    time: datetime | None
-
-    def entries(self, live: Live) -> Iterator[Entry]:
-        try:
-            history = History(self.wording, live)
-        except UsageError:  # A whole part is private, which the receipt shows.
-            return
-        bounds = (self.valid_from, self.valid_to)
-        if met := [one for one in history.periods if overlaps(one, *bounds)]:
-            yield from (Entry(one) for one in met if (one.valid_from, one.valid_to) == bounds)
-        elif not Marks(IMPORTS, live).has(" ".join(self.wording.names())):
-            period = replace(history.vacant(), valid_from=bounds[0], valid_to=bounds[1])
-            drawer = live(MemoryImported.key_of(self.source)) if self.source else None
-            if isinstance(drawer, MemoryImported):
-                period = replace(period, source=drawer.id, wing=drawer.wing)
-            yield Entry(replace(period, confidence=float(self.confidence)), self.time)
-
-
-class _VacancyDraft(Draft, frozen=True, kw_only=True):
-    """A tunnel or the identity. It never replaces another value."""
-
-    payload: TunnelMade | IdentitySet
-    time: datetime | None
-
-    def entries(self, live: Live) -> Iterator[Entry]:
-        payload = self.payload
-        if isinstance(payload, IdentitySet):
-            if not payload.text.strip() or Marks(IMPORTS, live).has(payload.text):
-                return
-        else:
-            ends = sorted([(payload.wing, payload.room), (payload.other_wing, payload.other_room)])
-            if not all(map(all, ends)):
-                return
-            payload = replace(payload, id=make_id("tunnel", *ends[0], *ends[1]))
-        held = live(payload.key)
-        if held is None or isinstance(held, Retracted) or held == payload:
-            yield Entry(payload, self.time)
 
 
 class _Filer:
@@ -197,14 +140,14 @@ class _Filer:
         for name in ("identity", "time", "removed"):
             del fields[name]
         payload = MemoryImported(id=self._id(memory.identity), tool=self._report.tool, **fields)
-        return _MemoryDraft(memory=payload, time=memory.time or local_now())
+        return MemoryDraft(memory=payload, time=memory.time or local_now())
 
     def _triple(self, triple: Triple) -> Draft | Skipped:
         try:
             names = checked_triple(triple.subject, triple.predicate, triple.object)
         except UsageError as error:
             return Skipped(f"a triple in which {str(error).partition(';')[0]}")
-        return _PeriodDraft(
+        return PeriodDraft(
             wording=Wording.of(*names),
             valid_from=triple.valid_from,
             valid_to=triple.valid_to,
@@ -214,31 +157,19 @@ class _Filer:
         )
 
     def _tunnel(self, tunnel: Tunnel) -> Draft | Skipped:
-        one, other = sorted((name_key(wing), name_key(room)) for wing, room in tunnel.ends)
+        one, other = ((name_key(wing), name_key(room)) for wing, room in tunnel.ends)
         if one == other:
             return Skipped("a tunnel without two rooms")
-        payload = TunnelMade(
-            id=make_id("tunnel", *one, *other),
-            wing=one[0],
-            room=one[1],
-            other_wing=other[0],
-            other_room=other[1],
-            label=tunnel.label,
-        )
-        return self._unless_removed(payload, tunnel.time)
+        return self._unless_removed(tunnel_between(one, other, label=tunnel.label), tunnel.time)
 
     def _unless_removed(
         self, payload: TunnelMade | IdentitySet, time: datetime | None
     ) -> Draft | Skipped:
         """What the user removed stays away. What an undo took back may come again."""
-        query = """
-            SELECT type, action FROM keys JOIN events USING (number) WHERE key = ?
-            ORDER BY clock DESC, origin DESC, sequence DESC LIMIT 1"""
-        with self._ledger.connection() as connection:
-            type, action = connection.execute(query, (payload.key,)).fetchone() or (None, None)
-        if type == Retracted.TYPE and action in ("tunnel", "identity"):
-            return Skipped(f"the {action} was removed from this palace")
-        return _VacancyDraft(payload=payload, time=time)
+        for _, header, held in self._ledger.versions(payload.key)[:1]:
+            if isinstance(held, Retracted) and header.action in ("tunnel", "identity"):
+                return Skipped(f"the {header.action} was removed from this palace")
+        return VacancyDraft(payload=payload, time=time)
 
     def _flush(self) -> None:
         pending, self._pending, self._characters = self._pending, [], 0

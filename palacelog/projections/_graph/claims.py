@@ -9,6 +9,7 @@ from palacelog.ledger._drafts.triples import FOREVER, entity_key, fact_id
 from palacelog.ledger._events import Payload, SurveyTaken, TripleStated
 from palacelog.projections._drawers.composed import Proposed
 from palacelog.projections._graph.times import Bound
+from palacelog.projections._spellings import Spelling
 
 _SWITCH_CONFIDENCE = 0.8
 _MODEL_CONFIDENCE = 0.5
@@ -33,10 +34,10 @@ class Claim(NamedTuple):
     def fact(self) -> str:
         return fact_id(self.subject, self.predicate, self.object)
 
-    def spellings(self) -> Iterator[tuple[str, str, str]]:
-        yield "entity", entity_key(self.subject), self.subject
-        yield "predicate", name_key(self.predicate), self.predicate
-        yield "entity", entity_key(self.object), self.object
+    def spellings(self, stamp: str) -> Iterator[Spelling]:
+        yield Spelling("entity", entity_key(self.subject), self.subject, stamp)
+        yield Spelling("predicate", name_key(self.predicate), self.predicate, stamp)
+        yield Spelling("entity", entity_key(self.object), self.object, stamp)
 
 
 def of_payload(payload: Payload, stamp: str) -> list[Claim]:

@@ -20,7 +20,7 @@ from sqlalchemy import (
 
 from palacelog._results.fact import Fact
 from palacelog.ledger._drafts.triples import FOREVER
-from palacelog.projections._graph.tables import names, triples
+from palacelog.projections._graph.tables import triples
 from palacelog.projections._graph.times import DAY, INSTANT, OPEN, Moment, Span
 from palacelog.projections._spellings import spelt
 from palacelog.projections._tables import among
@@ -90,24 +90,17 @@ def _is_contradicted(latest: bool) -> ColumnElement[bool]:
     return exists().where(*same, is_known, ~stated.derived, stated.ends > _row.starts)
 
 
-def first_spelt(
-    kind: str, key: ColumnElement[str], otherwise: ColumnElement[str]
-) -> ColumnElement[str]:
-    first = select(names.c.name).where(names.c.kind == kind, names.c.key == key)
-    return func.coalesce(first.scalar_subquery(), otherwise)
-
-
-PREDICATE_NAME = first_spelt(
+PREDICATE_NAME = spelt(
     "predicate", _row.predicate, func.coalesce(_row.predicate_name, _row.predicate)
 )
 _OWN_SUBJECT = func.coalesce(_row.subject_name, spelt("wing", _row.subject))
 
-# A name that only drawers have mentioned is not in `names`: it has to go when they are forgotten.
+# A name that only drawers have mentioned has no spelling: it has to go when they are forgotten.
 _SHOWN = select(
     triples,
-    first_spelt("entity", _row.subject, _OWN_SUBJECT).label("shown_subject"),
+    spelt("entity", _row.subject, _OWN_SUBJECT).label("shown_subject"),
     PREDICATE_NAME.label("shown_predicate"),
-    first_spelt("entity", _row.object, _row.object_name).label("shown_object"),
+    spelt("entity", _row.object, _row.object_name).label("shown_object"),
     spelt("wing", _row.wing).label("shown_wing"),
 )
 _CHRONOLOGICAL = (_row.starts, _row.ends, _row.subject, _row.predicate, _row.object, _row.id)

@@ -6,15 +6,15 @@ from typing import Any
 
 import msgspec
 from sqlalchemy import ColumnElement, Connection, select
-from sqlalchemy.dialects.sqlite import insert
 
 from palacelog.ledger._events import SurveyTaken, TripleStated
 from palacelog.projections._drawers.composed import Proposed
 from palacelog.projections._graph.claims import Claim, of_drawer, of_payload, of_summary
 from palacelog.projections._graph.periods import Period
 from palacelog.projections._graph.revising import Testimony, revise
-from palacelog.projections._graph.tables import claims, names, stamps, triples
+from palacelog.projections._graph.tables import claims, stamps, triples
 from palacelog.projections._projector import Batch, Projector
+from palacelog.projections._spellings import spell
 from palacelog.projections._tables import among, drawers, passages
 
 _KEYS = (TripleStated.key_of(""), SurveyTaken.key_of(""))
@@ -28,7 +28,7 @@ _Said = Iterator[tuple[int, str, Sequence[Claim]]]
 
 class Graph(Projector):
     NAME = "graph"
-    VERSION = 2
+    VERSION = 3
 
     def apply(self, batch: Batch) -> None:
         steps: defaultdict[int, Testimony] = defaultdict(dict)
@@ -40,8 +40,6 @@ class Graph(Projector):
     def content(self, connection: Connection) -> Iterator[Sequence[Any]]:
         live = select(*_STATED).where(triples.c.retired.is_(None))
         yield from connection.execute(live.order_by(*_STATED))
-        spellings = select(names.c.kind, names.c.key, names.c.name)
-        yield from connection.execute(spellings.order_by(names.c.kind, names.c.key))
 
     def bookkeeping(self, connection: Connection) -> Iterator[Sequence[Any]]:
         for table in (stamps, claims):
@@ -68,22 +66,8 @@ def _from_events(batch: Batch) -> _Said:
             yield number, key, said
     rows = [{"key": key, "stamp": stamp} for key, stamp in latest.items()]
     batch.connection.execute(stamps.insert().prefix_with("OR REPLACE"), rows)
-    _spell(batch.connection, [(stamp, claim) for _, _, stamp, said in ours for claim in said])
-
-
-def _spell(connection: Connection, stamped: Sequence[tuple[str, Claim]]) -> None:
-    first: dict[tuple[str, str], dict[str, str]] = {}
-    for stamp, claim in sorted(stamped, key=lambda pair: pair[0]):
-        for kind, key, name in claim.spellings():
-            first.setdefault((kind, key), {"kind": kind, "key": key, "name": name, "stamp": stamp})
-    if first:
-        new = insert(names)
-        earlier = new.on_conflict_do_update(
-            index_elements=["kind", "key"],
-            set_={"name": new.excluded.name, "stamp": new.excluded.stamp},
-            where=new.excluded.stamp < names.c.stamp,
-        )
-        connection.execute(earlier, list(first.values()))
+    claimed = ((stamp, claim) for _, _, stamp, said in ours for claim in said)
+    spell(batch.connection, (one for stamp, claim in claimed for one in claim.spellings(stamp)))
 
 
 def _from_drawers(batch: Batch) -> _Said:

@@ -7,17 +7,12 @@ from itertools import chain, zip_longest
 from sqlalchemy import Connection, exists, select
 
 from palacelog._results.fact import Fact
-from palacelog.projections._graph.finding import (
-    PREDICATE_NAME,
-    Finder,
-    Found,
-    first_spelt,
-    in_order,
-)
+from palacelog.projections._graph.finding import PREDICATE_NAME, Finder, Found, in_order
 from palacelog.projections._graph.mentions import mentioned
 from palacelog.projections._graph.tables import claims, triples
 from palacelog.projections._graph.times import Span
 from palacelog.projections._scope import Scope
+from palacelog.projections._spellings import spelt
 
 
 def about(
@@ -81,18 +76,19 @@ def changed_between(
     Each is a line of text, with its wing.
     """
     row = triples.c
-
-    words = (first_spelt("entity", row.subject, row.subject), PREDICATE_NAME, row.object_name)
+    words = (spelt("entity", row.subject), PREDICATE_NAME, row.object_name)
     query = select(*words, row.valid_from, row.valid_to, row.wing).order_by(*words, row.starts)
     gone = (row.born <= first, row.retired > first, row.retired <= last)
     new = (row.born > first, *Scope(known_at=last).live(triples))
     return [
-        [
-            (" ".join([*said, *[f"from {start}"] * bool(start), *[f"to {end}"] * bool(end)]), wing)
-            for *said, start, end, wing in connection.execute(query.where(*side))
-        ]
-        for side in (gone, new)
+        [(_line(said, start, end), wing) for *said, start, end, wing in connection.execute(rows)]
+        for rows in (query.where(*gone), query.where(*new))
     ]
+
+
+def _line(words: Sequence[str], start: str | None, end: str | None) -> str:
+    bounds = (f"{word} {time}" for word, time in (("from", start), ("to", end)) if time)
+    return " ".join([*words, *bounds])
 
 
 def _best(limit: int, *found: Sequence[Found]) -> list[Found]:

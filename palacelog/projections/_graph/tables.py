@@ -13,17 +13,6 @@ stamps = Table(
     sqlite_with_rowid=False,
 )
 
-# The first spelling of each entity and predicate.
-names = Table(
-    "graph_names",
-    metadata,
-    Column("kind", Text, primary_key=True),
-    Column("key", Text, primary_key=True),
-    Column("name", Text, nullable=False),
-    Column("stamp", Text, nullable=False),
-    sqlite_with_rowid=False,
-)
-
 # What each live triple, survey and drawer says, as JSON.
 claims = Table(
     "graph_claims",
