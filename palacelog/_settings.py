@@ -213,17 +213,29 @@ def read_json(path: Path) -> dict[str, Any]:
     try:
         data = path.read_bytes()
         # json.loads tells UTF-8, UTF-16 and a BOM apart by itself.
-        values = json.loads(data) if data.strip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n") else {}
+        is_blank = not data.strip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n")
+        values = {} if is_blank else json.loads(data, object_pairs_hook=_without_repeats)
     except FileNotFoundError:
         return {}
     except OSError as error:
         raise SettingsError(f"{path}: {error.strerror}") from error
     except json.JSONDecodeError as error:
-        raise SettingsError(f"{path}, {_explain(error)}") from None
+        raise SettingsError(f"{path}, {explain_json_error(error)}") from None
     except (UnicodeDecodeError, RecursionError):
         raise SettingsError(f"{path}: not JSON in UTF-8; save it as UTF-8") from None
+    except ValueError as error:
+        raise SettingsError(f"{path}: {error}") from None
     if not isinstance(values, dict):
         raise SettingsError(f"{path}: expected a JSON object, as in {{}}")
+    return values
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    values = {}
+    for key, value in pairs:
+        if key in values:
+            raise ValueError(f"{key!r} is given twice; merge the two")
+        values[key] = value
     return values
 
 
@@ -255,8 +267,7 @@ def convert(values: dict[str, Any], kind: type[_S], where: str) -> _S:
     for key, value in values.items():
         if key not in fields:
             raise SettingsError(f"{where}: unknown setting {key!r}.{suggestion(key, fields)}")
-        # In "C:\temp\new", JSON reads a tab and a line break.
-        if isinstance(value, str) and any(c < " " or "\ud800" <= c <= "\udfff" for c in value):
+        if any(map(_has_control_character, value if isinstance(value, list) else [value])):
             raise SettingsError(f"{where}: {key} holds a control character; {_BACKSLASHES}")
         if key == "feeds" and isinstance(value, list):
             values[key] = [
@@ -264,7 +275,7 @@ def convert(values: dict[str, Any], kind: type[_S], where: str) -> _S:
                 for n, one in enumerate(value, 1)
             ]
         if choices := _choices(fields[key]):
-            values[key] = str(value).lower()
+            values[key] = str(value).strip().lower()
             if values[key] not in choices:
                 raise SettingsError(
                     f"{where}: {key} is {value!r}, not one of {', '.join(choices)}."
@@ -276,13 +287,18 @@ def convert(values: dict[str, Any], kind: type[_S], where: str) -> _S:
         raise SettingsError(f"{where}: {str(error).replace('`$.', '`')}") from None
 
 
+def _has_control_character(value: object) -> bool:
+    # In "C:\temp\new", JSON reads a tab and a line break.
+    return isinstance(value, str) and any(c < " " or "\ud800" <= c <= "\udfff" for c in value)
+
+
 def _choices(annotation: Any) -> tuple[str, ...]:
     if get_origin(annotation) is Annotated:
         annotation = get_args(annotation)[0]
     return get_args(annotation) if get_origin(annotation) is Literal else ()
 
 
-def _explain(error: json.JSONDecodeError) -> str:
+def explain_json_error(error: json.JSONDecodeError) -> str:
     before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
     cause = error.msg
     if "trailing comma" in cause or (before.endswith(",") and after.startswith(("}", "]"))):
@@ -291,6 +307,10 @@ def _explain(error: json.JSONDecodeError) -> str:
         cause = "JSON has no comments; remove this one"
     elif after.startswith("```"):
         cause = "a Markdown code fence; remove the lines with ```"
+    elif after.startswith(("'", "“", "”", "„")):
+        cause = 'JSON takes only straight double quotes, as in "en"'
+    elif after[:1].isspace() and not after[0].isascii():
+        cause = "a no-break space; type an ordinary one"
     elif "escape" in cause:
         cause = f"a single backslash; {_BACKSLASHES}"
     return f"line {error.lineno}, column {error.colno}: {cause}"

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from palacelog._errors import SettingsError, UsageError
 from palacelog._settings import home, read_json, refuse_misspelt
-from palacelog._text.names import checked_name
+from palacelog._text.names import checked_name, name_key
 from palacelog._text.terms import UNSPACED_RUN, WORD, fold
 
 PROJECT, PERSON = "project", "person"
@@ -104,6 +104,11 @@ def load_wing_config() -> WingConfig:
         raise SettingsError(
             f'{path}: wings must be an object, as in {{"Kai": {{"type": "person"}}}}'
         )
+    spellings: dict[str, str] = {}
+    for name in wings:
+        # They would take each other's mentions, and no chat would go to either.
+        if (first := spellings.setdefault(name_key(name), name)) != name:
+            raise SettingsError(f"{path}: {first!r} and {name!r} are one wing; merge the two")
     try:
         return WingConfig(
             checked_name(default, "default wing") if default else None,

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from palacelog._errors import SettingsError
-from palacelog._settings import _explain
+from palacelog._settings import explain_json_error
 from palacelog.hooks._install import json_dialects
 
 Keys = Sequence[str | int]
@@ -111,7 +111,7 @@ class JsonText:
         try:
             self._value = json_dialects.loaded(self._bare, self._dialect)
         except json.JSONDecodeError as error:
-            raise SettingsError(_explain(error)) from None
+            raise SettingsError(explain_json_error(error)) from None
         except (RecursionError, ValueError):
             raise SettingsError("it holds a value that is too deep or too long") from None
         _require([], self._value, dict)

@@ -1,5 +1,6 @@
 """Parsing a project file, with errors that name the line."""
 
+import re
 from pathlib import Path
 
 import yaml
@@ -7,6 +8,10 @@ import yaml
 from palacelog._errors import SettingsError, SourceError, suggestion
 from palacelog.sources._files.project_file import ProjectFile, Room
 from palacelog.sources._files.read import read_if_present
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_WINDOWS_PATH = re.compile(r"\\\w|\w\\$")
+_NO_CHARACTER = "an escape that is no character; use single quotes around a backslash"
 
 
 def parse(path: Path) -> ProjectFile:
@@ -17,6 +22,8 @@ def parse(path: Path) -> ProjectFile:
         raise SettingsError(f"{path}: {error}") from None
     except RecursionError:
         raise SettingsError(f"{path}: nested too deeply") from None
+    except (OverflowError, ValueError):
+        raise SettingsError(f"{path}: {_NO_CHARACTER}") from None
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
         raise SettingsError(f"{path}, line {line}: {error.reason}") from None
@@ -29,6 +36,8 @@ def parse(path: Path) -> ProjectFile:
 def _hint(cause: str, text: str) -> str:
     if "alias" in cause:
         return " (put a pattern that starts with * in quotes)"
+    if "```" in text:
+        return " (remove the lines with ```)"
     if "'\\t'" in cause:
         return " (indent with spaces, not tabs)"
     if (position := text.find(":\xa0")) >= 0:
@@ -49,8 +58,16 @@ class _Reader:
         return ProjectFile(
             wing=self._text(fields.get("wing"), "wing").strip() or None,
             rooms=[self._room(room) for room in self._items(fields.get("rooms"), "rooms")],
-            exclude_patterns=self._texts(fields.get("exclude_patterns"), "exclude_patterns"),
+            exclude_patterns=self._patterns(fields.get("exclude_patterns")),
         )
+
+    def _patterns(self, node: yaml.Node | None) -> list[str]:
+        patterns = self._texts(node, "exclude_patterns")
+        for pattern in patterns:
+            # It would match nothing, and what it was to keep out would be mined.
+            if node and self._strict and _WINDOWS_PATH.search(pattern):
+                raise self._error(node, f"write {pattern} with / between its folders")
+        return patterns
 
     def _room(self, node: yaml.Node) -> Room:
         if isinstance(node, yaml.ScalarNode):
@@ -72,7 +89,7 @@ class _Reader:
             raise self._error(node, f"{what} must hold lines such as '{known[0]}: orchard'")
         fields = {}
         for key, value in node.value:
-            name = self._text(key, "a key")
+            name = self._text(key, "a key").lower()
             if self._strict and name not in known:
                 raise self._error(key, f"unknown key {name!r}.{suggestion(name, known)}")
             if self._strict and name in fields:
@@ -98,6 +115,8 @@ class _Reader:
             raise self._error(node, f"{what} must be text")
         if node.tag.startswith("!"):
             raise self._error(node, f"{what} starts with !, so it must be put in quotes")
+        if _SURROGATE.search(node.value):
+            raise self._error(node, _NO_CHARACTER)
         return str(node.value)
 
     def _error(self, node: yaml.Node, cause: str) -> SettingsError:

@@ -22,6 +22,12 @@ def test_settings_are_read(project, write, name, encoding):
     assert load_project_file(project) == ProjectFile("sad-żółty", rooms, ["*.csv"])
 
 
+@pytest.mark.parametrize("name", ["palacelog.yaml", "mempalace.yaml"])
+def test_a_key_may_have_capitals(project, write, name):
+    write({name: "Wing: Orchard"})
+    assert load_project_file(project).wing == "Orchard"
+
+
 def test_a_folder_without_settings_has_none(project):
     assert load_project_file(project) is None
 
@@ -58,6 +64,10 @@ def test_another_programs_file_may_have_other_keys_and_gives_way_to_ours(project
         ("wing:\xa0a\nrooms: []", "line 1 has a no-break space after its colon"),
         ("exclude_patterns:\n  - *.csv", "put a pattern that starts with * in quotes"),
         ("exclude_patterns:\n  - !keep.csv", "must be put in quotes"),
+        ("exclude_patterns: [docs\\old]", "with / between its folders"),
+        ('wing: "\\ud800"', "line 1: an escape that is no character"),
+        ('wing: "\\UFFFFFFFF"', "an escape that is no character"),
+        ("```yaml\nwing: a\n```", "remove the lines with ```"),
         ("wing: a\n\x07", "line 2"),
         ("[" * 5000, "nested too deeply"),
         (bytes(64), "binary"),
