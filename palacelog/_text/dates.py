@@ -44,12 +44,12 @@ def _parse(text: str) -> date | datetime:
             return kind.fromisoformat(text)
         except ValueError:
             continue
-    if len(text) <= _MAX_LENGTH and _is_ambiguous(text):
+    if len(text) <= _MAX_LENGTH and is_ambiguous(text):
         raise UsageError(f"the date {text!r} is ambiguous; write it as YYYY-MM-DD")
     return _parse_loosely(text)
 
 
-def _is_ambiguous(text: str) -> bool:
+def is_ambiguous(text: str) -> bool:
     if numeric := _NUMERIC_YEAR_LAST.search(text):
         first, second = int(numeric[1]), int(numeric[2])
         return len(numeric[3]) == 2 or (first != second and max(first, second) <= 12)
@@ -70,7 +70,7 @@ def _parse_loosely(text: str) -> date | datetime:
             plain = _NAME_BEFORE_OFFSET.sub("", text)
             one, other = (parser.parse(plain, default=default) for default in defaults)
         one.utcoffset()  # Refuses an offset of a day or more, which the parser lets through.
-    except (ValueError, OverflowError, parser.UnknownTimezoneWarning):
+    except (ArithmeticError, ValueError, parser.UnknownTimezoneWarning):
         raise unreadable from None
     if one.year != other.year:
         raise UsageError(f"the date {text!r} has no year; write it as YYYY-MM-DD")

@@ -4,6 +4,7 @@ Values are built here from ijson's events because `ijson.items` can limit neithe
 their depth, and needs memory in the square of the depth.
 """
 
+import re
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from typing import Any
@@ -15,6 +16,7 @@ from palacelog.sources._chats import limits
 from palacelog.sources._chats.values import Fault
 
 _HOPELESS_DEPTH = 100_000
+_LINE = re.compile(rb".+\s*|\s+")
 
 Event = tuple[str, Any]
 
@@ -98,13 +100,31 @@ class _Builder:
             self._fault = None
 
 
+class _Parser:
+    """yajl's errors name no place, so it is given one line at a time."""
+
+    def __init__(self) -> None:
+        self.events: list[Event] = ijson.sendable_list()
+        self.line = 1
+        self.is_closed = False
+        self._parser = ijson.basic_parse_coro(self.events, multiple_values=True)
+
+    def send(self, data: bytearray) -> None:
+        for line in _LINE.findall(data):
+            self._parser.send(line)
+            self.line += line.count(b"\n")
+
+    def close(self) -> None:
+        self.is_closed = True
+        self._parser.close()
+
+
 def _event_batches(blocks: Iterable[bytes]) -> Iterator[tuple[list[Event], int]]:
     """Yield events with the number of bytes that they came from."""
-    events = ijson.sendable_list()
-    parser = ijson.basic_parse_coro(events, multiple_values=True)
+    parser = _Parser()
+    events = parser.events
     waiting = bytearray()
     silent = 0
-    cause = "damaged JSON"
     try:
         for block in blocks:
             waiting += block
@@ -112,7 +132,7 @@ def _event_batches(blocks: Iterable[bytes]) -> Iterator[tuple[list[Event], int]]
             # get rarer as the string grows.
             if len(waiting) <= silent and silent + len(waiting) <= limits.RECORD_BYTES:
                 continue
-            parser.send(bytes(waiting))
+            parser.send(waiting)
             silent += len(waiting)
             waiting.clear()
             if events:
@@ -121,14 +141,13 @@ def _event_batches(blocks: Iterable[bytes]) -> Iterator[tuple[list[Event], int]]
                 silent = 0
             elif silent > limits.RECORD_BYTES:
                 raise SourceError(Fault.TOO_LARGE)
-        if waiting:
-            parser.send(bytes(waiting))
-        cause = "truncated JSON"
+        parser.send(waiting)
         parser.close()
     except ijson.JSONError as error:
         yield events, 0
+        cause = "truncated JSON" if parser.is_closed else f"damaged JSON in line {parser.line}"
         raise SourceError(cause) from error
     except (ArithmeticError, SystemError, ValueError) as error:
         # After these the C backend's last event is corrupt, and reading it would crash Python.
-        raise SourceError("damaged JSON: a number is too large") from error
+        raise SourceError(f"a number is too large in line {parser.line}") from error
     yield events, 0

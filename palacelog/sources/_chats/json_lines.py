@@ -62,7 +62,7 @@ def parse_json(data: bytes | bytearray) -> object:
             value = msgspec.json.decode(data)
         except ValueError:
             # Home-made files hold NaN and raw tabs, which only the slower parser takes.
-            value = json.loads(data.decode(), strict=False)
+            value = json.loads(data.decode().replace("\0", "\ufffd"), strict=False)
     except RecursionError:
         return Fault.TOO_DEEP
     except ValueError:

@@ -40,7 +40,8 @@ def test_what_is_no_chat_is_skipped_without_failing(read, content):
     ("content", "cause"),
     [
         (ONE[:-30], "truncated JSON"),
-        ('[{"a" 1}]', "damaged JSON"),
+        ('[{"a" 1}]', "damaged JSON in line 1"),
+        ('[\r\n\r\n {\r\n  "a": 1\r\n  "b": 2\r\n }\r\n]', "damaged JSON in line 5"),
         ('[{"a": ' + "1" * 5000 + "}]", "a number is too large"),
         ("[" * 200_000, "levels deep"),
         ('{"a":' * 5000 + "1" + "}" * 5000, "levels deep"),
@@ -118,6 +119,11 @@ def test_json_pasted_with_its_code_fence_is_told_so(read):
 def test_nuls_left_by_a_crash_cost_no_line(read):
     [chat] = read(b'{"text": "a"}\n' + b"\0" * 99 + b'{"text": "b"}\n')
     assert texts(chat) == ["a", "b"]
+
+
+def test_a_raw_nul_in_a_text_is_replaced(read):
+    [chat] = read(b'{"text": "a\0b"}\n')
+    assert texts(chat) == ["a\ufffdb"]
 
 
 def test_a_legacy_encoding_is_read(read):

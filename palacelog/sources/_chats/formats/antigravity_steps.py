@@ -15,7 +15,9 @@ from palacelog.sources._chats.values import (
     as_time,
 )
 
-_REQUEST = re.compile(r"<USER_REQUEST>\n?(.*?)\n?</USER_REQUEST>(?=\s*(?:<[A-Z_]+>|\Z))", re.DOTALL)
+_REQUEST = re.compile(
+    r"(?>.*?<USER_REQUEST>)\n?(.*?)\n?</USER_REQUEST>(?=\s*+(?:<[A-Z_]++>|\Z))", re.DOTALL
+)
 _TIMES = re.compile(r"\A(?:(?:Created|Completed) At: .*\n?)+\s*")
 _OUTCOME = re.compile(
     r"(?:The command|Command) (?:completed successfully|(?:failed|exited) with (?:exit )?code:? "
@@ -33,7 +35,7 @@ def messages_of(steps: Iterable[Record]) -> list[Message]:
         id = f"{index}@{int(time.timestamp()) if time else 0}"
         if kind == "USER_INPUT":
             waiting.clear()
-            request = _REQUEST.search(content)
+            request = _REQUEST.match(content)
             if (text := request[1] if request else content).strip():
                 messages.append(Message(role="user", text=text, id=id, time=time))
         elif kind == "PLANNER_RESPONSE":

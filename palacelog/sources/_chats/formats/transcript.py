@@ -3,7 +3,6 @@
 import re
 import textwrap
 from collections.abc import Iterator
-from datetime import date
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -24,7 +23,6 @@ _WRAPPED_JSON = re.compile(r'\s*+(?:```|//|/\*)[^\n]*+\n[\s\[]*+\{\s*+"')
 _MARKUP = re.compile(r"\s*+<(?:!doctype|html|\?xml)", re.IGNORECASE)
 _COLOUR = re.compile(r"\x1b\[[\d;]*+m")
 _RULE = re.compile(r"[-*_=]{3,}|\* \* \*")
-_DATE = re.compile(r"\b\d{4}-\d\d-\d\d\b")
 _JUDGED_BYTES = 1024**2
 _MOST_LEVELS = 8
 _UNUSED = "a line before the first message"
@@ -120,7 +118,7 @@ def _conversation(lines: list[str], turns: list[Turn], offset: int) -> Conversat
     preamble = [line.strip() for line in lines[: turns[0].start] if line.strip()]
     title = next((line[2:].strip() for line in preamble if line.startswith(("# ", "#\xa0"))), None)
     ends = [*(turn.start for turn in turns[1:]), len(lines)]
-    times = times_of(turns, _day(preamble), offset)
+    times = times_of(turns, lines[: turns[0].start], offset)
     messages = [
         Message(
             role=turn.role,
@@ -134,14 +132,6 @@ def _conversation(lines: list[str], turns: list[Turn], offset: int) -> Conversat
     if unused := sum(not is_decoration(line) and line[2:].strip() != title for line in preamble):
         conversation.ignored[_UNUSED] = unused
     return finished(conversation)
-
-
-def _day(preamble: list[str]) -> date | None:
-    try:
-        found = _DATE.search("\n".join(preamble))
-        return date.fromisoformat(found[0]) if found else None
-    except ValueError:
-        return None
 
 
 def _trimmed(lines: list[str]) -> str:

@@ -6,12 +6,20 @@ from typing import NamedTuple
 from palacelog.sources._chats.model import Role
 
 # Every repetition is bounded, so matching a line takes constant time however long it is.
-_CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d{1,9})?)?(?:\s?[AaPp][Mm])?(?:\s?(?:Z|UTC|[+-]\d\d:?\d\d))?"
-_DAY = (
-    r"(?:\d{1,4}[./-]\d{1,2}[./-]\d{1,4}"
-    r"|\d{1,2} [A-Za-z]{3,9},? \d{4}|[A-Za-z]{3,9} \d{1,2},? \d{4})"
+_CLOCK = (
+    r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d{1,9})?)?(?:\s?[AaPp](?:[Mm]|\.[Mm]\.))?"
+    r"(?:\s?(?:Z|UTC|[+-]\d\d:?\d\d))?"
 )
-_STAMP = rf"(?:{_DAY}(?:(?:T|,? (?:at )?){_CLOCK})?|{_CLOCK})"
+_WEEKDAY = r"(?i:(?:mon|tue|wed|thu|fri|sat|sun)(?:[a-z]{0,3}day)?)"
+_MONTH = r"(?i:(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?)"
+_NTH = r"\d{1,2}(?:st|nd|rd|th)?"
+DAY = (
+    r"(?:\d{1,4}[./-]\d{1,2}[./-]\d{1,4}|\d{1,2}\. \d{1,2}\. \d{4}"
+    rf"|{_NTH}[ -]{_MONTH},?[ -]\d{{4}}|{_MONTH} {_NTH},? \d{{4}})"
+)
+# A month in another language is matched too, so that the message can name the date as the cause.
+_DATE = rf"(?:{_WEEKDAY},? )?(?:{DAY}|\d{{1,2}}\.? \w{{3,12}}\.? \d{{4}})"
+_STAMP = rf"(?:{_DATE}(?:(?:T|,? (?:at )?){_CLOCK})?|{_CLOCK})"
 _WORD = r"[^\W_](?:[\w.'’\u0300-\u036f-]{0,28}[^\W_]|[\w.'’\u0300-\u036f-]{0,28}[.\u0300-\u036f])?"
 _EMPHASIS = r"[*_]{0,3}"
 _LABEL = re.compile(
@@ -64,7 +72,8 @@ def lines_of(texts: list[str]) -> list[Line]:
 
 
 def _label(text: str) -> Label | None:
-    # Text copied from a web page has no-break spaces.
+    # Text copied from a web page has no-break spaces, and WhatsApp writes direction marks.
+    text = text.removeprefix("\u200e")
     found = _LABEL.match(text.replace("\xa0", " "))
     if not found:
         return None
