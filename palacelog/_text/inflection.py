@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from os.path import commonprefix
 
-from palacelog._text.stop_words import STOP_WORDS
+from palacelog._text.stop_words import evident_language
 from palacelog._text.terms import fold, stems
 
 _STEMMERS = dict(
@@ -32,9 +32,7 @@ _SHORTEST = 3
 
 def language_of(text: str, terms: set[str], usual: str) -> str:
     """A short text's language, by its stop words, else by its letters, else the `usual` one."""
-    counts = {language: len(terms & words) for language, words in STOP_WORDS.items()}
-    language = max(counts, key=counts.__getitem__)
-    if counts[language] > 1:
+    if language := evident_language(terms):
         return language
     told = (code for code, some in _TELLING_LETTERS.items() if re.search(f"[{some}]", text.lower()))
     return usual if usual != "en" else next(told, "en")

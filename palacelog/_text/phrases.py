@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from itertools import pairwise
 
-from palacelog._text.stop_words import stop_words_of
+from palacelog._text.stop_words import STOP_WORDS, stop_words_of
 from palacelog._text.terms import fold
 from palacelog._text.vague_words import EMPTY, VAGUE
 
@@ -66,7 +66,7 @@ def key_phrases(counts: Counter[str], most: int, least: float = 1.5) -> list[str
 def named_things(text: str, most: int, *, is_code: bool = False) -> list[str]:
     """The names in prose, or what code defines, the most frequent first."""
     names = Counter((_DEFINED if is_code else _NAME).findall(text[:_MOST_CHARACTERS]))
-    stop = stop_words_of(set())
+    stop = STOP_WORDS["en"]
     return [
         name
         for name, _ in names.most_common()

@@ -43,9 +43,13 @@ no nos o onde os ou para por porque qual quando que quem sao se sem seu sua tem 
 STOP_WORDS = {language: frozenset(words.split()) for language, words in _WORDS.items()}
 
 
-def stop_words_of(words: set[str]) -> frozenset[str]:
-    """The stop words of the language that folded words seem to be in. English wins a tie."""
+def evident_language(words: set[str]) -> str | None:
+    """The language whose stop words are among these folded words. English wins a tie."""
     counts = {language: len(words & some) for language, some in STOP_WORDS.items()}
     language = max(counts, key=counts.__getitem__)
     # One word proves nothing: "son", "die" and "ten" are English too.
-    return STOP_WORDS[language if counts[language] > 1 else "en"]
+    return language if counts[language] > 1 else None
+
+
+def stop_words_of(words: set[str]) -> frozenset[str]:
+    return STOP_WORDS[evident_language(words) or "en"]

@@ -6,6 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from palacelog._text.names import name_key
+from palacelog._text.statements.sentences import sentences
 from palacelog._text.switch_cues import LANGUAGES, TOOLS, Cues
 
 _LONGEST_SENTENCE = 600
@@ -14,10 +15,7 @@ _LONGEST_OBJECT = 4  # In words, as in "we migrated the billing API from".
 
 _TOOLS = frozenset(TOOLS.split())
 _PLACEHOLDERS = frozenset({"x", "y", "z", "b", "foo", "bar"})
-_FENCED = re.compile(r"(```|~~~).*?(?:\1|\Z)", re.DOTALL)
-_BLOCK_QUOTE = re.compile(r"^(?:[\w ]{1,40}: )?[ \t]*>.*", re.MULTILINE)
-_WRAP = re.compile(r"(?<=[\w,])\n(?=[a-zà-ž])")
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)\s+(?![?!])|\n")
+_SPEAKER_BEFORE_MARKUP = re.compile(r"^[\w ]{1,40}: (?=[ \t]*+(?:>|```|~~~))", re.MULTILINE)
 _OPEN_QUOTE = re.compile(r"[“«„‘][^”»’]*$|(?<!\w)'\w[^']*$|(?<!\w)'$")
 _WORD = re.compile(r"[\w'.-]*\w")
 _NAME_WORD = re.compile(r" ?`?((?:[.@](?=\w))?\w(?:[\w./@'-]*\w)?[+#]*)`?")
@@ -37,11 +35,11 @@ def switches(text: str) -> list[Switch]:
     spoken = [cues for cues in LANGUAGES if any(stem in lowered for stem in cues.stems.split())]
     if not spoken:
         return []
-    prose = _BLOCK_QUOTE.sub("", _FENCED.sub("\n", text.replace("\r", "")))
-    sentences = _SENTENCE_END.split(_WRAP.sub(" ", prose.replace("*", "")))
+    text = _SPEAKER_BEFORE_MARKUP.sub("", text)
+    said = (text[start:end].replace("*", "") for start, end in sentences(text))
     found = (
         switch
-        for sentence in sentences
+        for sentence in said
         if len(sentence) <= _LONGEST_SENTENCE and not {"?", "¿"} & set(sentence)
         for cues in spoken
         for switch in _reader(cues).read(" ".join(sentence.split()))
@@ -98,9 +96,9 @@ class _Reader:
         stops = found or _CLOSED.match(sentence, end)
         if not (stops and 0 < len(words) <= _LONGEST_NAME) or name[0].isdigit():
             return None, end
-        return None if _FILE.search(name) or name.lower() in _PLACEHOLDERS else self._uninflected(
-            name
-        ), end
+        if _FILE.search(name) or name.lower() in _PLACEHOLDERS:
+            return None, end
+        return self._uninflected(name), end
 
     def _uninflected(self, name: str) -> str:
         stems = (name.removesuffix(ending) for ending in ("", *self._endings))

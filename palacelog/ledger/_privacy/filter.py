@@ -22,7 +22,6 @@ _PLAIN = "plain"
 _LOOKALIKE = "lookalike"  # Key<Private> or <private key>: a tag only if something closes it
 _INLINE = "inline"  # in a code span, beside other text
 _FENCED = "fenced"
-_MENTION = "mention"  # alone in a code span
 _QUOTED = (_INLINE, _FENCED)
 
 
