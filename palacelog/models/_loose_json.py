@@ -13,6 +13,7 @@ _TOKEN = re.compile(r""""(?:[^"\\]|\\.)*+"?|(?<!\w)'(?:[^'\\\n]|\\.)*+'|//[^\n]*
 _CLOSERS = {"{": "}", "[": "]"}
 _LONGEST = 100_000
 _STARTS_TRIED = 8
+_MOST_YAML_BRACKETS = 100  # PyYAML takes time in the square of their depth.
 
 
 def objects_in(reply: str) -> Iterator[dict[str, Any]]:
@@ -52,7 +53,9 @@ def _parsed(text: str) -> Any:
     try:
         return json.loads(text, strict=False)
     except (ValueError, RecursionError):
+        if text.count("[") + text.count("{") > _MOST_YAML_BRACKETS:
+            return None
         try:  # YAML takes single quotes and bare words. This loader builds no objects.
             return yaml.load(text, yaml.BaseLoader)
-        except (yaml.YAMLError, ValueError, RecursionError):
+        except (yaml.YAMLError, OverflowError, ValueError, RecursionError):
             return None

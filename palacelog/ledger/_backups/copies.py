@@ -35,6 +35,8 @@ def check_foreign(path: Path, *, triggers: bool) -> None:
                     raise SourceError(f"it holds a {kind} that palacelog does not make")
     except sqlite3.DatabaseError as error:
         raise SourceError(f"SQLite cannot read it: {_database.cause_of(error)}") from None
+    except UnicodeDecodeError:  # SQLite's message quotes the damaged bytes.
+        raise SourceError("SQLite cannot read it: its schema is damaged") from None
 
 
 def check_copy(path: Path) -> None:

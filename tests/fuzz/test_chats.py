@@ -1,0 +1,83 @@
+import json
+
+import pytest
+import zstandard
+
+from palacelog.sources._chats.model import Conversation
+from palacelog.sources._chats.reading import read_chats
+from tests.fuzz.mutations import chances, damaged, jumble, with_odd_value
+from tests.sources.chats.chat_samples import WRITERS, zipped
+
+SAID = [("user", "Why GraphQL? 🍐"), ("assistant", "One round trip."), ("user", "Good")]
+TRANSCRIPT_PIECES = [
+    *("User: a b?\n", "Assistant: c.\n", "**You:**", "## User\n", "> why?\n", "Kai: so it is.\n"),
+    *("[25/03/2026, 09:00] ", "[1/2/26 25:61] ", "[9999-12-31 23:59 -2359] ", "[09:00] ", "\n"),
+    *("0001-01-01\n", "1 May 2026\n", "# Title\n", "=== Session 2 ===\n", "---\n", "```\n", " "),
+    *("Claude Code v2\n", "⏺ Read(a)\n", "  ⎿ b\n", "❯ ", "\ufeff", "\x1b[1m", "\u200e"),
+]
+
+
+@pytest.fixture
+def check(tmp_path):
+    """Any file gives something, and each result is a chat that can be stored or a reason."""
+
+    def check(data):
+        (tmp_path / "chat").write_bytes(data)
+        results = list(read_chats(tmp_path / "chat"))
+        assert results, data
+        for result in results:
+            if isinstance(result, Conversation):
+                for message in result.messages:
+                    assert b"\0" not in message.text.encode(), data
+                    assert message.time is None or message.time.timestamp() > 0, data
+            else:
+                assert len(result.reason.split("\n")) == 1, data
+
+    return check
+
+
+def stored(name, data):
+    return zipped({"users.json": [], "a/2026-03-02.json": data}) if name == "slack" else data
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_damaged_bytes(check, name):
+    data = WRITERS[name](SAID).encode()
+    for chance in chances(40):
+        check(stored(name, damaged(data, chance)))
+
+
+@pytest.mark.parametrize("name", [name for name in WRITERS if name != "transcript"])
+def test_odd_values(check, name):
+    text = WRITERS[name](SAID)
+    records = [json.loads(line) for line in (text.splitlines() if text[0] == "{" else [text])]
+    for chance in chances(40):
+        changed = [with_odd_value(one, chance) if chance.random() < 0.6 else one for one in records]
+        check(stored(name, "\n".join(map(json.dumps, changed)).encode()))
+
+
+@pytest.mark.parametrize(
+    "pack",
+    [
+        lambda text: zipped({"é/a.json": text, "b.json": text}),
+        lambda text: zstandard.compress(text.encode()),
+        lambda text: text.encode("utf-16"),
+    ],
+    ids=["zip", "zstd", "utf-16"],
+)
+def test_damaged_wrappings(check, pack):
+    data = pack(WRITERS["chatgpt"](SAID))
+    for chance in chances(60):
+        check(damaged(data, chance))
+
+
+def test_jumbled_transcripts(check):
+    for chance in chances(200):
+        check(jumble(TRANSCRIPT_PIECES, chance, 20).encode())
+
+
+def test_logs_joined_in_any_order(check):
+    names = ("claude-code", "codex", "gemini-cli", "antigravity", "plain")
+    lines = [line for name in names for line in WRITERS[name](SAID).splitlines()]
+    for chance in chances(60):
+        check(jumble([*lines, *["\n"] * 20, "\r", "\ufeff", '{"cut'], chance, 20).encode())
