@@ -19,7 +19,7 @@ def test_an_edit_goes_with_a_drawer_that_was_purged_meanwhile(laptop, desktop, f
     desktop.pin(secret)
     laptop.purge(secret)
     meet(folder, desktop, laptop)
-    meet(folder, desktop, laptop)
+    laptop.replicate(folder, apply=True)
 
     assert held(laptop) == held(desktop) == ["Medlar"]
     for where in (bytes_on(folder), bytes_of(laptop.path), bytes_of(desktop.path)):
@@ -81,8 +81,7 @@ def test_what_was_purged_from_a_shared_wing_is_not_mined_again_there(
     said = chat(tmp_path, "s1", "Hello", "Hi", "The xylophone?", "Yes")
     laptop.mine(said, mode="convos", wing="work")
     laptop.mine(chat(tmp_path, "s2", "A xylophone of my own?"), mode="convos", wing="home")
-    laptop.purge(match="xylophone?")
-    laptop.purge(match="xylophone of")
+    laptop.purge(match="xylophone")
     laptop.replicate(folder, "work", apply=True)
     desktop.replicate(folder, apply=True)
     desktop.mine(said, mode="convos", wing="work")

@@ -24,6 +24,7 @@ from palacelog.palace._parts import Parts
 from palacelog.palace._purging import Purging
 from palacelog.palace._rehearsing import changes_during, check_plan
 from palacelog.palace._replication.known_remotes import Known, remembering
+from palacelog.palace._replication.placing import Placing, payload_of
 from palacelog.palace._replication.sharing import Sharing
 from palacelog.palace._replication.stragglers import stragglers
 
@@ -46,10 +47,10 @@ class Replicating:
         with self._opened() as (connection, remote):
             gap = self._gap(connection, remote)
             self._parts.views.catch_up(progress=self._progress)
-            placing = Sharing(self._parts, ())
+            placing = Placing(self._parts)
             for _, batch in self._leaving(connection, gap):
-                for record in (one for one in batch if one.state == "present"):
-                    wings_sent.update(filter(None, placing.wings_of(record)))
+                for one in batch:
+                    wings_sent.update(filter(None, placing.of(payload_of(one), one.header.origin)))
             received, changes = changes_during(
                 self._parts, lambda: pull(connection, remote, gap, self._progress)
             )
@@ -105,7 +106,8 @@ class Replicating:
         is_shared: Callable[[Record], bool] = sharing.is_shared if sharing else lambda _: True
         for batch in outgoing(connection, gap.leaving, is_shared):
             self._sent.update(events=len(batch), withheld=sum(r.state == "withheld" for r in batch))
-            is_refiled = is_refiled or bool(sharing and any(map(sharing.has_refiled, batch)))
+            if sharing and not is_refiled:
+                is_refiled = any(map(sharing.placing.has_refiled, batch))
             yield True, batch
         if sharing:
             signature, reached = self._known.judged or ("", {})
