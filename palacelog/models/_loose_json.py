@@ -13,6 +13,7 @@ _TOKEN = re.compile(r""""(?:[^"\\]|\\.)*+"?|(?<!\w)'(?:[^'\\\n]|\\.)*+'|//[^\n]*
 _CLOSERS = {"{": "}", "[": "]"}
 _LONGEST = 100_000
 _STARTS_TRIED = 8
+_DEEPEST = 50
 _MOST_YAML_BRACKETS = 100  # PyYAML takes time in the square of their depth.
 
 
@@ -36,6 +37,8 @@ def _balanced(text: str) -> str:
             continue
         if token in _CLOSERS:
             closers.append(_CLOSERS[token])
+            if len(closers) > _DEEPEST:
+                break
         elif token in ("}", "]"):
             if kept[-1] == ",":
                 kept.pop()

@@ -13,3 +13,4 @@ def test_request_tags_that_never_close():
 
 def test_a_reply_of_nothing_but_brackets():
     assert list(objects_in("[" * 50_000 + "{" * 1500)) == []
+    assert list(objects_in("{" + "[," * 50_000)) == []
