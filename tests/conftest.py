@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import sys
@@ -13,6 +14,7 @@ from tests.support import Outcome, write
 
 # Resolved before HOME is moved, so that the model is downloaded once.
 os.environ.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
+gc.set_threshold(50_000)  # With every library loaded, collecting takes a tenth of the time.
 
 
 @pytest.fixture(autouse=True)

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import pytest
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
+SEEDS = int(os.environ.get("PALACELOG_TEST_SEEDS", "2"))
 PALACELOG = (sys.executable, "-m", "palacelog")
 
 

@@ -53,7 +53,10 @@ def write(
     as_json: Json = False,
     folder: PalaceFolder = None,
 ) -> None:
-    """Add an entry."""
+    """Add an entry.
+
+    Example: palacelog diary write reviewer "Found a race in the token refresh"
+    """
     saved = opened(context, folder).write_diary(agent, given(entry), topic, wing)
     show_saved(saved, as_json=as_json)
 
@@ -66,7 +69,10 @@ def read(
     as_json: Json = False,
     folder: PalaceFolder = None,
 ) -> None:
-    """Print the last entries, the newest first."""
+    """Print the last entries, the newest first.
+
+    Example: palacelog diary read reviewer --last 5
+    """
     entries = opened(context, folder).read_diary(agent, last)
     if as_json:
         show_json(entries)

@@ -119,7 +119,10 @@ def add(
     as_json: Json = False,
     folder: PalaceFolder = None,
 ) -> None:
-    """Link two rooms."""
+    """Link two rooms.
+
+    Example: palacelog tunnels add orchard deploys shed releases
+    """
     id = opened(context, folder).add_tunnel(wing, room, other_wing, other_room, label)
     show_json({"id": id}) if as_json else show(f"Made tunnel {id[:8]}.")
 
@@ -130,14 +133,20 @@ def remove(
     id: Annotated[str, typer.Argument(metavar="ID", help="A tunnel's id, or the start of it.")],
     folder: PalaceFolder = None,
 ) -> None:
-    """Remove a tunnel that was made with `add`."""
+    """Remove a tunnel that was made with `add`.
+
+    Example: palacelog tunnels remove 7c2e9a1f
+    """
     opened(context, folder).remove_tunnel(id)
     show("Removed the tunnel.")
 
 
 @tunnels.command()
 def stats(context: typer.Context, as_json: Json = False, folder: PalaceFolder = None) -> None:
-    """Count the rooms, and the links between them."""
+    """Count the rooms, and the links between them.
+
+    Example: palacelog tunnels stats
+    """
     found = opened(context, folder).graph_stats()
     if as_json:
         show_json(found)

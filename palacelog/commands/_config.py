@@ -27,7 +27,10 @@ def config(context: typer.Context, as_json: Json = False, folder: PalaceFolder =
 
 @app.command("show")
 def show_all(context: typer.Context, as_json: Json = False, folder: PalaceFolder = None) -> None:
-    """Print every setting, with its default where the file states none."""
+    """Print every setting, with its default where the file states none.
+
+    Example: palacelog config show --json
+    """
     values = settings.current_settings()
     if _wants_json(context, as_json):
         show_json(values)
@@ -40,7 +43,10 @@ def show_all(context: typer.Context, as_json: Json = False, folder: PalaceFolder
 def get(
     context: typer.Context, key: Key, as_json: Json = False, folder: PalaceFolder = None
 ) -> None:
-    """Print one setting."""
+    """Print one setting.
+
+    Example: palacelog config get embedding_model
+    """
     value = settings.current_setting(key)
     if _wants_json(context, as_json):
         show_json(value)
@@ -57,21 +63,30 @@ def set_one(
     ],
     folder: PalaceFolder = None,
 ) -> None:
-    """Check a value, then store it."""
+    """Check a value, then store it.
+
+    Example: palacelog config set context_tokens 600
+    """
     show(one_line(f"{key} is {_text(settings.set_setting(key, value))}"))
     _follow_up(context, key, folder)
 
 
 @app.command()
 def unset(context: typer.Context, key: Key, folder: PalaceFolder = None) -> None:
-    """Remove a setting from the file, so that its default holds."""
+    """Remove a setting from the file, so that its default holds.
+
+    Example: palacelog config unset context_tokens
+    """
     show(one_line(f"{key} is removed" if settings.unset_setting(key) else f"{key} was not set"))
     _follow_up(context, key, folder)
 
 
 @app.command()
 def check(context: typer.Context, as_json: Json = False, folder: PalaceFolder = None) -> None:
-    """Check config.json, the model's name, wing_config.json and the agent files."""
+    """Check config.json, the model's name, wing_config.json and the agent files.
+
+    Example: palacelog config check
+    """
     problems = settings.all_problems()
     if _wants_json(context, as_json):
         show_json({"ok": not problems, "problems": problems})

@@ -93,11 +93,14 @@ def add(
     wing: _Wings = None,
     all_wings: _AllWings = False,
     minutes: Annotated[
-        float, typer.Option("--minutes", metavar="N", help="The time between exchanges.")
+        float, typer.Option("--every", metavar="MINUTES", help="The time between exchanges.")
     ] = 5,
     folder: PalaceFolder = None,
 ) -> None:
-    """Save a remote, or change one. The worker begins at once, so preview it first."""
+    """Save a remote, or change one. The worker begins at once, so preview it first.
+
+    Example: palacelog remote add sync ~/Sync/memory --every 10
+    """
     saved = opened(context, folder).add_remote(
         name, location, wing, all_wings=all_wings, minutes=minutes
     )
@@ -108,7 +111,10 @@ def add(
 def list_remotes(
     context: typer.Context, as_json: Json = False, folder: PalaceFolder = None
 ) -> None:
-    """List the saved remotes, and how far behind each is."""
+    """List the saved remotes, and how far behind each is.
+
+    Example: palacelog remote list
+    """
     saved = opened(context, folder).remotes()
     if as_json:
         show_json(saved)
@@ -120,7 +126,10 @@ def list_remotes(
 
 @app.command()
 def remove(context: typer.Context, name: _Name, folder: PalaceFolder = None) -> None:
-    """Stop replicating with a remote. Nothing is deleted, here or there."""
+    """Stop replicating with a remote. Nothing is deleted, here or there.
+
+    Example: palacelog remote remove sync
+    """
     opened(context, folder).remove_remote(name)
     show(one_line(f"{name} is no longer replicated with."))
 

@@ -68,7 +68,10 @@ def feeds(context: typer.Context, as_json: Json = False, folder: PalaceFolder = 
 
 @app.command("list")
 def list_all(context: typer.Context, as_json: Json = False, folder: PalaceFolder = None) -> None:
-    """Show each feed, with what waits and what went wrong."""
+    """Show each feed, with what waits and what went wrong.
+
+    Example: palacelog feeds list --json
+    """
     _show(context, opened(context, folder).feeds(), as_json)
 
 
@@ -78,7 +81,10 @@ def test(
     name: Annotated[str, typer.Argument(metavar="NAME", help="A feed.")],
     folder: PalaceFolder = None,
 ) -> None:
-    """Post one line that holds no memory."""
+    """Post one line that holds no memory.
+
+    Example: palacelog feeds test team
+    """
     opened(context, folder).test_feed(name)
     show(one_line(f"Posted to {name}."))
 
@@ -92,7 +98,10 @@ def post(
     as_json: Json = False,
     folder: PalaceFolder = None,
 ) -> None:
-    """Post what is due now, as the worker would."""
+    """Post what is due now, as the worker would.
+
+    Example: palacelog feeds post
+    """
     found = opened(context, folder).post_feeds(*names or ())
     _show(context, found, as_json)
     notice(f"Posted {counted(sum(one.posted for one in found), 'observation')}.")

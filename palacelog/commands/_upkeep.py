@@ -21,7 +21,7 @@ def status(context: typer.Context, as_json: Json = False, folder: PalaceFolder =
         show_json(found)
         return
     wings = ", ".join(f"{name} ({count:,})" for name, count in found.wings.items())
-    lag = ", ".join(f"{name} {events:,}" for name, events in found.lag.items())
+    lag = ", ".join(f"{name} {events:,}" for name, events in found.lag.items() if events)
     show_table(
         [
             ("Palace", found.palace),
@@ -61,7 +61,9 @@ def log(
             entry.action,
             entry.summary,
             entry.about or "",
-            f"events {entry.first_event}-{entry.last_event}",
+            f"event {entry.last_event}"
+            if entry.first_event == entry.last_event
+            else f"events {entry.first_event}-{entry.last_event}",
         )
         for entry in entries
     )

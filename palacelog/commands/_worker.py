@@ -19,26 +19,38 @@ def worker(folder: PalaceFolder = None) -> None:
 
 @app.command()
 def start(context: typer.Context, as_json: Json = False, folder: PalaceFolder = None) -> None:
-    """Start the worker, unless it runs."""
+    """Start the worker, unless it runs.
+
+    Example: palacelog worker start
+    """
     _show(opened(context, folder).worker.start(), as_json=as_json)
 
 
 @app.command()
 def stop(context: typer.Context, folder: PalaceFolder = None) -> None:
-    """Stop the worker, and wait until it is gone."""
+    """Stop the worker, and wait until it is gone.
+
+    Example: palacelog worker stop
+    """
     was_running = opened(context, folder).worker.stop()
     show("The worker has stopped." if was_running else "The worker is not running.")
 
 
 @app.command()
 def restart(context: typer.Context, as_json: Json = False, folder: PalaceFolder = None) -> None:
-    """Stop the worker and start another."""
+    """Stop the worker and start another.
+
+    Example: palacelog worker restart
+    """
     _show(opened(context, folder).worker.restart(), as_json=as_json)
 
 
 @app.command()
 def status(context: typer.Context, as_json: Json = False, folder: PalaceFolder = None) -> None:
-    """Say whether the worker runs."""
+    """Say whether the worker runs.
+
+    Example: palacelog worker status --json
+    """
     _show(opened(context, folder).worker.status(), as_json=as_json)
 
 

@@ -95,7 +95,11 @@ def connect(path: Path, patience: float = BUSY_SECONDS) -> sqlite3.Connection:
     connection = sqlite3.connect(
         path, timeout=patience, isolation_level=None, check_same_thread=False
     )
-    connection.execute("PRAGMA synchronous = FULL")
+    try:
+        connection.execute("PRAGMA synchronous = FULL")  # The first statement reads the schema.
+    except UnicodeDecodeError:
+        connection.close()
+        raise sqlite3.DatabaseError("Could not decode its schema") from None
     connection.execute("PRAGMA fullfsync = ON")  # On macOS a plain fsync is not durable.
     connection.execute("PRAGMA secure_delete = ON")
     return connection

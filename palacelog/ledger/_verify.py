@@ -149,6 +149,8 @@ def _problems(connection: sqlite3.Connection) -> Iterator[str]:
 
 def _chain_problems(connection: sqlite3.Connection) -> Iterator[str]:
     purged = purged_events(connection)
+    seated = connection.execute("SELECT origin FROM heads WHERE seat IS NOT NULL")
+    written_here = {origin for (origin,) in seated}
     tips: dict[str, tuple[int, int, bytes]] = {}
     expected = 1
     rows = connection.execute(
@@ -168,7 +170,9 @@ def _chain_problems(connection: sqlite3.Connection) -> Iterator[str]:
                 if (header.origin, header.sequence) in purged:
                     if (state, salt, body) != ("purged", None, None):
                         raise Unsound("a purge lists it, but it is not erased")
-                elif (state, salt, body) != ("withheld", None, None) or is_purge(header):
+                elif (state, salt, body) != ("withheld", None, None) or (
+                    is_purge(header) or header.origin in written_here
+                ):
                     _check_present(connection, number, header, state, salt, body)
             except Unsound as problem:
                 yield f"event {number}: {problem}"

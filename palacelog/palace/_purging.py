@@ -105,7 +105,9 @@ class Purging:
             with self._ledger.connection() as connection:
                 scrub(connection)
             _remove_leftovers(layout)
-            parts.views.rebuild(progress)
+            if not parts.views.is_current():  # As they are after a restore.
+                parts.views.rebuild(progress)
+            parts.views.catch_up(progress=progress)
             parts.vectors.discard(keeping=parts.views.read(embedded_hashes))
             notices = renew_backups()
             try:

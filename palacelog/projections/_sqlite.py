@@ -28,6 +28,14 @@ class Busy(PalaceError):
 
 
 _kept: ContextVar[dict["DerivedFile", Connection] | None] = ContextVar("kept", default=None)
+_opening: ContextVar["DerivedFile"] = ContextVar("opening")
+# One for every file, since an engine keeps the statements that it has compiled.
+_engine = create_engine(
+    "sqlite://",
+    creator=lambda: _opening.get()._connect(),
+    poolclass=NullPool,
+    query_cache_size=1000,
+)
 
 
 @contextmanager
@@ -48,12 +56,11 @@ class DerivedFile:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._engine = create_engine("sqlite://", creator=self._connect, poolclass=NullPool)
 
     def create(self) -> None:
         self.delete()
         private_file(self.path)
-        with self._explained(), self._engine.connect() as connection:
+        with self._explained(), self._open() as connection:
             connection.exec_driver_sql("PRAGMA journal_mode = WAL")
 
     def delete(self) -> None:
@@ -77,7 +84,7 @@ class DerivedFile:
         """One consistent snapshot, which holds up no writer."""
         idle = _kept.get()
         with self._explained(), ExitStack() as closer:
-            connection = (idle or {}).pop(self, None) or self._engine.connect()
+            connection = (idle or {}).pop(self, None) or self._open()
             closer.callback(connection.close)
             connection.exec_driver_sql("BEGIN")
             yield connection
@@ -88,11 +95,15 @@ class DerivedFile:
 
     @contextmanager
     def writing(self, patience: float = _BUSY_SECONDS) -> Iterator[Connection]:
-        with self._explained(), self._engine.begin() as connection:
+        with self._explained(), self._open() as connection, connection.begin():
             connection.exec_driver_sql(f"PRAGMA busy_timeout = {int(patience * 1000)}")
             connection.exec_driver_sql("PRAGMA synchronous = NORMAL")
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
+
+    def _open(self) -> Connection:
+        _opening.set(self)
+        return _engine.connect()
 
     def _connect(self) -> sqlite3.Connection:
         address = f"{self.path.as_uri()}?mode=rw"

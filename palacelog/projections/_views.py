@@ -44,6 +44,16 @@ class Views:
     def position(self) -> int:
         return self.read(_runner.checkpoint).number
 
+    def is_current(self) -> bool:
+        """Whether they can be read without a replay, and no older generation is left."""
+        file = self._current()
+        try:
+            with file.reading() as connection:
+                self._check(connection)
+        except Damaged:
+            return False
+        return all(path.name.startswith(file.path.name) for path in self._folder.glob("views-*"))
+
     def catch_up(
         self,
         seconds: float = math.inf,

@@ -60,6 +60,8 @@ def _extracted(connection: Connection, scope: Scope, session: str) -> Session | 
         return None
     observed = in_order(connection, scope._replace(kinds=("observation",)), _OBSERVATIONS)[::-1]
     works = [(one, one.work) for one in observed if one.work]
+    completed = _last(one.title or "" for one, _ in works if one.label not in _LOOKING)
+    findings = (one for _, work in works for one in _findings(work.conclusion))
     closing = "".join(one.text for one in in_order(connection, talk, 1))
     return Session(
         session=session,
@@ -69,8 +71,10 @@ def _extracted(connection: Connection, scope: Scope, session: str) -> Session | 
         drawers=count(connection, scope),
         request=_request(in_order(connection, talk, 5, newest_first=False)),
         investigated=_last(one for _, work in works for one in (*work.looked_up, *work.files_read)),
-        learned=_last(one for _, work in works for one in _findings(work.conclusion)),
-        completed=_last(one.title or "" for one, _ in works if one.label not in _LOOKING),
+        learned=_last(
+            one for one in findings if not any(done.lower() in one.lower() for done in completed)
+        ),
+        completed=completed,
         next_steps=_next_steps([work for _, work in works], closing),
     )
 

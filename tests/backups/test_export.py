@@ -112,7 +112,7 @@ def last_forged(**changes):
         (last_changed(body="{}"), "event 3: its payload does not match"),
         (last_changed(salt="zz"), "line 3 is not an exported event"),
         (last_changed(state="purged", salt=None, body=None), "no purge lists it"),
-        (last_changed(state="withheld", salt=None, body=None), "neither present nor purged"),
+        (last_changed(state="lost", salt=None, body=None), "neither present"),
         (last_forged(closes=0), "the rest of its unit is missing"),
         (last_forged(clock=2**63), "impossible value"),
         (last_forged(happened_at="yesterday"), "impossible value"),

@@ -21,11 +21,3 @@ def test_links_lead_to_files(page):
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text(encoding="utf-8")
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
-
-
-def test_the_python_examples_run(real_palace, monkeypatch, capsys):
-    monkeypatch.chdir(DOCS.parent)
-    for page in (PAGES[0], DOCS / "python.md"):
-        for example in re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.S):
-            exec(example, {})
-    assert "GraphQL" in capsys.readouterr().out

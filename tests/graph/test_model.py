@@ -120,7 +120,7 @@ def test_the_order_of_arrival_does_not_matter(palace, seed):
     def content(arrivals):
         engine = create_engine("sqlite://")
         with engine.begin() as connection:
-            _runner.create(connection, 0)
+            _runner.create(connection, palace._recording.ledger)
             for number, unit in enumerate(arrivals):
                 renumbered = [event._replace(number=number + 1) for event in unit]
                 Graph().apply(Batch(connection, number, [renumbered], dict))

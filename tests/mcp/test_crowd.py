@@ -7,10 +7,13 @@ from tests.support import many_messages, run
 
 
 def test_servers_hooks_and_a_mine_write_at_once(connect, shared, tmp_path):
-    def save(tools):
+    def save(way):
+        transport, tools = way
         tool = "mempalace_add_drawer" if tools == "mempalace" else "add_drawer"
         for number in range(10):
-            servers[tools].json(tool, wing="throng", room="saved", content=f"{tools} {number}")
+            servers[way].json(
+                tool, wing="throng", room="saved", content=f"{transport} {tools} {number}"
+            )
 
     def prompt(number):
         said = {"hook_event_name": "UserPromptSubmit", "prompt": f"Prompt {number}"}
@@ -18,12 +21,13 @@ def test_servers_hooks_and_a_mine_write_at_once(connect, shared, tmp_path):
         command = [*HOOK, "claude-code"]
         subprocess.run(command, input=stdin.encode(), env=shared, capture_output=True, check=True)
 
-    servers = {tools: connect("stdio", tools) for tools in ("all", "core", "mempalace")}
+    ways = [("stdio", "all"), ("stdio", "core"), ("stdio", "mempalace"), ("http", "all")]
+    servers = {way: connect(*way) for way in ways}
     chat = many_messages(tmp_path, 10, start=900)
-    with ThreadPoolExecutor(6) as pool:
+    with ThreadPoolExecutor(7) as pool:
         writing = [pool.map(save, servers), pool.map(prompt, range(3))]
         assert run("mine", chat, "--mode", "convos", "--wing", "throng", env=shared).code == 0
         for results in writing:
             list(results)
 
-    assert sum(servers["all"].json("list_rooms", wing="throng")["rooms"].values()) == 30 + 3 + 10
+    assert sum(servers[ways[0]].json("list_rooms", wing="throng")["rooms"].values()) == 40 + 3 + 10

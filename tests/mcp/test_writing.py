@@ -1,8 +1,6 @@
 import re
-from concurrent.futures import ThreadPoolExecutor
 
 from tests.mcp.clients import ids_in
-from tests.support import many_messages, run
 
 
 def test_a_note_is_saved_once_and_can_be_forgotten(server):
@@ -52,28 +50,6 @@ def test_a_diary_is_read_newest_first(server):
     assert [one["content"] for one in diary["entries"]] == ["third", "second"]
     assert (diary["total"], diary["showing"]) == (3, 2)
     assert "Reviewer" in [one["name"] for one in server.json("list_agents")["agents"]]
-
-
-def test_three_servers_the_worker_and_a_mine_write_at_once(connect, shared, tmp_path):
-    def save(transport, tools):
-        tool = "mempalace_add_drawer" if tools == "mempalace" else "add_drawer"
-        for number in range(25):
-            text = f"{transport} {tools} {number}"
-            clients[transport, tools].json(tool, wing="crowd", room="saved", content=text)
-
-    ways = [("stdio", "all"), ("stdio", "core"), ("stdio", "mempalace"), ("http", "all")]
-    clients = {way: connect(*way) for way in ways}
-    chat = many_messages(tmp_path, 40)
-    mine = ["mine", chat, "--mode", "convos", "--wing", "crowd", "--room", "mined"]
-
-    with ThreadPoolExecutor(len(ways)) as pool:
-        saving = [pool.submit(save, *way) for way in ways]
-        assert run(*mine, env=shared).code == 0
-        for one in saving:
-            one.result()
-
-    rooms = clients["stdio", "all"].json("list_rooms", wing="crowd")["rooms"]
-    assert rooms == {"mined": 40, "saved": 100}
 
 
 def test_a_drawer_is_updated_and_the_update_is_found_in_its_history_and_undone(server):

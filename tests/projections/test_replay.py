@@ -9,10 +9,10 @@ import pytest
 from palacelog import Palace
 from palacelog.projections import _runner
 from tests.player import Player
-from tests.support import write
+from tests.support import SEEDS, write
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(SEEDS * 2))
 def test_live_projections_equal_a_replay_wherever_its_batches_end(
     palace, tmp_path, monkeypatch, seed
 ):
@@ -35,11 +35,21 @@ def test_live_projections_equal_a_replay_wherever_its_batches_end(
         assert palace.verify() == live
 
 
+@pytest.fixture(scope="module")
+def played():
+    """The ledger of `filled`, once it has been made."""
+    return {}
+
+
 @pytest.fixture
-def filled(palace, tmp_path):
-    Player(palace, tmp_path, 0).play(12)
-    palace.set_identity("I am Atlas.")
-    palace.save("A note that is kept.", wing="Spelt So", hall="facts")
+def filled(palace, tmp_path, played):
+    if not played:
+        Player(palace, tmp_path, 0).play(12)
+        palace.set_identity("I am Atlas.")
+        palace.save("A note that is kept.", wing="Spelt So", hall="facts")
+        palace.close()
+        played["ledger.db"] = (palace.path / "ledger.db").read_bytes()
+    write(palace.path, played)
     palace.status()
     return palace
 

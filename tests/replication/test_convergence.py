@@ -1,6 +1,5 @@
 """Three replicas do random things, by wrong clocks and over exchanges that break off."""
 
-import os
 import random
 import time
 from contextlib import suppress
@@ -13,8 +12,8 @@ from palacelog.ledger._remotes.folder import Folder
 from tests.ledger.samples import sql
 from tests.player import Player
 from tests.replication.support import agree, bytes_on, held, meet
+from tests.support import SEEDS
 
-SEEDS = int(os.environ.get("PALACELOG_TEST_SEEDS", "2"))
 STEPS = 45
 YEAR = 365 * 86_400 * 10**9
 

@@ -7,7 +7,8 @@ from typing import Any, Literal
 Dialect = Literal["json", "jsonc", "json5"]
 
 _STRING = r""""(?:[^"\\\r\n]|\\\r\n|\\.)*+"|'(?:[^'\\\r\n]|\\\r\n|\\.)*+'"""
-_STRING_OR_COMMENT = re.compile(rf"{_STRING}|(//[^\r\n]*|/\*.*?\*/)", re.DOTALL)
+_UNCLOSED = r"""/\*.*|["'][^\r\n]*"""  # Taken whole, so that it is not searched again and again.
+_STRING_OR_COMMENT = re.compile(rf"{_STRING}|(//[^\r\n]*|/\*.*?\*/)|{_UNCLOSED}", re.DOTALL)
 _TOKEN = re.compile(rf"{_STRING}|[{{}}\[\],:]|[^\s{{}}\[\],:]+", re.DOTALL)
 _ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|\r\n|.)", re.DOTALL)
 _ESCAPED = dict(zip("bfnrtv0", "\b\f\n\r\t\v\0", strict=True))

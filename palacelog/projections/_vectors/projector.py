@@ -98,10 +98,11 @@ class Vectors:
             self._index.point_at(generation)
 
     def discard(self, keeping: Iterable[str]) -> None:
-        """Start an empty index, and erase the cached vectors of all but some texts."""
+        """Erase the cached vectors of all but some texts, and an index from before the purge."""
         with self._writing(timeout=-1):
             self._index.cache.keep_only(keeping)
-            self._index.point_at(self._index.create())
+            if not self._index.position():
+                self._index.point_at(self._index.create())
 
     def verify(self) -> list[str]:
         """Compare the index with the drawers. A damaged one is reported, and then replaced."""
