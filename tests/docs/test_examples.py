@@ -57,7 +57,7 @@ def test_every_command_has_an_example_that_parses(app):
         parse(app, re.search(r"Example: palacelog ([^>|\n]*)", command.help)[1])
 
 
-@pytest.mark.parametrize("page", filter(commands_of, GUIDES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(commands_of, GUIDES)], ids=lambda page: page.name)
 def test_the_commands_of_a_page_run(page, app, cli, palace, home, monkeypatch):
     monkeypatch.chdir(home.parent)
     monkeypatch.setattr("sys.stdin", io.StringIO("\n" * 9))  # Every question gets its default.

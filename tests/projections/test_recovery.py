@@ -155,6 +155,15 @@ def test_a_rebuild_and_a_move_embed_nothing_again(palace, tmp_path, embedded):
     assert set(palace.status().lag.values()) == {0}
 
 
+def test_no_memory_of_the_process_stays_in_a_young_index(palace):
+    for number in range(3):
+        palace.save(f"User: {prose(number, 6)}")
+        palace.wait()
+        files = [next(palace.path.rglob(name)) for name in ("data_level0.bin", "length.bin")]
+        assert [set(path.read_bytes()) for path in files] == [{0}, {0}]
+    assert palace.verify().ok
+
+
 def test_rebuild_suggests_the_nearest_projection(palace):
     palace.save("Quince")
     with pytest.raises(UsageError, match="Did you mean 'vectors'"):

@@ -123,11 +123,24 @@ class Generation:
         self._seal.unlink()
 
     def seal(self) -> None:
+        self._blank_unused_files()
         for path in [self.index, *self.index.rglob("*")]:
             with suppress(FileNotFoundError):
                 if (mode := stat.S_IMODE(path.stat().st_mode)) & 0o077:
                     path.chmod(mode & 0o700)
         write_atomically(self._seal, self._listing())
+
+    def _blank_unused_files(self) -> None:
+        """Until its first flush Chroma fills two files with whatever this process's heap held.
+
+        That may be purged text, or a secret that the privacy filter removed.
+        """
+        for links in self.index.glob("*/link_lists.bin"):
+            for name in () if links.stat().st_size else ("data_level0.bin", "length.bin"):
+                with links.with_name(name).open("r+b") as file:
+                    if (content := file.read()).strip(b"\0"):
+                        file.seek(0)
+                        file.write(bytes(len(content)))
 
     def _listing(self) -> bytes:
         lines = [
