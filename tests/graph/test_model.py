@@ -11,6 +11,7 @@ from palacelog import NotFoundError, UsageError
 from palacelog.projections import _runner
 from palacelog.projections._graph.projector import Graph
 from palacelog.projections._projector import Batch
+from tests.support import SEEDS
 
 DAYS = 30
 OPEN = DAYS + 1
@@ -93,7 +94,7 @@ def play(palace, chance, steps):
     return history
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(SEEDS))
 def test_the_graph_agrees_with_the_model(palace, monkeypatch, seed):
     kg, chance = palace.graph, random.Random(seed)
     history = play(palace, chance, 60)
