@@ -5,17 +5,15 @@ The entries are the sentences of the chats in a folder. Each has its date and an
     python benchmarks/aaak.py CHATS
 """
 
-import argparse
 import json
 import random
 import re
 import statistics
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from _failure import BenchmarkError, run
-from huggingface_hub import hf_hub_download
-from tokenizers import Tokenizer
+from _tokenizers import Count, chats_and_counters
 
 from palacelog._text.aaak import SPEC, Entry, render
 from palacelog._text.names import make_id
@@ -23,55 +21,35 @@ from palacelog._text.tokens import count_tokens
 from palacelog.sources._chats.model import Conversation
 from palacelog.sources._chats.reading import read_chats
 
-_TOKENIZERS = ("openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M-Instruct")
 _FENCED = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 _BREAK = re.compile(r"(?<=[.!?])\s+|\n")
 _WORDS = range(5, 61)
 _BLOCK = 6  # About as many entries as a wake-up holds.
 
-Count = Callable[[str], int]
-
 
 def main() -> None:
-    options = _options()
+    folder, counters = chats_and_counters(__doc__)
     chats = [
         chat
-        for path in sorted(options.chats.rglob("*"))
+        for path in sorted(folder.rglob("*"))
         if path.is_file()
         for chat in read_chats(path)
         if isinstance(chat, Conversation)
     ]
     entries = list({entry.text: entry for chat in chats for entry in _entries(chat)}.values())
     if len(entries) < 2 * _BLOCK:
-        raise BenchmarkError(f"{options.chats} holds too few sentences of chats")
+        raise BenchmarkError(f"{folder} holds too few sentences of chats")
     names = {Path(chat.cwd).name for chat in chats if chat.cwd}
     names |= {one.speaker for chat in chats for one in chat.messages if one.speaker}
     messages = [one.text for chat in chats for one in chat.messages if one.text]
     report: dict[str, object] = {"conversations": len(chats), "entries": len(entries)}
-    for name in options.tokenizer or _TOKENIZERS:
-        count = _counter(name)
+    for name, count in counters.items():
         report[name] = {
             "saving": _savings(entries, sorted(names), count),
             "specification tokens": count(SPEC),
             "estimate / real": _agreements(entries, messages, count),
         }
     print(json.dumps(report, indent=2))
-
-
-def _options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("chats", type=Path, help="a folder of chats, in any format that is mined")
-    parser.add_argument("--tokenizer", action="append", help="a hub model, or a tokenizer.json")
-    return parser.parse_args()
-
-
-def _counter(name: str) -> Count:
-    try:
-        path = name if Path(name).is_file() else hf_hub_download(name, "tokenizer.json")
-    except (OSError, ValueError) as error:
-        raise BenchmarkError(f"the tokenizer of {name} cannot be had: {error}") from error
-    tokenizer = Tokenizer.from_file(path).compile()
-    return lambda text: len(tokenizer.encode(text, add_special_tokens=False).ids)
 
 
 def _entries(chat: Conversation) -> Iterator[Entry]:

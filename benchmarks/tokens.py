@@ -7,35 +7,29 @@ words, the first of which begins with a letter. Only queries that have 20 hits a
     python benchmarks/tokens.py CHATS
 """
 
-import argparse
 import json
 import re
 import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 import anyio
 from _failure import BenchmarkError, run
 from _scratch import scratch_environment
-from huggingface_hub import hf_hub_download
+from _tokenizers import Count, chats_and_counters
 from mcp import Client, StdioServerParameters
-from tokenizers import Tokenizer
 
 from palacelog._text.tokens import count_tokens
 from palacelog.sources._chats.model import Conversation
 from palacelog.sources._chats.reading import read_chats
 
-_TOKENIZERS = ("openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M-Instruct")
 _HITS = 20
 _FETCHED = 2
 _LEAST_WORDS, _MOST_WORDS = 5, 12
 _INDEX_LINE = re.compile(r"^([0-9a-f]{8,})\|.*", re.MULTILINE)
-
-Count = Callable[[str], int]
 
 
 class Trial(NamedTuple):
@@ -47,16 +41,15 @@ class Trial(NamedTuple):
 
 
 def main() -> None:
-    options = _options()
-    counters = {name: _counter(name) for name in options.tokenizer or _TOKENIZERS}
-    queries = _queries(options.chats)
+    folder, counters = chats_and_counters(__doc__)
+    queries = _queries(folder)
     if not queries:
-        raise BenchmarkError(f"{options.chats} holds no chat that gives a query")
+        raise BenchmarkError(f"{folder} holds no chat that gives a query")
     with tempfile.TemporaryDirectory() as home:
         environment = scratch_environment(Path(home)) | {"PALACELOG_WORKER": "off"}
-        mine = [sys.executable, "-m", "palacelog", "mine", options.chats, "--mode", "convos"]
+        mine = [sys.executable, "-m", "palacelog", "mine", folder, "--mode", "convos"]
         if subprocess.run(mine, env=environment, stdout=sys.stderr, check=False).returncode:
-            raise BenchmarkError(f"{options.chats} could not be mined")
+            raise BenchmarkError(f"{folder} could not be mined")
         trials = anyio.run(_trials, environment, queries)
     if len(trials) < 2:
         raise BenchmarkError(f"{len(trials)} of {len(queries)} queries have {_HITS} hits")
@@ -64,22 +57,6 @@ def main() -> None:
     for name, count in {**counters, "palacelog's estimate": count_tokens}.items():
         report[name] = _figures(trials, count)
     print(json.dumps(report, indent=2))
-
-
-def _options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("chats", type=Path, help="a folder of chats, in any format that is mined")
-    parser.add_argument("--tokenizer", action="append", help="a hub model, or a tokenizer.json")
-    return parser.parse_args()
-
-
-def _counter(name: str) -> Count:
-    try:
-        path = name if Path(name).is_file() else hf_hub_download(name, "tokenizer.json")
-    except (OSError, ValueError) as error:
-        raise BenchmarkError(f"the tokenizer of {name} cannot be had: {error}") from error
-    tokenizer = Tokenizer.from_file(path).compile()
-    return lambda text: len(tokenizer.encode(text, add_special_tokens=False).ids)
 
 
 def _queries(folder: Path) -> list[str]:

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, get_args
 
 import msgspec
-import typer
 
 from palacelog._settings import Settings
 from palacelog.commands._main import build_app
@@ -48,7 +47,7 @@ def pages() -> dict[str, str]:
         "cli.md": [
             "# Commands",
             _CLI,
-            *_commands(typer.main.get_command(build_app()), "palacelog"),
+            *_commands(build_app(), "palacelog"),
         ],
         "mcp-tools.md": ["# MCP tools", _MCP, *_tools()],
         "http-routes.md": ["# HTTP routes", _HTTP, *_routes()],

@@ -86,7 +86,6 @@ def cli(configure, monkeypatch, capsys):
 
     def cli(*arguments):
         monkeypatch.setattr(sys, "argv", ["palacelog", *map(str, arguments)])
-        monkeypatch.setattr(sys, "excepthook", sys.excepthook)
         capsys.readouterr()
         with pytest.raises(SystemExit) as exit:
             main()

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -13,14 +13,12 @@ from palacelog.commands._options import PalaceFolder
 from palacelog.commands._output import notice, prepare_streams, show
 from palacelog.commands._table import COMMANDS
 
+_HELP = ["-h", "--help"]
 
-def build_app(arguments: Sequence[str] = ()) -> typer.Typer:
-    """With only the command that the arguments name, if they name one."""
-    app = typer.Typer(
-        no_args_is_help=True,
-        pretty_exceptions_enable=False,
-        context_settings={"help_option_names": ["-h", "--help"]},
-    )
+
+def build_app(arguments: Sequence[str] = ()) -> Any:
+    """The group of commands, with only the one that the arguments name, if they name one."""
+    app = typer.Typer(no_args_is_help=True, context_settings={"help_option_names": _HELP})
     app.callback()(_palacelog)
     every = [(panel, *item) for panel, commands in COMMANDS.items() for item in commands.items()]
     first = arguments[2:3] if "--palace" in arguments[:1] else arguments[:1]
@@ -31,7 +29,17 @@ def build_app(arguments: Sequence[str] = ()) -> typer.Typer:
             app.add_typer(command, name=name, rich_help_panel=panel)
         else:
             app.command(name, rich_help_panel=panel)(command)
-    return app
+    return _with_bare_flags(typer.main.get_command(app))
+
+
+def _with_bare_flags(command: Any) -> Any:
+    """Typer's help writes `<bool>` after a flag, as if it took a value."""
+    for option in command.get_params(typer.Context(command, help_option_names=_HELP)):
+        if getattr(option, "is_flag", False):
+            option.metavar = ""
+    for one in getattr(command, "commands", {}).values():
+        _with_bare_flags(one)
+    return command
 
 
 def _version(is_asked: bool) -> None:

@@ -6,7 +6,6 @@ from contextlib import closing
 from datetime import datetime
 
 import pytest
-import typer
 
 import palacelog
 from palacelog.commands._main import build_app
@@ -179,8 +178,15 @@ def test_version_and_shell_completion(cli, monkeypatch):
 
 
 def test_every_command_has_an_example_in_its_help():
-    commands = typer.main.get_command(build_app()).commands
+    commands = build_app().commands
     assert [name for name, one in commands.items() if f"palacelog {name}" not in one.help] == []
+
+
+@pytest.mark.parametrize("command", [[], ["search"], ["kg", "add"]])
+def test_help_shows_no_value_after_a_flag(cli, command):
+    said = cli(*command, "-h").out
+    assert "--help" in said
+    assert "bool" not in said
 
 
 def test_every_public_name_can_be_imported():

@@ -6,7 +6,6 @@ import shlex
 import shutil
 
 import pytest
-import typer
 
 from palacelog.commands._main import build_app
 from scripts.references import DOCS, pages
@@ -49,7 +48,7 @@ def parse(app, line):
 
 @pytest.fixture(scope="module")
 def app():
-    return typer.main.get_command(build_app())
+    return build_app()
 
 
 def test_every_command_has_an_example_that_parses(app):
