@@ -9,6 +9,7 @@ _PREAMBLE = re.compile(
     r"(?:can|could|would) (?:you|we)|let['’]?s|help me(?: to)?|i(?:['’]d| would) like (?:you )?to|"
     r"i want you to|we need to)\b[\s,.!:]*)+"
 )
+_NUMBERING = re.compile(r"^\(?\d{1,2}[.)] ", re.MULTILINE)
 
 
 def clipped(text: str, length: int) -> str:
@@ -23,7 +24,8 @@ def clipped(text: str, length: int) -> str:
 def asked_for(prompt: str, length: int) -> str:
     """The first sentences of a prompt that are a person's and not pasted, less their preamble."""
     said = ""
-    prompt = "\n".join(line if _is_typed(line) else "" for line in prompt[:2000].splitlines())
+    lines = _NUMBERING.sub("", prompt[:2000]).splitlines()
+    prompt = "\n".join(line if _is_typed(line) else "" for line in lines)
     for start, end in sentences(prompt):
         sentence = plain(prompt[start:end])
         preamble = None if said else _PREAMBLE.match(sentence)

@@ -77,3 +77,8 @@ def test_a_prompt_gets_strong_matches_only_when_that_is_turned_on(real_palace, c
     configure(embedding_model="all-MiniLM-L6-v2", prompt_matches=2)
     assert "Tuesdays" in injected("on which day do deploys go out?")["additionalContext"]
     assert injected("write a poem about a cat") is None
+
+
+def test_a_numbered_request_is_named_too(session, tmp_path):
+    session.turn("1. Water the young quince trees daily.\n2. Prune them.", "Done.")
+    assert ": Water the young quince trees daily." in Session(tmp_path, "s2").context()

@@ -47,7 +47,7 @@ class _Register(NamedTuple):
 
 class Drawers(Projector):
     NAME = "drawers"
-    VERSION = 2
+    VERSION = 3
 
     def apply(self, batch: Batch) -> None:
         wave = _Wave(batch)

@@ -8,7 +8,7 @@ const WING_AREA = 34000;
 const ROOM_AREA = 7000;
 const LINTEL = 30;
 const GAP = 4;
-const ALWAYS_DRAWN = 5;
+const DOORS_AT_REST = 14;
 
 export function floorPlan(rooms, tunnels) {
   const plan = h("div.plan");
@@ -24,7 +24,9 @@ export function floorPlan(rooms, tunnels) {
 
 function draw(plan, rooms, tunnels) {
   const size = (some) => some.reduce((total, room) => total + room.drawers, 0);
-  const linked = new Set(tunnels.slice(0, ALWAYS_DRAWN).flatMap(({ ends }) => ends.map(key)));
+  let doors = 0;
+  const atRest = tunnels.filter(({ ends }, index) => (doors += ends.length) <= DOORS_AT_REST || !index);
+  const linked = new Set(atRest.flatMap(({ ends }) => ends.map(key)));
   const marked = rooms.map((room) => ({ ...room, isLinked: linked.has(key(room)) }));
   const wings = [...Map.groupBy(marked, (room) => room.wing)]
     .map(([name, rooms]) => ({ name, rooms, drawers: size(rooms) }));
@@ -63,7 +65,7 @@ function draw(plan, rooms, tunnels) {
   function light(room) {
     const own = drawn.filter(({ ends }) => room && ends.some((end) => key(end) === key(room)));
     overlay.classList.toggle("lit", own.length > 0);
-    fill(overlay, (own.length ? own : drawn.slice(0, ALWAYS_DRAWN)).map(passage));
+    fill(overlay, (own.length ? own : drawn.slice(0, atRest.length)).map(passage));
   }
 
   light(null);
@@ -77,7 +79,8 @@ const key = ({ wing, room }) => `${wing}\n${room}`;
 function laidOut(items, box, area) {
   const most = Math.max(1, Math.floor((box.width * box.height) / area));
   const bySize = (a, b) => b.drawers - a.drawers;
-  const largest = items.toSorted((a, b) => b.isLinked - a.isLinked || bySize(a, b)).slice(0, most).sort(bySize);
+  const [first, ...rest] = items.toSorted(bySize);
+  const largest = [first, ...rest.sort((a, b) => b.isLinked - a.isLinked)].slice(0, most).sort(bySize);
   const weighed = (item) => ({ ...item, weight: 0.5 + Math.sqrt(item.drawers / largest[0].drawers) });
   return tiles(largest.map(weighed), box);
 }
