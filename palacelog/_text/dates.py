@@ -15,6 +15,7 @@ _NUMERIC_YEAR_LAST = re.compile(
 _DIGITS_WITHOUT_CENTURY = re.compile(r"\d{2}|\d{6}")
 # dateutil reads GMT+2 as POSIX does: two hours west. People and JavaScript mean east.
 _NAME_BEFORE_OFFSET = re.compile(r"(?i)(?:GMT|UTC)(?=[+-]\d)")
+_EAST_ASIAN = re.compile(r"(\d{4}) ?[年년] ?(\d{1,2}) ?[月월] ?(\d{1,2}) ?[日号일]")
 
 
 def parse_when(value: When) -> date | datetime:
@@ -67,7 +68,7 @@ def _parse_loosely(text: str) -> date | datetime:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("error", parser.UnknownTimezoneWarning)
-            plain = _NAME_BEFORE_OFFSET.sub("", text)
+            plain = _NAME_BEFORE_OFFSET.sub("", _EAST_ASIAN.sub(r"\1-\2-\3 ", text))
             one, other = (parser.parse(plain, default=default) for default in defaults)
         one.utcoffset()  # Refuses an offset of a day or more, which the parser lets through.
     except (ArithmeticError, ValueError, parser.UnknownTimezoneWarning):
