@@ -8,7 +8,7 @@ from typing import Any, get_args
 import msgspec
 
 from palacelog._settings import Settings
-from palacelog.commands._main import build_app
+from palacelog.commands._app import build_app
 from palacelog.mcp._arguments import Parameter, parameters_of
 from palacelog.mcp._endpoint import SETS, Offer
 from palacelog.mcp._toolset import Offered, Toolset

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from palacelog.commands import _output
+from palacelog.commands._hits import DEFAULT_LIMIT, show_hits
 from palacelog.commands._options import (
     Before,
     InHall,
@@ -18,11 +19,9 @@ from palacelog.commands._options import (
 )
 from palacelog.commands._output import inert, notice, show_json, show_table
 from palacelog.commands._rendering import (
-    fact_line,
     first_words,
     heading,
     origin,
-    shown_hit,
 )
 
 
@@ -44,7 +43,9 @@ def search(
     since: Since = None,
     before: Before = None,
     known_at: KnownAt = None,
-    limit: Annotated[int, typer.Option("--limit", metavar="N", help="The most hits to show.")] = 5,
+    limit: Annotated[
+        int, typer.Option("--limit", metavar="N", help="The most hits to show.")
+    ] = DEFAULT_LIMIT,
     rerank: Annotated[
         bool, typer.Option("--rerank", help="Have a second, slower model read the best hits.")
     ] = False,
@@ -71,17 +72,7 @@ def search(
         known_at=known_at,
         rerank=rerank,
     )
-    if as_json:
-        show_json(list(hits))
-    else:
-        facts = "\n".join(map(fact_line, hits.facts))
-        blocks = [facts, *(shown_hit(hit, explained=explain) for hit in hits)]
-        _output.show("\n\n".join(filter(None, blocks)) or "Nothing relevant.")
-    if hits.elsewhere:
-        wings = ", ".join(f"{name} ({count})" for name, count in hits.elsewhere.items())
-        notice(f"Other wings have matches: {wings}. Search without --wing to see them.")
-    for text in hits.notices:
-        notice(text)
+    show_hits(hits, as_json=as_json, explain=explain)
 
 
 def show(

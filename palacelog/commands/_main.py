@@ -1,70 +1,51 @@
-"""The application, and the one place where an error becomes a line and an exit code."""
+"""The entry point, and the one place where an error becomes a line and an exit code."""
 
+import os
 import sys
 from collections.abc import Sequence
-from importlib import import_module
-from typing import Annotated, Any
-
-import typer
 
 from palacelog._errors import PalaceError, UsageError
-from palacelog._version import VERSION
-from palacelog.commands._options import PalaceFolder
-from palacelog.commands._output import notice, prepare_streams, show
-from palacelog.commands._table import COMMANDS
-
-_HELP = ["-h", "--help"]
-
-
-def build_app(arguments: Sequence[str] = ()) -> Any:
-    """The group of commands, with only the one that the arguments name, if they name one."""
-    app = typer.Typer(no_args_is_help=True, context_settings={"help_option_names": _HELP})
-    app.callback()(_palacelog)
-    every = [(panel, *item) for panel, commands in COMMANDS.items() for item in commands.items()]
-    first = arguments[2:3] if "--palace" in arguments[:1] else arguments[:1]
-    for panel, name, place in [one for one in every if one[1] in first] or every:
-        module, _, attribute = place.partition(".")
-        command = getattr(import_module(f"palacelog.commands.{module}"), attribute)
-        if isinstance(command, typer.Typer):
-            app.add_typer(command, name=name, rich_help_panel=panel)
-        else:
-            app.command(name, rich_help_panel=panel)(command)
-    return _with_bare_flags(typer.main.get_command(app))
-
-
-def _with_bare_flags(command: Any) -> Any:
-    """Typer's help writes `<bool>` after a flag, as if it took a value."""
-    for option in command.get_params(typer.Context(command, help_option_names=_HELP)):
-        if getattr(option, "is_flag", False):
-            option.metavar = ""
-    for one in getattr(command, "commands", {}).values():
-        _with_bare_flags(one)
-    return command
-
-
-def _version(is_asked: bool) -> None:
-    if is_asked:
-        show(f"palacelog {VERSION}")
-        raise typer.Exit
-
-
-def _palacelog(
-    folder: PalaceFolder = None,
-    version: Annotated[
-        bool, typer.Option("--version", callback=_version, is_eager=True, help="Print the version.")
-    ] = False,
-) -> None:
-    """Long-term memory for AI assistants, kept on this machine."""
+from palacelog.commands._hits import DEFAULT_LIMIT, show_hits
+from palacelog.commands._output import notice, prepare_streams
+from palacelog.palace._palace import Palace
 
 
 def main() -> None:
     prepare_streams()
     try:
-        build_app(sys.argv[1:])(prog_name="palacelog")
+        _run(sys.argv[1:])
     except PalaceError as error:
         notice(f"palacelog: {error}")
         sys.exit(2 if isinstance(error, UsageError) else 1)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # For the last flush.
+        sys.exit(1)
     except OSError as error:
         cause = f"{error.filename}: {error.strerror}" if error.filename else error
         notice(f"palacelog: {cause}")
         sys.exit(1)
+    except KeyboardInterrupt:
+        sys.exit(130)
+    sys.exit(0)
+
+
+def _run(arguments: Sequence[str]) -> None:
+    """Typer's parser loads pydantic, which takes longer than a warm search. A plain one skips it."""
+    match arguments:
+        case ["search", *words] if _are_plain(words):
+            _search(words, None)
+        case ["--palace", folder, "search", *words] if _are_plain(words):
+            _search(words, folder)
+        case _:
+            from palacelog.commands._app import build_app
+
+            build_app(arguments)(prog_name="palacelog")
+
+
+def _are_plain(words: Sequence[str]) -> bool:
+    return bool(words) and not any(word.startswith("-") for word in words)
+
+
+def _search(words: Sequence[str], folder: str | None) -> None:
+    with Palace(folder, worker=True, notify=notice) as palace:
+        show_hits(palace.search(" ".join(words), DEFAULT_LIMIT))

@@ -8,7 +8,7 @@ from datetime import datetime
 import pytest
 
 import palacelog
-from palacelog.commands._main import build_app
+from palacelog.commands._app import build_app
 from tests.support import EXAMPLES, PALACELOG, run, write
 
 DRAWER_KEYS = {"id", "text", "wing", "room", "hall", "kind", "time", "source", "session", "tokens"}
@@ -187,6 +187,15 @@ def test_help_shows_no_value_after_a_flag(cli, command):
     said = cli(*command, "-h").out
     assert "--help" in said
     assert "bool" not in said
+
+
+@pytest.mark.parametrize("words", [["quince", "jam"], ["zzzz"], [" "]])
+def test_a_search_without_options_answers_like_one_with_them(cli, palace, words):
+    for number in range(7):
+        palace.save(f"Quince jam, batch {number}")
+    palace.wait()
+    parsed = cli("search", "--", *words)
+    assert cli("search", *words) == cli("--palace", palace.path, "search", *words) == parsed
 
 
 def test_every_public_name_can_be_imported():

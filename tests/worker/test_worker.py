@@ -57,14 +57,16 @@ def test_it_hands_chroma_to_a_process_that_asks(served, tmp_path, monkeypatch):
     assert served.search("quince").notices == []
 
 
-def test_a_warm_search_loads_no_heavy_library(served):
+@pytest.mark.parametrize("options", [[], ["--limit", "3"]])
+def test_a_warm_search_loads_no_heavy_library(served, options):
     served.save("Quince")
     served.wait()
-    command = [sys.executable, "-X", "importtime", *PALACELOG[1:], "search", "quince"]
+    command = [sys.executable, "-X", "importtime", *PALACELOG[1:], "search", "quince", *options]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "Quince" in done.stdout
     assert "typer" in loaded
+    assert options or "pydantic" not in loaded
     assert loaded.isdisjoint({"sqlalchemy", "chromadb", "numpy", "onnxruntime", "alembic", "rich"})
 
 
