@@ -30,7 +30,7 @@ def main() -> None:
 
 
 def _run(arguments: Sequence[str]) -> None:
-    """Typer's parser loads pydantic, which takes longer than a warm search. A plain one skips it."""
+    """Typer's parser loads pydantic, which is slower than a warm search. A plain one skips it."""
     match arguments:
         case ["search", *words] if _are_plain(words):
             _search(words, None)
