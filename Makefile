@@ -6,8 +6,6 @@ PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11 python;
 	&& echo $$python && break; done)
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
-# One more than the cores, since many tests wait for a process.
-JOBS ?= $(shell $(PYTHON) -c 'import os; print(min(os.cpu_count() + 1, 8))')
 PEER_VENV ?= .venv-mempalace
 
 .PHONY: help setup test lint format docs demo bench-speed bench-locomo
@@ -27,7 +25,7 @@ $(INSTALLED): pyproject.toml constraints.txt | $(BIN)/pip
 	@touch $@
 
 test: $(INSTALLED) ## Run the tests; ARGS goes to pytest
-	$(BIN)/python -m pytest --numprocesses $(JOBS) --dist worksteal $(ARGS)
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 8 --dist worksteal $(ARGS)
 
 lint: $(INSTALLED) ## Check style, types and the direction of imports
 	$(BIN)/ruff check .

@@ -15,6 +15,7 @@ from tests.support import Outcome, write
 # Resolved before HOME is moved, so that the model is downloaded once.
 os.environ.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Or each subprocess compiles the package again.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin as each process starts.
 gc.set_threshold(50_000)  # With every library loaded, collecting takes a tenth of the time.
 
 

@@ -7,6 +7,7 @@ import stat
 import subprocess
 import sysconfig
 import venv
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -340,10 +341,13 @@ def test_a_terminal_is_offered_the_protocol_and_the_backfill(cli, user, past):
     ours, theirs = os.openpty()
     os.write(ours, b"n\ny\n")
     command = [*PALACELOG, "install", "--ide", "claude-code"]
-    subprocess.run(command, stdin=theirs, stdout=theirs, stderr=theirs, check=True, timeout=120)
-    said = os.read(ours, 4096).decode()
-    for end in (ours, theirs):
-        os.close(end)
-    assert "memory protocol" in said and "Mine 2 past transcripts now?" in said
+    process, said = subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs), b""
+    os.close(theirs)
+    with suppress(OSError):  # Linux ends a terminal's output with an error.
+        while more := os.read(ours, 4096):
+            said += more
+    os.close(ours)
+    assert process.wait() == 0
+    assert b"memory protocol" in said and b"Mine 2 past transcripts now?" in said
     assert not (user / ".claude/CLAUDE.md").exists()
     assert len(cli("drawers", "--json").json) == 2
