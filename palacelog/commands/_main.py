@@ -5,7 +5,6 @@ import sys
 from collections.abc import Sequence
 
 from palacelog._errors import PalaceError, UsageError
-from palacelog.commands._hits import DEFAULT_LIMIT, show_hits
 from palacelog.commands._output import notice, prepare_streams
 from palacelog.palace._palace import Palace
 
@@ -47,5 +46,7 @@ def _are_plain(words: Sequence[str]) -> bool:
 
 
 def _search(words: Sequence[str], folder: str | None) -> None:
+    from palacelog.commands._hits import DEFAULT_LIMIT, show_hits  # Other commands do without it.
+
     with Palace(folder, worker=True, notify=notice) as palace:
         show_hits(palace.search(" ".join(words), DEFAULT_LIMIT))
