@@ -136,7 +136,9 @@ class Generation:
         That may be purged text, or a secret that the privacy filter removed.
         """
         for links in self.index.glob("*/link_lists.bin"):
-            for name in () if links.stat().st_size else ("data_level0.bin", "length.bin"):
+            if links.stat().st_size:  # It has been flushed.
+                continue
+            for name in ("data_level0.bin", "length.bin"):
                 with links.with_name(name).open("r+b") as file:
                     if (content := file.read()).strip(b"\0"):
                         file.seek(0)
