@@ -88,6 +88,14 @@ def texts(drawers):
     return [drawer.text for drawer in drawers]
 
 
+def in_terminal(*arguments, typed=b""):
+    """What a command that succeeds writes to a pseudo-terminal."""
+    script = "import os, pty, sys; sys.exit(os.waitstatus_to_exitcode(pty.spawn(sys.argv[1:])))"
+    command = [sys.executable, "-c", script, *PALACELOG, *arguments]
+    env = {**os.environ, "TERM": "xterm", "NO_COLOR": ""}
+    return subprocess.check_output(command, input=typed, env=env, timeout=120)
+
+
 def bytes_of(folder):
     """Every byte under a folder. Another process reads them, or this one would lose its locks."""
     script = (

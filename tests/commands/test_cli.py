@@ -9,7 +9,7 @@ import pytest
 
 import palacelog
 from palacelog.commands._app import build_app
-from tests.support import EXAMPLES, PALACELOG, run, write
+from tests.support import EXAMPLES, PALACELOG, in_terminal, run, write
 
 DRAWER_KEYS = {"id", "text", "wing", "room", "hall", "kind", "time", "source", "session", "tokens"}
 HOSTILE = "quince \x1b]0;title\x07 \x1b[2J \x9b31m \r [bold]x[/] \u202e"
@@ -158,12 +158,6 @@ def test_streams_in_cp1252_lose_nothing(configure):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
 def test_a_terminal_gets_progress_bars_and_highlights(configure, tmp_path):
-    def in_terminal(*arguments):
-        script = "import pty, sys; pty.spawn(sys.argv[1:])"
-        command = [sys.executable, "-c", script, *PALACELOG, *arguments]
-        env = {**os.environ, "TERM": "xterm", "NO_COLOR": ""}
-        return subprocess.check_output(command, stdin=subprocess.DEVNULL, env=env, timeout=120)
-
     mined = in_terminal("mine", write(tmp_path, {"a.md": "We grow quince."}))
     assert all(stage in mined for stage in (b"Reading", b"Embedding", b"1/1"))
     assert b"We grow \x1b[33m\x1b[1mquince\x1b[0m." in in_terminal("search", "quince")

@@ -7,7 +7,6 @@ import stat
 import subprocess
 import sysconfig
 import venv
-from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -31,7 +30,7 @@ from tests.hooks.test_install_support import (
     read,
     user,  # noqa: F401
 )
-from tests.support import PALACELOG, lines, texts, write
+from tests.support import in_terminal, lines, texts, write
 
 THEIRS = {
     CLAUDE: json.dumps(
@@ -338,16 +337,7 @@ def test_the_backfill_honours_exclusions_and_pauses(cli, configure, user, past):
 
 @needs_sh
 def test_a_terminal_is_offered_the_protocol_and_the_backfill(cli, user, past):
-    ours, theirs = os.openpty()
-    os.write(ours, b"n\ny\n")
-    command = [*PALACELOG, "install", "--ide", "claude-code"]
-    process, said = subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs), b""
-    os.close(theirs)
-    with suppress(OSError):  # Linux ends a terminal's output with an error.
-        while more := os.read(ours, 4096):
-            said += more
-    os.close(ours)
-    assert process.wait() == 0
+    said = in_terminal("install", "--ide", "claude-code", typed=b"n\ny\n")
     assert b"memory protocol" in said and b"Mine 2 past transcripts now?" in said
     assert not (user / ".claude/CLAUDE.md").exists()
     assert len(cli("drawers", "--json").json) == 2
