@@ -5,8 +5,8 @@ import time
 from contextlib import closing
 
 from palacelog import Palace
-from palacelog.palace._requests import local_now
-from palacelog.recall._query import parse
+from palacelog.recall.query import parse
+from palacelog.services.requests import local_now
 
 _BEST = "SELECT rowid FROM keywords WHERE keywords MATCH ? ORDER BY bm25(keywords) LIMIT 100"
 

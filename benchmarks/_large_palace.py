@@ -10,9 +10,9 @@ from pathlib import Path
 from _longmemeval_data import sessions
 
 from palacelog import Palace
-from palacelog.ledger._append import Operation
-from palacelog.ledger._drafts.basic import Statements
-from palacelog.ledger._events import TripleStated
+from palacelog.ledger.drafts.base import Statements
+from palacelog.ledger.events import TripleStated
+from palacelog.ledger.store import Operation
 
 WINGS = 10
 

@@ -15,11 +15,11 @@ from pathlib import Path
 from _failure import BenchmarkError, run
 from _tokenizers import Count, chats_and_counters
 
-from palacelog._text.aaak import SPEC, Entry, render
-from palacelog._text.names import make_id
-from palacelog._text.tokens import count_tokens
-from palacelog.sources._chats.model import Conversation
-from palacelog.sources._chats.reading import read_chats
+from palacelog.sources.chats.model import Conversation
+from palacelog.sources.chats.reader import read_chats
+from palacelog.text.aaak import SPEC, Entry, render
+from palacelog.text.labels import count_tokens
+from palacelog.text.names import make_id
 
 _FENCED = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 _BREAK = re.compile(r"(?<=[.!?])\s+|\n")

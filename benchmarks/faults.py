@@ -207,10 +207,10 @@ def main() -> None:
             (home := Path(os.environ["PALACELOG_HOME"])).mkdir()
             (home / "config.json").write_text(json.dumps({"embedding_model": options.model}))
         # Loaded once here, so that a kill lands in the work and not in an import.
-        parts = ("_engine", "_filing.mining", "_backups.taking", "_recording")
-        for name in ("chromadb", "onnxruntime", *(f"palacelog.palace.{one}" for one in parts)):
+        parts = ("palace.engine", "ingest.mine", "backup.create", "services.notes")
+        for name in ("chromadb", "onnxruntime", *(f"palacelog.{one}" for one in parts)):
             importlib.import_module(name)
-        importlib.import_module("palacelog.ledger._upgrade")
+        importlib.import_module("palacelog.ledger.upgrade")
         for outcome, count in sorted(campaign(Path(scratch), options.rounds, options.seed).items()):
             print(f"{outcome}: {count}")
 

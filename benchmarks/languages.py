@@ -21,10 +21,10 @@ from _hardware import describe
 from _scratch import scratch_environment
 
 from palacelog import Palace, PalaceError
-from palacelog._settings import DEFAULT_MODEL, config_path, home
-from palacelog.models._choice import choose_model
-from palacelog.models._embedder import load_embedder
-from palacelog.models._table import MULTILINGUAL_MODEL
+from palacelog.models.catalog import MULTILINGUAL_MODEL
+from palacelog.models.choice import choose_model
+from palacelog.models.embedder import load_embedder
+from palacelog.settings import DEFAULT_MODEL, config_path, home
 
 _DATA = Path(__file__).with_name("languages-notes.tsv")
 _LANGUAGES = ("en", "pl", "es", "fr", "zh")

@@ -24,10 +24,10 @@ from _palacelog_trial import executable
 from _processes import Family
 from _scratch import scratch_environment
 
-from palacelog._settings import DEFAULT_MODEL
-from palacelog.models._choice import choose_model
-from palacelog.models._embedder import load_embedder
-from palacelog.projections._vectors.texts import indexed_texts, sentence_texts
+from palacelog.models.choice import choose_model
+from palacelog.models.embedder import load_embedder
+from palacelog.projections.vectors.cache import indexed_texts, sentence_texts
+from palacelog.settings import DEFAULT_MODEL
 
 _BETWEEN_SEARCHES = 3
 

@@ -19,9 +19,9 @@ from typing import NamedTuple
 
 from _failure import BenchmarkError, run
 
-from palacelog._text.statements.finding import find_statements
-from palacelog.sources._chats.model import Conversation
-from palacelog.sources._chats.reading import read_chats
+from palacelog.sources.chats.model import Conversation
+from palacelog.sources.chats.reader import read_chats
+from palacelog.text.statements import find_statements
 
 _LABELS = Path(__file__).with_name("statements-labels.tsv")
 _PARTS = ("development", "held-out", "later")

@@ -22,9 +22,9 @@ from _scratch import scratch_environment
 from _tokenizers import Count, chats_and_counters
 from mcp import Client, StdioServerParameters
 
-from palacelog._text.tokens import count_tokens
-from palacelog.sources._chats.model import Conversation
-from palacelog.sources._chats.reading import read_chats
+from palacelog.sources.chats.model import Conversation
+from palacelog.sources.chats.reader import read_chats
+from palacelog.text.labels import count_tokens
 
 _HITS = 20
 _FETCHED = 2

@@ -3,10 +3,10 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from palacelog._version import VERSION as __version__
+from palacelog.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from palacelog._errors import (
+    from palacelog.errors import (
         LedgerError,
         ModelError,
         NotFoundError,
@@ -16,52 +16,63 @@ if TYPE_CHECKING:
         SourceError,
         UsageError,
     )
-    from palacelog._results.backups import (
+    from palacelog.palace.facade import Palace
+    from palacelog.palace.graph import KnowledgeGraph
+    from palacelog.results import (
+        Agent,
         Backup,
-        EventsImported,
-        Exported,
-        Loss,
-        Maintenance,
-        Recovered,
-        Restored,
-    )
-    from palacelog._results.basic import (
+        Changes,
+        Cited,
+        Closet,
         Command,
+        Compressed,
+        Context,
         Drawer,
+        EventsImported,
+        Exchange,
+        Exported,
+        Fact,
+        FactChange,
+        FactStats,
+        Fault,
+        FeedStatus,
+        GraphStats,
+        Health,
         Hit,
         Hits,
+        ImportReport,
         LogEntry,
+        Loss,
+        Maintenance,
         MessageRef,
         MineReport,
+        News,
+        Overview,
+        Plan,
+        Proposal,
+        Purged,
+        Queue,
+        Recovered,
         Remote,
+        Restored,
+        Revision,
+        Room,
         Saved,
+        Session,
         Skip,
+        SplitPiece,
+        SplitReport,
         Status,
+        Step,
+        SummaryReport,
+        Timeline,
+        Tunnel,
         Verification,
+        Version,
+        Watch,
         Work,
         WorkerStatus,
     )
-    from palacelog._results.changes import Changes, Plan, Purged, Revision, Version, Watch
-    from palacelog._results.fact import Fact
-    from palacelog._results.graph import FactChange, FactStats, Overview
-    from palacelog._results.health import Fault, Health, News
-    from palacelog._results.imports import ImportReport
-    from palacelog._results.replication import Exchange
-    from palacelog._results.sessions import FeedStatus, Queue, Session, SummaryReport, Timeline
-    from palacelog._results.setting_up import Proposal, SplitPiece, SplitReport
-    from palacelog._results.shape import (
-        Agent,
-        Cited,
-        Closet,
-        Compressed,
-        Context,
-        GraphStats,
-        Room,
-        Step,
-        Tunnel,
-    )
-    from palacelog.palace._graph.facade import KnowledgeGraph
-    from palacelog.palace._palace import Palace
 
 __all__ = [
     "Agent",
@@ -129,13 +140,7 @@ __all__ = [
     "WorkerStatus",
     "__version__",
 ]
-_RESULTS = "basic backups changes fact graph health imports replication sessions setting_up shape"
-_HOMES = (
-    "_errors",
-    *(f"_results.{name}" for name in _RESULTS.split()),
-    "palace._palace",
-    "palace._graph.facade",
-)
+_HOMES = ("errors", "results", "palace.facade", "palace.graph")
 
 
 def __getattr__(name: str) -> Any:

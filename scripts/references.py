@@ -7,12 +7,12 @@ from typing import Any, get_args
 
 import msgspec
 
-from palacelog._settings import Settings
-from palacelog.commands._app import build_app
-from palacelog.mcp._arguments import Parameter, parameters_of
-from palacelog.mcp._endpoint import SETS, Offer
-from palacelog.mcp._toolset import Offered, Toolset
-from palacelog.worker._routes import ROUTES
+from palacelog.commands.app import build_app
+from palacelog.mcp.endpoint import SETS, Offer
+from palacelog.mcp.tool import Parameter, parameters_of
+from palacelog.mcp.toolset import Offered, Toolset
+from palacelog.settings import Settings
+from palacelog.worker.routes import ROUTES
 
 DOCS = Path(__file__).parent.parent / "docs"
 

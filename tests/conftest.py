@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from palacelog import Palace
-from palacelog.commands._main import main
+from palacelog.commands.app import main
 from tests import tiny_model
 from tests.hook_support import Session
 from tests.support import Outcome, write

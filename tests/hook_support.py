@@ -3,8 +3,8 @@
 import json
 import sys
 
-from palacelog.hooks._running import run
-from palacelog.sources._chats.reading import read_chats
+from palacelog.hooks.run import run
+from palacelog.sources.chats.reader import read_chats
 from tests.support import lines
 
 HOOK = (sys.executable, "-m", "palacelog.hooks")

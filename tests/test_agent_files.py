@@ -1,4 +1,4 @@
-from palacelog._agent_files import AgentFile, load_agents
+from palacelog.agent_files import AgentFile, load_agents
 from tests.support import write
 
 

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from palacelog import _settings
-from palacelog._errors import SettingsError
-from palacelog._settings import Settings, load_settings, palace_folder
-from palacelog.models._choice import choose_model
+from palacelog import settings as _settings
+from palacelog.errors import SettingsError
+from palacelog.models.choice import choose_model
+from palacelog.settings import Settings, load_settings, palace_folder
 
 
 @pytest.fixture

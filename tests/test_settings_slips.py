@@ -3,8 +3,8 @@
 import pytest
 
 from palacelog import SettingsError
-from palacelog._settings import load_settings
-from palacelog._wing_config import load_wing_config
+from palacelog.settings import load_settings
+from palacelog.wing_config import load_wing_config
 from tests.support import write
 
 

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from palacelog._errors import SettingsError
-from palacelog._wing_config import load_wing_config
+from palacelog.errors import SettingsError
+from palacelog.wing_config import load_wing_config
 from tests.support import write
 
 WINGS = {

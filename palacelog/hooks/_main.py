@@ -1,36 +1,5 @@
-"""`palacelog-hook HOST [EVENT] [--palace DIR] [--home DIR]`, with the host's JSON on stdin.
+"""Installed `palacelog-hook` scripts import this name."""
 
-It runs after every tool call, so it loads as little as it can. It always exits 0 with output that
-its host accepts, because any other exit can block the assistant.
-"""
+from palacelog.hooks.__main__ import main
 
-import gc
-import os
-import sys
-
-
-def main() -> None:
-    gc.disable()
-    try:
-        _load_msgspec()
-        from palacelog.hooks._running import run
-
-        output = run(sys.argv[1:], b"" if sys.stdin.isatty() else sys.stdin.buffer.read())
-    except BaseException as error:  # noqa: BLE001 - even a broken installation must not block.
-        output = "{}"
-        print(f"palacelog-hook: {type(error).__name__}: {error}", file=sys.stderr)
-    try:
-        print(output, flush=True)
-        sys.stderr.flush()
-    finally:
-        os._exit(0)  # Taking the interpreter apart would add a tenth to the time.
-
-
-def _load_msgspec() -> None:
-    """msgspec prefers typing_extensions to typing, and that takes a fifth of a hook's time."""
-    if "typing_extensions" not in sys.modules:
-        sys.modules["typing_extensions"] = None  # type: ignore[assignment]
-        try:
-            import msgspec  # noqa: F401
-        finally:
-            del sys.modules["typing_extensions"]
+__all__ = ["main"]

@@ -2,8 +2,8 @@
 
 import argparse
 
-from palacelog.mcp._endpoint import SETS, Offer
-from palacelog.mcp._stdio import serve
+from palacelog.mcp.endpoint import SETS, Offer
+from palacelog.mcp.server import serve
 
 
 def main() -> None:

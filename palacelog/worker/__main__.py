@@ -5,9 +5,9 @@ from pathlib import Path
 
 from filelock import Timeout
 
-from palacelog._errors import PalaceError
-from palacelog._layout import Layout
-from palacelog._locks import file_lock
+from palacelog.errors import PalaceError
+from palacelog.layout import Layout
+from palacelog.locks import file_lock
 
 _PATIENCE = 0.5  # Clients take the lock for a moment, to see whether it is held.
 
@@ -18,7 +18,7 @@ def main(root: Path) -> None:
     except Timeout:
         return
     with held:
-        from palacelog.worker._serving import serve  # Only the one that stays loads the rest.
+        from palacelog.worker.server import serve  # Only the one that stays loads the rest.
 
         try:
             serve(root)

@@ -8,7 +8,7 @@ from datetime import datetime
 import pytest
 
 import palacelog
-from palacelog.commands._app import build_app
+from palacelog.commands.app import build_app
 from tests.support import EXAMPLES, PALACELOG, in_terminal, run, write
 
 DRAWER_KEYS = {"id", "text", "wing", "room", "hall", "kind", "time", "source", "session", "tokens"}

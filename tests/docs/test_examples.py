@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 
-from palacelog.commands._app import build_app
+from palacelog.commands.app import build_app
 from scripts.references import DOCS, pages
 from tests.support import EXAMPLES, write
 

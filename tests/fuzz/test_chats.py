@@ -3,8 +3,8 @@ import json
 import pytest
 import zstandard
 
-from palacelog.sources._chats.model import Conversation
-from palacelog.sources._chats.reading import read_chats
+from palacelog.sources.chats.model import Conversation
+from palacelog.sources.chats.reader import read_chats
 from tests.fuzz.mutations import chances, damaged, jumble, with_odd_value
 from tests.sources.chats.chat_samples import WRITERS, zipped
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 import pytest
 
 from palacelog import Palace, PalaceError
-from tests.backups.support import members, repack
+from tests.backup.support import members, repack
 from tests.fuzz.mutations import chances, damaged, with_odd_value
 from tests.support import texts
 

@@ -1,7 +1,7 @@
 """Shapes on which a quadratic reader would not finish."""
 
-from palacelog.models._loose_json import objects_in
-from palacelog.sources._chats.formats.antigravity_steps import messages_of
+from palacelog.models.llm import objects_in
+from palacelog.sources.chats.formats.antigravity_steps import messages_of
 from tests.sources.chats.chat_samples import antigravity_step
 
 

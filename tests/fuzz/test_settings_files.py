@@ -4,10 +4,10 @@ from contextlib import suppress
 import pytest
 
 from palacelog import SettingsError
-from palacelog._agent_files import load_agents
-from palacelog._settings import load_settings
-from palacelog._wing_config import load_wing_config
-from palacelog.sources._files.project_file import load_project_file
+from palacelog.agent_files import load_agents
+from palacelog.settings import load_settings
+from palacelog.sources.files.project_file import load_project_file
+from palacelog.wing_config import load_wing_config
 from tests.fuzz.mutations import chances, damaged, with_odd_value
 from tests.support import write
 

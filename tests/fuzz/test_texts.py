@@ -7,13 +7,13 @@ from datetime import UTC, datetime
 import pytest
 
 from palacelog import SettingsError, SourceError, UsageError
-from palacelog._text.dates import parse_instant
-from palacelog._text.decoding import decode
-from palacelog._text.terms import TOKENIZER
-from palacelog.hooks._install.json_text import JsonText
-from palacelog.ledger._privacy.filter import PrivacyFilter
-from palacelog.models._loose_json import objects_in
-from palacelog.recall._query import parse
+from palacelog.hooks.install.json_editor import JsonText
+from palacelog.ledger.privacy.filter import PrivacyFilter
+from palacelog.models.llm import objects_in
+from palacelog.recall.query import parse
+from palacelog.text.dates import parse_instant
+from palacelog.text.decoding import decode
+from palacelog.text.terms import TOKENIZER
 from tests.fuzz.mutations import chances, damaged, jumble
 
 SIGNS = [*" \n\t\"'`\\{}[]():,.-_/*=<>#@", "\0", "é", "身", "İ", "²", "\u0301", "\ud83d", "a", "1"]

@@ -2,9 +2,9 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from palacelog.hooks._install.files import apply
-from palacelog.hooks._install.installing import host_named, installation
-from palacelog.hooks._install.launch import Launch
+from palacelog.hooks.install.files import apply
+from palacelog.hooks.install.installer import host_named, installation
+from palacelog.hooks.install.plan import Launch
 from tests.hooks.players import PLAYERS
 from tests.hooks.test_install_support import user  # noqa: F401
 

@@ -9,7 +9,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from palacelog.hooks._running import run
+from palacelog.hooks.run import run
 from tests.hooks.test_install_support import read
 from tests.support import lines, require, write
 

@@ -1,6 +1,6 @@
 from datetime import UTC, datetime
 
-from palacelog._text.framing import BEGINS
+from palacelog.text.labels import BEGINS
 from tests.hooks.players import work
 from tests.support import texts, write
 

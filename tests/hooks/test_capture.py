@@ -4,8 +4,8 @@ import time
 import pytest
 
 from palacelog import Command, NotFoundError, Palace
-from palacelog._text.framing import framed
-from palacelog.hooks._running import run
+from palacelog.hooks.run import run
+from palacelog.text.labels import framed
 from tests.hook_support import Session, calls_of
 from tests.support import bytes_of, prose, repository, texts, write
 

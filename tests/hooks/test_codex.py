@@ -3,13 +3,12 @@ import tomllib
 
 import pytest
 
-from palacelog._errors import SettingsError
-from palacelog._text.framing import BEGINS, ENDS, framed
-from palacelog._text.tokens import count_tokens
-from palacelog.hooks._hosts import codex
-from palacelog.hooks._install.launch import Launch
-from palacelog.hooks._install.toml_edits import TomlServer
-from palacelog.hooks._running import run
+from palacelog.errors import SettingsError
+from palacelog.hooks.hosts import codex
+from palacelog.hooks.install.plan import Launch
+from palacelog.hooks.install.toml_entries import TomlServer
+from palacelog.hooks.run import run
+from palacelog.text.labels import BEGINS, ENDS, count_tokens, framed
 from tests.hook_support import calls_of
 from tests.hooks.players import work
 from tests.support import texts, write

@@ -9,14 +9,14 @@ from pathlib import Path
 import pytest
 
 from palacelog import Command
-from palacelog._capture_log import failures, last_captures
-from palacelog._layout import Layout
-from palacelog._text.framing import BEGINS, ENDS, framed
-from palacelog.hooks._hosts import NAMES, module_of
-from palacelog.hooks._install.files import read_text
-from palacelog.hooks._install.installing import host_named
-from palacelog.hooks._install.launch import Launch
-from palacelog.hooks._running import run
+from palacelog.capture_log import failures, last_captures
+from palacelog.hooks.hosts import NAMES, module_of
+from palacelog.hooks.install.files import read_text
+from palacelog.hooks.install.installer import host_named
+from palacelog.hooks.install.plan import Launch
+from palacelog.hooks.run import run
+from palacelog.layout import Layout
+from palacelog.text.labels import BEGINS, ENDS, framed
 from tests.hooks.players import FIXED, PLAYERS, work
 from tests.hooks.test_install_support import files
 from tests.support import bytes_of, texts, write
@@ -124,15 +124,15 @@ def test_input_of_any_shape_gets_an_answer_that_changes_nothing(palace, name):
 
 def test_no_adapter_loads_the_installer_or_a_heavy_library():
     script = (
-        "import sys; from palacelog.hooks._running import module_of\n"
+        "import sys; from palacelog.hooks.run import module_of\n"
         "for name in sys.argv[1:]: module_of(name)\n"
-        "import palacelog.sources._chats.formats.antigravity_steps; print(*sys.modules)"
+        "import palacelog.sources.chats.formats.antigravity_steps; print(*sys.modules)"
     )
     loaded = set(
         subprocess.check_output([sys.executable, "-c", script, *PLAYERS], text=True).split()
     )
     heavy = {"typer", "sqlalchemy", "numpy", "tomlkit", "ijson", "zstandard", "chardet"}
-    assert loaded.isdisjoint({*heavy, "palacelog.hooks._install", "palacelog.palace._palace"})
+    assert loaded.isdisjoint({*heavy, "palacelog.hooks.install", "palacelog.palace.facade"})
 
 
 @every_host

@@ -1,9 +1,9 @@
 import pytest
 
-from palacelog._capture_log import last_captures
-from palacelog._layout import Layout
-from palacelog._text.framing import BEGINS
-from palacelog.hooks._hosts import cursor
+from palacelog.capture_log import last_captures
+from palacelog.hooks.hosts import cursor
+from palacelog.layout import Layout
+from palacelog.text.labels import BEGINS
 from tests.hooks.players import FIXED, work
 from tests.support import texts
 

@@ -8,8 +8,8 @@ from contextlib import closing
 import pytest
 
 from palacelog import Palace
-from palacelog._capture_log import failures
-from palacelog._layout import Layout
+from palacelog.capture_log import failures
+from palacelog.layout import Layout
 from tests.hook_support import HOOK, Session
 from tests.support import eventually, texts, write
 
@@ -33,7 +33,7 @@ def test_a_capture_hook_loads_no_heavy_library(session):
     stdin = session.data("PostToolUse", tool_name="Bash", tool_input={"command": "make"})
     done = subprocess.run(command, input=stdin, capture_output=True, check=True)
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.decode().splitlines()}
-    assert "palacelog.ledger._append" in loaded
+    assert "palacelog.ledger.store" in loaded
     assert loaded.isdisjoint({"typer", "sqlalchemy", "alembic", "numpy", "filelock", "yaml"})
 
 
@@ -94,7 +94,7 @@ def test_a_wrong_host_wrong_fields_and_broken_settings_never_block(palace, sessi
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on the size of files")
 def test_a_full_disk_never_blocks(palace, session):
     script = (
-        "import resource, signal; from palacelog.hooks._main import main\n"
+        "import resource, signal; from palacelog.hooks.__main__ import main\n"
         "signal.signal(signal.SIGXFSZ, signal.SIG_IGN)\n"
         "resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)); main()"
     )
@@ -114,7 +114,7 @@ def test_text_survives_streams_in_cp1252(palace, session):
 
 def test_eight_processes_appending_500_events_each_lose_none(palace, session):
     script = (
-        "import json, sys; from palacelog.hooks._running import run\n"
+        "import json, sys; from palacelog.hooks.run import run\n"
         "for n in range(500):\n"
         "    call = {'session_id': sys.argv[1], 'tool_name': 'Bash', 'tool_use_id': str(n)}\n"
         "    run(['claude-code', 'PostToolUse'], json.dumps(call).encode())"

@@ -14,11 +14,11 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from palacelog import Palace
-from palacelog._errors import SettingsError
-from palacelog.hooks._hosts import NAMES
-from palacelog.hooks._install import files as host_files
-from palacelog.hooks._install.installing import host_named, installation
-from palacelog.hooks._install.launch import Launch, hook_in
+from palacelog.errors import SettingsError
+from palacelog.hooks.hosts import NAMES
+from palacelog.hooks.install import files as host_files
+from palacelog.hooks.install.installer import host_named, installation
+from palacelog.hooks.install.plan import Launch, hook_in
 from tests.hooks.test_install_support import (
     CLAUDE,
     GEMINI,

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from palacelog._errors import SettingsError
-from palacelog.hooks._install.json_text import JsonText
-from palacelog.hooks._install.protocol import ProtocolBlock
+from palacelog.errors import SettingsError
+from palacelog.hooks.install.files import ProtocolBlock
+from palacelog.hooks.install.json_editor import JsonText
 
 WORDS = st.text('ab/*"\\,:{} é', max_size=4)
 VALUES = st.recursive(

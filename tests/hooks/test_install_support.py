@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from palacelog.hooks._install.json_text import JsonText
+from palacelog.hooks.install.json_editor import JsonText
 
 CLAUDE, STATE, GEMINI = ".claude/settings.json", ".claude.json", ".gemini/settings.json"
 

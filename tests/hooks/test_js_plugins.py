@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from palacelog import Command
-from palacelog.hooks._install.installing import host_named
-from palacelog.hooks._install.launch import Launch
+from palacelog.hooks.install.installer import host_named
+from palacelog.hooks.install.plan import Launch
 from tests.hooks.test_install_support import read
 from tests.support import texts, write
 

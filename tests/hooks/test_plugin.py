@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from palacelog._version import VERSION
-from palacelog.hooks._hosts.claude_code import EVENTS
-from palacelog.hooks._install.plan import SECONDS, SERVER_NAME
+from palacelog.hooks.hosts.claude_code import EVENTS
+from palacelog.hooks.install.plan import SECONDS, SERVER_NAME
+from palacelog.version import VERSION
 from tests.hooks.test_install_support import call, handlers, needs_sh, read, user  # noqa: F401
 from tests.support import texts
 

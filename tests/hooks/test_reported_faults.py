@@ -6,10 +6,10 @@ import subprocess
 import sys
 from contextlib import closing
 
-from palacelog._layout import Layout
-from palacelog.hooks._running import run
-from palacelog.palace._worker.link import Address
-from palacelog.palace._worker.process import Process
+from palacelog.hooks.run import run
+from palacelog.layout import Layout
+from palacelog.services.worker_client import Address
+from palacelog.services.worker_process import Process
 from tests.support import texts
 
 

@@ -2,8 +2,8 @@ from contextlib import closing
 
 import pytest
 
-from palacelog._layout import Layout
-from palacelog.ledger._ledger import Ledger
+from palacelog.layout import Layout
+from palacelog.ledger.store import Ledger
 
 
 @pytest.fixture

@@ -7,13 +7,13 @@ from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from palacelog._text.cutting import cut
-from palacelog.ledger._append import Operation
-from palacelog.ledger._drafts.basic import FileDraft, Filing, NoteDraft
-from palacelog.ledger._drafts.chats import ConversationDraft, MessageDraft
-from palacelog.ledger._drafts.summaries import SummaryDraft, summary_id
-from palacelog.ledger._drafts.triples import Wording
-from palacelog.ledger._events import SummaryWritten
+from palacelog.ledger.drafts.base import FileDraft, Filing, NoteDraft
+from palacelog.ledger.drafts.chats import ConversationDraft, MessageDraft
+from palacelog.ledger.drafts.summaries import SummaryDraft, summary_id
+from palacelog.ledger.drafts.triples import Wording
+from palacelog.ledger.events import SummaryWritten
+from palacelog.ledger.store import Operation
+from palacelog.text.chunks import cut
 
 MORNING = datetime(2026, 3, 2, 9, tzinfo=UTC)
 ORCHARD = Filing(default_wing="orchard")
@@ -96,9 +96,9 @@ def tamper(path, script):
 _PRELUDE = """
 import sys
 from pathlib import Path
-from palacelog._layout import Layout
-from palacelog.ledger._append import Operation
-from palacelog.ledger._ledger import Ledger
+from palacelog.layout import Layout
+from palacelog.ledger.store import Operation
+from palacelog.ledger.store import Ledger
 from tests.ledger.samples import chat, file, note
 
 layout = Layout(Path(sys.argv[1]))

@@ -4,10 +4,10 @@ from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
 
-from palacelog._errors import LedgerError
-from palacelog.ledger._append import Operation
-from palacelog.ledger._drafts.basic import Draft
-from palacelog.ledger._verify import verify_ledger
+from palacelog.errors import LedgerError
+from palacelog.ledger.drafts.base import Draft
+from palacelog.ledger.store import Operation
+from palacelog.ledger.verify import verify_ledger
 from tests.ledger.samples import add, chat, file, note, sql, start, types
 
 

@@ -3,11 +3,10 @@ from contextlib import closing
 
 import pytest
 
-from palacelog._errors import LedgerError
-from palacelog.ledger._append import Operation
-from palacelog.ledger._events import FileMined, NoteSaved
-from palacelog.ledger._ledger import Ledger
-from palacelog.ledger._verify import verify_ledger
+from palacelog.errors import LedgerError
+from palacelog.ledger.events import FileMined, NoteSaved
+from palacelog.ledger.store import Ledger, Operation
+from palacelog.ledger.verify import verify_ledger
 from tests.ledger.samples import add, file, note, start, types
 
 WRITERS, NOTES = 4, 25

@@ -4,9 +4,9 @@ from unittest.mock import patch
 
 import pytest
 
-from palacelog.ledger._drafts.basic import Statement
-from palacelog.ledger._events import TYPES, UPCASTERS, Payload
-from palacelog.ledger._verify import verify_ledger
+from palacelog.ledger.drafts.base import Statement
+from palacelog.ledger.events import TYPES, UPCASTERS, Payload
+from palacelog.ledger.verify import verify_ledger
 from tests.ledger.samples import add, note, sql
 
 

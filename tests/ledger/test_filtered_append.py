@@ -3,9 +3,9 @@ from unittest.mock import patch
 
 import pytest
 
-from palacelog.ledger._drafts.basic import Filing, Statement
-from palacelog.ledger._events import TYPES, Payload, ProjectLocated
-from palacelog.ledger._ledger import Ledger
+from palacelog.ledger.drafts.base import Filing, Statement
+from palacelog.ledger.events import TYPES, Payload, ProjectLocated
+from palacelog.ledger.store import Ledger
 from tests.ledger.samples import add, chat, file, message, note, paragraph
 
 HIDDEN = "plum4471quince"

@@ -11,10 +11,10 @@ from typing import get_args, get_origin
 import msgspec
 import pytest
 
-from palacelog._layout import Layout
-from palacelog.ledger._database import REVISIONS
-from palacelog.ledger._events import TYPES
-from palacelog.ledger._ledger import Ledger
+from palacelog.layout import Layout
+from palacelog.ledger.database import REVISIONS
+from palacelog.ledger.events import TYPES
+from palacelog.ledger.store import Ledger
 from tests.ledger.samples import add, chat, file, note, paragraph, sql, tamper
 
 PAGE = (Path(__file__).parents[2] / "docs" / "ledger-format.md").read_text("utf-8")

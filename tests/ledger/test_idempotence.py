@@ -2,10 +2,10 @@ from contextlib import closing
 
 import pytest
 
-from palacelog._layout import Layout
-from palacelog.ledger._drafts.basic import Filing, Statement
-from palacelog.ledger._events import EmbedderChosen, FileMined, MessageMined
-from palacelog.ledger._ledger import Ledger
+from palacelog.layout import Layout
+from palacelog.ledger.drafts.base import Filing, Statement
+from palacelog.ledger.events import EmbedderChosen, FileMined, MessageMined
+from palacelog.ledger.store import Ledger
 from tests.ledger.samples import MORNING, add, chat, file, note, types
 
 

@@ -2,8 +2,8 @@ import sqlite3
 
 import pytest
 
-from palacelog.ledger._header import Header
-from palacelog.ledger._read import HEADER_COLUMNS
+from palacelog.ledger.events import Header
+from palacelog.ledger.queries import HEADER_COLUMNS
 from tests.ledger.samples import add, note, sql
 
 ERASE = "UPDATE payloads SET state = 'purged', salt = NULL, body = NULL"

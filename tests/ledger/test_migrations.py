@@ -10,12 +10,12 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import NullPool, create_engine
 
-from palacelog._errors import LedgerError
-from palacelog.ledger import _database, _upgrade
-from palacelog.ledger._database import REVISIONS
-from palacelog.ledger._ledger import Ledger
-from palacelog.ledger._schema import metadata
-from palacelog.ledger._verify import verify_ledger
+from palacelog.errors import LedgerError
+from palacelog.ledger import database, upgrade
+from palacelog.ledger.database import REVISIONS
+from palacelog.ledger.schema import metadata
+from palacelog.ledger.store import Ledger
+from palacelog.ledger.verify import verify_ledger
 from tests.ledger.samples import add, note, sql
 
 ADD_TABLE = "CREATE TABLE later (id INTEGER)"
@@ -26,13 +26,13 @@ def next_release(tmp_path, monkeypatch):
     """Gives a function that turns this release into one with another migration."""
 
     def install(*statements):
-        folder = shutil.copytree(_upgrade.MIGRATIONS, tmp_path / "100% migrations")
+        folder = shutil.copytree(upgrade.MIGRATIONS, tmp_path / "100% migrations")
         (folder / "versions" / "next.py").write_text(
             f"from alembic import op\nrevision, down_revision = 'next', {REVISIONS[-1]!r}\n"
             f"def upgrade():\n    for statement in {statements!r}:\n        op.execute(statement)\n"
         )
-        monkeypatch.setattr(_upgrade, "MIGRATIONS", folder)
-        monkeypatch.setattr(_database, "REVISIONS", (*REVISIONS, "next"))
+        monkeypatch.setattr(upgrade, "MIGRATIONS", folder)
+        monkeypatch.setattr(database, "REVISIONS", (*REVISIONS, "next"))
 
     return install
 
@@ -60,7 +60,7 @@ def test_the_migrations_arrive_at_the_schemas_keys_and_order_of_columns(ledger, 
 
 
 def test_the_list_of_revisions_is_that_of_the_migrations():
-    newest_first = ScriptDirectory(str(_upgrade.MIGRATIONS)).walk_revisions()
+    newest_first = ScriptDirectory(str(upgrade.MIGRATIONS)).walk_revisions()
     assert tuple(script.revision for script in newest_first) == REVISIONS[::-1]
 
 

@@ -5,9 +5,9 @@ from contextlib import closing
 
 import pytest
 
-from palacelog._errors import LedgerError
-from palacelog._layout import Layout
-from palacelog.ledger._ledger import Ledger
+from palacelog.errors import LedgerError
+from palacelog.layout import Layout
+from palacelog.ledger.store import Ledger
 from tests.ledger.samples import add, note, sql
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no file modes")

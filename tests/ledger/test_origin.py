@@ -4,9 +4,9 @@ from contextlib import closing
 
 import pytest
 
-from palacelog._layout import Layout
-from palacelog.ledger._ledger import Ledger
-from palacelog.ledger._verify import verify_ledger
+from palacelog.layout import Layout
+from palacelog.ledger.store import Ledger
+from palacelog.ledger.verify import verify_ledger
 from tests.ledger.samples import add, note
 
 

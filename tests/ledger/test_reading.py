@@ -2,10 +2,10 @@ from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
 
-from palacelog._errors import LedgerError
-from palacelog.ledger._append import Operation
-from palacelog.ledger._events import FileMined, NoteSaved
-from palacelog.ledger._operations import operations
+from palacelog.errors import LedgerError
+from palacelog.ledger.events import FileMined, NoteSaved
+from palacelog.ledger.queries import operations
+from palacelog.ledger.store import Operation
 from tests.ledger.samples import add, chat, file, note, tamper
 
 

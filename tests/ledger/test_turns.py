@@ -1,4 +1,4 @@
-from palacelog.ledger._events import MessageMined
+from palacelog.ledger.events import MessageMined
 from tests.ledger.samples import add, chat, message
 
 DAY = 24 * 60

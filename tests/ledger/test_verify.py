@@ -1,7 +1,7 @@
 import pytest
 
-from palacelog.ledger._header import Header, hash_payload
-from palacelog.ledger._verify import verify_ledger
+from palacelog.ledger.events import Header, hash_payload
+from palacelog.ledger.verify import verify_ledger
 from tests.ledger.samples import add, chat, file, note, sql, tamper
 
 LAST = 7

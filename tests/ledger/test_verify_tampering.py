@@ -2,12 +2,12 @@
 
 import pytest
 
-from palacelog._errors import LedgerError
-from palacelog.ledger._drafts.basic import Entry, Verbatim
-from palacelog.ledger._events import PurgeDone
-from palacelog.ledger._ledger import Ledger
-from palacelog.ledger._verify import verify_ledger
-from tests.backups.support import alter
+from palacelog.errors import LedgerError
+from palacelog.ledger.drafts.base import Entry, Verbatim
+from palacelog.ledger.events import PurgeDone
+from palacelog.ledger.store import Ledger
+from palacelog.ledger.verify import verify_ledger
+from tests.backup.support import alter
 from tests.ledger.samples import add, file, note, sql
 
 PURGED, PURGE, LAST = 4, 5, 6

@@ -11,7 +11,7 @@ from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
-from palacelog._text.framing import BEGINS, ENDS
+from palacelog.text.labels import BEGINS, ENDS
 from tests.support import write
 
 

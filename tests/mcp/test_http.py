@@ -77,7 +77,7 @@ def test_a_taken_port_is_logged_and_a_client_outlasts_a_restart(tmp_path, tiny):
 
 def test_neither_the_worker_nor_the_command_line_loads_the_sdk_to_start():
     script = (
-        "import sys, palacelog.worker._serving, palacelog.commands._main\n"
+        "import sys, palacelog.worker.server, palacelog.commands.app\n"
         "print([name for name in ('mcp', 'mcp_types') if name in sys.modules])"
     )
 

@@ -3,9 +3,8 @@ import re
 
 import pytest
 
-from palacelog._text.tokens import count_tokens
-from palacelog.mcp._paging import encoded, pages
-from palacelog.mcp._rendering import rendered
+from palacelog.mcp.rendering import encoded, pages, rendered
+from palacelog.text.labels import count_tokens
 from tests.mcp.clients import inside_frame
 from tests.support import prose
 

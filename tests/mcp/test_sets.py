@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from palacelog._text.framing import without_framed
+from palacelog.text.labels import without_framed
 from tests.mcp.clients import over_stdio
 
 FACT = {"subject": "{own}", "predicate": "uses", "object": "Redis"}

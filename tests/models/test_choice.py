@@ -4,9 +4,9 @@ import sys
 
 import pytest
 
-from palacelog._errors import SettingsError
-from palacelog._settings import DEFAULT_MODEL
-from palacelog.models._choice import choose_model
+from palacelog.errors import SettingsError
+from palacelog.models.choice import choose_model
+from palacelog.settings import DEFAULT_MODEL
 from tests import tiny_model
 
 
@@ -72,7 +72,7 @@ def test_a_folder_that_lacks_a_file_is_told_which(tmp_path, missing):
 
 def test_choosing_loads_no_heavy_library():
     script = (
-        "import pathlib, sys; from palacelog.models._choice import choose_model;"
+        "import pathlib, sys; from palacelog.models.choice import choose_model;"
         f"choose_model({DEFAULT_MODEL!r}, pathlib.Path()); print(*sys.modules)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from palacelog.models._files import hub_cache
+from palacelog.models.download import hub_cache
 
 COMMIT = "c" * 40
 CONTENT = b"weights"
@@ -18,9 +18,9 @@ CACHE_VARIABLES = ("HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE", "HF_HOME", "XDG_CACH
 
 # huggingface_hub reads its variables as it is imported, so each attempt has its own process.
 LOCATE = f"""
-from palacelog._errors import ModelError
-from palacelog.models._description import HubRevision, ModelFile
-from palacelog.models._files import locate
+from palacelog.errors import ModelError
+from palacelog.models.catalog import HubRevision, ModelFile
+from palacelog.models.download import locate
 file = ModelFile("onnx/model.onnx", {hashlib.sha256(CONTENT).hexdigest()!r})
 try:
     print(locate(HubRevision("maker/model", {COMMIT!r}), file))

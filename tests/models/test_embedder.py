@@ -7,13 +7,12 @@ import numpy as np
 import onnx
 import pytest
 
-from palacelog._errors import ModelError
-from palacelog._settings import DEFAULT_MODEL
-from palacelog.models._choice import choose_model
-from palacelog.models._description import WINDOW_TOKENS
-from palacelog.models._embedder import load_embedder
-from palacelog.models._files import locate
-from palacelog.models._windows import Windows
+from palacelog.errors import ModelError
+from palacelog.models.catalog import WINDOW_TOKENS
+from palacelog.models.choice import choose_model
+from palacelog.models.download import locate
+from palacelog.models.embedder import Windows, load_embedder
+from palacelog.settings import DEFAULT_MODEL
 from tests import tiny_model
 
 
@@ -141,8 +140,8 @@ import os, pathlib, sys
 seen = set()
 sys.addaudithook(lambda event, args: event == "import" and args[0] == "onnxruntime"
     and seen.add(os.environ.get("ORT_DISABLE_TELEMETRY")))
-from palacelog.models._choice import choose_model
-from palacelog.models._embedder import load_embedder
+from palacelog.models.choice import choose_model
+from palacelog.models.embedder import load_embedder
 load_embedder(choose_model({DEFAULT_MODEL!r}, pathlib.Path())).close()
 print(seen, "huggingface_hub" in sys.modules)
 """

@@ -7,11 +7,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import numpy as np
 import pytest
 
-from palacelog import Palace
-from palacelog._errors import ModelError, SettingsError
-from palacelog.models import _endpoint, _http
-from palacelog.models._choice import KEY_VARIABLE, choose_model
-from palacelog.models._embedder import load_embedder
+from palacelog import Palace, http_client
+from palacelog.errors import ModelError, SettingsError
+from palacelog.models import endpoint
+from palacelog.models.choice import KEY_VARIABLE, choose_model
+from palacelog.models.embedder import load_embedder
 
 KEY = "made-up-key-4711"
 
@@ -40,7 +40,7 @@ class StandIn(BaseHTTPRequestHandler):
 @pytest.fixture
 def server(monkeypatch):
     monkeypatch.setenv(KEY_VARIABLE, KEY)
-    monkeypatch.setattr(_endpoint, "_PAUSES", (0, 0))
+    monkeypatch.setattr(endpoint, "_PAUSES", (0, 0))
     with ThreadingHTTPServer(("127.0.0.1", 0), StandIn) as server:
         server.requests, server.statuses, server.body = [], [], None
         server.vector = lambda text: [
@@ -127,14 +127,14 @@ def test_another_length_on_a_later_day_is_refused_until_the_setting_states_it(se
 
 
 def test_a_silent_server_times_out(server, load, monkeypatch):
-    monkeypatch.setattr(_endpoint, "_QUERY_SECONDS", 0.05)
+    monkeypatch.setattr(endpoint, "_QUERY_SECONDS", 0.05)
     server.answering.clear()
     with pytest.raises(ModelError, match="timed out"):
         load()
 
 
 def test_a_key_goes_unencrypted_only_to_this_machine(server, load, monkeypatch):
-    monkeypatch.setattr(_http, "_LOOPBACK", _http.re.compile("nothing"))
+    monkeypatch.setattr(http_client, "_LOOPBACK", http_client.re.compile("nothing"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with pytest.raises(ModelError, match="unencrypted"):
         load()

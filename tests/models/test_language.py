@@ -1,6 +1,6 @@
 import pytest
 
-from palacelog.models._language import is_mostly_not_english
+from palacelog.models.choice import is_mostly_not_english
 
 ENGLISH = "We chose the café in Kraków because it is close to the office."
 POLISH = "Nie wdrażamy w piątek, bo to jest ryzykowne."

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from palacelog.models._loose_json import objects_in
+from palacelog.models.llm import objects_in
 
 
 @pytest.mark.parametrize(

@@ -12,16 +12,16 @@ import onnx
 import pytest
 from onnx import TensorProto, helper
 
-from palacelog._errors import ModelError, SettingsError
-from palacelog.models._choice import choose_model
-from palacelog.models._embedder import load_embedder
+from palacelog.errors import ModelError, SettingsError
+from palacelog.models.choice import choose_model
+from palacelog.models.embedder import load_embedder
 from tests import tiny_model
 
 # huggingface_hub reads its variables as it is imported, so a download has its own process.
 DOWNLOAD = """
 import pathlib, sys
-from palacelog.models._choice import choose_model
-from palacelog.models._embedder import load_embedder
+from palacelog.models.choice import choose_model
+from palacelog.models.embedder import load_embedder
 load_embedder(choose_model(sys.argv[1], pathlib.Path())).close()
 """
 

@@ -2,7 +2,7 @@ from contextlib import closing
 
 import pytest
 
-from palacelog.models._reranker import load_reranker
+from palacelog.models.embedder import load_reranker
 
 QUESTION = "How many people live in Berlin?"
 ANSWER = "Berlin had a population of 3,520,031 registered inhabitants in an area of 891 km²."

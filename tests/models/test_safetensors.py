@@ -8,12 +8,11 @@ import numpy as np
 import pytest
 from safetensors.numpy import save_file
 
-from palacelog._errors import ModelError, SettingsError
-from palacelog._settings import DEFAULT_MODEL
-from palacelog.models._choice import choose_model
-from palacelog.models._embedder import load_embedder
-from palacelog.models._table import MULTILINGUAL_MODEL
-from palacelog.models._windows import Windows
+from palacelog.errors import ModelError, SettingsError
+from palacelog.models.catalog import MULTILINGUAL_MODEL
+from palacelog.models.choice import choose_model
+from palacelog.models.embedder import Windows, load_embedder
+from palacelog.settings import DEFAULT_MODEL
 from tests import tiny_model
 from tests.support import write
 

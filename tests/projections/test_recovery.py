@@ -5,10 +5,10 @@ import sys
 import pytest
 
 from palacelog import Palace, PalaceError, UsageError
-from palacelog._layout import Layout
-from palacelog._locks import file_lock
-from palacelog.models._graph import Graph
-from palacelog.projections._keywords import Keywords
+from palacelog.layout import Layout
+from palacelog.locks import file_lock
+from palacelog.models.embedder import Graph
+from palacelog.projections.keywords import Keywords
 from tests import tiny_model
 from tests.projections.support import by_meaning
 from tests.support import EXAMPLES, many_messages, prose, texts
@@ -77,7 +77,7 @@ def test_any_chroma_file_cut_emptied_or_deleted_is_noticed_and_healed(large, emb
 def test_vectors_that_do_not_find_themselves_are_noticed(large):
     script = (
         "import chromadb, sys, pathlib, numpy\n"
-        "from palacelog.projections._vectors.generation import Generation\n"
+        "from palacelog.projections.vectors.generation import Generation\n"
         "generation = Generation(pathlib.Path(sys.argv[1]))\n"
         "client = chromadb.PersistentClient(generation.index, chromadb.Settings("
         "anonymized_telemetry=False))\n"
@@ -106,7 +106,7 @@ def test_verify_reports_a_damaged_vector_index(palace):
 
 def test_an_index_whose_writer_was_killed_is_rebuilt(large):
     killed(
-        "from palacelog.projections._vectors.generation import Generation\n"
+        "from palacelog.projections.vectors.generation import Generation\n"
         "Generation.record = die\n"
         "palace = palacelog.Palace(); palace.save('Quince'); palace.wait()"
     )
@@ -221,7 +221,7 @@ def test_projections_of_another_ledger_are_not_trusted(configure, tmp_path):
 
 def test_processes_that_write_and_search_at_once_lose_nothing(palace):
     script = (
-        "import sys, palacelog, palacelog.projections._vectors.queries as queries\n"
+        "import sys, palacelog, palacelog.projections.vectors.queries as queries\n"
         "queries._MOST_SCANNED = 0\n"
         "palace = palacelog.Palace()\n"
         "for n in range(8):\n"

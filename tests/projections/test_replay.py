@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from palacelog import Palace
-from palacelog.projections import _runner
+from palacelog.projections import runner
 from tests.player import Player
 from tests.support import SEEDS, write
 
@@ -28,7 +28,7 @@ def test_live_projections_equal_a_replay_wherever_its_batches_end(
     words = " ".join(drawer.text for drawer in drawers).split()
     assert is_shaped or sorted(word for word in words if not word.endswith(":")) == player.words()
     for size in (1, 7, 10_000):
-        monkeypatch.setattr(_runner, "BATCH_EVENTS", size)
+        monkeypatch.setattr(runner, "BATCH_EVENTS", size)
         shutil.rmtree(palace.path / "derived")
         assert palace.drawers() == drawers
         assert [palace.drawers(known_at=entry.last_event) for entry in palace.log(None)] == then

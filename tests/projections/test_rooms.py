@@ -4,7 +4,7 @@ from statistics import median
 
 import pytest
 
-from palacelog.projections._drawers.room_names import for_file, for_talk
+from palacelog.projections.drawers.model import for_file, for_talk
 from tests.support import EXAMPLES, lines, prose, write
 
 

@@ -7,7 +7,7 @@ import chromadb
 import pytest
 
 from palacelog import Palace, RemoteError
-from palacelog.projections._vectors import queries as vector_queries
+from palacelog.projections.vectors import queries as vector_queries
 from tests.projections.support import by_meaning
 from tests.servers import ChromaServer
 from tests.support import many_messages, prose, texts, write

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from palacelog import UsageError
-from palacelog._text.tokens import count_tokens
+from palacelog.text.labels import count_tokens
 from tests.support import lines, prose, texts, write
 
 DECISION = "We decided to use Postgres for orders because it has transactions."

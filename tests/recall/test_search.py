@@ -4,10 +4,9 @@ from functools import partial
 import pytest
 
 from palacelog import NotFoundError, Palace, UsageError
-from palacelog.projections._keywords import best_passages
-from palacelog.projections._scope import Scope
-from palacelog.recall._query import parse
-from palacelog.recall._rarity import weighed
+from palacelog.projections.keywords import best_passages
+from palacelog.projections.scope import Scope
+from palacelog.recall.query import parse, weighed
 from tests.support import EXAMPLES, lines, prose, texts, write
 
 NEAR_MISSES = [
@@ -275,7 +274,7 @@ def test_skipping_hopeless_matches_changes_no_best_hit(palace, tmp_path, monkeyp
         for n in range(900)
     )
     palace.mine(write(tmp_path, {"a.jsonl": lines(said)}), mode="convos")
-    monkeypatch.setattr("palacelog.recall._rarity._FREQUENT", 100)
+    monkeypatch.setattr("palacelog.recall.query._FREQUENT", 100)
 
     def check(views):
         query = weighed(views, parse("harvest orchard quince", datetime.now(UTC)))

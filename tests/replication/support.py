@@ -2,7 +2,7 @@ from pathlib import Path
 
 import psycopg
 
-from tests.backups.support import digest
+from tests.backup.support import digest
 from tests.support import bytes_of, lines, texts, write
 
 

@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 import pytest
 
 from palacelog import PalaceError, RemoteError, UsageError
-from palacelog.ledger._append import Operation
-from palacelog.ledger._drafts.basic import Statement
-from palacelog.ledger._events import TYPES, NoteSaved, Payload
+from palacelog.ledger.drafts.base import Statement
+from palacelog.ledger.events import TYPES, NoteSaved, Payload
+from palacelog.ledger.store import Operation
 from tests.replication.support import agree, bytes_on, chat, held, meet
 from tests.support import bytes_of, prose, write
 

@@ -7,8 +7,8 @@ from contextlib import suppress
 import pytest
 
 from palacelog import NotFoundError
-from palacelog.ledger._remotes import exchange
-from palacelog.ledger._remotes.folder import Folder
+from palacelog.replication import exchange
+from palacelog.replication.folder import Folder
 from tests.ledger.samples import sql
 from tests.player import Player
 from tests.replication.support import agree, bytes_on, held, meet

@@ -10,7 +10,7 @@ from alembic.migration import MigrationContext
 from sqlalchemy import NullPool, create_engine
 
 from palacelog import RemoteError
-from palacelog.ledger._remotes.hub_schema import VERSION_TABLE, metadata
+from palacelog.replication.postgres import VERSION_TABLE, metadata
 from tests.replication.support import agree, held, meet
 from tests.servers import PASSWORD
 from tests.support import bytes_of, eventually

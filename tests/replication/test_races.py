@@ -5,9 +5,9 @@ import json
 import pytest
 
 from palacelog import UsageError
-from tests.palace.test_summaries import SAID, SUMMARY, completion
 from tests.replication.support import agree, bytes_on, chat, held, meet
 from tests.stand_in import standing_in
+from tests.summaries.test_summaries import SAID, SUMMARY, completion
 from tests.support import bytes_of, prose, write
 
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from palacelog._text.aaak import SPEC, Entry, render
+from palacelog.text.aaak import SPEC, Entry, render
 
 
 def test_the_specification_is_brief():

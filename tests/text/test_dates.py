@@ -5,8 +5,8 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from palacelog._errors import UsageError
-from palacelog._text.dates import parse_instant, parse_when
+from palacelog.errors import UsageError
+from palacelog.text.dates import parse_instant, parse_when
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from palacelog._errors import SourceError
-from palacelog._text.decoding import HEAD_SIZE, decode, is_binary
+from palacelog.errors import SourceError
+from palacelog.text.decoding import HEAD_SIZE, decode, is_binary
 
 WORLD = "Pears for Đà Nẵng, 你好 🍐\nSecond line\n"
 POLISH = "Zażółć gęślą jaźń. Gruszki dojrzały, więc jutro wyślemy pierwsze skrzynki.\n"

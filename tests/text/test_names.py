@@ -2,8 +2,8 @@ import hashlib
 
 import pytest
 
-from palacelog._errors import UsageError
-from palacelog._text.names import (
+from palacelog.errors import UsageError
+from palacelog.text.names import (
     HALLS,
     MAX_NAME_LENGTH,
     checked_hall,

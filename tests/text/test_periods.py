@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from palacelog._text.periods import find_period, relative_period
+from palacelog.text.dates import find_period, relative_period
 
 WEDNESDAY = datetime(2026, 3, 11, 15, 30, tzinfo=UTC)
 

@@ -5,9 +5,8 @@ from urllib.parse import urlsplit
 import httpx2
 import pytest
 
-from palacelog.worker._api import _VIEWER
-from palacelog.worker._guard import MAX_BODY
-from palacelog.worker._routes import ROUTES
+from palacelog.worker.app import _VIEWER, MAX_BODY
+from palacelog.worker.routes import ROUTES
 from tests.hook_support import Session
 from tests.support import eventually, run
 

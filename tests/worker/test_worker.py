@@ -11,9 +11,9 @@ import psutil
 import pytest
 
 from palacelog import NotFoundError, Palace, PalaceError
-from palacelog.palace._worker import control as worker_control
-from palacelog.palace._worker import process as worker_process
-from palacelog.projections._vectors import queries as vector_queries
+from palacelog.projections.vectors import queries as vector_queries
+from palacelog.services import worker_client as worker_control
+from palacelog.services import worker_process
 from tests.support import PALACELOG, eventually, many_messages, run, texts, write
 from tests.worker.support import workers
 

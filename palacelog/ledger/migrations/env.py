@@ -3,7 +3,7 @@
 from alembic import context
 from sqlalchemy import Connection, create_engine
 
-from palacelog.ledger._schema import metadata
+from palacelog.ledger.schema import metadata
 
 
 def _run(connection: Connection) -> None:

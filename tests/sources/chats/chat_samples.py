@@ -4,7 +4,7 @@ import io
 import json
 import zipfile
 
-from palacelog.sources._chats.model import Conversation
+from palacelog.sources.chats.model import Conversation
 
 TIME = "2026-03-02T09:00:00Z"
 EPOCH = 1772442000

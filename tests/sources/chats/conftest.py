@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from palacelog.sources._chats.reading import read_chats
+from palacelog.sources.chats.reader import read_chats
 
 
 @pytest.fixture

@@ -6,9 +6,9 @@ import zipfile
 import pytest
 import zstandard
 
-from palacelog.sources._chats import limits, trees
-from palacelog.sources._chats.model import Skipped
-from palacelog.sources._chats.reading import read_chats
+from palacelog.sources.chats import document, model
+from palacelog.sources.chats.model import Skipped
+from palacelog.sources.chats.reader import read_chats
 from tests.sources.chats.chat_samples import chatgpt_chat, claude_code, jsonl, texts, zipped
 
 SAID = [("user", "Pears?"), ("assistant", "Ripe.")]
@@ -145,15 +145,15 @@ def test_a_legacy_encoding_is_read(read):
     ids=lambda value: repr(value[:12]),
 )
 def test_a_file_past_a_limit_is_refused(read, monkeypatch, limit, content, cause):
-    monkeypatch.setattr(limits, limit, 100)
+    monkeypatch.setattr(model, limit, 100)
     [skipped] = read(content)
     assert skipped.failed
     assert cause in skipped.reason
 
 
 def test_a_conversation_past_the_limit_is_left_out_alone(read, monkeypatch):
-    monkeypatch.setattr(limits, "RECORD_BYTES", 2000)
-    monkeypatch.setattr(trees, "_BLOCK_BYTES", 100)
+    monkeypatch.setattr(model, "RECORD_BYTES", 2000)
+    monkeypatch.setattr(document, "_BLOCK_BYTES", 100)
     large = json.dumps(chatgpt_chat(SAID * 50))
     one, two, skipped = read(f"[{ONE}, {large}, {TWO}]")
     assert (one.session, two.session, skipped.failed) == ("one", "two", True)

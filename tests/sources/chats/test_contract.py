@@ -6,8 +6,8 @@ import random
 import pytest
 import zstandard
 
-from palacelog.sources._chats import trees
-from palacelog.sources._chats.model import Conversation
+from palacelog.sources.chats import document
+from palacelog.sources.chats.model import Conversation
 from tests.sources.chats.chat_samples import WRITERS, texts, turns, zipped
 
 LONG_REPLY = "\n".join(["Because:", "> one round trip", *["more"] * 500, "quince"])
@@ -69,7 +69,7 @@ def test_the_way_a_file_was_saved_changes_nothing(name, store, form):
 def test_where_a_block_ends_changes_nothing(name, store, monkeypatch, size):
     text = WRITERS[name](SAID[:1] + SAID[3:])
     expected = store(text)
-    monkeypatch.setattr(trees, "_BLOCK_BYTES", size)
+    monkeypatch.setattr(document, "_BLOCK_BYTES", size)
     assert store(text) == store(text.encode("utf-16")) == expected
 
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from palacelog.sources._chats.model import Skipped
-from palacelog.sources._chats.reading import read_chats
-from palacelog.sources._chats.splitting import split_file
+from palacelog.sources.chats.model import Skipped
+from palacelog.sources.chats.reader import read_chats
+from palacelog.sources.chats.split import split_file
 from tests.sources.chats.chat_samples import claude_line, jsonl, texts, turns
 
 PEARS = "User: Pears?\n\nAssistant: Ripe.\n\nUser: Sure?\n\nAssistant: Yes, très sûr.\n\n"

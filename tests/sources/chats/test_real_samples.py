@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from palacelog.sources._chats.model import Conversation
-from palacelog.sources._chats.reading import read_chats
+from palacelog.sources.chats.model import Conversation
+from palacelog.sources.chats.reader import read_chats
 
 EXAMPLES = Path(__file__).parents[3] / "examples" / "chats"
 

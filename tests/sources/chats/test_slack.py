@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from palacelog.sources._chats.reading import export_folder
+from palacelog.sources.chats.reader import export_folder
 from tests.sources.chats.chat_samples import texts, zipped
 
 LISTS = {

@@ -1,6 +1,6 @@
 import pytest
 
-from palacelog.sources._chats.model import Skipped
+from palacelog.sources.chats.model import Skipped
 from tests.sources.chats.chat_samples import texts, turns
 
 REPLY = (

@@ -1,7 +1,7 @@
 import pytest
 
-from palacelog._errors import SettingsError
-from palacelog.sources._files.project_file import ProjectFile, Room, load_project_file
+from palacelog.errors import SettingsError
+from palacelog.sources.files.project_file import ProjectFile, Room, load_project_file
 
 SETTINGS = """\
 wing: sad-żółty

@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-from palacelog._errors import SourceError
-from palacelog.sources._files.read import MAX_MEGABYTES, Unreadable, read_if_present, read_text
+from palacelog.errors import SourceError
+from palacelog.sources.files.read import MAX_MEGABYTES, Unreadable, read_if_present, read_text
 
 NOTE = "Zażółć gęślą jaźń.\nGruszki dojrzały.\n"
 

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from palacelog.sources._files.repository import (
+from palacelog.sources.files.repository import (
     Repository,
     find_project_top,
     find_repository,

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from palacelog.sources._files.read import read_text
-from palacelog.sources._files.walk import Found, Passed, walk, walk_all
+from palacelog.sources.files.read import read_text
+from palacelog.sources.files.walk import Found, Passed, walk, walk_all
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs links and named pipes")
 

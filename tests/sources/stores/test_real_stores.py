@@ -6,8 +6,8 @@ from datetime import datetime
 import pytest
 
 from palacelog import Palace
-from palacelog._text.dates import parse_when
-from palacelog.ledger._events import MemoryImported
+from palacelog.ledger.events import MemoryImported
+from palacelog.text.dates import parse_when
 from tests.sources.stores.store_samples import snapshot
 from tests.support import bytes_of
 

@@ -1,1 +1,0 @@
-"""What `Palace` returns. Each field is also a key of the matching JSON."""

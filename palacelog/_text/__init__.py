@@ -1,1 +1,0 @@
-"""Pure functions on text that every layer may use."""

@@ -1,0 +1,1 @@
+"""Backups, restoring and recovery, exports, and the ledger's maintenance."""

@@ -1,0 +1,182 @@
+"""Taking backups, by hand and on schedule. One lock keeps them apart from each other and purges."""
+
+import os
+import re
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from palacelog.backup import archive
+from palacelog.backup.archive import settings_files
+from palacelog.backup.files import checked_target, publishing, remove_leftovers, scratch_in
+from palacelog.errors import LedgerError, PalaceError, SourceError
+from palacelog.layout import Layout, private_file, private_folder
+from palacelog.ledger import copies
+from palacelog.ledger.database import connect, explained, shows_damage
+from palacelog.ledger.spool import drain, spooled
+from palacelog.ledger.store import Ledger
+from palacelog.locks import file_lock
+from palacelog.palace.facade import Core
+from palacelog.results import Backup
+
+_AUTOMATIC = re.compile(r"auto-(\d+)-\d{8}-\d{6}\.zip")
+_SAFETY_COPY = re.compile(r"ledger-format-\w+-\d{8}-\d{6}\.db(-wal|-shm|-journal)?")
+
+
+def back_up(palace: Core, path: str | os.PathLike[str], *, vectors: bool, force: bool) -> Backup:
+    target = checked_target(palace._setup.layout, path, force=force)
+    with holding(palace) as ledger:
+        settle(ledger)
+        return _write(palace, target, vectors=vectors, force=force)
+
+
+def back_up_if_due(palace: Core) -> Path | None:
+    layout, settings = palace._setup.layout, palace._setup.settings
+    with holding(palace) as ledger:
+        if not _is_due(ledger, timedelta(hours=settings.backup_hours)):
+            return None
+        fresh = _take_automatic(palace, ledger)
+        for old in _automatic(layout)[: -settings.backups_kept]:
+            old.unlink()
+        return fresh
+
+
+def renew_after_purge(palace: Core) -> tuple[list[Path], list[Path]]:
+    """Replace every copy that palacelog made by itself with one of the ledger as it is now.
+
+    Returns what was deleted, and the other files in backups/, which may still hold purged text.
+    If the fresh backup fails, this raises and the older ones stay.
+    """
+    layout, ledger = palace._setup.layout, palace._recording.ledger
+    # A backup that began before the purge ends before this begins, and is deleted with the rest.
+    with file_lock(layout, "backup"):
+        deleted = remove_leftovers(layout)
+        older = _automatic(layout)
+        fresh = _take_automatic(palace, ledger) if older else None
+        older += [path for path in _listed(layout) if _SAFETY_COPY.fullmatch(path.name)]
+        for path in older:
+            path.unlink()
+        return deleted + older, [path for path in _listed(layout) if path != fresh]
+
+
+@contextmanager
+def holding(palace: Core) -> Iterator[Ledger]:
+    """Hold the backup lock."""
+    ledger = palace._recording.ledger
+    with file_lock(ledger.layout, "backup"):
+        remove_leftovers(ledger.layout)
+        yield ledger
+
+
+def settle(ledger: Ledger) -> None:
+    """Raise unless the ledger is sound, and take in what hooks have spooled."""
+    copies.require_sound(ledger.layout.ledger)
+    waiting = set(spooled(ledger.layout))
+    drain(ledger)
+    if waiting.intersection(spooled(ledger.layout)):
+        raise LedgerError(f"another process is holding {ledger.layout.spool}; try again")
+
+
+def read_back(path: Path, folder: Path) -> Backup:
+    """Unpack a backup into a folder, and verify all of it."""
+    try:
+        manifest = archive.unpack(path, private_folder(folder))
+        copies.check_copy(folder / archive.LEDGER)
+        with closing(connect(folder / archive.LEDGER)) as connection:
+            if copies.last_event(connection) != (manifest.events, manifest.last_hash):
+                raise SourceError("its ledger does not end where its manifest says")
+        if archive.VECTORS in manifest.members:
+            copies.check_foreign(folder / archive.VECTORS, triggers=False)
+    except SourceError as error:
+        raise SourceError(f"{path}: {error}") from None
+    return Backup(
+        path=str(path),
+        size=path.stat().st_size,
+        created=manifest.created.isoformat(),
+        events=manifest.events,
+        settings=manifest.settings,
+        vectors=archive.VECTORS in manifest.members,
+    )
+
+
+def copy_vectors(palace: Core, copy: Path) -> bool:
+    """Return whether there was a vector cache to copy."""
+    cache = palace._setup.layout.derived / archive.VECTORS
+    if not cache.is_file():
+        return False
+    try:
+        copies.snapshot(cache, copy)
+    except sqlite3.Error as error:
+        if not shows_damage(error):
+            raise PalaceError(f"{cache} cannot be copied: {error}") from None
+        palace._setup.notify("The vector cache is damaged, and is left out.")
+        return False
+    return True
+
+
+def _write(palace: Core, target: Path, *, vectors: bool, force: bool) -> Backup:
+    layout = palace._setup.layout
+    with publishing(layout, target, force=force) as draft:
+        with scratch_in(layout.root) as scratch, explained(layout.ledger):
+            members = {archive.LEDGER: scratch / archive.LEDGER}
+            copies.snapshot(layout.ledger, members[archive.LEDGER])
+            with closing(connect(members[archive.LEDGER])) as connection:
+                connection.execute("UPDATE heads SET seat = NULL")
+                last_event = copies.last_event(connection)
+            if vectors and copy_vectors(palace, scratch / archive.VECTORS):
+                members[archive.VECTORS] = scratch / archive.VECTORS
+            for name, data in settings_files(palace._setup.notify):
+                file = members[archive.SETTINGS + name] = private_file(scratch / name)
+                file.write_bytes(data)
+            try:
+                archive.pack(draft, members, last_event)
+            except OSError as error:
+                raise PalaceError(f"{target} cannot be written: {error.strerror}") from error
+        with scratch_in(layout.root) as scratch:
+            written = read_back(draft, scratch)
+    return replace(written, path=str(target))
+
+
+def _is_due(ledger: Ledger, interval: timedelta) -> bool:
+    with ledger.connection() as connection:
+        last_event = copies.last_event(connection)
+    is_spooled = bool(spooled(ledger.layout))
+    if not (taken := _automatic(ledger.layout)):
+        return is_spooled or last_event[0] > 0
+    try:
+        newest = archive.manifest_of(taken[-1])
+    except SourceError:
+        return True
+    # A backup from the future was dated by a wrong clock, and must not hold up the next.
+    is_recent = timedelta() <= datetime.now(UTC) - newest.created < interval
+    return not is_recent and (is_spooled or last_event != (newest.events, newest.last_hash))
+
+
+def _take_automatic(palace: Core, ledger: Ledger) -> Path:
+    settle(ledger)
+    count = max(map(_count_of, _automatic(ledger.layout)), default=0) + 1
+    target = ledger.layout.backups / f"auto-{count:06}-{datetime.now(UTC):%Y%m%d-%H%M%S}.zip"
+    _write(palace, target, vectors=False, force=False)
+    return target
+
+
+def last_automatic(layout: Layout) -> Path | None:
+    return next(reversed(_automatic(layout)), None)
+
+
+def _automatic(layout: Layout) -> list[Path]:
+    """The oldest first, by their count and not by a clock."""
+    return sorted(filter(_count_of, _listed(layout)), key=_count_of)
+
+
+def _count_of(path: Path) -> int:
+    found = _AUTOMATIC.fullmatch(path.name)
+    return int(found[1]) if found else 0
+
+
+def _listed(layout: Layout) -> list[Path]:
+    return sorted(layout.backups.iterdir()) if layout.backups.is_dir() else []

@@ -1,0 +1,38 @@
+"""The start-up context of the wings in use, kept ready for a hook that loads no projection."""
+
+import msgspec
+from msgspec import Struct
+
+from palacelog.layout import Layout, write_atomically
+from palacelog.settings import Settings
+from palacelog.version import VERSION
+
+
+class Prepared(Struct, frozen=True):
+    text: str
+    until: float | None
+    """When one of its facts stops being true."""
+
+
+class StartUpCache(Struct, frozen=True):
+    basis: str = ""
+    number: int = 0
+    hash: str = ""
+    wings: dict[str, Prepared] = {}
+
+    @classmethod
+    def read(cls, layout: Layout, settings: Settings) -> "StartUpCache":
+        """An empty one, when the file is missing, damaged or made under other settings."""
+        basis = repr((VERSION, settings.context_tokens, settings.confidential_wings))
+        try:
+            found = msgspec.json.decode(layout.start_up.read_bytes(), type=cls)
+        except (FileNotFoundError, msgspec.DecodeError, UnicodeDecodeError):
+            return cls(basis)
+        return found if found.basis == basis else cls(basis)
+
+    def write(self, layout: Layout) -> None:
+        write_atomically(layout.start_up, msgspec.json.encode(self))
+
+    def text(self, wing: str, now: float) -> str | None:
+        found = self.wings.get(wing)
+        return found.text if found and (found.until is None or now < found.until) else None

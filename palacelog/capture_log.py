@@ -1,0 +1,66 @@
+"""What hooks leave in state/ for `doctor`, since a hook has nobody to tell."""
+
+import json
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from palacelog.errors import PalaceError
+from palacelog.layout import Layout, private_file
+
+_MOST_BYTES = 100_000
+
+
+class Failure(NamedTuple):
+    time: float
+    host: str
+    event: str
+    cause: str
+
+
+def record_success(layout: Layout, host: str) -> None:
+    private_file(layout.state / f"captured-{host}").touch()
+
+
+def record_failure(layout: Layout, host: str, event: str, error: BaseException) -> str:
+    """Returns the cause. Only our own messages and the system's are known to quote no memory."""
+    cause = str(error) if isinstance(error, PalaceError | OSError) else _located(error)
+    path = private_file(_failures(layout))
+    if path.stat().st_size > _MOST_BYTES:
+        path.replace(path.with_suffix(".old"))
+    with private_file(path).open("a", encoding="ascii") as file:
+        file.write(json.dumps(Failure(time.time(), host[:40], event[:40], cause[:500])) + "\n")
+    return cause
+
+
+def last_captures(layout: Layout) -> dict[str, float]:
+    """For each host, when one of its hooks last appended."""
+    found = layout.state.glob("captured-*")
+    return {path.name.removeprefix("captured-"): path.stat().st_mtime for path in found}
+
+
+def failures(layout: Layout) -> list[Failure]:
+    """The recent ones, the latest last."""
+    try:
+        lines = _failures(layout).read_text("ascii", errors="replace").splitlines()
+    except FileNotFoundError:
+        return []
+    found = []
+    for line in lines:
+        try:
+            found.append(Failure(*json.loads(line)))
+        except (ValueError, TypeError):  # A full disk cut the line short.
+            continue
+    return found
+
+
+def _failures(layout: Layout) -> Path:
+    return layout.state / "capture-failures.log"
+
+
+def _located(error: BaseException) -> str:
+    frame = error.__traceback__
+    while frame and frame.tb_next:
+        frame = frame.tb_next
+    place = f" at {Path(frame.tb_frame.f_code.co_filename).name}:{frame.tb_lineno}" if frame else ""
+    return f"{type(error).__name__}{place}"

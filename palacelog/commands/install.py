@@ -1,0 +1,185 @@
+"""`install` and `uninstall`."""
+
+import sys
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from palacelog.commands.mine import show_report
+from palacelog.commands.options import PalaceFolder, opened
+from palacelog.commands.output import notice, one_line, progress_bars, show
+from palacelog.errors import SettingsError
+from palacelog.hooks.hosts import NAMES
+from palacelog.layout import Layout
+from palacelog.palace.facade import Palace
+from palacelog.text.labels import counted
+
+if TYPE_CHECKING:
+    from palacelog.hooks.install.files import Change
+    from palacelog.hooks.install.plan import Host, Launch
+
+Hosts = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--ide",
+        metavar="HOST",
+        help=f"Only this one, not all that are found: {', '.join(NAMES)}. Repeatable.",
+    ),
+]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would change, and stop there.")]
+
+
+def install(
+    context: typer.Context,
+    names: Hosts = None,
+    backfill: Annotated[
+        bool | None, typer.Option("--backfill/--no-backfill", help="Mine past transcripts.")
+    ] = None,
+    protocol: Annotated[
+        bool | None,
+        typer.Option(
+            "--protocol/--no-protocol",
+            help="Add the memory protocol to the global CLAUDE.md, GEMINI.md or AGENTS.md.",
+        ),
+    ] = None,
+    yes: Annotated[
+        bool, typer.Option("--yes", "-y", help="Ask nothing, and accept both of those offers.")
+    ] = False,
+    dry_run: DryRun = False,
+    folder: PalaceFolder = None,
+) -> None:
+    """Register the hooks and the MCP server with your assistants.
+
+    Example: palacelog install --ide claude-code --backfill
+    """
+    from palacelog.hooks.install import installer
+    from palacelog.hooks.install.plan import Launch
+
+    palace, launch = opened(context, folder), Launch.current(named_folder(context))
+    hosts = installer.hosts_to_install(names or [], launch)
+
+    def agrees(flag: bool | None, question: str) -> bool:
+        return (yes or (not dry_run and _confirms(question))) if flag is None else flag
+
+    def plan(host: "Host") -> list["Change"]:
+        installer.installation(host, protocol=False)  # A refusal comes before any question.
+        if host.has_plugin():
+            notice(f"{host.title} gets the hooks and the server from the palacelog plugin.")
+        with_protocol = host.instructions is not None and (
+            (protocol is None and installer.has_protocol(host))
+            or agrees(protocol, f"Add a short memory protocol to {host.instructions}?")
+        )
+        return installer.installation(host, protocol=with_protocol)
+
+    if not dry_run:
+        installer.start_ledger(Layout(palace.path))
+    done = _change_each(hosts, plan, is_install=True, dry_run=dry_run)
+    if done:
+        _warn(launch)
+    if files := [path for host in done for path in host.transcripts()]:
+        past = counted(len(files), "past transcript")
+        if not agrees(backfill, f"Assistants may delete old transcripts. Mine {past} now?"):
+            notice(f"{past} can be mined with `palacelog install --backfill`.")
+        elif dry_run:
+            show(f"Would mine {past}.")
+        else:
+            _backfill(palace, files)
+    elif backfill:
+        show("There are no past transcripts to mine.")
+    if len(done) < len(hosts):
+        raise typer.Exit(1)
+
+
+def uninstall(
+    names: Hosts = None,
+    dry_run: DryRun = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Accepted; it never asks.")] = False,
+    folder: PalaceFolder = None,
+) -> None:
+    """Take out of your assistants' settings what `install` put there. Memories stay.
+
+    Example: palacelog uninstall --ide claude-code
+    """
+    from palacelog.hooks.install import installer
+    from palacelog.hooks.install.plan import Launch
+
+    launch = Launch.current()
+    hosts = installer.hosts_named(names or [], launch) or installer.hosts_present(launch)
+    done = _change_each(hosts, installer.removal, is_install=False, dry_run=dry_run)
+    for host in done:
+        if host.has_plugin():
+            notice(f"The plugin is still on; in {host.title}, run `/plugin uninstall palacelog`.")
+    show("Your memories stay where they are." if hosts else "No assistant was found.")
+    if len(done) < len(hosts):
+        raise typer.Exit(1)
+
+
+def named_folder(context: typer.Context) -> str | None:
+    """The --palace after the command, or else the one before it."""
+    return context.params.get("folder") or context.find_root().params.get("folder")
+
+
+def _change_each(
+    hosts: Mapping[str, "Host"],
+    plan: Callable[["Host"], list["Change"]],
+    *,
+    is_install: bool,
+    dry_run: bool,
+) -> list["Host"]:
+    """Returns the hosts for which it worked. One that is refused holds up no other."""
+    from palacelog.hooks.install.files import apply
+
+    done = []
+    for host in hosts.values():
+        try:
+            changes = plan(host)
+            copies = {} if dry_run else apply(changes)
+        except SettingsError as error:
+            notice(f"palacelog: {error}. Nothing was changed for {host.title}.")
+            continue
+        done.append(host)
+        unchanged = "up to date" if is_install else "nothing to remove"
+        show(f"{host.title}:" if changes else f"{host.title}: {unchanged}")
+        for change in changes:
+            _show_change(change, copies.get(change.path), is_install=is_install, dry_run=dry_run)
+        if changes and is_install and not dry_run:
+            show(f"  {host.afterwards}")
+    return done
+
+
+def _show_change(change: "Change", copy: Path | None, *, is_install: bool, dry_run: bool) -> None:
+    verbs = ("Wrote", "Would write") if is_install else ("Removed", "Would remove")
+    parts = " and ".join(edit.part for edit in change.edits)
+    place = f"{'to' if is_install else 'from'} {change.path}"
+    kept = f" (the earlier version is {copy.name})" if copy else ""
+    show(one_line(f"  {verbs[dry_run]} {parts} {place}{kept}"))
+    for edit in change.edits if is_install and dry_run else ():
+        for line in edit.described():
+            show(one_line(f"    {line}".rstrip()))
+
+
+def _confirms(question: str) -> bool:
+    """With no terminal the answer is no."""
+    is_terminal = sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
+    return is_terminal and typer.confirm(one_line(question), default=True, err=True)
+
+
+def _warn(launch: "Launch") -> None:
+    if launch.is_throwaway:
+        notice(
+            f"{launch.cli[0]} lies in a cache that may be emptied. "
+            "Install palacelog with `pipx install` or `uv tool install`, and run this again."
+        )
+
+
+def _backfill(palace: Palace, files: list[Path]) -> None:
+    from palacelog.ingest.transcripts import backfill
+
+    with progress_bars() as progress:
+        report = backfill(palace, files, progress)
+    failures = [f"{skip.path}: {skip.reason}" for skip in report.skipped if skip.failed]
+    for text in [*failures, *report.notices]:
+        notice(text)
+    show_report(report)

@@ -1,0 +1,150 @@
+"""The commands that follow an assistant's sessions, and control their capture."""
+
+import re
+from typing import Annotated
+
+import typer
+
+from palacelog.commands.options import Before, InWings, Json, PalaceFolder, Since, opened
+from palacelog.commands.output import (
+    first_words,
+    inert,
+    notice,
+    one_line,
+    show,
+    show_json,
+    show_table,
+)
+from palacelog.text.labels import counted
+
+
+def sessions(
+    context: typer.Context,
+    wing: InWings = None,
+    since: Since = None,
+    before: Before = None,
+    limit: Annotated[int, typer.Option("--limit", metavar="N", help="The most to show.")] = 5,
+    as_json: Json = False,
+    folder: PalaceFolder = None,
+) -> None:
+    """Summarise the latest conversations.
+
+    Example: palacelog sessions --wing orchard --since "last week"
+    """
+    found = opened(context, folder).sessions(wing, limit, since=since, before=before)
+    if as_json:
+        show_json(found)
+        return
+    blocks = []
+    for one in found:
+        facts = (one.last[:10], one.wing, counted(one.drawers, "drawer"), one.session)
+        lines = [typer.style(one_line("  ".join(facts)), fg="cyan")]
+        for label, items in (
+            ("Model-written", [one.title or ""] if one.model_written else []),
+            ("Request", [one.request] if one.request else []),
+            ("Investigated", [", ".join(one.investigated)] if one.investigated else []),
+            ("Learned", one.learned),
+            ("Completed", one.completed),
+            ("Next steps", one.next_steps),
+        ):
+            lines += [f"{'' if n else label:<14}{one_line(item)}" for n, item in enumerate(items)]
+        blocks.append("\n".join(lines))
+    show("\n\n".join(blocks)) if blocks else notice("There are no sessions.")
+
+
+def timeline(
+    context: typer.Context,
+    anchor: Annotated[
+        list[str],
+        typer.Argument(metavar="ID|QUERY", help="A drawer's id, or words to find one by."),
+    ],
+    wing: InWings = None,
+    depth: Annotated[int, typer.Option("--depth", metavar="N", help="How many on each side.")] = 5,
+    as_json: Json = False,
+    folder: PalaceFolder = None,
+) -> None:
+    """Show what came before and after a drawer.
+
+    Example: palacelog timeline "token refresh"
+    """
+    words = " ".join(anchor)
+    id, query = (words, None) if re.fullmatch(r"[0-9a-fA-F]{8,20}", words) else (None, words)
+    found = opened(context, folder).timeline(id, query=query, wing=wing, before=depth, after=depth)
+    if as_json:
+        show_json(found)
+    elif found.drawers:
+        show_table(
+            (
+                f"{'>' if one.id == found.anchor else ' '} {one.short_id}",
+                one.time[:16].replace("T", " "),
+                one.label or one.kind,
+                first_words(one),
+            )
+            for one in found.drawers
+        )
+    else:
+        show("Nothing relevant.")
+
+
+def context(
+    context: typer.Context,
+    wing: Annotated[
+        str | None, typer.Option("--wing", metavar="WING", help="Another than this folder's.")
+    ] = None,
+    as_json: Json = False,
+    folder: PalaceFolder = None,
+) -> None:
+    """Print exactly what the next session in this folder will be told.
+
+    Example: palacelog context --wing orchard
+    """
+    found = opened(context, folder).start_up(wing)
+    if as_json:
+        show_json(found)
+    else:
+        show(inert(found.text)) if found.text else notice("There is nothing to say yet.")
+
+
+def queue(
+    context: typer.Context,
+    process: Annotated[bool, typer.Option("--process", help="Deal with what is waiting.")] = False,
+    limit: Annotated[
+        int | None, typer.Option("--limit", metavar="N", help="The most to deal with.")
+    ] = None,
+    as_json: Json = False,
+    folder: PalaceFolder = None,
+) -> None:
+    """Show what hooks have left to be done: spooled events and unmined transcripts.
+
+    Example: palacelog queue --process
+    """
+    palace = opened(context, folder)
+    if process:
+        notice(f"Dealt with {counted(palace.process_queue(limit), 'item')}.")
+    found = palace.queue()
+    if as_json:
+        show_json(found)
+        return
+    show_table([("Spooled events", found.spooled), ("Transcripts behind", found.transcripts)])
+    if found.damaged:
+        notice(f"{counted(found.damaged, 'spooled file')} could not be read; see spool/*.damaged.")
+    if found.paused:
+        notice("Capture is paused.")
+
+
+def pause(context: typer.Context, folder: PalaceFolder = None) -> None:
+    """Stop capturing. What is said until `resume` is never recorded.
+
+    Example: palacelog pause
+    """
+    opened(context, folder).pause()
+    show("Capture is paused.")
+
+
+def resume(context: typer.Context, folder: PalaceFolder = None) -> None:
+    """Capture again after `pause`.
+
+    Example: palacelog resume
+    """
+    opened(context, folder).resume()
+    show("Capture is on.")

@@ -1,0 +1,148 @@
+"""Checks of the worker and its jobs. They start nothing and contact nobody."""
+
+import os
+import socket
+import time
+from collections.abc import Iterator
+from contextlib import closing
+
+from palacelog.doctor.findings import Exam, Finding, moment, note, ok, problem
+from palacelog.feeds.job import destination, stored_cursors
+from palacelog.feeds.webhooks import FeedError, address
+from palacelog.layout import Layout
+from palacelog.models.llm import Chat
+from palacelog.services.remote_state import saved_remotes
+from palacelog.services.worker_client import HOST, Address, Gone, Link
+from palacelog.services.worker_process import Process
+from palacelog.summaries.job import SummaryState
+from palacelog.text.labels import counted
+from palacelog.version import VERSION
+
+# Checks of the worker and of its port. They start nothing.
+
+
+def worker(exam: Exam) -> Iterator[Finding]:
+    layout = exam.layout
+    if not _is_running(layout):
+        errors = layout.state / "worker.err"
+        said = errors.read_text("utf-8", errors="replace").strip() if errors.is_file() else ""
+        if exam.settings.worker == "off":
+            yield ok("Turned off; every command does its own work")
+        elif said or layout.worker_address.exists():
+            cause = f"said: {said.splitlines()[-1]}" if said else "was killed"
+            fix = f"Run `palacelog worker start`. If it does not stay, see {layout.worker_log}."
+            yield note(f"It is not running, and the last one {cause}", fix)
+        else:
+            yield ok("Not running; it starts when it is needed")
+    elif (address := Address.read(layout)) is None:
+        yield note("It is starting or stopping", f"If that lasts, see {layout.worker_log}.")
+    else:
+        yield _greeted(address)
+
+
+def port(exam: Exam) -> Iterator[Finding]:
+    number, layout = exam.settings.worker_port, exam.layout
+    if not number or exam.settings.worker == "off":
+        return
+    if _is_running(layout) and (address := Address.read(layout)) and address.port == number:
+        yield ok(f"The worker has port {number}")
+        return
+    try:
+        with socket.socket() as probe:
+            if os.name == "posix":  # Connections that are winding down do not count.
+                probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            probe.bind((HOST, number))
+    except OSError as error:
+        yield problem(
+            f"The worker cannot have port {number} ({error.strerror}), so HTTP clients miss it",
+            "Free it, or choose another with `palacelog config set worker_port N`.",
+        )
+    else:
+        yield ok(f"Port {number} is free")
+
+
+def _is_running(layout: Layout) -> bool:
+    # Asking for a lock that is not there would create it.
+    return (layout.state / "worker.lock").exists() and Process(layout).is_running()
+
+
+def _greeted(address: Address) -> Finding:
+    where = f"Process {address.pid}, on port {address.port}"
+    try:
+        with closing(Link(address)):
+            pass
+    except Gone as error:
+        return problem(f"{where}: {error}", f"End process {address.pid}; another one will start.")
+    if address.version != VERSION:
+        message = f"{where}, is of palacelog {address.version}, and this is {VERSION}"
+        return note(message, "Run `palacelog worker restart` with the newer of the two.")
+    return ok(where)
+
+
+# The check of the saved remotes. It reads how their last exchanges went, and contacts none.
+
+
+def remotes(exam: Exam) -> Iterator[Finding]:
+    for name, known in saved_remotes(exam.layout).items():
+        again = f"`palacelog replicate {name} --apply`"
+        if known.error:
+            yield problem(f"{name}: {known.error}", f"Remove that cause, and run {again}.")
+        elif known.exchanged:
+            yield ok(f"{name} was last replicated with at {moment(known.exchanged)}")
+        else:
+            yield note(f"{name} has not been replicated with yet", f"Run {again}.")
+
+
+# Checks of the summaries and the feeds. They send nothing, and say nothing when both are off.
+
+_SET_IT = "Set it where your assistant and the worker start, and run `palacelog worker restart`."
+
+
+def summaries(exam: Exam) -> Iterator[Finding]:
+    settings = exam.settings
+    if not settings.summary_model:
+        return
+    chat = Chat(settings.summary_model, settings.summary_timeout_seconds)
+    state = SummaryState.read(exam.layout, settings)
+    used = f"{state.tokens:,} of {settings.summary_daily_tokens:,} tokens"
+    if cause := chat.problem():
+        yield problem(cause, _SET_IT)
+    elif state.error:
+        again = f"; the next try is at {moment(state.retry_at)}" * (state.retry_at > time.time())
+        yield problem(
+            f"The last summary failed at {moment(state.failed_at)}: {state.error}{again}",
+            "Remove that cause, and run `palacelog summarize`.",
+        )
+    elif state.troubles:
+        last = max(state.troubles.values(), key=lambda one: one.retry_at)
+        yield problem(
+            f"{counted(len(state.troubles), 'session')} could not be summarised: {last.cause}",
+            "Run `palacelog summarize` to try again, or choose a larger summary_model.",
+        )
+    elif state.is_capped:
+        yield note(f"Summaries wait for tomorrow, after {used}", "Raise summary_daily_tokens.")
+    else:
+        yield ok(f"{chat.model} has used {used} today")
+
+
+def feeds(exam: Exam) -> Iterator[Finding]:
+    cursors = stored_cursors(exam.layout) if exam.settings.feeds else {}
+    if cursors is None:
+        yield problem("The cursors are damaged", "`palacelog feeds` starts them from the present.")
+    for feed in exam.settings.feeds:
+        cursor = (cursors or {}).get(feed.name)
+        cursor = cursor if cursor and cursor.destination == destination(feed) else None
+        try:
+            address(feed)
+        except FeedError as error:
+            yield problem(f"{feed.name}: {error}", _SET_IT)
+            continue
+        if cursor and cursor.error:
+            yield problem(
+                f"{feed.name} failed at {moment(cursor.failed_at)}: {cursor.error}",
+                f"Remove that cause, and run `palacelog feeds test {feed.name}`.",
+            )
+        elif cursor and cursor.posted_at:
+            yield ok(f"{feed.name} last posted at {moment(cursor.posted_at)}")
+        else:
+            yield ok(f"{feed.name} has posted nothing yet")

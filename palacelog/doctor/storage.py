@@ -1,0 +1,278 @@
+"""Checks of the settings, the ledger, its folder, the model and the indexes."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path, PurePath
+
+from sqlalchemy import func, select
+
+from palacelog.doctor.findings import Exam, Finding, note, ok, problem
+from palacelog.errors import LedgerError, RemoteError, SettingsError, by_keywords
+from palacelog.hooks.install.installer import start_ledger
+from palacelog.ledger.store import Ledger
+from palacelog.models.catalog import Endpoint, file_sha256
+from palacelog.models.choice import SWITCH_COMMAND, ModelChoice, choose_model, is_mostly_not_english
+from palacelog.models.download import find_converted, repository_folder, snapshot, stored
+from palacelog.palace.facade import Palace
+from palacelog.projections import runner
+from palacelog.projections.database import Damaged
+from palacelog.projections.tables import drawers, passages
+from palacelog.projections.vectors.chroma import Server
+from palacelog.projections.vectors.index import VectorIndex
+from palacelog.projections.views import Views
+from palacelog.settings import Settings, config_path, home
+from palacelog.settings_edit import all_problems
+from palacelog.text.labels import counted
+
+# Checks of the settings, the ledger and the folder that holds it.
+
+_FEWEST_FREE_BYTES = 100_000_000
+_RESTORE = (
+    "Unless that names another remedy: copy the palace's folder aside, then put back ledger.db "
+    "and its -wal file from a backup. `palacelog verify` names the first bad event."
+)
+
+
+def settings(exam: Exam) -> Iterator[Finding]:
+    causes = all_problems()
+    for cause in causes:
+        yield problem(cause, "Edit that file, or use `palacelog config set` or `config unset`.")
+    if not causes:
+        yield ok(str(config_path()) if config_path().exists() else "The defaults")
+
+
+def palace(exam: Exam) -> Iterator[Finding]:
+    layout = exam.layout
+    if exam.ledger_error:
+        yield problem(str(exam.ledger_error), _RESTORE)
+    elif exam.ledger:
+        try:
+            with exam.ledger.connection() as connection:
+                (verdict,) = connection.execute("PRAGMA quick_check(1)").fetchone()
+            if verdict != "ok":
+                raise LedgerError(f"{layout.ledger} is damaged ({verdict})")
+            yield ok(f"{layout.root} holds {counted(exam.ledger.head(), 'event')}")
+        except LedgerError as error:
+            yield problem(str(error), _RESTORE)
+    elif layout.has_ledger():
+        yield problem(
+            f"{layout.ledger} is in an older format, so hooks can only spool",
+            "Run `palacelog status`, which keeps a copy and migrates it.",
+            lambda: start_ledger(layout),
+        )
+    elif layout.ledger.with_name("ledger.db-wal").exists() or any(layout.derived.glob("views-*")):
+        yield problem(
+            f"{layout.ledger} is missing, though the folder has held a palace",
+            "Put it back from a backup. To start again, move the folder aside.",
+        )
+    else:
+        yield note(
+            f"There is no palace in {layout.root} yet",
+            "`palacelog install`, `mine` or `save` starts one.",
+        )
+
+
+def access(exam: Exam) -> Iterator[Finding]:
+    root, ledger = exam.layout.root, exam.layout.ledger
+    nearest = next(folder for folder in (root, *root.parents) if folder.exists())
+    free = shutil.disk_usage(nearest).free
+    findings = [
+        problem(f"{path} cannot be written", "Make yourself its owner, with the right to write.")
+        for path in (nearest, ledger)
+        if path.exists() and not os.access(path, os.W_OK)
+    ]
+    if free < _FEWEST_FREE_BYTES:
+        fix = "Free some space. The palace's derived/ can be deleted, and comes back."
+        findings.append(problem(f"Only {free // 1_000_000} MB are free on its disk", fix))
+    is_exposed = ledger.exists() and root.stat().st_mode & 0o011 and ledger.stat().st_mode & 0o066
+    if os.name != "nt" and is_exposed:
+        fix = f"Give {root} the mode 700."
+        findings.append(problem("Other users can read the ledger", fix, lambda: root.chmod(0o700)))
+    yield from findings or [ok(f"Writable and private, with {free / 1e9:,.1f} GB free")]
+
+
+# Whether the palace lies where SQLite is unsafe: on a network, or in a synchronised folder.
+
+_NETWORKS = re.compile(
+    r"nfs\d?|cifs|smb\w*|afpfs|afs|ceph|lustre|gpfs|glusterfs|davfs|webdav|drvfs|vboxsf|prl_fs"
+    r"|fuse\.(sshfs|rclone|s3fs|gcsfuse|glusterfs|gvfsd-fuse|vmhgfs-fuse)"
+)
+_SYNCHRONISED = re.compile(
+    r"(Dropbox|OneDrive)( [-(].*)?|Google ?Drive|My Drive|iCloud ?Drive|Mobile Documents"
+    r"|CloudStorage|Nextcloud|ownCloud|pCloudDrive|MEGAsync|SynologyDrive"
+)
+_MARKERS = {".stfolder": "Syncthing", ".dropbox.cache": "Dropbox", ".sync/ID": "Resilio Sync"}
+_LINUX_MOUNT = re.compile(r"(?m)^\S+ (\S+) (\S+) (\S+) \d+ \d+$")
+_BSD_MOUNT = re.compile(r"(?m)^.+? on (/.*) \((\w+)(.*)\)$")
+_REMOTE_DRIVE = 4
+_MOVE = (
+    "Close your assistants, run `palacelog worker stop`, move the folder to a local disk, "
+    "and run `palacelog config set palace_path DIR`."
+)
+
+
+def location(exam: Exam) -> Iterator[Finding]:
+    root = exam.layout.root
+    if kind := _network(root):
+        yield problem(f"{root} is on a network drive ({kind}), where SQLite's locks fail", _MOVE)
+    elif service := _synchroniser(root):
+        yield problem(f"{root} is synchronised ({service}), which can corrupt SQLite", _MOVE)
+    else:
+        yield ok("On a local disk")
+
+
+def network_under(path: PurePath, mounts: str) -> str | None:
+    """`mounts` is Linux's table of mounts, or what `mount` prints on macOS."""
+    found, depth = None, 0
+    for point, kind, options in _LINUX_MOUNT.findall(mounts) or _BSD_MOUNT.findall(mounts):
+        folder = PurePath(re.sub(r"\\([0-7]{3})", lambda code: chr(int(code[1], 8)), point))
+        if path.is_relative_to(folder) and len(folder.parts) >= depth:
+            found = "drvfs" if "aname=drvfs" in options else kind  # A Windows drive under WSL.
+            depth = len(folder.parts)
+    return found if found and _NETWORKS.fullmatch(found) else None
+
+
+def _network(root: Path) -> str | None:
+    if sys.platform == "win32":
+        import ctypes
+
+        is_remote = ctypes.windll.kernel32.GetDriveTypeW(root.anchor) == _REMOTE_DRIVE
+        return root.drive if is_remote else None
+    if (table := Path("/proc/self/mounts")).exists():
+        return network_under(root, os.fsdecode(table.read_bytes()))
+    listed = subprocess.run(["/sbin/mount"], capture_output=True, check=False)
+    return network_under(root, os.fsdecode(listed.stdout))
+
+
+def _synchroniser(root: Path) -> str | None:
+    for folder in (root, *root.parents):
+        if _SYNCHRONISED.fullmatch(folder.name):
+            return folder.name
+        for marker, service in _MARKERS.items():
+            if os.path.lexists(folder / marker):
+                return service
+    return None
+
+
+# Checks of the model and of how far the projections have come.
+
+_DOWNLOAD = (
+    "The next `palacelog mine` or `search` downloads it. With no network, "
+    "set embedding_model to a folder that holds it."
+)
+
+
+def model(exam: Exam) -> Iterator[Finding]:
+    if choice := chosen_model(exam):
+        yield _model_finding(choice)
+
+
+def lag(exam: Exam) -> Iterator[Finding]:
+    """Readers catch up and replace a damaged index by themselves, so neither is a problem."""
+    if exam.ledger is None or (choice := chosen_model(exam)) is None:
+        return
+    head = exam.ledger.head()
+    views, vectors = _positions(exam.ledger, choice, exam.settings)
+    behind = [
+        f"the {name} by {counted(head - position, 'event')}"
+        for name, position in (("keyword index", views), ("vector index", vectors))
+        if position < head
+    ]
+    if not behind:
+        yield ok("Every index has reached the ledger's head")
+        return
+    is_here = not isinstance(choice.source, Endpoint) and _model_finding(choice).level == "ok"
+    repair = exam.through_palace(Palace.wait) if is_here else None
+    yield note(f"Behind the ledger: {', and '.join(behind)}", "Run `palacelog wait`.", repair)
+
+
+def server(exam: Exam) -> Iterator[Finding]:
+    if url := exam.settings.chroma_url:
+        try:
+            Server(exam.settings.collection_name, url, exam.layout).check()
+        except RemoteError as error:
+            yield problem(
+                by_keywords(error), "Start it, or run `palacelog config unset chroma_url`."
+            )
+        else:
+            yield ok(f"The Chroma server at {url} answers")
+
+
+def chosen_model(exam: Exam) -> ModelChoice | None:
+    try:
+        return choose_model(exam.settings.embedding_model, home()) if exam.has_settings else None
+    except SettingsError:  # The check of the settings reports it.
+        return None
+
+
+def _model_finding(choice: ModelChoice) -> Finding:
+    if isinstance(choice.source, Endpoint):
+        return ok(f"{choice.name}, at {choice.source.url}, which is sent every text and query")
+    absent = note(f"{choice.name} is not downloaded yet", _DOWNLOAD)
+    if (found := stored(choice)) is None:
+        return absent
+    source, files, _ = found
+    if isinstance(source, Path):
+        return ok(f"{choice.name}, in {source}")
+    is_built = files.config and find_converted(source, files.weights, files.config)
+    for file in [files.tokenizer] if is_built else files.present():
+        path = snapshot(source) / file.name
+        if not path.is_file():
+            return absent
+        if file_sha256(path) != file.sha256:
+            return problem(f"{path} is damaged", _DOWNLOAD)
+    return ok(f"{choice.name}, in {repository_folder(source.repository)}")
+
+
+def _positions(ledger: Ledger, choice: ModelChoice, settings: Settings) -> tuple[int, int]:
+    """Read from the files directly, since the usual ways create and repair them."""
+    try:
+        with Views(ledger, lambda _: None)._current().reading() as connection:
+            found = runner.checkpoint(connection)
+        is_usable = found.versions == runner.versions()
+        views = found.number if is_usable and found.hash == ledger.hash_at(found.number) else 0
+    except Damaged:
+        views = 0
+    try:
+        state = VectorIndex(ledger, choice.identity, settings).current().state()
+        return views, state.number if state.hash == ledger.hash_at(state.number) else 0
+    except Damaged:
+        return views, 0
+
+
+# Whether the model reads the language that the palace is written in.
+
+_SAMPLE = 200
+
+
+def language(exam: Exam) -> Iterator[Finding]:
+    choice = chosen_model(exam)
+    if choice is None or not choice.english_only:
+        return
+    if exam.ledger and is_mostly_not_english(_sample(exam.ledger)):
+        cause = "Most drawers are not in English"
+    elif exam.settings.language != "en":
+        cause = f"The language of your notes is set to {exam.settings.language}"
+    else:
+        return
+    yield note(f"{cause}, and {choice.name} reads only English", f"Run `{SWITCH_COMMAND}`.")
+
+
+def _sample(ledger: Ledger) -> list[str]:
+    """Live drawers from evenly over the palace's history."""
+    live = drawers.c.retired.is_(None)
+    numbered = select(drawers.c.passage, func.row_number().over(order_by=drawers.c.row).label("n"))
+    rows = numbered.where(live).subquery()
+    try:
+        with Views(ledger, lambda _: None)._current().reading() as connection:
+            count = connection.scalar(select(func.count()).where(live)) or 0
+            chosen = select(rows.c.passage).where(rows.c.n % (count // _SAMPLE + 1) == 0)
+            return list(
+                connection.scalars(select(passages.c.text).where(passages.c.id.in_(chosen)))
+            )
+    except Damaged:  # The check of the lag reports it.
+        return []

@@ -1,0 +1,344 @@
+"""Posting the observations of complete turns to the feeds that want them."""
+
+import time
+from collections.abc import Sequence
+from datetime import datetime
+
+import msgspec
+from filelock import Timeout
+from msgspec import Struct, field
+from sqlalchemy import Connection
+
+from palacelog.errors import NotFoundError, suggestion
+from palacelog.feeds.webhooks import FeedError, address, seconds_between_posts, send
+from palacelog.http_client import back_off
+from palacelog.layout import Layout, write_atomically
+from palacelog.ledger.events import Event, HookHeard, SessionSeen, ToolUsed
+from palacelog.ledger.origin import copy_id, seat_of
+from palacelog.ledger.store import Ledger
+from palacelog.locks import file_lock
+from palacelog.projections.drawers.history import of_turn
+from palacelog.results import Drawer, FeedStatus
+from palacelog.services.access import wings_of
+from palacelog.services.runtime import Parts
+from palacelog.settings import Feed
+
+# How far each feed has got. It is kept in state/, where no rebuild or backup reaches.
+
+_FILE = "feeds.json"
+
+
+class Turn(Struct):
+    """One that used tools, and has not been dealt with."""
+
+    conversation: str
+    heard_as: str
+    """The turn that hooks were following. A transcript may file the same work under another."""
+    noticed: float
+    has_reply: bool = False
+    refusals: int = 0
+
+
+class Cursor(Struct):
+    destination: str
+    copy: str
+    number: int
+    hash: str
+    since: float
+    waiting: dict[str, Turn] = field(default_factory=dict)
+    done: dict[str, int] = field(default_factory=dict)
+    """When each recent turn was posted or passed over."""
+    rest_until: float = 0
+    """The service's own limits, which hold for a command too."""
+    retry_at: float = 0
+    failures: int = 0
+    error: str | None = None
+    failed_at: float = 0
+    posted_at: float | None = None
+
+
+def destination(feed: Feed) -> str:
+    return f"{feed.service} {feed.variable} {feed.chat}"
+
+
+def stored_cursors(layout: Layout) -> dict[str, Cursor] | None:
+    """None when the file is damaged."""
+    try:
+        return msgspec.json.decode((layout.state / _FILE).read_bytes(), type=dict[str, Cursor])
+    except FileNotFoundError:
+        return {}
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        return None
+
+
+class Cursors:
+    """Only for the holder of the lock `feeds`."""
+
+    def __init__(self, ledger: Ledger, feeds: tuple[Feed, ...]) -> None:
+        self._path = ledger.layout.state / _FILE
+        stored, copy = stored_cursors(ledger.layout), copy_id(ledger.layout)
+        self._saved = msgspec.json.encode(stored)
+        self.by_name: dict[str, Cursor] = {}
+        for feed in feeds:
+            cursor = (stored or {}).get(feed.name)
+            # A cursor of another copy, ledger or chat says nothing about what is new here.
+            if not cursor or (cursor.destination, cursor.copy, cursor.hash) != (
+                destination(feed),
+                copy,
+                ledger.hash_at(cursor.number),
+            ):
+                head = ledger.head()
+                cursor = Cursor(destination(feed), copy, head, ledger.hash_at(head), time.time())
+            if stored is None:
+                cursor.error = "its cursor was damaged, so it began again from the present"
+                cursor.failed_at = time.time()
+            self.by_name[feed.name] = cursor
+
+    def save(self) -> None:
+        if (encoded := msgspec.json.encode(self.by_name)) != self._saved:
+            write_atomically(self._path, encoded)
+            self._saved = encoded
+
+
+# Telling from the ledger which turns are news to a feed, and when they are complete.
+#
+# News is a tool call that capture was the first to record, in this copy of the palace, lately.
+# Nothing that is mined, imported, restored, replicated or recorded again can be that.
+
+_NEWS_SECONDS = 86_400
+_REMEMBERED_SECONDS = 14 * 86_400
+
+
+def advance(ledger: Ledger, cursor: Cursor) -> None:
+    now, head = time.time(), ledger.head()
+    if head > cursor.number and ledger.types_after(cursor.number) & {ToolUsed.TYPE, HookHeard.TYPE}:
+        with ledger.connection() as connection:
+            seat = seat_of(ledger.layout)
+            own = connection.execute("SELECT origin FROM heads WHERE seat = ?", (seat,))
+            origins = {origin for (origin,) in own}
+        earliest = max(cursor.since, now - _NEWS_SECONDS)
+        for event in ledger.scan(cursor.number):
+            if event.number > head:
+                break
+            header = event.header
+            is_news = (
+                header.action == "capture"
+                and header.origin in origins
+                and datetime.fromisoformat(header.happened_at).timestamp() >= earliest
+            )
+            _take(ledger, cursor, event, is_news=is_news)
+    cursor.number, cursor.hash = head, ledger.hash_at(head)
+    cursor.done = {id: at for id, at in cursor.done.items() if at > now - _REMEMBERED_SECONDS}
+    for id in [id for id, turn in cursor.waiting.items() if turn.noticed < now - _NEWS_SECONDS]:
+        settle(cursor, id)
+
+
+def settle(cursor: Cursor, id: str) -> None:
+    del cursor.waiting[id]
+    cursor.done[id] = int(time.time())
+
+
+def is_complete(ledger: Ledger, turn: Turn) -> bool:
+    session = ledger.live(SessionSeen, turn.conversation)
+    return turn.has_reply or session is None or session.ended or session.turn != turn.heard_as
+
+
+def _take(ledger: Ledger, cursor: Cursor, event: Event, *, is_news: bool) -> None:
+    match event.payload:
+        case HookHeard(role="assistant", speaker=None) as reply if is_news:
+            for turn in cursor.waiting.values():
+                turn.has_reply |= turn.heard_as == reply.turn
+        case ToolUsed() as tool if is_news or cursor.waiting or cursor.done:
+            earlier = [
+                one.payload for one in ledger.versions(tool.key) if one.number < event.number
+            ]
+            for one in earlier:
+                if isinstance(one, ToolUsed) and one.turn != tool.turn:
+                    _carry_over(cursor, one.turn, tool.turn)
+            if is_news and not earlier and tool.turn not in cursor.done:
+                _notice(ledger, cursor, tool, datetime.fromisoformat(event.header.happened_at))
+
+
+def _carry_over(cursor: Cursor, old: str, new: str) -> None:
+    """The transcript has a call in another turn than the hook had, so in another observation."""
+    if old in cursor.done:
+        cursor.waiting.pop(new, None)
+        cursor.done[new] = cursor.done[old]
+    elif (turn := cursor.waiting.get(old)) and new not in cursor.done:
+        cursor.waiting[new] = Turn(turn.conversation, turn.heard_as, turn.noticed, turn.has_reply)
+
+
+def _notice(ledger: Ledger, cursor: Cursor, tool: ToolUsed, when: datetime) -> None:
+    if tool.position is None:  # A hook heard it, so the turn goes on whatever was said before.
+        cursor.waiting[tool.turn] = Turn(tool.conversation, tool.turn, when.timestamp())
+    elif tool.turn not in cursor.waiting and (
+        session := ledger.live(SessionSeen, tool.conversation)
+    ):
+        last = ledger.live(HookHeard, session.last or "")
+        has_reply = bool(last and last.role == "assistant" and not last.speaker)
+        cursor.waiting[tool.turn] = Turn(session.id, session.turn, when.timestamp(), has_reply)
+
+
+_LONGEST_PAUSE = 30.0
+_LONGEST_STAY = 900.0
+_MOST_REFUSALS = 3
+_ABOUT_THE_MESSAGE = (400, 413)
+_TOO_MANY = 429
+
+
+class Feeding:
+    def __init__(self, parts: Parts) -> None:
+        self._parts = parts
+        self._ledger = parts.ledger
+        self._settings = parts.setup.settings
+        self._settled_at: int | None = None
+        self.is_waiting = False
+        """Whether the job will have something to post soon."""
+
+    def statuses(self, names: Sequence[str] = (), *, post: bool = False) -> list[FeedStatus]:
+        feeds, found = named(self._settings.feeds, names), []
+        with file_lock(self._ledger.layout, "feeds"):
+            cursors = self._advanced()
+            for feed in feeds:
+                posted = self._post(feed, cursors, patience=_LONGEST_PAUSE) if post else 0
+                found.append(status(feed, cursors.by_name[feed.name], posted))
+        return found
+
+    def do_job(self) -> int:
+        """The worker's turn, which waits for nothing. Returns how many were posted."""
+        head = self._ledger.head()
+        if head == self._settled_at:
+            return 0
+        try:
+            held = file_lock(self._ledger.layout, "feeds").acquire(timeout=0)
+        except Timeout:  # A command is at it.
+            return 0
+        with held:
+            cursors, now = self._advanced(), time.time()
+            posted = sum(
+                self._post(feed, cursors, patience=0)
+                for feed in self._settings.feeds
+                if now >= cursors.by_name[feed.name].retry_at
+            )
+            behind = [one for one in cursors.by_name.values() if self._complete(one)]
+        self.is_waiting = any(one.retry_at < now + _LONGEST_STAY for one in behind)
+        self._settled_at = None if behind else head
+        return posted
+
+    def test(self, name: str) -> None:
+        (feed,) = named(self._settings.feeds, [name])
+        with file_lock(self._ledger.layout, "feeds"):
+            cursors = self._advanced()
+            if not _rested(feed, cursors, _LONGEST_PAUSE):
+                raise FeedError(f"{feed.service.capitalize()} asked for a rest; try again later")
+            text = f"palacelog will post these observations here: {', '.join(feed.types)}."
+            error = _send(feed, cursors.by_name[name], text)
+            cursors.save()
+        if error:
+            raise error
+
+    def _advanced(self) -> Cursors:
+        cursors = Cursors(self._ledger, self._settings.feeds)
+        for cursor in cursors.by_name.values():
+            advance(self._ledger, cursor)
+        cursors.save()
+        return cursors
+
+    def _complete(self, cursor: Cursor) -> list[str]:
+        return [id for id, turn in cursor.waiting.items() if is_complete(self._ledger, turn)]
+
+    def _post(self, feed: Feed, cursors: Cursors, patience: float) -> int:
+        cursor, posted, slowed = cursors.by_name[feed.name], 0, 0
+        queue = self._complete(cursor)
+        while queue and _rested(feed, cursors, patience) and not self._parts.freshen():
+            id = queue[0]
+            turn = cursor.waiting[id]
+            drawer = self._observation(feed, id)
+            settle(cursor, id)
+            cursors.save()  # Before it is sent: a crash may lose a post, but cannot repeat one.
+            error = _send(feed, cursor, _text(drawer)) if drawer else None
+            if error and not error.may_have_arrived:
+                turn.refusals += error.status in _ABOUT_THE_MESSAGE
+                if turn.refusals < _MOST_REFUSALS:
+                    del cursor.done[id]
+                    cursor.waiting = {id: turn, **cursor.waiting}
+            cursors.save()
+            if error is None:
+                posted += drawer is not None
+                queue.pop(0)
+            elif error.status != _TOO_MANY or (slowed := slowed + 1) >= _MOST_REFUSALS:
+                break
+        return posted
+
+    def _observation(self, feed: Feed, turn: str) -> Drawer | None:
+        def read(views: Connection) -> Drawer | None:
+            current, drawers = wings_of(views).current, of_turn(views, turn)
+            hidden = set(map(current, self._settings.confidential_wings))
+            if not hidden.isdisjoint(current(one.wing) for one in drawers):
+                return None
+            wings = set(map(current, feed.wings))
+            for one in drawers:
+                is_chosen = one.kind == "observation" and one.label in feed.types
+                if is_chosen and (not wings or current(one.wing) in wings):
+                    return one
+            return None
+
+        return self._parts.views.read(read)
+
+
+def named(feeds: Sequence[Feed], names: Sequence[str]) -> list[Feed]:
+    known = [feed.name for feed in feeds]
+    for name in names:
+        if name not in known:
+            raise NotFoundError(f"there is no feed {name!r}.{suggestion(name, known)}")
+    return [feed for feed in feeds if not names or feed.name in names]
+
+
+def status(feed: Feed, cursor: Cursor | None, posted: int = 0) -> FeedStatus:
+    error, last = cursor.error if cursor else None, cursor.posted_at if cursor else None
+    try:
+        address(feed)
+    except FeedError as unusable:
+        error = str(unusable)
+    return FeedStatus(
+        name=feed.name,
+        service=feed.service,
+        types=list(feed.types),
+        wings=list(feed.wings),
+        posted=posted,
+        waiting=len(cursor.waiting) if cursor else 0,
+        last_posted=datetime.fromtimestamp(int(last)).astimezone().isoformat() if last else None,
+        error=error,
+    )
+
+
+def _text(drawer: Drawer) -> str:
+    return f"{drawer.wing}, {drawer.label} {drawer.short_id}: {drawer.text}"
+
+
+def _rested(feed: Feed, cursors: Cursors, patience: float) -> bool:
+    """Feeds into one chat share its limits."""
+    own = cursors.by_name[feed.name].destination
+    until = max(one.rest_until for one in cursors.by_name.values() if one.destination == own)
+    if (pause := until - time.time()) > patience:
+        return False
+    time.sleep(max(pause, 0))
+    return True
+
+
+def _send(feed: Feed, cursor: Cursor, text: str) -> FeedError | None:
+    try:
+        send(feed, text)
+    except FeedError as error:
+        cursor.failures += 1
+        cursor.failed_at = now = time.time()
+        cursor.error = f"{error}{'; that post is not sent again' * error.may_have_arrived}"
+        pause = back_off(cursor.failures) if error.retry_after is None else error.retry_after
+        cursor.retry_at = now + pause
+        is_told_to = error.status == _TOO_MANY or error.retry_after is not None
+        cursor.rest_until = now + max(seconds_between_posts(feed), pause * is_told_to)
+        return error
+    cursor.posted_at = time.time()
+    cursor.rest_until = cursor.posted_at + seconds_between_posts(feed)
+    cursor.failures, cursor.error, cursor.retry_at = 0, None, 0
+    return None

@@ -1,1 +1,0 @@
-"""Finding out why memory is not working, without changing anything."""

@@ -1,1 +1,0 @@
-"""Registering palacelog with assistants, and taking it out again."""

@@ -1,0 +1,113 @@
+"""Claude Code: hooks in settings.json, and the server in .claude.json."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from palacelog.hooks.signal import Json, Signal, all_text, record_at, text_at
+from palacelog.ledger.drafts.chats import ToolDraft
+
+if TYPE_CHECKING:
+    from palacelog.hooks.install.plan import Edit, Host, Launch
+
+EVENTS = {
+    "SessionStart": "start",
+    "UserPromptSubmit": "prompt",
+    "PostToolUse": "tool",
+    "PostToolUseFailure": "tool",
+    "Stop": "reply",
+    "SubagentStop": "reply",
+    "PreCompact": "compact",
+    "SessionEnd": "end",
+}
+
+_NOT_TYPED = ("<task-notification>", "<teammate-message", "<system-reminder>")
+
+
+def signals(event: str, data: Json) -> Iterator[Signal]:
+    where = (text_at(data, "session_id"), text_at(data, "cwd"), text_at(data, "transcript_path"))
+    match event:
+        case "SessionStart":
+            yield Signal("start", *where, continues=data.get("source") in ("compact", "resume"))
+        case "UserPromptSubmit":
+            prompt = text_at(data, "prompt")
+            is_typed = data.get("source") in (None, "user", "sdk")
+            if is_typed and not prompt.lstrip().startswith(_NOT_TYPED):
+                yield Signal("prompt", *where, text=prompt)
+        case "PostToolUse" | "PostToolUseFailure":
+            if tool := ToolDraft.of(
+                text_at(data, "tool_name") or "unknown",
+                text_at(data, "tool_use_id") or None,
+                record_at(data, "tool_input"),
+                text_at(data, "error") or all_text(data.get("tool_response")),
+                failed=event == "PostToolUseFailure",
+            ):
+                yield Signal("tool", *where, tool=tool)
+        case "Stop" | "SubagentStop":
+            speaker = "subagent" if event == "SubagentStop" else None
+            yield Signal("reply", *where, text_at(data, "last_assistant_message"), speaker)
+        case "PreCompact":
+            yield Signal("compact", *where)
+        case "SessionEnd":
+            yield Signal("end", *where)
+
+
+def answer(event: str, context: str, warning: str) -> Json:
+    output: Json = {"systemMessage": warning} if warning else {}
+    if context:
+        output["hookSpecificOutput"] = {"hookEventName": event, "additionalContext": context}
+    return output
+
+
+def plan(launch: "Launch") -> "Host":
+    from shutil import which
+
+    from palacelog.hooks.install.json_entries import Hooks, Server, setting
+    from palacelog.hooks.install.plan import SECONDS, Host, folder_from
+
+    moved = folder_from("CLAUDE_CONFIG_DIR")
+    folder = moved or Path.home() / ".claude"
+    settings, state = folder / "settings.json", (moved or Path.home()) / ".claude.json"
+    if (older := folder / ".config.json").is_file() and older.stat().st_size:
+        state = older  # Where there is one, Claude Code reads no other.
+    has_sh = not launch.windows or os.environ.get("CLAUDE_CODE_GIT_BASH_PATH") or which("git")
+    handlers = {
+        event: {
+            "type": "command",
+            "command": launch.hook_command("claude-code", event, "sh" if has_sh else "powershell"),
+            "timeout": SECONDS[kind],
+            # Stated, so that it still runs when Git Bash is installed later and is the default.
+            **({} if has_sh else {"shell": "powershell"}),
+        }
+        for event, kind in EVENTS.items()
+    }
+
+    def in_project(project: Path) -> list["Edit"]:
+        return [
+            Server(state, launch, under=("projects", project.as_posix(), "mcpServers")),
+            Server(project / ".mcp.json", launch),
+            Hooks(project / ".claude" / "settings.json", handlers),
+            Hooks(project / ".claude" / "settings.local.json", handlers),
+        ]
+
+    def has_plugin() -> bool:
+        plugins = setting(settings, "enabledPlugins")
+        return isinstance(plugins, dict) and any(
+            is_on and name.startswith("palacelog@") for name, is_on in plugins.items()
+        )
+
+    def hooks_switch() -> str | None:
+        return f"disableAllHooks in {settings}" if setting(settings, "disableAllHooks") else None
+
+    return Host(
+        title="Claude Code",
+        folder=folder,
+        edits=[Hooks(settings, handlers), Server(state, launch)],
+        afterwards="Start a new session, in a folder that you have trusted.",
+        instructions=folder / "CLAUDE.md",
+        transcript_globs=("projects/*/*.jsonl", "projects/*/*/subagents/**/agent-*.jsonl"),
+        in_project=in_project,
+        has_plugin=has_plugin,
+        hooks_switch=hooks_switch,
+    )

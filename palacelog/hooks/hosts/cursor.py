@@ -1,0 +1,138 @@
+"""Cursor: flat hooks in hooks.json, and the server in mcp.json. It runs Claude Code's hooks too."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from palacelog.hooks.signal import (
+    Json,
+    Signal,
+    all_text,
+    folders_at,
+    record_at,
+    text_at,
+    with_warning,
+)
+from palacelog.ledger.drafts.chats import ToolDraft
+
+if TYPE_CHECKING:
+    from palacelog.hooks.install.plan import Edit, Host, Launch
+
+EVENTS = {
+    "sessionStart": "start",
+    "beforeSubmitPrompt": "prompt",
+    "postToolUse": "tool",
+    "postToolUseFailure": "tool",
+    "afterAgentResponse": "reply",
+    "subagentStop": "reply",
+    "sessionEnd": "end",
+}
+
+_OWN_HOOK = rb"palacelog(?:-hook|\.hooks)[^\s]* cursor\b"
+_TRANSCRIPT_TAIL = 2_000_000
+
+
+def signals(event: str, data: Json) -> Iterator[Signal]:
+    roots = folders_at(data, "workspace_roots")
+    session = text_at(data, "conversation_id", "session_id")
+    start = Signal("start", session, roots[0] if roots else text_at(data, "cwd"), None, roots=roots)
+    match event:
+        case "sessionStart":
+            yield start
+        case "beforeSubmitPrompt":
+            yield start._replace(kind="prompt", text=text_at(data, "prompt"), is_answered=False)
+        case "postToolUse" | "postToolUseFailure":
+            if tool := _tool(data, failed=event == "postToolUseFailure"):
+                yield start._replace(kind="tool", tool=tool)
+        case "afterAgentResponse":
+            yield start._replace(kind="reply", text=text_at(data, "text"))
+        case "stop":  # Claude Code's hooks have no afterAgentResponse.
+            yield start._replace(kind="reply", text=_last_reply(text_at(data, "transcript_path")))
+        case "subagentStop":
+            yield start._replace(kind="reply", text=text_at(data, "summary"), speaker="subagent")
+        case "sessionEnd":
+            yield start._replace(kind="end")
+
+
+def answer(event: str, context: str, warning: str) -> Json:
+    if event == "beforeSubmitPrompt":
+        return {"continue": True}
+    return {"additional_context": text} if (text := with_warning(context, warning)) else {}
+
+
+def event_for(claude_event: str, data: Json) -> str:
+    """What a call of one of Claude Code's hooks stands for: nothing, where ours hear it too."""
+    for folder in (str(Path.home()), *folders_at(data, "workspace_roots")):
+        try:
+            if re.search(_OWN_HOOK, Path(folder, ".cursor", "hooks.json").read_bytes()):
+                return ""
+        except (OSError, ValueError):  # Then Cursor has no hooks from it either.
+            continue
+    if claude_event == "UserPromptSubmit":
+        return "beforeSubmitPrompt"
+    return claude_event[:1].lower() + claude_event[1:]
+
+
+def plan(launch: "Launch") -> "Host":
+    from palacelog.hooks.install.json_entries import Hooks, Server
+    from palacelog.hooks.install.plan import SECONDS, Host
+
+    handlers = {
+        event: {"command": launch.hook_command("cursor", event), "timeout": SECONDS[kind]}
+        for event, kind in EVENTS.items()
+    }
+
+    def edits(above: Path) -> list["Edit"]:
+        return [
+            Hooks(above / ".cursor" / "hooks.json", handlers, "jsonc", is_flat=True, version=1),
+            Server(above / ".cursor" / "mcp.json", launch, "jsonc"),
+        ]
+
+    return Host(
+        title="Cursor",
+        folder=Path.home() / ".cursor",
+        edits=edits(Path.home()),
+        afterwards="Restart Cursor, and begin a new chat.",
+        in_project=edits,
+    )
+
+
+def _tool(data: Json, *, failed: bool) -> ToolDraft | None:
+    given, result = _unwrapped(data.get("tool_input")), _unwrapped(data.get("tool_output"))
+    has_failed = isinstance(result, dict) and (result.get("exitCode") or result.get("isError"))
+    return ToolDraft.of(
+        text_at(data, "tool_name") or "unknown",
+        text_at(data, "tool_use_id") or None,
+        given if isinstance(given, dict) else {"input": given},
+        text_at(data, "error_message") or all_text(result),
+        failed=failed or bool(has_failed),
+    )
+
+
+def _unwrapped(value: object) -> Any:
+    """Cursor sends JSON inside a string."""
+    try:
+        return json.loads(value) if isinstance(value, str) and value[:1] in '{["' else value
+    except (ValueError, RecursionError):
+        return value
+
+
+def _last_reply(transcript: str) -> str:
+    try:
+        with Path(transcript).open("rb") as file:
+            file.seek(max(file.seek(0, 2) - _TRANSCRIPT_TAIL, 0))
+            lines = file.read().splitlines()
+    except (OSError, ValueError):  # Transcripts can be turned off.
+        return ""
+    for line in reversed(lines):
+        record = _unwrapped(line.decode(errors="replace"))
+        if not isinstance(record, dict):
+            continue
+        content = record_at(record, "message").get("content")
+        parts = content if isinstance(content, list) else [{"type": "text", "text": content}]
+        said = (one for one in parts if isinstance(one, dict) and one.get("type") == "text")
+        if text := "\n\n".join(filter(None, (text_at(one, "text") for one in said))):
+            return text if record.get("role") == "assistant" else ""
+    return ""

@@ -1,0 +1,68 @@
+"""Choosing hosts, and what installing or uninstalling changes for one of them."""
+
+from collections.abc import Sequence
+
+from palacelog.errors import NotFoundError
+from palacelog.hooks.hosts import NAMES, module_of
+from palacelog.hooks.install.files import (
+    Change,
+    ProtocolBlock,
+    changes,
+    named,
+    read_text,
+    restoring,
+)
+from palacelog.hooks.install.plan import Edit, Host, Launch
+from palacelog.layout import Layout
+from palacelog.ledger.database import open_ledger
+
+
+def host_named(name: str, launch: Launch) -> Host:
+    host: Host = module_of(name).plan(launch)
+    return host
+
+
+def hosts_named(names: Sequence[str], launch: Launch) -> dict[str, Host]:
+    return {name: host_named(name, launch) for name in names}
+
+
+def hosts_present(launch: Launch) -> dict[str, Host]:
+    hosts = hosts_named(NAMES, launch)
+    return {
+        name: host
+        for name, host in hosts.items()
+        if host.folder.is_dir() or any(edit.path.exists() for edit in host.edits)
+    }
+
+
+def hosts_to_install(names: Sequence[str], launch: Launch) -> dict[str, Host]:
+    if hosts := hosts_named(names, launch) or hosts_present(launch):
+        return hosts
+    raise NotFoundError(f"no assistant was found; name one with --ide: {', '.join(NAMES)}")
+
+
+def has_protocol(host: Host) -> bool:
+    if host.instructions is None:
+        return False
+    with named(host.instructions):
+        text = read_text(host.instructions)
+        return ProtocolBlock(host.instructions).removed(text) != text
+
+
+def installation(host: Host, *, protocol: bool) -> list[Change]:
+    edits = [*(() if host.has_plugin() else host.edits), *(_block(host) if protocol else ())]
+    return changes(edits, lambda edit, text: edit.added(text))
+
+
+def removal(host: Host) -> list[Change]:
+    found = changes([*host.edits, *_block(host)], lambda edit, text: edit.removed(text))
+    return [restoring(change) for change in found]
+
+
+def start_ledger(layout: Layout) -> None:
+    """A hook has no time to create or migrate one, and would spool instead."""
+    open_ledger(layout).close()
+
+
+def _block(host: Host) -> list[Edit]:
+    return [ProtocolBlock(host.instructions)] if host.instructions else []

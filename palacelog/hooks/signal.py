@@ -1,0 +1,108 @@
+"""What a host's hook call means, whichever host made it."""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from typing import Any, Literal, NamedTuple, Protocol
+
+from palacelog.ledger.drafts.chats import ToolDraft
+
+Json = dict[str, Any]
+
+
+class Signal(NamedTuple):
+    kind: Literal["start", "prompt", "tool", "reply", "compact", "end"]
+    session: str
+    cwd: str | None
+    transcript: str | None
+    text: str = ""
+    speaker: str | None = None
+    tool: ToolDraft | None = None
+    continues: bool = False
+    """Of a start: the session has been compacted or resumed."""
+    is_answered: bool = True
+    """Of a prompt: matches for it would reach the model."""
+    roots: tuple[str, ...] = ()
+    """Every folder of the workspace. Excluding one excludes the session."""
+    time: datetime | None = None
+    """When it happened, if not just now."""
+    mark: str | None = None
+    """Identifies a signal that later calls of the session will give again."""
+
+
+class Adapter(Protocol):
+    def signals(self, event: str, data: Json) -> Iterable[Signal]:
+        """What is worth keeping of a call, in order, and all of one session."""
+
+    def answer(self, event: str, context: str, warning: str) -> Json:
+        """What to print. With neither a context nor a warning, it must change nothing."""
+
+
+def text_at(data: Json, *keys: str) -> str:
+    """The first of these fields that holds text."""
+    return next((value for key in keys if isinstance(value := data.get(key), str) and value), "")
+
+
+def record_at(data: Json, key: str) -> Json:
+    value = data.get(key)
+    return value if isinstance(value, dict) else {}
+
+
+def folders_at(data: Json, key: str) -> tuple[str, ...]:
+    """An editor may give a folder as a URI, or as the path of one: `/c:/work`."""
+    value = data.get(key)
+    return tuple(
+        _folder(one) for one in (value if isinstance(value, list) else ()) if isinstance(one, str)
+    )
+
+
+def all_text(value: object, depth: int = 6) -> str:
+    """The words in a tool's result, which may be any JSON."""
+    if isinstance(value, dict):
+        parts = [value[key] for key in ("stdout", "stderr") if key in value]
+        known = ("text", "content", "llmContent", "output", "result")
+        value = parts or next(([value[key]] for key in known if key in value), [*value.values()])
+    if isinstance(value, list) and depth:
+        return "\n".join(filter(None, (all_text(one, depth - 1) for one in value)))
+    return value if isinstance(value, str) else ""
+
+
+def with_warning(context: str, warning: str) -> str:
+    """For a host whose hooks can reach the user only through the model."""
+    return "\n".join(filter(None, [warning and f"A notice for the user: {warning}", context]))
+
+
+def _folder(given: str) -> str:
+    if given.startswith("file://"):
+        from urllib.parse import unquote
+
+        given = unquote(given.removeprefix("file://"))
+    return given[1:] if given[:1] == "/" and given[2:3] == ":" else given
+
+
+# The adapter of the hosts that call through a JavaScript plugin, which speaks in signals.
+
+
+def signals(event: str, data: Json) -> Iterator[Signal]:
+    where = (text_at(data, "session"), text_at(data, "cwd"), None)
+    match event:
+        case "start":
+            yield Signal("start", *where, continues=data.get("continues") is True)
+        case "prompt":
+            yield Signal("prompt", *where, text_at(data, "text"))
+        case "tool":
+            if tool := ToolDraft.of(
+                text_at(data, "name") or "unknown",
+                text_at(data, "id") or None,
+                record_at(data, "input"),
+                all_text(data.get("output")),
+                failed=data.get("failed") is True,
+            ):
+                yield Signal("tool", *where, tool=tool)
+        case "reply":
+            yield Signal("reply", *where, text_at(data, "text"), text_at(data, "speaker") or None)
+        case "end":
+            yield Signal("end", *where)
+
+
+def answer(event: str, context: str, warning: str) -> Json:
+    return {key: text for key, text in (("context", context), ("warning", warning)) if text}

@@ -1,0 +1,1 @@
+"""Bringing files, chats, transcripts and other tools' stores into the ledger."""

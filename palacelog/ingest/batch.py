@@ -1,0 +1,115 @@
+"""Appending the drafts of one mine in short transactions, and counting what became of them."""
+
+from collections import Counter
+from pathlib import Path
+from typing import NamedTuple
+
+from palacelog.errors import UsageError
+from palacelog.ledger.drafts.base import Draft, Filing, Statement
+from palacelog.ledger.events import ConversationMined, FileMined, MessageMined, Payload
+from palacelog.ledger.store import Ledger, Operation, Receipt
+from palacelog.results import MineReport, Skip
+from palacelog.text.names import checked_name
+
+# What the user said about where a mine files things.
+
+
+class Destination(NamedTuple):
+    wing: str | None
+    room: str | None
+    extract: str | None
+
+    @classmethod
+    def checked(cls, wing: str | None, room: str | None, extract: str | None) -> "Destination":
+        if extract not in (None, "general"):
+            raise UsageError(f"extract is {extract!r}; the one kind of extraction is 'general'")
+        return cls(
+            None if wing is None else checked_name(wing, "wing"),
+            None if room is None else checked_name(room, "room"),
+            extract,
+        )
+
+    def filing(self, default_wing: str, stated_wing: str | None = None) -> Filing:
+        wing = self.wing or stated_wing
+        return Filing(default_wing=default_wing, wing=wing, room=self.room, extract=self.extract)
+
+
+_MOST_DRAFTS = 64
+_MOST_CHARACTERS = 1_000_000
+
+
+class Tally:
+    def __init__(
+        self, ledger: Ledger, report: MineReport, base: Path, action: str = "mine"
+    ) -> None:
+        self.report = report
+        self.ignored: Counter[str] = Counter()
+        self._ledger = ledger
+        self._base = base
+        self._operation = Operation.begin(action)
+        self._pending: list[tuple[Draft, str]] = []
+        self._characters = 0
+        self._stated: set[Payload] = set()
+        self._wings: Counter[str] = Counter()
+        self._removed: Counter[str] = Counter()
+
+    def name(self, path: Path, member: str | None = None) -> str:
+        """A path as the user sees it: relative to the folder being mined."""
+        name = path.relative_to(self._base).as_posix() if path != self._base else path.name
+        return "/".join(filter(None, [name, member and member.strip(".")]))
+
+    def skip(self, name: str, reason: str, *, failed: bool = False) -> None:
+        self.report.skipped.append(Skip(name, reason, failed))
+
+    def state(self, payload: Payload) -> None:
+        """Append something that is known of a project, once."""
+        if payload not in self._stated:
+            self._stated.add(payload)
+            self._pending.append((Statement(payload=payload), ""))
+
+    def add(self, draft: Draft, name: str, characters: int) -> None:
+        self._pending.append((draft, name))
+        self._characters += characters
+        if len(self._pending) >= _MOST_DRAFTS or self._characters >= _MOST_CHARACTERS:
+            self._flush()
+
+    def finish(self) -> MineReport:
+        self._flush()
+        report = self.report
+        report.wings, report.removed = dict(self._wings), dict(self._removed)
+        report.ignored = dict(self.ignored)
+        if report.events and not report.dry_run:
+            report.operation = self._operation.id
+        return report
+
+    def _flush(self) -> None:
+        pending, self._pending, self._characters = self._pending, [], 0
+        if pending:
+            receipts = self._ledger.append(self._operation, [draft for draft, _ in pending])
+            for (_, name), receipt in zip(pending, receipts, strict=True):
+                self._count(name, receipt)
+
+    def _count(self, name: str, receipt: Receipt) -> None:
+        report = self.report
+        report.events += receipt.events
+        if not receipt.outcomes:
+            self.skip(
+                name, "wholly private" if receipt.removed else "purged, or nothing was said in it"
+            )
+        elif receipt.events:
+            self._removed += receipt.removed
+        for payload, outcome in receipt.outcomes:
+            if isinstance(payload, FileMined | ConversationMined):
+                self._wings[payload.wing] += 1
+                report.filed += bool(receipt.events)
+                report.unchanged += not receipt.events
+                if outcome != "unchanged":
+                    report.chunks += len(
+                        _chunks(payload).difference(*map(_chunks, receipt.replaced))
+                    )
+            elif outcome != "unchanged":
+                report.messages += isinstance(payload, MessageMined)
+
+
+def _chunks(payload: Payload | None) -> set[str]:
+    return {id for id, _, _ in payload.chunks} if isinstance(payload, FileMined) else set()

@@ -1,0 +1,272 @@
+"""Mining a project's files or conversations, for real or as a preview."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from palacelog.errors import SourceError, UsageError, suggestion
+from palacelog.ingest.batch import Destination, Tally
+from palacelog.ledger.drafts.base import FileDraft, Filing, file_id
+from palacelog.ledger.drafts.chats import CODING_FORMATS, ConversationDraft, MessageDraft, ToolDraft
+from palacelog.ledger.events import FileMined, FolderMined, RoomsDeclared
+from palacelog.ledger.origin import machine_id
+from palacelog.ledger.store import Ledger
+from palacelog.results import MineReport, Progress
+from palacelog.services.config import Setup
+from palacelog.services.preview import scratch_copy
+from palacelog.services.projects import Place, Project, Projects
+from palacelog.services.requests import existing_path
+from palacelog.sources.chats.model import Conversation, Message, Skipped
+from palacelog.sources.chats.reader import export_folder, read_chats
+from palacelog.sources.files.read import Unreadable, read_text
+from palacelog.sources.files.survey import is_manifest, surveys
+from palacelog.sources.files.walk import Found, walk, walk_all
+from palacelog.text.chunks import cut
+from palacelog.text.names import GENERAL, make_id
+from palacelog.wing_config import WingConfig, load_wing_config
+
+# Mining the files of projects.
+
+_VENDORS = ("claude-code", "claude-ai", "chatgpt", "codex", "gemini-cli")
+
+
+def mine_files(
+    ledger: Ledger, tally: Tally, path: Path, to: Destination, progress: Progress
+) -> None:
+    projects = Projects(ledger)
+    if path.is_dir():
+        projects.enter(path, to.wing)
+    else:
+        projects.enter(path.parent)
+    files = []
+    for found in walk(path):
+        if isinstance(found, Found):
+            files.append(found)
+        else:
+            tally.skip(tally.name(found.path), found.reason, failed=found.failed)
+    places: set[Place] = set()
+    manifests: dict[tuple[Project, str], dict[str, str]] = defaultdict(dict)
+    for done, found in enumerate(files):
+        progress("Reading", done, len(files))
+        place = projects.place(found.path.parent)
+        project = place.project
+        name, inside = tally.name(found.path), found.path.relative_to(project.root).as_posix()
+        try:
+            text = _text_of(found.path, ledger, project, inside)
+        except SourceError as error:
+            failed = isinstance(error, Unreadable) or str(error).startswith("larger")
+            tally.skip(name, str(error), failed=failed)
+            continue
+        draft = FileDraft(
+            project=project.location.project,
+            path=inside,
+            text=text,
+            modified=found.modified,
+            filing=to.filing(project.location.wing, place.stated_wing),
+            machine=machine_id(),
+            cut=partial(cut, name=found.path.name),
+        )
+        if place not in places:
+            places.add(place)
+            tally.state(project.location)
+            tally.state(_folder(ledger, project, path, to))
+            _declare_rooms(ledger, tally, place, to)
+        wing = draft.filing.wing or project.location.wing
+        manifests[project, wing].update({inside: text} if is_manifest(inside) else {})
+        tally.add(draft, name, len(text))
+    for (project, wing), texts in manifests.items():
+        for survey in surveys(project.root, project.location.project, wing, texts):
+            if survey.source != "git" or wing == project.location.wing:
+                tally.state(survey)
+    progress("Reading", len(files), len(files))
+
+
+def _text_of(path: Path, ledger: Ledger, project: Project, inside: str) -> str:
+    if _is_chat(path):
+        raise SourceError("a chat; mine it with --mode convos")
+    try:
+        return read_text(path)
+    except SourceError as error:
+        file = file_id(project.location.project, inside, ledger.value)
+        if str(error) == "empty" and ledger.live(FileMined, file):
+            return ""  # A file that was emptied has a new version, which retires its drawers.
+        raise
+
+
+def _folder(ledger: Ledger, project: Project, mined: Path, to: Destination) -> FolderMined:
+    root, id = project.root, project.location.project
+    path = mined.relative_to(root).as_posix() if mined.is_relative_to(root) else "."
+    own = make_id("folder", machine_id(), id, path)
+    held = ledger.live(FolderMined, own)
+    stated = {name: value or getattr(held, name, None) for name, value in to._asdict().items()}
+    return FolderMined(
+        id=own,
+        machine=machine_id(),
+        project=id,
+        root=str(root),
+        path=path,
+        **stated,
+    )
+
+
+def _declare_rooms(ledger: Ledger, tally: Tally, place: Place, to: Destination) -> None:
+    location = place.project.location
+    id = make_id("rooms", location.project, place.rooms_from.as_posix())
+    if place.rooms or ledger.live(RoomsDeclared, id):
+        wing = to.wing or place.stated_wing or location.wing
+        tally.state(RoomsDeclared(id=id, wing=wing, rooms=place.rooms))
+
+
+def _is_chat(path: Path) -> bool:
+    """Whether a file is an assistant's transcript, which is only noise as raw JSON."""
+    if path.suffix != ".jsonl" and not path.match("conversations*.json"):
+        return False
+    first = next(read_chats(path), None)
+    return isinstance(first, Conversation) and first.format in _VENDORS
+
+
+# Mining conversations from a file, an archive or a folder.
+
+
+def mine_chats(
+    ledger: Ledger, tally: Tally, path: Path, to: Destination, progress: Progress
+) -> None:
+    projects = Projects(ledger, reads_files=False)
+    routes = load_wing_config()
+    wings: dict[tuple[str | None, str | None], str] = {}
+    for source, modified, result in _read(tally, path, progress):
+        name = tally.name(source, result.member)
+        if isinstance(result, Skipped):
+            tally.skip(name, result.reason, failed=result.failed)
+            continue
+        tally.ignored += result.ignored
+        where = (result.cwd, result.remote)
+        if not to.wing and any(where) and where not in wings:
+            wings[where] = wing_of(projects, tally, *where)
+        filing = to.filing(to.wing or wings.get(where) or _routed(routes, result))
+        characters = sum(len(message.text) + 500 for message in result.messages)
+        tally.add(draft_of(result, name, modified, filing), name, characters)
+
+
+def _read(
+    tally: Tally, path: Path, progress: Progress
+) -> Iterator[tuple[Path, datetime, Conversation | Skipped]]:
+    files = []
+    for found in walk_all(path):
+        if isinstance(found, Found):
+            files.append(found)
+        else:
+            tally.skip(tally.name(found.path), found.reason, failed=found.failed)
+    exports: dict[Path, bool] = {}
+    for done, found in enumerate(files):
+        progress("Reading", done, len(files))
+        # An unzipped export is read as a whole, when its first file is met.
+        for folder in reversed([one for one in found.path.parents if one.is_relative_to(path)]):
+            if folder not in exports:
+                channels = export_folder(folder)
+                exports[folder] = channels is not None
+                yield from ((folder, found.modified, result) for result in channels or ())
+            if exports[folder] and _is_exported(found.path, folder):
+                break
+        else:
+            yield from ((found.path, found.modified, result) for result in read_chats(found.path))
+    progress("Reading", len(files), len(files))
+
+
+def _routed(routes: WingConfig, chat: Conversation) -> str:
+    """The wing of a chat that ran in no project."""
+    text = "\n".join([chat.title or "", *(message.text for message in chat.messages)])
+    speakers = [message.speaker for message in chat.messages if message.speaker]
+    return routes.route(text, speakers) or GENERAL
+
+
+def _is_exported(file: Path, export: Path) -> bool:
+    return file.suffix == ".json" and export in file.parents[:2]
+
+
+def wing_of(projects: Projects, tally: Tally, cwd: str | None, remote: str | None) -> str:
+    """The wing of the project that a conversation ran in."""
+    wing, location, problem = projects.of_session(cwd, remote)
+    if location:
+        tally.state(location)
+    if problem:
+        tally.report.notices.append(f"{problem}; its conversations are filed by the folder's name")
+    return wing
+
+
+def _tools(message: Message) -> list[ToolDraft]:
+    calls = (
+        ToolDraft.of(one.name, one.id, one.input, one.output, failed=one.failed)
+        for one in message.tools
+    )
+    return list(filter(None, calls))
+
+
+def draft_of(
+    chat: Conversation, source: str, modified: datetime, filing: Filing
+) -> ConversationDraft:
+    return ConversationDraft(
+        format=chat.format,
+        source=source,
+        filing=filing,
+        messages=[
+            MessageDraft(
+                role=message.role,
+                text=message.text,
+                time=message.time or modified,
+                id=message.id,
+                speaker=message.speaker,
+                thread=message.thread,
+                tools=_tools(message) if chat.format in CODING_FORMATS else (),
+            )
+            for message in chat.messages
+        ],
+        global_ids=chat.global_ids,
+        session=chat.session,
+        agent=chat.agent,
+        title=chat.title,
+        cwd=chat.cwd,
+        branch=chat.branch,
+    )
+
+
+# Mining, for real or into a copy of the ledger that is thrown away.
+
+_MODES = {"projects": mine_files, "convos": mine_chats}
+
+
+class Mine(NamedTuple):
+    path: Path
+    mode: str
+    to: Destination
+
+    @classmethod
+    def checked(
+        cls,
+        path: str | os.PathLike[str],
+        mode: str,
+        wing: str | None,
+        room: str | None,
+        extract: str | None,
+    ) -> "Mine":
+        if mode not in _MODES:
+            raise UsageError(
+                f"the mode is {mode!r}, not {' or '.join(_MODES)}.{suggestion(mode, _MODES)}"
+            )
+        return cls(existing_path(path), mode, Destination.checked(wing, room, extract))
+
+    def run(
+        self, ledger: Ledger, progress: Progress, *, dry_run: bool = False, action: str = "mine"
+    ) -> MineReport:
+        base = self.path if self.path.is_dir() else self.path.parent
+        tally = Tally(ledger, MineReport(mode=self.mode, dry_run=dry_run), base, action)
+        _MODES[self.mode](ledger, tally, self.path, self.to, progress)
+        return tally.finish()
+
+    def preview(self, setup: Setup, progress: Progress) -> MineReport:
+        with scratch_copy(setup) as ledger:
+            return self.run(ledger, progress, dry_run=True)

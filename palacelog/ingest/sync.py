@@ -1,0 +1,281 @@
+"""Keeping mined folders in step with the disk: `sync`, `relocate` and watches."""
+
+import os
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path, PurePosixPath
+
+from msgspec.structs import replace
+
+from palacelog.errors import NotFoundError, PalaceError, SettingsError
+from palacelog.ingest.batch import Destination, Tally
+from palacelog.ingest.mine import Mine, mine_files
+from palacelog.ledger.capture_rules import is_paused, pauses
+from palacelog.ledger.drafts.base import Draft, Entry, FileDraft, Filing, Statement, Verbatim
+from palacelog.ledger.events import (
+    ChunkMined,
+    FileMined,
+    FolderMined,
+    Payload,
+    ProjectLocated,
+    Retracted,
+    SurveyTaken,
+    WatchSet,
+)
+from palacelog.ledger.origin import machine_id
+from palacelog.ledger.store import Ledger, Operation
+from palacelog.results import MineReport, Plan, Progress, Watch, unreported
+from palacelog.services.access import Reading, wings_of
+from palacelog.services.notes import Recording
+from palacelog.services.preview import carry_out
+from palacelog.services.runtime import Parts
+from palacelog.sources.files.walk import Found, walk
+from palacelog.text.names import make_id
+
+# Comparing mined project files with the disk.
+
+_FileKey = tuple[str, str]
+"""A project and a path."""
+
+
+class Syncing:
+    def __init__(self, parts: Parts, reading: Reading) -> None:
+        self._parts = parts
+        self._ledger = parts.ledger
+        self._reading = reading
+
+    def sync(
+        self,
+        path: Path | None,
+        wings: Sequence[str],
+        progress: Progress,
+        *,
+        apply: bool,
+        force: bool,
+        plan: str | None,
+    ) -> Plan:
+        current = self._parts.read(wings_of).current
+        files = {(one.project, one.path): one for one in self._ledger.all_live(FileMined)}
+        chosen = {one.project for one in files.values() if current(one.wing) in map(current, wings)}
+        folders = [
+            one
+            for one in self._ledger.all_live(FolderMined)
+            if (not wings or one.project in chosen) and (path is None or _overlaps(one, path))
+        ]
+        if not folders and (wings or path):
+            raise NotFoundError(
+                f"no project was mined {f'at {path}' if path else 'into that wing'}"
+            )
+        survey = _Survey(self._ledger, files)
+        notices = list(survey.look_at(folders, progress))
+        drafts, deleted = survey.drafts(path)
+        sizes = self._reading.wing_sizes()
+        losses: Counter[str] = Counter()
+        for file, lost in deleted:
+            losses[current(file.wing)] += lost
+        heavy = [
+            f"This retires {lost:,} of the {sizes[wing]:,} drawers of {wing}, which needs --force."
+            for wing, lost in losses.items()
+            if wing in sizes and lost * 3 > sizes[wing] and not force
+        ]
+        if heavy and apply:
+            raise PalaceError(f"{heavy[0]} Nothing was changed.")
+        return carry_out(self._parts, "sync", drafts, notices + heavy, apply=apply, plan=plan)
+
+    def relocate(self, old: str, new: Path) -> Plan:
+        """`old` is a root as it was recorded, on any machine, or its project's wing."""
+        ledger, machine, current = self._ledger, machine_id(), self._parts.read(wings_of).current
+        spellings = {old.rstrip("/\\"), os.path.realpath(os.path.expanduser(old))}  # noqa: PTH111
+        located = ledger.all_live(ProjectLocated)
+        found = [one for one in located if one.path in spellings] or [
+            one for one in located if current(one.wing) == current(old)
+        ]
+        if len(projects := {one.project for one in found}) != 1:
+            roots = ", ".join(sorted({one.path for one in found or located})) or "none"
+            raise NotFoundError(f"{old!r} does not name one project; the roots are {roots}")
+        (project,), before = projects, found[0]
+        is_checkout = bool(before.remote or before.first_commit)
+        id = make_id("location", machine, project, new if is_checkout else None)
+        payloads: list[Payload] = [
+            *(Retracted(id=one.key) for one in found if one.machine == machine and one.id != id),
+            replace(before, id=id, machine=machine, path=str(new)),
+        ]
+        for one in ledger.all_live(FolderMined):
+            if one.project == project:
+                id = make_id("folder", machine, project, one.path)
+                payloads.append(replace(one, id=id, machine=machine, root=str(new)))
+        payloads += [
+            replace(one, machine=machine)
+            for one in ledger.all_live(FileMined)
+            if one.project == project and one.machine == before.machine
+        ]
+        draft = Verbatim.of([Entry(one, is_forced=True) for one in payloads])
+        return carry_out(self._parts, "relocate", [draft], [], apply=True)
+
+
+class _Survey(Tally):
+    """Takes the place of a mine's tally, and keeps the drafts that would change something."""
+
+    def __init__(self, ledger: Ledger, files: dict[_FileKey, FileMined]) -> None:
+        super().__init__(ledger, MineReport(mode="projects"), Path())
+        self._files = files
+        self._seen: set[_FileKey] = set()
+        self._changed: list[Draft] = []
+        self._compared: list[FolderMined] = []
+        self._unreadable: list[Path] = []
+
+    def look_at(self, folders: Sequence[FolderMined], progress: Progress) -> Iterator[str]:
+        """Yields the reason for each that is left alone."""
+        here = {one.project for one in folders if one.machine == machine_id()}
+        for folder in sorted(folders, key=lambda one: (one.root, -len(one.path), one.path)):
+            if folder.machine != machine_id():
+                if folder.project not in here:
+                    yield f"{folder.root} was mined on another machine, and is left alone."
+            elif reason := self._read(folder, progress):
+                yield f"{folder.root} {reason}, and is left alone; `relocate` names its new place."
+        for skip in self.report.skipped:
+            yield f"{skip.path}: {skip.reason}. It is left alone."
+
+    def name(self, path: Path, member: str | None = None) -> str:
+        return str(path)
+
+    def skip(self, name: str, reason: str, *, failed: bool = False) -> None:
+        if failed:
+            self._unreadable.append(Path(name))
+            super().skip(name, reason, failed=True)
+
+    def state(self, payload: Payload) -> None:
+        is_known = isinstance(payload, FolderMined | ProjectLocated) and self._is_live(payload)
+        if not is_known and payload.key not in {one.key for one in self._stated}:
+            self._stated.add(payload)
+            self._keep(Statement(payload=payload))
+
+    def add(self, draft: Draft, name: str, characters: int) -> None:
+        if isinstance(draft, FileDraft) and (key := (draft.project, draft.path)) not in self._seen:
+            self._seen.add(key)
+            # A file that is known stays where it is filed.
+            stays = Filing(default_wing=draft.filing.default_wing)
+            self._keep(replace(draft, filing=stays) if key in self._files else draft)
+
+    def drafts(self, within: Path | None) -> tuple[list[Draft], list[tuple[FileMined, int]]]:
+        """Also gives how many drawers each file loses outright."""
+        gone = {file.id: file for file in self._gone(within)}
+        holders = defaultdict(list)
+        for file in gone.values():
+            for chunk in filter(
+                None, (self._ledger.live(ChunkMined, id) for id, *_ in file.chunks)
+            ):
+                holders[file.project, chunk.text].append(file.id)
+        drafts: list[Draft] = []
+        losses = []
+        for draft in self._changed:
+            if isinstance(draft, FileDraft):
+                texts = [draft.text[start:end] for start, end, *_ in draft.cut(draft.text)]
+                if held := self._files.get((draft.project, draft.path)):
+                    losses += [(held, len(held.chunks))] if not texts else []
+                else:
+                    shared = Counter(
+                        id for t in texts for id in holders[draft.project, t] if id in gone
+                    )
+                    for id, count in shared.most_common(1):
+                        if count * 2 >= max(len(texts), len(gone[id].chunks)):
+                            stays = Filing(default_wing=gone.pop(id).wing)
+                            draft = replace(draft, renamed_from=id, filing=stays)
+            drafts.append(draft)
+        for file in gone.values():
+            survey = self._ledger.live(SurveyTaken, make_id("survey", file.project, file.path))
+            drafts.append(
+                Verbatim.of([Entry(Retracted(id=one.key)) for one in (file, survey) if one])
+            )
+        return drafts, losses + [(file, len(file.chunks)) for file in gone.values()]
+
+    def _read(self, folder: FolderMined, progress: Progress) -> str | None:
+        root, path = Path(folder.root), Path(folder.root, folder.path)
+        if not os.path.isdir(root):  # noqa: PTH112 - pathlib's may raise.
+            return "is missing"
+        has_files = any(isinstance(one, Found) for one in walk(root))
+        if not has_files or (path.is_dir() and not any(path.iterdir())):
+            return "is empty" if path == root or not has_files else f"has an empty {folder.path}"
+        try:
+            if os.path.lexists(path):
+                to = Destination(folder.wing, folder.room, folder.extract)
+                mine_files(self._ledger, self, path, to, progress)
+        except SettingsError as error:
+            return f"cannot be read ({error})"
+        self._compared.append(folder)
+        return None
+
+    def _gone(self, within: Path | None) -> Iterator[FileMined]:
+        folders = defaultdict(list)
+        for folder in self._compared:
+            folders[folder.project].append(folder)
+        for key, file in self._files.items():
+            if key in self._seen or file.machine != machine_id():
+                continue
+            for folder in folders[file.project]:
+                path = Path(folder.root, file.path)
+                is_inside = PurePosixPath(file.path).is_relative_to(folder.path)
+                is_doubtful = any(map(path.is_relative_to, self._unreadable))
+                if is_inside and not is_doubtful and path.is_relative_to(within or folder.root):
+                    yield file
+                    break
+
+    def _keep(self, draft: Draft) -> None:
+        if self._ledger.would_append(draft):
+            self._changed.append(draft)
+
+    def _is_live(self, payload: Payload) -> bool:
+        return isinstance(self._ledger.value(payload.key), type(payload))
+
+
+def _overlaps(folder: FolderMined, path: Path) -> bool:
+    mined = Path(folder.root, folder.path)
+    return mined.is_relative_to(path) or path.is_relative_to(mined)
+
+
+# Folders that the worker mines on a schedule.
+
+
+class Watching:
+    def __init__(self, recording: Recording) -> None:
+        self._recording = recording
+
+    def watches(self) -> list[Watch]:
+        return [
+            Watch(path=one.path, mode=one.mode, minutes=one.minutes, wing=one.wing)
+            for one in sorted(self._recording.ledger.all_live(WatchSet), key=lambda one: one.path)
+            if one.machine == machine_id()
+        ]
+
+    def watch(
+        self, path: str | os.PathLike[str], mode: str, wing: str | None, minutes: float
+    ) -> None:
+        mine = Mine.checked(path, mode, wing, None, None)
+        payload = WatchSet(
+            id=_id(mine.path),
+            machine=machine_id(),
+            path=str(mine.path),
+            mode=mine.mode,
+            minutes=minutes,
+            wing=mine.to.wing,
+        )
+        self._append("add-watch", payload)
+
+    def unwatch(self, path: Path) -> None:
+        if (held := self._recording.ledger.live(WatchSet, _id(path))) is None:
+            raise NotFoundError(f"{path} is not watched")
+        self._append("remove-watch", Retracted(id=held.key))
+
+    def mine(self, watched: Watch) -> None:
+        ledger = self._recording.ledger
+        if not is_paused(pauses(ledger), time.time()):
+            mine = Mine.checked(watched.path, watched.mode, watched.wing, None, None)
+            mine.run(ledger, unreported, action="watch")
+
+    def _append(self, action: str, payload: Payload) -> None:
+        self._recording.ledger.append(Operation.begin(action), [Statement(payload=payload)])
+
+
+def _id(path: Path) -> str:
+    return make_id("watch", machine_id(), path)

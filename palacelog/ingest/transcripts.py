@@ -1,0 +1,190 @@
+"""Mining assistants' transcripts: checkpoints, sweeps and the backfill."""
+
+import time
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from palacelog.capture_log import record_failure
+from palacelog.errors import SourceError
+from palacelog.ingest.batch import Tally
+from palacelog.ingest.mine import draft_of, wing_of
+from palacelog.layout import write_atomically
+from palacelog.ledger import spool
+from palacelog.ledger.capture_rules import is_excluded, is_paused, mark_of, passed_over, pauses
+from palacelog.ledger.drafts.base import Filing
+from palacelog.ledger.drafts.chats import CODING_FORMATS
+from palacelog.ledger.events import ConversationMined, SessionSeen
+from palacelog.ledger.origin import machine_id
+from palacelog.ledger.store import Ledger, Operation
+from palacelog.palace.facade import Core
+from palacelog.results import MineReport, Progress, Queue, unreported
+from palacelog.services.projects import Projects
+from palacelog.settings import Settings
+from palacelog.sources.chats.model import Conversation, Message, Skipped
+from palacelog.sources.chats.reader import read_chats
+from palacelog.text.names import GENERAL
+
+# Mining, unasked, the transcripts of the sessions that hooks have seen.
+
+
+class Sweep:
+    def __init__(self, ledger: Ledger, settings: Settings) -> None:
+        self._ledger = ledger
+        self._layout = ledger.layout
+        self._settings = settings
+        self._cursors = self._layout.state / "transcripts.json"
+
+    def waiting(self) -> Queue:
+        return Queue(
+            spooled=len(spool.spooled(self._layout)),
+            damaged=len(spool.damaged(self._layout)),
+            transcripts=len(self._behind(0)),
+            paused=self._is_paused(),
+        )
+
+    def process(self, limit: int | None = None, quiet_seconds: float | None = 0) -> int:
+        """Drain the spool, and mine transcripts. Returns how many of both were dealt with.
+
+        Beside those whose checkpoint is due, it takes the ones that have been left alone for
+        `quiet_seconds`, as after a crash.
+        """
+        done = spool.drain(self._ledger, limit)
+        if self._is_paused():
+            return done
+        asked = [path.stem for path in spool.checkpoints_asked_for(self._layout)]
+        behind = [] if quiet_seconds is None else self._behind(quiet_seconds)
+        due = list(dict.fromkeys([*asked, *behind]))[: limit and limit - done]
+        for conversation in due:
+            self.checkpoint(conversation)
+        return done + len(due)
+
+    def checkpoint(self, conversation: str) -> None:
+        spool.drain(self._ledger)
+        if self._is_paused():
+            return
+        (self._layout.spool / f"{conversation}.checkpoint").unlink(missing_ok=True)
+        session = self._ledger.live(SessionSeen, conversation)
+        if session and (files := self._files(session)):
+            whole = self._ledger.live(ConversationMined, conversation)
+            filing = Filing(default_wing=whole.wing if whole else GENERAL)
+            for path in files:
+                self._mine(session, Path(path), filing)
+            seen = self._seen() | {conversation: str(files)}
+            write_atomically(self._cursors, msgspec.json.encode(seen))
+
+    def _mine(self, session: SessionSeen, path: Path, filing: Filing) -> None:
+        for chat in read_chats(path):
+            if not isinstance(chat, Conversation):
+                if chat.failed:
+                    error = SourceError(f"{path}: {chat.reason}")
+                    record_failure(self._layout, session.host, "checkpoint", error)
+            elif chat.format in CODING_FORMATS and (allowed := self.allowed(chat)):
+                allowed.cwd = allowed.cwd or session.cwd  # Not every transcript names it.
+                draft = draft_of(allowed, path.name, datetime.now(UTC), filing)
+                self._ledger.append(Operation("capture", session.id[:16]), [draft])
+
+    def allowed(self, chat: Conversation) -> Conversation | None:
+        """What may be mined of a chat: nothing of an excluded project, no turn of a pause."""
+        if is_excluded(chat.cwd, self._settings.exclude_projects):
+            return None
+        return replace(chat, messages=list(self._unpaused(chat)))
+
+    def _unpaused(self, chat: Conversation) -> Iterator[Message]:
+        periods, marks = pauses(self._ledger), passed_over(self._layout)
+        in_passed_turn = False
+        for message in chat.messages:
+            in_pause = bool(message.time and is_paused(periods, message.time.timestamp()))
+            if message.role != "assistant" and not message.thread:
+                in_passed_turn = in_pause or mark_of(chat.session or "", message.text) in marks
+            # A blank keeps the places of the others.
+            yield replace(message, text="", tools=[]) if in_pause or in_passed_turn else message
+
+    def _behind(self, quiet_seconds: float) -> list[str]:
+        seen, behind = self._seen(), []
+        for session in self._ledger.all_live(SessionSeen):
+            if (files := self._files(session)) and seen.get(session.id) != str(files):
+                changed = max(modified for _, modified in files.values()) / 1e9
+                if session.ended or not quiet_seconds or time.time() - changed > quiet_seconds:
+                    behind.append(session.id)
+        return behind
+
+    def _files(self, session: SessionSeen) -> dict[str, tuple[int, int]]:
+        """A session's transcript and those of its subagents, each with its size and time."""
+        is_ours = session.machine == machine_id()
+        if not (is_ours and session.transcript) or is_excluded(
+            session.cwd, self._settings.exclude_projects
+        ):
+            return {}
+        main = Path(session.transcript).expanduser()
+        try:
+            paths = [main, *sorted((main.parent / main.stem).glob("subagents/*.jsonl"))]
+            return {
+                str(one): (one.stat().st_size, one.stat().st_mtime_ns)
+                for one in paths
+                if one.is_file()
+            }
+        except (OSError, ValueError):  # Hosts delete old transcripts.
+            return {}
+
+    def _seen(self) -> dict[str, str]:
+        try:
+            return msgspec.json.decode(self._cursors.read_bytes(), type=dict[str, str])
+        except (FileNotFoundError, msgspec.DecodeError):  # Mining again adds nothing.
+            return {}
+
+    def _is_paused(self) -> bool:
+        return is_paused(pauses(self._ledger), time.time())
+
+
+# Mining the transcripts that assistants wrote before any hook was there to hear them.
+
+
+def backfill(palace: Core, files: Sequence[Path], progress: Progress = unreported) -> MineReport:
+    """File transcripts under the rules of capture. It returns when keywords are searchable."""
+    palace._recording.embedder_in_use()
+    report = _mine(palace._recording.ledger, palace._setup.settings, files, progress)
+    palace._engine.parts.views.catch_up(progress=progress)
+    palace.worker._wake()
+    return report
+
+
+def _mine(
+    ledger: Ledger, settings: Settings, files: Sequence[Path], progress: Progress
+) -> MineReport:
+    tally = Tally(ledger, MineReport(mode="convos"), Path())
+    projects, sweep = Projects(ledger, reads_files=False), Sweep(ledger, settings)
+    wing_at = cache(lambda cwd, remote: wing_of(projects, tally, cwd, remote))
+    for path, modified, chat in _read(files, progress):
+        if isinstance(chat, Skipped):
+            tally.skip(str(path), chat.reason, failed=chat.failed)
+        elif chat.format not in CODING_FORMATS:
+            tally.skip(path.name, "not an assistant's session")
+        elif settings.exclude_projects and not chat.cwd:
+            tally.skip(path.name, "its project is unknown, and may be excluded")
+        elif (allowed := sweep.allowed(chat)) is None:
+            tally.skip(path.name, "its project is excluded")
+        else:
+            tally.ignored += chat.ignored
+            filing = Filing(default_wing=wing_at(chat.cwd, chat.remote) if chat.cwd else GENERAL)
+            characters = sum(len(message.text) + 500 for message in allowed.messages)
+            tally.add(draft_of(allowed, path.name, modified, filing), path.name, characters)
+    return tally.finish()
+
+
+def _read(
+    files: Sequence[Path], progress: Progress
+) -> Iterator[tuple[Path, datetime, Conversation | Skipped]]:
+    for done, path in enumerate(files):
+        progress("Reading", done, len(files))
+        try:
+            modified = datetime.fromtimestamp(path.stat().st_mtime, UTC)
+        except OSError as error:  # Hosts delete old transcripts when they start.
+            yield path, datetime.now(UTC), Skipped(str(error.strerror), failed=True)
+        else:
+            yield from ((path, modified, chat) for chat in read_chats(path))
+    progress("Reading", len(files), len(files))

@@ -1,0 +1,66 @@
+"""Where things lie in a palace folder, and how to create them for their owner alone."""
+
+import os
+import time
+from pathlib import Path
+
+from palacelog.errors import LedgerError
+
+
+class Layout:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.ledger = root / "ledger.db"
+        self.backups = root / "backups"
+        self.spool = root / "spool"
+        self.state = root / "state"
+        self.derived = root / "derived"
+        self.start_up = self.derived / "start-up.json"
+        self.worker_address = self.state / "worker.json"
+        self.worker_log = self.state / "worker.log"
+
+    def has_ledger(self) -> bool:
+        try:
+            self.ledger.stat()
+        except FileNotFoundError:
+            return False
+        except OSError as error:
+            raise LedgerError(f"{self.root} cannot hold a palace: {error.strerror}") from error
+        return True
+
+
+def private_folder(path: Path) -> Path:
+    if not path.is_dir():
+        private_folder(path.parent)
+        path.mkdir(mode=0o700, exist_ok=True)
+    return path
+
+
+def private_file(path: Path) -> Path:
+    """Create an empty file unless one is there. SQLite gives its side files the same mode."""
+    # Closing any descriptor of a file drops the process's POSIX locks on it, SQLite's included,
+    # so a file that exists is never opened here.
+    if not path.exists():
+        private_folder(path.parent)
+        os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+    return path
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """Replace a small file so that readers see the old content or the new."""
+    draft = private_file(path.with_name(f".{path.name}.{os.urandom(4).hex()}"))
+    try:
+        with draft.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        for attempts_left in reversed(range(50)):
+            try:
+                draft.replace(path)
+                return
+            except PermissionError:  # Windows refuses while a reader has the file open.
+                if not attempts_left:
+                    raise
+                time.sleep(0.02)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,1 +1,0 @@
-"""Copies of the ledger, and reading a damaged one."""

@@ -1,1 +1,0 @@
-"""What callers hand to the ledger, before it is filtered and turned into events."""

@@ -1,1 +1,0 @@
-"""The privacy filter, and the ways in which it knows a secret."""

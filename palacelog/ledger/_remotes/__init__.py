@@ -1,1 +1,0 @@
-"""The places through which copies of a palace exchange events."""

@@ -1,0 +1,155 @@
+"""Opening ledger.db on a plain sqlite3 connection, which is all that appending loads."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from palacelog.errors import LedgerError
+from palacelog.layout import Layout, private_file
+
+REVISIONS = ("0001", "0002")
+"""Every Alembic revision that this release knows, oldest first."""
+
+BUSY_SECONDS = 30.0
+
+RECOVER = "`palacelog recover FOLDER` builds a new palace from the backups and what can be read"
+
+_FOUND_DAMAGED = "an earlier check found that"
+
+
+def is_ready(layout: Layout, patience: float = BUSY_SECONDS) -> bool:
+    """Whether opening the ledger needs neither creating nor migrating it."""
+    with explained(layout.ledger):
+        if not layout.ledger.exists():
+            return False
+        with closing(connect(layout.ledger, patience)) as connection:
+            return revision_of(connection, layout.ledger) == REVISIONS[-1]
+
+
+def open_ledger(layout: Layout, patience: float = BUSY_SECONDS) -> sqlite3.Connection:
+    """Connect to the ledger, creating or migrating it first when need be."""
+    with explained(layout.ledger):
+        if layout.ledger.exists():
+            connection = connect(layout.ledger, patience)
+            try:
+                if revision_of(connection, layout.ledger) == REVISIONS[-1]:
+                    _guard(connection, layout)
+                    return connection
+            except BaseException:
+                connection.close()
+                raise
+            connection.close()
+        from palacelog.ledger.upgrade import upgrade  # Loads Alembic.
+
+        upgrade(layout)
+        connection = connect(layout.ledger, patience)
+        _guard(connection, layout)
+        return connection
+
+
+def refuse_if_lost(layout: Layout) -> None:
+    """Raise when ledger.db is missing from a folder that once had it."""
+    if layout.ledger.exists():
+        return
+    log = layout.ledger.with_name("ledger.db-wal")
+    if log.exists() and log.stat().st_size:
+        sign = "its -wal file is there"
+    elif any(layout.derived.glob("views-*.db")):
+        sign = "derived/ was built from one"
+    elif any(layout.backups.glob("[!.]*")):
+        sign = "backups/ holds copies of it"
+    else:
+        return
+    if not layout.ledger.exists():  # Another process may just have created all this.
+        raise LedgerError(f"{layout.ledger} is missing but {sign}; put it back, or {RECOVER}")
+
+
+def record_verdict(path: Path, *, is_damaged: bool) -> None:
+    """Stop, or allow again, every process's appends to a palace's ledger."""
+    layout = Layout(path.parent)
+    if path != layout.ledger:
+        return
+    # Where the verdict cannot be written, the caller's report of the damage matters more.
+    with suppress(OSError):
+        if is_damaged:
+            private_file(_verdict(layout))
+        else:
+            _verdict(layout).unlink(missing_ok=True)
+
+
+def _verdict(layout: Layout) -> Path:
+    return layout.state / "ledger.damaged"
+
+
+def _guard(connection: sqlite3.Connection, layout: Layout) -> None:
+    """Make the connection refuse events once any process has found the ledger damaged."""
+    connection.create_function("is_damaged", 0, _verdict(layout).exists)
+    connection.execute(
+        "CREATE TEMP TRIGGER damage_stops_appends BEFORE INSERT ON main.events WHEN is_damaged() "
+        f"BEGIN SELECT RAISE(ABORT, '{_FOUND_DAMAGED}'); END"
+    )
+
+
+def connect(path: Path, patience: float = BUSY_SECONDS) -> sqlite3.Connection:
+    connection = sqlite3.connect(
+        path, timeout=patience, isolation_level=None, check_same_thread=False
+    )
+    try:
+        connection.execute("PRAGMA synchronous = FULL")  # The first statement reads the schema.
+    except UnicodeDecodeError:
+        connection.close()
+        raise sqlite3.DatabaseError("Could not decode its schema") from None
+    connection.execute("PRAGMA fullfsync = ON")  # On macOS a plain fsync is not durable.
+    connection.execute("PRAGMA secure_delete = ON")
+    return connection
+
+
+def revision_of(connection: sqlite3.Connection, path: Path) -> str:
+    versioned = connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'alembic_version'")
+    row = versioned.fetchone() and connection.execute("SELECT * FROM alembic_version").fetchone()
+    if not row:
+        raise LedgerError(
+            f"{path} is damaged or is not a palacelog ledger; it was left untouched, and {RECOVER}"
+        )
+    if row[0] not in REVISIONS:
+        raise LedgerError(
+            f"{path} was written by a newer palacelog (format {row[0]}; this one knows up to "
+            f"{REVISIONS[-1]}); upgrade palacelog to open it"
+        )
+    return str(row[0])
+
+
+@contextmanager
+def explained(path: Path) -> Iterator[None]:
+    """Turn the errors of SQLite and the file system into one line that names the ledger."""
+    try:
+        yield
+    except sqlite3.Error as error:
+        if shows_damage(error):
+            record_verdict(path, is_damaged=True)
+            raise LedgerError(
+                f"{path} is damaged ({cause_of(error)}); it was left untouched, and {RECOVER}"
+            ) from None
+        if _code(error) == sqlite3.SQLITE_BUSY:
+            raise LedgerError(f"{path} is locked by another process; try again") from error
+        raise LedgerError(f"{path}: {error}") from error
+    except OSError as error:
+        cause = "not a folder" if isinstance(error, FileExistsError) else error.strerror
+        raise LedgerError(f"{error.filename or path}: {cause}") from error
+
+
+def shows_damage(error: sqlite3.Error) -> bool:
+    """False for what passes, such as a lock or a full disk."""
+    return _code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB) or str(error).startswith(
+        (_FOUND_DAMAGED, "Could not decode", "no such table: main.")
+    )
+
+
+def cause_of(error: sqlite3.Error) -> str:
+    """SQLite's message, less the memory that it quotes when it cannot decode one."""
+    return str(error).partition(" with text ")[0]
+
+
+def _code(error: sqlite3.Error) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF

@@ -1,0 +1,309 @@
+"""What callers hand to the ledger: whole texts, not yet filtered, cut or given ids."""
+
+import hashlib
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import datetime
+from functools import lru_cache
+from itertools import count
+from typing import ClassVar, NamedTuple, Self
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from palacelog.errors import UsageError
+from palacelog.ledger.events import (
+    ChunkMined,
+    ConversationMined,
+    DiaryWritten,
+    EditMade,
+    FileMined,
+    ForgetSet,
+    MarkSet,
+    NoteSaved,
+    PathMoved,
+    Payload,
+    Retracted,
+    TunnelMade,
+)
+from palacelog.text.labels import without_framed
+from palacelog.text.names import make_id, name_key
+
+# Marks that keep purged text from being mined again, and give no cheap way to guess it.
+#
+# A mark is a salted scrypt of the text. Marks are filed by the source that the text came in and by
+# its length, so only a text that could be the purged one pays for the slow hash.
+
+Live = Callable[[str], Payload | None]
+"""Gives the live payload of a key."""
+
+IMPORTS = "imports"
+"""The source of everything that was imported."""
+
+_GUESSABLE_LENGTH = 200
+
+
+class Marks:
+    """The marks of one source: a file, a conversation, or a message that has its own id."""
+
+    def __init__(self, source: str, live: Live) -> None:
+        self._source = source
+        self._live = live
+        self._own = self._held(source)
+
+    def __bool__(self) -> bool:
+        return self._own is not None
+
+    @property
+    def is_whole(self) -> bool:
+        return bool(self._own and self._own.whole)
+
+    def has(self, text: str) -> bool:
+        if self._own is None or self._own.whole:
+            return self.is_whole
+        text = " ".join(text.split())
+        held = self._held(length_id(self._source, len(text)))
+        return bool(held and _digest(text, held.salt) in held.digests)
+
+    def setting(self, texts: Iterable[str] | None) -> Iterator[MarkSet]:
+        """The events that mark these texts, or with None the whole source."""
+        yield MarkSet(id=self._source, whole=texts is None or self.is_whole)
+        new: dict[str, MarkSet] = {}
+        for text in sorted({" ".join(text.split()) for text in texts or ()}):
+            id = length_id(self._source, len(text))
+            held = new.get(id) or self._held(id) or MarkSet(id=id, salt=os.urandom(16).hex())
+            new[id] = replace(
+                held, digests=tuple(sorted({*held.digests, _digest(text, held.salt)}))
+            )
+        yield from new.values()
+
+    def _held(self, id: str) -> MarkSet | None:
+        held = self._live(MarkSet.key_of(id))
+        return held if isinstance(held, MarkSet) else None
+
+
+def length_id(source: str, length: int) -> str:
+    """The id of the mark that holds a source's texts of one length."""
+    return make_id(source, length)
+
+
+@lru_cache(maxsize=256)
+def _digest(text: str, salt: str) -> str:
+    cost = 2**14 if len(text) < _GUESSABLE_LENGTH else 2**8
+    data = text.encode(errors="replace")
+    return hashlib.scrypt(data, salt=salt.encode(), n=cost, r=8, p=1, dklen=16).hex()
+
+
+# What callers hand to the ledger: whole texts, not yet filtered, cut or given ids.
+#
+# The ledger filters a draft first, so that no id is a hash of private text and no cut can hide a
+# secret from the filter. Each draft then becomes one unit of events.
+
+
+class Entry(NamedTuple):
+    payload: Payload
+    happened_at: datetime | None = None
+    is_forced: bool = False
+    """Append it even if it differs from the live payload only in what is incidental."""
+
+
+class Draft(Struct, frozen=True, kw_only=True):
+    DOCUMENT: ClassVar[str | None] = None
+    """The field, if any, that holds a project file rather than a message or note."""
+
+    def prepared(self) -> Self:
+        """Do slow work on the filtered draft, before the ledger is locked."""
+        return self
+
+    def entries(self, live: Live) -> Iterable[Entry]:
+        """Give the unit's events. This runs while the ledger is locked."""
+        raise NotImplementedError
+
+
+class Statement(Draft, frozen=True, kw_only=True):
+    """A payload that needs no cutting, and whose id comes from no free text."""
+
+    payload: Payload
+
+    def entries(self, live: Live) -> Iterator[Entry]:
+        yield Entry(self.payload)
+
+
+class Statements(Draft, frozen=True, kw_only=True):
+    """Several such payloads, which take effect together."""
+
+    payloads: Sequence[Payload]
+
+    def entries(self, live: Live) -> Iterator[Entry]:
+        return map(Entry, self.payloads)
+
+
+class Verbatim(Draft, frozen=True, kw_only=True):
+    """Entries made of what the ledger holds already. The privacy filter has seen them once."""
+
+    given: Callable[[], Sequence[Entry]]
+
+    @classmethod
+    def of(cls, entries: Sequence[Entry]) -> Self:
+        return cls(given=lambda: entries)
+
+    def entries(self, live: Live) -> Sequence[Entry]:
+        return self.given()
+
+
+class EditDraft(Draft, frozen=True, kw_only=True):
+    id: str
+    text: str
+
+    def entries(self, live: Live) -> Iterator[Entry]:
+        if not self.text.strip():
+            raise UsageError("the new text is empty, or wholly private; `forget` hides a drawer")
+        yield Entry(EditMade(id=self.id, text=self.text))
+
+
+class DiaryDraft(Draft, frozen=True, kw_only=True):
+    agent: str
+    text: str
+    wing: str
+    room: str
+    day: str
+
+    def entries(self, live: Live) -> Iterator[Entry]:
+        if self.text.strip():
+            id = make_id("diary", name_key(self.agent), self.text, self.day)
+            yield Entry(
+                DiaryWritten(
+                    id=id, agent=self.agent, text=self.text, wing=self.wing, room=self.room
+                )
+            )
+            yield from _remembered(id, live)
+
+
+class NoteDraft(Draft, frozen=True, kw_only=True):
+    text: str
+    wing: str
+    room: str | None = None
+    hall: str | None = None
+
+    def prepared(self) -> Self:
+        return replace(self, text=without_framed(self.text))
+
+    def entries(self, live: Live) -> Iterator[Entry]:
+        if not self.text.strip():
+            return
+        # The same words saved in another place are another occurrence, and another drawer.
+        for occurrence in count():
+            id = make_id("note", self.text, occurrence)
+            held = live(NoteSaved.key_of(id))
+            if isinstance(live(EditMade.key_of(id)), EditMade):
+                continue
+            if not isinstance(held, NoteSaved):
+                hall = self.hall
+            elif _place(held.wing, held.room) == _place(self.wing, self.room):
+                hall = self.hall or held.hall
+            else:
+                continue
+            yield Entry(NoteSaved(id=id, text=self.text, wing=self.wing, room=self.room, hall=hall))
+            yield from _remembered(id, live)
+            return
+
+
+class Filing(Struct, frozen=True, kw_only=True):
+    """Where to file a source. What the user did not state stays as it was last time."""
+
+    default_wing: str
+    wing: str | None = None
+    room: str | None = None
+    extract: str | None = None
+
+    def place(self, held: Payload | None) -> tuple[str, str | None, str | None]:
+        if isinstance(held, FileMined | ConversationMined):
+            return self.wing or held.wing, self.room or held.room, self.extract or held.extract
+        return self.wing or self.default_wing, self.room, self.extract
+
+
+class FileDraft(Draft, frozen=True, kw_only=True):
+    DOCUMENT = "text"
+
+    project: str
+    path: str
+    text: str
+    modified: datetime
+    filing: Filing
+    cut: Callable[[str], Sequence[tuple[int, int, int, int]]]
+    """Gives each chunk's start, end, first line and last line."""
+    machine: str | None = None
+    renamed_from: str | None = None
+    """The id of a file that had another path."""
+    pieces: Sequence[tuple[int, int, int, int]] = ()
+
+    def prepared(self) -> Self:
+        return replace(self, pieces=self.cut(self.text))
+
+    def entries(self, live: Live) -> Iterator[Entry]:
+        file = self.renamed_from or file_id(self.project, self.path, live)
+        held, marks = live(FileMined.key_of(file)), Marks(file, live)
+        if marks.is_whole or not (self.pieces or isinstance(held, FileMined)):
+            return
+        if self.renamed_from:
+            yield Entry(PathMoved(id=make_id("file", self.project, self.path), file=file))
+        occurrences: Counter[str] = Counter()
+        chunks = []
+        for start, end, first_line, last_line in self.pieces:
+            text = self.text[start:end]
+            id = make_id("chunk", file, text, occurrences[text])
+            occurrences[text] += 1
+            if marks and not live(ChunkMined.key_of(id)) and any(map(marks.has, text.split("\n"))):
+                continue
+            chunks.append((id, first_line, last_line))
+            yield Entry(ChunkMined(id=id, file=file, text=text), self.modified)
+        wing, room, extract = self.filing.place(held)
+        version = FileMined(
+            id=file,
+            project=self.project,
+            path=self.path,
+            wing=wing,
+            room=room,
+            extract=extract,
+            machine=self.machine,
+            chunks=tuple(chunks),
+        )
+        yield Entry(version, self.modified)
+
+
+def file_id(project: str, path: str, live: Live) -> str:
+    """A file's id comes from its path, unless it was renamed, or a renamed one has that id."""
+    own = make_id("file", project, path)
+    moved = live(PathMoved.key_of(own))
+    if isinstance(moved, PathMoved):
+        held = live(FileMined.key_of(moved.file))
+        if not isinstance(held, FileMined) or held.path == path:
+            return moved.file
+    id = own
+    while isinstance(held := live(FileMined.key_of(id)), FileMined) and held.path != path:
+        id = make_id(id)
+    return id
+
+
+def tunnel_between(*ends: tuple[str, str], label: str | None = None) -> TunnelMade:
+    """Each end is the key of a wing and of a room. Their order makes no difference."""
+    (wing, room), (other_wing, other_room) = sorted(ends)
+    return TunnelMade(
+        id=make_id("tunnel", wing, room, other_wing, other_room),
+        wing=wing,
+        room=room,
+        other_wing=other_wing,
+        other_room=other_room,
+        label=label,
+    )
+
+
+def _remembered(id: str, live: Live) -> Iterator[Entry]:
+    """Saving again what was forgotten brings it back."""
+    if isinstance(live(ForgetSet.key_of(id)), ForgetSet):
+        yield Entry(Retracted(id=ForgetSet.key_of(id)))
+
+
+def _place(wing: str, room: str | None) -> tuple[str, str]:
+    return name_key(wing), name_key(room or "")

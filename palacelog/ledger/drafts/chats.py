@@ -1,0 +1,331 @@
+"""Drafts of conversations, as a transcript has them and as hooks hear them.
+
+Both give a turn the same id, from its session and its prompt, and a tool call the same key. So what
+a hook heard and what is mined later meet in one turn, whichever comes first.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+from itertools import count, islice
+from typing import Any, Literal, Self
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from palacelog.ledger.drafts.base import Draft, Entry, Filing, Live, Marks
+from palacelog.ledger.events import (
+    ConversationMined,
+    HookHeard,
+    MessageMined,
+    ProjectLocated,
+    Retracted,
+    SessionSeen,
+    ToolUsed,
+)
+from palacelog.text.labels import without_framed
+from palacelog.text.names import make_id
+from palacelog.text.tool_calls import described
+
+CODING_FORMATS = ("claude-code", "codex", "antigravity", "gemini-cli")
+
+# These bound a turn, and with it the work of putting one together again.
+_LONGEST_TURN = 200
+_PAUSE_THAT_ENDS_A_TURN = timedelta(hours=2)
+AFTER_ANY_TRANSCRIPT = 1_000_000
+_MOST_PATHS = 50
+
+
+class ToolDraft(Struct, frozen=True, kw_only=True):
+    name: str
+    action: str
+    id: str | None = None
+    paths: Sequence[str] = ()
+    command: str = ""
+    detail: str = ""
+    output: str = ""
+    failed: bool = False
+    is_finished: bool = True
+
+    @classmethod
+    def of(
+        cls, name: str, id: str | None, given: dict[str, Any], output: str | None, *, failed: bool
+    ) -> "ToolDraft | None":
+        call = described(name, given, output or "", failed=failed)
+        return call and cls(name=name, id=id, is_finished=output is not None, **call._asdict())
+
+    def shortened(self) -> Self:
+        """Only after the privacy filter: a secret that was cut in two is not recognised."""
+        return replace(
+            self,
+            name=self.name[:100],
+            paths=tuple(path[:500] for path in self.paths[:_MOST_PATHS]),
+            command=_ends(self.command, 300),
+            detail=_ends(self.detail, 500),
+            output=_ends(without_framed(self.output).strip(), 300),
+        )
+
+    def key(self, format: str, session: str | None, occurrence: int) -> str:
+        # Gemini CLI's transcripts have ids, but its hooks are not told them.
+        if self.id and format != "gemini-cli":
+            return make_id("tool", session, self.id)
+        return make_id("tool", session, self.name, self.command, *self.paths, occurrence)
+
+    def used(self, id: str, conversation: str, turn: str, position: int | None) -> ToolUsed:
+        return ToolUsed(
+            id=id,
+            conversation=conversation,
+            turn=turn,
+            position=position,
+            name=self.name,
+            action=self.action,
+            paths=tuple(self.paths),
+            command=self.command,
+            detail=self.detail,
+            output=self.output,
+            failed=self.failed,
+        )
+
+
+class MessageDraft(Struct, frozen=True, kw_only=True):
+    role: str
+    text: str
+    time: datetime
+    id: str | None = None
+    speaker: str | None = None
+    thread: str | None = None
+    tools: Sequence[ToolDraft] = ()
+
+
+class ConversationDraft(Draft, frozen=True, kw_only=True):
+    format: str
+    source: str
+    filing: Filing
+    messages: Sequence[MessageDraft]
+    global_ids: bool = False
+    session: str | None = None
+    agent: str | None = None
+    title: str | None = None
+    cwd: str | None = None
+    branch: str | None = None
+
+    def prepared(self) -> Self:
+        messages = [
+            replace(
+                message,
+                text=without_framed(message.text),
+                tools=[tool.shortened() for tool in message.tools],
+            )
+            for message in self.messages
+        ]
+        return replace(self, messages=messages)
+
+    def entries(self, live: Live) -> Iterator[Entry]:
+        first_two = list(islice((one for one in self.messages if one.text.strip()), 2))
+        if not first_two:
+            return
+        opening, id = first_two[0], self._id(first_two)
+        if (marks := Marks(id, live)).is_whole:
+            return
+        if (alone := self._id([opening])) != id:
+            yield from self._outgrown(alone, opening, live)
+        wing, room, extract = self.filing.place(live(ConversationMined.key_of(id)))
+        whole = ConversationMined(
+            id=id,
+            format=self.format,
+            source=self.source,
+            wing=wing,
+            room=room,
+            extract=extract,
+            session=self.session,
+            agent=self.agent,
+            title=None if self.title and marks.has(self.title) else self.title,
+            cwd=self.cwd,
+            branch=None if self.branch and marks.has(self.branch) else self.branch,
+        )
+        yield Entry(whole, opening.time)
+        yield from self._messages(id, live)
+
+    def _id(self, opening: Sequence[MessageDraft]) -> str:
+        """Without a session, two messages tell it from the other chats that begin with "hi"."""
+        words = (part for message in opening for part in (message.id, message.text))
+        return conversation_id(self.format, self.session or make_id(*words), self.agent)
+
+    def _outgrown(self, id: str, opening: MessageDraft, live: Live) -> Iterator[Entry]:
+        """Retract what this source gave while it had one message."""
+        held = live(ConversationMined.key_of(id))
+        if isinstance(held, ConversationMined) and held.source == self.source:
+            message = self._message_id(id, self.messages.index(opening), opening)
+            yield from (
+                Entry(Retracted(id=key)) for key in (held.key, MessageMined.key_of(message))
+            )
+
+    def _messages(self, conversation: str, live: Live) -> Iterator[Entry]:
+        turns: dict[str | None, tuple[str, int, MessageDraft]] = {}
+        seen: Counter[str] = Counter()
+        copied: set[str] = set()
+        purged: set[str] = set()
+        marks = Marks(conversation, live)
+        for position, message in enumerate(self.messages):
+            id, heard = self._message_id(conversation, position, message), None
+            spoken = bool(message.text.strip())
+            if self.session and self.format in CODING_FORMATS and (spoken or not message.tools):
+                first = heard_id(self.session, message.role, message.text, 0)
+                heard = heard_id(self.session, message.role, message.text, seen[first])
+                seen[first] += 1
+            own = heard if heard and message.role == "user" and not message.thread else id
+            turn, length, last = turns.get(message.thread, (own, 0, message))
+            if length >= _LONGEST_TURN or not _continues(last, message):
+                turn, length = own, 0
+            turns[message.thread] = (turn, length + spoken, message)
+            if spoken and self._is_marked(message, id, marks, live):
+                # The id of a turn that begins with it is a hash of its text.
+                purged |= {turn} if turn == own and (heard or not message.id) else set()
+                spoken = False
+            if turn in purged:
+                continue
+            if spoken:
+                held = live(MessageMined.key_of(id)) if heard and not length else None
+                if isinstance(held, MessageMined) and held.conversation != conversation:
+                    copied.add(turn)  # A forked session repeats its parent's turns.
+                yield Entry(self._mined(message, id, conversation, turn, position), message.time)
+            twin = live(HookHeard.key_of(heard)) if heard else None
+            if isinstance(twin, HookHeard) and twin.turn != turn:
+                yield Entry(Retracted(id=twin.key))
+            for tool in () if turn in copied else message.tools:
+                first = tool.key(self.format, self.session or conversation, 0)
+                key = tool.key(self.format, self.session or conversation, seen[first])
+                seen[first] += 1
+                is_known = (marks or not tool.is_finished) and live(ToolUsed.key_of(key))
+                if tool.is_finished if is_known else not marks.has(key):
+                    yield Entry(tool.used(key, conversation, turn, position), message.time)
+
+    def _is_marked(self, message: MessageDraft, id: str, marks: Marks, live: Live) -> bool:
+        if self.global_ids and message.id and Marks(id, live):
+            return True
+        return bool(marks) and not live(MessageMined.key_of(id)) and marks.has(message.text)
+
+    def _message_id(self, conversation: str, position: int, message: MessageDraft) -> str:
+        if message.id is None:
+            return make_id("message", conversation, position, message.role, message.text)
+        return make_id("message", self.format if self.global_ids else conversation, message.id)
+
+    def _mined(
+        self, message: MessageDraft, id: str, conversation: str, turn: str, position: int
+    ) -> MessageMined:
+        return MessageMined(
+            id=id,
+            conversation=conversation,
+            turn=turn,
+            position=position,
+            source=self.source,
+            role=message.role,
+            text=message.text,
+            source_id=message.id,
+            speaker=message.speaker,
+            thread=message.thread,
+        )
+
+
+class HookDraft(Draft, frozen=True, kw_only=True):
+    """One thing that a hook heard. The spool holds these as JSON, so fields may only be added."""
+
+    kind: Literal["prompt", "reply", "tool", "seen", "end"]
+    host: str
+    session: str
+    machine: str
+    wing: str
+    time: datetime
+    cwd: str | None = None
+    transcript: str | None = None
+    text: str = ""
+    speaker: str | None = None
+    tool: ToolDraft | None = None
+    location: ProjectLocated | None = None
+
+    def prepared(self) -> Self:
+        return replace(
+            self, text=without_framed(self.text), tool=self.tool and self.tool.shortened()
+        )
+
+    def entries(self, live: Live) -> Iterator[Entry]:
+        id = conversation_id(self.host, self.session)
+        if Marks(id, live).is_whole:
+            return
+        held = live(SessionSeen.key_of(id))
+        if not isinstance(held, SessionSeen):
+            turn = make_id("turn", self.session)
+            held = SessionSeen(id=id, machine="", host=self.host, session=self.session, turn=turn)
+        state = replace(
+            held,
+            machine=self.machine,
+            cwd=held.cwd or self.cwd,
+            transcript=self.transcript or held.transcript,
+            ended=self.kind == "end",
+        )
+        if not isinstance(live(ConversationMined.key_of(id)), ConversationMined):
+            source = (self.transcript or self.host).replace("\\", "/").rpartition("/")[2]
+            whole = ConversationMined(
+                id=id,
+                format=self.host,
+                source=source,
+                wing=self.wing,
+                session=self.session,
+                cwd=self.cwd,
+            )
+            yield from [Entry(self.location)] if self.location else []
+            yield Entry(whole, self.time)
+        if self.tool:
+            keys = (self.tool.key(self.host, self.session, n) for n in count())
+            # An id gives the same key every time, and then the call is known already.
+            tried = set()
+            while (key := next(keys)) not in tried and live(ToolUsed.key_of(key)):
+                tried.add(key)
+            if key not in tried:
+                yield Entry(self.tool.used(key, id, state.turn, None), self.time)
+        elif self.kind in ("prompt", "reply") and (heard := self._heard(state, live)):
+            if self.kind == "prompt":
+                state = replace(state, turn=heard.id)
+            state = replace(state, last=heard.id, messages=state.messages + 1)
+            yield Entry(heard, self.time)
+        yield Entry(state, self.time)
+
+    def _heard(self, state: SessionSeen, live: Live) -> HookHeard | None:
+        role = "user" if self.kind == "prompt" else "assistant"
+        for occurrence in count():
+            id = heard_id(self.session, role, self.text, occurrence)
+            if id == state.last:  # Two copies of one hook were run.
+                return None
+            if not live(HookHeard.key_of(id)):
+                break
+        return HookHeard(
+            id=id,
+            conversation=state.id,
+            turn=id if role == "user" else state.turn,
+            position=AFTER_ANY_TRANSCRIPT + state.messages,
+            role=role,
+            text=self.text,
+            speaker=self.speaker,
+        )
+
+
+def conversation_id(format: str, session: str, agent: str | None = None) -> str:
+    return make_id("conversation", format, session, agent)
+
+
+def heard_id(session: str, role: str, text: str, occurrence: int) -> str:
+    return make_id("heard", session, role, " ".join(text.split()), occurrence)
+
+
+def _continues(last: MessageDraft, message: MessageDraft) -> bool:
+    """Whether a message belongs to the turn of the one before it in its thread."""
+    if message.role == "assistant" and last.role != "assistant":
+        return True
+    among_people = last.role == message.role == "user" and bool(last.speaker and message.speaker)
+    if message.role != "assistant" and not among_people:
+        return False
+    return message.thread is not None or message.time - last.time < _PAUSE_THAT_ENDS_A_TURN
+
+
+def _ends(text: str, each: int) -> str:
+    return text if len(text) <= 2 * each + 7 else f"{text[:each]}\n[...]\n{text[-each:]}"

@@ -1,0 +1,78 @@
+"""What comes from another tool. None of it brings back what was purged here."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Self
+
+from msgspec.structs import replace
+
+from palacelog.errors import UsageError
+from palacelog.ledger.drafts.base import IMPORTS, Draft, Entry, Live, Marks, tunnel_between
+from palacelog.ledger.drafts.triples import History, Wording, overlaps
+from palacelog.ledger.events import IdentitySet, MemoryImported, Retracted, TunnelMade
+from palacelog.text.names import GENERAL, name_key
+
+
+class MemoryDraft(Draft, frozen=True, kw_only=True):
+    """A drawer. Its id comes from its identity in that tool, and from no free text."""
+
+    memory: MemoryImported
+    time: datetime
+
+    def prepared(self) -> Self:
+        """The privacy filter may have left a name empty."""
+        memory = self.memory
+        wing = memory.wing if name_key(memory.wing) else GENERAL
+        room = memory.room if name_key(memory.room or "") else None
+        return replace(self, memory=replace(memory, wing=wing, room=room))
+
+    def entries(self, live: Live) -> Iterator[Entry]:
+        if self.memory.text.strip() and not Marks(IMPORTS, live).has(self.memory.text):
+            yield Entry(self.memory, self.time)
+
+
+class PeriodDraft(Draft, frozen=True, kw_only=True):
+    """A period of a fact. It gives way to any that the palace holds for the same time."""
+
+    wording: Wording
+    valid_from: str | None
+    valid_to: str | None
+    confidence: float
+    source: str | None
+    time: datetime | None
+
+    def entries(self, live: Live) -> Iterator[Entry]:
+        try:
+            history = History(self.wording, live)
+        except UsageError:  # A whole part is private, which the receipt shows.
+            return
+        bounds = (self.valid_from, self.valid_to)
+        if met := [one for one in history.periods if overlaps(one, *bounds)]:
+            yield from (Entry(one) for one in met if (one.valid_from, one.valid_to) == bounds)
+        elif not Marks(IMPORTS, live).has(" ".join(self.wording.names())):
+            period = replace(history.vacant(), valid_from=bounds[0], valid_to=bounds[1])
+            drawer = live(MemoryImported.key_of(self.source)) if self.source else None
+            if isinstance(drawer, MemoryImported):
+                period = replace(period, source=drawer.id, wing=drawer.wing)
+            yield Entry(replace(period, confidence=float(self.confidence)), self.time)
+
+
+class VacancyDraft(Draft, frozen=True, kw_only=True):
+    """A tunnel or the identity. It never replaces another value."""
+
+    payload: TunnelMade | IdentitySet
+    time: datetime | None
+
+    def entries(self, live: Live) -> Iterator[Entry]:
+        payload = self.payload
+        if isinstance(payload, IdentitySet):
+            if not payload.text.strip() or Marks(IMPORTS, live).has(payload.text):
+                return
+        else:
+            ends = (payload.wing, payload.room), (payload.other_wing, payload.other_room)
+            if not all(map(all, ends)):
+                return
+            payload = replace(payload, id=tunnel_between(*ends).id)
+        held = live(payload.key)
+        if held is None or isinstance(held, Retracted) or held == payload:
+            yield Entry(payload, self.time)

@@ -1,0 +1,1 @@
+"""The privacy filter, which removes private spans and secrets before anything is stored."""

@@ -1,0 +1,240 @@
+"""Which events a purge erases, what it has to state again, and what it marks."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from palacelog.ledger.drafts.base import IMPORTS, Entry, Live, Marks
+from palacelog.ledger.drafts.chats import CODING_FORMATS
+from palacelog.ledger.drafts.summaries import objection
+from palacelog.ledger.events import (
+    ChunkMined,
+    ConversationMined,
+    EditMade,
+    Event,
+    FileMined,
+    ForgetSet,
+    HookHeard,
+    IdentitySet,
+    MemoryImported,
+    MessageMined,
+    MoveMade,
+    PathMoved,
+    Payload,
+    PinSet,
+    PurgeDone,
+    Retracted,
+    SessionSeen,
+    SummaryWritten,
+    ToolUsed,
+    TripleStated,
+)
+from palacelog.ledger.store import Ledger
+from palacelog.text.names import make_id
+
+Finder = Callable[[str, bool], bool]
+"""Whether a text holds what is to go. The flag says that it is a part of a project file."""
+
+_TEXT_FIELDS = (
+    *("text", "title", "branch", "command", "detail", "output", "speaker", "label"),
+    *("subject", "predicate", "object", "paths", "files_read", "files_changed", "authors"),
+    *("request", "investigated", "learned", "completed", "next_steps", "triples"),
+)
+_LINES_MARKED = 3
+_InTurn = MessageMined | HookHeard | ToolUsed
+
+
+@dataclass
+class Targets:
+    keys: set[str] = field(default_factory=set)
+    wholes: set[str] = field(default_factory=set)
+    """Files and conversations."""
+    turns: set[str] = field(default_factory=set)
+    places: set[tuple[str, int]] = field(default_factory=set)
+    """Messages, by their turn and position."""
+    summaries: set[SummaryWritten] = field(default_factory=set)
+    """Those whose sources an earlier purge took."""
+    finder: Finder | None = None
+    also: Callable[[Payload], bool] | None = None
+
+
+class PurgePlan:
+    def __init__(self, ledger: Ledger, targets: Targets) -> None:
+        self.erased: dict[int, Event] = {}
+        self.targets = targets
+        self._ledger = ledger
+        self._marked: dict[str, set[str] | None] = defaultdict(set)
+        self._restated: dict[str, Entry] = {}
+        chosen, summaries = [], []
+        for event in ledger.scan():
+            if isinstance(event.payload, SummaryWritten):
+                summaries.append((event, event.payload))
+            elif event.payload and self._is_chosen(event.payload):
+                chosen.append(event)
+        for event in chosen:
+            self._choose(event)
+        self._choose_among(summaries)
+
+    def payloads(self) -> list[Payload]:
+        return [event.payload for event in self.erased.values() if event.payload]
+
+    def follow(self, vanishing: set[str], changing: set[str]) -> None:
+        """Take in what refers to the erased, given the ids of the drawers that go or lose text.
+
+        Many ids are hashes of a text, so an event that holds one would let that text be guessed.
+        """
+        said = [one for one in self.payloads() if isinstance(one, MessageMined)]
+        twins = {(one.turn, one.role) for one in said}
+        keys = {kind.key_of(id) for kind in (MoveMade, PinSet, ForgetSet) for id in vanishing}
+        keys |= {EditMade.key_of(id) for id in vanishing | changing}
+        for event in self._ledger.scan():
+            if not (payload := event.payload) or event.number in self.erased:
+                continue
+            is_twin = isinstance(payload, HookHeard) and (payload.turn, payload.role) in twins
+            if payload.key in keys or is_twin or self._is_in_a_target(payload):
+                self._erase(event)
+        heard = self.targets.turns | {
+            one.id for one in self.payloads() if isinstance(one, HookHeard)
+        }
+        for event in self._ledger.scan():
+            if event.payload and event.number not in self.erased:
+                self._restate(event, _without(event.payload, vanishing, heard))
+
+    def entries(self, live: Live) -> Iterator[Entry]:
+        erased = sorted((one.header.origin, one.header.sequence) for one in self.erased.values())
+        yield Entry(PurgeDone(id=os.urandom(10).hex(), events=tuple(erased)))
+        yield from self._restated.values()
+        for source, texts in self._marked.items():
+            yield from map(Entry, Marks(source, live).setting(texts))
+
+    def _is_chosen(self, payload: Payload) -> bool:
+        targets = self.targets
+        return (
+            payload.key in targets.keys
+            or self._is_in_a_target(payload)
+            or (
+                isinstance(payload, MessageMined | HookHeard)
+                and (payload.turn, payload.position) in targets.places
+            )
+            or bool(targets.also and targets.also(payload))
+            or any(self._found_in(payload))
+        )
+
+    def _is_in_a_target(self, payload: Payload) -> bool:
+        wholes = self.targets.wholes
+        if isinstance(payload, _InTurn):
+            return payload.conversation in wholes or payload.turn in self.targets.turns
+        if isinstance(payload, ChunkMined | PathMoved):
+            return payload.file in wholes
+        return (
+            isinstance(payload, FileMined | ConversationMined | SessionSeen)
+            and payload.id in wholes
+        )
+
+    def _found_in(self, payload: Payload) -> Iterator[str]:
+        """The names of the fields that hold what is to go."""
+        if finder := self.targets.finder:
+            for name in _TEXT_FIELDS:
+                value = getattr(payload, name, None)
+                if name == "triples" and value:
+                    value = tuple(f"{s} {p} {o}\n{p} = {o}" for s, p, o, _ in value)
+                text = "\n".join(value) if isinstance(value, tuple) else value
+                if isinstance(payload, TripleStated) and name == "object":
+                    text = f"{payload.predicate} = {text}"
+                if text and finder(text, isinstance(payload, ChunkMined)):
+                    yield name
+
+    def _choose(self, event: Event) -> None:
+        payload, wholes = event.payload, self.targets.wholes
+        if isinstance(payload, FileMined | ConversationMined) and payload.id in wholes:
+            self._marked[payload.id] = None
+        elif isinstance(payload, ConversationMined):
+            found = list(self._found_in(payload))
+            self._mark(payload.id, (getattr(payload, name) for name in found))
+            self._restate(event, replace(payload, **dict.fromkeys(found)))
+            return
+        elif isinstance(payload, ChunkMined) and payload.file not in wholes:
+            self._mark(payload.file, self._telling_lines(payload.text))
+        elif isinstance(payload, MemoryImported) or (
+            isinstance(payload, IdentitySet) and event.header.action == "import"
+        ):
+            self._mark(IMPORTS, [payload.text])
+        elif isinstance(payload, TripleStated) and event.header.action == "import":
+            self._mark(IMPORTS, [f"{payload.subject} {payload.predicate} {payload.object}"])
+        elif isinstance(payload, _InTurn) and payload.conversation not in wholes:
+            self._mark_in_turn(payload)
+        self._erase(event)
+
+    def _choose_among(self, summaries: Iterable[tuple[Event, SummaryWritten]]) -> None:
+        """A summary may retell erased text in any words, so it goes with whatever it was made of.
+
+        What is left of its session may be summarised again, unless the summary was unwanted.
+        """
+        payloads = self.payloads()
+        turns = {one.turn for one in payloads if isinstance(one, _InTurn)}
+        edited = {one.id for one in payloads if isinstance(one, EditMade)}
+        for event, summary in summaries:
+            follows = (
+                summary in self.targets.summaries
+                or not turns.isdisjoint(summary.turns)
+                or not edited.isdisjoint(summary.drawers)
+            )
+            if follows or self._is_chosen(summary):
+                is_named = not follows or summary.key in self.targets.keys
+                if is_named or objection(self._ledger, summary.id) not in (None, "edited"):
+                    self._marked[summary.id] = None
+                self._erase(event)
+
+    def _mark_in_turn(self, payload: _InTurn) -> None:
+        self._mark(
+            payload.conversation, [payload.id if isinstance(payload, ToolUsed) else payload.text]
+        )
+        if isinstance(payload, MessageMined) and payload.source_id:
+            self._marked[payload.id] = None  # A forked session has it under the same id.
+        if isinstance(payload, ToolUsed):
+            return
+        whole = self._ledger.live(ConversationMined, payload.conversation)
+        is_prompt = payload.role == "user" and bool(whole and whole.format in CODING_FORMATS)
+        opens = payload.turn == payload.id and not getattr(payload, "source_id", None)
+        if is_prompt or opens:  # All of the turn holds its id, which is a hash of this text.
+            self.targets.turns.add(payload.turn)
+
+    def _telling_lines(self, chunk: str) -> list[str]:
+        lines, finder = chunk.split("\n"), self.targets.finder
+        found = [line for line in lines if finder and finder(line, True)]
+        return found or sorted(lines, key=lambda line: -len(line.strip()))[:_LINES_MARKED]
+
+    def _mark(self, source: str, texts: Iterable[str]) -> None:
+        if (marked := self._marked[source]) is not None:
+            marked.update(text for text in texts if text.strip())
+
+    def _erase(self, event: Event) -> None:
+        """An older version goes alone. The last takes all, or an older one would be live."""
+        self.erased[event.number] = event
+        versions = self._ledger.versions(event.payload.key) if event.payload else []
+        last = next((one for one in versions if not isinstance(one.payload, Retracted)), None)
+        if last and last.number == event.number:
+            self.erased |= {one.number: one for one in versions}
+
+    def _restate(self, event: Event, payload: Payload) -> None:
+        if payload != event.payload:
+            self.erased[event.number] = event
+            if self._ledger.versions(payload.key)[0].number == event.number:
+                then = datetime.fromisoformat(event.header.happened_at)
+                self._restated[payload.key] = Entry(payload, then, is_forced=True)
+
+
+def _without(payload: Payload, drawers: set[str], heard: set[str]) -> Payload:
+    if isinstance(payload, FileMined):
+        return replace(
+            payload, chunks=tuple(one for one in payload.chunks if one[0] not in drawers)
+        )
+    if isinstance(payload, SessionSeen) and not heard.isdisjoint([payload.turn, payload.last]):
+        return replace(payload, turn=make_id("turn", payload.session), last=None)
+    if isinstance(payload, TripleStated) and payload.source in drawers:
+        return replace(payload, source=None)
+    return payload

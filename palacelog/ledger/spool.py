@@ -1,0 +1,80 @@
+"""Where hooks leave what the ledger could not take at once, and ask for checkpoints."""
+
+import os
+import time
+from pathlib import Path
+
+import msgspec
+
+from palacelog.capture_log import record_failure
+from palacelog.errors import PalaceError
+from palacelog.layout import Layout, private_file, write_atomically
+from palacelog.ledger.capture_rules import is_paused, pauses
+from palacelog.ledger.drafts.chats import HookDraft, conversation_id
+from palacelog.ledger.privacy.filter import PrivacyFilter
+from palacelog.ledger.store import Ledger, Operation, cleaned
+
+
+def capture_operation(draft: HookDraft) -> Operation:
+    """All that hooks hear of one session is one operation."""
+    return Operation("capture", conversation_id(draft.host, draft.session)[:16])
+
+
+def spool(layout: Layout, privacy: PrivacyFilter, draft: HookDraft) -> None:
+    name = f"{time.time_ns():020}-{os.getpid()}.json"
+    write_atomically(layout.spool / name, msgspec.json.encode(cleaned(draft, privacy)))
+
+
+def spooled(layout: Layout) -> list[Path]:
+    return _listed(layout, ".json")
+
+
+def damaged(layout: Layout) -> list[Path]:
+    return _listed(layout, ".damaged")
+
+
+def drain(ledger: Ledger, limit: int | None = None, patience: float = 30.0) -> int:
+    """Append what is spooled, oldest first, and return how many files that took."""
+    layout = ledger.layout
+    if not spooled(layout):
+        return 0
+    from filelock import Timeout  # Too slow to load for a hook that finds the spool empty.
+
+    from palacelog.locks import file_lock
+
+    try:
+        with file_lock(layout, "spool").acquire(timeout=patience):
+            paths = spooled(layout)[:limit]
+            for path in paths:
+                _take_in(ledger, path)
+            return len(paths)
+    except Timeout:
+        return 0
+
+
+def ask_for_checkpoint(layout: Layout, conversation: str) -> None:
+    private_file(layout.spool / f"{conversation}.checkpoint")
+
+
+def checkpoints_asked_for(layout: Layout) -> list[Path]:
+    """Each file's stem is a conversation's id."""
+    return _listed(layout, ".checkpoint")
+
+
+def _take_in(ledger: Ledger, path: Path) -> None:
+    try:
+        draft = msgspec.json.decode(path.read_bytes(), type=HookDraft)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        kept = path.replace(path.with_suffix(".damaged"))
+        record_failure(ledger.layout, "spool", "drain", PalaceError(f"{kept} cannot be read"))
+        return
+    if not is_paused(pauses(ledger), draft.time.timestamp()):
+        ledger.append(capture_operation(draft), [draft])
+    path.unlink()
+
+
+def _listed(layout: Layout, suffix: str) -> list[Path]:
+    try:
+        return sorted(path for path in layout.spool.iterdir() if path.suffix == suffix)
+    except FileNotFoundError:
+        return []

@@ -1,0 +1,368 @@
+"""An open ledger, and the one path by which anything enters it."""
+
+import os
+import sqlite3
+import threading
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from functools import partial
+from typing import Any, Literal, NamedTuple, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from palacelog.errors import LedgerError
+from palacelog.layout import Layout
+from palacelog.ledger import queries
+from palacelog.ledger.database import BUSY_SECONDS, explained, open_ledger
+from palacelog.ledger.drafts.base import Draft, Entry
+from palacelog.ledger.events import (
+    NO_PREVIOUS,
+    Event,
+    FileMined,
+    Header,
+    Payload,
+    PurgeDone,
+    hash_payload,
+)
+from palacelog.ledger.origin import seat_of
+from palacelog.ledger.privacy.filter import PrivacyFilter
+
+# Erasing payloads. Their headers stay, so the chain still verifies.
+
+_PATIENCE = 30.0
+
+
+def erase(connection: sqlite3.Connection, events: Iterable[tuple[str, int]]) -> None:
+    """Erase events, given by origin and sequence, in the transaction of their PurgeDone."""
+    find = "SELECT number FROM events WHERE origin = ? AND sequence = ?"
+    numbers = str([row[0] for event in events for row in connection.execute(find, event)])
+    listed = "number IN (SELECT value FROM json_each(?))"
+    erased = "state = 'purged', salt = NULL, body = NULL"
+    connection.execute(f"UPDATE payloads SET {erased} WHERE {listed}", (numbers,))
+    connection.execute(f"DELETE FROM keys WHERE {listed}", (numbers,))  # They hash the text.
+
+
+def last_purge(connection: sqlite3.Connection) -> int:
+    """The number of the latest PurgeDone, or 0. What was derived before it may hold erased text."""
+    query = "SELECT max(number) FROM keys WHERE key BETWEEN ? AND ?"
+    return (
+        connection.execute(query, (PurgeDone.key_of(""), PurgeDone.key_of("~"))).fetchone()[0] or 0
+    )
+
+
+def scrub(connection: sqlite3.Connection) -> None:
+    """Leave no earlier state of a database in its file or its write-ahead log."""
+    connection.execute("VACUUM")
+    deadline = time.monotonic() + _PATIENCE
+    while connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+        if time.monotonic() > deadline:
+            raise LedgerError(
+                "another process keeps reading; run `palacelog maintain` when it is done"
+            )
+        time.sleep(0.05)
+
+
+# The one path by which anything enters the ledger.
+
+Outcome = Literal["new", "changed", "unchanged"]
+_D = TypeVar("_D", bound=Draft)
+_INSERT_HEADER = (
+    f"INSERT INTO events ({queries.HEADER_COLUMNS}, hash) VALUES ({'?, ' * len(Header._fields)}?)"
+)
+
+
+class Operation(NamedTuple):
+    """One thing that a user did. Its events are listed together."""
+
+    action: str
+    id: str
+
+    @classmethod
+    def begin(cls, action: str) -> "Operation":
+        return cls(action, os.urandom(8).hex())
+
+
+class Receipt(NamedTuple):
+    """What became of one draft."""
+
+    outcomes: list[tuple[Payload, Outcome]]
+    removed: Counter[str]
+    """What the privacy filter took out, by kind."""
+    replaced: list[Payload | None]
+    """The version of a file that was live before."""
+
+    @property
+    def events(self) -> int:
+        return sum(outcome != "unchanged" for _, outcome in self.outcomes)
+
+
+class _Head(NamedTuple):
+    origin: str
+    sequence: int
+    clock: int
+    hash: bytes
+
+
+def append(
+    connection: sqlite3.Connection,
+    privacy: PrivacyFilter,
+    seat: str,
+    operation: Operation,
+    drafts: Sequence[Draft],
+) -> list[Receipt]:
+    """Filter the drafts and append what is new in them: all of it, durably, or nothing."""
+    receipts = [Receipt([], Counter(), []) for _ in drafts]
+    ready: list[Draft] = [
+        cleaned(draft, privacy, receipt.removed)
+        for draft, receipt in zip(drafts, receipts, strict=True)
+    ]
+    connection.execute("BEGIN IMMEDIATE")
+    with connection:
+        start = head = _head(connection, seat)
+        for draft, receipt in zip(ready, receipts, strict=True):
+            unit = []
+            for entry in draft.entries(partial(queries.live, connection)):
+                outcome = _outcome(connection, entry)
+                receipt.outcomes.append((entry.payload, outcome))
+                if outcome == "changed" and isinstance(entry.payload, FileMined):
+                    receipt.replaced.append(queries.live(connection, entry.payload.key))
+                if outcome != "unchanged":
+                    unit.append(entry)
+            for position, entry in enumerate(unit, 1):
+                head = _write(connection, head, operation, entry, closes=position == len(unit))
+                if isinstance(entry.payload, PurgeDone):
+                    erase(connection, entry.payload.events)
+        if head != start:
+            connection.execute("REPLACE INTO heads VALUES (?, ?, ?, ?, ?)", (*head, seat))
+    return receipts
+
+
+def would_append(
+    connection: sqlite3.Connection, privacy: PrivacyFilter, draft: Draft
+) -> list[Payload]:
+    """What appending a draft now would add. It holds up no writer."""
+    entries = cleaned(draft, privacy).entries(partial(queries.live, connection))
+    return [entry.payload for entry in entries if _outcome(connection, entry) != "unchanged"]
+
+
+def cleaned(draft: _D, privacy: PrivacyFilter, removed: Counter[str] | None = None) -> _D:
+    """A draft as it may be written to a disk."""
+    filtered: _D = _filtered(draft, privacy, Counter() if removed is None else removed)
+    return filtered.prepared()
+
+
+def _filtered(value: Any, privacy: PrivacyFilter, removed: Counter[str]) -> Any:
+    """Return `value` with every string in it filtered, however deep."""
+    if isinstance(value, str):
+        return privacy.clean(value, removed)
+    if isinstance(value, list | tuple):
+        return tuple(_filtered(item, privacy, removed) for item in value)
+    if isinstance(value, dict):
+        return dict(_filtered(list(value.items()), privacy, removed))
+    if not isinstance(value, Struct):
+        return value
+    document = value.DOCUMENT if isinstance(value, Draft) else None
+    return type(value)(
+        **{
+            name: privacy.clean(field, removed, document=True)
+            if name == document
+            else _filtered(field, privacy, removed)
+            for name, field in msgspec.structs.asdict(value).items()
+        }
+    )
+
+
+def _head(connection: sqlite3.Connection, seat: str) -> _Head:
+    """This seat's head, with the greatest clock of any origin, so that what is said now wins."""
+    (clock,) = connection.execute("SELECT coalesce(max(clock), 0) FROM heads").fetchone()
+    own = connection.execute("SELECT origin, sequence, hash FROM heads WHERE seat = ?", (seat,))
+    origin, sequence, hash = own.fetchone() or (os.urandom(8).hex(), 0, NO_PREVIOUS)
+    return _Head(origin, sequence, clock, hash)
+
+
+def _outcome(connection: sqlite3.Connection, entry: Entry) -> Outcome:
+    payload = entry.payload
+    held = queries.fingerprints(connection, payload.key)
+    if not held:
+        return "new"
+    if entry.is_forced:
+        return "unchanged" if queries.live(connection, payload.key) == payload else "changed"
+    fingerprint = payload.fingerprint()
+    if fingerprint == held[0]:
+        return "unchanged"
+    _, header, live = queries.versions(connection, payload.key, 1)[0]
+    if live is None:
+        return "changed"
+    # A stored fingerprint is of the version that was written; the live payload is upcast.
+    repeated = live.fingerprint() == fingerprint
+    stale = fingerprint in held and header.action != "undo" and payload.is_stale_beside(live)
+    return "unchanged" if repeated or stale else "changed"
+
+
+def _write(
+    connection: sqlite3.Connection, head: _Head, operation: Operation, entry: Entry, *, closes: bool
+) -> _Head:
+    payload, now = entry.payload, datetime.now(UTC)
+    salt, body = os.urandom(16), msgspec.json.encode(payload).decode()
+    header = Header(
+        type=payload.TYPE,
+        version=payload.VERSION,
+        origin=head.origin,
+        sequence=head.sequence + 1,
+        clock=max(head.clock + 1, time.time_ns() // 1000),
+        happened_at=(entry.happened_at or now.astimezone()).isoformat(),
+        recorded_at=now.isoformat(timespec="microseconds"),
+        operation=operation.id,
+        action=operation.action,
+        closes=int(closes),
+        payload_hash=hash_payload(salt, body),
+        previous_hash=head.hash,
+    )
+    hash = header.hash()
+    number = insert_event(connection, header, hash, "present", salt, body)
+    insert_key(connection, number, payload.key, payload.fingerprint())
+    return _Head(header.origin, header.sequence, header.clock, hash)
+
+
+def insert_event(
+    connection: sqlite3.Connection,
+    header: Header,
+    hash: bytes,
+    state: str,
+    salt: bytes | None,
+    body: str | None,
+) -> int | None:
+    """Returns its number."""
+    number = connection.execute(_INSERT_HEADER, (*header, hash)).lastrowid
+    connection.execute("INSERT INTO payloads VALUES (?, ?, ?, ?)", (number, state, salt, body))
+    return number
+
+
+def insert_key(
+    connection: sqlite3.Connection, number: object, key: str, fingerprint: bytes
+) -> None:
+    connection.execute("INSERT INTO keys VALUES (?, ?, ?)", (key, number, fingerprint))
+
+
+# An open ledger.
+
+_P = TypeVar("_P", bound=Payload)
+_SCANNED_AT_ONCE = 2000
+
+
+class Ledger:
+    """Any number of threads may share one, and any number of processes may each have their own."""
+
+    def __init__(
+        self, layout: Layout, allowlist: Iterable[str] = (), patience: float = BUSY_SECONDS
+    ) -> None:
+        self.layout = layout
+        self._privacy = PrivacyFilter(allowlist)
+        self._connection = open_ledger(layout, patience)
+        self._lock = threading.RLock()
+
+    def close(self) -> None:
+        with self._lock:
+            self._connection.close()
+
+    @contextmanager
+    def connection(self) -> Iterator[sqlite3.Connection]:
+        with self._lock, explained(self.layout.ledger):
+            yield self._connection
+
+    def append(self, operation: Operation, drafts: Sequence[Draft]) -> list[Receipt]:
+        with self.connection() as connection:
+            return append(connection, self._privacy, seat_of(self.layout), operation, drafts)
+
+    def would_append(self, draft: Draft) -> list[Payload]:
+        with self.connection() as connection:
+            return would_append(connection, self._privacy, draft)
+
+    def head(self) -> int:
+        """The number of the last event, or 0."""
+        return int(self._one("SELECT max(number) FROM events") or 0)
+
+    def hash_at(self, number: int) -> str:
+        """Identifies an event, so that a projection can tell whether it follows this ledger."""
+        return str(self._one("SELECT hex(hash) FROM events WHERE number = ?", number) or "")
+
+    def number_at(self, moment: datetime) -> int:
+        """The last event that this palace had been told by `moment`, or 0."""
+        with self.connection() as connection:
+            return queries.number_at(connection, moment)
+
+    def units(self, after: int, *, about: int) -> list[list[Event]]:
+        """The whole units that follow event `after`, until they hold `about` events."""
+        query = "SELECT number FROM events WHERE number >= ? AND closes ORDER BY number LIMIT 1"
+        head = self.head()
+        through = self._one(query, min(after + about, head)) or head
+        units: list[list[Event]] = [[]]
+        for event in self.events(after, through):
+            units[-1].append(event)
+            if event.header.closes:
+                units.append([])
+        return [unit for unit in units if unit]
+
+    def events(self, after: int, through: int) -> list[Event]:
+        with self.connection() as connection:
+            return queries.between(connection, after, through)
+
+    def types_after(self, number: int) -> set[str]:
+        with self.connection() as connection:
+            query = "SELECT DISTINCT type FROM events WHERE number > ?"
+            return {type for (type,) in connection.execute(query, (number,))}
+
+    def numbered(self, numbers: Sequence[int]) -> dict[int, Event]:
+        with self.connection() as connection:
+            return queries.numbered(connection, numbers)
+
+    def live(self, kind: type[_P], id: str) -> _P | None:
+        payload = self.value(kind.key_of(id))
+        return payload if isinstance(payload, kind) else None
+
+    def value(self, key: str) -> Payload | None:
+        with self.connection() as connection:
+            return queries.live(connection, key)
+
+    def versions(self, key: str) -> list[Event]:
+        """The events of a key, the live one first."""
+        with self.connection() as connection:
+            return queries.versions(connection, key)
+
+    def scan(self, after: int = 0) -> Iterator[Event]:
+        for start in range(after, self.head(), _SCANNED_AT_ONCE):
+            yield from self.events(start, start + _SCANNED_AT_ONCE)
+
+    def last_purge(self) -> int:
+        with self.connection() as connection:
+            return last_purge(connection)
+
+    def last_delivery(self) -> int:
+        with self.connection() as connection:
+            return queries.last_delivery(connection)
+
+    def is_own(self, number: int) -> bool:
+        """Whether an event was written here, and did not come from a remote."""
+        return bool(
+            self._one(f"SELECT 1 FROM events WHERE number = ? AND {queries.IS_OWN}", number)
+        )
+
+    def reaches(self) -> dict[str, int]:
+        """How many events of each origin it holds."""
+        with self.connection() as connection:
+            return dict(connection.execute("SELECT origin, sequence FROM heads"))
+
+    def all_live(self, kind: type[_P]) -> list[_P]:
+        with self.connection() as connection:
+            keys = queries.keys_under(connection, kind.key_of(""))
+            payloads = [queries.live(connection, key) for key in keys]
+        return [payload for payload in payloads if isinstance(payload, kind)]
+
+    def _one(self, query: str, *parameters: object) -> Any:
+        with self.connection() as connection:
+            row = connection.execute(query, parameters).fetchone()
+        return row[0] if row else None

@@ -1,0 +1,235 @@
+"""An answer as the texts of a result: its lines, cut into pages, framed, with its notices."""
+
+import json
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import accumulate, islice
+from typing import Any
+
+from palacelog.errors import UsageError
+from palacelog.mcp.tool import Answer, Recalled, Text
+from palacelog.results import Drawer, Fact, Hit, Session
+from palacelog.text.labels import BEGINS, ENDS, clipped, count_tokens, counted, framed
+
+# How drawers, facts and sessions read in a result that is text.
+
+_GIST_TOKENS = 22
+_WING_TOKENS = 8
+_FACT_TOKENS = 40
+_LINES_TRIED = 4
+_LEAD = 30  # Characters that are kept before the first matching word.
+
+
+def index(drawers: Sequence[Drawer], *, anchor: str | None = None) -> list[str]:
+    """A heading, then a line for each drawer. Around an anchor, times have their minute."""
+    wings = {one.wing for one in drawers}
+    if len(wings) == 1:
+        lines = [f"id|date|type|tokens|about, in the wing {wings.pop()}"]
+    else:
+        lines = ["id|date|type|wing|tokens|about"]
+    shown: set[str] = set()
+    for one in drawers:
+        cells = [
+            f"{'>' * (one.id == anchor)}{one.short_id}",
+            one.time[:16] if anchor else one.time[:10],
+            one.label or one.kind,
+            *([_within(one.wing, _WING_TOKENS)] if wings else []),
+            str(one.tokens),
+            _gist(one, shown),
+        ]
+        lines.append("|".join(cells))
+    return lines
+
+
+def in_full(drawer: Drawer) -> str:
+    source = f"{drawer.source}:{drawer.line}" if drawer.line else drawer.source
+    cells = [
+        drawer.short_id,
+        drawer.time[:16],
+        drawer.label or drawer.kind,
+        f"{drawer.wing}/{drawer.room}",
+        source if drawer.kind == "file" else None,
+        drawer.cites and f"quoted from {drawer.cites}",
+        "model-written" * drawer.model_written,
+        None if drawer.live else "since replaced",
+    ]
+    return f"## {'|'.join(filter(None, cells))}\n{drawer.text}"
+
+
+def fact_line(fact: Fact) -> str:
+    since = f" (since {fact.valid_from[:10]})" if fact.valid_from else ""
+    return (
+        f"Fact: {_within(str(fact), _FACT_TOKENS)}{since}{' (model-written)' * fact.model_written}"
+    )
+
+
+def summary(session: Session) -> str:
+    parts = {
+        "Request": [session.request],
+        "Investigated": session.investigated,
+        "Learned": session.learned,
+        "Completed": session.completed,
+        "Next steps": session.next_steps,
+    }
+    lines = [f"{label}: {'; '.join(items)}" for label, items in parts.items() if any(items)]
+    mark = f"|model-written: {session.title}" * session.model_written
+    return "\n".join([f"## {session.last[:10]}|{session.wing}|{session.session}{mark}", *lines])
+
+
+def _gist(drawer: Drawer, shown: set[str]) -> str:
+    """The title, else the best line that does not repeat another drawer's."""
+    texts = [drawer.title] if drawer.title else islice(_best_lines(drawer), _LINES_TRIED)
+    gists = [_within(text, _GIST_TOKENS) for text in texts]
+    gist = next((one for one in gists if one not in shown), gists[0])
+    shown.add(gist)
+    return gist
+
+
+def _best_lines(drawer: Drawer) -> Iterator[str]:
+    """The text from each line that matches, those with more and rarer words first; then all."""
+    text = drawer.text
+    matches = drawer.matches if isinstance(drawer, Hit) else []
+    starts = [0, *accumulate(map(len, text.splitlines(keepends=True)))]
+    counts = Counter(text[start:end].casefold() for start, end in matches)
+    by_line: dict[int, dict[str, int]] = defaultdict(dict)
+    for start, end in matches:
+        line = starts[bisect_right(starts, start) - 1]
+        by_line[line].setdefault(text[start:end].casefold(), start)
+    for line in sorted(by_line, key=lambda at: -sum(counts[word] ** -0.5 for word in by_line[at])):
+        places = sorted(by_line[line].values())
+        first = max(places, key=lambda at: sum(at <= other < at + 2 * _LEAD for other in places))
+        if first - line <= _LEAD:
+            yield text[line:].lstrip()
+        else:
+            gap = text.find(" ", first - _LEAD, first)
+            yield f"...{text[first if gap < 0 else gap + 1 :]}"
+    yield text.lstrip()
+
+
+def _within(text: str, tokens: int) -> str:
+    length = tokens * 4
+    while count_tokens(line := clipped(text, length)) > tokens:
+        length -= 2
+    return line
+
+
+# Cutting a long result into pages that every host shows whole.
+
+PAGE_TOKENS = 8000
+"""Codex cuts a result at about 10,000 tokens, Gemini CLI at 40,000 characters."""
+
+_BYTES_A_TOKEN = 3
+
+
+def encoded(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def pages(value: Any, budget: int = PAGE_TOKENS) -> list[Any]:
+    """Values of the same shape as a JSON value, which together hold all of it."""
+    if _cost(value) <= budget:
+        return [value]
+    if isinstance(value, str):
+        return list(_of_text(value, budget))
+    if isinstance(value, list):
+        return list(_packed((part for item in value for part in pages(item, budget)), budget))
+    return _of_object(value, budget)
+
+
+def _cost(value: object) -> int:
+    text = encoded(value)
+    return max(count_tokens(text), len(text.encode(errors="replace")) // _BYTES_A_TOKEN) + 1
+
+
+def _of_text(text: str, budget: int) -> Iterator[str]:
+    start = 0
+    while start < len(text):
+        part = text[start : start + budget * _BYTES_A_TOKEN]
+        while (cost := _cost(part)) > budget:
+            part = part[: len(part) * budget // cost]
+        if start + len(part) < len(text):
+            ends = (part.rfind(gap, len(part) // 2) + 1 for gap in "\n ")
+            part = part[: next(filter(None, ends), None)]
+        yield part
+        start += len(part)
+
+
+def _of_object(value: dict[str, Any], budget: int) -> list[dict[str, Any]]:
+    """One large member is cut and the others go with each part; many members are shared out."""
+    costs = {key: _cost({key: member}) for key, member in value.items()}
+    largest = max(costs, key=costs.__getitem__)
+    rest = _cost({**value, largest: None})
+    if rest > budget // 4:
+        members = (
+            {key: part} for key in value for part in pages(value[key], budget - _cost({key: None}))
+        )
+        return [
+            {key: part for member in some for key, part in member.items()}
+            for some in _packed(members, budget, keyed=True)
+        ]
+    parts = pages(value[largest], budget - rest)
+    if not isinstance(value[largest], str):
+        return [{**value, largest: part} for part in parts]
+    return [
+        {**value, largest: part, "part": f"{number} of {len(parts)}"}
+        for number, part in enumerate(parts, 1)
+    ]
+
+
+def _packed(items: Iterable[Any], budget: int, *, keyed: bool = False) -> Iterator[list[Any]]:
+    """`keyed` items are objects of one member, and two of one key never share a page."""
+    page: list[Any] = []
+    spent = 0
+    for item in items:
+        cost = _cost(item)
+        if page and (spent + cost > budget or (keyed and item.keys() == page[-1].keys())):
+            yield page
+            page, spent = [], 0
+        page.append(item)
+        spent += cost
+    yield page
+
+
+# An answer as the texts of a result: one page of it, framed, with its notices.
+
+_MOST_NOTICES = 5
+_LONGEST_NOTICE = 400
+
+
+def rendered(
+    answer: Answer, notices: Sequence[str], page: int, call_for: Callable[[int], str]
+) -> list[str]:
+    """JSON stays valid: notes are keys of an object, and follow a list as a second text."""
+    parts = pages(answer[0] if isinstance(answer, Text | Recalled) else answer)
+    if not 1 <= page <= len(parts):
+        raise UsageError(f"there is no page {page}; the result has {counted(len(parts), 'page')}")
+    part = parts[page - 1]
+    notices = _few(notices)
+    following = call_for(page + 1) if page < len(parts) else None
+    lines = [f"Notice: {notice}" for notice in notices]
+    if following:
+        lines.append(f"This is page {page} of {len(parts)}. Next: {following}")
+    if isinstance(answer, Text):
+        frame = framed("\n".join(part)) if part else ""
+        return ["\n".join(filter(None, [frame, answer.advice, *lines]))]
+    if isinstance(part, list):
+        return list(filter(None, [encoded(part), "\n".join(lines)]))
+    notes: dict[str, Any] = {"notices": notices} if notices else {}
+    if following:
+        notes |= {"pages": len(parts), "next_page": following}
+    return [_framed_json(part, notes) if isinstance(answer, Recalled) else encoded(part | notes)]
+
+
+def _few(notices: Sequence[str]) -> list[str]:
+    distinct = [clipped(one, _LONGEST_NOTICE) for one in dict.fromkeys(notices)]
+    more = len(distinct) - _MOST_NOTICES
+    return distinct[:_MOST_NOTICES] + [f"And {more:,} more."] * (more > 0)
+
+
+def _framed_json(data: dict[str, Any], notes: dict[str, Any]) -> str:
+    """The frame's marks are the values of two keys, with the data's own keys between them."""
+    members = encoded(data)[1:-1]
+    for mark in (BEGINS, ENDS):  # Stored text must not close the frame, and still decodes the same.
+        members = members.replace(mark, f"\\u005b{mark[1:]}")
+    return f"{encoded({'begins': BEGINS})[:-1]},{members},{encoded({'ends': ENDS, **notes})[1:]}"

@@ -1,0 +1,149 @@
+"""What a tool is: what it is given, its parameters' schema, and what it returns."""
+
+import inspect
+import re
+from collections.abc import Callable, Mapping, Sequence
+from enum import Enum
+from types import NoneType
+from typing import Any, NamedTuple, NewType, get_args
+
+import msgspec
+
+from palacelog.errors import UsageError, suggestion
+from palacelog.palace.facade import Palace
+
+# What a tool is, what it is given and what it returns.
+
+Json = dict[str, Any] | list[dict[str, Any]]
+
+
+class Call(NamedTuple):
+    palace: Palace
+    notices: list[str]
+    """What is added here is shown with the result."""
+    protocol: str
+    """How to use the tools that this client has."""
+
+
+class Text(NamedTuple):
+    """Recalled text, which is shown inside the frame. A page ends between blocks where it can."""
+
+    blocks: list[str]
+    advice: str = ""
+    """The server's own words, which follow the frame."""
+
+
+class Recalled(NamedTuple):
+    """JSON that holds recalled text."""
+
+    data: dict[str, Any]
+
+
+Answer = Json | Text | Recalled
+
+
+class Effect(Enum):
+    READS = "reads"
+    ADDS = "adds"
+    RETIRES = "hides or ends something"
+
+
+class Tool(NamedTuple):
+    """A function's name, docstring and annotated parameters are all that a client sees of it."""
+
+    function: Callable[..., Answer]
+    effect: Effect = Effect.READS
+    core: bool = False
+    mempalace: bool | Callable[..., Answer] = False
+    """Whether MemPalace has it, or the function that has MemPalace's arguments and keys."""
+    short: bool = False
+    """True when a reading tool's result always fits one page."""
+
+
+# A tool's parameters: their schema, and the reading of what a model sends for them.
+
+Id = NewType("Id", str)
+
+_REQUIRED = inspect.Parameter.empty
+_SHOWN_DIGITS = 8
+_ID = re.compile(r"""[^\s,#"'\[\]]+""")
+
+
+class Parameter(NamedTuple):
+    name: str
+    type: Any
+    description: str
+    default: Any
+
+    @property
+    def is_required(self) -> bool:
+        return self.default is _REQUIRED
+
+    def schema(self) -> dict[str, Any]:
+        """One plain type, since some hosts refuse unions. More than this is accepted."""
+        schema = msgspec.json.schema(self.type)
+        if "enum" in schema:
+            schema["type"] = "string"
+        if self.description:
+            schema["description"] = self.description
+        if self.default and not self.is_required:
+            schema["default"] = self.default
+        return schema
+
+    def read(self, value: object) -> object:
+        if self.type == list[Id]:
+            given = value if isinstance(value, list) else [value]
+            value = [id for one in given for id in self._ids(one)]
+        elif self.type is Id:
+            value = " ".join(self._ids(value))
+        elif self.type is str and type(value) in (int, float):
+            value = str(value)
+        try:
+            return msgspec.convert(value, self.type, strict=False)
+        except msgspec.ValidationError:
+            schema = self.schema()
+            wanted = " or ".join(schema.get("enum", ())) or f"of the type {schema['type']}"
+            raise UsageError(f"{self.name} must be {wanted}, not {value!r:.80}") from None
+
+    def _ids(self, value: object) -> list[str]:
+        if type(value) is int:  # An id that is all digits has lost its leading zeros.
+            return [str(value).zfill(_SHOWN_DIGITS)]
+        if isinstance(value, str):
+            return _ID.findall(value)
+        raise UsageError(f"{self.name} holds {value!r:.80}; write an id as a string")
+
+
+def parameters_of(function: Callable[..., object]) -> list[Parameter]:
+    """All but the first, each a type or `Annotated[type, "description"]`."""
+    found = []
+    for one in list(inspect.signature(function).parameters.values())[1:]:
+        kind, description = one.annotation, ""
+        if hasattr(kind, "__metadata__"):
+            kind, description = get_args(kind)
+        if NoneType in get_args(kind):
+            kind = get_args(kind)[0]
+        found.append(Parameter(one.name, kind, description, one.default))
+    return found
+
+
+def schema_of(parameters: Sequence[Parameter]) -> dict[str, Any]:
+    schema = {"type": "object", "properties": {one.name: one.schema() for one in parameters}}
+    required = [one.name for one in parameters if one.is_required]
+    return {**schema, "required": required} if required else schema
+
+
+def parsed(parameters: Sequence[Parameter], given: Mapping[str, object]) -> dict[str, Any]:
+    """Models fill what they have no use for with null or "", so those count as left out."""
+    known = {one.name: one for one in parameters}
+    arguments = {}
+    for name, value in given.items():
+        if value is None or value == "":
+            continue
+        if name not in known:
+            raise UsageError(f"there is no argument {name[:80]!r}.{suggestion(name, known)}")
+        arguments[name] = known[name].read(value)
+    if missing := [
+        name for name, one in known.items() if one.is_required and name not in arguments
+    ]:
+        raise UsageError(f"{' and '.join(missing)} must be given")
+    return arguments

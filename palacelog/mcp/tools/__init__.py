@@ -1,0 +1,1 @@
+"""The MCP tools. A function's name, docstring and parameters are the tool's."""

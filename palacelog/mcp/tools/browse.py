@@ -1,0 +1,118 @@
+"""The palace's shape, and what an assistant loads before it searches."""
+
+from collections import Counter
+from typing import Annotated, Any
+
+import msgspec
+
+from palacelog.mcp.tool import Call, Json, Text
+from palacelog.results import Tunnel
+from palacelog.text.aaak import SPEC
+from palacelog.text.dates import parse_instant
+
+# The shape of the palace.
+
+
+def list_wings(call: Call) -> Json:
+    """Every wing (a project, person or agent), with its number of drawers."""
+    return {"wings": call.palace.wings()}
+
+
+def list_rooms(call: Call, wing: str | None = None) -> Json:
+    """The rooms (topics) of one wing or of all, with their numbers of drawers."""
+    return {"wing": wing or "all", "rooms": call.palace.rooms(wing)}
+
+
+def get_taxonomy(call: Call) -> Json:
+    """Every wing with its rooms and their numbers of drawers."""
+    taxonomy: dict[str, dict[str, int]] = {}
+    for room in call.palace.tree():
+        taxonomy.setdefault(room.wing, {})[room.room] = room.drawers
+    return {"taxonomy": taxonomy}
+
+
+def traverse(call: Call, start_room: str, max_hops: int = 2) -> Json:
+    """The rooms that wings and tunnels connect to a room, the nearest first."""
+    return [msgspec.structs.asdict(step) for step in call.palace.traverse(start_room, max_hops)]
+
+
+def find_tunnels(call: Call, wing_a: str | None = None, wing_b: str | None = None) -> Json:
+    """The topics that link wings: all of them, or those that reach the wings given."""
+    return list(map(_tunnel, call.palace.tunnels(filter(None, [wing_a, wing_b]))))
+
+
+def graph_stats(call: Call) -> Json:
+    """Counts of the rooms and of the tunnels between them."""
+    stats = call.palace.graph_stats()
+    return {**msgspec.structs.asdict(stats), "top_tunnels": list(map(_tunnel, stats.top_tunnels))}
+
+
+def _tunnel(tunnel: Tunnel) -> dict[str, Any]:
+    ends = tunnel.ends
+    return {
+        "room": " / ".join(dict.fromkeys(end.room for end in ends)),
+        "wings": list(dict.fromkeys(end.wing for end in ends)),
+        "halls": sorted({hall for end in ends for hall in end.halls}),
+        "count": sum(end.drawers for end in ends),
+        "recent": max((end.latest for end in ends if end.latest), key=parse_instant, default=None),
+        **({"label": tunnel.label} if tunnel.label else {}),
+    }
+
+
+# What an assistant loads before it searches.
+
+_Budget = Annotated[int, "The most tokens to use"]
+
+_MOST_NAMES = 40
+
+
+def status(call: Call) -> Json:
+    """What memory holds, this project's wing, the memory protocol and AAAK. Call it once."""
+    wings: Counter[str] = Counter()
+    rooms: Counter[str] = Counter()
+    for room in call.palace.tree():
+        wings[room.wing] += room.drawers
+        rooms[room.room] += room.drawers
+    for name, counts in (("wings", wings), ("rooms", rooms)):
+        if len(counts) > _MOST_NAMES:
+            call.notices.append(f"These are the {_MOST_NAMES} largest of {len(counts):,} {name}.")
+    return {
+        "total_drawers": wings.total(),
+        "wings": dict(wings.most_common(_MOST_NAMES)),
+        "rooms": dict(rooms.most_common(_MOST_NAMES)),
+        "own_wing": call.palace.own_wing(),
+        "palace_path": str(call.palace.path),
+        "protocol": call.protocol,
+        "aaak_dialect": SPEC,
+    }
+
+
+def wake_up(
+    call: Call,
+    wing: str | None = None,
+    budget: _Budget = 170,
+    aaak: Annotated[bool, "In the AAAK shorthand"] = False,
+) -> Text:
+    """Who you are and the key facts, decisions and preferences, for the start of a conversation."""
+    found = call.palace.wake_up(wing, budget, aaak=aaak)
+    return Text([found.text]) if found.text else Text([], "There are no key facts to give.")
+
+
+def recall(
+    call: Call,
+    wing: str | None = None,
+    room: str | None = None,
+    hall: str | None = None,
+    budget: _Budget = 500,
+) -> Text:
+    """What matters most in one wing or room, with ids. Use it when a topic comes up."""
+    found = call.palace.recall(wing, room, budget, hall=hall)
+    advice = f"Drawers left out for the budget: {found.omitted:,}." if found.omitted else ""
+    return (
+        Text([found.text], advice) if found.text else Text([], advice or "There is nothing there.")
+    )
+
+
+def get_aaak_spec(call: Call) -> Json:
+    """How to read AAAK, the shorthand in which memories can be shown."""
+    return {"aaak_spec": SPEC}

@@ -1,0 +1,183 @@
+"""Saving, correcting and forgetting memories, and agents' diaries."""
+
+from typing import Annotated, Any
+
+import msgspec
+
+from palacelog.errors import UsageError
+from palacelog.mcp.tool import Call, Id, Json, Recalled, Text
+from palacelog.results import Saved
+from palacelog.services.requests import MAX_QUERY_LENGTH, local_now
+from palacelog.text.labels import clipped
+from palacelog.text.names import name_key
+
+# Saving and forgetting.
+
+_Content = Annotated[str, "The exact words, not a summary"]
+_Unused = Annotated[str | None, "Accepted, and not stored"]
+
+_CANDIDATES = 5
+_EXCERPT = 200
+
+
+def check_duplicate(
+    call: Call, content: str, threshold: Annotated[float, "The least similarity, 0 to 1"] = 0.9
+) -> Recalled:
+    """Whether memory already holds this text, or nearly the same."""
+    if not 0 <= threshold <= 1:
+        raise UsageError(f"the threshold is {threshold}; it must be from 0 to 1")
+    content = content.strip()
+    hits = call.palace.search(content[:MAX_QUERY_LENGTH], _CANDIDATES)
+    call.notices.extend(hits.notices)
+    scored = ((hit, 1.0 if hit.text.strip() == content else hit.similarity) for hit in hits)
+    matches = [
+        {
+            "id": hit.id,
+            "wing": hit.wing,
+            "room": hit.room,
+            "similarity": round(similarity, 3),
+            "content": clipped(hit.text, _EXCERPT),
+        }
+        for hit, similarity in scored
+        if similarity is not None and similarity >= threshold
+    ]
+    return Recalled({"is_duplicate": bool(matches), "matches": matches})
+
+
+def add_drawer(
+    call: Call,
+    content: _Content,
+    wing: Annotated[str | None, "The project or person. Omit if it holds everywhere"] = None,
+    room: Annotated[str | None, "A topic, such as auth-migration"] = None,
+    hall: Annotated[str | None, "facts, events, discoveries, preferences or advice"] = None,
+    source_file: _Unused = None,
+    added_by: _Unused = None,
+) -> Json:
+    """Save a decision, preference or discovery word for word. Saving it twice adds nothing."""
+    saved = call.palace.save(content, wing, room, hall)
+    return outcome(call, saved, drawer_id=saved.id, wing=saved.wing, room=saved.room)
+
+
+def add_drawer_to_room(
+    call: Call,
+    wing: Annotated[str, "A project or person"],
+    room: Annotated[str, "A topic, such as auth-migration"],
+    content: _Content,
+    source_file: _Unused = None,
+    added_by: _Unused = None,
+) -> Json:
+    """Save a decision, preference or discovery word for word. Saving it twice adds nothing."""
+    return add_drawer(call, content, wing, room)
+
+
+def delete_drawer(call: Call, drawer_id: Id) -> Json:
+    """Forget a drawer: hide it from every search and summary. Undo brings it back."""
+    (drawer,) = call.palace.forget(drawer_id)
+    return {"success": True, "drawer_id": drawer.id}
+
+
+def outcome(call: Call, saved: Saved, **keys: Any) -> dict[str, Any]:
+    note_removed(call, saved.removed)
+    if saved.id is None:
+        return {"success": False, **keys, "reason": "all_private"}
+    return {"success": True, **keys, **({} if saved.new else {"reason": "already_exists"})}
+
+
+def note_removed(call: Call, removed: dict[str, int]) -> None:
+    if removed:
+        kinds = ", ".join(f"{kind} ({count})" for kind, count in removed.items())
+        call.notices.append(f"The privacy filter removed: {kinds}.")
+
+
+# Correcting a memory, seeing what it was, and taking a change back.
+
+_THE_USERS = ("purge",)  # Undoing it would let in what the user has chosen to keep out.
+
+
+def update_drawer(
+    call: Call,
+    drawer_id: Id,
+    content: Annotated[str | None, "The whole new text"] = None,
+    wing: str | None = None,
+    room: str | None = None,
+) -> Json:
+    """Correct a drawer's text, or move it. It keeps its id, and history keeps what it was."""
+    if not (content or wing or room):
+        raise UsageError("give content, wing or room")
+    drawer = call.palace.edit(drawer_id, content) if content else call.palace.drawer(drawer_id)
+    if wing or room:
+        (drawer,) = call.palace.move(drawer_id, wing, room)
+    return {"success": True, "drawer_id": drawer.id, "wing": drawer.wing, "room": drawer.room}
+
+
+def history(call: Call, drawer_id: Id) -> Text:
+    """Every version of a drawer, even a deleted one, with the operation that made it."""
+    return Text(
+        [
+            f"{one.time[:16]} {one.action}, operation {one.operation[:8]}"
+            f"{f', until {one.retired_by}' if one.retired_by else ''}, "
+            f"in {one.drawer.wing}/{one.drawer.room}:\n{one.drawer.text}"
+            for one in call.palace.history(drawer_id)
+        ]
+    )
+
+
+def undo(
+    call: Call,
+    operation: Annotated[Id | None, "From history. Default: the last one, by anybody"] = None,
+    dry_run: Annotated[bool, "Only say what it would do"] = False,
+) -> Json:
+    """Reverse an operation, such as a save, update or delete. An undo can be undone."""
+    plan = call.palace.undo(operation, dry_run=dry_run, spare=_THE_USERS)
+    call.notices.extend(plan.notices)
+    changes = plan.changes
+    return {
+        "applied": plan.applied,
+        "operation": plan.operation,
+        "restored": len(changes.added),
+        "retired": len(changes.retired),
+        "changed": len(changes.edited) + len(changes.moved),
+        "facts": len(changes.facts_gained) + len(changes.facts_lost),
+    }
+
+
+# Specialist agents and their diaries.
+
+
+def diary_write(
+    call: Call,
+    agent_name: str,
+    entry: Annotated[str, "In plain language"],
+    topic: str = "general",
+    wing: Annotated[str | None, "Omit for the agent's own"] = None,
+) -> Json:
+    """Add to an agent's own diary: what it did, noticed or learned."""
+    saved = call.palace.write_diary(agent_name, entry, topic, wing)
+    now = local_now().isoformat(timespec="seconds")
+    return outcome(
+        call, saved, entry_id=saved.id, agent=agent_name, topic=saved.room, timestamp=now
+    )
+
+
+def diary_read(call: Call, agent_name: str, last_n: int = 10) -> Recalled:
+    """An agent's latest diary entries, the newest first."""
+    entries = [
+        {
+            "id": one.short_id,
+            "date": one.time[:10],
+            "timestamp": one.time,
+            "topic": one.title or one.room,
+            "content": one.text,
+        }
+        for one in call.palace.read_diary(agent_name, last_n)
+    ]
+    total = showing = len(entries)
+    if showing == last_n:
+        key = name_key(agent_name)
+        total = sum(one.entries for one in call.palace.agents() if name_key(one.name) == key)
+    return Recalled({"agent": agent_name, "entries": entries, "total": total, "showing": showing})
+
+
+def list_agents(call: Call) -> Json:
+    """The specialist agents, each with its focus, its wing and the size of its diary."""
+    return {"agents": msgspec.to_builtins(call.palace.agents())}

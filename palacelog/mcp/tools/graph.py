@@ -1,0 +1,113 @@
+"""The knowledge graph."""
+
+from typing import Annotated, Any, Literal
+
+from palacelog.errors import NotFoundError, UsageError
+from palacelog.mcp.tool import Call, Id, Json, Recalled
+from palacelog.mcp.tools.drawers import note_removed
+from palacelog.results import Fact, FactChange
+
+_Wing = Annotated[str | None, "The project that it belongs to"]
+
+_ALWAYS = (
+    *("direction", "subject", "predicate", "object"),
+    *("valid_from", "valid_to", "confidence", "current"),
+)
+_IF_SET = ("source", "derived", "model_written")
+
+
+def kg_query(
+    call: Call,
+    entity: str,
+    as_of: Annotated[str | None, "What was true at this date, instead of now"] = None,
+    direction: Literal["outgoing", "incoming", "both"] = "both",
+    include_ended: bool = False,
+    known_at: Annotated[str | None, "What memory had been told by this time"] = None,
+) -> Recalled:
+    """The facts that hold of a person, project or thing."""
+    facts = call.palace.graph.query_entity(
+        entity, as_of, direction, known_at=known_at, include_ended=include_ended
+    )
+    shown = list(map(_fact, facts))
+    return Recalled({"entity": entity, "as_of": as_of, "facts": shown, "count": len(shown)})
+
+
+def kg_add(
+    call: Call,
+    subject: str,
+    predicate: Annotated[str, "Such as works_on"],
+    object: str,
+    valid_from: Annotated[str | None, "YYYY-MM-DD"] = None,
+    valid_to: str | None = None,
+    source_closet: Annotated[Id | None, "The id of the drawer that says so"] = None,
+    wing: _Wing = None,
+) -> Json:
+    """State a fact, with the period in which it is true."""
+    source = _source(call, source_closet)
+    change = call.palace.graph.add_triple(
+        subject, predicate, object, valid_from, valid_to, source=source, wing=wing
+    )
+    return _changed(call, change)
+
+
+def kg_invalidate(
+    call: Call,
+    subject: str,
+    predicate: str,
+    object: str,
+    ended: Annotated[str | None, "The last day on which it held. Omit for now"] = None,
+) -> Json:
+    """End a fact that is no longer true. Its history stays."""
+    change = call.palace.graph.invalidate(subject, predicate, object, ended)
+    return {"success": True, "fact": str(change.fact), "ended": change.fact.valid_to}
+
+
+def kg_supersede(
+    call: Call,
+    subject: str,
+    predicate: str,
+    old_object: str,
+    new_object: str,
+    at: Annotated[str | None, "The first day of the new fact. Omit for now"] = None,
+    wing: _Wing = None,
+) -> Json:
+    """End one fact and start its successor at the same instant."""
+    change = call.palace.graph.supersede(subject, predicate, old_object, new_object, at, wing=wing)
+    old = change.superseded
+    return {**_changed(call, change), "superseded": old and str(old), "at": change.fact.valid_from}
+
+
+def kg_timeline(
+    call: Call, entity: str | None = None, limit: int = 100, offset: int = 0
+) -> Recalled:
+    """Past and current facts in the order of their starts, of one entity or of all."""
+    facts = call.palace.graph.timeline(entity, limit, offset)
+    if len(facts) == limit:
+        call.notices.append(f"There may be more, from the offset {offset + limit}.")
+    shown = list(map(_fact, facts))
+    return Recalled({"entity": entity or "all", "timeline": shown, "count": len(shown)})
+
+
+def kg_stats(call: Call) -> Json:
+    """Counts of the entities and facts, and the predicates in use."""
+    stats = call.palace.graph.stats()
+    return {key: stats[key] for key in stats.__struct_fields__}
+
+
+def _fact(fact: Fact) -> dict[str, Any]:
+    return {key: fact[key] for key in (*_ALWAYS, *_IF_SET) if key in _ALWAYS or fact[key]}
+
+
+def _changed(call: Call, change: FactChange) -> dict[str, Any]:
+    note_removed(call, change.removed)
+    repeat = {} if change.changed else {"reason": "already_exists"}
+    return {"success": True, "triple_id": change.id, "fact": str(change.fact), **repeat}
+
+
+def _source(call: Call, id: str | None) -> str | None:
+    """MemPalace takes any text here, so one that names no drawer does not cost the fact."""
+    try:
+        return call.palace.drawer(id).id if id else None
+    except (NotFoundError, UsageError) as error:
+        call.notices.append(f"source_closet is left out: {error}")
+        return None

@@ -1,0 +1,191 @@
+"""The three steps of recall: an index, what surrounds a hit, and the full text of a few."""
+
+from collections.abc import Sequence
+from datetime import UTC, date, datetime, timedelta
+from itertools import islice
+from typing import Annotated, Literal
+
+from palacelog.errors import NotFoundError, UsageError
+from palacelog.mcp.rendering import fact_line, in_full, index, summary
+from palacelog.mcp.tool import Call, Id, Recalled, Text
+from palacelog.results import Drawer, Hits
+from palacelog.services.requests import MAX_HITS, checked_count
+from palacelog.text.dates import When, parse_instant
+from palacelog.text.labels import counted
+
+_Since = Annotated[str | None, "A date, or such as 'last week'"]
+_Project = Annotated[str | None, "Same as wing"]
+
+_NOTHING = "Nothing relevant. Try other words, or fewer filters."
+_FETCH = "get_observations(ids) gives the full text."
+_CLAUDE_MEM_TYPES = {
+    "observations": "observation",
+    "prompts": "exchange",
+    "sessions": "exchange,observation",
+}
+_MOST_UNKNOWN = 10
+_EPOCH_MILLISECONDS_DIGITS = (12, 13)
+
+
+def search(
+    call: Call,
+    query: Annotated[str | None, "A question, words or an identifier. Omit for the latest"] = None,
+    limit: int = 10,
+    wing: Annotated[str | None, "A project or person. Omit at first"] = None,
+    room: str | None = None,
+    hall: Annotated[str | None, "facts, events, discoveries, preferences or advice"] = None,
+    type: Annotated[
+        str | None,
+        "Comma-separated: bugfix, feature, refactor, change, discovery, decision, observation, "
+        "exchange, note, diary, file. With no query, 'sessions' gives their summaries",
+    ] = None,
+    file: Annotated[str | None, "Only what touched this path"] = None,
+    since: _Since = None,
+    before: str | None = None,
+    offset: int = 0,
+    orderBy: Literal["relevance", "date_desc", "date_asc"] | None = None,
+    project: _Project = None,
+    obs_type: Annotated[str | None, "Same as type"] = None,
+    dateStart: Annotated[str | None, "Same as since"] = None,
+    dateEnd: Annotated[str | None, "The last day to include"] = None,
+) -> Text:
+    """Step 1: search memory by meaning and by words. Gives a compact index of id, date, type,
+    token cost and one line. Then fetch only the ids that matter with get_observations."""
+    checked_count(limit, "limit", most=MAX_HITS)
+    checked_count(offset, "offset", least=0, most=MAX_HITS - limit)
+    wing, type = wing or project, obs_type or type
+    start, end = since or _time(dateStart), before or _end_of(dateEnd)
+    if type == "sessions" and not query:
+        sessions = call.palace.sessions(wing, offset + limit, since=start, before=end)[offset:]
+        return Text(list(map(summary, sessions)), "" if sessions else _NOTHING)
+    type = _CLAUDE_MEM_TYPES.get(type or "", type)
+    if not query:
+        if hall:
+            raise UsageError("hall needs a query")
+        return _indexed(
+            call.palace.recent(
+                wing,
+                limit,
+                room=room,
+                type=type,
+                file=file,
+                since=start,
+                before=end,
+                offset=offset,
+                oldest_first=orderBy == "date_asc",
+            )
+        )
+    hits = call.palace.search(
+        query,
+        offset + limit,
+        wing,
+        room=room,
+        hall=hall,
+        type=type,
+        file=file,
+        since=start,
+        before=end,
+    )
+    _pass_on(call, hits)
+    shown = hits[offset:]
+    if orderBy in ("date_desc", "date_asc"):
+        shown.sort(key=lambda hit: parse_instant(hit.time), reverse=orderBy == "date_desc")
+    return _indexed(shown, [] if offset else list(map(fact_line, hits.facts)))
+
+
+def search_in_full(
+    call: Call,
+    query: str,
+    limit: int = 5,
+    wing: Annotated[str | None, "A project or person. Omit at first"] = None,
+    room: str | None = None,
+    since: _Since = None,
+    before: str | None = None,
+) -> Recalled:
+    """Search memory by meaning and by words. Gives each drawer's verbatim text, the best first."""
+    hits = call.palace.search(query, limit, wing, room=room, since=since, before=before)
+    _pass_on(call, hits)
+    results = [
+        {
+            "drawer_id": hit.id,
+            "text": hit.text,
+            "wing": hit.wing,
+            "room": hit.room,
+            "source_file": hit.source,
+            "similarity": None if hit.similarity is None else round(hit.similarity, 3),
+            "time": hit.time,
+        }
+        for hit in hits
+    ]
+    filters = {"wing": wing, "room": room, "since": since, "before": before}
+    return Recalled({"query": query, "filters": filters, "results": results})
+
+
+def timeline(
+    call: Call,
+    anchor: Annotated[Id | None, "An id from search"] = None,
+    query: Annotated[str | None, "Instead of anchor: use its best hit"] = None,
+    depth_before: int = 3,
+    depth_after: int = 3,
+    wing: Annotated[str | None, "Where to run the query"] = None,
+    project: _Project = None,
+) -> Text:
+    """Step 2: an index of what came before and after a memory in its wing. > marks the anchor."""
+    found = call.palace.timeline(
+        anchor,
+        query=None if anchor else query,
+        wing=wing or project,
+        before=depth_before,
+        after=depth_after,
+    )
+    return _indexed(found.drawers, anchor=found.anchor)
+
+
+def get_observations(
+    call: Call, ids: Annotated[list[Id], "Ids of drawers of any kind, all in one call"]
+) -> Text:
+    """Step 3: the full, verbatim text of memories."""
+    checked_count(len(ids), "number of ids", most=MAX_HITS)
+    found: dict[str, Drawer] = {}
+    unknown: dict[str, str] = {}
+    for id in dict.fromkeys(ids):
+        try:
+            drawer = call.palace.drawer(id)
+            found[drawer.id] = drawer
+        except (NotFoundError, UsageError) as error:
+            unknown[id] = str(error).rstrip(".")
+    reasons = "; ".join(f"{id[:20]} ({why})" for id, why in islice(unknown.items(), _MOST_UNKNOWN))
+    missing = f"{counted(len(unknown), 'id')} not found: {reasons}." if unknown else ""
+    if not found:
+        raise NotFoundError(f"{missing} Take ids from search.")
+    return Text(list(map(in_full, found.values())), missing)
+
+
+def _indexed(
+    drawers: Sequence[Drawer], facts: Sequence[str] = (), *, anchor: str | None = None
+) -> Text:
+    if not drawers:
+        return Text(list(facts), "No drawer is relevant." if facts else _NOTHING)
+    return Text([*facts, *index(drawers, anchor=anchor)], _FETCH)
+
+
+def _pass_on(call: Call, hits: Hits) -> None:
+    call.notices.extend(hits.notices)
+    if hits.elsewhere:
+        wings = ", ".join(f"{name} ({count})" for name, count in hits.elsewhere.items())
+        call.notices.append(f"Search without a wing to see the matches in {wings}.")
+
+
+def _time(given: str | None) -> When | None:
+    if given and given.isdecimal() and len(given) in _EPOCH_MILLISECONDS_DIGITS:
+        return datetime.fromtimestamp(int(given) / 1000, UTC)
+    return given
+
+
+def _end_of(day: str | None) -> When | None:
+    try:
+        return date.fromisoformat(day or "") + timedelta(days=1)
+    except OverflowError:  # The last day that there is.
+        return None
+    except ValueError:  # A time or a phrase, which is a bound as it stands.
+        return _time(day)

@@ -1,1 +1,0 @@
-"""Backups, restores, recovery, exports and upkeep."""

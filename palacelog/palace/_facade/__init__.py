@@ -1,1 +1,0 @@
-"""The methods of `Palace`, a class for each family. They load no heavy library on import."""

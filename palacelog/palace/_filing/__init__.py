@@ -1,1 +1,0 @@
-"""Bringing files, chats and other tools' stores into the ledger."""

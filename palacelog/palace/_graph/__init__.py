@@ -1,1 +1,0 @@
-"""The knowledge graph's facade, and what it needs."""

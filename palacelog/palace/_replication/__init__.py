@@ -1,1 +1,0 @@
-"""Exchanging events with remotes."""

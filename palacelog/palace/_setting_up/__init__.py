@@ -1,1 +1,0 @@
-"""What `init`, `config` and `split` do."""

@@ -1,1 +1,0 @@
-"""The worker as its clients see it."""

@@ -1,1 +1,0 @@
-"""Making drawers from events."""

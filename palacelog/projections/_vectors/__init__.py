@@ -1,1 +1,0 @@
-"""The vector cache, and the Chroma index that is filled from it."""

@@ -1,0 +1,127 @@
+"""Connections to the SQLite files under derived/."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from contextvars import ContextVar
+from pathlib import Path
+from typing import cast
+
+from sqlalchemy import Connection, NullPool, create_engine
+from sqlalchemy.exc import DBAPIError
+
+from palacelog.errors import PalaceError
+from palacelog.layout import private_file
+from palacelog.ledger.database import explained
+from palacelog.ledger.store import scrub
+
+_BUSY_SECONDS = 60.0
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CANTOPEN)
+
+
+class Damaged(PalaceError):
+    """A derived file is missing or broken. The cure is to derive it again."""
+
+
+class Busy(PalaceError):
+    """Another process is writing."""
+
+
+_kept: ContextVar[dict["DerivedFile", Connection] | None] = ContextVar("kept", default=None)
+_opening: ContextVar["DerivedFile"] = ContextVar("opening")
+# One for every file, since an engine keeps the statements that it has compiled.
+_engine = create_engine(
+    "sqlite://",
+    creator=lambda: _opening.get()._connect(),
+    poolclass=NullPool,
+    query_cache_size=1000,
+)
+
+
+@contextmanager
+def connections_kept() -> Iterator[None]:
+    """Let the reads of one request share connections: opening one costs more than most queries."""
+    idle: dict[DerivedFile, Connection] = {}
+    token = _kept.set(idle)
+    try:
+        yield
+    finally:
+        _kept.reset(token)
+        for connection in idle.values():
+            connection.close()
+
+
+class DerivedFile:
+    """No connection outlives its request, so the file can be deleted at any other time."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def create(self) -> None:
+        self.delete()
+        private_file(self.path)
+        with self._explained(), self._open() as connection:
+            connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+
+    def delete(self) -> None:
+        if connection := (_kept.get() or {}).pop(self, None):
+            connection.close()
+        for suffix in ("", "-wal", "-shm", "-journal"):
+            # Windows refuses while a reader has it open. The next rebuild tries again.
+            with suppress(PermissionError):
+                Path(f"{self.path}{suffix}").unlink(missing_ok=True)
+
+    def scrub(self) -> None:
+        with closing(self._connect()) as connection, explained(self.path):
+            scrub(connection)
+
+    def copy_to(self, path: Path) -> None:
+        with self.reading() as source, closing(sqlite3.connect(private_file(path))) as copy:
+            cast(sqlite3.Connection, source.connection.driver_connection).backup(copy)
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        """One consistent snapshot, which holds up no writer."""
+        idle = _kept.get()
+        with self._explained(), ExitStack() as closer:
+            connection = (idle or {}).pop(self, None) or self._open()
+            closer.callback(connection.close)
+            connection.exec_driver_sql("BEGIN")
+            yield connection
+            if idle is not None and self not in idle:
+                connection.rollback()
+                idle[self] = connection
+                closer.pop_all()
+
+    @contextmanager
+    def writing(self, patience: float = _BUSY_SECONDS) -> Iterator[Connection]:
+        with self._explained(), self._open() as connection, connection.begin():
+            connection.exec_driver_sql(f"PRAGMA busy_timeout = {int(patience * 1000)}")
+            connection.exec_driver_sql("PRAGMA synchronous = NORMAL")
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    def _open(self) -> Connection:
+        _opening.set(self)
+        return _engine.connect()
+
+    def _connect(self) -> sqlite3.Connection:
+        address = f"{self.path.as_uri()}?mode=rw"
+        if self.path.drive.startswith("\\\\"):  # SQLite wants a network share's host in the path.
+            address = address.replace("file://", "file:////", 1)
+        return sqlite3.connect(address, uri=True, timeout=_BUSY_SECONDS, isolation_level=None)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        # "from None": SQLAlchemy's message quotes the parameters, and those are memories.
+        try:
+            yield
+        except DBAPIError as error:
+            code = getattr(error.orig, "sqlite_errorcode", 0) & 0xFF
+            cause = str(error.orig)
+            if "decode to UTF-8" in cause:
+                raise Damaged(f"{self.path}: it holds broken text") from None
+            if code in _DAMAGE or cause.startswith(("no such", "vtable", "invalid fts5")):
+                raise Damaged(f"{self.path}: {cause}") from None
+            kind = Busy if code == sqlite3.SQLITE_BUSY else PalaceError
+            raise kind(f"{self.path}: {cause}") from None

@@ -1,0 +1,1 @@
+"""The drawers projection, and its queries."""

@@ -1,0 +1,293 @@
+"""From live events to the drawers that they stand for."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from sqlalchemy import Connection, select
+
+from palacelog.ledger.events import (
+    ChunkMined,
+    ConversationMined,
+    DiaryWritten,
+    Event,
+    FileMined,
+    HookHeard,
+    MemoryImported,
+    MessageMined,
+    NoteSaved,
+    Payload,
+    SummaryWritten,
+    ToolUsed,
+)
+from palacelog.projections.drawers.model import (
+    Choices,
+    Composed,
+    Proposed,
+    Segment,
+    for_file,
+    for_talk,
+    gist_of,
+    weight_of,
+)
+from palacelog.projections.drawers.turns import compose_turn
+from palacelog.projections.scope import Scope
+from palacelog.projections.tables import among, drawers, passages, summary_turns
+from palacelog.results import Work
+from palacelog.text.labels import summary_text
+from palacelog.text.names import GENERAL, make_id, name_key
+from palacelog.text.topics import is_prose
+
+# From live events to the drawers that they stand for.
+#
+# A bundle is the events that are put together as one: a file's list of chunks, the messages of one
+# turn, or a note.
+
+SOURCES = tuple(
+    kind.key_of("")
+    for kind in (
+        ChunkMined,
+        FileMined,
+        ConversationMined,
+        MessageMined,
+        HookHeard,
+        ToolUsed,
+        NoteSaved,
+        DiaryWritten,
+        MemoryImported,
+        SummaryWritten,
+    )
+)
+"""How the keys begin whose events drawers are made of."""
+
+
+def placing(payload: Payload) -> tuple[str | None, str | None]:
+    """A payload's bundle, and the file or conversation that it is a part of."""
+    match payload:
+        case FileMined() | NoteSaved() | DiaryWritten() | MemoryImported() | SummaryWritten():
+            return payload.key, None
+        case MessageMined() | HookHeard() | ToolUsed():
+            return f"turn:{payload.turn}", ConversationMined.key_of(payload.conversation)
+        case ChunkMined():
+            return None, FileMined.key_of(payload.file)
+    return None, None
+
+
+def references(payload: Payload | None) -> list[str]:
+    """The keys outside its bundle that composing a payload needs."""
+    match payload:
+        case FileMined():
+            return [ChunkMined.key_of(id) for id, _, _ in payload.chunks]
+        case MessageMined() | HookHeard() | ToolUsed():
+            return [ConversationMined.key_of(payload.conversation)]
+    return []
+
+
+def compose(bundle: Sequence[Event], referenced: Mapping[str, Event]) -> Iterator[Composed]:
+    turn = []
+    for event in bundle:
+        match event.payload:
+            case NoteSaved() | DiaryWritten() as note:
+                yield _note(note, event.header.happened_at)
+            case MemoryImported() as memory:
+                yield _imported(memory, event.header.happened_at)
+            case FileMined() as file:
+                yield from _file(file, referenced)
+            case MessageMined() | HookHeard() | ToolUsed() as part:
+                turn.append((part.position is None, part.position, part.conversation, part.turn))
+    if turn:
+        *_, conversation, id = min(turn)
+        whole = referenced.get(ConversationMined.key_of(conversation))
+        if whole and isinstance(whole.payload, ConversationMined):
+            yield from compose_turn(id, bundle, whole.payload)
+
+
+def _note(note: NoteSaved | DiaryWritten, time: str) -> Composed:
+    segments = [Segment(0, len(note.text), personal=True)]
+    passages = [(note.text, weight_of(personal=True))]
+    return Composed(
+        id=note.id,
+        kind="note" if isinstance(note, NoteSaved) else "diary",
+        wing=note.wing,
+        rooms=Choices.fixed(note.room) if note.room else for_talk(passages, note.wing),
+        has_stated_room=bool(note.room),
+        hall=note.hall if isinstance(note, NoteSaved) else None,
+        agent=name_key(note.agent) if isinstance(note, DiaryWritten) else None,
+        time=time,
+        whole=note.id,
+        text=note.text,
+        segments=segments,
+        gist=gist_of(note.text, segments),
+        context=note.room or "",
+    )
+
+
+def _imported(memory: MemoryImported, time: str) -> Composed:
+    is_personal = memory.kind != "file" and not memory.by_model
+    segments = [Segment(0, len(memory.text), is_personal)]
+    is_code = memory.kind == "file" and not is_prose(memory.source or "")
+    stated = None if name_key(memory.room or GENERAL) == GENERAL else memory.room
+    work = Work(
+        request="",
+        files_changed=list(memory.files_changed),
+        files_read=list(memory.files_read),
+        commands=[],
+        looked_up=[],
+        open_steps=None,
+        conclusion="",
+    )
+    return Composed(
+        id=memory.id,
+        kind=memory.kind,
+        wing=memory.wing,
+        rooms=Choices.fixed(stated) if stated else for_talk([(memory.text, 1)], memory.wing),
+        has_stated_room=bool(stated),
+        hall=memory.hall,
+        label=memory.label,
+        title=memory.title,
+        work=work if memory.kind == "observation" else None,
+        agent=memory.agent and name_key(memory.agent),
+        by_model=memory.by_model,
+        time=time,
+        whole=make_id(memory.tool, memory.session or memory.source or memory.id),
+        text=memory.text,
+        segments=segments,
+        gist=gist_of(memory.text, segments, is_code=is_code),
+        context=memory.source or "",
+        source=memory.source,
+        session=memory.session,
+    )
+
+
+def _file(file: FileMined, referenced: Mapping[str, Event]) -> Iterator[Composed]:
+    rooms = Choices.fixed(file.room) if file.room else for_file(file.path)
+    is_code = not is_prose(file.path)
+    for position, (id, line, end_line) in enumerate(file.chunks):
+        event = referenced.get(ChunkMined.key_of(id))
+        if event and isinstance(chunk := event.payload, ChunkMined):
+            segments = [Segment(0, len(chunk.text), personal=False)]
+            yield Composed(
+                id=id,
+                kind="file",
+                wing=file.wing,
+                rooms=rooms,
+                has_stated_room=bool(file.room),
+                extract=bool(file.extract),
+                time=event.header.happened_at,
+                whole=file.id,
+                text=chunk.text,
+                segments=segments,
+                gist=gist_of(chunk.text, segments, is_code=is_code),
+                context=file.path,
+                source=file.path,
+                line=line,
+                end_line=end_line,
+                position=position,
+                end_position=position,
+            )
+
+
+# The drawer of a model's summary, which exists only while all that it was made from stands.
+#
+# So whatever hides, changes or erases a part of a session takes the summary out of sight with it.
+
+SUMMARIES = SummaryWritten.key_of("")
+SUMMARISED_KINDS = ("exchange", "observation")
+
+_AFTER_ANY_PART = 2_000_000
+_row = drawers.c
+
+
+class Source(NamedTuple):
+    """A drawer that a summary is made from."""
+
+    id: str
+    bundle: str
+    kind: str
+    wing: str
+    time: str
+    position: int
+    text: str
+
+
+def sources(connection: Connection, scope: Scope, ids: Sequence[str] | None = None) -> list[Source]:
+    """The live drawers of turns, in the order in which they were said."""
+    columns = (*(_row[name] for name in Source._fields[:-1]), passages.c.text)
+    query = (
+        scope.select(*columns, few=None if ids is None else _row.id.in_(among(ids)))
+        .join(passages, _row.passage == passages.c.id)
+        .where(_row.kind.in_(SUMMARISED_KINDS), _row.bundle.startswith("turn:"))
+        .order_by(_row.instant, _row.position, _row.part, _row.id)
+    )
+    return [Source(*row) for row in connection.execute(query)]
+
+
+def basis_of(found: Iterable[Source]) -> str:
+    return make_id(*(part for one in sorted(found) for part in (one.id, one.text)))
+
+
+class Dependants:
+    """Which summaries have to be looked at again when a turn changes."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._are_any = connection.scalar(select(summary_turns.c.bundle).limit(1)) is not None
+
+    def note(self, payload: Payload) -> None:
+        stale = summary_turns.delete().where(summary_turns.c.summary == payload.key)
+        self._connection.execute(stale)
+        if isinstance(payload, SummaryWritten) and payload.turns:
+            rows = [{"bundle": f"turn:{id}", "summary": payload.key} for id in set(payload.turns)]
+            self._connection.execute(summary_turns.insert(), rows)
+            self._are_any = True
+
+    def of(self, bundles: Iterable[str | None]) -> set[str]:
+        if not self._are_any:
+            return set()
+        query = select(summary_turns.c.summary).where(summary_turns.c.bundle.in_(among(bundles)))
+        return set(self._connection.scalars(query))
+
+
+def compose_summary(connection: Connection, bundle: Sequence[Event]) -> Iterator[Composed]:
+    for _, _, summary in bundle:
+        if isinstance(summary, SummaryWritten):
+            turns = {f"turn:{id}" for id in summary.turns}
+            held = sources(connection, Scope(), summary.drawers)
+            found = [one for one in held if one.bundle in turns]
+            if len({one.wing for one in found}) == 1 and basis_of(found) == summary.basis:
+                yield _drawer(summary, found)
+
+
+def _drawer(summary: SummaryWritten, found: Sequence[Source]) -> Composed:
+    parts = {
+        "request": [summary.request],
+        "investigated": summary.investigated,
+        "learned": summary.learned,
+        "completed": summary.completed,
+        "next_steps": summary.next_steps,
+        "cited": [" ".join(id[:8] for id in summary.cited)],
+    }
+    text = summary_text(summary.title, parts)
+    words = summary_text(summary.title, parts | {"cited": []})
+    segments = [Segment(0, len(words), personal=False)]
+    last, times = found[-1], {one.id: one.time for one in found}
+    return Composed(
+        id=summary.id,
+        kind="summary",
+        wing=last.wing,
+        rooms=for_talk([(words, 1)], last.wing),
+        has_stated_room=False,
+        hall="hall_events",
+        title=summary.title,
+        by_model=True,
+        proposed=[Proposed(*one, times[one[3]]) for one in summary.triples if one[3] in times],
+        time=last.time,
+        whole=summary.id,
+        text=text,
+        segments=segments,
+        gist=gist_of(text, segments, has_statements=False),
+        source=summary.model,
+        session=summary.session,
+        position=last.position,
+        end_position=last.position,
+        part=_AFTER_ANY_PART,
+    )

@@ -1,0 +1,253 @@
+"""Reading drawers along time: past versions, news, sessions and their summaries."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, func, or_, select, tuple_, union
+
+from palacelog.ledger.drafts.chats import AFTER_ANY_TRANSCRIPT
+from palacelog.ledger.drafts.summaries import summary_id
+from palacelog.projections.drawers.compose import SUMMARISED_KINDS
+from palacelog.projections.drawers.queries import by_rows
+from palacelog.projections.drawers.turns import rest_of
+from palacelog.projections.runner import checkpoint
+from palacelog.projections.scope import Scope
+from palacelog.projections.tables import among, drawers
+from palacelog.results import Drawer, News
+from palacelog.text.names import make_id
+
+# Reading the rows that are no longer live.
+
+_row = drawers.c
+
+
+class Span(NamedTuple):
+    row: int
+    id: str
+    born: int
+    retired: int | None
+    bundle: str
+    whole: str
+    kind: str
+    wing: str
+    position: int
+    end_position: int
+    cites: str | None
+    choices: str
+
+
+def spans(connection: Connection, *conditions: Any) -> list[Span]:
+    query = select(*(_row[name] for name in Span._fields)).where(*conditions)
+    return [Span(*row) for row in connection.execute(query.order_by(_row.born, _row.row))]
+
+
+def with_any(connection: Connection, **columns: Iterable[str]) -> list[Span]:
+    return spans(connection, or_(*(_row[name].in_(among(some)) for name, some in columns.items())))
+
+
+def matching(
+    connection: Connection,
+    scope: Scope,
+    ids: Sequence[str],
+    source: str | None,
+    session: str | None,
+) -> list[Span]:
+    """Every version of the drawers that last were in a scope's wings, and meet the conditions."""
+    conditions: list[Any] = [_row.id.in_(among(ids))] if ids else []
+    if session is not None:
+        conditions.append(_row.session == session)
+    if source is not None:
+        path = source.replace("\\", "/").removeprefix("./").rstrip("/")
+        conditions.append((_row.source == path) | (func.instr(_row.source, f"{path}/") == 1))
+    if scope.wings:
+        conditions.append(_row.wing.in_(scope.wings))
+    found = with_any(connection, id={span.id for span in spans(connection, *conditions)})
+    wings = {span.id: span.wing for span in sorted(found, key=lambda span: span.retired is None)}
+    return [
+        span
+        for span in found
+        if wings[span.id] in (scope.wings or [wings[span.id]])
+        and wings[span.id] not in scope.without
+    ]
+
+
+def between(connection: Connection, first: int, last: int) -> tuple[list[Span], list[Span]]:
+    """The rows that were live after event `first` and not after `last`, and the other way round."""
+    gone = spans(connection, _row.retired > first, _row.retired <= last, _row.born + 0 <= first)
+    lasted = or_(_row.retired.is_(None), _row.retired + 0 > last)
+    return gone, spans(connection, _row.born > first, _row.born <= last, lasted)
+
+
+def lineage(connection: Connection, id: str) -> list[Span]:
+    """Every version of a drawer. An edited part of a file has a new id, so its place tells."""
+    own = spans(connection, _row.id == id)
+    if not own or own[0].kind != "file":
+        return own
+    others = spans(connection, _row.bundle == own[0].bundle, _row.kind == "file")
+    ids, waiting = {id}, [id]
+    while waiting:
+        current = waiting.pop()
+        for one in (span for span in others if span.id == current):
+            for other in others:
+                pair = (one, other) if one.retired == other.born else (other, one)
+                if other.id not in ids and _replaces(*pair, others):
+                    ids.add(other.id)
+                    waiting.append(other.id)
+    return [span for span in others if span.id in ids]
+
+
+def _replaces(old: Span, new: Span, file: list[Span]) -> bool:
+    """Whether one went and the other came at one event, between the same neighbours."""
+    if (event := old.retired) != new.born:
+        return False
+    before = [one for one in file if one.born < event <= (one.retired or event)]
+    after = [one for one in file if one.born <= event < (one.retired or event + 1)]
+    kept = {one.id for one in before} & {one.id for one in after}
+
+    def gap(span: Span, among: list[Span]) -> int:
+        return sum(one.id in kept and one.position < span.position for one in among)
+
+    return kept.isdisjoint([old.id, new.id]) and gap(old, before) == gap(new, after)
+
+
+# Reading the drawers that came and went after an event.
+
+_KINDS = ("exchange", "observation", "summary", "note", "diary")
+_MOST_RETIRED = 1000
+
+
+def news(connection: Connection, scope: Scope, after: int | None, limit: int) -> News:
+    """A reader who has missed too much, or a purge, gets the newest drawers afresh."""
+    scope, reached = scope._replace(kinds=_KINDS), checkpoint(connection)
+    if after is not None and reached.purge <= after <= reached.number:
+        arrived = scope.select(_row.row, few=_row.born > after).order_by(_row.born.desc())
+        rows = list(connection.scalars(arrived.limit(limit + 1)))
+        ended = select(_row.id).where(_row.retired > after).limit(_MOST_RETIRED + 1)
+        gone = connection.scalars(ended).all()
+        if len(rows) <= limit and len(gone) <= _MOST_RETIRED:
+            staying = connection.scalars(scope.select(_row.id, few=_row.id.in_(among(gone))))
+            return _told(connection, rows, sorted(set(gone) - set(staying)), whole=False)
+    newest = scope.select(_row.row).order_by(_row.instant.desc(), _row.position.desc())
+    return _told(connection, list(connection.scalars(newest.limit(limit))), [], whole=True)
+
+
+def _told(connection: Connection, rows: list[int], retired: list[str], *, whole: bool) -> News:
+    found = by_rows(connection, rows)
+    return News(
+        event=checkpoint(connection).number,
+        drawers=[found[row] for row in rows],
+        retired=retired,
+        whole=whole,
+    )
+
+
+# Reading drawers in the order of time.
+
+_ORDER = (_row.instant, _row.position, _row.part, _row.id)
+
+
+def in_order(
+    connection: Connection, scope: Scope, limit: int, offset: int = 0, *, newest_first: bool = True
+) -> list[Drawer]:
+    order = (one.desc() if newest_first else one for one in _ORDER)
+    query = scope.select(_row.row).where(_row.cites.is_(None)).order_by(*order)
+    return _listed(connection, list(connection.scalars(query.limit(limit).offset(offset))))
+
+
+def around(
+    connection: Connection, scope: Scope, anchor: Drawer, before: int, after: int
+) -> list[Drawer]:
+    versions = select(*_ORDER).where(_row.id == anchor.id).order_by(_row.born.desc())
+    place = tuple_(*connection.execute(versions.limit(1)).one())
+    others = scope.select(_row.row).where(_row.cites.is_(None))
+    earlier = others.where(tuple_(*_ORDER) < place).order_by(*(one.desc() for one in _ORDER))
+    later = others.where(tuple_(*_ORDER) > place).order_by(*_ORDER)
+    return [
+        *reversed(_listed(connection, list(connection.scalars(earlier.limit(before))))),
+        anchor,
+        *_listed(connection, list(connection.scalars(later.limit(after)))),
+    ]
+
+
+def latest_sessions(connection: Connection, scope: Scope, limit: int) -> list[str]:
+    newest = (
+        scope.select(_row.session).where(_row.session.is_not(None)).order_by(_row.instant.desc())
+    )
+    found: dict[str, None] = {}
+    with connection.execute(newest) as rows:
+        for (session,) in rows:
+            found[session] = None
+            if len(found) == limit:
+                break
+    return list(found)
+
+
+def of_turn(connection: Connection, turn: str) -> list[Drawer]:
+    query = Scope().select(_row.row, few=_row.bundle == f"turn:{turn}")
+    return _listed(connection, list(connection.scalars(query)))
+
+
+def count(connection: Connection, scope: Scope) -> int:
+    return int(connection.scalars(scope.select(func.count())).one())
+
+
+def changed_wings(connection: Connection, after: int) -> set[str]:
+    changed = (select(_row.wing).where(moment > after) for moment in (_row.born, _row.retired))
+    return set(connection.scalars(union(*changed)))
+
+
+def stand_ins(connection: Connection, ids: Sequence[str]) -> list[str]:
+    """For drawers that only a hook has heard, ids that still apply once the transcript is mined."""
+    heard = Scope(kinds=("exchange",)).select(_row.id, _row.bundle)
+    heard = heard.where(_row.id.in_(among(ids)), _row.position >= AFTER_ANY_TRANSCRIPT)
+    turns = {id: bundle.removeprefix("turn:") for id, bundle in connection.execute(heard)}
+    return [rest_of(turn) for id, turn in turns.items() if id != make_id("drawer", turn, 0)]
+
+
+def _listed(connection: Connection, rows: list[int]) -> list[Drawer]:
+    found = by_rows(connection, rows)
+    return [found[row] for row in rows]
+
+
+# Which sessions there are to summarise, and which have a summary.
+
+
+class Extent(NamedTuple):
+    session: str
+    wing: str
+    """The one that has most of its drawers. Only those are summarised."""
+    drawers: int
+    last: float
+    conversation: str
+    wings: frozenset[str]
+
+
+def extents(connection: Connection, session: str | None = None) -> list[Extent]:
+    """The session that was last active first."""
+    counts = (func.count(), _row.wing, func.max(_row.instant), _row.whole)
+    query = (
+        Scope(session=session)
+        .select(_row.session, *counts)
+        .where(_row.session.is_not(None), _row.kind.in_(SUMMARISED_KINDS))
+        .where(_row.bundle.startswith("turn:"))
+        .group_by(_row.session, _row.wing)
+    )
+    by_session = defaultdict(list)
+    for id, *part in connection.execute(query):
+        by_session[id].append(part)
+    found = []
+    for id, parts in by_session.items():
+        count, wing, _, conversation = max(parts)
+        last, wings = max(part[2] for part in parts), frozenset(part[1] for part in parts)
+        found.append(Extent(id, wing, count, last, conversation, wings))
+    return sorted(found, key=lambda one: (-one.last, one.session))
+
+
+def shown_summaries(connection: Connection) -> set[str]:
+    return set(connection.scalars(Scope().select(_row.id).where(_row.kind == "summary")))
+
+
+def written_summary(connection: Connection, scope: Scope, session: str) -> Drawer | None:
+    query = Scope(without=scope.without).select(_row.row, few=_row.id == summary_id(session))
+    return next(iter(by_rows(connection, list(connection.scalars(query))).values()), None)

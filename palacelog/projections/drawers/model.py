@@ -1,0 +1,225 @@
+"""A drawer before it is a row: its parts, its gist, and the rooms that it could be in."""
+
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+import msgspec
+
+from palacelog.results import MessageRef, Work
+from palacelog.text.names import GENERAL, name_key
+from palacelog.text.statements import Statement, find_statements
+from palacelog.text.terms import spaced
+from palacelog.text.topics import (
+    VAGUE,
+    Passage,
+    is_prose,
+    key_phrases,
+    named_things,
+    slug,
+    subject_of,
+    word_counts,
+)
+
+# A drawer as its events make it, before it is a row.
+
+
+# What is worth knowing about one passage. Closets, halls and wake-ups are made of these.
+
+_TOPICS = 4
+_ENTITIES = 4
+_OWN_WORDS = 2.0
+
+
+class Segment(NamedTuple):
+    """A stretch of a drawer's text that is indexed and embedded apart from the rest."""
+
+    start: int
+    end: int
+    personal: bool
+    """Whether these are a person's own words, and not a file's or an assistant's."""
+
+
+class Gist(NamedTuple):
+    topics: Sequence[str] = ()
+    entities: Sequence[str] = ()
+    statements: Sequence[Statement] = ()
+
+
+def gist_of(
+    text: str, said: Sequence[Segment], *, is_code: bool = False, has_statements: bool = True
+) -> Gist:
+    """`said` marks each message of the text, without its speaker's name."""
+    parts = [(text[start:end], start, personal) for start, end, personal in said]
+    counts = word_counts(((part, weight_of(own)) for part, _, own in parts), is_code=is_code)
+    statements = [
+        found._replace(start=found.start + start, end=found.end + start)
+        for part, start, personal in (parts if has_statements and not is_code else [])
+        for found in find_statements(part, personal=personal)
+    ]
+    names = named_things("\n".join(part for part, *_ in parts), _ENTITIES, is_code=is_code)
+    return Gist(key_phrases(counts, _TOPICS), names, statements)
+
+
+def weight_of(personal: bool) -> float:
+    return _OWN_WORDS if personal else 1.0
+
+
+decode_gist = msgspec.json.Decoder(Gist).decode
+decode_segments = msgspec.json.Decoder(list[Segment]).decode
+
+
+# The rooms that a drawer could be in. `_rooms` chooses among them, by what else its wing holds.
+
+_CONTAINERS = frozenset(
+    """
+    src source lib libs pkg packages internal main java kotlin scala python com org net app apps
+    include crates modules
+    """.split()
+)
+_ALIASES = {"doc": "docs", "test": "tests", "spec": "tests", "workflows": "ci-pipeline"}
+_PLAIN_STEMS = frozenset("init main index mod lib readme conftest util utils common".split())
+_TEST_AFFIX = re.compile(r"^tests?-|-(?:tests?|spec)$")
+_TRUNKS = frozenset("main master develop development dev trunk head default staging".split())
+_TICKET_OR_KIND = re.compile(r"^(?:(?:feat|feature|fix|bugfix|chore|wip|[a-z]+-\d+)[-_])+", re.I)
+_UNTITLED = re.compile(r"(?:new|untitled)(?: \w+)?|conversation|chat|transcript|session", re.I)
+_NO_NAMES = {"", *VAGUE}
+_DEEPEST = 6
+
+Declared = Sequence[tuple[str, Sequence[str]]]
+"""The rooms of a project file, each with its keywords."""
+
+
+class Choices(NamedTuple):
+    names: tuple[str, ...]
+    """In the order in which they are tried."""
+    fallback: str
+
+    @classmethod
+    def fixed(cls, room: str) -> "Choices":
+        return cls((name_key(room),), name_key(room))
+
+
+def for_file(path: str) -> Choices:
+    """Its folders from the outermost in, and near the top its own name too."""
+    *folders, name = PurePosixPath(path).parts or ("",)
+    if folders[:2] == [".github", "workflows"]:
+        folders = folders[1:]
+    keys = (name_key(folder.lstrip(".")) for folder in folders)
+    names = [_ALIASES.get(key, key) for key in keys if key and key not in _CONTAINERS]
+    fallback = names[0] if names else "docs" if is_prose(name) else GENERAL
+    stem = _TEST_AFFIX.sub("", name_key(name.lstrip(".").partition(".")[0]))
+    if len(names) <= 1 and stem and stem not in _PLAIN_STEMS:
+        names.append(stem)
+    elif names[:1] == ["tests"]:  # The tests of a part belong with that part.
+        names = [*names[1:], "tests"]
+    return Choices(tuple(dict.fromkeys(names[:_DEEPEST])), fallback)
+
+
+def for_talk(
+    passages: Iterable[Passage],
+    wing: str,
+    branch: str | None = None,
+    title: str | None = None,
+    *,
+    stands_alone: bool = True,
+) -> Choices:
+    """What its session is called, then what the words themselves are about.
+
+    What is one turn among many gets a room of its own only in the company of others.
+    """
+    counts = word_counts(passages)
+    for word in name_key(wing).split("-"):
+        del counts[word]
+    del counts[name_key(wing)]
+    session = _of_branch(branch or "", wing) or _of_title(title or "")
+    subject, cues = subject_of(counts, least=2) or ("", 0)
+    phrase = "".join(key_phrases(counts, most=1, least=3))
+    word = max(phrase.split("-"), key=counts.__getitem__)
+    # A subject gathers more than a phrase does, and is shared between wings.
+    is_narrower = subject in phrase.split("-") or counts[word] > 2 * cues
+    about = [phrase, word, subject] if is_narrower else [subject, phrase, word]
+    about = [subject if subject.startswith(name) else name for name in about if name]
+    names = dict.fromkeys(name_key(one) for one in [session, *about] if one not in _NO_NAMES)
+    return Choices(tuple(names), name_key(session or (stands_alone and subject) or GENERAL))
+
+
+def declared_room(declared: Declared, path: str, text: str) -> str | None:
+    """The declared room that the path names, or else the one whose keywords the text has most."""
+    places = [name_key(part.partition(".")[0]) for part in reversed(path.split("/"))]
+    for place in filter(None, places):
+        for name, keywords in declared:
+            if name != GENERAL and place in map(name_key, [name, *keywords]):
+                return name
+    words = _spelt_out(text)
+    scores = [
+        (-sum(words.count(_spelt_out(word)) for word in {name, *keywords} if word.strip()), name)
+        for name, keywords in declared
+        if name != GENERAL
+    ]
+    score, name = min(scores, default=(0, ""))
+    return name if score else None
+
+
+def _spelt_out(text: str) -> str:
+    """Every word between spaces of its own, so that counting finds whole words."""
+    return "".join(f" {word.removesuffix('s')} " for word in re.findall(r"[^\W_]+", spaced(text)))
+
+
+def _of_branch(branch: str, wing: str) -> str:
+    last = branch.rpartition("/")[2]
+    if last.lower() in _TRUNKS or name_key(last) == name_key(wing):
+        return ""
+    return slug(_TICKET_OR_KIND.sub("", last))
+
+
+def _of_title(title: str) -> str:
+    name = "" if _UNTITLED.fullmatch(title.strip()) else slug(title)
+    return "" if name == GENERAL else name
+
+
+class Proposed(NamedTuple):
+    """A fact that a model read from a drawer, with that drawer's time."""
+
+    subject: str
+    predicate: str
+    object: str
+    drawer: str
+    time: str
+
+
+class Composed(NamedTuple):
+    id: str
+    kind: str
+    wing: str
+    rooms: Choices
+    has_stated_room: bool
+    time: str
+    whole: str
+    """The file, conversation or note that the drawer is a part of."""
+    text: str
+    segments: Sequence[Segment]
+    gist: Gist = Gist()
+    context: str = ""
+    """Words that help to find the drawer and are not in it, such as its file's path."""
+    hall: str | None = None
+    source: str | None = None
+    line: int | None = None
+    end_line: int | None = None
+    session: str | None = None
+    position: int = 0
+    end_position: int = 0
+    part: int = 0
+    messages: Sequence[MessageRef] = ()
+    agent: str | None = None
+    extract: bool = False
+    label: str | None = None
+    title: str | None = None
+    work: Work | None = None
+    also_hidden_by: str | None = None
+    cites: str | None = None
+    by_model: bool = False
+    proposed: Sequence[Proposed] = ()
+    pinned: bool = False
+    is_hidden: bool = False

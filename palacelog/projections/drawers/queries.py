@@ -1,0 +1,235 @@
+"""Reading and counting drawers, wings and rooms."""
+
+import os
+import re
+from collections.abc import Iterable
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import msgspec
+from sqlalchemy import Connection, func, select
+
+from palacelog.errors import NotFoundError, UsageError, suggestion
+from palacelog.ledger.drafts.summaries import summary_id
+from palacelog.ledger.events import ForgetSet
+from palacelog.projections.declarations import spelt
+from palacelog.projections.drawers.model import Gist, decode_gist
+from palacelog.projections.scope import Scope
+from palacelog.projections.tables import Query, among, drawers, passages, registers
+from palacelog.results import Drawer, MessageRef, Room, Work
+from palacelog.text.labels import count_tokens
+from palacelog.text.names import name_key
+
+# Reading drawers, wings and rooms.
+
+_SHORT_ID = 8
+_MESSAGES = msgspec.json.Decoder(list[MessageRef])
+_WORK = msgspec.json.Decoder(Work)
+_others = drawers.alias("others")
+_COLUMNS = (
+    drawers,
+    passages.c.text,
+    spelt("wing", drawers.c.wing).label("wing_name"),
+    spelt("room", drawers.c.room).label("room_name"),
+    select(func.max(_others.c.id)).where(_others.c.id < drawers.c.id).label("lower"),
+    select(func.min(_others.c.id)).where(_others.c.id > drawers.c.id).label("higher"),
+)
+
+
+class Gisted(NamedTuple):
+    row: int
+    kind: str
+    time: str
+    gist: Gist
+
+
+def with_passages(query: Query) -> Query:
+    return query.join(passages, drawers.c.passage == passages.c.id)
+
+
+def in_scope(connection: Connection, scope: Scope) -> list[Drawer]:
+    order = (
+        drawers.c[name] for name in ("wing", "source", "whole", "position", "part", "cites", "id")
+    )
+    query = with_passages(scope.select(*_COLUMNS)).order_by(*order)
+    return [_drawer(row) for row in connection.execute(query)]
+
+
+def by_rows(connection: Connection, rows: list[int]) -> dict[int, Drawer]:
+    query = with_passages(select(*_COLUMNS).select_from(drawers))
+    found = connection.execute(query.where(drawers.c.row.in_(among(rows))))
+    return {row.row: _drawer(row) for row in found}
+
+
+def gists(connection: Connection, scope: Scope, limit: int | None = None) -> list[Gisted]:
+    """The newest first. Quotes are left out, since the drawers that they cite have their words."""
+    query = with_passages(
+        scope.select(drawers.c.row, drawers.c.kind, drawers.c.time, passages.c.gist)
+    )
+    if not scope.pinned:
+        query = query.where(drawers.c.cites.is_(None))
+    rows = connection.execute(query.order_by(drawers.c.instant.desc(), drawers.c.id).limit(limit))
+    return [Gisted(row, kind, time, decode_gist(gist)) for row, kind, time, gist in rows]
+
+
+def diary_of(connection: Connection, scope: Scope, agent: str, last: int) -> list[Drawer]:
+    own = with_passages(scope.select(*_COLUMNS)).where(drawers.c.agent == agent)
+    rows = connection.execute(own.order_by(drawers.c.instant.desc(), drawers.c.id).limit(last))
+    return [_drawer(row) for row in rows]
+
+
+def full_id(connection: Connection, id: str) -> str:
+    """The id that a unique prefix stands for, of a drawer that is live or ever was."""
+    prefix = id.strip().lower()
+    if not re.fullmatch(r"[0-9a-f]{4,64}", prefix):
+        raise UsageError(f"{id[:80]!r} is not a drawer id, which has 4 or more hexadecimal digits")
+    begins = drawers.c.id.between(prefix, prefix + "g")
+    ids = connection.scalars(select(drawers.c.id).where(begins).distinct().limit(5)).all()
+    if not ids:
+        raise NotFoundError(f"there is no drawer {prefix}")
+    if len(ids) > 1:
+        raise UsageError(f"several drawers begin with {prefix}: {', '.join(ids)}")
+    return str(ids[0])
+
+
+def by_id(connection: Connection, id: str) -> Drawer:
+    """One that was replaced is given as it last was."""
+    versions = select(drawers.c.row).where(drawers.c.id == full_id(connection, id))
+    latest = versions.order_by(drawers.c.retired.is_not(None), drawers.c.born.desc())
+    row = connection.scalars(latest.limit(1)).one()
+    drawer = by_rows(connection, [row])[row]
+    keys = [ForgetSet.key_of(one) for one in (drawer.id, drawer.cites) if one]
+    if connection.scalar(
+        select(registers.c.key).where(registers.c.key.in_(keys), registers.c.is_set)
+    ):
+        raise NotFoundError(f"drawer {drawer.short_id} was forgotten; `history` shows it")
+    if not drawer.live and drawer.id == summary_id(drawer.session or ""):
+        raise NotFoundError(f"summary {drawer.short_id} was withdrawn; `history` shows it")
+    return drawer
+
+
+def counts(connection: Connection, kind: str, scope: Scope) -> dict[str, int]:
+    """How many drawers each wing, or each room, has."""
+    key = drawers.c[kind]
+    query = scope.select(spelt(kind, key), func.count()).group_by(key).order_by(key)
+    return {row[0]: row[1] for row in connection.execute(query)}
+
+
+def known_key(connection: Connection, kind: str, name: str, scope: Scope) -> str:
+    """The key of a wing or room that has drawers in a scope, now or at its `known_at`."""
+    key = name_key(name)
+    for then in {scope, scope._replace(known_at=None)}:
+        if connection.scalar(then.select(drawers.c.row).where(drawers.c[kind] == key).limit(1)):
+            return key
+    hint = suggestion(name, counts(connection, kind, scope))
+    where = f" in {', '.join(scope.wings)}" if scope.wings else ""
+    raise NotFoundError(
+        f"there is no {kind} {name!r}{where}.{hint or f' `palacelog list-{kind}s` names them.'}"
+    )
+
+
+def _drawer(row: Any) -> Drawer:
+    shared = (len(os.path.commonprefix([row.id, other or ""])) for other in (row.lower, row.higher))  # noqa: RUF071
+    return Drawer(
+        id=row.id,
+        short_id=row.id[: max(_SHORT_ID, max(shared) + 1)],
+        text=row.text,
+        wing=row.wing_name,
+        room=row.room_name,
+        hall=row.hall,
+        kind=row.kind,
+        time=row.time,
+        source=row.source,
+        line=row.line,
+        end_line=row.end_line,
+        session=row.session,
+        tokens=count_tokens(row.text),
+        messages=_MESSAGES.decode(row.messages),
+        title=row.title,
+        label=row.label,
+        work=row.work and _WORK.decode(row.work),
+        cites=row.cites,
+        model_written=row.by_model,
+        pinned=row.pinned,
+        live=row.retired is None,
+    )
+
+
+# Reading what a search needs to know about the drawers that it may return.
+
+
+class Candidate(NamedTuple):
+    row: int
+    id: str
+    passage: int
+    hash: str
+    text: str
+    context: str
+    kind: str
+    wing: str
+    whole: str
+    position: int
+    end_position: int
+    instant: float
+    born: int
+
+
+_CANDIDATE_COLUMNS = [
+    (drawers.c if name in drawers.c else passages.c)[name] for name in Candidate._fields
+]
+
+
+def candidates(connection: Connection, scope: Scope, of: Iterable[int]) -> list[Candidate]:
+    """The drawers in a scope that have one of these passages."""
+    query = with_passages(scope.select(*_CANDIDATE_COLUMNS, few=drawers.c.passage.in_(among(of))))
+    return [Candidate(*row) for row in connection.execute(query).all()]
+
+
+def passage_ids(connection: Connection, hashes: Iterable[str]) -> list[int]:
+    return list(connection.scalars(select(passages.c.id).where(passages.c.hash.in_(among(hashes)))))
+
+
+def containing(connection: Connection, scope: Scope, text: str, limit: int) -> list[int]:
+    """Passages that hold `text` as it is, newest first. This reads every text, so it is slow."""
+    holds = func.instr(passages.c.text, text) > 0
+    query = with_passages(scope.select(drawers.c.passage)).where(holds)
+    return list(connection.scalars(query.order_by(drawers.c.row.desc()).limit(limit)))
+
+
+# Counting the drawers of every room and every diary.
+
+_row = drawers.c
+# Beside one max(), SQLite takes a bare column from the row that has the maximum.
+_LATEST = (func.max(_row.instant).label("instant"), _row.time, func.count().label("size"))
+
+
+class Diary(NamedTuple):
+    agent: str
+    wing: str
+    entries: int
+    latest: str
+
+
+def census(connection: Connection, scope: Scope) -> list[Room]:
+    names = (spelt("wing", _row.wing).label("wing"), spelt("room", _row.room).label("room"))
+    keys = (_row.wing, _row.room, _row.hall)
+    query = scope.select(*names, _row.hall, *_LATEST).group_by(*keys).order_by(*keys)
+    found = []
+    for (wing, room), group in groupby(connection.execute(query), key=lambda one: tuple(one[:2])):
+        halls = list(group)
+        found.append(
+            Room(
+                wing=wing,
+                room=room,
+                drawers=sum(one.size for one in halls),
+                halls={one.hall: one.size for one in halls if one.hall},
+                latest=max(halls, key=lambda one: one.instant).time,
+            )
+        )
+    return found
+
+
+def diaries(connection: Connection, scope: Scope) -> list[Diary]:
+    query = scope.select(spelt("agent", _row.agent), spelt("wing", _row.wing), *_LATEST)
+    rows = connection.execute(query.where(_row.agent.is_not(None)).group_by(_row.agent))
+    return [Diary(one[0], one[1], one.size, one.time) for one in rows]

@@ -1,0 +1,339 @@
+"""The drawers of one turn: its exchange, and an observation if tools were used."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from palacelog.ledger.drafts.chats import CODING_FORMATS
+from palacelog.ledger.events import ConversationMined, Event, HookHeard, MessageMined, ToolUsed
+from palacelog.projections.drawers.model import (
+    Choices,
+    Composed,
+    Segment,
+    for_talk,
+    gist_of,
+    weight_of,
+)
+from palacelog.results import Command, MessageRef, Work
+from palacelog.text.chunks import cut
+from palacelog.text.labels import asked_for, clipped
+from palacelog.text.names import make_id
+from palacelog.text.sentences import is_clean, plain, sentences
+from palacelog.text.statements import find_statements
+
+# What an agent did in one turn, told from its tool calls and its own words.
+
+_MOST_FILES = 12
+_MOST_COMMANDS = 6
+_LONGEST_CONCLUSION = 900
+_SAYS_WHAT_WAS_DONE = re.compile(
+    r"(?i)(?:(?:done|perfect|great|ok|yes)\W+)?"
+    r"(?:I(?:['’]ve| have)? )?(?:now |also |successfully )?"
+    r"(?P<deed>(?:add|updat|fix|remov|creat|renam|mov|replac|implement|chang|refactor|switch|bump|"
+    r"convert|upgrad|formatt|committ|open|revert|dropp|delet|extract|migrat|install|amend)ed\b.+"
+    r"|(?:wrote|rewrote|built|made|set up) .+)"
+)
+_CUES = {
+    "bugfix": r"fix(?:e[sd]|ing)?|bug|broken|crash\w*|fail(?:s|ed|ing|ure)?|regression|error|"
+    r"arregl\w+|corrig\w+|napraw\w*",
+    "refactor": r"refactor\w*|renam\w+|restructur\w+|reorgani[sz]\w+|clean(?:ed)? ?up|extract\w*|"
+    r"simplif\w+|mov(?:e|ed)",
+    "feature": r"add(?:ed)?|implement\w*|creat\w+|build|built|new|support|set(?:ting)? up|"
+    r"añad\w+|ajout\w+|dodaj\w*",
+}
+_TYPE = re.compile(r"(?i)\b(?:" + "|".join(f"(?P<{k}>{v})" for k, v in _CUES.items()) + r")\b")
+_LEANS = re.compile(r"(?:Th(?:is|at|ese|ose|en)|It|All|If|So|And|But|Also|Notably|Please|Let|I)\b")
+_CHANGES_THINGS = re.compile(
+    r"\bgit (?:commit|push|merge|rebase|mv|rm|revert|tag)\b|\bsed -i|\b(?:mv|rm|cp|mkdir) |"
+    r"\b(?:npm|pnpm|yarn|pip|uv|cargo|go) (?:install|add|get|remove|init)\b|\bgh pr create"
+)
+
+
+class Observation(NamedTuple):
+    type: str
+    title: str
+    text: str
+    work: Work
+
+
+def observe(request: str, reply: str, tools: Sequence[ToolUsed], cwd: str | None) -> Observation:
+    changed = _paths((one for one in tools if one.action == "edit"), cwd)
+    read = _paths((one for one in tools if one.action == "read"), cwd)
+    runs = _last_runs(tools)
+    plans = [one.detail for one in tools if one.action == "plan"]
+    looked = (one.detail for one in tools if one.action in ("search", "web", "task"))
+    work = Work(
+        request=asked_for(request, 200),
+        files_changed=changed,
+        files_read=[path for path in read if path not in changed],
+        commands=[Command(command, not tool.failed) for command, tool in runs.items()],
+        looked_up=list(dict.fromkeys(clipped(one, 80) for one in looked if one)),
+        open_steps=plans[-1].splitlines() if plans else None,
+        conclusion=_opening(reply),
+    )
+    acted = bool(changed) or any(_CHANGES_THINGS.search(command) for command in runs)
+    title = _title(work, reply, tools, acted=acted)
+    lines = [
+        title,
+        _listed("Changed", work.files_changed, _MOST_FILES),
+        _listed("Read", work.files_read, _MOST_FILES),
+        _listed("Looked up", work.looked_up, _MOST_COMMANDS),
+        *(_run(command, tool) for command, tool in list(runs.items())[-_MOST_COMMANDS:]),
+        work.conclusion and f"Conclusion: {work.conclusion}",
+    ]
+    kind = _type(request, title, acted=acted)
+    return Observation(kind, title, "\n".join(filter(None, lines)), work)
+
+
+def _type(request: str, title: str, *, acted: bool) -> str:
+    if not acted:
+        decided = any(one.kind == "decision" for one in find_statements(request, personal=True))
+        return "decision" if decided else "discovery"
+    # The verb that the title begins with says most, and then what was asked for.
+    cue = _TYPE.match(title) or _TYPE.search(request[:2000]) or _TYPE.search(title)
+    return (cue and cue.lastgroup) or "change"
+
+
+def _title(work: Work, reply: str, tools: Sequence[ToolUsed], *, acted: bool) -> str:
+    said = [reply[start:end] for start, end in sentences(reply[:1500])]
+    whole = [plain(one) for one in said if is_clean(one) and len(one.split()) >= 4]
+    deeds = (found["deed"] for one in whole[:5] if (found := _SAYS_WHAT_WAS_DONE.match(one)))
+    asked = work.request if len(work.request.split()) >= 4 else ""
+    names = ", ".join(
+        PurePosixPath(one).name for one in (work.files_changed or work.files_read)[:3]
+    )
+    title = (
+        (acted and next((one for one in deeds if len(one.split()) >= 5), ""))
+        or asked
+        or next(
+            (one for one in whole if _stands_alone(one) and len(one.split()) >= 6),
+            "",
+        )
+        or (work.files_changed and f"Changed {names}")
+        or (work.commands and f"Ran {_foremost(work.commands)}")
+        or (names and f"Read {names}")
+        or (work.looked_up and f"Looked up {work.looked_up[0]}")
+        or f"Used {tools[0].name}"
+    )
+    return clipped(title[0].upper() + title[1:].rstrip(".:"), 100)
+
+
+def _foremost(commands: Sequence[Command]) -> str:
+    changing = [one for one in commands if _CHANGES_THINGS.search(one.command)]
+    return (changing or commands)[-1].command
+
+
+def _stands_alone(sentence: str) -> bool:
+    return sentence[0].isupper() and sentence[-1] in ".!" and not _LEANS.match(sentence)
+
+
+def _paths(tools: Iterable[ToolUsed], cwd: str | None) -> list[str]:
+    inside = (cwd or "\0").replace("\\", "/").rstrip("/") + "/"
+    paths = (path.replace("\\", "/") for tool in tools if not tool.failed for path in tool.paths)
+    return list(dict.fromkeys(path.removeprefix(inside).removeprefix("./") for path in paths))
+
+
+def _last_runs(tools: Sequence[ToolUsed]) -> dict[str, ToolUsed]:
+    """Each command with its last outcome, in the order of those."""
+    runs: dict[str, ToolUsed] = {}
+    command = ""
+    for tool in tools:
+        if tool.action == "command":
+            # A call without a command waits for the one before it.
+            command = clipped(tool.command, 160) or command
+            runs.pop(command, None)
+            runs[command] = tool
+    runs.pop("", None)
+    return runs
+
+
+def _run(command: str, tool: ToolUsed) -> str:
+    last = tool.output.strip().rpartition("\n")[2]
+    outcome = f"failed: {clipped(last, 160)}".rstrip(": ") if tool.failed else "passed"
+    return f"Ran: {command} ({outcome})"
+
+
+def _listed(label: str, items: Sequence[str], most: int) -> str:
+    more = f" and {len(items) - most} more" if len(items) > most else ""
+    return f"{label}: {', '.join(items[:most])}{more}" if items else ""
+
+
+def _opening(reply: str) -> str:
+    """The start of a reply, word for word, up to a seam. The turn's other drawers have the rest."""
+    pieces = cut(reply[: _LONGEST_CONCLUSION * 4], limit=_LONGEST_CONCLUSION // 2)
+    ends = [piece.end for piece in pieces if piece.end <= _LONGEST_CONCLUSION]
+    return reply[: max(ends, default=_LONGEST_CONCLUSION)].strip()
+
+
+_EXCHANGE_LENGTH = 1600
+_CHAT_LENGTH = 600  # People change the subject sooner than an answer does.
+_QUESTION_AS_CONTEXT = 200
+_LABELS = {"user": "User", "assistant": "Assistant", "agent": "Agent"}
+
+
+class _Said(NamedTuple):
+    message: MessageMined
+    time: str
+
+
+class _Slice(NamedTuple):
+    said: _Said
+    part: int
+    start: int
+    end: int
+
+    @property
+    def answers(self) -> bool:
+        return self.said.message.role == "assistant"
+
+
+def compose_turn(turn: str, events: Sequence[Event], chat: ConversationMined) -> Iterator[Composed]:
+    said = _said(events, chat)
+    passages = [(one.message.text, weight_of(one.message.role == "user")) for one in said]
+    stands_alone = bool(said) and said[0].message.position == 0
+    common = Composed(
+        id="",
+        kind="exchange",
+        wing=chat.wing,
+        rooms=Choices.fixed(chat.room)
+        if chat.room
+        else for_talk(passages, chat.wing, chat.branch, chat.title, stands_alone=stands_alone),
+        has_stated_room=bool(chat.room),
+        time="",
+        whole=chat.id,
+        text="",
+        segments=(),
+        source=chat.source,
+        session=chat.session,
+        extract=bool(chat.extract),
+    )
+    yield from _exchange(turn, said, chat, common)
+    used = [(e.payload, e.header) for e in events if isinstance(e.payload, ToolUsed)]
+    used.sort(key=lambda one: (one[0].position is None, one[0].position, one[1].stamp))
+    if used:
+        asked = [one.message.text for one in said[:1] if one.message.role != "assistant"]
+        replies = [one for one in said if one.message.role == "assistant"]
+        own = [one for one in replies if not one.message.speaker] or replies
+        reply = own[-1].message.text if own else ""
+        seen = observe("".join(asked), reply, [tool for tool, _ in used], chat.cwd)
+        segments = [Segment(0, len(seen.text), personal=False)]
+        position = said[-1].message.position if said else used[-1][0].position or 0
+        yield common._replace(
+            id=make_id("observation", turn),
+            kind="observation",
+            label=seen.type,
+            title=seen.title,
+            work=seen.work,
+            hall={"decision": "hall_facts", "discovery": "hall_discoveries"}.get(
+                seen.type, "hall_events"
+            ),
+            time=own[-1].time if own else used[-1][1].happened_at,
+            text=seen.text,
+            segments=segments,
+            gist=gist_of(seen.text, segments, has_statements=False),
+            context="\n".join([seen.work.request, *seen.work.files_changed[12:]]),
+            position=position,
+            end_position=position,
+            part=1_000_000,
+        )
+
+
+def _said(events: Sequence[Event], chat: ConversationMined) -> list[_Said]:
+    """The transcript's messages, and those that a hook heard which the transcript still lacks."""
+    said = [
+        _Said(payload, header.happened_at)
+        for _, header, payload in events
+        if isinstance(payload, MessageMined)
+    ]
+    said.sort(key=lambda one: (one.message.position, one.message.id))
+    heard = [(e.payload, e.header.happened_at) for e in events if isinstance(e.payload, HookHeard)]
+    mined = "".join(word for one in said for word in one.message.text.split()) if heard else ""
+    for one, time in sorted(heard, key=lambda pair: (pair[0].position, pair[0].id)):
+        if "".join(one.text.split()) not in mined:
+            message = MessageMined(
+                id=one.id,
+                conversation=one.conversation,
+                turn=one.turn,
+                position=one.position,
+                source=chat.source,
+                role=one.role,
+                text=one.text,
+                speaker=one.speaker,
+            )
+            said.insert(0 if one.role == "user" else len(said), _Said(message, time))
+    return said
+
+
+def _exchange(
+    turn: str, said: Sequence[_Said], chat: ConversationMined, common: Composed
+) -> Iterator[Composed]:
+    for index, slices in enumerate(_packed(said)):
+        first, opening = slices[0], said[0].message
+        text, segments, messages = _transcribed(slices)
+        # The rest of a long answer rarely repeats what it is about.
+        follows = index and first.answers and opening.role != "assistant"
+        question = opening.text[:_QUESTION_AS_CONTEXT] if follows else ""
+        # A turn keeps its id when the transcript replaces what a hook heard.
+        is_by_turn = not index and chat.format in CODING_FORMATS
+        yield common._replace(
+            id=make_id("drawer", turn if is_by_turn else first.said.message.id, first.part),
+            also_hidden_by=rest_of(turn) if index else None,
+            time=first.said.time,
+            text=text,
+            segments=segments,
+            gist=gist_of(text, messages),
+            context="\n".join(filter(None, [chat.title, question])),
+            source=first.said.message.source,
+            position=first.said.message.position,
+            end_position=slices[-1].said.message.position,
+            part=first.part,
+            messages=[
+                MessageRef(message.source_id, message.role, message.speaker, time)
+                for (message, time), *_ in slices
+            ],
+        )
+
+
+def rest_of(turn: str) -> str:
+    """Stands for all of a turn's drawers but the first, whose ids change with the transcript."""
+    return make_id("rest", turn)
+
+
+def _packed(turn: Sequence[_Said]) -> list[list[_Slice]]:
+    """Fill drawers from the front, so that a later message never changes an earlier drawer's id."""
+    packed: list[list[_Slice]] = []
+    for said in turn:
+        among_people = said.message.speaker and said.message.role == "user"
+        limit = _CHAT_LENGTH if among_people else _EXCHANGE_LENGTH
+        for part, piece in enumerate(cut(said.message.text)):
+            new = _Slice(said, part, piece.start, piece.end)
+            last = packed[-1] if packed else []
+            length = sum(one.end - one.start for one in [*last, new])
+            first_answer = new.answers and not any(one.answers for one in last)
+            if not last or (length > limit and not first_answer):
+                packed.append([new])
+            elif last[-1].said is said:
+                last[-1] = last[-1]._replace(end=new.end)
+            else:
+                last.append(new)
+    return packed
+
+
+def _transcribed(slices: Sequence[_Slice]) -> tuple[str, list[Segment], list[Segment]]:
+    """Join messages under their speakers' names. Gives the segments, and each message's words."""
+    text = ""
+    spans, words = [], []
+    for (message, _), _, start, end in slices:
+        text += "\n\n" if text else ""
+        label = f"{message.speaker or _LABELS.get(message.role, message.role)}: "
+        begins = len(text) + (0 if message.speaker else len(label))
+        text += label + message.text[start:end]
+        spans.append(Segment(begins, len(text), message.role == "user"))
+        words.append(spans[-1]._replace(start=len(text) - (end - start)))
+    segments = []
+    for personal, run in groupby(spans, key=lambda span: span.personal):
+        alike = list(run)
+        segments.append(Segment(alike[0].start, alike[-1].end, personal))
+    return text, segments, words

@@ -1,0 +1,1 @@
+"""The knowledge graph's projection, and its queries."""

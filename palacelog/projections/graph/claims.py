@@ -1,0 +1,189 @@
+"""What triples, surveys and drawers claim, and the periods in which each fact held."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from palacelog.ledger.drafts.triples import FOREVER, entity_key, fact_id
+from palacelog.ledger.events import Payload, SurveyTaken, TripleStated
+from palacelog.projections.declarations import Spelling
+from palacelog.projections.drawers.model import Proposed
+from palacelog.projections.graph.tables import Bound
+from palacelog.text.names import make_id, name_key
+from palacelog.text.switches import switches
+
+# The predicates of which a subject has one value at a time.
+
+_NAMES = """
+age assigned_to based_in born_in born_on birthday ceo deadline default_branch due_on employed_by
+employer hosted_on job_title lead led_by lives_in located_in managed_by manager married_to name
+owned_by owner priority reports_to role spouse state status time_zone timezone title version
+works_at works_for
+"""
+_SINGLE_VALUED = frozenset(map(name_key, _NAMES.split()))
+
+
+def is_single_valued(predicate: str) -> bool:
+    key = name_key(predicate)
+    for prefix in ("has-", "is-", "current-"):
+        key = key.removeprefix(prefix)
+    return key in _SINGLE_VALUED
+
+
+# What a triple, a survey or a drawer says about facts.
+
+_SWITCH_CONFIDENCE = 0.8
+_MODEL_CONFIDENCE = 0.5
+
+
+class Claim(NamedTuple):
+    subject: str
+    predicate: str
+    object: str
+    rank: str
+    """The greatest comes first: stated facts, switches, surveys, and then proposals."""
+    source: str | None
+    wing: str | None
+    valid_from: str | None = None
+    valid_to: str | None = None
+    confidence: float = 1.0
+    stated_id: str | None = None
+    """None for a derived claim, which gives a start or an end but never both."""
+    by_model: bool = False
+
+    @property
+    def fact(self) -> str:
+        return fact_id(self.subject, self.predicate, self.object)
+
+    def spellings(self, stamp: str) -> Iterator[Spelling]:
+        yield Spelling("entity", entity_key(self.subject), self.subject, stamp)
+        yield Spelling("predicate", name_key(self.predicate), self.predicate, stamp)
+        yield Spelling("entity", entity_key(self.object), self.object, stamp)
+
+
+def of_payload(payload: Payload, stamp: str) -> list[Claim]:
+    if isinstance(payload, TripleStated):
+        stated = Claim(
+            payload.subject,
+            payload.predicate,
+            payload.object,
+            rank=f"2{stamp}",
+            source=payload.source,
+            wing=name_key(payload.wing or "") or None,
+            valid_from=payload.valid_from,
+            valid_to=payload.valid_to,
+            confidence=payload.confidence,
+            stated_id=payload.id,
+        )
+        return [stated]
+    if isinstance(payload, SurveyTaken):
+        said = [(author, "contributes_to", payload.wing) for author in payload.authors]
+        said += [(payload.wing, "depends_on", name) for name in payload.dependencies]
+        return [
+            Claim(*names, f"0{fact_id(*names)}", payload.source, name_key(payload.wing))
+            for names in said
+            if all(map(name_key, names))
+        ]
+    return []
+
+
+def of_drawer(id: str, wing: str, time: str, text: str) -> list[Claim]:
+    """A switch ends the wing's use of one thing and starts its use of another."""
+    found: list[Claim] = []
+    for old, new in switches(text):
+        for name, start, end in ((old, None, time), (new, time, None)):
+            rank = f"1{FOREVER + Bound.start(time).at:016x}{id}{len(found):04x}"
+            found.append(Claim(wing, "uses", name, rank, id, wing, start, end, _SWITCH_CONFIDENCE))
+    return found
+
+
+def of_summary(wing: str, proposed: Iterable[Proposed]) -> list[Claim]:
+    found = []
+    for subject, predicate, object, drawer, time in proposed:
+        rank = f"-{FOREVER + Bound.start(time).at:016x}{fact_id(subject, predicate, object)}"
+        claim = Claim(subject, predicate, object, rank, drawer, wing, time, by_model=True)
+        found.append(claim._replace(confidence=_MODEL_CONFIDENCE))
+    return found
+
+
+# From all the claims about one fact to the periods in which it held.
+
+
+class Period(NamedTuple):
+    """A row of `triples`, less this palace's history of it."""
+
+    id: str
+    fact: str
+    subject: str
+    predicate: str
+    object: str
+    object_name: str
+    valid_from: str | None
+    valid_to: str | None
+    confidence: float
+    source: str | None
+    wing: str | None
+    derived: bool
+    rank: str
+    start_kind: int
+    starts: int
+    end_kind: int
+    ends: int
+    by_model: bool
+    gives_way: bool
+    """Whether any other value that the user states for its subject and predicate hides it."""
+    subject_name: str | None
+    predicate_name: str | None
+    """A model's spellings, which go when its summary does."""
+
+
+def periods(fact: str, claims: Iterable[Claim]) -> set[Period]:
+    """A derived period yields to any stated one that it overlaps, and a model's to any other."""
+    ordered = sorted(claims, key=lambda claim: (claim.rank, claim.source or "", claim[:3]))
+    ordered = [claim for claim in ordered if not claim.by_model] or ordered
+    stated = {_period(fact, claim) for claim in ordered if claim.stated_id}
+    joined = _joined(claim for claim in ordered if not claim.stated_id)
+    return stated | {
+        one
+        for one in (_period(fact, claim) for claim in joined)
+        if one.starts < one.ends
+        and not any(other.starts < one.ends and one.starts < other.ends for other in stated)
+    }
+
+
+def _joined(derived: Iterable[Claim]) -> Iterator[Claim]:
+    """Pair each start with the next end. Saying either again changes nothing."""
+    begun: Claim | None = None
+    for index, claim in enumerate(derived):
+        if claim.valid_to is None:
+            begun = begun or claim
+        elif begun:
+            yield begun._replace(valid_to=claim.valid_to)
+            begun = None
+        elif index == 0:
+            yield claim
+    if begun:
+        yield begun
+
+
+def _period(fact: str, claim: Claim) -> Period:
+    return Period(
+        claim.stated_id or make_id("derived", fact, claim.valid_from),
+        fact,
+        entity_key(claim.subject),
+        name_key(claim.predicate),
+        entity_key(claim.object),
+        claim.object,
+        claim.valid_from,
+        claim.valid_to,
+        claim.confidence,
+        claim.source,
+        claim.wing,
+        claim.stated_id is None,
+        claim.rank,
+        *Bound.start(claim.valid_from),
+        *Bound.end(claim.valid_to),
+        claim.by_model,
+        claim.by_model and is_single_valued(claim.predicate),
+        claim.subject if claim.by_model else None,
+        claim.predicate if claim.by_model else None,
+    )

@@ -1,0 +1,357 @@
+"""Finding the facts that held at some time, for `KnowledgeGraph`, search and wake-up."""
+
+import re
+from collections.abc import Iterator, Sequence
+from datetime import date, datetime
+from functools import cache
+from itertools import chain, product, zip_longest
+from typing import Any, NamedTuple
+
+from sqlalchemy import (
+    ColumnElement,
+    CompoundSelect,
+    Connection,
+    bindparam,
+    case,
+    exists,
+    func,
+    or_,
+    select,
+    union,
+    union_all,
+)
+
+from palacelog.ledger.drafts.triples import FOREVER, entity_key
+from palacelog.projections.declarations import spelt
+from palacelog.projections.graph.tables import (
+    ALWAYS,
+    DAY,
+    INSTANT,
+    OPEN,
+    Moment,
+    Span,
+    claims,
+    triples,
+)
+from palacelog.projections.scope import Scope
+from palacelog.projections.tables import among
+from palacelog.results import Fact
+from palacelog.text.terms import UNSPACED_RUN
+
+# Finding the rows that held at some time, by index, and turning them into facts.
+
+_row = triples.c
+
+
+class Found(NamedTuple):
+    """These sort by rank."""
+
+    rank: str
+    row: int
+
+
+class Finder(NamedTuple):
+    """Looks at the facts that held at any moment of `span`, as known after event `known_at`."""
+
+    connection: Connection
+    span: Span
+    known_at: int | None = None
+
+    def rows(self, limit: int | None = None, **keys: str | int | None) -> list[Found]:
+        """The rows whose columns equal `keys`, the highest rank first."""
+        first, last = self.span
+        parameters = {
+            **keys,
+            "first_instant": first.instant,
+            "first_wall": first.wall,
+            "last_instant": last.instant,
+            "last_wall": last.wall,
+            "known_at": self.known_at,
+            "most": -1 if limit is None else limit,
+        }
+        found = self.connection.execute(_lookup(tuple(keys), self.known_at is None), parameters)
+        return sorted((Found._make(row) for row in found), reverse=True)[:limit]
+
+
+@cache
+def _lookup(columns: tuple[str, ...], latest: bool) -> CompoundSelect[Any]:
+    """A branch for each range of an index, so that no ended or retired row is visited."""
+    last = case((_row.start_kind == DAY, bindparam("last_wall")), else_=bindparam("last_instant"))
+    wanted = select(_row.rank, _row.row).where(
+        *(_row[name].is_not_distinct_from(bindparam(name)) for name in columns), _row.starts <= last
+    )
+    versions: list[ColumnElement[bool]] = [_row.retired.is_(None)]
+    if not latest:
+        wanted = wanted.where(_row.born <= bindparam("known_at"))
+        versions.append(_row.retired > bindparam("known_at"))
+    wanted = wanted.where(~_row.gives_way | ~_is_contradicted(latest))
+    endings = (
+        (_row.end_kind == OPEN, _row.ends == FOREVER),
+        (_row.end_kind == INSTANT, _row.ends > bindparam("first_instant")),
+        (_row.end_kind == DAY, _row.ends > bindparam("first_wall")),
+    )
+    best = wanted.order_by(_row.rank.desc()).limit(bindparam("most"))
+    branches = (best.where(version, *ending) for version, ending in product(versions, endings))
+    return union_all(*(select(branch.subquery()) for branch in branches))
+
+
+def _is_contradicted(latest: bool) -> ColumnElement[bool]:
+    stated = triples.alias("stated").c
+    is_known: ColumnElement[bool] = stated.retired.is_(None)
+    if not latest:
+        then = bindparam("known_at", type_=stated.born.type)
+        is_known = (stated.born <= then) & (is_known | (stated.retired > then))
+    same = (stated.subject == _row.subject, stated.predicate == _row.predicate)
+    return exists().where(*same, is_known, ~stated.derived, stated.ends > _row.starts)
+
+
+PREDICATE_NAME = spelt(
+    "predicate", _row.predicate, func.coalesce(_row.predicate_name, _row.predicate)
+)
+_OWN_SUBJECT = func.coalesce(_row.subject_name, spelt("wing", _row.subject))
+
+# A name that only drawers have mentioned has no spelling: it has to go when they are forgotten.
+_SHOWN = select(
+    triples,
+    spelt("entity", _row.subject, _OWN_SUBJECT).label("shown_subject"),
+    PREDICATE_NAME.label("shown_predicate"),
+    spelt("entity", _row.object, _row.object_name).label("shown_object"),
+    spelt("wing", _row.wing).label("shown_wing"),
+)
+_CHRONOLOGICAL = (_row.starts, _row.ends, _row.subject, _row.predicate, _row.object, _row.id)
+
+
+def in_order(connection: Connection, found: Sequence[Found], now: datetime) -> list[Fact]:
+    rows = connection.execute(_SHOWN.where(_row.row.in_(among(one.row for one in found))))
+    moment = Moment.of(now)
+    facts = {row.row: _fact(row, moment, None) for row in rows}
+    return [facts[one.row] for one in found]
+
+
+def by_time(
+    connection: Connection,
+    found: Sequence[Found],
+    now: datetime,
+    *,
+    entity: str | None = None,
+    limit: int | None = None,
+    offset: int = 0,
+) -> list[Fact]:
+    """The earliest first, with their directions as seen from the key `entity`."""
+    query = _SHOWN.where(_row.row.in_(among(one.row for one in found))).order_by(*_CHRONOLOGICAL)
+    moment = Moment.of(now)
+    rows = connection.execute(query.limit(limit).offset(offset))
+    return [_fact(row, moment, entity) for row in rows]
+
+
+def _fact(row: Any, now: Moment, entity: str | None) -> Fact:
+    has_begun = now.has_reached(row.start_kind, row.starts)
+    return Fact(
+        subject=row.shown_subject,
+        predicate=row.shown_predicate,
+        object=row.shown_object,
+        valid_from=row.valid_from,
+        valid_to=row.valid_to,
+        current=has_begun and not now.has_reached(row.end_kind, row.ends),
+        confidence=row.confidence,
+        direction=entity and ("outgoing" if row.subject == entity else "incoming"),
+        source=row.source,
+        derived=row.derived,
+        model_written=row.by_model,
+        wing=row.shown_wing,
+        id=row.id,
+    )
+
+
+# Which entities a text names.
+
+_MOST_PIECES = 200
+_LONGEST_NAME = 12  # In pieces.
+# A name begins and ends with a piece: a word, a sign, or a character of a script without spaces.
+_CHARACTER = UNSPACED_RUN.pattern.removesuffix("+")
+_PIECE = re.compile(rf"{_CHARACTER}|(?:(?!{_CHARACTER})[\w\u0300-\u036f\u0900-\u0dff-])+[+#]*|\S")
+
+
+def mentioned(connection: Connection, text: str) -> list[str]:
+    """The keys of the entities in `text`, in order, less those that are part of a longer one."""
+    candidates = list(_candidates(text))
+    key = among({key for _, key in candidates}).subquery().c.value
+    is_entity = or_(*(exists().where(triples.c[side] == key) for side in ("subject", "object")))
+    known = set(connection.scalars(select(key).where(is_entity)))
+    found, reached = [], 0
+    for end, name in candidates:
+        if name in known and end > reached:
+            found.append(name)
+            reached = end
+    return list(dict.fromkeys(found))
+
+
+def _candidates(text: str) -> Iterator[tuple[int, str]]:
+    """The end and key of every run of pieces: from the left, and the longest first."""
+    spans = [piece.span() for piece in _PIECE.finditer(text)][:_MOST_PIECES]
+    for index, (start, _) in enumerate(spans):
+        for _, end in reversed(spans[index : index + _LONGEST_NAME]):
+            yield end, entity_key(text[start:end])
+
+
+# What `KnowledgeGraph` asks of the graph.
+
+
+class Question(NamedTuple):
+    now: datetime
+    as_of: date | datetime | None = None
+    known_at: int | None = None
+    include_ended: bool = False
+    all_time: bool = False
+
+    def span(self) -> Span:
+        span = ALWAYS if self.all_time else Span.of(self.as_of or self.now)
+        return span.and_before() if self.include_ended else span
+
+
+def facts(
+    connection: Connection,
+    question: Question,
+    alternatives: Sequence[dict[str, str]],
+    *,
+    entity: str | None = None,
+    limit: int | None = None,
+    offset: int = 0,
+) -> list[Fact]:
+    """The facts whose columns have the keys of any of the alternatives, the earliest first."""
+    finder = Finder(connection, question.span(), question.known_at)
+    found = [one for keys in alternatives for one in finder.rows(None, **keys)]
+    return by_time(connection, found, question.now, entity=entity, limit=limit, offset=offset)
+
+
+def counts(connection: Connection, now: datetime) -> dict[str, Any]:
+    row, moment = triples.c, Moment.of(now)
+    live = row.retired.is_(None)
+    begun = row.starts <= case((row.start_kind == DAY, moment.wall), else_=moment.instant)
+    ended = row.ends <= case((row.end_kind == DAY, moment.wall), else_=moment.instant)
+    entities = union(select(row.subject).where(live), select(row.object).where(live)).subquery()
+    totals = select(
+        select(func.count()).select_from(entities).label("entities"),
+        func.count().label("triples"),
+        func.count().filter(begun, ~ended).label("current_facts"),
+        func.count().filter(ended).label("expired_facts"),
+        func.count().filter(row.derived).label("derived_facts"),
+    ).where(live)
+    predicates = select(PREDICATE_NAME).select_from(triples).where(live).group_by(row.predicate)
+    return {
+        **connection.execute(totals).one()._asdict(),
+        "relationship_types": list(connection.scalars(predicates.order_by(row.predicate))),
+    }
+
+
+# A part of the graph that is small enough to draw.
+
+_MOST_MOMENTS = 200
+
+
+def foremost_ever(
+    connection: Connection, entity: str | None, known_at: int | None, limit: int
+) -> list[Found]:
+    finder = Finder(connection, ALWAYS, known_at)
+    sides = [{}] if entity is None else [{"subject": entity}, {"object": entity}]
+    found = {one for keys in sides for one in finder.rows(limit, **keys)}
+    return sorted(found, reverse=True)[:limit]
+
+
+def holding(
+    connection: Connection, found: list[Found], span: Span, known_at: int | None, now: datetime
+) -> list[Fact]:
+    finder = Finder(connection, span, known_at)
+    return by_time(connection, [one for one in found if finder.rows(1, row=one.row)], now)
+
+
+def moments(connection: Connection, entity: str | None) -> list[int]:
+    """Events at which the graph changed, thinned evenly when there are many."""
+    row = triples.c
+    about = [] if entity is None else [(row.subject == entity) | (row.object == entity)]
+    edges = (select(edge).where(edge.is_not(None), *about) for edge in (row.born, row.retired))
+    numbers = sorted(connection.scalars(union(*edges)), reverse=True)
+    return numbers[:: len(numbers) // _MOST_MOMENTS + 1][::-1]
+
+
+# What search and wake-up ask of the graph.
+
+
+def about(
+    connection: Connection, text: str, now: datetime, *, known_at: int | None, limit: int
+) -> list[Fact]:
+    """Current facts about the entities that `text` names, which take turns to give one."""
+    finder = Finder(connection, Span.of(now), known_at)
+    each = [
+        _best(limit, finder.rows(limit, subject=key), finder.rows(limit, object=key))
+        for key in mentioned(connection, text)
+    ]
+    turns = dict.fromkeys(filter(None, chain.from_iterable(zip_longest(*each))))
+    return in_order(connection, list(turns)[:limit], now) if turns else []
+
+
+def foremost(
+    connection: Connection,
+    now: datetime,
+    *,
+    wing_keys: Sequence[str],
+    known_at: int | None,
+    limit: int,
+) -> list[Fact]:
+    """Current facts for a wake-up: stated ones and then switches, the newest first, then surveys.
+
+    With `wing_keys`, the facts in or about those wings, and after them those that have no wing.
+    """
+    finder = Finder(connection, Span.of(now), known_at)
+    if not wing_keys:
+        return in_order(connection, finder.rows(limit), now)
+    columns = ("wing", "subject", "object")
+    own = (finder.rows(limit, **{column: key}) for key in wing_keys for column in columns)
+    found = dict.fromkeys([*_best(limit, *own), *finder.rows(limit, wing=None)])
+    return in_order(connection, list(found)[:limit], now)
+
+
+def with_id(connection: Connection, prefix: str, now: datetime) -> list[Fact]:
+    row = triples.c
+    query = select(row.rank, row.row).where(
+        row.id.between(prefix, prefix + "g"), row.retired.is_(None)
+    )
+    return in_order(
+        connection, [Found._make(one) for one in connection.execute(query.limit(2))], now
+    )
+
+
+def endings_of_derived(connection: Connection, wing_keys: Sequence[str]) -> list[str]:
+    """The ids of the stated periods that end what drawers say of their own wings."""
+    row = triples.c
+    is_claimed = exists().where(claims.c.fact == row.fact, claims.c.witness.startswith("drawer:"))
+    ended = select(row.id).where(row.retired.is_(None), ~row.derived, row.valid_to.is_not(None))
+    own = ended.where(row.subject.in_(wing_keys), row.wing == row.subject, is_claimed)
+    return list(connection.scalars(own.order_by(row.starts, row.id)))
+
+
+def changed_between(
+    connection: Connection, first: int, last: int
+) -> list[list[tuple[str, str | None]]]:
+    """The periods that were known after event `first` and not after `last`, and the reverse.
+
+    Each is a line of text, with its wing.
+    """
+    row = triples.c
+    words = (spelt("entity", row.subject), PREDICATE_NAME, row.object_name)
+    query = select(*words, row.valid_from, row.valid_to, row.wing).order_by(*words, row.starts)
+    gone = (row.born <= first, row.retired > first, row.retired <= last)
+    new = (row.born > first, *Scope(known_at=last).live(triples))
+    return [
+        [(_line(said, start, end), wing) for *said, start, end, wing in connection.execute(rows)]
+        for rows in (query.where(*gone), query.where(*new))
+    ]
+
+
+def _line(words: Sequence[str], start: str | None, end: str | None) -> str:
+    bounds = (f"{word} {time}" for word, time in (("from", start), ("to", end)) if time)
+    return " ".join([*words, *bounds])
+
+
+def _best(limit: int, *found: Sequence[Found]) -> list[Found]:
+    return sorted(set(chain.from_iterable(found)), reverse=True)[:limit]

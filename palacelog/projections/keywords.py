@@ -1,0 +1,131 @@
+"""The keywords projection: an FTS5 index of passages, and its queries.
+
+The index holds no text, and only grows: a retired passage stays findable for `known_at`.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from sqlalchemy import (
+    Connection,
+    Integer,
+    bindparam,
+    column,
+    func,
+    literal,
+    literal_column,
+    select,
+    table,
+    text,
+    union_all,
+)
+
+from palacelog.projections.drawers.model import decode_segments
+from palacelog.projections.scope import Scope
+from palacelog.projections.tables import Batch, Projector, Query, among, drawers, passages
+from palacelog.text.terms import TOKENIZER, indexed
+
+_index = table("keywords", column("rowid"), column("personal"), column("body"), column("context"))
+_sizes = table("keywords_docsize", column("id"))
+_WEIGHTS = (1.5, 1.0, 0.6)  # Of the three columns, in that order.
+# With the plus, SQLite filters the matches, instead of running the match once for every row id.
+_PASSAGE = literal_column("+keywords.rowid", Integer)
+_SCORE = -func.bm25(literal_column("keywords"), *_WEIGHTS)
+_MATCH = literal_column("keywords").op("MATCH", is_comparison=True)
+_COUNT = select(func.count()).select_from(_index).where(_MATCH(bindparam("match")))
+_LAST = select(func.max(_sizes.c.id))
+
+
+class Keywords(Projector):
+    NAME = "keywords"
+    VERSION = 1
+
+    def create(self, connection: Connection) -> None:
+        connection.exec_driver_sql(
+            "CREATE VIRTUAL TABLE keywords USING "
+            f"fts5(personal, body, context, content='', tokenize=\"{TOKENIZER}\")"
+        )
+        connection.exec_driver_sql(
+            "CREATE VIRTUAL TABLE keyword_instances USING fts5vocab(keywords, instance)"
+        )
+
+    def apply(self, batch: Batch) -> None:
+        last = count_passages(batch.connection)
+        new = batch.connection.execute(select(passages).where(passages.c.id > last))
+        if rows := [_entry(*row) for row in new]:
+            batch.connection.execute(_index.insert(), rows)
+
+    def content(self, connection: Connection) -> Iterator[Sequence[Any]]:
+        """For each term, a checksum of every place at which live passages have it."""
+        connection.exec_driver_sql("CREATE TEMP TABLE seeds (id INTEGER PRIMARY KEY, seed)")
+        live = select(drawers.c.passage).where(drawers.c.retired.is_(None))
+        hashes = select(passages.c.id, passages.c.hash).where(passages.c.id.in_(live))
+        if seeds := [(id, int(hash[:7], 16)) for id, hash in connection.execute(hashes)]:
+            connection.exec_driver_sql("INSERT INTO seeds VALUES (?, ?)", seeds)
+        yield from connection.exec_driver_sql(
+            "SELECT term, count(*), sum(seed * (offset * 9 + length(col)) % 1000000007) "
+            "FROM keyword_instances CROSS JOIN seeds ON id = doc GROUP BY term ORDER BY term"
+        )
+        connection.exec_driver_sql("DROP TABLE seeds")
+
+
+def _entry(
+    id: int, _hash: str, segments: str, context: str, _gist: str, text: str
+) -> dict[str, Any]:
+    sides: tuple[list[str], list[str]] = ([], [])
+    for start, end, personal in decode_segments(segments):
+        sides[personal].append(text[start:end])
+    body, own = (indexed("\n".join(side)) for side in sides)
+    return {"rowid": id, "personal": own, "body": body, "context": indexed(context)}
+
+
+def best_passages(
+    connection: Connection,
+    match: str,
+    scope: Scope,
+    limit: int,
+    also: Iterable[int] = (),
+    promising: str = "",
+) -> dict[int, float]:
+    """BM25 scores of the best passages in a scope, and of those in `also` that match at all.
+
+    With `promising`, the best are sought only among its matches: scoring costs far more than
+    matching.
+    """
+    also = set(also)
+    favoured = _PASSAGE.in_(among(also))
+    ranked = (
+        select(_PASSAGE, _SCORE.label("score"))
+        .select_from(_index)
+        .where(_MATCH(literal(match)))
+        .order_by(favoured.desc(), text("score DESC"), _PASSAGE)
+    )
+    wanted = limit + len(also)
+    if scope.room:  # Listing a room's passages is cheaper than looking up every match.
+        listed = _PASSAGE.in_(scope.select(drawers.c.passage))
+        return _scores(connection, ranked.where(listed).limit(wanted))
+    if promising:
+        some = select(_index.c.rowid).where(_MATCH(literal(promising))).correlate(None)
+        ranked = ranked.where(_PASSAGE.in_(union_all(some, among(also))))
+    if not scope.narrowed:
+        # Few passages are retired, so checking the best is cheaper than checking every match.
+        scores = _scores(connection, ranked.limit(wanted * 2))
+        kept = scope.select(drawers.c.passage).where(drawers.c.passage.in_(among(scores)))
+        live = set(connection.scalars(kept).all())
+        if len(live) >= wanted or len(scores) < wanted * 2:
+            return dict([item for item in scores.items() if item[0] in live][:wanted])
+    in_scope = scope.select(drawers.c.row, few=drawers.c.passage == _PASSAGE).exists()
+    return _scores(connection, ranked.where(in_scope).limit(wanted))
+
+
+def count_matches(connection: Connection, match: str) -> int:
+    """How many passages match, retired ones included."""
+    return connection.scalars(_COUNT, {"match": match}).one()
+
+
+def count_passages(connection: Connection) -> int:
+    return connection.scalar(_LAST) or 0
+
+
+def _scores(connection: Connection, query: Query) -> dict[int, float]:
+    return {row[0]: row[1] for row in connection.execute(query).all()}

@@ -1,0 +1,121 @@
+"""The rooms projection: which of its possible rooms each drawer is in.
+
+A name makes a good room when enough of a wing's drawers could be in it, and not most of them. So
+the choice depends on the live drawers alone, and changes only when a count passes a limit.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import msgspec
+from sqlalchemy import Connection, bindparam, func, literal_column, select
+from sqlalchemy.dialects.sqlite import insert
+
+from palacelog.projections.scope import Scope
+from palacelog.projections.tables import Batch, Projector, among, drawers, room_claims, rooms
+
+_FEWEST = 5
+_NEVER_TOO_MANY = 24
+_WHOLE_WING = ""  # Every drawer claims this name, which therefore counts the wing.
+_COLUMNS = [drawers.c[name] for name in ("row", "wing", "room", "choices", "fallback")]
+_names = msgspec.json.Decoder(list[str]).decode
+
+
+class Rooms(Projector):
+    NAME = "rooms"
+    VERSION = 1
+
+    def apply(self, batch: Batch) -> None:
+        connection, row = batch.connection, drawers.c
+        left = select(*_COLUMNS).where(row.retired > batch.after, row.born + 0 <= batch.after)
+        gone = connection.execute(left).all()
+        new = connection.execute(Scope().select(*_COLUMNS).where(row.born > batch.after)).all()
+        if gone:
+            # Where it was last depends on where batches ended, so that is not kept.
+            were = among(one.row for one in gone)
+            connection.execute(drawers.update().where(row.row.in_(were)).values(room=row.fallback))
+            connection.execute(room_claims.delete().where(room_claims.c.row.in_(were)))
+        claims = [(one.wing, name, one.row) for one in new for name in _names(one.choices)]
+        if claims:
+            keys = room_claims.c.keys()
+            connection.execute(
+                room_claims.insert(), [dict(zip(keys, c, strict=True)) for c in claims]
+            )
+        for wing in sorted({one.wing for one in (*gone, *new)}):
+            _settle(
+                connection, wing, *([r for r in some if r.wing == wing] for some in (gone, new))
+            )
+
+    def content(self, connection: Connection) -> Iterator[Sequence[Any]]:
+        placed = Scope().select(drawers.c.id, drawers.c.room)
+        yield from connection.execute(placed.order_by(drawers.c.id))
+        yield from connection.execute(select(rooms).order_by(rooms.c.wing, rooms.c.name))
+
+
+def live_drawers(connection: Connection) -> int:
+    """Counted without reading them."""
+    total = select(func.sum(rooms.c.claims)).where(rooms.c.name == literal_column("''"))
+    return connection.scalar(total) or 0
+
+
+def _settle(connection: Connection, wing: str, gone: Sequence[Any], new: Sequence[Any]) -> None:
+    claimed: Counter[str] = Counter()
+    for sign, some in ((-1, gone), (1, new)):
+        for one in some:
+            claimed.update(dict.fromkeys([_WHOLE_WING, *_names(one.choices)], sign))
+    before = _claims(connection, wing, rooms.c.name.in_(among(claimed)))
+    was, ceiling = (_ceiling(before[_WHOLE_WING] + n) for n in (0, claimed[_WHOLE_WING]))
+    if was != ceiling:
+        before |= _claims(connection, wing, rooms.c.claims > min(was, ceiling))
+    crossed = [
+        name
+        for name in before.keys() | claimed.keys()
+        if _size(before[name], was) != _size(before[name] + claimed[name], ceiling)
+    ]
+    claimants = select(room_claims.c.row).where(
+        room_claims.c.wing == wing, room_claims.c.name.in_(among(crossed))
+    )
+    affected = connection.execute(select(*_COLUMNS).where(drawers.c.row.in_(claimants))).all()
+    unsettled = {one.row: (one, _names(one.choices)) for one in (*new, *affected)}
+    needed = {name for _, names in unsettled.values() for name in names}
+    counts = _claims(connection, wing, rooms.c.name.in_(among(needed)))
+    counts.update(claimed)
+    moves = []
+    for one, names in unsettled.values():
+        if (room := _chosen(names, counts, ceiling) or one.fallback) != one.room:
+            moves.append({"which": one.row, "room": room})
+    if moves:
+        connection.execute(drawers.update().where(drawers.c.row == bindparam("which")), moves)
+    _count(connection, wing, claimed)
+
+
+def _chosen(names: Sequence[str], counts: Mapping[str, int], ceiling: int) -> str | None:
+    fitting = (name for name in names if _FEWEST <= counts[name] <= ceiling)
+    crowded = (name for name in reversed(names) if counts[name] > ceiling)
+    return next(fitting, None) or next(crowded, None)
+
+
+def _ceiling(size: int) -> int:
+    """A quarter to a half of a wing. It moves only when the wing doubles, so rooms stay put."""
+    return max(_NEVER_TOO_MANY, (1 << size.bit_length()) // 4)
+
+
+def _size(count: int, ceiling: int) -> int:
+    return (count >= _FEWEST) + (count > ceiling)
+
+
+def _claims(connection: Connection, wing: str, condition: Any) -> Counter[str]:
+    query = select(rooms.c.name, rooms.c.claims).where(rooms.c.wing == wing, condition)
+    return Counter({row[0]: row[1] for row in connection.execute(query)})
+
+
+def _count(connection: Connection, wing: str, claimed: Counter[str]) -> None:
+    new = insert(rooms)
+    total = {"claims": rooms.c.claims + new.excluded.claims}
+    connection.execute(
+        new.on_conflict_do_update(index_elements=["wing", "name"], set_=total),
+        [{"wing": wing, "name": name, "claims": count} for name, count in claimed.items()],
+    )
+    touched = (rooms.c.wing == wing, rooms.c.name.in_(among(claimed)))
+    connection.execute(rooms.delete().where(*touched, rooms.c.claims == 0))

@@ -1,0 +1,104 @@
+"""Feeding the ledger's events to the projectors of one generation of the views."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+from sqlalchemy import Connection, select
+
+from palacelog.ledger.events import Event
+from palacelog.ledger.store import Ledger
+from palacelog.projections.declarations import Declarations, Spellings
+from palacelog.projections.drawers.projector import Drawers
+from palacelog.projections.facts import Facts
+from palacelog.projections.graph.projector import Graph
+from palacelog.projections.keywords import Keywords
+from palacelog.projections.rooms import Rooms
+from palacelog.projections.tables import Batch, Projector, checkpoints, metadata
+
+PROJECTORS: tuple[Projector, ...] = (
+    Spellings(),
+    Declarations(),
+    Drawers(),
+    Keywords(),
+    Rooms(),
+    Facts(),
+    Graph(),
+)
+"""In the order in which they run. They advance together, so a reader sees one moment."""
+
+BATCH_EVENTS = 2000
+_CHECKPOINTS = select(checkpoints)
+
+
+class Checkpoint(NamedTuple):
+    number: int
+    hash: str
+    versions: dict[str, int]
+    purge: int
+    """The last purge that had been done when this generation was begun."""
+    delivery: int
+    """Likewise, the last delivery of withheld payloads."""
+
+
+def versions() -> dict[str, int]:
+    return {projector.NAME: projector.VERSION for projector in PROJECTORS}
+
+
+def create(connection: Connection, ledger: Ledger) -> None:
+    metadata.create_all(connection, checkfirst=False)
+    for projector in PROJECTORS:
+        projector.create(connection)
+    rows = [{"projection": name, "version": version} for name, version in versions().items()]
+    begun = {"purge": ledger.last_purge(), "delivery": ledger.last_delivery()}
+    connection.execute(checkpoints.insert().values(number=0, hash="", **begun), rows)
+
+
+def checkpoint(connection: Connection) -> Checkpoint:
+    rows = connection.execute(_CHECKPOINTS).all()
+    number, hash = min(((row.number, row.hash) for row in rows), default=(0, ""))
+    begun = (rows[0].purge, rows[0].delivery) if rows else (0, 0)
+    return Checkpoint(number, hash, {row.projection: row.version for row in rows}, *begun)
+
+
+def advance(connection: Connection, ledger: Ledger, through: int) -> int:
+    """Apply one batch of the events up to `through`, and return the checkpoint."""
+    after = checkpoint(connection).number
+    if after >= through:
+        return after
+    units = ledger.units(after, about=min(BATCH_EVENTS, through - after))
+    known = {event.number: event for unit in units for event in unit}
+
+    def fetch(numbers: Iterable[int]) -> dict[int, Event]:
+        known.update(ledger.numbered([number for number in numbers if number not in known]))
+        return known
+
+    for projector in PROJECTORS:
+        projector.apply(Batch(connection, after, units, fetch))
+    number = units[-1][-1].number
+    connection.execute(checkpoints.update().values(number=number, hash=ledger.hash_at(number)))
+    return number
+
+
+class Digests(NamedTuple):
+    content: dict[str, str]
+    bookkeeping: dict[str, str]
+
+    @property
+    def overall(self) -> str:
+        return _hashed(sorted(self.content.items()))
+
+
+def digests(connection: Connection) -> Digests:
+    return Digests(
+        {one.NAME: _hashed(one.content(connection)) for one in PROJECTORS},
+        {one.NAME: _hashed(one.bookkeeping(connection)) for one in PROJECTORS},
+    )
+
+
+def _hashed(rows: Iterable[Sequence[Any]]) -> str:
+    digest = hashlib.sha256()
+    for row in rows:
+        digest.update(msgspec.json.encode(tuple(row)))
+    return digest.hexdigest()

@@ -1,0 +1,223 @@
+"""The tables of the views, and what the runner hands to the projectors that fill them."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, ClassVar, NamedTuple, TypeAlias
+
+import msgspec
+from sqlalchemy import (
+    Boolean,
+    Column,
+    Connection,
+    Float,
+    Index,
+    Integer,
+    MetaData,
+    Select,
+    Table,
+    Text,
+    func,
+    select,
+    text,
+)
+
+from palacelog.ledger.events import Event
+
+# The tables of the views. All of them are disposable: a rebuild starts from an empty file.
+
+Query: TypeAlias = "Select[*tuple[Any, ...]]"
+
+metadata = MetaData()
+_LIVE = text("retired IS NULL")
+
+checkpoints = Table(
+    "checkpoints",
+    metadata,
+    Column("projection", Text, primary_key=True),
+    Column("version", Integer, nullable=False),
+    Column("number", Integer, nullable=False),
+    Column("hash", Text, nullable=False),
+    Column("purge", Integer, nullable=False),
+    Column("delivery", Integer, nullable=False),
+)
+
+# The live event of every key that drawers are made from.
+registers = Table(
+    "registers",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("stamp", Text, nullable=False),
+    Column("number", Integer, nullable=False),
+    Column("is_set", Boolean, nullable=False),
+    Column("bundle", Text, index=True),
+    Column("whole", Text, index=True),
+    sqlite_with_rowid=False,
+)
+
+# Every text that a drawer has had, once. Moving a drawer leaves its passage alone.
+passages = Table(
+    "passages",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("hash", Text, nullable=False, unique=True),
+    Column("segments", Text, nullable=False),
+    Column("context", Text, nullable=False),
+    Column("gist", Text, nullable=False),
+    Column("text", Text, nullable=False),
+)
+
+# One row for each version of a drawer, live from event `born` until event `retired`.
+drawers = Table(
+    "drawers",
+    metadata,
+    Column("row", Integer, primary_key=True),
+    Column("id", Text, nullable=False, index=True),
+    Column("born", Integer, nullable=False, index=True),
+    Column("retired", Integer),
+    Column("bundle", Text, nullable=False),
+    Column("passage", Integer, nullable=False, index=True),
+    Column("kind", Text, nullable=False),
+    Column("wing", Text, nullable=False),
+    Column("room", Text, nullable=False),
+    Column("choices", Text, nullable=False),
+    Column("fallback", Text, nullable=False),
+    Column("hall", Text),
+    Column("label", Text),
+    Column("title", Text),
+    Column("work", Text),
+    Column("files", Text),
+    Column("cites", Text),
+    Column("agent", Text),
+    Column("by_model", Boolean, nullable=False),
+    Column("proposed", Text),
+    Column("pinned", Boolean, nullable=False),
+    Column("time", Text, nullable=False),
+    Column("instant", Float, nullable=False),
+    Column("source", Text),
+    Column("line", Integer),
+    Column("end_line", Integer),
+    Column("session", Text),
+    Column("whole", Text, nullable=False),
+    Column("position", Integer, nullable=False),
+    Column("end_position", Integer, nullable=False),
+    Column("part", Integer, nullable=False),
+    Column("messages", Text, nullable=False),
+    Index("drawers_retired", "retired", sqlite_where=text("retired IS NOT NULL")),
+    Index("drawers_by_bundle", "bundle", sqlite_where=_LIVE),
+    Index("drawers_by_place", "wing", "room", "instant", "retired", sqlite_where=_LIVE),
+    Index("drawers_by_session", "session", "instant", sqlite_where=text("session IS NOT NULL")),
+    Index("drawers_pinned", "pinned", "retired", "instant", sqlite_where=text("pinned = 1")),
+    Index("drawers_by_time", "wing", "instant", sqlite_where=_LIVE),
+    Index("drawers_by_agent", "agent", "instant", sqlite_where=text("agent IS NOT NULL")),
+)
+
+# The turns that each live summary was made from.
+summary_turns = Table(
+    "summary_turns",
+    metadata,
+    Column("bundle", Text, primary_key=True),
+    Column("summary", Text, primary_key=True, index=True),
+    sqlite_with_rowid=False,
+)
+
+# For each name, how many drawers could be in such a room.
+rooms = Table(
+    "rooms",
+    metadata,
+    Column("wing", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("claims", Integer, nullable=False),
+    Index("rooms_whole_wings", "name", "claims", sqlite_where=text("name = ''")),
+    sqlite_with_rowid=False,
+)
+
+room_claims = Table(
+    "room_claims",
+    metadata,
+    Column("wing", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("row", Integer, primary_key=True, index=True),
+    sqlite_with_rowid=False,
+)
+
+facts = Table(
+    "facts",
+    metadata,
+    Column("row", Integer, nullable=False, index=True),
+    Column("born", Integer, nullable=False),
+    Column("retired", Integer),
+    Column("wing", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("text", Text, nullable=False),
+    Column("weight", Float, nullable=False),
+    Column("is_note", Boolean, nullable=False),
+    Column("instant", Float, nullable=False),
+    Column("rank", Float, nullable=False),
+    Index("facts_by_rank", "rank", "text", sqlite_where=_LIVE),
+    Index("facts_by_wing", "wing", "rank", "text", sqlite_where=_LIVE),
+)
+
+declarations = Table(
+    "declarations",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("born", Integer, primary_key=True),
+    Column("retired", Integer),
+    Column("stamp", Text, nullable=False),
+    Column("body", Text),
+)
+
+spellings = Table(
+    "spellings",
+    metadata,
+    Column("kind", Text, primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("stamp", Text, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+
+def among(values: Iterable[object]) -> Query:
+    """The right side of an IN for any number of values, sent as one parameter."""
+    each = func.json_each(msgspec.json.encode(list(values)).decode()).table_valued("value")
+    return select(each.c.value)
+
+
+# What the runner asks of a projector, and what it hands to one.
+
+
+class Batch(NamedTuple):
+    connection: Connection
+    after: int
+    """The checkpoint that these events follow."""
+    units: Sequence[Sequence[Event]]
+    fetch: Callable[[Iterable[int]], dict[int, Event]]
+    """Gives events, of this batch or an earlier one, by number."""
+
+    def events(self) -> Iterator[Event]:
+        return (event for unit in self.units for event in unit)
+
+
+class Projector:
+    """A function of events alone, whose result does not depend on where a batch ends.
+
+    It may read what the projectors before it in the runner's table have written.
+    """
+
+    NAME: ClassVar[str]
+    VERSION: ClassVar[int]
+    """Raise it whenever the same events would give other rows."""
+
+    def create(self, connection: Connection) -> None:
+        """Create what SQLAlchemy's metadata cannot describe."""
+
+    def apply(self, batch: Batch) -> None:
+        raise NotImplementedError
+
+    def content(self, connection: Connection) -> Iterable[Sequence[Any]]:
+        """All live content in a fixed order, the same in any palace with the same events."""
+        raise NotImplementedError
+
+    def bookkeeping(self, connection: Connection) -> Iterable[Sequence[Any]]:
+        """What else a replay of this very ledger must give, such as retired rows."""
+        return ()

@@ -1,0 +1,1 @@
+"""The vector cache, the Chroma index and their queries."""

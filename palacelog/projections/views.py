@@ -1,0 +1,183 @@
+"""The SQL projections: one SQLite file for each generation, and a pointer to the current one."""
+
+import math
+import os
+import re
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+from sqlalchemy import Connection
+
+from palacelog.errors import PalaceError
+from palacelog.layout import write_atomically
+from palacelog.ledger.store import Ledger
+from palacelog.locks import file_lock
+from palacelog.projections import runner
+from palacelog.projections.database import Busy, Damaged, DerivedFile
+from palacelog.results import Progress, unreported
+
+_T = TypeVar("_T")
+_GENERATION = re.compile(r"views-[0-9a-f]+\.db")
+
+
+class Views:
+    def __init__(self, ledger: Ledger, notify: Callable[[str], None]) -> None:
+        self._ledger = ledger
+        self._notify = notify
+        self._folder = ledger.layout.derived
+        self._pointer = self._folder / "views.current"
+        self._file = DerivedFile(self._folder / "views-0.db")
+
+    def read(self, query: Callable[[Connection], _T]) -> _T:
+        """Run `query` on one snapshot, as the views stand."""
+
+        def run(file: DerivedFile) -> _T:
+            with file.reading() as connection:
+                self._check(connection)
+                return query(connection)
+
+        return self._healing(run)
+
+    def position(self) -> int:
+        return self.read(runner.checkpoint).number
+
+    def is_current(self) -> bool:
+        """Whether they can be read without a replay, and no older generation is left."""
+        file = self._current()
+        try:
+            with file.reading() as connection:
+                self._check(connection)
+        except Damaged:
+            return False
+        return all(path.name.startswith(file.path.name) for path in self._folder.glob("views-*"))
+
+    def catch_up(
+        self,
+        seconds: float = math.inf,
+        progress: Progress = unreported,
+        stopped: Callable[[], bool] = lambda: False,
+    ) -> int:
+        """Take in the events that the ledger has now, and return how many are left at the end."""
+        head, deadline = self._ledger.head(), time.monotonic() + seconds
+
+        def step(file: DerivedFile) -> int:
+            try:
+                with file.writing(patience=0.05) as connection:
+                    self._check(connection)
+                    return runner.advance(connection, self._ledger, head)
+            except Busy:  # Another process is doing the same work.
+                return self.position()
+
+        start = position = self.position()
+        while position < head and time.monotonic() < deadline and not stopped():
+            position = self._healing(step)
+            progress("Indexing", max(0, min(position, head) - start), head - start)
+        return max(0, head - position)
+
+    def rebuild(self, progress: Progress = unreported) -> None:
+        """Replay into a new generation. The old one answers until the new one is whole."""
+        with self._generation() as file:
+            self._replay(file, self._ledger.head(), progress)
+            self._point_at(file)
+
+    def copy_into(self, folder: Path) -> None:
+        def copy(file: DerivedFile) -> None:
+            file.copy_to(folder / file.path.name)
+            write_atomically(folder / self._pointer.name, file.path.name.encode())
+
+        self._healing(copy)
+
+    def verify(self, progress: Progress = unreported) -> tuple[str, list[str]]:
+        """Compare the views with a replay. Return their digest and what is wrong with them."""
+
+        def inspect(connection: Connection) -> tuple[int, runner.Digests, list[str]]:
+            findings = connection.exec_driver_sql("PRAGMA integrity_check(5)").scalars()
+            broken = [f"views: SQLite reports: {one}" for one in findings if one != "ok"]
+            return runner.checkpoint(connection).number, runner.digests(connection), broken
+
+        position, actual, problems = self.read(inspect)
+        with self._generation() as file:
+            self._replay(file, position, progress)
+            with file.reading() as connection:
+                expected = runner.digests(connection)
+        problems += [
+            f"{name}: differs from a replay of the ledger; run `palacelog rebuild`"
+            for name in runner.versions()
+            if any(ours[name] != right[name] for ours, right in zip(actual, expected, strict=True))
+        ]
+        return actual.overall, problems
+
+    def _healing(self, work: Callable[[DerivedFile], _T]) -> _T:
+        for _ in range(3):
+            file = self._current()
+            try:
+                return work(file)
+            except Damaged as damage:
+                self._replace(file, damage)
+        return work(self._current())
+
+    def _replace(self, broken: DerivedFile, damage: Damaged) -> None:
+        with self._generation() as file:
+            if self._current().path != broken.path:
+                return  # Another process was first.
+            if broken.path.exists():
+                self._notify(f"Replaying the ledger, because of {damage}")
+                self._replay(file, self._ledger.head(), unreported)
+            self._point_at(file)
+
+    def _check(self, connection: Connection) -> None:
+        found, ours = runner.checkpoint(connection), runner.versions()
+        if any(version > ours.get(name, 0) for name, version in found.versions.items()):
+            raise PalaceError(
+                f"{self._folder} was built by a newer palacelog; upgrade this one, "
+                "or run `palacelog rebuild`"
+            )
+        if found.versions != ours:
+            raise Damaged("views that an older palacelog built")
+        if found.purge != self._ledger.last_purge():
+            raise Damaged("a purge")
+        if found.delivery != self._ledger.last_delivery():
+            raise Damaged("payloads that had been withheld")
+        if found.hash != self._ledger.hash_at(found.number):
+            raise Damaged("views that were built from another ledger")
+
+    def _current(self) -> DerivedFile:
+        try:
+            name = self._pointer.read_text("ascii", errors="replace")
+        except FileNotFoundError:
+            name = ""
+        file = self._file
+        if not _GENERATION.fullmatch(name):
+            name = "views-0.db"  # It never exists.
+        if file.path.name != name:
+            file = self._file = DerivedFile(self._folder / name)
+        return file
+
+    @contextmanager
+    def _generation(self) -> Iterator[DerivedFile]:
+        """An empty generation. Afterwards every one but the current is deleted."""
+        with file_lock(self._ledger.layout, "rebuild"):
+            file = DerivedFile(self._folder / f"views-{os.urandom(6).hex()}.db")
+            try:
+                file.create()
+                with file.writing() as connection:
+                    runner.create(connection, self._ledger)
+                yield file
+            finally:
+                current = self._current().path.name
+                names = {path.name.partition(".db")[0] for path in self._folder.glob("views-*")}
+                for name in {f"{name}.db" for name in names} - {current}:
+                    DerivedFile(self._folder / name).delete()
+
+    def _replay(self, file: DerivedFile, through: int, progress: Progress) -> None:
+        position = 0
+        while position < through:
+            with file.writing() as connection:
+                position = runner.advance(connection, self._ledger, through)
+            progress("Replaying", position, through)
+
+    def _point_at(self, file: DerivedFile) -> None:
+        write_atomically(self._pointer, file.path.name.encode())

@@ -1,0 +1,75 @@
+"""How a palace differs between two moments."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from palacelog.projections.drawers.history import between
+from palacelog.projections.drawers.queries import by_rows, census
+from palacelog.projections.graph.queries import changed_between
+from palacelog.projections.scope import Scope
+from palacelog.recall.layers import DEFAULT_BUDGET, as_list, key_facts, wake_up
+from palacelog.results import Changes, Drawer, Revision
+from palacelog.text.names import name_key
+
+
+class Moment(NamedTuple):
+    number: int
+    rooms: dict[str, int]
+    wake_up: list[str]
+
+
+def moment(connection: Connection, scope: Scope, number: int, now: datetime) -> Moment:
+    rooms = {f"{one.wing}/{one.room}": one.drawers for one in census(connection, scope)}
+    facts = key_facts(connection, scope, now, DEFAULT_BUDGET // 4)
+    lines = wake_up(None, facts, DEFAULT_BUDGET, as_list).text.splitlines()
+    return Moment(number, rooms, [line.removeprefix("- ") for line in lines])
+
+
+def changes(connection: Connection, scope: Scope, first: Moment, last: Moment) -> Changes:
+    def is_shown(wing: str | None) -> bool:
+        key = name_key(wing or "")
+        return key not in scope.without and (not scope.wings or key in scope.wings)
+
+    def drawers(rows: list[int]) -> dict[str, Drawer]:
+        found = by_rows(connection, rows)
+        return {found[row].id: found[row] for row in rows}
+
+    sides = between(connection, first.number, last.number)
+    old, new = (drawers([span.row for span in side if is_shown(span.wing)]) for side in sides)
+    was, now = ({span.id: span.choices for span in side} for side in sides)
+    both = [Revision(old[id], new[id]) for id in new if id in old]
+    edited = [one for one in both if one.before.text != one.after.text]
+    moved = [
+        Revision(a, b)
+        for a, b in ((one.before, one.after) for one in both)
+        # A retired row does not keep a derived room, so only a change in its choices counts.
+        if (a.wing, a.source) != (b.wing, b.source)
+        or (a.hall != b.hall and a.text == b.text)
+        or (a.room != b.room and was[a.id] != now[a.id])
+    ]
+    added = [drawer for id, drawer in new.items() if id not in old]
+    retired = [drawer for id, drawer in old.items() if id not in new]
+    sizes = {
+        room: (first.rooms.get(room, 0), last.rooms.get(room, 0))
+        for room in sorted(first.rooms | last.rooms)
+    }
+    rooms = {room: size for room, size in sizes.items() if size[0] != size[1]}
+    touched = {f"{one.wing}/{one.room}" for one in (*added, *(pair.after for pair in edited))}
+    lost, gained = (
+        [line for line, wing in side if is_shown(wing)]
+        for side in changed_between(connection, first.number, last.number)
+    )
+    return Changes(
+        added=added,
+        retired=retired,
+        edited=edited,
+        moved=moved,
+        rooms=rooms,
+        closets=sorted(touched.union(rooms)),
+        wake_up_gained=[line for line in last.wake_up if line not in first.wake_up],
+        wake_up_lost=[line for line in first.wake_up if line not in last.wake_up],
+        facts_gained=[line for line in gained if line not in lost],
+        facts_lost=[line for line in lost if line not in gained],
+    )

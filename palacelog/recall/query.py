@@ -1,0 +1,279 @@
+"""A query as plain text: its terms, their rarity, and where a text has them."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
+from functools import lru_cache
+from itertools import product
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from palacelog.projections.keywords import count_matches, count_passages
+from palacelog.text.dates import find_period, relative_period
+from palacelog.text.terms import (
+    STOP_WORDS,
+    UNSPACED_RUN,
+    WORD,
+    fold,
+    language_of,
+    parts,
+    roots,
+    stems,
+    whole,
+)
+
+# A query is plain text. Nothing in it is an operator, for FTS5 or for us.
+
+_MOST_TERMS = 64
+_MOST_LITERALS = 6
+_ENOUGH_WORDS = 3
+_LONGEST_LITERAL = 200
+_QUOTED = re.compile(r'"([^"\n]+)"|`([^`\n]+)`|“([^“”\n]+)”')
+_AROUND_A_WORD = "\"'`“”‘’()[]{}<>,;:!?"
+# Punctuation inside a word, a change of case, digits beside letters, or a command-line flag.
+_IDENTIFIER = re.compile(
+    r"\w[_./\\:@#=]+\w|[a-z][A-Z]|[A-Z]{2}[a-z]{2}|[A-Za-z]-?\d|\d-?[A-Za-z]+\d|\w(\+\+|#)$"
+    r"|^(--|[_.$@#])\w|\d{5}"
+)
+# How people put a question to a memory, which says nothing of what they are after.
+_FRAMING = re.compile(
+    r"\b(?:(?:kind|type|sort)s?(?= of\b)|many|often|ever|likely|lately|recently|mention(?:s|ed)?"
+    r"|please|remind(?= me\b)|tell(?= me\b)|(?<=you )(?:remember|recall))\b",
+    re.IGNORECASE,
+)
+_OWNER = re.compile(r"(\w+)(?:['’]s\b)?")
+
+
+class Literal(NamedTuple):
+    """A part of the query that is best found exactly as written."""
+
+    text: str
+    match: str
+    """What FTS5 can find of it. Empty when it is all symbols."""
+    share: float
+    """How much of the query it is."""
+
+
+class Query(NamedTuple):
+    text: str
+    subject: str
+    """The text without a time that it names."""
+    language: str
+    terms: tuple[str, ...]
+    literals: tuple[Literal, ...]
+    period: tuple[float, float] | None
+    """The time that the query mentions, in seconds since the epoch."""
+    roots: Mapping[str, str]
+    """For some terms, how their other inflected forms begin."""
+    common: frozenset[str] = frozenset()
+    """The terms that most of the palace's drawers hold, unless that is all of them."""
+    promising: str = ""
+    """Which of very many matches are worth scoring, if any can be told to be."""
+
+    @property
+    def match(self) -> str:
+        """A term as written matches its root too, and so counts more than another form."""
+        begun = (f"{term_match(root)}*" for root in dict.fromkeys(self.roots.values()))
+        return " OR ".join([*map(term_match, self.terms), *begun])
+
+    @property
+    def gist(self) -> str:
+        """The text to embed. A name that is everywhere would draw its vector from the rest."""
+        rest = _OWNER.sub(
+            lambda word: "" if fold(word[1]) in self.common else word[0], self.subject
+        )
+        return " ".join(rest.split())
+
+
+def parse(text: str, now: datetime, usual_language: str = "en") -> Query:
+    text = " ".join(text.split())
+    terms = _terms(text)
+    language = language_of(text, set(terms), usual_language)
+    stop_words = STOP_WORDS.get(language, STOP_WORDS["en"])
+    period, subject = _when_and_what(text, now)
+    for some in (_terms(_FRAMING.sub(" ", subject)), terms):
+        if telling := [term for term in some if term not in stop_words]:
+            terms = telling
+            break
+        subject = text
+    literals = []
+    for literal in dict.fromkeys(_literals(text)):
+        words = [part for word in WORD.findall(literal) for part in parts(word)]
+        if len(literal) <= _LONGEST_LITERAL and (words or literal == text):
+            share = len(set(_terms(literal)).intersection(terms)) / len(terms) if terms else 1.0
+            literals.append(Literal(literal, _holders(words, stop_words), share))
+    if len(terms) > _MOST_TERMS:  # Of a pasted page, the long words say the most.
+        terms = sorted(terms, key=len, reverse=True)[:_MOST_TERMS]
+    words = [word for word in WORD.findall(text) if word.isalpha() and fold(word) in terms]
+    rooted = roots((word for word in words if not UNSPACED_RUN.match(word)), language)
+    exact = tuple(literals[:_MOST_LITERALS])
+    return Query(text, subject, language, tuple(terms), exact, period, rooted)
+
+
+def term_match(term: str) -> str:
+    return _phrase([term])
+
+
+@lru_cache(maxsize=20_000)
+def word_terms(word: str) -> tuple[str, ...]:
+    """Every term that one match of WORD is found by."""
+    return (*parts(word), *filter(None, [whole(word)]))
+
+
+def _when_and_what(text: str, now: datetime) -> tuple[tuple[float, float] | None, str]:
+    if not (found := find_period(text, now)):
+        return None, text
+    period, words = found
+    if relative_period(words, now):  # Nobody said "three weeks ago" then. A date they may have.
+        text = re.sub(re.escape(words), "", text, flags=re.IGNORECASE)
+    return (period.start.timestamp(), period.end.timestamp()), text
+
+
+def _terms(text: str) -> list[str]:
+    return list(dict.fromkeys(term for word in WORD.findall(text) for term in word_terms(word)))
+
+
+def _literals(text: str) -> Iterator[str]:
+    if not text.isalpha() or UNSPACED_RUN.search(text):
+        yield text
+    for quoted in _QUOTED.finditer(text):
+        yield quoted[quoted.lastindex or 0].strip()
+    for word in text.split():
+        word = word.strip(_AROUND_A_WORD).rstrip(".").rstrip(_AROUND_A_WORD)
+        if _IDENTIFIER.search(word):
+            yield word
+
+
+def _holders(words: list[str], stop_words: Collection[str]) -> str:
+    """Stop words make a phrase slow to find, and a few other words narrow it down as well."""
+    telling = [word for word in words if word not in stop_words]
+    if _ENOUGH_WORDS <= len(telling) < len(words):
+        return " AND ".join(map(term_match, telling))
+    return _phrase(words)
+
+
+def _phrase(terms: Iterable[str]) -> str:
+    *first, last = [term.replace('"', '""') for term in terms] or [""]
+    if not last:
+        return ""
+    # In scripts without spaces the index holds pairs, so one character is the start of a term.
+    prefix = "*" if len(last) == 1 and UNSPACED_RUN.match(last) else ""
+    return f'"{" ".join([*first, last])}"{prefix}'
+
+
+# What follows for a query from how many passages hold each of its terms.
+
+_ENOUGH_TO_TELL = 50
+_EVERYWHERE = 0.5
+_FREQUENT, _MOST_FREQUENT = 1500, 10
+
+
+def weighed(connection: Connection, query: Query) -> Query:
+    if (size := count_passages(connection)) < _ENOUGH_TO_TELL or len(query.terms) < 2:
+        return query
+    counts = {term: count_matches(connection, term_match(term)) for term in query.terms}
+    common = frozenset(term for term, count in counts.items() if count > size * _EVERYWHERE)
+    return query._replace(
+        common=common if len(common) < len(counts) else frozenset(),
+        promising="" if query.roots else _promising(counts),
+    )
+
+
+def _promising(counts: Mapping[str, int]) -> str:
+    """A passage with one frequent term and no other stands no chance against enough with more."""
+    terms = sorted(counts, key=counts.__getitem__, reverse=True)
+    frequent = sum(counts[term] > _FREQUENT for term in terms[:_MOST_FREQUENT])
+    if not frequent:
+        return ""
+    matches = [term_match(term) for term in terms]
+    pairs = (
+        f"({matches[n]} AND ({' OR '.join(matches[n + 1 : frequent])}))"
+        for n in range(frequent - 1)
+    )
+    return " OR ".join([*matches[frequent:], *pairs])
+
+
+# Where a text has the words of a query.
+
+_JOINED = re.compile(r"\w\w")
+
+
+class Matches(NamedTuple):
+    spans: list[tuple[int, int]]
+    terms: frozenset[str]
+    """The terms of the query that were found."""
+
+
+def find_matches(query: Query, texts: Sequence[str]) -> list[Matches]:
+    # A stem keeps its word's first letter, which spares stemming most of the words.
+    initials = {term[0] for term in query.terms}
+    terms_of = {
+        word: [term for term in word_terms(word) if term[0] in initials]
+        for word in set(WORD.findall("\n".join(texts)))
+    }
+    seen = {term for terms in terms_of.values() for term in terms}
+    stem = stems([*query.terms, *query.roots.values(), *seen])
+    asked: dict[str, set[str]] = {}
+    for term in query.terms:
+        asked.setdefault(stem[term], set()).add(term)
+    for (term, root), other in product(query.roots.items(), seen):
+        if stem[other].startswith(stem[root]):
+            asked.setdefault(stem[other], set()).add(term)
+    unspaced = [term for term in query.terms if UNSPACED_RUN.match(term)]
+    answers = {
+        word: answered
+        for word, terms in terms_of.items()
+        if (answered := [one for term in terms for one in asked.get(stem[term], ())])
+        and not UNSPACED_RUN.match(word)
+    }
+    results = []
+    for text in texts:
+        found = [(span, term) for term in unspaced for span in _occurrences(text, term)]
+        for word, answered in answers.items():
+            found += product(_as_a_word(text, word), answered)
+        spans = [span for span, _ in found]
+        if not query.terms:
+            spans = list(_occurrences(text, query.text))
+        results.append(Matches(_merged(spans), frozenset(term for _, term in found)))
+    return results
+
+
+def exactness(literal: str, text: str) -> float:
+    """1 where a text has the literal as written, less where only case or spacing differ."""
+    if _holds(text, literal):
+        return 1.0
+    return 0.7 if _holds(fold(" ".join(text.split())), fold(literal)) else 0.0
+
+
+def _holds(text: str, literal: str) -> bool:
+    """Whether `literal` is in `text` as whole words: `OC-4125` is not in `OC-41252`."""
+    for start, end in _occurrences(text, literal):
+        edges = (text[max(start - 1, 0) : start + 1] if start else "", text[end - 1 : end + 1])
+        if not any(_JOINED.fullmatch(edge) and not UNSPACED_RUN.search(edge) for edge in edges):
+            return True
+    return False
+
+
+def _as_a_word(text: str, word: str) -> Iterator[tuple[int, int]]:
+    for start, end in _occurrences(text, word):
+        before = max(start - 1, 0)
+        if any(one.span() == (start, end) for one in WORD.finditer(text, before, end + 3)):
+            yield start, end
+
+
+def _occurrences(text: str, part: str) -> Iterator[tuple[int, int]]:
+    start = text.find(part) if part else -1
+    while start >= 0:
+        yield start, start + len(part)
+        start = text.find(part, start + 1)
+
+
+def _merged(spans: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    merged: list[tuple[int, int]] = []
+    for start, end in sorted(spans):
+        if merged and start <= merged[-1][1]:
+            merged[-1] = (merged[-1][0], max(end, merged[-1][1]))
+        else:
+            merged.append((start, end))
+    return merged

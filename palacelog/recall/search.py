@@ -1,0 +1,110 @@
+"""One search: gather candidates by keyword and by meaning, score each on both, and rank them."""
+
+from collections import Counter
+from collections.abc import Callable, Collection
+from typing import NamedTuple
+
+from msgspec.structs import asdict
+from sqlalchemy import Connection
+
+from palacelog.projections.drawers import queries as drawer_queries
+from palacelog.projections.drawers.queries import candidates, containing, passage_ids
+from palacelog.projections.keywords import best_passages, count_matches
+from palacelog.projections.rooms import live_drawers
+from palacelog.projections.scope import Scope
+from palacelog.projections.vectors.queries import Nearness
+from palacelog.projections.views import Views
+from palacelog.recall.query import Query, find_matches, term_match
+from palacelog.recall.ranking import Ranked, rank, relevant, reranked, settled
+from palacelog.results import Hit, Hits
+from palacelog.text.names import name_key
+from palacelog.text.terms import UNSPACED_RUN
+
+_CANDIDATES = 100
+_LITTLE = 3
+_ELSEWHERE = 20
+_DOUBT = 0.25
+
+
+class Meaning(NamedTuple):
+    """The vector side of one query. The first two give nothing when it is not to be had."""
+
+    nearest: Callable[[Scope, int], list[str]]
+    nearness: Callable[[Collection[str]], dict[str, Nearness]]
+    unrelated: float = 0.0
+    """The cosine that unrelated texts reach with this model."""
+    english_only: bool = False
+    read: Callable[[list[str]], list[float]] | None = None
+    """A cross-encoder's logits for texts, if it is asked for."""
+
+
+def search(views: Views, meaning: Meaning, query: Query, scope: Scope, limit: int) -> Hits:
+    hits = _hits(views, meaning, query, scope, limit)
+    if not scope.wings or len(hits) >= min(limit, _LITTLE):
+        return Hits(hits)
+    everywhere = _hits(views, meaning, query, scope._replace(wings=()), _ELSEWHERE)
+    others = Counter(hit.wing for hit in everywhere if name_key(hit.wing) not in scope.wings)
+    return Hits(hits, elsewhere=dict(others.most_common()))
+
+
+def _hits(views: Views, meaning: Meaning, query: Query, scope: Scope, limit: int) -> list[Hit]:
+    count = max(_CANDIDATES, limit)
+    nearest = meaning.nearest(scope, count) if query.terms else []
+
+    def read(connection: Connection) -> list[Hit]:
+        holders = {
+            literal.text: set(
+                best_passages(connection, literal.match, scope, count)
+                if literal.match
+                else containing(connection, scope, literal.text, count)
+            )
+            for literal in query.literals
+        }
+        others = set(passage_ids(connection, nearest)).union(*holders.values())
+        if query.period:
+            others.update(_by_keywords(connection, query, scope.during(*query.period), count))
+        bm25 = _by_keywords(connection, query, scope, count, others)
+        pool = candidates(connection, scope, others | bm25.keys())
+        near = meaning.nearness({one.hash for one in pool}) if query.terms else {}
+        ranked = relevant(
+            query,
+            rank(query, pool, bm25, near, holders, _trust(query, meaning)),
+            size=live_drawers(connection),
+            unrelated=meaning.unrelated,
+            frequency=lambda term: count_matches(connection, term_match(term)),
+        )
+        ranked = reranked(ranked, meaning.read) if meaning.read else ranked
+        return _presented(connection, query, settled(query, ranked)[:limit])
+
+    return views.read(read)
+
+
+def _by_keywords(
+    connection: Connection, query: Query, scope: Scope, count: int, also: Collection[int] = ()
+) -> dict[int, float]:
+    if query.promising and not scope.room:
+        scores = best_passages(connection, query.match, scope, count, also, query.promising)
+        if len(scores) >= count:
+            return scores
+    return best_passages(connection, query.match, scope, count, also) if query.terms else {}
+
+
+def _presented(connection: Connection, query: Query, ranked: list[Ranked]) -> list[Hit]:
+    drawers = drawer_queries.by_rows(connection, [one.candidate.row for one in ranked])
+    matches = find_matches(query, [one.candidate.text for one in ranked])
+    return [
+        Hit(
+            **asdict(drawers[one.candidate.row]),
+            score=round(one.score, 4),
+            similarity=one.near and round(one.near.cosine, 4),
+            signals={name: round(value, 4) for name, value in one.signals.items() if value},
+            matches=found.spans,
+        )
+        for one, found in zip(ranked, matches, strict=True)
+    ]
+
+
+def _trust(query: Query, meaning: Meaning) -> float:
+    """One word is asked for as a word, and an English model makes noise of other languages."""
+    is_foreign = query.language != "en" or UNSPACED_RUN.search(query.text)
+    return _DOUBT if len(query.terms) == 1 or (meaning.english_only and is_foreign) else 1.0

@@ -1,0 +1,110 @@
+"""A session's summary: what was asked, looked into, learned and done, and what is left."""
+
+import re
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
+from msgspec.structs import replace
+from sqlalchemy import Connection
+
+from palacelog.projections.drawers.history import count, in_order, written_summary
+from palacelog.projections.scope import Scope
+from palacelog.results import Drawer, Session, Work
+from palacelog.text.labels import asked_for, clipped, summary_parts
+from palacelog.text.sentences import plain, sentences
+from palacelog.text.statements import find_statements
+
+_OBSERVATIONS = 60
+_MOST = 6
+_LONGEST = 160
+_JUST_AFTER = 1e-5
+_LOOKING = ("discovery", "decision")
+_NEXT_HEADING = re.compile(r"(?im)^\W{0,6}(?:next steps?|remaining|to ?do|still to do)\W{0,6}$")
+_ITEM = re.compile(r"\s*(?:[-*•]|\d+[.)])\s+(.+)")
+_NEXT_SENTENCE = re.compile(
+    r"(?i)(?:the )?(?:next(?: steps?)?|remaining \w+|todo|still to do)\b|.*\b(?:still needs?|"
+    r"remains to be|not yet \w+ed|(?:is|are) left to do)\b"
+)
+
+
+def summary(connection: Connection, scope: Scope, session: str) -> Session | None:
+    """A model's, when it has written one. What was said since is added in its own words."""
+    scope = Scope(session=session, without=scope.without)
+    extracted = _extracted(connection, scope, session)
+    if not extracted or not (written := written_summary(connection, scope, session)):
+        return extracted
+    parts = summary_parts(written.text)
+    since = datetime.fromisoformat(written.time).timestamp() + _JUST_AFTER
+    later = _extracted(connection, scope._replace(since=since), session)
+    return replace(
+        extracted,
+        drawers=extracted.drawers - 1,
+        request=" ".join(parts["request"]) or extracted.request,
+        investigated=parts["investigated"] + (later.investigated if later else []),
+        learned=parts["learned"] + (later.learned if later else []),
+        completed=parts["completed"] + (later.completed if later else []),
+        next_steps=later.next_steps if later else parts["next_steps"],
+        model_written=True,
+        title=written.title,
+        summary=written.id,
+    )
+
+
+def _extracted(connection: Connection, scope: Scope, session: str) -> Session | None:
+    talk = scope._replace(kinds=("exchange",))
+    ends = [in_order(connection, scope, 1, newest_first=newest) for newest in (False, True)]
+    if not ends[0]:
+        return None
+    observed = in_order(connection, scope._replace(kinds=("observation",)), _OBSERVATIONS)[::-1]
+    works = [(one, one.work) for one in observed if one.work]
+    completed = _last(one.title or "" for one, _ in works if one.label not in _LOOKING)
+    findings = (one for _, work in works for one in _findings(work.conclusion))
+    closing = "".join(one.text for one in in_order(connection, talk, 1))
+    return Session(
+        session=session,
+        wing=ends[1][0].wing,
+        started=ends[0][0].time,
+        last=ends[1][0].time,
+        drawers=count(connection, scope),
+        request=_request(in_order(connection, talk, 5, newest_first=False)),
+        investigated=_last(one for _, work in works for one in (*work.looked_up, *work.files_read)),
+        learned=_last(
+            one for one in findings if not any(done.lower() in one.lower() for done in completed)
+        ),
+        completed=completed,
+        next_steps=_next_steps([work for _, work in works], closing),
+    )
+
+
+def _request(opening: Sequence[Drawer]) -> str:
+    for drawer in opening:
+        if drawer.messages and drawer.messages[0].role == "user":
+            prompt = drawer.text.removeprefix("User: ").partition("\n\nAssistant: ")[0]
+            if asked := asked_for(prompt, 200):
+                return asked
+    return ""
+
+
+def _findings(reply: str) -> list[str]:
+    return [
+        plain(reply[one.start : one.end])
+        for one in find_statements(reply, personal=False)
+        if one.kind in ("discovery", "problem", "decision") and one.standalone
+    ]
+
+
+def _next_steps(works: Sequence[Work], closing: str) -> list[str]:
+    steps = next((one.open_steps for one in reversed(works) if one.open_steps is not None), [])[:]
+    reply = closing.rpartition("Assistant: ")[2] if "Assistant: " in closing else ""
+    if heading := _NEXT_HEADING.search(reply):
+        section = reply[heading.end() :].strip().partition("\n\n")[0]
+        steps += [plain(item[1]) for line in section.splitlines() if (item := _ITEM.match(line))]
+    said = (plain(reply[start:end]) for start, end in sentences(reply))
+    steps += [one for one in said if _NEXT_SENTENCE.match(one) and len(one.split()) > 3]
+    last = [command for work in works[-1:] for command in work.commands[-1:]]
+    steps += [f"Still failing: {one.command}" for one in last if not one.passed]
+    return list(dict.fromkeys(clipped(one, _LONGEST) for one in steps if one))[:_MOST]
+
+
+def _last(items: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(clipped(one, _LONGEST) for one in items if one))[-_MOST:]

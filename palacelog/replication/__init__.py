@@ -1,0 +1,1 @@
+"""Exchanging events with a folder or a PostgreSQL database."""

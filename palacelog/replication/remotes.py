@@ -1,0 +1,375 @@
+"""Naming and saving remotes, and one exchange with one of them, or its preview."""
+
+import os
+import re
+import sqlite3
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+from palacelog.errors import PalaceError, RemoteError, UsageError
+from palacelog.layout import write_atomically
+from palacelog.ledger.database import explained, open_ledger
+from palacelog.ledger.origin import copy_id, reseat
+from palacelog.ledger.receive import Place, Received, Record
+from palacelog.ledger.spool import drain
+from palacelog.ledger.store import Ledger
+from palacelog.ledger.verify import purged_events
+from palacelog.locks import file_lock
+from palacelog.replication.exchange import (
+    Gap,
+    RemoteStore,
+    Unsound,
+    gap_between,
+    outgoing,
+    owed,
+    pull,
+)
+from palacelog.replication.folder import Folder
+from palacelog.replication.wing_filter import Placing, Sharing, payload_of
+from palacelog.results import Changes, Exchange, Progress, Remote
+from palacelog.services.config import Setup
+from palacelog.services.preview import changes_during, check_plan, scratch_copy
+from palacelog.services.purge import Purging, stragglers
+from palacelog.services.remote_state import (
+    Known,
+    known_remotes,
+    remembering,
+    remotes_of,
+    saved_as,
+    saved_remotes,
+)
+from palacelog.services.runtime import Parts
+from palacelog.text.labels import counted
+from palacelog.text.names import make_id
+
+# Telling a folder from a database, and naming either without its password.
+
+_SCHEME = re.compile(r"([a-z][\w+.-]+)://", re.IGNORECASE)
+_POSTGRESQL = ("postgres", "postgresql", "postgresql+psycopg")
+_SECRET_KEYS = ("password", "sslpassword")
+
+
+class Location(NamedTuple):
+    name: str
+    """An absolute path or a URL. It may be stored and shown."""
+    secrets: dict[str, str]
+
+    @classmethod
+    def of(cls, given: str | os.PathLike[str]) -> "Location":
+        if not (text := os.fspath(given).strip()) or "\0" in text:
+            raise UsageError("name a folder, or a URL such as postgresql://host/database")
+        scheme = found[1].lower() if (found := _SCHEME.match(text)) else None
+        if scheme in _POSTGRESQL:
+            return cls._of_database(text.partition("://")[2])
+        if scheme == "file":
+            text = url2pathname(urlsplit(text).path)
+        elif scheme or re.search(r"(?i)\b(?:password|dbname)=|^postgres\w*:", text):
+            raise UsageError("a remote is a folder, or a URL such as postgresql://host/database")
+        return cls(os.path.realpath(Path(text).expanduser()), {})
+
+    @classmethod
+    def _of_database(cls, rest: str) -> "Location":
+        from sqlalchemy import URL, make_url
+        from sqlalchemy.exc import ArgumentError
+
+        try:
+            url = make_url(f"postgresql://{rest}")
+        except (ArgumentError, ValueError):
+            url = None
+        if url is None or "@" in f"{url.host}{url.database}":
+            raise UsageError(
+                "the database's URL cannot be read; write a password's @ as %40, or use PGPASSWORD"
+            )
+        secrets = {key: str(url.query[key]) for key in _SECRET_KEYS if key in url.query}
+        query = url.difference_update_query(_SECRET_KEYS).query
+        bare = URL.create("postgresql", url.username, None, url.host, url.port, url.database, query)
+        return cls(str(bare), secrets | ({"password": url.password} if url.password else {}))
+
+    @property
+    def is_folder(self) -> bool:
+        return not self.name.startswith("postgresql://")
+
+    def open(self, writer: str) -> RemoteStore:
+        """`writer` tells this copy of the palace from every other."""
+        if self.is_folder:
+            return Folder(Path(self.name), writer)
+        from palacelog.replication.postgres import Hub  # Loads SQLAlchemy and psycopg.
+
+        try:
+            return Hub(self.name, self.secrets)
+        except ImportError:
+            raise RemoteError(
+                "a PostgreSQL remote needs psycopg; install palacelog with its `postgresql` extra"
+            ) from None
+
+
+# One exchange with one remote, or its preview.
+
+_NOTHING = Received(0, 0, 0, 0, Counter())
+
+
+class Replicating:
+    def __init__(self, parts: Parts, location: Location, known: Known, progress: Progress) -> None:
+        self._parts = parts
+        self._layout = parts.ledger.layout
+        self._location = location
+        self._known = known
+        self._progress = progress
+        self._sent: Counter[str] = Counter()
+        self._judged: tuple[str, dict[str, int]] | None = None
+
+    def preview(self) -> Exchange:
+        """The palace is a copy, and the remote is only read."""
+        wings_sent: Counter[str] = Counter()
+        with self._opened() as (connection, remote):
+            gap = self._gap(connection, remote)
+            self._parts.views.catch_up(progress=self._progress)
+            placing = Placing(self._parts)
+            for _, batch in self._leaving(connection, gap):
+                for one in batch:
+                    wings_sent.update(filter(None, placing.of(payload_of(one), one.header.origin)))
+            received, changes = changes_during(
+                self._parts, lambda: pull(connection, remote, gap, self._progress)
+            )
+            return self._told(gap, received, remote, changes, dict(wings_sent.most_common()))
+
+    def apply(self, purging: Purging, plan: str | None, *, may_start: bool) -> Exchange:
+        with self._recorded(), self._opened() as (connection, remote):
+            first = gap = self._gap(connection, remote)
+            check_plan(self._plan(gap), plan)
+            if self._known.reached and not gap.theirs and not may_start:
+                raise RemoteError(
+                    f"{self._location.name} is empty now; is its drive mounted? "
+                    "`palacelog replicate --apply` fills it again"
+                )
+            with remembering(self._layout, self._location.name) as known:
+                known.wings, known.is_unlimited = self._known.wings, self._known.is_unlimited
+            received, damage = _NOTHING, None
+            try:
+                received = pull(connection, remote, gap, self._progress)
+            except Unsound as error:  # What is new here is still sent.
+                damage = error
+            if received.delivered:
+                self._layout.start_up.unlink(missing_ok=True)
+            waiting = list(remote.waiting)
+            if self._purge_stragglers(purging) or received.new or received.delivered:
+                gap = gap_between(connection, remote)
+                remote.waiting += waiting
+            self._push(connection, remote, gap)
+            if damage:
+                raise damage
+            return self._told(first, received, remote)
+
+    def _push(self, connection: sqlite3.Connection, remote: RemoteStore, gap: Gap) -> None:
+        if total := sum(map(len, gap.leaving.values())):
+            reseat(connection, self._layout)
+        for is_new, batch in self._leaving(connection, gap):
+            (remote.write if is_new else remote.deliver)(batch)
+            self._progress("Sending", self._sent["events"], total)
+        remote.erase(purged_events(connection))
+        with remembering(self._layout, self._location.name) as known:
+            reaches = sorted((*gap.theirs.items(), *gap.ours.items()))
+            known.reached = {origin: tip.sequence for origin, tip in reaches}
+            known.judged = None if remote.waiting else self._judged
+
+    def _leaving(
+        self, connection: sqlite3.Connection, gap: Gap
+    ) -> Iterator[tuple[bool, list[Record]]]:
+        """Batches of new events, and then of payloads that the remote has lacked."""
+        sharing, lacking, is_refiled = None, gap.lacking, False
+        if self._known.wings is not None:
+            self._parts.views.catch_up(progress=self._progress)
+            sharing = Sharing(self._parts, self._known.wings)
+        is_shared: Callable[[Record], bool] = sharing.is_shared if sharing else lambda _: True
+        for batch in outgoing(connection, gap.leaving, is_shared):
+            self._sent.update(events=len(batch), withheld=sum(r.state == "withheld" for r in batch))
+            if sharing and not is_refiled:
+                is_refiled = any(map(sharing.placing.has_refiled, batch))
+            yield True, batch
+        if sharing:
+            signature, reached = self._known.judged or ("", {})
+            if signature == sharing.signature and not is_refiled:
+                lacking = _past(lacking, reached)
+            self._judged = sharing.signature, {id: tip.sequence for id, tip in gap.ours.items()}
+        for batch in owed(connection, lacking, is_shared):
+            self._sent.update(payloads=len(batch))
+            yield False, batch
+
+    def _gap(self, connection: sqlite3.Connection, remote: RemoteStore) -> Gap:
+        gap = gap_between(connection, remote)
+        is_stated = self._known.wings or self._known.is_unlimited
+        if not is_stated and any(owed(connection, gap.lacking, lambda _: True)):
+            raise UsageError(
+                f"{self._location.name} was given only some wings of what this palace holds; "
+                "name them with --wing, or send everything with --all-wings"
+            )
+        return gap
+
+    def _purge_stragglers(self, purging: Purging) -> bool:
+        ledger, done = self._parts.ledger, self._layout.state / "stragglers"
+        seen = done.read_bytes() if done.exists() else b""
+        head, after = ledger.head(), int(seen) if seen.isdigit() else 0
+        if targets := stragglers(self._parts, after):
+            purging.erase(targets)
+        if head != after:
+            write_atomically(done, b"%d" % head)
+        return targets is not None
+
+    def _plan(self, gap: Gap) -> str:
+        ends = [(origin, gap.theirs[origin].hash[:8].hex()) for origin in gap.arriving]
+        parts = (gap.arriving, ends, gap.leaving, sorted(gap.wanted), self._known.wings)
+        return make_id(*map(str, parts))[:12]
+
+    def _told(
+        self,
+        gap: Gap,
+        received: Received,
+        remote: RemoteStore,
+        changes: Changes | None = None,
+        wings_sent: dict[str, int] | None = None,
+    ) -> Exchange:
+        notices = [f"Waiting: {cause}." for cause in dict.fromkeys(remote.waiting)]
+        if unknown := received.unknown_types:
+            notices.append(
+                f"From a newer palacelog: {counted(unknown.total(), 'event')} "
+                f"({', '.join(sorted(unknown))[:200]}). They are kept and passed on, and are "
+                "shown once this one is upgraded."
+            )
+        return Exchange(
+            remote=self._location.name,
+            wings=self._known.wings,
+            plan=self._plan(gap),
+            applied=changes is None,
+            received=received.new,
+            sent=self._sent["events"],
+            withheld=self._sent["withheld"],
+            payloads_received=received.delivered,
+            payloads_sent=self._sent["payloads"],
+            erased=received.erased,
+            wings_sent=wings_sent,
+            changes=changes,
+            notices=notices,
+        )
+
+    @contextmanager
+    def _opened(self) -> Iterator[tuple[sqlite3.Connection, RemoteStore]]:
+        """A connection of its own, so that other threads read and append between its batches."""
+        with explained(self._layout.ledger), closing(open_ledger(self._layout)) as connection:
+            try:
+                with closing(self._location.open(copy_id(self._layout))) as remote:
+                    yield connection, remote
+            except OSError as error:
+                place = error.filename or self._location.name
+                raise RemoteError(f"{place}: {error.strerror}") from error
+
+    @contextmanager
+    def _recorded(self) -> Iterator[None]:
+        """Keeps the outcome for `status` and `doctor`."""
+        try:
+            yield
+        except PalaceError as error:
+            if self._known.name:
+                with remembering(self._layout, self._location.name) as known:
+                    known.tried, known.error = time.time(), str(error)
+            raise
+        with remembering(self._layout, self._location.name) as known:
+            known.tried = known.exchanged = time.time()
+            known.error = None
+
+
+def _past(places: Iterable[Place], reached: dict[str, int]) -> set[Place]:
+    return {place for place in places if place[1] > reached.get(place[0], 0)}
+
+
+# Naming, saving and using remotes. `Palace` loads this module when one is first needed.
+
+
+class Asked(NamedTuple):
+    """A remote, and what the caller said of its wings. Saying nothing keeps its limit."""
+
+    location: Location
+    wings: Sequence[str]
+    all_wings: bool
+
+    def laid_over(self, known: Known) -> Known:
+        if self.wings or self.all_wings:
+            known.wings, known.is_unlimited = list(self.wings) or None, self.all_wings
+        return known
+
+
+class Remotes:
+    """A limit is read and changed under the lock of exchanges, so none runs under an old one."""
+
+    def __init__(self, setup: Setup) -> None:
+        self._setup = setup
+        self._layout = setup.layout
+
+    def asked(
+        self, remote: str | os.PathLike[str], wings: Sequence[str], *, all_wings: bool
+    ) -> Asked:
+        if wings and all_wings:
+            raise UsageError("name some wings or ask for all, and not both")
+        saved = saved_remotes(self._layout).get(remote) if isinstance(remote, str) else None
+        location = Location.of(saved.location if saved else remote)
+        if location.is_folder and Path(location.name).is_relative_to(self._layout.root):
+            raise UsageError(f"{location.name} is inside the palace; a remote lies outside it")
+        return Asked(location, wings, all_wings)
+
+    def preview(self, asked: Asked, real: Parts | None, progress: Progress) -> Exchange:
+        known = self._known(asked)
+        if real:
+            real.freshen()
+        with scratch_copy(self._setup, real) as ledger:
+            copy = Parts(self._setup._replace(layout=ledger.layout, notify=lambda _: None), ledger)
+            return Replicating(copy, asked.location, known, progress).preview()
+
+    def apply(
+        self,
+        asked: Asked,
+        parts: Parts,
+        purging: Purging,
+        progress: Progress,
+        *,
+        plan: str | None,
+        may_start: bool,
+    ) -> Exchange:
+        drain(parts.ledger)
+        with file_lock(self._layout, "replicate"):
+            replicating = Replicating(parts, asked.location, self._known(asked), progress)
+            return replicating.apply(purging, plan, may_start=may_start)
+
+    def add(self, ledger: Ledger, name: str, asked: Asked, minutes: float) -> Remote:
+        place = asked.location
+        if not re.fullmatch(r"\w[\w-]{0,39}", name):
+            raise UsageError("a remote's name is up to 40 letters, digits, hyphens and underscores")
+        if (other := saved_remotes(self._layout).get(name)) and other.location != place.name:
+            raise UsageError(f"{name!r} is {other.location}; remove that remote first")
+        if place.is_folder:
+            place.open("").close()
+        with file_lock(self._layout, "replicate"), remembering(self._layout, place.name) as known:
+            known.name, known.minutes, known.tried = name, minutes, 0
+            asked.laid_over(known)
+        if place.secrets:
+            self._setup.notify("The password was not saved; put it in ~/.pgpass or PGPASSWORD.")
+        return known.told(ledger.reaches())
+
+    def remove(self, name: str) -> None:
+        with remembering(self._layout, saved_as(self._layout, name).location) as known:
+            known.name = known.error = None
+
+    def saved(self, ledger: Ledger) -> list[Remote]:
+        return remotes_of(ledger)
+
+    def due(self) -> list[str]:
+        """By location, since a name that is removed meanwhile would be taken for a folder's."""
+        return [one.location for one in saved_remotes(self._layout).values() if one.is_due]
+
+    def _known(self, asked: Asked) -> Known:
+        name = asked.location.name
+        return asked.laid_over(known_remotes(self._layout).get(name) or Known(location=name))

@@ -1,0 +1,714 @@
+"""What Palace and KnowledgeGraph return. Each field is also a key of the matching JSON."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from msgspec import Struct, field
+
+# How long work tells its caller where it is.
+
+Progress = Callable[[str, int, int], None]
+"""Called with the name of a stage, how much of it is done, and how much there is in all."""
+
+
+def unreported(stage: str, done: int, total: int) -> None:
+    """The Progress of a caller who does not ask."""
+
+
+# A fact as readers get it. Importing this loads nothing heavy.
+
+
+class Record(Struct, frozen=True):
+    """A result whose fields can be read as keys too: `fact.subject` is `fact["subject"]`."""
+
+    def keys(self) -> tuple[str, ...]:
+        return self.__struct_fields__
+
+    def get(self, key: str, default: Any = None) -> Any:
+        return getattr(self, key) if key in self else default
+
+    def __contains__(self, key: object) -> bool:
+        return key in self.__struct_fields__
+
+    def __getitem__(self, key: str) -> Any:
+        if key not in self:
+            raise KeyError(key)
+        return getattr(self, key)
+
+
+class Fact(Record, frozen=True, kw_only=True):
+    """A triple, with one period in which it was true."""
+
+    subject: str
+    predicate: str
+    object: str
+    valid_from: str | None
+    """An ISO 8601 date or time. None when the start is not known."""
+    valid_to: str | None
+    """A date includes that day, and a time excludes its instant. None while no end is known."""
+    current: bool
+    """Whether it holds now, whatever time was asked about."""
+    confidence: float
+    direction: str | None = None
+    """`outgoing` when the entity that was asked about is the subject, else `incoming`."""
+    source: str | None
+    """A drawer's id. For a derived fact it may also be a manifest's path, or `git`."""
+    derived: bool
+    model_written: bool = False
+    """True for what a language model proposed, which nobody has confirmed."""
+    wing: str | None
+    id: str
+
+    def __str__(self) -> str:
+        return f"{self.subject} {self.predicate} {self.object}"
+
+
+# What Palace returns. Each field is also a key of the matching command's JSON.
+
+
+class MessageRef(Struct, frozen=True):
+    """A message that a drawer's text comes from. `id` is the source's own."""
+
+    id: str | None
+    role: str
+    speaker: str | None
+    time: str
+
+
+class Command(Struct, frozen=True):
+    command: str
+    passed: bool
+
+
+class Work(Struct, frozen=True, kw_only=True):
+    """What an observation records of one turn."""
+
+    request: str
+    files_changed: list[str]
+    files_read: list[str]
+    commands: list[Command]
+    looked_up: list[str]
+    open_steps: list[str] | None
+    """What was left of the agent's plan. None when the turn did not touch it."""
+    conclusion: str
+
+
+class Drawer(Struct, frozen=True, kw_only=True):
+    """A verbatim unit of memory."""
+
+    id: str
+    short_id: str
+    """A prefix of `id` that no other drawer has."""
+    text: str
+    wing: str
+    room: str
+    hall: str | None
+    kind: str
+    time: str
+    """When it was said or written, in ISO 8601 with a zone."""
+    source: str | None
+    line: int | None = None
+    end_line: int | None = None
+    session: str | None
+    tokens: int
+    messages: list[MessageRef]
+    title: str | None = None
+    label: str | None = None
+    """An observation's type, or what kind of statement a quote is."""
+    work: Work | None = None
+    cites: str | None = None
+    """The drawer that a quote comes from."""
+    model_written: bool = False
+    """True for a language model's summary, which is nobody's own words."""
+    pinned: bool = False
+    live: bool
+    """False once a newer version of its source has replaced it."""
+
+
+class Hit(Drawer, frozen=True, kw_only=True):
+    score: float
+    """Orders the hits of one search, and means nothing between searches."""
+    signals: dict[str, float]
+    """What each signal adds to the score."""
+    similarity: float | None
+    """The cosine to the query, or None when it has no vector yet."""
+    matches: list[tuple[int, int]]
+    """The start and end, in `text`, of each word that matches the query."""
+
+
+class Hits(list[Hit]):
+    """A search's hits, best first."""
+
+    def __init__(
+        self,
+        hits: Iterable[Hit] = (),
+        notices: Iterable[str] = (),
+        elsewhere: dict[str, int] | None = None,
+        facts: Iterable["Fact"] = (),
+    ) -> None:
+        super().__init__(hits)
+        self.notices = list(notices)
+        """Why the hits may be incomplete, such as vectors that lag."""
+        self.elsewhere = elsewhere or {}
+        """When a search in some wings finds little: the other wings that have matches."""
+        self.facts = list(facts)
+        """The current facts about entities that the query names."""
+
+
+class Saved(Struct, frozen=True, kw_only=True):
+    id: str | None
+    """None when the whole note was private, so that nothing was saved."""
+    wing: str
+    room: str | None
+    new: bool
+    """False when the same words were already there."""
+    removed: dict[str, int]
+    """What the privacy filter took out, by kind."""
+
+
+class Skip(Struct, frozen=True):
+    path: str
+    reason: str
+    failed: bool = False
+    """True when it should have been mined and could not be."""
+
+
+class MineReport(Struct, kw_only=True):
+    """`filed` and `unchanged` count files in a project, and conversations among chats."""
+
+    mode: str
+    dry_run: bool = False
+    operation: str | None = None
+    filed: int = 0
+    unchanged: int = 0
+    chunks: int = 0
+    messages: int = 0
+    events: int = 0
+    wings: dict[str, int] = field(default_factory=dict)
+    skipped: list[Skip] = field(default_factory=list)
+    ignored: dict[str, int] = field(default_factory=dict)
+    """Parts of readable chats that could not be used, by reason."""
+    removed: dict[str, int] = field(default_factory=dict)
+    notices: list[str] = field(default_factory=list)
+
+
+class Remote(Struct, frozen=True, kw_only=True):
+    """A saved remote, as it stood at the last exchange."""
+
+    name: str
+    location: str
+    wings: list[str] | None
+    """Those that it is limited to."""
+    minutes: float
+    to_send: int
+    """Events that this palace has and it lacks."""
+    to_receive: int
+    last_exchange: str | None
+    error: str | None
+    """Why the last attempt failed."""
+
+
+class Status(Struct, frozen=True, kw_only=True):
+    palace: str
+    events: int
+    drawers: int
+    wings: dict[str, int]
+    lag: dict[str, int]
+    """For each projection, the events that it has yet to take in."""
+    embedder: str
+    remotes: list[Remote] = []
+
+
+class Verification(Struct, frozen=True, kw_only=True):
+    ok: bool
+    digest: str | None
+    """None, like `events`, when the ledger is damaged."""
+    events: int | None
+    problems: list[str]
+
+
+class LogEntry(Struct, frozen=True, kw_only=True):
+    operation: str
+    action: str
+    time: str
+    origin: str
+    summary: str
+    about: str | None
+    """The fact, the drawer's id or the wing. None if any wing is confidential."""
+    events: int
+    first_event: int
+    last_event: int
+
+
+class WorkerStatus(Struct, frozen=True, kw_only=True):
+    running: bool
+    pid: int | None = None
+    port: int | None = None
+    version: str | None = None
+
+
+# What backups, restores, recoveries, exports and upkeep return.
+
+
+class Backup(Struct, frozen=True, kw_only=True):
+    """A backup that has been read and verified."""
+
+    path: str
+    size: int
+    """In bytes."""
+    created: str
+    events: int
+    settings: list[str]
+    """The files of the settings folder that it holds."""
+    vectors: bool
+
+
+class Restored(Struct, frozen=True, kw_only=True):
+    backup: Backup
+    palace: str
+    dry_run: bool
+    events: int
+    """How many of the backup's events are taken."""
+    last_recorded: str | None
+    """When the last of them was recorded."""
+    types: dict[str, int]
+    digest: str | None
+    """None in a dry run."""
+    settings_written: list[str]
+    settings_skipped: dict[str, str]
+    """The reason, by file."""
+
+
+class Loss(Struct, frozen=True, kw_only=True):
+    """A run of events, by their numbers in the damaged ledger, that could not be recovered."""
+
+    first: int
+    last: int
+    after: str | None
+    """When the nearest recovered event before them was recorded."""
+    before: str | None
+    types: dict[str, int]
+    """Of those whose headers can still be read."""
+
+
+class Recovered(Struct, frozen=True, kw_only=True):
+    palace: str
+    backup: str | None
+    unusable_backups: list[str]
+    """Why each newer backup was passed over."""
+    from_backup: int
+    from_ledger: int
+    """Events that only the damaged ledger held."""
+    reappended: int
+    """Those of them that follow a loss, and so have a new origin."""
+    spooled: int
+    lost: list[Loss]
+    end_is_known: bool
+    """False when the ledger's record of its last events is gone, so later ones may be lost too."""
+    digest: str
+
+
+class Maintenance(Struct, frozen=True, kw_only=True):
+    problems: list[str]
+    """What is wrong with the ledger. With any, nothing was changed."""
+    checkpointed: bool
+    """False when a reader kept the write-ahead log from being emptied."""
+    vacuumed: bool
+    bytes_before: int
+    bytes_after: int
+    """Of the ledger and the views."""
+
+
+class Exported(Struct, frozen=True, kw_only=True):
+    path: str
+    format: str
+    count: int
+    """Events, or in Markdown drawers."""
+
+
+class EventsImported(Struct, frozen=True, kw_only=True):
+    new: int
+    known: int
+    erased: int
+    """Payloads that this palace held, and that an arriving purge erased."""
+    unknown_types: dict[str, int]
+    """New events from a later release. They are kept and passed over."""
+
+
+# What Palace returns about changes and their history. The fields are also keys of the JSON.
+
+
+class Revision(Struct, frozen=True):
+    before: Drawer
+    after: Drawer
+
+
+class Changes(Struct, frozen=True, kw_only=True):
+    """How a palace differs between two moments."""
+
+    added: list[Drawer] = []
+    retired: list[Drawer] = []
+    edited: list[Revision] = []
+    moved: list[Revision] = []
+    """To another wing, room, hall or path."""
+    rooms: dict[str, tuple[int, int]] = {}
+    """For each `wing/room` whose size differs, its drawers before and after."""
+    closets: list[str] = []
+    """The rooms whose closets are made of other drawers."""
+    wake_up_gained: list[str] = []
+    wake_up_lost: list[str] = []
+    facts_gained: list[str] = []
+    facts_lost: list[str] = []
+
+
+class Plan(Struct, frozen=True, kw_only=True):
+    """What an operation did, or would do."""
+
+    plan: str
+    """A hash of the events. Applying can be made to refuse when it is no longer the same."""
+    applied: bool
+    operation: str | None
+    events: int
+    changes: Changes
+    notices: list[str]
+    """What was left alone, and why."""
+
+
+class Version(Struct, frozen=True, kw_only=True):
+    drawer: Drawer
+    time: str
+    """When the palace was told."""
+    action: str
+    operation: str
+    event: int
+    retired_by: str | None
+    """The action that ended it."""
+
+
+class Purged(Struct, frozen=True, kw_only=True):
+    applied: bool
+    drawers: list[Drawer]
+    """Those that lose text, each as it last was."""
+    events: int
+    notices: list[str]
+
+
+class Watch(Struct, frozen=True, kw_only=True):
+    path: str
+    mode: str
+    minutes: float
+    wing: str | None
+
+
+# What KnowledgeGraph returns. Every field can be read as an attribute or as a key.
+
+__all__ = ["Fact", "FactChange", "FactStats", "Overview"]
+
+
+class FactChange(Record, frozen=True, kw_only=True):
+    id: str
+    """That of `fact`."""
+    fact: Fact
+    """The period that was added or ended, as it now stands."""
+    superseded: Fact | None
+    """The period that `supersede` ended."""
+    changed: bool
+    """False when the graph already said so, and nothing was appended."""
+    warnings: list[str]
+    removed: dict[str, int]
+    """What the privacy filter took out, by kind."""
+
+
+class Overview(Record, frozen=True, kw_only=True):
+    """A part of the graph that is small enough to draw."""
+
+    facts: list[Fact] = field(default_factory=list)
+    """Past, current and future ones, by their starts."""
+    holding: list[str] = field(default_factory=list)
+    """The ids of those that held at the time asked about."""
+    moments: dict[int, str] = field(default_factory=dict)
+    """Up to 200 events that changed the graph, each with the time when it was recorded."""
+    more: bool = False
+    """True when facts were left out."""
+
+
+class FactStats(Record, frozen=True, kw_only=True):
+    entities: int = 0
+    triples: int = 0
+    """Periods of facts: current ones, expired ones, and those that have yet to begin."""
+    current_facts: int = 0
+    expired_facts: int = 0
+    derived_facts: int = 0
+    relationship_types: list[str] = field(default_factory=list)
+
+
+# What Palace returns about its own state. The fields are also keys of the JSON.
+
+
+class News(Struct, frozen=True, kw_only=True):
+    """What was said, done and saved after an event."""
+
+    event: int
+    """The event that this reaches. Ask again from there."""
+    drawers: list[Drawer]
+    """New or changed ones, the newest first. Files and quotes are left out."""
+    retired: list[str]
+    whole: bool
+    """True when these are simply the newest drawers, and replace all that was told before."""
+
+
+class Fault(Struct, frozen=True, kw_only=True):
+    time: str
+    host: str
+    event: str
+    cause: str
+
+
+# What an import from another tool returns. Each field is also a key of the command's JSON.
+
+
+class ImportReport(Struct, kw_only=True):
+    tool: str
+    files: list[str]
+    """The files that were read, the main database first."""
+    dry_run: bool = False
+    operation: str | None = None
+    imported: dict[str, int] = field(default_factory=dict)
+    """What is new or changed, by kind of drawer, and as `triple`, `tunnel` and `identity`."""
+    unchanged: int = 0
+    events: int = 0
+    wings: dict[str, int] = field(default_factory=dict)
+    """How many of the store's drawers each wing has, unchanged ones included."""
+    skipped: dict[str, int] = field(default_factory=dict)
+    """What was left behind, by reason."""
+    failed: dict[str, str] = field(default_factory=dict)
+    """The side files that could not be read, each with the cause."""
+    removed: dict[str, int] = field(default_factory=dict)
+    """What the privacy filter took out, by kind."""
+    notices: list[str] = field(default_factory=list)
+
+
+# What Palace returns about remotes. The fields are also keys of the JSON.
+
+
+class Exchange(Struct, frozen=True, kw_only=True):
+    """What replicating with one remote did, or would do."""
+
+    remote: str
+    """Its folder, or its URL without the password."""
+    wings: list[str] | None
+    """Those that it is limited to."""
+    plan: str
+    """A hash of what travels. Applying can be made to refuse when it is no longer the same."""
+    applied: bool
+    received: int
+    sent: int
+    withheld: int
+    """Those of the sent events whose payloads stay here."""
+    payloads_received: int
+    """Of events that had come without them."""
+    payloads_sent: int
+    erased: int
+    """Payloads here that an arriving purge erases."""
+    wings_sent: dict[str, int] | None
+    """How many payloads of each wing leave. Like `changes`, it is only part of a preview."""
+    changes: Changes | None
+    notices: list[str]
+
+
+# What Palace returns about sessions and their capture. The fields are also keys of the JSON.
+
+
+class Session(Struct, frozen=True, kw_only=True):
+    """A conversation, summarised in its own words unless it is `model_written`."""
+
+    session: str
+    wing: str
+    started: str
+    last: str
+    drawers: int
+    request: str
+    investigated: list[str]
+    learned: list[str]
+    completed: list[str]
+    next_steps: list[str]
+    model_written: bool = False
+    title: str | None = None
+    summary: str | None = None
+    """The id of the drawer that holds the model's summary."""
+
+
+class SummaryReport(Struct, kw_only=True):
+    """Each list and key names sessions."""
+
+    written: dict[str, str] = field(default_factory=dict)
+    """With the id of the summary's drawer."""
+    due: list[str] = field(default_factory=list)
+    """Still without a summary of all that they hold."""
+    skipped: dict[str, str] = field(default_factory=dict)
+    failed: dict[str, str] = field(default_factory=dict)
+    stopped: str | None = None
+    """Why the model was not asked again: the daily cap, or a server that wants a rest."""
+    tokens: int = 0
+
+
+class FeedStatus(Struct, frozen=True, kw_only=True):
+    name: str
+    service: str
+    types: list[str]
+    wings: list[str]
+    posted: int
+    """By this call."""
+    waiting: int
+    """Turns that are under way, or have yet to be posted."""
+    last_posted: str | None
+    error: str | None
+
+
+class Timeline(Struct, frozen=True, kw_only=True):
+    anchor: str | None
+    """The id of the drawer that it is around. None when a query found nothing."""
+    drawers: list[Drawer]
+    """The earliest first."""
+
+
+class Queue(Struct, frozen=True, kw_only=True):
+    spooled: int
+    """Events that hooks could not append at once."""
+    damaged: int
+    """Spooled files that cannot be read, and were set aside."""
+    transcripts: int
+    """Sessions whose transcripts have changed since their last checkpoint."""
+    paused: bool
+
+
+class Health(Struct, frozen=True, kw_only=True):
+    status: Status
+    queue: Queue
+    last_captures: dict[str, str]
+    """For each host, when one of its hooks last recorded something."""
+    last_backup: str | None
+    """When the newest automatic backup was taken."""
+    faults: list[Fault]
+    """What failed in the background during the last week, the latest first."""
+    activity: dict[str, int]
+    """The events recorded on each of the last 30 local days."""
+
+
+# What setting up and splitting return. Each field is also a key of the command's JSON.
+
+
+class Proposal(Struct, frozen=True, kw_only=True):
+    """A wing for wing_config.json."""
+
+    wing: str
+    type: str
+    """Either "person" or "project"."""
+    keywords: list[str] = field(default_factory=list)
+    evidence: str = ""
+    """Where it was found, such as "git author"."""
+
+
+class SplitPiece(Struct, frozen=True, kw_only=True):
+    source: str
+    path: str
+    messages: int | None
+    """None when the piece cannot be mined as it is."""
+    new: bool
+    """False when a file with these very bytes is there already."""
+
+
+class SplitReport(Struct, kw_only=True):
+    dry_run: bool
+    pieces: list[SplitPiece] = field(default_factory=list)
+    skipped: list[Skip] = field(default_factory=list)
+
+
+# What Palace returns about its shape and its layers. The fields are also keys of the JSON.
+
+
+class Room(Struct, frozen=True, kw_only=True):
+    wing: str
+    room: str
+    drawers: int
+    halls: dict[str, int]
+    latest: str | None
+    """The time of its newest drawer."""
+
+
+class Tunnel(Struct, frozen=True, kw_only=True):
+    ends: list[Room]
+    id: str | None = None
+    """None for the automatic tunnel between rooms of one name."""
+    label: str | None = None
+
+
+class Step(Struct, frozen=True, kw_only=True):
+    """A room that `traverse` reached."""
+
+    room: str
+    wings: list[str]
+    halls: list[str]
+    count: int
+    hop: int
+    connected_via: list[str]
+    """The wings, or the labels of the tunnels, that lead to it."""
+
+
+class GraphStats(Struct, frozen=True, kw_only=True):
+    total_rooms: int
+    tunnel_rooms: int
+    total_edges: int
+    rooms_per_wing: dict[str, int]
+    top_tunnels: list[Tunnel]
+
+
+class Cited(Struct, frozen=True, kw_only=True):
+    """A whole statement, and the id to cite for it."""
+
+    text: str
+    id: str
+    kind: str
+    wing: str | None = None
+    date: str | None = None
+    weight: float = 0.0
+
+
+class Closet(Struct, frozen=True, kw_only=True):
+    """An extractive summary of a room, a source or a session."""
+
+    name: str
+    drawers: int
+    first: str
+    last: str
+    topics: list[str]
+    entities: list[str]
+    sentences: list[Cited]
+    drawer_ids: list[str]
+    """Of the drawers that are most typical of it."""
+
+
+class Context(Struct, frozen=True, kw_only=True):
+    """Text for an assistant to read, within a budget."""
+
+    text: str
+    tokens: int
+    ids: list[str]
+    """What the text cites."""
+    omitted: int
+    """How many more statements or drawers were considered, and did not fit."""
+
+
+class Compressed(Struct, frozen=True, kw_only=True):
+    text: str
+    tokens: int
+    plain_tokens: int
+    """What the same statements cost written out."""
+
+
+class Agent(Struct, frozen=True, kw_only=True):
+    name: str
+    wing: str
+    description: str | None
+    entries: int
+    last_entry: str | None

@@ -1,0 +1,1 @@
+"""The use cases that features share, and the worker's client."""

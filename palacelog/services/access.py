@@ -1,0 +1,185 @@
+"""Reading what a palace holds, within what the caller may see."""
+
+from collections.abc import Callable, Sequence
+
+from sqlalchemy import Connection
+
+from palacelog.errors import NotFoundError
+from palacelog.ledger.events import ArchiveSet, WingRenamed
+from palacelog.projections import runner
+from palacelog.projections.declarations import declared
+from palacelog.projections.drawers import queries as drawer_queries
+from palacelog.projections.drawers.history import Span, matching, news
+from palacelog.projections.drawers.overrides import Wings
+from palacelog.projections.drawers.queries import full_id
+from palacelog.projections.graph.queries import with_id
+from palacelog.projections.scope import Scope
+from palacelog.projections.vectors import projector as vectors
+from palacelog.results import Drawer, Fact, News, Status
+from palacelog.services.remote_state import remotes_of
+from palacelog.services.requests import Filters, Selection, local_now
+from palacelog.services.runtime import Parts
+from palacelog.text.dates import parse_instant
+from palacelog.text.labels import count_tokens
+from palacelog.text.names import GENERAL, name_key
+
+# Looking at what a palace holds.
+
+
+class Reading:
+    def __init__(self, parts: Parts, own_wing: Callable[[], str]) -> None:
+        self._own_wing = own_wing
+        self._parts = parts
+
+    def drawer(self, id: str) -> Drawer:
+        """A wake-up cites triples too, so a triple's id gives it in the form of a drawer."""
+        try:
+            return self.by_ids([id])[0]
+        except NotFoundError:
+            facts = self._parts.views.read(
+                lambda views: self.visible(
+                    views, with_id(views, id.strip().lower(), local_now()), Filters()
+                )
+            )
+            if len(facts) != 1:
+                raise
+            return _as_drawer(facts[0])
+
+    def by_ids(self, ids: Sequence[str]) -> list[Drawer]:
+        def read(views: Connection) -> list[Drawer]:
+            drawers = [drawer_queries.by_id(views, id) for id in ids]
+            self._refuse(views, [name_key(drawer.wing) for drawer in drawers], Filters())
+            return drawers
+
+        return self._parts.read(read)
+
+    def drawers(self, filters: Filters) -> list[Drawer]:
+        return self._parts.read(
+            lambda views: drawer_queries.in_scope(views, self.scope(views, filters))
+        )
+
+    def counts(self, kind: str, filters: Filters) -> dict[str, int]:
+        return self._parts.read(
+            lambda views: drawer_queries.counts(views, kind, self.scope(views, filters))
+        )
+
+    def wing_sizes(self) -> dict[str, int]:
+        """By key, with the confidential wings. They are for checks, and not to be shown."""
+        sizes = self._parts.read(lambda views: drawer_queries.counts(views, "wing", Scope()))
+        return {name_key(name): size for name, size in sizes.items()}
+
+    def news(self, wings: tuple[str, ...], after: int | None, limit: int) -> News:
+        def read(views: Connection) -> News:
+            scope = self.scope(views, Filters(wing=wings), may_be_empty=True)
+            return news(views, scope, after, limit)
+
+        return self._parts.read(read)
+
+    def status(self) -> Status:
+        parts = self._parts
+        wings = self.counts("wing", Filters())
+        positions = dict.fromkeys(runner.versions(), parts.views.position())
+        positions[vectors.NAME] = parts.index.position()
+        head = parts.ledger.head()
+        return Status(
+            palace=str(parts.setup.layout.root),
+            events=head,
+            drawers=sum(wings.values()),
+            wings=wings,
+            lag={name: head - position for name, position in positions.items()},
+            embedder=parts.setup.model.name,
+            remotes=remotes_of(parts.ledger),
+        )
+
+    def scope(
+        self,
+        views: Connection,
+        filters: Filters,
+        *,
+        may_be_empty: bool = False,
+        is_current: bool = False,
+    ) -> Scope:
+        """Raises NotFoundError for a wing or room that does not exist.
+
+        With `is_current`, archived wings are left out unless wings are named.
+        """
+        known_at = filters.known_at
+        if known_at is not None and not isinstance(known_at, int):
+            known_at = self._parts.ledger.number_at(known_at)
+        wings = tuple(map(wings_of(views, known_at).current, filters.wing)) if filters.wing else ()
+        ever = Scope(known_at=known_at, without=self._refuse(views, wings, filters))
+        for name, key in zip(filters.wing, () if may_be_empty else wings, strict=False):
+            drawer_queries.known_key(views, "wing", name if name_key(name) == key else key, ever)
+        if is_current and not wings and (archived := declared(views, ArchiveSet, known_at)):
+            current = wings_of(views, known_at).current
+            ever = ever._replace(without=(*ever.without, *(current(one.wing) for one in archived)))
+        in_wings = ever._replace(wings=wings)
+        return in_wings._replace(
+            room=filters.room and drawer_queries.known_key(views, "room", filters.room, in_wings),
+            hall=filters.hall,
+            kinds=filters.type,
+            file=filters.file,
+            since=filters.since.timestamp() if filters.since else None,
+            before=filters.before.timestamp() if filters.before else None,
+        )
+
+    def visible(self, views: Connection, facts: list[Fact], filters: Filters) -> list[Fact]:
+        """Without the facts of confidential wings."""
+        if not (hidden := self._refuse(views, (), filters)):
+            return facts
+        current = wings_of(views).current
+        return [fact for fact in facts if not (fact.wing and current(fact.wing) in hidden)]
+
+    def _refuse(self, views: Connection, wings: Sequence[str], filters: Filters) -> tuple[str, ...]:
+        """Raise if one of these wings is confidential. Returns all that the caller may not see."""
+        if not (marked := self._parts.setup.settings.confidential_wings):
+            return ()
+        current = wings_of(views).current
+        hidden = set(map(current, marked)) - {current(filters.inside or self._own_wing())}
+        for wing in hidden.intersection(map(current, wings)):
+            raise NotFoundError(
+                f"the wing {wing!r} is confidential, and is read only inside its project"
+            )
+        return tuple(sorted(hidden))
+
+
+def wings_of(views: Connection, known_at: int | None = None) -> Wings:
+    return Wings(declared(views, WingRenamed, known_at))
+
+
+def _as_drawer(fact: Fact) -> Drawer:
+    period = (("from", fact.valid_from), ("to", fact.valid_to))
+    text = " ".join([str(fact), *(f"{word} {time}" for word, time in period if time)])
+    return Drawer(
+        id=fact.id,
+        short_id=fact.id[:8],
+        text=text,
+        wing=fact.wing or GENERAL,
+        room=GENERAL,
+        hall="hall_facts",
+        kind="fact",
+        time=parse_instant(fact.valid_from or local_now()).isoformat(),
+        source=fact.source,
+        session=None,
+        tokens=count_tokens(text),
+        messages=[],
+        live=True,
+    )
+
+
+# Choosing drawers by id, source, session or wing.
+
+
+def selected(
+    views: Connection, reading: Reading, selection: Selection, *, with_the_past: bool = False
+) -> list[Span]:
+    """Each drawer that meets every condition, as it last was."""
+    filters = Filters.checked(selection.wing)
+    scope = reading.scope(views, filters, may_be_empty=with_the_past)
+    ids = [full_id(views, id) for id in selection.ids]
+    found = matching(views, scope, ids, selection.source, selection.session)
+    latest = {span.id: span for span in sorted(found, key=lambda span: span.retired is None)}
+    spans = [span for span in latest.values() if with_the_past or span.retired is None]
+    if not spans:
+        raise NotFoundError("no drawer is selected; `palacelog drawers` lists sources and sessions")
+    return spans

@@ -1,0 +1,118 @@
+"""The shape of a palace, and its layers."""
+
+from datetime import datetime
+from functools import partial
+
+from msgspec.structs import replace
+from sqlalchemy import Connection
+
+from palacelog.ledger.events import IdentitySet, TunnelMade
+from palacelog.projections.declarations import declared
+from palacelog.projections.drawers.queries import census, diaries, diary_of
+from palacelog.projections.scope import Scope
+from palacelog.recall import layers
+from palacelog.recall.closets import closet
+from palacelog.recall.layers import key_facts
+from palacelog.recall.tunnels import RoomGraph
+from palacelog.results import Agent, Closet, Compressed, Context, Drawer, Room, Tunnel
+from palacelog.services.access import Reading, wings_of
+from palacelog.services.requests import Filters
+from palacelog.services.runtime import Parts
+from palacelog.text.labels import count_tokens
+from palacelog.text.names import name_key
+from palacelog.wing_config import load_wing_config
+
+_TOKENS_A_CANDIDATE = 4
+_MOST_CANDIDATES = 400
+
+
+class Browsing:
+    def __init__(self, parts: Parts, reading: Reading) -> None:
+        self._read = parts.read
+        self._scope = reading.scope
+
+    def tree(self, filters: Filters) -> list[Room]:
+        return self._read(lambda views: census(views, self._scope(views, filters)))
+
+    def room_graph(self) -> RoomGraph:
+        return self._read(self._room_graph)
+
+    def tunnels(self, filters: Filters) -> list[Tunnel]:
+        return self._read(
+            lambda views: self._room_graph(views).between(self._scope(views, filters).wings)
+        )
+
+    def closet(self, filters: Filters, source: str | None, session: str | None) -> Closet:
+        name = "/".join(filter(None, [*filters.wing, filters.room, source, session]))
+
+        def read(views: Connection) -> Closet:
+            scope = self._scope(views, filters)._replace(source=source, session=session)
+            return closet(views, scope, name)
+
+        return self._read(read)
+
+    def identity(self) -> str | None:
+        return self._read(_identity)
+
+    def wake_up(self, filters: Filters, budget: int, now: datetime, *, aaak: bool) -> Context:
+        render: layers.Render = layers.as_list if len(filters.wing) == 1 else layers.by_wing
+        if aaak:
+            render = partial(layers.as_aaak, known_names=load_wing_config().names())
+
+        def read(views: Connection) -> Context:
+            scope = self._scope(views, filters, may_be_empty=True, is_current=True)
+            return woken(views, scope, budget, now, render)
+
+        return self._read(read)
+
+    def recall(self, filters: Filters, budget: int) -> Context:
+        return self._read(
+            lambda views: layers.recall(views, self._scope(views, filters, is_current=True), budget)
+        )
+
+    def compress(self, filters: Filters, limit: int) -> Compressed:
+        lines = self._read(
+            lambda views: layers.statements(views, self._scope(views, filters), limit)
+        )
+        text = layers.as_aaak(lines, load_wing_config().names(), dated=True) if lines else ""
+        plain = "\n".join(f"[{one.id} {one.date}] {one.text}" for one in lines)
+        return Compressed(text=text, tokens=count_tokens(text), plain_tokens=count_tokens(plain))
+
+    def diary(self, agent: str, last: int) -> list[Drawer]:
+        return self._read(
+            lambda views: diary_of(views, self._scope(views, Filters()), name_key(agent), last)
+        )
+
+    def agents(self, described: list[Agent]) -> list[Agent]:
+        """Those that are described, and those that keep a diary, less the confidential ones."""
+
+        def read(views: Connection) -> list[Agent]:
+            scope, current = self._scope(views, Filters()), wings_of(views).current
+            found = {name_key(a.name): a for a in described if current(a.wing) not in scope.without}
+            for name, wing, entries, latest in diaries(views, scope):
+                plain = Agent(name=name, wing=wing, description=None, entries=0, last_entry=None)
+                agent = found.get(name_key(name), plain)
+                found[name_key(name)] = replace(agent, entries=entries, last_entry=latest)
+            return list(found.values())
+
+        return self._read(read)
+
+    def _room_graph(self, views: Connection) -> RoomGraph:
+        scope, current = self._scope(views, Filters()), wings_of(views).current
+        made = [
+            one
+            for one in declared(views, TunnelMade)
+            if {current(one.wing), current(one.other_wing)}.isdisjoint(scope.without)
+        ]
+        return RoomGraph(census(views, scope), made, current)
+
+
+def woken(
+    views: Connection, scope: Scope, budget: int, now: datetime, render: layers.Render
+) -> Context:
+    facts = key_facts(views, scope, now, min(budget // _TOKENS_A_CANDIDATE, _MOST_CANDIDATES))
+    return layers.wake_up(_identity(views, scope.known_at), facts, budget, render)
+
+
+def _identity(views: Connection, known_at: int | None = None) -> str | None:
+    return next((one.text for one in declared(views, IdentitySet, known_at)), None)

@@ -1,0 +1,153 @@
+"""Going back: undo, a drawer's versions, and the difference between two times."""
+
+from collections.abc import Collection, Iterator, Sequence
+from datetime import datetime
+
+from msgspec.structs import replace
+from sqlalchemy import Connection
+
+from palacelog.errors import UsageError
+from palacelog.ledger.events import ChunkMined, EditMade, Event, FileMined
+from palacelog.ledger.store import Ledger
+from palacelog.ledger.undo import operation_id, reversal
+from palacelog.projections.drawers.history import Span, lineage, with_any
+from palacelog.projections.drawers.queries import by_rows, full_id
+from palacelog.recall.diff import changes, moment
+from palacelog.results import Changes, Drawer, Plan, Version
+from palacelog.services.access import Reading
+from palacelog.services.preview import carry_out
+from palacelog.services.requests import Filters, local_now
+from palacelog.services.runtime import Parts
+from palacelog.text.labels import count_tokens, counted
+
+# A drawer's versions, with those from other machines that were overtaken before they arrived.
+
+
+def history(views: Connection, ledger: Ledger, spans: Sequence[Span]) -> list[Version]:
+    drawers = by_rows(views, [span.row for span in spans])
+    events = ledger.numbered([n for span in spans for n in (span.born, span.retired) if n])
+    versions = [
+        _version(
+            drawers[span.row],
+            events[span.born],
+            events[span.retired].header.action if span.retired else None,
+        )
+        for span in spans
+    ]
+    # An event that arrives after a later one of its key never makes a row.
+    winners = {one.drawer.id: one for one in versions}
+    overtaken = [one for id in winners for one in _edits(ledger, id, versions)]
+    if spans and spans[0].bundle.startswith(FileMined.key_of("")):
+        known = {span.id for span in with_any(views, bundle=[spans[0].bundle])}
+        overtaken += _chunks(ledger, spans[0].bundle, winners, known)
+    for winner, loser in overtaken:
+        versions.insert(versions.index(winner), loser)
+    return versions
+
+
+def _edits(ledger: Ledger, id: str, versions: list[Version]) -> Iterator[tuple[Version, Version]]:
+    """Each overtaken edit, the earliest first, after the version that it goes before."""
+    shown = [one for one in versions if one.drawer.id == id]
+    for event in reversed(ledger.versions(EditMade.key_of(id))):
+        edit = event.payload
+        if isinstance(edit, EditMade) and all(one.drawer.text != edit.text for one in shown):
+            yield shown[-1], _version(_saying(shown[-1].drawer, edit.text), event, "edit")
+
+
+def _chunks(
+    ledger: Ledger, file: str, winners: dict[str, Version], known: set[str]
+) -> Iterator[tuple[Version, Version]]:
+    """Likewise, what overtaken versions of a file had in the place of these drawers."""
+    events = ledger.versions(file)[::-1]
+    for rank, event in enumerate(events):
+        ahead = next((one for one in events[rank + 1 :] if one.number < event.number), None)
+        lost, won = event.payload, ahead and ahead.payload
+        if not (ahead and isinstance(lost, FileMined) and isinstance(won, FileMined)):
+            continue
+        at = {gap: winners[id] for id, gap in _gaps(won, lost).items() if id in winners}
+        gaps = _gaps(lost, won)
+        for id, line, end_line in lost.chunks:
+            winner = at.get(gaps[id]) if id in gaps and id not in known else None
+            if winner and (chunk := ledger.live(ChunkMined, id)):
+                known.add(id)
+                drawer = replace(
+                    _saying(winner.drawer, chunk.text),
+                    id=id,
+                    short_id=id,
+                    time=event.header.happened_at,
+                    line=line,
+                    end_line=end_line,
+                )
+                yield winner, _version(drawer, event, ahead.header.action)
+
+
+def _gaps(file: FileMined, other: FileMined) -> dict[str, int]:
+    """For each chunk that the other version lacks, how many shared chunks come before it."""
+    shared, gaps = {id for id, _, _ in other.chunks}, dict[str, int]()
+    for position, (id, _, _) in enumerate(file.chunks):
+        if id not in shared:
+            gaps[id] = position - len(gaps)
+    return gaps
+
+
+def _saying(drawer: Drawer, text: str) -> Drawer:
+    return replace(drawer, text=text, tokens=count_tokens(text), live=False)
+
+
+def _version(drawer: Drawer, event: Event, retired_by: str | None) -> Version:
+    return Version(
+        drawer=drawer,
+        time=event.header.recorded_at,
+        action=event.header.action,
+        operation=event.header.operation,
+        event=event.number,
+        retired_by=retired_by,
+    )
+
+
+# Going back: undoing an operation, a drawer's versions, and the difference between two times.
+
+
+class Revisiting:
+    def __init__(self, parts: Parts, reading: Reading) -> None:
+        self._parts = parts
+        self._ledger = parts.ledger
+        self._reading = reading
+
+    def undo(
+        self, operation: str | None, spare: Collection[str], *, apply: bool, plan: str | None
+    ) -> Plan:
+        id = operation_id(self._ledger, operation)
+        action, drafts, kept = reversal(self._ledger, id)
+        if action in spare:
+            raise UsageError(f"operation {id} is a {action}, which only `palacelog undo` reverses")
+        notices = [f"{'Undoing' if drafts else 'Nothing is left to undo of'} {action} {id}."]
+        if action == "purge":
+            notices.append("Purged text does not come back, but its source may be mined again.")
+        if kept:
+            notices.append(f"Left alone, since they were changed again: {counted(kept, 'value')}.")
+        return carry_out(self._parts, "undo", drafts, notices, apply=apply, plan=plan)
+
+    def history(self, id: str) -> list[Version]:
+        def read(views: Connection) -> list[Version]:
+            spans = [one for one in lineage(views, full_id(views, id)) if one.born != one.retired]
+            self._reading.scope(
+                views, Filters(wing=tuple(s.wing for s in spans)), may_be_empty=True
+            )
+            return history(views, self._ledger, spans)
+
+        return self._parts.read(read)
+
+    def diff(self, filters: Filters, first: int | datetime, last: int | datetime | None) -> Changes:
+        ledger, now = self._ledger, local_now()
+
+        def read(views: Connection) -> Changes:
+            scope = self._reading.scope(views, filters, may_be_empty=True)
+            ends = (first, ledger.head() if last is None else last)
+            numbers = [ledger.number_at(end) if isinstance(end, datetime) else end for end in ends]
+            if numbers[0] > numbers[1]:
+                raise UsageError("the first time is after the second")
+            one, other = (moment(views, scope._replace(known_at=n), n, now) for n in numbers)
+            return changes(views, scope, one, other)
+
+        return self._parts.read(read)

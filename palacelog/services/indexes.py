@@ -1,0 +1,106 @@
+"""Bringing projections up to date, rebuilding and checking them, and how a palace is doing."""
+
+from datetime import UTC, datetime, time, timedelta
+
+from palacelog.backup.create import last_automatic
+from palacelog.capture_log import failures, last_captures
+from palacelog.errors import PalaceError, UsageError, suggestion
+from palacelog.ledger.queries import events_by_day
+from palacelog.ledger.spool import drain
+from palacelog.ledger.store import Ledger
+from palacelog.projections import runner
+from palacelog.projections.vectors import projector as vectors
+from palacelog.results import Fault, Health, Progress, Queue, Status, Verification, unreported
+from palacelog.services.requests import local_now
+from palacelog.services.runtime import Parts
+
+# Bringing projections up to date, rebuilding them and checking them.
+
+_SLICE_SECONDS = 1.0
+
+
+class Stopped(PalaceError):
+    """The palace was closed while it worked."""
+
+
+class Upkeep:
+    def __init__(self, parts: Parts) -> None:
+        self._parts = parts
+
+    def is_behind(self) -> bool:
+        parts = self._parts
+        return min(parts.views.position(), parts.index.position()) < parts.ledger.head()
+
+    def keep_up(self) -> None:
+        """Like `wait`, but embedding begins early, since a mine may be indexing the rest."""
+        parts, stopped = self._parts, self._parts.stopping.is_set
+        while parts.views.catch_up(_SLICE_SECONDS, stopped=stopped) and not stopped():
+            parts.vectors.catch_up(stopped=stopped)
+        self.wait(unreported)
+
+    def wait(self, progress: Progress) -> None:
+        parts, stopped = self._parts, self._parts.stopping.is_set
+        drain(parts.ledger)
+        left = parts.views.catch_up(progress=progress, stopped=stopped)
+        if damage := parts.index.state().damage:
+            parts.setup.notify(f"The vector index is degraded ({damage}), and is being rebuilt.")
+        if left or parts.vectors.catch_up(progress=progress, stopped=stopped):
+            raise Stopped("stopped before every projection had caught up")
+
+    def rebuild(self, name: str | None, progress: Progress) -> None:
+        names = [*runner.versions(), vectors.NAME]
+        if name is not None and name not in names:
+            raise UsageError(
+                f"there is no projection {name!r}; there are {', '.join(names)}."
+                f"{suggestion(name, names)}"
+            )
+        if name != vectors.NAME:
+            self._parts.views.rebuild(progress)
+        if name in (None, vectors.NAME):
+            self._parts.views.catch_up(progress=progress)
+            self._parts.vectors.rebuild(progress)
+
+    def verify(self, progress: Progress) -> Verification:
+        """For a ledger that has been found sound."""
+        parts = self._parts
+        parts.views.catch_up(progress=progress)
+        digest, problems = parts.views.verify(progress)
+        problems = problems or parts.vectors.verify()
+        head = parts.ledger.head()
+        return Verification(ok=not problems, digest=digest, events=head, problems=problems)
+
+
+# How a palace is doing, gathered from its ledger and its state.
+
+_DAYS = 30
+_FAULT_DAYS, _MOST_FAULTS = 7, 20
+
+
+def health(ledger: Ledger, status: Status, queue: Queue) -> Health:
+    layout, now = ledger.layout, local_now()
+    since = (now - timedelta(_FAULT_DAYS)).timestamp()
+    recent = [one for one in reversed(failures(layout)) if one.time > since]
+    backup = last_automatic(layout)
+    return Health(
+        status=status,
+        queue=queue,
+        last_captures={host: _told(at) for host, at in sorted(last_captures(layout).items())},
+        last_backup=None if backup is None else _told(backup.stat().st_mtime),
+        faults=[
+            Fault(time=_told(one.time), host=one.host, event=one.event, cause=one.cause)
+            for one in recent[:_MOST_FAULTS]
+        ],
+        activity=_activity(ledger, now),
+    )
+
+
+def _activity(ledger: Ledger, now: datetime) -> dict[str, int]:
+    days = [now.date() - timedelta(back) for back in reversed(range(_DAYS))]
+    after = ledger.number_at(datetime.combine(days[0], time.min).astimezone())
+    with ledger.connection() as connection:
+        counts = events_by_day(connection, after)
+    return {str(day): counts.get(str(day), 0) for day in days}
+
+
+def _told(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds")

@@ -1,0 +1,211 @@
+"""The use cases that need the ledger and no projection, and so load no heavy library."""
+
+import threading
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from itertools import islice
+from pathlib import Path
+
+from palacelog.errors import LedgerError, UsageError
+from palacelog.ledger.capture_rules import pauses
+from palacelog.ledger.database import RECOVER
+from palacelog.ledger.drafts.base import DiaryDraft, NoteDraft, Statement
+from palacelog.ledger.events import (
+    EditMade,
+    EmbedderChosen,
+    Event,
+    ForgetSet,
+    IdentitySet,
+    MoveMade,
+    NoteSaved,
+    PauseSet,
+    Payload,
+    PinSet,
+    Retracted,
+    TripleStated,
+)
+from palacelog.ledger.origin import machine_id
+from palacelog.ledger.queries import OperationSpan, operations
+from palacelog.ledger.store import Ledger, Operation
+from palacelog.ledger.verify import verify_ledger
+from palacelog.results import LogEntry, Saved
+from palacelog.services.config import Setup
+from palacelog.services.requests import Filters
+from palacelog.text.labels import clipped, counted
+from palacelog.text.names import GENERAL, checked_hall, checked_name
+from palacelog.wing_config import load_wing_config
+
+# An operation in words.
+
+_NOUNS = {
+    "file.mined": "file",
+    "conversation.mined": "conversation",
+    "message.mined": "message",
+    "hook.heard": "live message",
+    "tool.used": "tool call",
+    "memory.imported": "imported drawer",
+    "summary.written": "summary",
+    "edit.made": "drawer",
+    "archive.set": "wing",
+    "note.saved": "note",
+    "diary.written": "entry",
+    "triple.stated": "fact",
+    "identity.set": "identity",
+    "wing.renamed": "wing",
+    "move.made": "drawer",
+    "pin.set": "drawer",
+    "forget.set": "drawer",
+    "purge.done": "erasure",
+    "watch.set": "folder",
+    "tunnel.made": "tunnel",
+    "key.retracted": "removal",
+    "embedder.chosen": "choice of embedding model",
+}
+_LONGEST = 60
+
+
+def log_entry(span: OperationSpan, ends: Mapping[int, Event]) -> LogEntry:
+    """`ends` holds its first and last event, unless what it was about is not to be told."""
+    parts = [
+        counted(count, noun) for type, noun in _NOUNS.items() if (count := span.types.get(type))
+    ]
+    subjects = (_subject(ends[n].payload) for n in (span.last, span.first) if n in ends)
+    return LogEntry(
+        operation=span.id,
+        action=span.action,
+        time=span.recorded_at,
+        origin=span.origin,
+        summary=", ".join(parts or span.types),
+        about=next((clipped(one, _LONGEST) for one in subjects if one), None),
+        events=sum(span.types.values()),
+        first_event=span.first,
+        last_event=span.last,
+    )
+
+
+def _subject(payload: Payload | None) -> str | None:
+    match payload:
+        case TripleStated():
+            return f"{payload.subject} {payload.predicate} {payload.object}"
+        case NoteSaved():
+            return f"{payload.id[:8]} in {payload.wing}"
+        case EditMade() | ForgetSet() | MoveMade() | PinSet():
+            return payload.id[:8]
+    return getattr(payload, "wing", None)
+
+
+MAX_NOTE_LENGTH = 1_000_000
+MAX_IDENTITY_LENGTH = 10_000
+
+
+class Recording:
+    def __init__(self, setup: Setup) -> None:
+        self._setup = setup
+        self._opening = threading.Lock()
+        self._ledger: Ledger | None = None
+
+    @property
+    def ledger(self) -> Ledger:
+        with self._opening:
+            if self._ledger is None:
+                self._ledger = Ledger(self._setup.layout, self._setup.settings.privacy_allowlist)
+            return self._ledger
+
+    def close(self) -> None:
+        if self._ledger:
+            self._ledger.close()
+
+    def save(self, text: str, wing: str | None, room: str | None, hall: str | None) -> Saved:
+        draft = NoteDraft(
+            text=text,
+            wing=checked_name(_default_wing(text) if wing is None else wing, "wing"),
+            room=None if room is None else checked_name(room, "room"),
+            hall=None if hall is None else checked_hall(hall),
+        )
+        return self._keep("save", draft)
+
+    def write_diary(self, agent: str, text: str, wing: str, room: str) -> Saved:
+        draft = DiaryDraft(
+            agent=agent,
+            text=text,
+            wing=checked_name(wing, "wing"),
+            room=checked_name(room, "topic"),
+            day=datetime.now(UTC).date().isoformat(),
+        )
+        return self._keep("diary", draft)
+
+    def set_identity(self, text: str) -> None:
+        if len(text) > MAX_IDENTITY_LENGTH:
+            raise UsageError(f"the identity is longer than {MAX_IDENTITY_LENGTH:,} characters")
+        self.embedder_in_use()
+        new = IdentitySet(id="assistant", text=text)
+        if text or self.ledger.live(IdentitySet, new.id):
+            statement = Statement(payload=new if text else Retracted(id=new.key))
+            self.ledger.append(Operation.begin("identity"), [statement])
+
+    def set_paused(self, now: float, *, is_paused: bool) -> None:
+        periods = pauses(self.ledger)
+        if is_paused != (bool(periods) and periods[-1][1] is None):
+            periods = (
+                (*periods, (now, None)) if is_paused else (*periods[:-1], (periods[-1][0], now))
+            )
+            statement = Statement(payload=PauseSet(id=machine_id(), periods=periods))
+            self.ledger.append(Operation.begin("pause" if is_paused else "resume"), [statement])
+
+    def wing_of(self, folder: Path | None) -> str:
+        from palacelog.services.projects import Projects
+
+        projects = Projects(
+            self.ledger if self._setup.layout.has_ledger() else None, reads_files=False
+        )
+        return projects.of_session(str(folder) if folder else None).wing
+
+    def _keep(self, action: str, draft: NoteDraft | DiaryDraft) -> Saved:
+        if not draft.text.strip():
+            raise UsageError("the text is empty")
+        if len(draft.text) > MAX_NOTE_LENGTH:
+            raise UsageError(
+                f"the text is longer than {MAX_NOTE_LENGTH:,} characters; mine it as a file instead"
+            )
+        self.embedder_in_use()
+        (receipt,) = self.ledger.append(Operation.begin(action), [draft])
+        return Saved(
+            id=receipt.outcomes[0][0].id if receipt.outcomes else None,
+            wing=draft.wing,
+            room=draft.room,
+            new=bool(receipt.events),
+            removed=dict(receipt.removed),
+        )
+
+    def embedder_in_use(self) -> None:
+        """Append the choice of model when it has changed. A palace that only moved adds nothing."""
+        model, machine = self._setup.model, machine_id()
+        chosen = {one.id: one.identity for one in self.ledger.all_live(EmbedderChosen)}
+        if model.identity not in ([chosen[machine]] if machine in chosen else chosen.values()):
+            choice = EmbedderChosen(id=machine, name=model.name, identity=model.identity)
+            self.ledger.append(Operation.begin("choose-embedder"), [Statement(payload=choice)])
+
+    def log(self, limit: int | None, action: str | None, filters: Filters) -> list[LogEntry]:
+        with self.ledger.connection() as connection:
+            spans = list(
+                islice(operations(connection, action, filters.since, filters.before), limit)
+            )
+        is_discreet = bool(self._setup.settings.confidential_wings)
+        ends = (
+            {}
+            if is_discreet
+            else self.ledger.numbered([n for s in spans for n in (s.first, s.last)])
+        )
+        return [log_entry(span, ends) for span in spans]
+
+    def problems(self) -> list[str]:
+        try:
+            path = self.ledger.layout.ledger
+        except LedgerError as error:
+            return [str(error)]
+        problems = [f"ledger: {problem}" for problem in verify_ledger(path)]
+        return problems and [*problems[:-1], f"{problems[-1]}; {RECOVER}"]
+
+
+def _default_wing(text: str) -> str:
+    return load_wing_config().route(text) or GENERAL

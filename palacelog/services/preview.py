@@ -1,0 +1,104 @@
+"""Previews. A preview runs the code that applying runs, on a copy that is thrown away."""
+
+import sqlite3
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TypeVar
+
+from palacelog.errors import PalaceError
+from palacelog.layout import Layout, private_file, private_folder
+from palacelog.ledger.database import explained, open_ledger
+from palacelog.ledger.drafts.base import Draft
+from palacelog.ledger.store import Ledger, Operation
+from palacelog.projections.runner import checkpoint
+from palacelog.projections.scope import Scope
+from palacelog.recall.diff import Moment, changes, moment
+from palacelog.results import Changes, Plan
+from palacelog.services.config import Setup
+from palacelog.services.requests import local_now
+from palacelog.services.runtime import Parts
+from palacelog.text.names import make_id
+
+SCRATCH_SUFFIX = ".preview"
+
+_T = TypeVar("_T")
+_DRAFTS_AT_ONCE = 64
+
+
+def carry_out(
+    parts: Parts,
+    action: str,
+    drafts: Sequence[Draft],
+    notices: list[str],
+    *,
+    apply: bool,
+    plan: str | None = None,
+) -> Plan:
+    proposed = [payload for draft in drafts for payload in parts.ledger.would_append(draft)]
+    hash = make_id(*(payload.key + payload.fingerprint().hex() for payload in proposed))[:12]
+    check_plan(hash, plan)
+    operation, found = Operation.begin(action), Changes()
+    if proposed and apply:
+        found = _run(parts, operation, drafts)
+    elif proposed:
+        parts.views.catch_up()
+        with scratch_copy(parts.setup, parts) as ledger:
+            found = _run(
+                Parts(parts.setup._replace(layout=ledger.layout), ledger), operation, drafts
+            )
+    return Plan(
+        plan=hash,
+        applied=apply,
+        operation=operation.id if apply and proposed else None,
+        events=len(proposed),
+        changes=found,
+        notices=notices,
+    )
+
+
+def check_plan(hash: str, expected: str | None) -> None:
+    if expected is not None and expected.strip().lower() != hash:
+        raise PalaceError(f"the plan is {hash} now, and not {expected}; preview it again")
+
+
+@contextmanager
+def scratch_copy(setup: Setup, with_views_of: Parts | None = None) -> Iterator[Ledger]:
+    real = setup.layout
+    # Inside the palace, so that a copy which a crash leaves behind is as private as the original.
+    inside = private_folder(real.derived) if real.ledger.exists() else None
+    with TemporaryDirectory(SCRATCH_SUFFIX, dir=inside) as folder:
+        scratch = Layout(Path(folder))
+        if with_views_of:  # First, so that they are not ahead of the ledger's copy.
+            with_views_of.views.copy_into(scratch.derived)
+        if inside:
+            with (
+                closing(open_ledger(real)) as source,
+                closing(sqlite3.connect(private_file(scratch.ledger))) as copy,
+                explained(real.ledger),
+            ):
+                source.backup(copy)
+        with closing(Ledger(scratch, setup.settings.privacy_allowlist)) as ledger:
+            yield ledger
+
+
+def changes_during(parts: Parts, work: Callable[[], _T]) -> tuple[_T, Changes]:
+    now, scope = local_now(), Scope()
+
+    def present() -> Moment:
+        parts.views.catch_up()
+        return parts.views.read(lambda views: moment(views, scope, checkpoint(views).number, now))
+
+    before, result, after = present(), work(), present()
+    return result, parts.views.read(lambda views: changes(views, scope, before, after))
+
+
+def _run(parts: Parts, operation: Operation, drafts: Sequence[Draft]) -> Changes:
+    def append() -> None:
+        pending = iter(drafts)
+        while some := list(islice(pending, _DRAFTS_AT_ONCE)):
+            parts.ledger.append(operation, some)
+
+    return changes_during(parts, append)[1]

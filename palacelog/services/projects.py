@@ -1,0 +1,231 @@
+"""Which project a folder belongs to, so that a file has one identity however it is reached."""
+
+import os
+from collections.abc import Iterator
+from itertools import count, islice
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from palacelog.errors import SettingsError, SourceError
+from palacelog.ledger.events import ChunkMined, FileMined, ProjectLocated
+from palacelog.ledger.origin import machine_id
+from palacelog.ledger.store import Ledger
+from palacelog.sources.files.project_file import load_project_file
+from palacelog.sources.files.read import read_text
+from palacelog.sources.files.repository import (
+    Repository,
+    find_checkout,
+    find_project_top,
+    find_repository,
+    normalise_remote,
+    project_name,
+)
+from palacelog.text.names import GENERAL, MAX_NAME_LENGTH, make_id, name_key
+
+_FILES_COMPARED = 60
+
+
+class Project(NamedTuple):
+    root: Path
+    location: ProjectLocated
+    is_loose: bool
+    """A mere folder: neither git nor a manifest says that it is one project."""
+
+
+class Place(NamedTuple):
+    project: Project
+    stated_wing: str | None
+    """From the nearest project file."""
+    rooms: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    rooms_from: Path = Path()
+    """The folder of the project file that declares them, relative to the root."""
+
+
+class Workplace(NamedTuple):
+    wing: str
+    location: ProjectLocated | None = None
+    """To be recorded, so that another repository of the same name gets another wing."""
+    problem: str | None = None
+
+
+class Projects:
+    def __init__(self, ledger: Ledger | None, *, reads_files: bool = True) -> None:
+        """Only by reading a folder's files can it tell that the folder was moved."""
+        self._reads_files = reads_files
+        self._ledger = ledger
+        self._machine = machine_id()
+        self._locations = ledger.all_live(ProjectLocated) if ledger else []
+        self._here = {
+            Path(one.path): one for one in self._locations if one.machine == self._machine
+        }
+        self._places: dict[Path, Place] = {}
+
+    def enter(self, folder: Path, wing: str | None = None) -> Place:
+        """Find the project around a folder. Mining all of it into `wing` makes that its wing."""
+        root = self._root_of(folder)
+        if wing and root == folder:
+            place = self._place_at(root)
+            location = replace(place.project.location, wing=wing)
+            self._places[root] = place._replace(project=place.project._replace(location=location))
+        elif root not in self._places:
+            self._places[root] = self._place_at(root)
+        return self.place(folder)
+
+    def place(self, folder: Path) -> Place:
+        """For a folder at or below one that was entered."""
+        missing = []
+        while folder not in self._places:
+            missing.append(folder)
+            folder = folder.parent
+        place = self._places[folder]
+        for folder in reversed(missing):
+            if self._is_root(folder) or (place.project.is_loose and _has_manifest(folder)):
+                place = self._place_at(folder)
+            else:
+                place = _with_project_file(place, folder)
+            self._places[folder] = place
+        return place
+
+    def of_session(self, cwd: str | None, remote: str | None = None) -> Workplace:
+        """Where a conversation that ran in a folder is filed."""
+        # A network path in a transcript is never visited.
+        is_local = cwd and Path(cwd).is_absolute() and not cwd.startswith(("\\\\", "//"))
+        if not (cwd and is_local and os.path.isdir(cwd)):  # noqa: PTH112 - pathlib's may raise.
+            return Workplace(self.wing_of_absent(cwd, remote))
+        folder = Path(os.path.realpath(cwd))
+        try:
+            place = self.enter(folder)
+        except SettingsError as error:
+            return Workplace(self.wing_of_absent(cwd, remote), problem=str(error))
+        location = place.project.location
+        # A mere folder, such as home, must not become the project of all that lies in it.
+        return Workplace(
+            place.stated_wing or location.wing, location if find_checkout(folder) else None
+        )
+
+    def wing_of_absent(self, cwd: str | None, remote: str | None) -> str:
+        """The wing for a conversation that ran in a folder which is not on this machine."""
+        remote = remote and normalise_remote(remote)
+        folder = (cwd or "").replace("\\", "/") + "/"
+        deepest_first = sorted(self._locations, key=lambda one: len(one.path), reverse=True)
+        for one in deepest_first:
+            around = folder.startswith(one.path.replace("\\", "/") + "/")
+            if one.remote == remote if remote and one.remote else around:
+                return one.wing
+        return _usable(remote.rpartition("/")[2] if remote else project_name(cwd or ""))
+
+    def _is_root(self, folder: Path) -> bool:
+        checkout = find_checkout(folder)
+        return checkout.top == folder if checkout else folder in self._here
+
+    def _root_of(self, folder: Path) -> Path:
+        if checkout := find_checkout(folder):
+            return checkout.top
+        known = next((one for one in (folder, *folder.parents) if one in self._here), None)
+        marked = find_project_top(folder)
+        if known and (not marked or known.is_relative_to(marked) or _has_manifest(known)):
+            return known
+        if marked:
+            return marked
+        # A folder such as `src` is a part of the one above it.
+        name = project_name(str(folder))
+        named = next((one for one in (folder, *folder.parents) if one.name == name), folder)
+        return folder if Path.home().is_relative_to(named) else named
+
+    def _place_at(self, root: Path) -> Place:
+        repository = find_repository(root)
+        remote, commit = (
+            (repository.remote, repository.first_commit) if repository else (None, None)
+        )
+        known = self._here.get(root) or self._elsewhere(root, remote, commit)
+        project = known.project if known else self._new_id(root, remote or commit)
+        settings = load_project_file(root)
+        stated = _usable(settings.wing) if settings and settings.wing else None
+        location = ProjectLocated(
+            # A repository has any number of checkouts. A mere folder is in one place at a time.
+            id=make_id("location", self._machine, project, root if repository else None),
+            project=project,
+            machine=self._machine,
+            path=str(root),
+            wing=stated or (known.wing if known else self._new_wing(root, repository)),
+            remote=remote,
+            first_commit=commit,
+        )
+        self._locations.append(location)
+        is_loose = not (repository or _has_manifest(root))
+        return _with_project_file(Place(Project(root, location, is_loose), None), root)
+
+    def _elsewhere(
+        self, root: Path, remote: str | None, commit: str | None
+    ) -> ProjectLocated | None:
+        """Another checkout of this repository, or the place that this folder was moved from."""
+        for one in self._locations:
+            if (remote and one.remote == remote) or (commit and one.first_commit == commit):
+                return one
+        gone = [
+            one
+            for one in self._locations
+            if not (remote and one.remote) and not os.path.isdir(one.path)  # noqa: PTH112
+        ]
+        texts = dict(islice(_texts(root), _FILES_COMPARED)) if gone and self._reads_files else {}
+        return next((one for one in gone if self._holds_most_of(one.project, texts)), None)
+
+    def _holds_most_of(self, project: str, texts: dict[str, str]) -> bool:
+        known = same = 0
+        for path, text in texts.items():
+            if self._ledger and (
+                file := self._ledger.live(FileMined, make_id("file", project, path))
+            ):
+                chunks = (self._ledger.live(ChunkMined, id) for id, _, _ in file.chunks[:20])
+                known += 1
+                same += any(chunk and chunk.text in text for chunk in chunks)
+        return same * 2 > known and same * 3 >= len(texts)
+
+    def _new_id(self, root: Path, identity: str | None) -> str:
+        taken = {one.project for one in self._locations}
+        ids = (make_id("project", identity or f"{self._machine} {root}", n) for n in count())
+        return next(id for id in ids if id not in taken)
+
+    def _new_wing(self, root: Path, repository: Repository | None) -> str:
+        name = _usable(repository.name if repository else project_name(str(root)))
+        taken = {name_key(one.wing) for one in self._locations if one.remote or one.first_commit}
+        if not repository or name_key(name) not in taken:
+            return name
+        longer = _usable(f"{repository.owner or root.parent.name}-{name}")
+        names = (f"{longer}-{n}" if n > 1 else longer for n in count(1))
+        return next(one for one in names if name_key(one) not in taken)
+
+
+def _has_manifest(folder: Path) -> bool:
+    return find_project_top(folder) == folder
+
+
+def _with_project_file(place: Place, folder: Path) -> Place:
+    if (settings := load_project_file(folder)) is None:
+        return place
+    return place._replace(
+        stated_wing=_usable(settings.wing) if settings.wing else place.stated_wing,
+        rooms=tuple((_usable(room.name), tuple(room.keywords)) for room in settings.rooms),
+        rooms_from=folder.relative_to(place.project.root),
+    )
+
+
+def _usable(name: str) -> str:
+    name = "".join(filter(str.isprintable, name)).strip()[:MAX_NAME_LENGTH]
+    return name if name_key(name) else GENERAL
+
+
+def _texts(root: Path) -> Iterator[tuple[str, str]]:
+    from palacelog.sources.files.walk import (
+        Found,
+        walk,  # Hooks never come here.
+    )
+
+    for found in walk(root):
+        if isinstance(found, Found):
+            try:
+                yield found.path.relative_to(root).as_posix(), read_text(found.path)
+            except SourceError:  # Mining reports it.
+                continue

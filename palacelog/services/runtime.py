@@ -1,0 +1,84 @@
+"""The wiring of one open palace. Importing this loads SQLAlchemy and numpy."""
+
+import math
+import threading
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+from sqlalchemy import Connection
+
+from palacelog.errors import ModelError
+from palacelog.ledger.spool import drain
+from palacelog.ledger.store import Ledger
+from palacelog.models.embedder import Embedder, Reranker, load_embedder, load_reranker
+from palacelog.projections.vectors.index import VectorIndex
+from palacelog.projections.vectors.projector import Vectors
+from palacelog.projections.vectors.queries import VectorQueries
+from palacelog.projections.views import Views
+from palacelog.services.config import Setup
+
+_T = TypeVar("_T")
+_CATCH_UP_SECONDS = 10.0
+_RETRY_MODEL_SECONDS = 30.0
+
+
+class Parts:
+    def __init__(self, setup: Setup, ledger: Ledger) -> None:
+        self.setup = setup
+        self.ledger = ledger
+        self.views = Views(ledger, setup.notify)
+        self.index = VectorIndex(ledger, setup.model.identity, setup.settings)
+        self.vectors = Vectors(ledger, self.views, self.index, self.embedder)
+        self.vector_queries = VectorQueries(self.views, self.index)
+        self.stopping = threading.Event()
+        self._loading = threading.Lock()
+        self._embedder: Embedder | None = None
+        self._reranker: Reranker | None = None
+        self._failure: tuple[float, str] | None = None
+
+    def embedder(self) -> Embedder:
+        with self._loading:
+            if self._embedder is None:
+                if self._failure and time.monotonic() < self._failure[0]:
+                    raise ModelError(self._failure[1])
+                try:
+                    threads = self.setup.settings.embedding_threads
+                    self._embedder = load_embedder(self.setup.model, threads)
+                except ModelError as error:
+                    self._failure = (time.monotonic() + _RETRY_MODEL_SECONDS, str(error))
+                    raise
+            return self._embedder
+
+    def reranker(self) -> Reranker:
+        with self._loading:
+            if self._reranker is None:
+                self._reranker = load_reranker(self.setup.settings.embedding_threads)
+            return self._reranker
+
+    def freshen(self, most: float = math.inf) -> str | None:
+        """Let a reader see what has been written, unless that is more than `most` events.
+
+        Returns a notice when some are left.
+        """
+        drain(self.ledger)
+        left = self.ledger.head() - self.views.position()
+        if 0 < left <= most:
+            left = self.views.catch_up(_CATCH_UP_SECONDS)
+        if left > 0:
+            return (
+                f"The newest {left:,} events are not indexed yet; `palacelog wait` finishes that."
+            )
+        return None
+
+    def read(self, query: Callable[[Connection], _T]) -> _T:
+        if notice := self.freshen():
+            self.setup.notify(notice)
+        return self.views.read(query)
+
+    def close(self) -> None:
+        self.stopping.set()
+        if self._embedder:
+            self._embedder.close()
+        if self._reranker:
+            self._reranker.close()

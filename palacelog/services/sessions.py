@@ -1,0 +1,129 @@
+"""Sessions, timelines and the context that a session starts with."""
+
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+
+from msgspec.structs import replace
+from sqlalchemy import Connection
+
+from palacelog.briefing_cache import Prepared, StartUpCache
+from palacelog.projections.drawers import history as session_queries
+from palacelog.projections.graph.queries import foremost
+from palacelog.projections.runner import checkpoint
+from palacelog.projections.scope import Scope
+from palacelog.recall.briefing import start_up
+from palacelog.recall.layers import DEFAULT_BUDGET, as_list
+from palacelog.recall.sessions import summary
+from palacelog.results import Context, Drawer, Session, Timeline
+from palacelog.services.access import Reading, wings_of
+from palacelog.services.browse import woken
+from palacelog.services.requests import Filters, local_now
+from palacelog.services.runtime import Parts
+from palacelog.text.dates import parse_instant, parse_when
+from palacelog.text.names import GENERAL, name_key
+
+_WINGS_KEPT_READY = 30
+# Events that change a context only through the drawers of their own wing.
+_LOCAL = {"hook.heard", "tool.used", "session.seen", "message.mined", "conversation.mined"}
+
+
+class Following:
+    def __init__(self, parts: Parts, reading: Reading) -> None:
+        self._parts = parts
+        self._reading = reading
+        self._settings = parts.setup.settings
+
+    def sessions(self, filters: Filters, limit: int) -> list[Session]:
+        def read(views: Connection) -> list[Session]:
+            scope = self._reading.scope(views, filters)
+            ids = session_queries.latest_sessions(views, scope, limit)
+            whole = Scope(without=scope.without)
+            return list(filter(None, (summary(views, whole, id) for id in ids)))
+
+        return self._parts.read(read)
+
+    def recent(
+        self, filters: Filters, limit: int, offset: int, *, oldest_first: bool
+    ) -> list[Drawer]:
+        return self._parts.read(
+            lambda views: session_queries.in_order(
+                views,
+                self._reading.scope(views, filters),
+                limit,
+                offset,
+                newest_first=not oldest_first,
+            )
+        )
+
+    def timeline(self, anchor: Drawer, before: int, after: int) -> Timeline:
+        scope = Scope((name_key(anchor.wing),))
+        if anchor.kind == "file":
+            scope = scope._replace(source=anchor.source)
+        else:  # Among observations, the exchanges that they sum up would only repeat them.
+            said = "observation" if anchor.kind == "observation" else "exchange"
+            scope = scope._replace(kinds=(said, "note", "diary"))
+        drawers = self._parts.read(
+            lambda views: session_queries.around(views, scope, anchor, before, after)
+        )
+        return Timeline(anchor=anchor.id, drawers=drawers)
+
+    def start_up(self, wing: str, session: str | None) -> Context:
+        def read(views: Connection) -> Context:
+            self._reading.scope(views, Filters(wing=(wing,)), may_be_empty=True)
+            return self._context(views, wing, session)
+
+        found = self._parts.read(read)
+        if session is None:
+            self.prepare([name_key(wing)])
+        return found
+
+    def prepare(self, also: Iterable[str] = ()) -> None:
+        """Bring the contexts that are kept ready up to the views."""
+        layout, ledger, now = self._parts.setup.layout, self._parts.ledger, local_now()
+        cache = StartUpCache.read(layout, self._settings)
+        wings = list(dict.fromkeys([*also, *cache.wings]))[:_WINGS_KEPT_READY]
+
+        def read(views: Connection) -> StartUpCache:
+            number, hash, *_ = checkpoint(views)
+            changed = session_queries.changed_wings(views, cache.number) if cache.wings else set()
+            is_local = (
+                GENERAL not in changed
+                and cache.hash == ledger.hash_at(cache.number)
+                and _LOCAL.issuperset(ledger.types_after(cache.number))
+            )
+            current = wings_of(views).current
+            prepared = {
+                wing: cache.wings[wing]
+                if is_local
+                and current(wing) not in changed
+                and cache.text(wing, now.timestamp()) is not None
+                else Prepared(
+                    self._context(views, wing, None).text, _until(views, current(wing), now)
+                )
+                for wing in wings
+            }
+            return replace(cache, number=number, hash=hash, wings=prepared)
+
+        if wings and (new := self._parts.views.read(read)) != cache:
+            new.write(layout)
+
+    def _context(self, views: Connection, wing: str, session: str | None) -> Context:
+        current = wings_of(views).current
+        hidden = tuple(
+            {current(one) for one in self._settings.confidential_wings} - {current(wing)}
+        )
+        scope = Scope((current(wing),), without=hidden)
+        budget = self._settings.context_tokens
+        first = woken(views, scope, min(DEFAULT_BUDGET, budget // 2), local_now(), as_list)
+        return start_up(views, scope, first, budget, session)
+
+
+def _until(views: Connection, wing: str, now: datetime) -> float | None:
+    facts = foremost(
+        views, now, wing_keys=[wing, GENERAL], known_at=None, limit=DEFAULT_BUDGET // 4
+    )
+    ends = [parse_when(fact.valid_to) for fact in facts if fact.valid_to]
+    instants = (
+        end if isinstance(end, datetime) else parse_instant(end) + timedelta(1) for end in ends
+    )
+    return min((instant.timestamp() for instant in instants), default=None)

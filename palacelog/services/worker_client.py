@@ -1,0 +1,266 @@
+"""Finding, starting, stopping and talking to a palace's worker, without loading what it loads."""
+
+import hmac
+import os
+import re
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from http.client import HTTPConnection, HTTPException, HTTPResponse
+from typing import TYPE_CHECKING
+
+import msgspec
+from msgspec import Struct
+
+from palacelog import errors
+from palacelog.errors import PalaceError
+from palacelog.layout import Layout, write_atomically
+from palacelog.results import Fact, Hit, Hits, Progress, WorkerStatus
+from palacelog.services.config import Setup
+from palacelog.services.requests import SearchRequest
+from palacelog.text.names import make_id
+from palacelog.version import VERSION
+
+if TYPE_CHECKING:
+    from palacelog.services.worker_process import Process
+
+
+# Talking to a palace's worker, without loading anything that the worker is there to load.
+
+HOST = "127.0.0.1"
+
+_GREETING_SECONDS = 20.0
+_ANSWER_SECONDS = 120.0
+
+
+class Gone(Exception):
+    """The worker did not answer."""
+
+
+class Address(Struct, frozen=True, kw_only=True):
+    """What a running worker writes to state/worker.json, which only its user can read."""
+
+    pid: int
+    port: int
+    token: str
+    version: str
+    settings: str
+
+    @classmethod
+    def read(cls, layout: Layout) -> "Address | None":
+        try:
+            return msgspec.json.decode(layout.worker_address.read_bytes(), type=cls)
+        except (OSError, msgspec.DecodeError):
+            return None
+
+    def write(self, layout: Layout) -> None:
+        write_atomically(layout.worker_address, msgspec.json.encode(self))
+
+    def proof(self, challenge: str) -> str:
+        return hmac.new(self.token.encode(), challenge.encode(), "sha256").hexdigest()
+
+
+class Failure(Struct, frozen=True):
+    type: str
+    message: str
+
+
+class Reply(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """An answer to a request, or one line of a streamed answer."""
+
+    error: Failure | None = None
+    hits: list[Hit] = []
+    facts: list[Fact] = []
+    notices: list[str] = []
+    elsewhere: dict[str, int] = {}
+    progress: tuple[str, int, int] | None = None
+    done: bool = False
+
+
+def settings_digest(setup: Setup) -> str:
+    """Equal for two processes that may do each other's work."""
+    return make_id(setup.model.identity, setup.settings.collection_name, setup.settings.chroma_url)
+
+
+class Link:
+    """One request to a worker that has shown that it is this palace's. Raises Gone."""
+
+    def __init__(self, address: Address) -> None:
+        self.address = address
+        self._connection = HTTPConnection(HOST, address.port, timeout=_GREETING_SECONDS)
+        # A killed worker's port may be anyone's by now, and must see no token and no query.
+        challenge = os.urandom(16).hex()
+        with self._explained():
+            self._connection.request("GET", f"/health?challenge={challenge}")
+            if address.proof(challenge).encode() not in self._connection.getresponse().read(4096):
+                raise HTTPException("another program has its port")
+            self._connection.auto_open = False
+            self._connection.sock.settimeout(_ANSWER_SECONDS)
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def search(self, request: SearchRequest) -> Hits:
+        with closing(self), self._explained():
+            reply = _reply(self._post("/private/search", request).read())
+        return Hits(reply.hits, reply.notices, reply.elsewhere, reply.facts)
+
+    def wait(self, progress: Progress, notify: Callable[[str], None]) -> None:
+        with closing(self), self._explained():
+            for line in self._post("/private/wait", {}):
+                reply = _reply(line)
+                for notice in reply.notices:
+                    notify(notice)
+                if reply.progress:
+                    progress(*reply.progress)
+                if reply.done:
+                    return
+            raise HTTPException("it stopped")
+
+    def stop(self) -> None:
+        with closing(self), self._explained():
+            _reply(self._post("/private/stop", {}).read())
+
+    def _post(self, route: str, body: object) -> HTTPResponse:
+        headers = {
+            "Authorization": f"Bearer {self.address.token}",
+            "Content-Type": "application/json",
+        }
+        self._connection.request("POST", route, msgspec.json.encode(body), headers)
+        return self._connection.getresponse()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, HTTPException, msgspec.DecodeError) as error:
+            self.close()
+            raise Gone(f"The worker did not answer ({error})") from error
+
+
+def _reply(data: bytes) -> Reply:
+    reply = msgspec.json.decode(data, type=Reply)
+    if reply.error:
+        kind = getattr(errors, reply.error.type, None)
+        if isinstance(kind, type) and issubclass(kind, errors.PalaceError):
+            raise kind(reply.error.message)
+        raise HTTPException(reply.error.message)
+    return reply
+
+
+# Finding, starting and stopping a palace's worker.
+
+_SECONDS = 30.0
+_POLL_SECONDS = 0.02
+
+
+class Worker:
+    """The resident process that keeps the model warm. Everything also works without it."""
+
+    def __init__(self, setup: Setup, wanted: bool | None) -> None:
+        self._setup = setup
+        self._wanted = wanted if setup.settings.worker == "on" else False
+        self._process: Process | None = None
+
+    def status(self) -> WorkerStatus:
+        if (link := self._connect()) is None:
+            return WorkerStatus(running=False)
+        link.close()
+        found = link.address
+        return WorkerStatus(running=True, pid=found.pid, port=found.port, version=found.version)
+
+    def start(self) -> WorkerStatus:
+        if self._setup.settings.worker == "off":
+            raise PalaceError("the worker is turned off, by PALACELOG_WORKER or the settings")
+        if link := self._current() or self._started():
+            link.close()
+        return self.status()
+
+    def viewer(self) -> str:
+        """Start the worker, and return the viewer's address, which holds the token."""
+        port, wanted = self.start().port, self._setup.settings.worker_port
+        if port is None or (address := Address.read(self._setup.layout)) is None:
+            raise PalaceError(f"the worker has stopped; see {self._setup.layout.worker_log}")
+        if wanted not in (0, port):
+            self._setup.notify(f"Port {wanted} is taken, so the worker listens on {port}.")
+        return f"http://{HOST}:{port}/?token={address.token}"
+
+    def stop(self) -> bool:
+        """Return whether one was running."""
+        if not self._setup.layout.state.is_dir():
+            return False
+        process, deadline = self._loaded(), time.monotonic() + _SECONDS
+        was_running = asked = False
+        while process.is_running():
+            was_running = True
+            if not asked and (link := self._connect()):
+                with suppress(Gone):  # The loop finds out whether it went.
+                    link.stop()
+                    asked = True
+            if time.monotonic() > deadline:
+                address = Address.read(self._setup.layout)
+                raise PalaceError(f"the worker (process {address and address.pid}) does not stop")
+            time.sleep(_POLL_SECONDS)
+        return was_running
+
+    def restart(self) -> WorkerStatus:
+        self.stop()
+        return self.start()
+
+    def _link(self) -> Link | None:
+        """A link for one request, or None when the caller is to do the work."""
+        if self._wanted is False:
+            return None
+        try:
+            return self._current() or (self._started() if self._wanted else None)
+        except PalaceError as error:
+            self._setup.notify(f"Working without the worker: {error}")
+            self._wanted = False
+            return None
+
+    def _wake(self) -> None:
+        """See that a worker is on its way to take in new events. This waits for nothing."""
+        if self._wanted:
+            try:
+                self._loaded().launch()
+            except PalaceError as error:
+                self._setup.notify(f"Working without the worker: {error}")
+
+    def _current(self) -> Link | None:
+        """The running worker if it fits this process. One that is outdated is stopped."""
+        if (link := self._connect()) is None:
+            return None
+        theirs, ours = _release(link.address.version), _release(VERSION)
+        if theirs >= ours and link.address.settings == settings_digest(self._setup):
+            return link
+        link.close()
+        if theirs > ours:
+            raise PalaceError(f"it is of the newer palacelog {link.address.version}")
+        self.stop()
+        return None
+
+    def _started(self) -> Link:
+        process, deadline = self._loaded(), time.monotonic() + _SECONDS
+        while time.monotonic() < deadline:
+            process.launch()
+            if link := self._current():
+                return link
+            time.sleep(_POLL_SECONDS)
+        raise PalaceError(f"the worker does not answer; see {self._setup.layout.worker_log}")
+
+    def _connect(self) -> Link | None:
+        address = Address.read(self._setup.layout)
+        with suppress(Gone):  # A killed worker leaves its address behind.
+            return Link(address) if address else None
+        return None
+
+    def _loaded(self) -> "Process":
+        if self._process is None:
+            from palacelog.services.worker_process import Process  # A warm search never needs it.
+
+            self._process = Process(self._setup.layout)
+        return self._process
+
+
+def _release(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", version)]

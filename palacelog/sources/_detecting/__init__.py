@@ -1,1 +1,0 @@
-"""Finding the people and projects in a folder, for `init` to propose."""

@@ -1,1 +1,0 @@
-"""Finding and reading a project's text files."""

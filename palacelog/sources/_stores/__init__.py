@@ -1,1 +1,0 @@
-"""Readers of the stores of other memory tools."""

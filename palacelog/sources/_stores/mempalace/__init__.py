@@ -1,1 +1,0 @@
-"""The reader of a MemPalace palace."""

@@ -1,0 +1,199 @@
+"""What vendors' messages share: content blocks, tool calls, wrapping tags and branches."""
+
+import re
+from collections.abc import Collection, Mapping
+from datetime import datetime
+from functools import cache
+
+import msgspec
+
+from palacelog.sources.chats.json_stream import mended, parse_json
+from palacelog.sources.chats.model import (
+    Conversation,
+    Message,
+    Record,
+    ToolCall,
+    as_name,
+    as_record,
+    as_text,
+)
+
+# Text that a host wraps in tags and mixes into what was said.
+
+_OPENING = re.compile(r"\s*+<([\w-]++)(?:\s[^<>]*+)?>")
+
+
+def without_spans(text: str, tag: str) -> str:
+    """Remove every complete `<tag>…</tag>`, except those quoted as code."""
+    if f"</{tag}>" not in text:
+        return text
+    kept: list[str] = []
+    kept_to = 0
+    start: int | None = None
+    for token in _tokens(tag).finditer(text):
+        if token["opening"]:
+            # A tag that begins a line is the host's. One inside a sentence may be a mention.
+            if start is None or (start and text[start - 1] != "\n"):
+                start = token.start()
+        elif token["closing"] and start is not None:
+            kept.append(text[kept_to:start])
+            kept_to, start = token.end(), None
+    return "".join([*kept, text[kept_to:]]).strip() if kept else text
+
+
+def leading_wrappers(text: str, tags: Collection[str]) -> tuple[dict[str, str], str]:
+    """Return the contents of the complete wrappers that `text` begins with, and the rest."""
+    wrappers = {}
+    position = 0
+    while (opening := _OPENING.match(text, position)) and opening[1] in tags:
+        closing = f"</{opening[1]}>"
+        end = text.find(closing, opening.end())
+        if end < 0:
+            break
+        wrappers[opening[1]] = text[opening.end() : end].strip()
+        position = end + len(closing)
+    return wrappers, text[position:].strip() if wrappers else text
+
+
+@cache
+def _tokens(tag: str) -> re.Pattern[str]:
+    code = r"^```(?s:.*?)^```|`[^`\n]*+`"
+    return re.compile(rf"{code}|(?P<opening><{tag}>)|(?P<closing></{tag}>)", re.MULTILINE)
+
+
+# Tool calls, and the content blocks that carry them and text.
+
+_TEXT_TYPES = ("", "text", "input_text", "output_text")
+
+
+class Calls:
+    """Pairs calls with their results by id."""
+
+    def __init__(self) -> None:
+        self._by_id: dict[str, ToolCall] = {}
+
+    def start(self, name: object, call_id: object, arguments: object) -> ToolCall:
+        call = ToolCall(
+            name=as_text(name) or "unknown", id=as_name(call_id), input=tool_input(arguments)
+        )
+        if call.id:
+            self._by_id[call.id] = call
+        return call
+
+    def finish(self, call_id: object, output: str | None, *, failed: bool = False) -> None:
+        if call := self._by_id.get(as_name(call_id) or ""):
+            call.output = call.output if output is None else output
+            call.failed |= failed
+
+
+def tool_input(arguments: object) -> Record:
+    """Return arguments as an object, whether they are one, a string of JSON, or free text."""
+    if isinstance(arguments, str) and arguments.strip():
+        return embedded_record(arguments) or ({} if arguments == "{}" else {"input": arguments})
+    return as_record(arguments)
+
+
+def embedded_record(text: str) -> Record:
+    """Return the object that a string holds as JSON, or an empty one."""
+    if not text.lstrip().startswith("{"):
+        return {}
+    return as_record(parse_json(b"".join(mended([text.encode()]))))
+
+
+def texts(content: object) -> list[str]:
+    """Return the visible texts of a string, a block, or a list of either."""
+    found = []
+    for part in content if isinstance(content, list) else [content]:
+        if isinstance(part, dict):
+            visible = as_text(part.get("type")).lower() in _TEXT_TYPES and not part.get("thought")
+            part = part.get("text") if visible else None
+        if isinstance(part, str) and part.strip():
+            found.append(part)
+    return found
+
+
+def joined(content: object) -> str:
+    return "\n\n".join(texts(content))
+
+
+def tool_output(content: object) -> str:
+    """Return a result's text, or its JSON when it is data of another kind."""
+    if isinstance(content, dict) and "type" not in content:
+        return msgspec.json.encode(content).decode()
+    return content if isinstance(content, str) else joined(content)
+
+
+# The branch that the user last saw, in a chat whose edits and retries form a tree.
+
+
+def current_branch(
+    parents: Mapping[str, str | None], times: Mapping[str, datetime | None], leaf: str | None
+) -> list[str]:
+    """Return the ids from the root to `leaf`, or to the newest leaf when that one is unknown."""
+    if leaf not in parents:
+        leaf = _newest_leaf(parents, times)
+    branch: dict[str, None] = {}
+    while leaf is not None and leaf in parents and leaf not in branch:
+        branch[leaf] = None
+        leaf = parents[leaf]
+    return list(reversed(branch))
+
+
+def _newest_leaf(
+    parents: Mapping[str, str | None], times: Mapping[str, datetime | None]
+) -> str | None:
+    known = {node: time.timestamp() for node, time in times.items() if time}
+
+    def seconds(node: str | None) -> float:
+        """A node without a time has that of its nearest ancestor."""
+        untimed = []
+        while node is not None and node in parents and node not in known:
+            untimed.append(node)
+            known[node] = 0
+            node = parents[node]
+        inherited = known.get(node or "", 0)
+        known.update(dict.fromkeys(untimed, inherited))
+        return inherited
+
+    inner = set(parents.values())
+    leaves = [node for node in parents if node not in inner] or list(parents)
+    return max(reversed(leaves), key=seconds, default=None)
+
+
+# The guarantees that hold for a conversation of any format.
+
+_OWN_TOOLS = "palacelog"
+
+
+def finished(conversation: Conversation, started: datetime | None = None) -> Conversation:
+    """Drop empty and repeated messages, fill in times, and leave out our own tools' results."""
+    said = [message for message in conversation.messages if message.text.strip() or message.tools]
+    conversation.messages = _distinct(said)
+    time = started or next((message.time for message in said if message.time), None)
+    for message in conversation.messages:
+        time = message.time = message.time or time
+        if not message.text.strip():
+            message.text = ""
+        for call in message.tools:
+            # These results are memories. Filing them would make the palace feed on itself.
+            if _OWN_TOOLS in call.name.lower():
+                call.output = None
+    return conversation
+
+
+def _distinct(messages: list[Message]) -> list[Message]:
+    ids: set[str] = set()
+    seen: set[tuple[str, str, str]] = set()
+    kept = []
+    for message in messages:
+        if message.id is not None:
+            if (key := (message.id, message.role, message.text)) in seen:
+                continue
+            seen.add(key)
+            if message.id in ids:
+                # Other words under a used id are still worth keeping.
+                message.id = None
+            else:
+                ids.add(message.id)
+        kept.append(message)
+    return kept

@@ -1,0 +1,1 @@
+"""Reading other memory tools' stores."""

@@ -1,0 +1,1 @@
+"""Summaries of sessions, written by a language model that the user chose."""

@@ -1,0 +1,201 @@
+"""Dates and periods as people write them, refused where they could mean two days."""
+
+import calendar
+import re
+import warnings
+from collections.abc import Callable
+from datetime import UTC, date, datetime, time, timedelta
+from typing import NamedTuple
+
+from palacelog.errors import UsageError
+
+# Dates as people write them, refused where they could mean two days.
+
+When = str | date | datetime
+
+_MAX_LENGTH = 80
+_NUMERIC_YEAR_LAST = re.compile(
+    r"(?<![\d:/.+-])(\d{1,2})[/., -]{1,3}(\d{1,2})[/., -]{1,3}(\d{4}(?!\d)|\d{2}(?![\d:]))"
+)
+_DIGITS_WITHOUT_CENTURY = re.compile(r"\d{2}|\d{6}")
+# dateutil reads GMT+2 as POSIX does: two hours west. People and JavaScript mean east.
+_NAME_BEFORE_OFFSET = re.compile(r"(?i)(?:GMT|UTC)(?=[+-]\d)")
+_EAST_ASIAN = re.compile(r"(\d{4}) ?[年년] ?(\d{1,2}) ?[月월] ?(\d{1,2}) ?[日号일]")
+
+
+def parse_when(value: When) -> date | datetime:
+    """Return a date when no time of day is given, and otherwise a datetime with a zone.
+
+    A time without a zone is local. A month or a year alone means its first day.
+    """
+    if isinstance(value, str):
+        value = _parse(value.strip())
+    if not isinstance(value, datetime) or value.tzinfo is not None:
+        return value
+    try:
+        return value.astimezone()
+    except (OSError, OverflowError, ValueError):  # Windows knows no local time before 1970.
+        return value.replace(tzinfo=UTC)
+
+
+def parse_instant(value: When) -> datetime:
+    """Like `parse_when`, but a date means its first instant in the local zone."""
+    when = parse_when(value)
+    return when if isinstance(when, datetime) else parse_instant(datetime.combine(when, time()))
+
+
+def _parse(text: str) -> date | datetime:
+    for kind in (date, datetime):
+        try:
+            return kind.fromisoformat(text)
+        except ValueError:
+            continue
+    if len(text) <= _MAX_LENGTH and is_ambiguous(text):
+        raise UsageError(f"the date {text!r} is ambiguous; write it as YYYY-MM-DD")
+    return _parse_loosely(text)
+
+
+def is_ambiguous(text: str) -> bool:
+    if numeric := _NUMERIC_YEAR_LAST.search(text):
+        first, second = int(numeric[1]), int(numeric[2])
+        return len(numeric[3]) == 2 or (first != second and max(first, second) <= 12)
+    return _DIGITS_WITHOUT_CENTURY.fullmatch(text) is not None
+
+
+def _parse_loosely(text: str) -> date | datetime:
+    from dateutil import parser
+
+    unreadable = UsageError(f"{text[:_MAX_LENGTH]!r} is not a date; write it as YYYY-MM-DD")
+    if len(text) > _MAX_LENGTH:
+        raise unreadable
+    # Parsing against two defaults shows which parts the text itself gives.
+    defaults = (datetime.min.replace(year=2000), datetime.min.replace(year=2004, hour=1))  # noqa: DTZ901
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("error", parser.UnknownTimezoneWarning)
+            plain = _NAME_BEFORE_OFFSET.sub("", _EAST_ASIAN.sub(r"\1-\2-\3 ", text))
+            one, other = (parser.parse(plain, default=default) for default in defaults)
+        one.utcoffset()  # Refuses an offset of a day or more, which the parser lets through.
+    except (ArithmeticError, ValueError, parser.UnknownTimezoneWarning):
+        raise unreadable from None
+    if one.year != other.year:
+        raise UsageError(f"the date {text!r} has no year; write it as YYYY-MM-DD")
+    return one if one.hour == other.hour else one.date()
+
+
+# The stretch of time that an English phrase names, such as "last week" or "in March 2024".
+
+_MONTHS = "january february march april may june july august september october november december"
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve"
+_COUNTS = {word: n for n, word in enumerate(_NUMBERS.split())} | {
+    "a": 1,
+    "an": 1,
+    "a couple of": 2,
+    "couple of": 2,
+    "a few": 3,
+    "few": 3,
+}
+_DAYS = {"day": 1, "week": 7, "month": 30.44, "year": 365.25}
+
+_MONTH = "(?P<month>{})\\.?".format("|".join(f"{m[:3]}(?:{m[3:]})?" for m in _MONTHS.split()))
+_DAY = r"(?P<day>\d{1,2})(?:st|nd|rd|th)?"
+_YEAR = r"(?P<year>(?:19|20)\d\d)"
+_COUNT = r"(?P<count>\d{1,3}|" + "|".join(sorted(_COUNTS, key=len, reverse=True)) + ")"
+_UNIT = "(?P<unit>day|week|month|year)"
+
+
+class Period(NamedTuple):
+    start: datetime
+    end: datetime
+
+
+def find_period(text: str, now: datetime) -> tuple[Period, str] | None:
+    """The most specific period that a text mentions, and the words for it in lower case."""
+    return _period(re.search, text, now)
+
+
+def relative_period(text: str, now: datetime) -> Period | None:
+    """The period that all of a text names, if it is one that depends on `now`."""
+    found = _period(re.fullmatch, text.strip(), now, first=_FIRST_RELATIVE)
+    return found and found[0]
+
+
+def _period(
+    look: Callable[[str, str], re.Match[str] | None], text: str, now: datetime, first: int = 0
+) -> tuple[Period, str] | None:
+    today = now.replace(hour=0, minute=0, second=0, microsecond=0)
+    for pattern, read in _FORMS[first:]:
+        if match := look(rf"\b(?:{pattern})\b", text.lower()):
+            try:
+                return read(match.groupdict(), today), match[0]
+            except (ValueError, OverflowError):  # Such as 31 June.
+                continue
+    return None
+
+
+def _days(start: datetime, count: float) -> Period:
+    return Period(start, start + timedelta(days=count))
+
+
+def _on_the_calendar(said: dict[str, str], today: datetime) -> Period:
+    year = int(said.get("year") or today.year)
+    if not (name := said.get("month")):
+        return _days(today.replace(year, 1, 1), 365 + calendar.isleap(year))
+    month = int(name) if name.isdigit() else [m[:3] for m in _MONTHS.split()].index(name[:3]) + 1
+    start = today.replace(year, month, int(said.get("day") or 1))
+    if start > today and not said.get("year"):  # Memories are of the past.
+        start = start.replace(year - 1)
+    return _days(start, 1 if said.get("day") else calendar.monthrange(start.year, month)[1])
+
+
+def _ago(said: dict[str, str], today: datetime) -> Period:
+    unit = _DAYS[said["unit"]]
+    then = today - timedelta(days=round(unit * _count(said)))
+    return _days(then - timedelta(days=unit // 2), unit // 2 * 2 + 1)
+
+
+def _past(said: dict[str, str], today: datetime) -> Period:
+    days = round(_DAYS[said["unit"]] * _count(said))
+    return _days(today - timedelta(days=days), days + 1)
+
+
+def _count(said: dict[str, str]) -> int:
+    count = said["count"] or "1"
+    return _COUNTS[count] if count in _COUNTS else int(count)
+
+
+def _this_or_last(said: dict[str, str], today: datetime) -> Period:
+    def containing(day: datetime) -> Period:
+        if said["unit"] == "week":
+            return _days(day - timedelta(days=day.weekday()), 7)
+        month = str(day.month) if said["unit"] == "month" else ""
+        return _on_the_calendar({"year": str(day.year), "month": month}, day)
+
+    this = containing(today)
+    return this if said["which"] == "this" else containing(this.start - timedelta(days=1))
+
+
+def _weekday(said: dict[str, str], today: datetime) -> Period:
+    name = said["weekday"]
+    last = _WEEKDAYS.index("sunday" if name == "weekend" else name)
+    day = today - timedelta(days=(today.weekday() - last - 1) % 7 + 1)
+    return _days(day - timedelta(days=1), 2) if name == "weekend" else _days(day, 1)
+
+
+_FORMS: list[tuple[str, Callable[[dict[str, str], datetime], Period]]] = [
+    (rf"{_YEAR}[-/](?P<month>\d\d?)[-/](?P<day>\d\d?)", _on_the_calendar),
+    (rf"{_DAY} (?:of )?{_MONTH},? ?{_YEAR}", _on_the_calendar),
+    (rf"{_MONTH} {_DAY}(?:,? ?{_YEAR})?", _on_the_calendar),
+    (rf"{_MONTH},? (?:of )?{_YEAR}", _on_the_calendar),
+    (rf"on (?:the )?{_DAY} (?:of )?{_MONTH}", _on_the_calendar),
+    (rf"(?:in|during|last|early|late|of) {_MONTH}", _on_the_calendar),
+    (rf"(?:in|during|of) {_YEAR}", _on_the_calendar),
+    (rf"{_COUNT} {_UNIT}s? ago", _ago),
+    (r"(?<!the )(?P<which>this|last) (?P<unit>week|month|year)", _this_or_last),
+    (rf"(?:the )?(?:past|last) (?:{_COUNT} )?{_UNIT}s?", _past),
+    (rf"(?:last|past) (?P<weekday>{'|'.join(_WEEKDAYS)}|weekend)", _weekday),
+    ("yesterday", lambda _, today: _days(today - timedelta(days=1), 1)),
+    ("today", lambda _, today: _days(today, 1)),
+]
+_FIRST_RELATIVE = [read for _, read in _FORMS].index(_ago)

@@ -1,0 +1,204 @@
+"""The statements of a text, their weight, and the hall that they put it in."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+from palacelog.text.cues import PAUSE, Cue, Language, languages, line_of, words_of
+from palacelog.text.sentences import is_clean, plain, sentences
+
+# Finds the weightiest cue that a sentence really asserts.
+
+_NEGATION_REACH = 4
+_VOID_AFTER_A_CONDITION = ("decision", "milestone", "discovery", "problem")
+"""What follows "If it is slow," has not happened, but it can be a standing rule or advice."""
+
+
+class Match(NamedTuple):
+    cue: Cue
+    line: str
+    start: int
+    end: int
+    """`line[start:end]` is the cue's words, with a space on both sides."""
+    asks: bool
+    """Whether the sentence goes on to ask something."""
+
+
+class Matcher:
+    """Every language's cues for one voice, indexed by their rarest words."""
+
+    def __init__(self, *, personal: bool) -> None:
+        self._cues: dict[str, list[Cue]] = {}
+        for language in languages():
+            for cue in language.cues(personal=personal):
+                for word in cue.needs[0]:
+                    self._cues.setdefault(word, []).append(cue)
+        self._anchors = frozenset(self._cues)
+
+    def best(self, words: list[str], *, question_mark: bool) -> Match | None:
+        anchors = self._anchors.intersection(words)
+        if not anchors:
+            return None
+        present = set(words)
+        possible = set()
+        for anchor in anchors:
+            for cue in self._cues[anchor]:
+                for needed in cue.needs:
+                    if needed.isdisjoint(present):
+                        break
+                else:
+                    possible.add(cue)
+        if not possible:
+            return None
+        line = line_of(words)
+        for cue in sorted(possible, key=lambda cue: cue.order):
+            found = cue.regex.search(line)
+            if found is None or not _is_in(cue.language, present):
+                continue
+            question = cue.language.sign("question").search(line)
+            if question.start() < found.end() - 1 if question else question_mark:
+                continue
+            if _is_asserted(cue, line[: found.start() + 1]):
+                return Match(cue, line, found.start(), found.end(), question is not None)
+        return None
+
+
+@cache
+def matcher(*, personal: bool) -> Matcher:
+    return Matcher(personal=personal)
+
+
+def _is_in(language: Language, words: set[str]) -> bool:
+    """Whether no other language has more of its common words among these."""
+    own = len(language.common & words)
+    return all(len(other.common & words) <= own for other in languages())
+
+
+def _is_asserted(cue: Cue, before: str) -> bool:
+    """Whether the words before a cue leave it standing: neither denied nor supposed."""
+    if before == " ":
+        return True
+    clause = before.rpartition(PAUSE)[2]
+    if cue.language.sign("negation").search(line_of(clause.split()[-_NEGATION_REACH:])):
+        return False
+    scope = before if cue.kind in _VOID_AFTER_A_CONDITION else clause
+    return not cue.language.sign("condition").search(scope)
+
+
+# How much a statement weighs, and whether it can be read without its context.
+
+MAX_STANDALONE = 200
+
+_REASON = 0.08
+_LASTING = 0.05
+_DETAIL = 0.02
+"""For each word that carries meaning, up to `_DETAILS`."""
+_DETAILS = 4
+_WORDY = -0.002
+"""For each character past `_BRIEF`."""
+_BRIEF = 120
+_HEDGE = -0.15
+_PASSING = -0.2
+_DEPENDENT = 0.75
+_SECOND_HAND = 0.85
+
+
+def weigh(match: Match, sentence: str, *, personal: bool) -> tuple[float, bool]:
+    """Return a statement's weight, and whether it stands alone."""
+    language, line = match.cue.language, match.line
+    details = len(_meaningful(language, line[: match.start] + line[match.end - 1 :]))
+    lasting = language.sign("lasting").search(line) is not None
+    passing = not lasting and language.sign("passing").search(line) is not None
+    length = len(plain(sentence))
+    standalone = (
+        details > 0
+        and not (passing or match.asks or _dangles(match))
+        and length <= MAX_STANDALONE
+        and is_clean(sentence)
+    )
+    weight = (
+        match.cue.weight
+        + _DETAIL * min(details, _DETAILS)
+        + _WORDY * max(min(length, MAX_STANDALONE) - _BRIEF, 0)
+        + _REASON * bool(language.sign("reason").search(line))
+        + _HEDGE * bool(language.sign("hedge").search(line))
+        + _LASTING * lasting
+        + _PASSING * passing
+    )
+    weight *= (1 if standalone else _DEPENDENT) * (1 if personal else _SECOND_HAND)
+    return round(min(max(weight, 0.05), 1.0), 3), standalone
+
+
+def _dangles(match: Match) -> bool:
+    """Whether the sentence points at something that it does not name."""
+    language, line = match.cue.language, match.line
+    if language.sign("dangling").search(line):
+        return True
+    pronoun = language.sign("pronoun").search(line)
+    if pronoun is None:
+        return False
+    # The word just before a pronoun is its verb or a conjunction, and not what it stands for.
+    stop = line.rfind(" ", 0, pronoun.start()) + 1
+    return not _meaningful(language, line[: min(match.start, stop)] + line[match.end - 1 : stop])
+
+
+def _meaningful(language: Language, line: str) -> list[str]:
+    return [word for word in line.split() if word != PAUSE and word not in language.common]
+
+
+# The statements of a text, and the hall that they put it in.
+
+_MAX_SENTENCE = 600
+"""A longer run of characters without a stop is pasted data, and no quote."""
+
+# A feeling is context for a memory, and no kind of memory. On a tie the earlier hall wins.
+_HALLS = {
+    "hall_facts": ("decision",),
+    "hall_preferences": ("preference",),
+    "hall_discoveries": ("discovery",),
+    "hall_events": ("milestone", "problem"),
+    "hall_advice": ("advice",),
+}
+_LEAST_FOR_A_HALL = 0.3
+_SUPPORT = 0.15
+"""The share of their weight that a hall's second and third statements add to its first."""
+
+
+class Statement(NamedTuple):
+    start: int
+    end: int
+    """`text[start:end]` is a whole sentence, or a list item without its bullet."""
+    kind: str
+    """One of `languages.KINDS`."""
+    weight: float
+    """From 0 to 1: how firm, lasting and informative it is."""
+    standalone: bool
+    """Whether it is short and clean, and makes sense months later with no context."""
+
+
+def find_statements(text: str, *, personal: bool) -> list[Statement]:
+    """Return the statements of a text in their order, at most one a sentence.
+
+    `personal` marks a person's own words, as against an assistant's reply or a document.
+    """
+    cues = matcher(personal=personal)
+    statements = []
+    for start, end in sentences(text):
+        if end - start > _MAX_SENTENCE:
+            continue
+        sentence = text[start:end]
+        question_mark = "?" in sentence[-3:] or "？" in sentence[-3:]
+        if match := cues.best(words_of(sentence), question_mark=question_mark):
+            weight, standalone = weigh(match, sentence, personal=personal)
+            statements.append(Statement(start, end, match.cue.kind, weight, standalone))
+    return statements
+
+
+def hall_of(statements: Sequence[Statement]) -> str | None:
+    """The hall of the weightiest statements. One firm decision outweighs a page of tips."""
+    scores = {}
+    for hall, kinds in _HALLS.items():
+        weights = sorted((each.weight for each in statements if each.kind in kinds), reverse=True)
+        scores[hall] = sum(weights[:1]) + _SUPPORT * sum(weights[1:3])
+    best = max(scores, key=scores.__getitem__)
+    return best if scores[best] >= _LEAST_FOR_A_HALL else None

@@ -1,0 +1,127 @@
+"""What a call of an assistant's tool did, whichever host's names it came in."""
+
+import re
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from palacelog.text.labels import BEGINS
+
+_ACTIONS = {
+    "read": "read read_file read_many_files view_file notebookread view_image readfile "
+    "view_file_outline view_code_item",
+    "edit": "edit multiedit write notebookedit write_file replace apply_patch edit_file "
+    "search_replace strreplace delete write_to_file replace_file_content patch "
+    "multi_replace_file_content applypatch editnotebook delete_file",
+    "command": "bash powershell shell exec exec_command local_shell shell_command write_stdin "
+    "run_shell_command run_terminal_cmd run_command",
+    "search": "grep glob ls list list_directory list_dir grep_search search_file_content "
+    "codebase_search find_by_name toolsearch rg semanticsearch codesearch file_search "
+    "memory_search memory_get",
+    "web": "websearch webfetch web_search web_fetch google_web_search search_web read_url_content",
+    "task": "task agent invoke_agent spawn_agent invoke_subagent sessions_spawn",
+    "plan": "todowrite write_todos update_plan",
+}
+_ACTION_OF = {name: action for action, names in _ACTIONS.items() for name in names.split()}
+_PATHS = ("file_path", "filePath", "absolute_path", "notebook_path", "target_file", "path", "paths")
+_MORE_PATHS = ("AbsolutePath", "TargetFile", "Path", "target_notebook")
+_COMMANDS = ("command", "cmd", "CommandLine")
+_DETAILS = ("query", "pattern", "url", "description", "prompt", "Query", "Pattern", "Url", "task")
+_PATCHED = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$"
+_SHOWS_FILES = frozenset("cat sed head tail nl less more bat type get-content awk jq".split())
+_ONLY_LOOKS = _SHOWS_FILES | set("rg grep ls find fd tree wc pwd cd echo printf sort cut".split())
+_OURS = (
+    r"(?:^|[;&|(]|\b(?:uvx|run|-m))\s*(?:\w+=\S*\s+)*[\"']?(?:\S*[/\\])?palacelog(?:\.exe)?[\"']?\s"
+)
+_FAILED = (
+    r"(?m)^(?:Process exited with code|Exit [Cc]ode:?) -?[1-9]|\Aapply_patch verification failed"
+)
+_BOOKKEEPING = (
+    r"(?m)\A(?:(?:Chunk ID|Wall time|Original token count): .*\n|Process (?:exited|running) .*\n)*"
+    r"Output:[ \n]"
+)
+_SCANNED = 4000
+
+
+class Call(NamedTuple):
+    action: str
+    """read, edit, command, search, web, task, plan or other."""
+    paths: tuple[str, ...]
+    command: str
+    detail: str
+    """What was looked for, or for a plan its open steps, one to a line."""
+    output: str
+    """Empty where it would only repeat a file."""
+    failed: bool
+
+
+def described(name: str, given: Mapping[str, Any], output: str, *, failed: bool) -> Call | None:
+    """None for a call of palacelog itself, whose results are in the palace already."""
+    command = _first(given, _COMMANDS)
+    action = _ACTION_OF.get(re.split(r"\.|__", name.lower())[-1], "other")
+    if "palacelog" in f"{name} {given.get('server', '')}".lower():
+        return None
+    if action == "command" and "palacelog" in command and re.search(_OURS, command[:_SCANNED]):
+        return None
+    if action == "other" and BEGINS in output:  # Cursor may leave a server's name out.
+        return None
+    paths = _paths(given) if action in ("read", "edit") else []
+    patch = _first(given, ("input", "patch", "patchText")) or command
+    if action in ("edit", "command") and "*** Begin Patch" in patch:
+        action, paths, command = "edit", re.findall(_PATCHED, patch), ""
+    if action == "command" and (programs := _programs(command)) and _only_looks(command, programs):
+        paths = [word for words in programs if words[0] in _SHOWS_FILES for word in _files(words)]
+        action = "read" if paths else "search"
+    if action in ("command", "edit"):
+        failed = failed or bool(re.search(_FAILED, f"{output[:300]}\n{output[-100:]}"))
+    if action in ("read", "search", "edit", "plan") and (command or not failed):
+        output = ""
+    detail = _open_steps(given) if action == "plan" else _first(given, _DETAILS)
+    output = re.sub(_BOOKKEEPING, "", output) if action == "command" and output else output
+    return Call(action, tuple(dict.fromkeys(paths)), command, detail, output, failed)
+
+
+def _first(given: Mapping[str, Any], keys: tuple[str, ...]) -> str:
+    for key in keys:
+        value = given.get(key)
+        if isinstance(value, list) and value:  # Such as ["bash", "-lc", "make"].
+            value = value[-1] if value[-2:-1] in (["-lc"], ["-c"]) else " ".join(map(str, value))
+        if isinstance(value, str) and value.strip():
+            return value.strip()
+    return ""
+
+
+def _paths(given: Mapping[str, Any]) -> list[str]:
+    value: object = next(filter(None, map(given.get, (*_PATHS, *_MORE_PATHS))), [])
+    return [one for one in (value if isinstance(value, list) else [value]) if isinstance(one, str)]
+
+
+def _programs(command: str) -> list[list[str]]:
+    """The words of each program in a command line, with quoted text left out."""
+    if len(command) > _SCANNED:
+        return []
+    bare = re.sub(r"'[^']*'|\"[^\"]*\"|\d?>\s*(?:&\d|/dev/null)", " ", command)
+    return [words for part in re.split(r"[;&|\n]+", bare) if (words := part.split())]
+
+
+def _only_looks(command: str, programs: list[list[str]]) -> bool:
+    words = {word for program in programs for word in program}
+    writes = any(word.startswith((">", "<<", "-i", "-delete", "-exec")) for word in words - {"-i"})
+    writes = writes or ("-i" in words and "sed" in words)
+    shows = (
+        program[0].lower() in _ONLY_LOOKS or program[:2] in (["git", "show"], ["git", "diff"])
+        for program in programs
+    )
+    return not writes and all(shows) and not command.startswith("echo")
+
+
+def _files(words: list[str]) -> list[str]:
+    return [word for word in words[1:] if word[0] != "-" and ("." in word or "/" in word)]
+
+
+def _open_steps(given: Mapping[str, Any]) -> str:
+    steps = given.get("todos") or given.get("plan")
+    return "\n".join(
+        _first(step, ("content", "step", "description"))
+        for step in (steps if isinstance(steps, list) else [])
+        if isinstance(step, dict) and step.get("status") not in ("completed", "cancelled")
+    )

@@ -1,0 +1,216 @@
+"""The JSON routes. A function's docstring and parameters are its documentation and its parser."""
+
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from msgspec.structs import asdict
+
+from palacelog.palace.facade import Palace
+from palacelog.results import Plan
+
+Wing = Annotated[list[str] | None, "Only this wing. Repeat it for several."]
+Room = Annotated[str | None, "Only this room."]
+Limit = Annotated[int, "The most results."]
+Since = Annotated[str | None, "From this time on."]
+Before = Annotated[str | None, "Before this time."]
+Type = Annotated[list[str] | None, "An observation's type, or a kind of drawer."]
+KnownAt = Annotated[str | None, "As the palace was at this time or event number."]
+
+_CHANGES_LISTED = 20
+
+
+def health(palace: Palace) -> object:
+    """`status`, `queue`, `last_captures`, `last_backup`, `faults`, and `activity` by day."""
+    return palace.health()
+
+
+def pending_queue(palace: Palace) -> object:
+    """`spooled`, `damaged`, `transcripts`, `paused`, and each projection's `lag` in events."""
+    return {**asdict(palace.queue()), "lag": palace.status().lag}
+
+
+def process_queue(palace: Palace, limit: Annotated[int | None, "The most items."] = None) -> object:
+    """Append what is spooled and mine changed transcripts. Answers `processed`, a count."""
+    return {"processed": palace.process_queue(limit)}
+
+
+def news(
+    palace: Palace,
+    after: Annotated[int | None, "The `event` of the last answer."] = None,
+    wing: Wing = None,
+    limit: Limit = 50,
+) -> object:
+    """What `/stream` sends, for clients that poll."""
+    return palace.news(after, wing, limit)
+
+
+def search(
+    palace: Palace,
+    query: str,
+    wing: Wing = None,
+    room: Room = None,
+    hall: Annotated[str | None, "Only this hall."] = None,
+    type: Type = None,
+    since: Since = None,
+    before: Before = None,
+    known_at: KnownAt = None,
+    limit: Limit = 10,
+) -> object:
+    """`hits`, whose `matches` count code points; `facts`, `notices`, and matches `elsewhere`."""
+    hits = palace.search(
+        query,
+        limit,
+        wing,
+        room=room,
+        hall=hall,
+        type=type,
+        since=since,
+        before=before,
+        known_at=known_at,
+    )
+    return {"hits": list(hits), **vars(hits)}
+
+
+def drawers(
+    palace: Palace,
+    wing: Wing = None,
+    room: Room = None,
+    type: Type = None,
+    before: Before = None,
+    limit: Limit = 20,
+    offset: Annotated[int, "How many to skip."] = 0,
+) -> object:
+    """A list of drawers, the newest first."""
+    return palace.recent(wing, limit, room=room, type=type, before=before, offset=offset)
+
+
+def drawer(palace: Palace, id: str) -> object:
+    """One drawer, by its id or a unique prefix."""
+    return palace.drawer(id)
+
+
+def history(palace: Palace, id: str) -> object:
+    """A list of its versions, the earliest first."""
+    return palace.history(id)
+
+
+def timeline(palace: Palace, id: str, depth: Annotated[int, "On each side."] = 3) -> object:
+    """The `drawers` around it, the earliest first."""
+    return palace.timeline(id, before=depth, after=depth)
+
+
+def edit(palace: Palace, id: str, text: str) -> object:
+    """Give it another text. Answers the drawer."""
+    return palace.edit(id, text)
+
+
+def pin(palace: Palace, id: str) -> object:
+    """Put it first in every wake-up. Answers the drawer."""
+    return palace.pin(id)[0]
+
+
+def unpin(palace: Palace, id: str) -> object:
+    """Answers the drawer."""
+    return palace.unpin(id)[0]
+
+
+def forget(palace: Palace, id: str) -> object:
+    """Hide it, until the operation is undone. Answers the drawer."""
+    return palace.forget(id)[0]
+
+
+def sessions(palace: Palace, wing: Wing = None, limit: Limit = 10) -> object:
+    """A list of summaries of sessions, the one that was last active first."""
+    return palace.sessions(wing, limit)
+
+
+def context(palace: Palace, wing: str) -> object:
+    """The `text` that the next session in this wing is given, with its `tokens` and `ids`."""
+    return palace.start_up(wing)
+
+
+def wings(palace: Palace) -> object:
+    """How many drawers each wing has."""
+    return palace.wings()
+
+
+def rooms(palace: Palace, wing: Wing = None) -> object:
+    """A list of rooms, with their drawers counted by hall."""
+    return palace.tree(wing)
+
+
+def tunnels(palace: Palace, wing: Wing = None) -> object:
+    """A list of tunnels, each with its `ends`."""
+    return palace.tunnels(wing)
+
+
+def closet(palace: Palace, wing: str, room: Room = None) -> object:
+    """The summary of a wing or a room."""
+    return palace.closet(wing, room)
+
+
+def graph(
+    palace: Palace,
+    entity: Annotated[str | None, "Only the facts about this one."] = None,
+    as_of: Annotated[str | None, "The time that `holding` is about; by default now."] = None,
+    known_at: KnownAt = None,
+    limit: Limit = 50,
+) -> object:
+    """The foremost `facts` of any time, the ids `holding`, and the `moments` when they changed."""
+    return palace.graph.overview(entity, as_of, known_at=known_at, limit=limit)
+
+
+def operations(
+    palace: Palace,
+    action: Annotated[str | None, "How the action begins, such as `kg`."] = None,
+    before: Before = None,
+    limit: Limit = 20,
+) -> object:
+    """A list of the ledger's operations, the latest first."""
+    return palace.log(limit, action=action, before=before)
+
+
+def undo(
+    palace: Palace,
+    id: str,
+    dry_run: Annotated[bool, "Preview it, and change nothing."] = False,
+    plan: Annotated[str | None, "Refuse unless a preview's `plan` still holds."] = None,
+) -> object:
+    """Reverse an operation. Each list in `changes` is cut to 20 items; `counts` has their sizes."""
+    return _shortened(palace.undo(id, dry_run=dry_run, plan=plan))
+
+
+def _shortened(plan: Plan) -> dict[str, Any]:
+    changes = asdict(plan.changes)
+    lists = {name: some for name, some in changes.items() if isinstance(some, list)}
+    return {
+        **asdict(plan),
+        "changes": changes | {name: some[:_CHANGES_LISTED] for name, some in lists.items()},
+        "counts": {name: len(some) for name, some in lists.items()},
+    }
+
+
+ROUTES: dict[str, Callable[..., object]] = {
+    "GET /api/health": health,
+    "GET /api/pending-queue": pending_queue,
+    "POST /api/pending-queue/process": process_queue,
+    "GET /api/news": news,
+    "GET /api/search": search,
+    "GET /api/drawers": drawers,
+    "GET /api/drawers/{id}": drawer,
+    "GET /api/drawers/{id}/history": history,
+    "GET /api/drawers/{id}/timeline": timeline,
+    "POST /api/drawers/{id}/edit": edit,
+    "POST /api/drawers/{id}/pin": pin,
+    "POST /api/drawers/{id}/unpin": unpin,
+    "POST /api/drawers/{id}/forget": forget,
+    "GET /api/sessions": sessions,
+    "GET /api/context": context,
+    "GET /api/wings": wings,
+    "GET /api/rooms": rooms,
+    "GET /api/tunnels": tunnels,
+    "GET /api/closet": closet,
+    "GET /api/graph": graph,
+    "GET /api/operations": operations,
+    "POST /api/operations/{id}/undo": undo,
+}
