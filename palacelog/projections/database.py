@@ -39,7 +39,7 @@ _engine = create_engine(
 
 
 @contextmanager
-def connections_kept() -> Iterator[None]:
+def shared_connections() -> Iterator[None]:
     """Let the reads of one request share connections: opening one costs more than most queries."""
     idle: dict[DerivedFile, Connection] = {}
     token = _kept.set(idle)

@@ -20,7 +20,7 @@ _INDEX = "Work (id, date, type, title, tokens to read):"
 _MORE = "palacelog's get_observations tool gives any id in full, and its search tool finds more."
 
 
-def start_up(
+def compose_briefing(
     connection: Connection, scope: Scope, woken: Context, budget: int, session: str | None
 ) -> Context:
     """With `session`, that one's thread is restored instead of the last session's."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from palacelog.projections.drawers.history import between
-from palacelog.projections.drawers.queries import by_rows, census
+from palacelog.projections.drawers.queries import by_rows, room_counts
 from palacelog.projections.graph.queries import changed_between
 from palacelog.projections.scope import Scope
 from palacelog.recall.layers import DEFAULT_BUDGET, as_list, key_facts, wake_up
@@ -21,7 +21,7 @@ class Moment(NamedTuple):
 
 
 def moment(connection: Connection, scope: Scope, number: int, now: datetime) -> Moment:
-    rooms = {f"{one.wing}/{one.room}": one.drawers for one in census(connection, scope)}
+    rooms = {f"{one.wing}/{one.room}": one.drawers for one in room_counts(connection, scope)}
     facts = key_facts(connection, scope, now, DEFAULT_BUDGET // 4)
     lines = wake_up(None, facts, DEFAULT_BUDGET, as_list).text.splitlines()
     return Moment(number, rooms, [line.removeprefix("- ") for line in lines])

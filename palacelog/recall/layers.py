@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 from palacelog.projections.drawers.model import Gist
 from palacelog.projections.drawers.queries import Gisted, by_rows, counts, gists
 from palacelog.projections.facts import KeyFact, weightiest
-from palacelog.projections.graph.queries import foremost
+from palacelog.projections.graph.queries import key_triples
 from palacelog.projections.scope import Scope
 from palacelog.recall.closets import are_alike, cited, key_sentences, without_repeats, words_of
 from palacelog.results import Cited, Context, Drawer, Fact
@@ -44,7 +44,9 @@ def key_facts(connection: Connection, scope: Scope, now: datetime, most: int) ->
     weighty = _latest_of_repeats(sorted(found, key=lambda fact: -fact.rank)[:most])
     drawers = by_rows(connection, [one.row for one in pins] + [one.row for one in weighty])
     pinned = {one.row for one in pins}
-    triples = foremost(connection, now, wing_keys=scope.wings, known_at=scope.known_at, limit=most)
+    triples = key_triples(
+        connection, now, wing_keys=scope.wings, known_at=scope.known_at, limit=most
+    )
     triples = [one for one in triples if name_key(one.wing or "") not in scope.without]
     return KeyFacts(
         pinned=[_pin(drawers[one.row], one.gist) for one in pins],

@@ -169,7 +169,7 @@ _EVERYWHERE = 0.5
 _FREQUENT, _MOST_FREQUENT = 1500, 10
 
 
-def weighed(connection: Connection, query: Query) -> Query:
+def with_frequencies(connection: Connection, query: Query) -> Query:
     if (size := count_passages(connection)) < _ENOUGH_TO_TELL or len(query.terms) < 2:
         return query
     counts = {term: count_matches(connection, term_match(term)) for term in query.terms}

@@ -10,8 +10,8 @@ from sqlalchemy import Connection
 from palacelog.projections.drawers.history import count, in_order, written_summary
 from palacelog.projections.scope import Scope
 from palacelog.results import Drawer, Session, Work
-from palacelog.text.labels import asked_for, clipped, summary_parts
-from palacelog.text.sentences import plain, sentences
+from palacelog.text.labels import clipped, summary_parts
+from palacelog.text.sentences import asked_for, plain, sentences
 from palacelog.text.statements import find_statements
 
 _OBSERVATIONS = 60

@@ -29,7 +29,7 @@ from palacelog.ledger.events import (
     decode_payload,
 )
 from palacelog.ledger.receive import Record
-from palacelog.projections.drawers.history import with_any
+from palacelog.projections.drawers.history import spans_with_any
 from palacelog.projections.drawers.overrides import Wings
 from palacelog.services.runtime import Parts
 from palacelog.text.names import make_id, name_key
@@ -54,7 +54,7 @@ class Placing:
         """The key that a wing has now, leaving merges aside."""
         self._moves = {one.id: one.wing for one in self._ledger.all_live(MoveMade) if one.wing}
         self._moved_turns: dict[str, _Found] = {}
-        for span in self._views.read(lambda views: with_any(views, id=self._moves)):
+        for span in self._views.read(lambda views: spans_with_any(views, id=self._moves)):
             if span.bundle.startswith("turn:"):
                 moved_to = self._current(self._moves[span.id])
                 self._moved_turns.setdefault(span.bundle, set()).add(moved_to)
@@ -116,7 +116,7 @@ class Placing:
     def _of_drawer(self, id: str, origin: str) -> _Found:
         """Empty for an id that no drawer has had."""
         found: _Found = {self._current(self._moves[id])} if id in self._moves else set()
-        for span in self._views.read(lambda views: with_any(views, id=[id]))[-1:]:
+        for span in self._views.read(lambda views: spans_with_any(views, id=[id]))[-1:]:
             is_said = span.bundle.startswith("turn:")
             key = ConversationMined.key_of(span.whole) if is_said else span.bundle
             found |= self._of_key(key, origin) | self._moved_turns.get(span.bundle, set())

@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from palacelog.ledger.events import IdentitySet, TunnelMade
 from palacelog.projections.declarations import declared
-from palacelog.projections.drawers.queries import census, diaries, diary_of
+from palacelog.projections.drawers.queries import diaries, diary_of, room_counts
 from palacelog.projections.scope import Scope
 from palacelog.recall import layers
 from palacelog.recall.closets import closet
@@ -32,7 +32,7 @@ class Browsing:
         self._scope = reading.scope
 
     def tree(self, filters: Filters) -> list[Room]:
-        return self._read(lambda views: census(views, self._scope(views, filters)))
+        return self._read(lambda views: room_counts(views, self._scope(views, filters)))
 
     def room_graph(self) -> RoomGraph:
         return self._read(self._room_graph)
@@ -104,7 +104,7 @@ class Browsing:
             for one in declared(views, TunnelMade)
             if {current(one.wing), current(one.other_wing)}.isdisjoint(scope.without)
         ]
-        return RoomGraph(census(views, scope), made, current)
+        return RoomGraph(room_counts(views, scope), made, current)
 
 
 def woken(

@@ -19,7 +19,7 @@ from palacelog.ledger.events import (
     WingRenamed,
 )
 from palacelog.ledger.store import Operation
-from palacelog.projections.drawers.history import stand_ins
+from palacelog.projections.drawers.history import provisional_ids
 from palacelog.projections.drawers.queries import by_rows
 from palacelog.projections.graph.queries import endings_of_derived
 from palacelog.results import Drawer
@@ -85,7 +85,7 @@ class Curating:
             rows = [span.row for span in selected(views, self._reading, selection)]
             drawers = list(by_rows(views, rows).values())
             ids = [drawer.id for drawer in drawers]
-            return drawers, ids + stand_ins(views, ids)
+            return drawers, ids + provisional_ids(views, ids)
 
         self._live(selection.ids)
         drawers, ids = self._parts.read(read)

@@ -117,7 +117,7 @@ class GraphReading:
         number, now = self._number(known_at), local_now()
 
         def ask(views: Connection) -> Overview:
-            found = queries.foremost_ever(views, entity, number, limit + 1)
+            found = queries.top_of_all_time(views, entity, number, limit + 1)
             shown = by_time(views, found[:limit], now, entity=entity)
             facts = self._reading.visible(views, shown, Filters())
             held = queries.holding(views, found[:limit], Span.of(as_of or now), number, now)

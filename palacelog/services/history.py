@@ -10,7 +10,7 @@ from palacelog.errors import UsageError
 from palacelog.ledger.events import ChunkMined, EditMade, Event, FileMined
 from palacelog.ledger.store import Ledger
 from palacelog.ledger.undo import operation_id, reversal
-from palacelog.projections.drawers.history import Span, lineage, with_any
+from palacelog.projections.drawers.history import Span, lineage, spans_with_any
 from palacelog.projections.drawers.queries import by_rows, full_id
 from palacelog.recall.diff import changes, moment
 from palacelog.results import Changes, Drawer, Plan, Version
@@ -38,7 +38,7 @@ def history(views: Connection, ledger: Ledger, spans: Sequence[Span]) -> list[Ve
     winners = {one.drawer.id: one for one in versions}
     overtaken = [one for id in winners for one in _edits(ledger, id, versions)]
     if spans and spans[0].bundle.startswith(FileMined.key_of("")):
-        known = {span.id for span in with_any(views, bundle=[spans[0].bundle])}
+        known = {span.id for span in spans_with_any(views, bundle=[spans[0].bundle])}
         overtaken += _chunks(ledger, spans[0].bundle, winners, known)
     for winner, loser in overtaken:
         versions.insert(versions.index(winner), loser)

@@ -41,7 +41,7 @@ from palacelog.ledger.purge import Finder, PurgePlan, Targets
 from palacelog.ledger.spool import damaged
 from palacelog.ledger.store import Ledger, Operation, scrub
 from palacelog.locks import file_lock
-from palacelog.projections.drawers.history import Span, lineage, with_any
+from palacelog.projections.drawers.history import Span, lineage, spans_with_any
 from palacelog.projections.drawers.queries import by_rows
 from palacelog.projections.vectors.projector import embedded_hashes
 from palacelog.results import Progress, Purged
@@ -131,13 +131,13 @@ class Purging:
         if selection == Selection():
             return targets
         spans = selected(views, self._reading, selection, with_the_past=True)
-        spans += with_any(views, id=[span.cites for span in spans if span.cites])
+        spans += spans_with_any(views, id=[span.cites for span in spans if span.cites])
         spans += [
             one for id in {s.id for s in spans if selection.ids} for one in lineage(views, id)
         ]
         ids = {span.id for span in spans}
         if not selection.ids:
-            others = with_any(views, whole={span.whole for span in spans})
+            others = spans_with_any(views, whole={span.whole for span in spans})
             shared = {span.whole for span in others if span.id not in ids and span.retired is None}
             targets.wholes = {span.whole for span in spans} - shared
         for span in spans:
@@ -214,7 +214,7 @@ def _is_a_drawer(payload: Payload) -> bool:
 def _affected(views: Connection, plan: PurgePlan) -> tuple[list[Span], list[Span]]:
     """The rows of the drawers that go, and of those that only lose some of their text."""
     payloads, targets = plan.payloads(), plan.targets
-    vanishing = with_any(
+    vanishing = spans_with_any(
         views,
         id=[one.id for one in payloads if isinstance(one, ChunkMined)],
         bundle=[*(one.key for one in payloads), *(f"turn:{turn}" for turn in targets.turns)],
@@ -227,7 +227,7 @@ def _affected(views: Connection, plan: PurgePlan) -> tuple[list[Span], list[Span
     edited = {one.id for one in payloads if isinstance(one, EditMade)}
     changing = [
         span
-        for span in with_any(views, bundle=used | {bundle for bundle, _ in said}, id=edited)
+        for span in spans_with_any(views, bundle=used | {bundle for bundle, _ in said}, id=edited)
         if span.id in edited
         or (span.kind == "observation" and span.bundle in used)
         or any(at == span.bundle and span.position <= n <= span.end_position for at, n in said)
@@ -301,7 +301,7 @@ def _add_orphans(targets: Targets, parts: Parts) -> None:
         return
     parts.views.catch_up()
     rows: dict[str, list[Span]] = {one.id: [] for one in said.values()}
-    for span in parts.views.read(lambda views: with_any(views, id=rows)):
+    for span in parts.views.read(lambda views: spans_with_any(views, id=rows)):
         rows[span.id].append(span)
     for key, payload in said.items():
         if isinstance(payload, SummaryWritten):

@@ -6,10 +6,10 @@ from math import inf
 from sqlalchemy import Connection
 
 from palacelog.errors import PalaceError, by_keywords
-from palacelog.projections.database import connections_kept
-from palacelog.projections.graph.queries import about
+from palacelog.projections.database import shared_connections
+from palacelog.projections.graph.queries import facts_about
 from palacelog.projections.scope import Scope
-from palacelog.recall.query import parse, weighed
+from palacelog.recall.query import parse, with_frequencies
 from palacelog.recall.search import Meaning, search
 from palacelog.results import Fact, Hits
 from palacelog.services.access import Reading
@@ -28,7 +28,7 @@ class Searching:
         self._parts = parts
         self._reading = reading
 
-    @connections_kept()
+    @shared_connections()
     def search(self, request: SearchRequest, *, is_resident: bool) -> Hits:
         parts = self._parts
         query = parse(request.query, request.now, parts.setup.settings.language)
@@ -38,14 +38,16 @@ class Searching:
             lambda views: self._reading.scope(views, request.filters, is_current=True)
         )
         with parts.index.chroma.kept():
-            query = parts.views.read(partial(weighed, query=query))
+            query = parts.views.read(partial(with_frequencies, query=query))
             meaning = self._meaning(query.gist, notices, is_resident=is_resident)
             if request.rerank:
                 meaning = meaning._replace(read=partial(parts.reranker().scores, query.text))
             hits = search(parts.views, meaning, query, scope, request.limit)
 
         def facts(views: Connection) -> list[Fact]:
-            found = about(views, query.text, request.now, known_at=scope.known_at, limit=_FACTS)
+            found = facts_about(
+                views, query.text, request.now, known_at=scope.known_at, limit=_FACTS
+            )
             return self._reading.visible(views, found, request.filters)
 
         hits.facts = parts.views.read(facts)
@@ -90,7 +92,7 @@ class Searching:
         left = 0
         if state.number < parts.ledger.head() and state.number < parts.views.position():
             waits = not is_resident or parts.vectors.backlog() <= _FEW_DRAWERS
-            if not waits or parts.vectors.catch_up(_CATCH_UP_SECONDS, patience=_PATIENCE):
+            if not waits or parts.vectors.catch_up(_CATCH_UP_SECONDS, lock_timeout=_PATIENCE):
                 left = parts.vectors.backlog()
         if state.damage:
             outcome = "is being" if left else "has been"

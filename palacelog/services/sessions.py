@@ -8,10 +8,10 @@ from sqlalchemy import Connection
 
 from palacelog.briefing_cache import Prepared, StartUpCache
 from palacelog.projections.drawers import history as session_queries
-from palacelog.projections.graph.queries import foremost
+from palacelog.projections.graph.queries import key_triples
 from palacelog.projections.runner import checkpoint
 from palacelog.projections.scope import Scope
-from palacelog.recall.briefing import start_up
+from palacelog.recall.briefing import compose_briefing
 from palacelog.recall.layers import DEFAULT_BUDGET, as_list
 from palacelog.recall.sessions import summary
 from palacelog.results import Context, Drawer, Session, Timeline
@@ -67,7 +67,7 @@ class Following:
         )
         return Timeline(anchor=anchor.id, drawers=drawers)
 
-    def start_up(self, wing: str, session: str | None) -> Context:
+    def compose_briefing(self, wing: str, session: str | None) -> Context:
         def read(views: Connection) -> Context:
             self._reading.scope(views, Filters(wing=(wing,)), may_be_empty=True)
             return self._context(views, wing, session)
@@ -115,11 +115,11 @@ class Following:
         scope = Scope((current(wing),), without=hidden)
         budget = self._settings.context_tokens
         first = woken(views, scope, min(DEFAULT_BUDGET, budget // 2), local_now(), as_list)
-        return start_up(views, scope, first, budget, session)
+        return compose_briefing(views, scope, first, budget, session)
 
 
 def _until(views: Connection, wing: str, now: datetime) -> float | None:
-    facts = foremost(
+    facts = key_triples(
         views, now, wing_keys=[wing, GENERAL], known_at=None, limit=DEFAULT_BUDGET // 4
     )
     ends = [parse_when(fact.valid_to) for fact in facts if fact.valid_to]

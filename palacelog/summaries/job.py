@@ -21,7 +21,7 @@ from palacelog.ledger.store import Operation
 from palacelog.locks import file_lock
 from palacelog.models.llm import Answer, Chat, ChatError
 from palacelog.projections.drawers.compose import Source, basis_of, sources
-from palacelog.projections.drawers.history import Extent, extents, shown_summaries
+from palacelog.projections.drawers.history import SessionSize, session_sizes, shown_summaries
 from palacelog.projections.runner import checkpoint
 from palacelog.projections.scope import Scope
 from palacelog.results import SummaryReport
@@ -168,9 +168,11 @@ class Summarizing:
             self._settled_at = None if self.is_waiting else moment
         return report
 
-    def _survey(self, wanted: Wanted) -> tuple[SummaryReport, list[Extent]]:
-        def read(views: Connection) -> dict[Extent, str | None]:
-            named = [one for id in dict.fromkeys(wanted.sessions) for one in extents(views, id)]
+    def _survey(self, wanted: Wanted) -> tuple[SummaryReport, list[SessionSize]]:
+        def read(views: Connection) -> dict[SessionSize, str | None]:
+            named = [
+                one for id in dict.fromkeys(wanted.sessions) for one in session_sizes(views, id)
+            ]
             for id in set(wanted.sessions) - {one.session for one in named}:
                 raise NotFoundError(f"there is no session {id!r}; `palacelog sessions` lists them")
             current, shown = wings_of(views).current, shown_summaries(views)
@@ -179,7 +181,7 @@ class Summarizing:
                 one: "its wing is confidential"
                 if one.wings & hidden
                 else self._why_not(one, wanted, is_shown=summary_id(one.session) in shown)
-                for one in named or extents(views)
+                for one in named or session_sizes(views)
                 if one.wing in (wings or [one.wing])
             }
 
@@ -192,7 +194,7 @@ class Summarizing:
         }
         return SummaryReport(due=[one.session for one in due], skipped=skipped), due
 
-    def _why_not(self, extent: Extent, wanted: Wanted, *, is_shown: bool) -> str | None:
+    def _why_not(self, extent: SessionSize, wanted: Wanted, *, is_shown: bool) -> str | None:
         id = summary_id(extent.session)
         if wanted.again:
             return None
@@ -207,7 +209,7 @@ class Summarizing:
         # A time far ahead comes from a wrong clock, and waiting for it would not end.
         return _ACTIVE if abs(time.time() - extent.last) < quiet and not wanted.sessions else None
 
-    def _state(self, all_due: Sequence[Extent] | None) -> SummaryState:
+    def _state(self, all_due: Sequence[SessionSize] | None) -> SummaryState:
         """A session that is no longer due has no trouble either."""
         state = SummaryState.read(self._layout, self._settings)
         ids = {summary_id(one.session) for one in all_due or ()}
@@ -218,7 +220,7 @@ class Summarizing:
 
     def _write(
         self,
-        due: Sequence[Extent],
+        due: Sequence[SessionSize],
         wanted: Wanted,
         state: SummaryState,
         report: SummaryReport,
@@ -243,12 +245,12 @@ class Summarizing:
             elif report.stopped or failures == MOST_ATTEMPTS or self._is_down(extent, state):
                 return
 
-    def _is_down(self, extent: Extent, state: SummaryState) -> bool:
+    def _is_down(self, extent: SessionSize, state: SummaryState) -> bool:
         """Whether the last failure cannot have been that session's own."""
         trouble = state.troubles.get(summary_id(extent.session))
         return state.error is not None and not (trouble and trouble.cause == state.error)
 
-    def _material(self, extent: Extent) -> _Material:
+    def _material(self, extent: SessionSize) -> _Material:
         def read(views: Connection) -> _Material:
             found = sources(views, Scope(session=extent.session))
             is_open = self._confidential(views).isdisjoint(one.wing for one in found)
@@ -261,7 +263,11 @@ class Summarizing:
         return set(map(wings_of(views).current, self._settings.confidential_wings))
 
     def _ask(
-        self, extent: Extent, found: Sequence[Source], state: SummaryState, report: SummaryReport
+        self,
+        extent: SessionSize,
+        found: Sequence[Source],
+        state: SummaryState,
+        report: SummaryReport,
     ) -> Reply | None:
         settings, id = self._settings, summary_id(extent.session)
         cap = settings.summary_daily_tokens

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from palacelog.text.cues import abbreviations
+from palacelog.text.labels import clipped
 
 # Where the prose of a text is: its paragraphs and list items, less code, tables and logs.
 
@@ -154,6 +155,14 @@ _DEBRIS = re.compile(
 )
 _OPENING = re.compile(r"[\w\"'“‘«„¿¡(「]|[.~/@][\w/]")
 
+# The words with which people lead up to a request.
+_PREAMBLE = re.compile(
+    r"(?i)(?:(?:ok(?:ay)?|so|oh|well|hmm+|great|thanks|now|and|also|yes|sure|please|maybe|first|"
+    r"(?:can|could|would) (?:you|we)|let['’]?s|help me(?: to)?|i(?:['’]d| would) like (?:you )?to|"
+    r"i want you to|we need to)\b[\s,.!:]*)+"
+)
+_NUMBERING = re.compile(r"^\(?\d{1,2}[.)] ", re.MULTILINE)
+
 
 def sentences(text: str) -> Iterator[tuple[int, int]]:
     """Yield the span of each prose sentence, or of a list item without its bullet."""
@@ -239,3 +248,24 @@ def _goes_on(before: str, following: re.Match[str]) -> bool:
     if len(word) == 1 or word[-2] == "." or word == "etc":
         return word[-1].isalpha() and not following[0].isupper()
     return False
+
+
+def asked_for(prompt: str, length: int) -> str:
+    """The first sentences of a prompt that are a person's and not pasted, less their preamble."""
+    said = ""
+    lines = _NUMBERING.sub("", prompt[:2000]).splitlines()
+    prompt = "\n".join(line if _is_typed(line) else "" for line in lines)
+    for start, end in sentences(prompt):
+        sentence = plain(prompt[start:end])
+        preamble = None if said else _PREAMBLE.match(sentence)
+        said = f"{said} {sentence[preamble.end() if preamble else 0 :]}".strip()
+        if len(said.split()) >= 6:
+            break
+    return clipped(said, length)
+
+
+def _is_typed(line: str) -> bool:
+    """Pasted output begins with a bracket, a symbol or a time, or is mostly not letters."""
+    line = line.strip()
+    opens_well = line[:1].isalpha() or line.startswith(("/", "`", '"', "¿", "¡", "@", "- "))
+    return opens_well and sum(one.isalnum() or one in " ,.?!'" for one in line) > 0.85 * len(line)

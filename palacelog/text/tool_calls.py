@@ -54,7 +54,7 @@ class Call(NamedTuple):
     failed: bool
 
 
-def described(name: str, given: Mapping[str, Any], output: str, *, failed: bool) -> Call | None:
+def describe_call(name: str, given: Mapping[str, Any], output: str, *, failed: bool) -> Call | None:
     """None for a call of palacelog itself, whose results are in the palace already."""
     command = _first(given, _COMMANDS)
     action = _ACTION_OF.get(re.split(r"\.|__", name.lower())[-1], "other")

@@ -6,7 +6,7 @@ import pytest
 from palacelog import NotFoundError, Palace, UsageError
 from palacelog.projections.keywords import best_passages
 from palacelog.projections.scope import Scope
-from palacelog.recall.query import parse, weighed
+from palacelog.recall.query import parse, with_frequencies
 from tests.support import EXAMPLES, lines, prose, texts, write
 
 NEAR_MISSES = [
@@ -242,7 +242,7 @@ def test_a_name_that_most_drawers_hold_is_left_out_of_the_querys_vector(palace, 
 
     def embedded(text):
         query = parse(text, datetime.now(UTC))
-        return palace._engine.parts.read(lambda views: weighed(views, query)).gist
+        return palace._engine.parts.read(lambda views: with_frequencies(views, query)).gist
 
     assert embedded("What is Kai's sport?") == "What is sport?"
     assert embedded("Who is Kai?") == "Who is Kai?"
@@ -277,7 +277,7 @@ def test_skipping_hopeless_matches_changes_no_best_hit(palace, tmp_path, monkeyp
     monkeypatch.setattr("palacelog.recall.query._FREQUENT", 100)
 
     def check(views):
-        query = weighed(views, parse("harvest orchard quince", datetime.now(UTC)))
+        query = with_frequencies(views, parse("harvest orchard quince", datetime.now(UTC)))
         best = partial(best_passages, views, query.match, Scope())
         assert best(80, promising=query.promising) == best(80)
         assert len(best(900, promising=query.promising)) < len(best(900)) / 3

@@ -25,7 +25,7 @@ from palacelog.ledger.events import (
 )
 from palacelog.text.labels import without_framed
 from palacelog.text.names import make_id
-from palacelog.text.tool_calls import described
+from palacelog.text.tool_calls import describe_call
 
 CODING_FORMATS = ("claude-code", "codex", "antigravity", "gemini-cli")
 
@@ -51,7 +51,7 @@ class ToolDraft(Struct, frozen=True, kw_only=True):
     def of(
         cls, name: str, id: str | None, given: dict[str, Any], output: str | None, *, failed: bool
     ) -> "ToolDraft | None":
-        call = described(name, given, output or "", failed=failed)
+        call = describe_call(name, given, output or "", failed=failed)
         return call and cls(name=name, id=id, is_finished=output is not None, **call._asdict())
 
     def shortened(self) -> Self:

@@ -42,7 +42,7 @@ def spans(connection: Connection, *conditions: Any) -> list[Span]:
     return [Span(*row) for row in connection.execute(query.order_by(_row.born, _row.row))]
 
 
-def with_any(connection: Connection, **columns: Iterable[str]) -> list[Span]:
+def spans_with_any(connection: Connection, **columns: Iterable[str]) -> list[Span]:
     return spans(connection, or_(*(_row[name].in_(among(some)) for name, some in columns.items())))
 
 
@@ -62,7 +62,7 @@ def matching(
         conditions.append((_row.source == path) | (func.instr(_row.source, f"{path}/") == 1))
     if scope.wings:
         conditions.append(_row.wing.in_(scope.wings))
-    found = with_any(connection, id={span.id for span in spans(connection, *conditions)})
+    found = spans_with_any(connection, id={span.id for span in spans(connection, *conditions)})
     wings = {span.id: span.wing for span in sorted(found, key=lambda span: span.retired is None)}
     return [
         span
@@ -197,7 +197,7 @@ def changed_wings(connection: Connection, after: int) -> set[str]:
     return set(connection.scalars(union(*changed)))
 
 
-def stand_ins(connection: Connection, ids: Sequence[str]) -> list[str]:
+def provisional_ids(connection: Connection, ids: Sequence[str]) -> list[str]:
     """For drawers that only a hook has heard, ids that still apply once the transcript is mined."""
     heard = Scope(kinds=("exchange",)).select(_row.id, _row.bundle)
     heard = heard.where(_row.id.in_(among(ids)), _row.position >= AFTER_ANY_TRANSCRIPT)
@@ -213,7 +213,7 @@ def _listed(connection: Connection, rows: list[int]) -> list[Drawer]:
 # Which sessions there are to summarise, and which have a summary.
 
 
-class Extent(NamedTuple):
+class SessionSize(NamedTuple):
     session: str
     wing: str
     """The one that has most of its drawers. Only those are summarised."""
@@ -223,7 +223,7 @@ class Extent(NamedTuple):
     wings: frozenset[str]
 
 
-def extents(connection: Connection, session: str | None = None) -> list[Extent]:
+def session_sizes(connection: Connection, session: str | None = None) -> list[SessionSize]:
     """The session that was last active first."""
     counts = (func.count(), _row.wing, func.max(_row.instant), _row.whole)
     query = (
@@ -240,7 +240,7 @@ def extents(connection: Connection, session: str | None = None) -> list[Extent]:
     for id, parts in by_session.items():
         count, wing, _, conversation = max(parts)
         last, wings = max(part[2] for part in parts), frozenset(part[1] for part in parts)
-        found.append(Extent(id, wing, count, last, conversation, wings))
+        found.append(SessionSize(id, wing, count, last, conversation, wings))
     return sorted(found, key=lambda one: (-one.last, one.session))
 
 

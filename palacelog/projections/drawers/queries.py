@@ -210,7 +210,7 @@ class Diary(NamedTuple):
     latest: str
 
 
-def census(connection: Connection, scope: Scope) -> list[Room]:
+def room_counts(connection: Connection, scope: Scope) -> list[Room]:
     names = (spelt("wing", _row.wing).label("wing"), spelt("room", _row.room).label("room"))
     keys = (_row.wing, _row.room, _row.hall)
     query = scope.select(*names, _row.hall, *_LATEST).group_by(*keys).order_by(*keys)

@@ -18,9 +18,9 @@ from palacelog.projections.drawers.model import (
 )
 from palacelog.results import Command, MessageRef, Work
 from palacelog.text.chunks import cut
-from palacelog.text.labels import asked_for, clipped
+from palacelog.text.labels import clipped
 from palacelog.text.names import make_id
-from palacelog.text.sentences import is_clean, plain, sentences
+from palacelog.text.sentences import asked_for, is_clean, plain, sentences
 from palacelog.text.statements import find_statements
 
 # What an agent did in one turn, told from its tool calls and its own words.

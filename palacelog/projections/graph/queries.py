@@ -249,7 +249,7 @@ def counts(connection: Connection, now: datetime) -> dict[str, Any]:
 _MOST_MOMENTS = 200
 
 
-def foremost_ever(
+def top_of_all_time(
     connection: Connection, entity: str | None, known_at: int | None, limit: int
 ) -> list[Found]:
     finder = Finder(connection, ALWAYS, known_at)
@@ -277,7 +277,7 @@ def moments(connection: Connection, entity: str | None) -> list[int]:
 # What search and wake-up ask of the graph.
 
 
-def about(
+def facts_about(
     connection: Connection, text: str, now: datetime, *, known_at: int | None, limit: int
 ) -> list[Fact]:
     """Current facts about the entities that `text` names, which take turns to give one."""
@@ -290,7 +290,7 @@ def about(
     return in_order(connection, list(turns)[:limit], now) if turns else []
 
 
-def foremost(
+def key_triples(
     connection: Connection,
     now: datetime,
     *,

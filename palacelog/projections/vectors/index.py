@@ -20,7 +20,7 @@ from palacelog.settings import Settings
 from palacelog.text.names import make_id
 
 VERSION = 1
-PATIENCE = 60.0
+LOCK_TIMEOUT_SECONDS = 60.0
 
 _T = TypeVar("_T")
 _GENERATION = re.compile(r"chroma-(\d+)-[0-9a-f]+")
@@ -47,22 +47,24 @@ class VectorIndex:
         except Damaged:
             return 0
 
-    def state(self, patience: float = PATIENCE) -> State:
+    def state(self, lock_timeout: float = LOCK_TIMEOUT_SECONDS) -> State:
         """Like `position`, but a damaged index is first replaced by an empty one."""
 
         def inspect(generation: Generation) -> State:
             if not generation.is_sealed():
-                with self.chroma.locked(patience):
+                with self.chroma.locked(lock_timeout):
                     generation.check_seal()
             return self._checked_state(generation)
 
-        return self.healing(inspect, patience)
+        return self.healing(inspect, lock_timeout)
 
-    def nearest(self, vector: NDArray[Any], count: int, where: Any, patience: float) -> list[str]:
+    def nearest(
+        self, vector: NDArray[Any], count: int, where: Any, lock_timeout: float
+    ) -> list[str]:
         """The ids of the drawers with the nearest vectors."""
 
         def query(generation: Generation) -> list[str]:
-            with self.chroma.locked(patience):
+            with self.chroma.locked(lock_timeout):
                 if not self._checked_state(generation).number:
                     return []
                 if self._sampled is not generation or not generation.is_sealed():
@@ -71,7 +73,7 @@ class VectorIndex:
             return list(dict.fromkeys(id.partition(":")[0] for id in found))
 
         try:
-            return self.healing(query, patience)
+            return self.healing(query, lock_timeout)
         except RemoteError:
             self._sampled = None  # The server may come back with less than it had.
             raise
@@ -93,13 +95,15 @@ class VectorIndex:
                 raise Damaged(f"{lost} of {len(entries)} sampled vectors did not find themselves")
         self._sampled = generation
 
-    def healing(self, work: Callable[[Generation], _T], patience: float = PATIENCE) -> _T:
+    def healing(
+        self, work: Callable[[Generation], _T], lock_timeout: float = LOCK_TIMEOUT_SECONDS
+    ) -> _T:
         for _ in range(2):
             generation = self.current()
             try:
                 return work(generation)
             except Damaged as damage:
-                self._replace(generation, damage, patience)
+                self._replace(generation, damage, lock_timeout)
         return work(self.current())
 
     def current(self) -> Generation:
@@ -120,7 +124,7 @@ class VectorIndex:
         return generation
 
     def point_at(self, generation: Generation) -> None:
-        with self.chroma.locked(PATIENCE):
+        with self.chroma.locked(LOCK_TIMEOUT_SECONDS):
             old = self.current()
             self.chroma.disconnect()
             write_atomically(self._pointer, generation.folder.name.encode())
@@ -129,13 +133,13 @@ class VectorIndex:
     def sweep(self) -> None:
         """Delete what killed rebuilds left. The caller makes sure that none is running."""
         if len(list(self._folder.glob("chroma-*"))) > self.current().folder.exists():
-            with self.chroma.locked(PATIENCE):
+            with self.chroma.locked(LOCK_TIMEOUT_SECONDS):
                 self.chroma.disconnect()
                 for folder in set(self._folder.glob("chroma-*")) - {self.current().folder}:
                     Generation(folder).delete()
 
-    def _replace(self, broken: Generation, damage: Damaged, patience: float) -> None:
-        with self.chroma.locked(patience):
+    def _replace(self, broken: Generation, damage: Damaged, lock_timeout: float) -> None:
+        with self.chroma.locked(lock_timeout):
             if self.current().folder != broken.folder:
                 return  # Another process was first.
             built_by = _GENERATION.fullmatch(broken.folder.name)

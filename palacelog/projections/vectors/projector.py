@@ -28,7 +28,7 @@ from palacelog.projections.vectors.cache import (
     spoken_parts,
 )
 from palacelog.projections.vectors.generation import Entry, Generation
-from palacelog.projections.vectors.index import PATIENCE, VectorIndex
+from palacelog.projections.vectors.index import LOCK_TIMEOUT_SECONDS, VectorIndex
 from palacelog.projections.views import Views
 from palacelog.results import Progress, unreported
 from palacelog.text.names import make_id
@@ -142,7 +142,7 @@ class Vectors:
         seconds: float = math.inf,
         progress: Progress = unreported,
         stopped: Callable[[], bool] = lambda: False,
-        patience: float = PATIENCE,
+        lock_timeout: float = LOCK_TIMEOUT_SECONDS,
     ) -> int:
         """Take in what the views have now, and return how many events are left at the end."""
         target, deadline = self._views.position(), time.monotonic() + seconds
@@ -156,7 +156,7 @@ class Vectors:
             nonlocal left
             left = self.backlog()
             try:
-                self._step(generation, report, is_over, patience)
+                self._step(generation, report, is_over, lock_timeout)
             finally:
                 self._stepped = 0
 
@@ -165,12 +165,12 @@ class Vectors:
             progress("Embedding", min(total - left + stepped, total), total)
 
         with self._index.chroma.kept():
-            while (position := self._index.state(patience).number) < target and not is_over():
+            while (position := self._index.state(lock_timeout).number) < target and not is_over():
                 left = self.backlog()
                 total = max(total, left)
                 try:
                     with self._writing(timeout=0.1):
-                        self._index.healing(step, patience)
+                        self._index.healing(step, lock_timeout)
                 except Timeout:  # Another thread or process is doing the same work.
                     self._index.chroma.give_way()
                     progress("Embedding", min(total - left + self._stepped, total), total)
@@ -203,7 +203,7 @@ class Vectors:
 
         def inspect(generation: Generation) -> None:
             try:
-                with self._index.chroma.locked(PATIENCE):
+                with self._index.chroma.locked(LOCK_TIMEOUT_SECONDS):
                     self._index.read_back(generation)
                 self._compare(generation)
             except Damaged as damage:
@@ -234,7 +234,7 @@ class Vectors:
         generation: Generation,
         report: Callable[[int], None],
         is_over: Callable[[], bool],
-        patience: float = PATIENCE,
+        lock_timeout: float = LOCK_TIMEOUT_SECONDS,
     ) -> int:
         """Take in one batch, unless time runs out, and return how many drawers were written."""
         state = generation.state()
@@ -255,7 +255,7 @@ class Vectors:
         missing = {hash: text for hash, text in texts.items() if hash not in matrices}
 
         def write(drawers: Mapping[str, Wanted | None]) -> None:
-            with self._index.chroma.locked(patience):
+            with self._index.chroma.locked(lock_timeout):
                 self._write(generation, drawers, held, matrices)
 
         embedded, pending = self._embedded(missing), iter(changed.items())
