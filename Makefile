@@ -8,7 +8,7 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 PEER_VENV ?= .venv-mempalace
 
-.PHONY: help setup test lint format docs demo bench-speed bench-locomo
+.PHONY: help setup test lint format docs surface demo bench-speed bench-locomo
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1|\2/p' Makefile | awk -F'|' '{printf "%-20s%s\n", $$1, $$2}'
@@ -39,6 +39,9 @@ format: $(INSTALLED) ## Fix what ruff can fix
 
 docs: $(INSTALLED) ## Write the reference pages that are generated from the code
 	$(BIN)/python scripts/references.py
+
+surface: $(INSTALLED) ## At a release, add what is new to the list of the public surface
+	PALACELOG_TEST_RECORD_SURFACE=1 $(BIN)/python -m pytest tests/compatibility/test_public_surface.py
 
 demo: $(INSTALLED) ## Mine examples/ into a scratch palace, search, delete the indexes, search again
 	@set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; trap 'exit 130' INT TERM; \
