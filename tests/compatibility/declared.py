@@ -13,11 +13,11 @@ from pathlib import Path
 import msgspec
 
 import palacelog
+from palacelog.commands.app import build_app
 
 # The guard's only internal imports. When one of them moves, change its line and nothing else.
-from palacelog._settings import Settings
-from palacelog.commands._app import build_app
-from palacelog.worker._routes import ROUTES
+from palacelog.settings import Settings
+from palacelog.worker.routes import ROUTES
 
 _PROTOCOLS = {"__enter__", "__exit__", "__getitem__", "__contains__", "__iter__", "__len__"}
 _NO_DEFAULT = inspect.Parameter.empty
