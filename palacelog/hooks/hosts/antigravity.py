@@ -67,7 +67,7 @@ def plan(launch: "Launch") -> "Host":
 def _messages(transcript: Path) -> list["Message"]:
     """Not loaded by the calls in the middle of a turn, which have nothing to read."""
     from palacelog.sources.chats.formats.antigravity_steps import messages_of
-    from palacelog.sources.chats.json_stream import line_values
+    from palacelog.sources.chats.json_lines import line_values
 
     whole = transcript.with_name("transcript_full.jsonl")  # The other cuts long texts short.
     path = whole if whole.is_file() else transcript

@@ -7,7 +7,8 @@ from functools import cache
 
 import msgspec
 
-from palacelog.sources.chats.json_stream import mended, parse_json
+from palacelog.sources.chats.json_lines import parse_json
+from palacelog.sources.chats.json_stream import mended
 from palacelog.sources.chats.model import (
     Conversation,
     Message,

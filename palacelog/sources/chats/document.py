@@ -16,7 +16,8 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from palacelog.errors import SourceError
 from palacelog.sources.chats import json_stream, model
-from palacelog.sources.chats.json_stream import item_values, line_values
+from palacelog.sources.chats.json_lines import line_values
+from palacelog.sources.chats.json_stream import item_values
 from palacelog.sources.chats.model import Fault, Record
 
 # A folder and a zip archive behind one interface, whose only error is SourceError.

@@ -19,7 +19,6 @@ from palacelog.sources.chats.formats import (
     claude_code,
     codex,
     gemini_cli,
-    messages,
     plain,
     slack,
     transcript,
@@ -70,8 +69,8 @@ FORMATS = [
     Format(claude_ai.claims, _each(claude_ai.read_one)),
     Format(claude_ai.is_manifest, _refuse(claude_ai.MANIFEST_ADVICE)),
     Format(slack.is_message, _refuse(slack.LONE_DAY_ADVICE)),
-    Format(messages.claims_wrapped, _each(messages.read_wrapped)),
-    Format(messages.claims, messages.read, fallback=True),
+    Format(plain.claims_wrapped, _each(plain.read_wrapped)),
+    Format(plain.claims_list, plain.read_list, fallback=True),
     Format(plain.claims, plain.read, fallback=True),
 ]
 

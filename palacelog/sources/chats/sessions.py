@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from palacelog.sources.chats.document import Document, Layout
 from palacelog.sources.chats.formats import claude_code, codex, gemini_cli, plain
-from palacelog.sources.chats.json_stream import unglued
+from palacelog.sources.chats.json_lines import unglued
 from palacelog.sources.chats.model import Record, as_name, as_record
 
 Place = tuple[int, int]

@@ -4,7 +4,7 @@ import re
 from collections import deque
 from collections.abc import Iterable
 
-from palacelog.sources.chats.json_stream import parse_json
+from palacelog.sources.chats.json_lines import parse_json
 from palacelog.sources.chats.model import (
     Fault,
     Message,

@@ -21,6 +21,8 @@ from palacelog.sources.chats.model import (
 from palacelog.text.dates import parse_instant
 
 FORMAT = "plain"
+LIST_FORMAT = "messages"
+"""A JSON list of `{role, content}`, bare or under a `messages` key."""
 
 _SYNONYMS = {
     "content": "text",
@@ -125,3 +127,26 @@ def _time(value: object) -> datetime | None:
     if whole.isdigit() and len(whole) >= _EPOCH_DIGITS and (time := as_time(text)):
         return time
     return as_time(parse_instant(text).isoformat())
+
+
+def claims_list(record: Record, layout: Layout) -> bool:
+    return layout is Layout.ARRAY and {"role", "content"} <= {key.lower() for key in record}
+
+
+def claims_wrapped(record: Record, layout: Layout) -> bool:
+    return any(claims(item, Layout.ARRAY) for item in as_records(record.get("messages")))
+
+
+def read_list(document: Document) -> Iterator[Conversation | Skipped]:
+    return read(document, LIST_FORMAT)
+
+
+def read_wrapped(record: Record) -> Conversation | Skipped:
+    if not isinstance(record.get("messages"), list):
+        return Skipped("a conversation without its messages", failed=True)
+    header = fields(record)
+    session = as_name(header.get("session", header.get("id")))
+    builder = Builder(LIST_FORMAT, session, as_name(header.get("title")))
+    for number, item in enumerate(as_records(record["messages"]), 1):
+        builder.add(fields(item), f"message {number}")
+    return builder.result(as_time(header.get("time")))
