@@ -13,7 +13,7 @@ from pathlib import Path
 from _failure import BenchmarkError
 from _processes import Family
 from _scratch import scratch_environment
-from _trial import QUERY, SEARCHES, WING, Trial
+from _trial import QUERY, RESULTS, SEARCHES, WING, Trial
 
 # With tokenizers 1.0 it cannot embed.
 _REQUIREMENTS = ("mempalace==3.11.0", "tokenizers<1")
@@ -62,7 +62,8 @@ def trial(corpus: Path, folder: Path, *, venv: Path, threads: int | None = None)
     with closing(Family(scratch_environment(home), folder)) as family:
         mempalace = partial(family.run, program(venv, "mempalace"), "--palace", palace)
         mine = mempalace("mine", corpus, "--wing", WING)
-        searches = [mempalace("search", QUERY) for _ in range(1 + SEARCHES)][1:]
+        search = ("search", QUERY, "--wing", WING, "--results", RESULTS)
+        searches = [mempalace(*search) for _ in range(1 + SEARCHES)][1:]
         rebuild = None if threads else mempalace("repair", "rebuild-index", "--yes")
     with closing(sqlite3.connect(palace / "chroma.sqlite3")) as connection:
         sources = [Path(source) for (source,) in connection.execute(_SOURCES)]

@@ -10,7 +10,7 @@ from pathlib import Path
 from _failure import BenchmarkError
 from _processes import Family
 from _scratch import scratch_environment
-from _trial import QUERY, SEARCHES, WING, Trial
+from _trial import QUERY, RESULTS, SEARCHES, WING, Trial
 
 
 def trial(corpus: Path, folder: Path, *, worker: bool = True, wait: bool = True) -> Trial:
@@ -30,7 +30,8 @@ def trial(corpus: Path, folder: Path, *, worker: bool = True, wait: bool = True)
             lag = json.loads(palacelog("status", "--json").output)["lag"]
             if any(lag.values()):
                 raise BenchmarkError(f"palacelog returned before it had embedded it all: {lag}")
-            searches = [palacelog("search", QUERY) for _ in range(1 + SEARCHES)][1:]
+            search = ("search", QUERY, "--wing", WING, "--limit", RESULTS)
+            searches = [palacelog(*search) for _ in range(1 + SEARCHES)][1:]
             rebuild = palacelog("rebuild")
         drawers = json.loads(palacelog("drawers", "--json").output)
         words = " ".join(drawers[0]["text"].split()[:20]) if drawers else QUERY

@@ -6,6 +6,7 @@ from _processes import Run
 
 QUERY = "read a file line by line and parse it"
 WING = "bench"
+RESULTS = "5"
 SEARCHES = 3
 """How many searches are timed, after one that warms the caches."""
 

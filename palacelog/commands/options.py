@@ -1,25 +1,31 @@
 """The options that commands share, and the palace that they name."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from palacelog.commands.output import notice
 from palacelog.palace.facade import Palace
+from palacelog.services.requests import SEARCH_ARGUMENTS
+
+
+def search_option(name: str) -> Any:
+    """The option for one of search's arguments. Other commands filter by some of them too."""
+    argument = SEARCH_ARGUMENTS[name]
+    flag = f"--{name.replace('_', '-')}"
+    return typer.Option(flag, metavar=argument.metavar, help=argument.description)
+
 
 PalaceFolder = Annotated[
     str | None, typer.Option("--palace", metavar="DIR", help="The palace's folder.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-InWings = Annotated[
-    list[str] | None,
-    typer.Option("--wing", metavar="WING", help="Only this wing. Repeat it for several."),
-]
-InRoom = Annotated[str | None, typer.Option("--room", metavar="ROOM", help="Only this room.")]
+InWings = Annotated[list[str] | None, search_option("wing")]
+InRoom = Annotated[str | None, search_option("room")]
 ToRoom = Annotated[
     str | None, typer.Option("--room", metavar="ROOM", help="The room to file it in.")
 ]
-InHall = Annotated[str | None, typer.Option("--hall", metavar="HALL", help="Only this hall.")]
+InHall = Annotated[str | None, search_option("hall")]
 Ids = Annotated[list[str], typer.Argument(metavar="ID...", help="Drawers' ids, or their starts.")]
 DrawerId = Annotated[str, typer.Argument(metavar="ID", help="A drawer's id, or the start of it.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Preview it, and change nothing.")]
@@ -28,17 +34,9 @@ PlanHash = Annotated[
     typer.Option("--plan", metavar="HASH", help="Refuse unless the preview is still this one."),
 ]
 Budget = Annotated[int, typer.Option("--budget", metavar="TOKENS", help="The most tokens to use.")]
-Since = Annotated[
-    str | None,
-    typer.Option("--since", metavar="DATE", help="From this time on, such as 'last week'."),
-]
-Before = Annotated[str | None, typer.Option("--before", metavar="DATE", help="Before this time.")]
-KnownAt = Annotated[
-    str | None,
-    typer.Option(
-        "--known-at", metavar="TIME", help="As the palace was at this time or event number."
-    ),
-]
+Since = Annotated[str | None, search_option("since")]
+Before = Annotated[str | None, search_option("before")]
+KnownAt = Annotated[str | None, search_option("known_at")]
 
 
 def opened(context: typer.Context, folder: str | None) -> Palace:

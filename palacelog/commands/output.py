@@ -14,7 +14,7 @@ from unicodedata import east_asian_width
 import msgspec
 import typer
 
-from palacelog.results import Changes, Drawer, Fact, Hit, Hits, Progress, Remote
+from palacelog.results import Changes, Drawer, Progress, Remote
 from palacelog.text.labels import clipped, counted
 
 # What a terminal would obey instead of showing: control characters and overrides of direction.
@@ -126,29 +126,8 @@ def heading(drawer: Drawer) -> str:
     return f"{typer.style(drawer.short_id, fg='cyan', bold=True)}  {typer.style(rest, fg='cyan')}"
 
 
-def fact_line(fact: Fact) -> str:
-    since = f" (since {fact.valid_from[:10]})" if fact.valid_from else ""
-    since += " (model-written)" * fact.model_written
-    return f"{typer.style('Fact:', fg='cyan', bold=True)} {one_line(f'{fact}{since}')}"
-
-
-def shown_hit(hit: Hit, *, explained: bool) -> str:
-    shares = ", ".join(f"{name} {value:+.2f}" for name, value in hit.signals.items())
-    why = [typer.style(f"score {hit.score:.2f}: {shares}", dim=True)] if explained else []
-    return "\n".join([heading(hit), *why, highlighted(hit.text, hit.matches)])
-
-
 def origin(drawer: Drawer) -> str:
     return f"{drawer.source}:{drawer.line}" if drawer.line else drawer.source or drawer.kind
-
-
-def highlighted(text: str, matches: Sequence[tuple[int, int]]) -> str:
-    pieces, position = [], 0
-    for start, end in matches:
-        match = typer.style(inert(text[start:end]), fg="yellow", bold=True)
-        pieces += [inert(text[position:start]), match]
-        position = end
-    return "".join([*pieces, inert(text[position:])])
 
 
 def first_words(drawer: Drawer) -> str:
@@ -199,22 +178,3 @@ def _named(drawer: Drawer) -> str:
 
 def _at(drawer: Drawer) -> str:
     return " ".join(filter(None, [f"{drawer.wing}/{drawer.room}", drawer.hall, drawer.source]))
-
-
-# Printing a search's answer.
-
-DEFAULT_LIMIT = 5
-
-
-def show_hits(hits: Hits, *, as_json: bool = False, explain: bool = False) -> None:
-    if as_json:
-        show_json(list(hits))
-    else:
-        facts = "\n".join(map(fact_line, hits.facts))
-        blocks = [facts, *(shown_hit(hit, explained=explain) for hit in hits)]
-        show("\n\n".join(filter(None, blocks)) or "Nothing relevant.")
-    if hits.elsewhere:
-        wings = ", ".join(f"{name} ({count})" for name, count in hits.elsewhere.items())
-        notice(f"Other wings have matches: {wings}. Search without --wing to see them.")
-    for text in hits.notices:
-        notice(text)

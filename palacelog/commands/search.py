@@ -1,87 +1,65 @@
-"""`search`, and the commands that browse a palace."""
+"""`search`, and the commands that print or count drawers."""
 
-from typing import Annotated
+from collections.abc import Sequence
+from typing import Annotated, Any
 
 import typer
 
 from palacelog.commands import output
 from palacelog.commands.options import (
-    Before,
-    InHall,
+    DrawerId,
     InRoom,
     InWings,
     Json,
     KnownAt,
     PalaceFolder,
-    Since,
     opened,
+    search_option,
 )
 from palacelog.commands.output import (
-    DEFAULT_LIMIT,
     first_words,
     heading,
     inert,
     notice,
+    one_line,
     origin,
-    show_hits,
     show_json,
     show_table,
 )
+from palacelog.results import Fact, Hit, Hits
+from palacelog.services.requests import SearchArgument, with_search_arguments
+
+_DEFAULT_LIMIT = 5  # Fewer than elsewhere, since a terminal shows each hit's whole text.
 
 
+def _describe(argument: SearchArgument) -> tuple[Any, object]:
+    if argument.name == "query":  # Its words need no quotes around them.
+        return list[str], typer.Argument(metavar=argument.metavar, help=argument.help)
+    return argument.type, search_option(argument.name)
+
+
+@with_search_arguments(_describe, limit=_DEFAULT_LIMIT)
 def search(
     context: typer.Context,
-    query: Annotated[
-        list[str], typer.Argument(metavar="QUERY", help="A question, some words or an identifier.")
-    ],
-    wing: InWings = None,
-    room: InRoom = None,
-    hall: InHall = None,
-    type: Annotated[
-        list[str] | None,
-        typer.Option("--type", metavar="TYPE", help="Such as bugfix, decision, note or file."),
-    ] = None,
-    file: Annotated[
-        str | None, typer.Option("--file", metavar="PATH", help="Only what touched this file.")
-    ] = None,
-    since: Since = None,
-    before: Before = None,
-    known_at: KnownAt = None,
-    limit: Annotated[
-        int, typer.Option("--limit", metavar="N", help="The most hits to show.")
-    ] = DEFAULT_LIMIT,
-    rerank: Annotated[
-        bool, typer.Option("--rerank", help="Have a second, slower model read the best hits.")
-    ] = False,
     explain: Annotated[
         bool, typer.Option("--explain", help="Show what each signal adds to a hit's score.")
     ] = False,
     as_json: Json = False,
     folder: PalaceFolder = None,
+    **arguments: Any,
 ) -> None:
     """Find memories by their words and their meaning.
 
     Example: palacelog search "why did we switch to GraphQL" --wing orchard
     """
-    hits = opened(context, folder).search(
-        " ".join(query),
-        limit,
-        wing,
-        room=room,
-        hall=hall,
-        type=type,
-        file=file,
-        since=since,
-        before=before,
-        known_at=known_at,
-        rerank=rerank,
-    )
-    show_hits(hits, as_json=as_json, explain=explain)
+    query = " ".join(arguments.pop("query"))
+    hits = opened(context, folder).search(query, **arguments)
+    _show_hits(hits, as_json=as_json, explain=explain)
 
 
 def show(
     context: typer.Context,
-    id: Annotated[str, typer.Argument(metavar="ID", help="A drawer's id, or the start of it.")],
+    id: DrawerId,
     as_json: Json = False,
     folder: PalaceFolder = None,
 ) -> None:
@@ -113,8 +91,14 @@ def drawers(
         show_json(found)
     else:
         show_table(
-            (one.short_id, one.time[:10], f"{one.wing}/{one.room}", origin(one), first_words(one))
-            for one in found
+            (
+                drawer.short_id,
+                drawer.time[:10],
+                f"{drawer.wing}/{drawer.room}",
+                origin(drawer),
+                first_words(drawer),
+            )
+            for drawer in found
         )
 
 
@@ -143,3 +127,38 @@ def _show_counts(counts: dict[str, int], *, as_json: bool) -> None:
         show_table(counts.items())
     else:
         notice("The palace is empty; `palacelog mine` or `save` fills it.")
+
+
+def _show_hits(hits: Hits, *, as_json: bool, explain: bool) -> None:
+    if as_json:
+        show_json(list(hits))
+    else:
+        facts = "\n".join(map(_fact_line, hits.facts))
+        blocks = [facts, *(_hit_block(hit, explained=explain) for hit in hits)]
+        output.show("\n\n".join(filter(None, blocks)) or "Nothing relevant.")
+    if hits.elsewhere:
+        wings = ", ".join(f"{name} ({count})" for name, count in hits.elsewhere.items())
+        notice(f"Other wings have matches: {wings}. Search without --wing to see them.")
+    for text in hits.notices:
+        notice(text)
+
+
+def _fact_line(fact: Fact) -> str:
+    since = f" (since {fact.valid_from[:10]})" if fact.valid_from else ""
+    mark = " (model-written)" if fact.model_written else ""
+    return f"{typer.style('Fact:', fg='cyan', bold=True)} {one_line(f'{fact}{since}{mark}')}"
+
+
+def _hit_block(hit: Hit, *, explained: bool) -> str:
+    shares = ", ".join(f"{name} {value:+.2f}" for name, value in hit.signals.items())
+    why = [typer.style(f"score {hit.score:.2f}: {shares}", dim=True)] if explained else []
+    return "\n".join([heading(hit), *why, _highlighted(hit.text, hit.matches)])
+
+
+def _highlighted(text: str, matches: Sequence[tuple[int, int]]) -> str:
+    pieces, position = [], 0
+    for start, end in matches:
+        match = typer.style(inert(text[start:end]), fg="yellow", bold=True)
+        pieces += [inert(text[position:start]), match]
+        position = end
+    return "".join([*pieces, inert(text[position:])])

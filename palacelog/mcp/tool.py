@@ -132,7 +132,7 @@ def schema_of(parameters: Sequence[Parameter]) -> dict[str, Any]:
     return {**schema, "required": required} if required else schema
 
 
-def parsed(parameters: Sequence[Parameter], given: Mapping[str, object]) -> dict[str, Any]:
+def parse_arguments(parameters: Sequence[Parameter], given: Mapping[str, object]) -> dict[str, Any]:
     """Models fill what they have no use for with null or "", so those count as left out."""
     known = {one.name: one for one in parameters}
     arguments = {}

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from palacelog.errors import PalaceError, UsageError, suggestion
 from palacelog.mcp.endpoint import Offer
 from palacelog.mcp.rendering import encoded, rendered
-from palacelog.mcp.tool import Answer, Call, Effect, Parameter, Tool, parameters_of, parsed
+from palacelog.mcp.tool import Answer, Call, Effect, Parameter, Tool, parameters_of, parse_arguments
 from palacelog.mcp.tools import browse, drawers, graph, search
 from palacelog.palace.facade import Palace
 from palacelog.text.labels import clipped
@@ -161,7 +161,7 @@ class Toolset:
             return Result([self._unknown(name)], is_error=True)
         with collected() as notices:
             try:
-                arguments = parsed(tool.parameters, given)
+                arguments = parse_arguments(tool.parameters, given)
                 page = arguments.pop("page", 1)
                 answer = tool.function(Call(palace(), notices, self._protocol), **arguments)
                 return Result(

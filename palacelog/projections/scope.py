@@ -6,6 +6,7 @@ from sqlalchemy import ColumnElement, Table, Text, func, literal_column, or_, se
 
 from palacelog.projections.tables import Query, drawers
 
+# A unary plus keeps SQLite from using the column's index.
 _UNINDEXED_WING = literal_column("+drawers.wing", Text)
 
 
@@ -21,7 +22,7 @@ class Scope(NamedTuple):
     """Kinds of drawers, or labels."""
     file: str | None = None
     without: tuple[str, ...] = ()
-    """Wings that are not to be seen."""
+    """Wings to leave out."""
     pinned: bool = False
     since: float | None = None
     before: float | None = None
@@ -31,6 +32,16 @@ class Scope(NamedTuple):
     @property
     def narrowed(self) -> bool:
         return self != Scope()
+
+    @property
+    def has_sql_only_filter(self) -> bool:
+        """Whether it has a filter that Chroma cannot apply, and that may leave few drawers.
+
+        Chroma holds the wing, hall and time. `without` and `known_at` usually leave most drawers.
+        """
+        return self._replace(
+            wings=(), hall=None, since=None, before=None, without=(), known_at=None
+        ).narrowed
 
     def during(self, start: float, end: float) -> "Scope":
         return self._replace(
@@ -46,7 +57,11 @@ class Scope(NamedTuple):
         return [row.born <= self.known_at, or_(row.retired.is_(None), row.retired > self.known_at)]
 
     def select(self, *columns: Any, few: ColumnElement[bool] | None = None) -> Query:
-        """`few` picks a few rows by an index, which SQLite is to use instead of the wing's."""
+        """A query for these columns of the drawers in the scope.
+
+        `few` is an indexed condition that few rows meet. SQLite is made to use its index instead
+        of the wing's.
+        """
         row = drawers.c
         query = select(*columns).select_from(drawers).where(*self.live(drawers))
         if few is not None:
@@ -61,6 +76,7 @@ class Scope(NamedTuple):
         if self.kinds:
             query = query.where(or_(row.kind.in_(self.kinds), row.label.in_(self.kinds)))
         if self.file:
+            # The path is followed by a line break if it names a file, and by a slash if a folder.
             ends = (func.instr(row.files, f"/{self.file.strip('/')}{end}") > 0 for end in "\n/")
             query = query.where(or_(*ends))
         if self.pinned:

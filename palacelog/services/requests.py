@@ -1,10 +1,11 @@
-"""Callers' arguments, checked, and in a form that means the same in another process."""
+"""Search's arguments, and callers' values as checked structs that can be sent to the worker."""
 
+import inspect
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 from msgspec import Struct
 
@@ -19,10 +20,93 @@ TYPES = (
 )
 """The types of observations, the labels of quotes, and the kinds of drawers."""
 
+DEFAULT_LIMIT = 10
+# Bounds on the work of one request. They are judgements, set far above any ordinary search.
 MAX_HITS = 1000
 MAX_QUERY_LENGTH = 10_000
 
 Wings = str | Iterable[str] | None
+_Function = TypeVar("_Function", bound=Callable[..., object])
+
+
+class SearchArgument(NamedTuple):
+    """An argument of `Palace.search`, as the CLI, the MCP tool and the HTTP route offer it."""
+
+    name: str
+    type: Any
+    metavar: str
+    """What stands for the value in the CLI's help."""
+    help: str
+    default: Any = None
+
+    @property
+    def is_repeatable(self) -> bool:
+        return bool(self.type == list[str])
+
+    @property
+    def description(self) -> str:
+        """The help for a command line or a URL, where an argument can be repeated."""
+        return f"{self.help} Repeat it for several." if self.is_repeatable else self.help
+
+
+SEARCH_ARGUMENTS = {
+    argument.name: argument
+    for argument in (
+        SearchArgument(
+            "query",
+            str,
+            "QUERY",
+            "A question, some words or an identifier.",
+            default=inspect.Parameter.empty,
+        ),
+        SearchArgument("wing", list[str], "WING", "Only this wing."),
+        SearchArgument("room", str, "ROOM", "Only this room."),
+        SearchArgument(
+            "hall",
+            str,
+            "HALL",
+            "Only this hall: facts, events, discoveries, preferences or advice.",
+        ),
+        SearchArgument("type", list[str], "TYPE", "Such as bugfix, decision, note or file."),
+        SearchArgument("file", str, "PATH", "Only what touched this file."),
+        SearchArgument("since", str, "DATE", "From this time on, such as 'last week'."),
+        SearchArgument("before", str, "DATE", "Before this time."),
+        SearchArgument("known_at", str, "TIME", "As the palace was at this time or event number."),
+        SearchArgument("limit", int, "N", "The most hits to show.", default=DEFAULT_LIMIT),
+        SearchArgument(
+            "rerank", bool, "", "Have a second, slower model read the best hits.", default=False
+        ),
+    )
+}
+
+
+def with_search_arguments(
+    describe: Callable[[SearchArgument], tuple[Any, object]], **defaults: object
+) -> Callable[[_Function], _Function]:
+    """Make a function's signature list search's arguments in the place of its `**arguments`.
+
+    Typer, the MCP tools and the HTTP routes all build their parsers from signatures. `describe`
+    gives an argument's type and its `Annotated` metadata, in the form that the parser reads.
+    `defaults` replaces defaults, and a parameter that the function declares itself is kept.
+    """
+
+    def parameter(argument: SearchArgument) -> inspect.Parameter:
+        kind, metadata = describe(argument)
+        default = defaults.get(argument.name, argument.default)
+        annotation = Annotated[kind | None if default is None else kind, metadata]  # type: ignore[valid-type]
+        return inspect.Parameter(
+            argument.name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation
+        )
+
+    def decorate(function: _Function) -> _Function:
+        first, *declared, _arguments = inspect.signature(function).parameters.values()
+        parameters = {name: parameter(argument) for name, argument in SEARCH_ARGUMENTS.items()}
+        parameters |= {own.name: own.replace(kind=own.KEYWORD_ONLY) for own in declared}
+        signature = inspect.Signature([first, *parameters.values()])
+        function.__signature__ = signature  # type: ignore[attr-defined]
+        return function
+
+    return decorate
 
 
 class Filters(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -52,13 +136,13 @@ class Filters(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         file: str | None = None,
     ) -> "Filters":
         filters = cls(
-            wing=tuple(checked_name(one, "wing") for one in listed(wing)),
+            wing=tuple(checked_name(name, "wing") for name in listed(wing)),
             room=None if room is None else checked_name(room, "room"),
             hall=None if hall is None else checked_hall(hall),
             since=_instant(since, now),
             before=_instant(before, now),
-            known_at=_moment(known_at, now),
-            type=tuple(_type(one) for some in listed(type) for one in some.split(",")),
+            known_at=_event_or_instant(known_at, now),
+            type=tuple(_checked_type(name) for names in listed(type) for name in names.split(",")),
             file=file.replace("\\", "/").removeprefix("./") if file else None,
         )
         if filters.since and filters.before and filters.before <= filters.since:
@@ -118,7 +202,7 @@ def local_now() -> datetime:
     return datetime.now().astimezone()
 
 
-def _type(name: str) -> str:
+def _checked_type(name: str) -> str:
     if (key := name.strip().lower()) not in TYPES:
         raise UsageError(
             f"there is no type {name!r}; there are {', '.join(TYPES)}.{suggestion(key, TYPES)}"
@@ -132,9 +216,9 @@ def _instant(value: When | None, now: datetime | None) -> datetime | None:
     return None if value is None else parse_instant(value)
 
 
-def _moment(value: When | int | None, now: datetime | None) -> int | datetime | None:
+def _event_or_instant(value: When | int | None, now: datetime | None) -> int | datetime | None:
     if isinstance(value, str) and value.strip().isdecimal():
-        value = int(value[:30])
+        value = int(value[:30])  # Longer ones are out of range too, and `int` limits digits.
     if not isinstance(value, int):
         return _instant(value, now)
     if not 0 <= value < 2**63:

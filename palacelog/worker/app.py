@@ -24,7 +24,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from palacelog import errors
 from palacelog.errors import NotFoundError, PalaceError, UsageError
 from palacelog.mcp.endpoint import ROUTE
-from palacelog.mcp.tool import Parameter, parameters_of, parsed
+from palacelog.mcp.tool import Parameter, parameters_of, parse_arguments
 from palacelog.palace.facade import Palace
 from palacelog.results import News
 from palacelog.services.indexes import Stopped
@@ -165,7 +165,7 @@ async def arguments(request: Request, parameters: Sequence[Parameter]) -> dict[s
             given |= msgspec.json.decode(body, type=dict[str, Any])
         except (ValueError, RecursionError) as error:
             raise UsageError(f"the body is not a JSON object in UTF-8: {error}") from None
-    return parsed(parameters, given | request.path_params)
+    return parse_arguments(parameters, given | request.path_params)
 
 
 # The news of a palace as server-sent events.
@@ -177,7 +177,7 @@ _PARAMETERS = parameters_of(routes.news)
 
 async def stream(request: Request, palace: Palace, activity: Activity) -> Response:
     asked = await arguments(request, _PARAMETERS)
-    asked |= parsed(_PARAMETERS, {"after": request.headers.get("last-event-id")})
+    asked |= parse_arguments(_PARAMETERS, {"after": request.headers.get("last-event-id")})
     first = await run_in_threadpool(palace.news, **asked)
 
     async def events(news: News) -> AsyncIterator[bytes]:

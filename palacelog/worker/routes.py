@@ -7,16 +7,16 @@ from msgspec.structs import asdict
 
 from palacelog.palace.facade import Palace
 from palacelog.results import Plan
+from palacelog.services.requests import SEARCH_ARGUMENTS, with_search_arguments
 
-Wing = Annotated[list[str] | None, "Only this wing. Repeat it for several."]
-Room = Annotated[str | None, "Only this room."]
+Wing = Annotated[list[str] | None, SEARCH_ARGUMENTS["wing"].description]
+Room = Annotated[str | None, SEARCH_ARGUMENTS["room"].description]
+Type = Annotated[list[str] | None, SEARCH_ARGUMENTS["type"].description]
+Before = Annotated[str | None, SEARCH_ARGUMENTS["before"].description]
+KnownAt = Annotated[str | None, SEARCH_ARGUMENTS["known_at"].description]
 Limit = Annotated[int, "The most results."]
-Since = Annotated[str | None, "From this time on."]
-Before = Annotated[str | None, "Before this time."]
-Type = Annotated[list[str] | None, "An observation's type, or a kind of drawer."]
-KnownAt = Annotated[str | None, "As the palace was at this time or event number."]
 
-_CHANGES_LISTED = 20
+_CHANGES_LISTED = 20  # A sample that fits a dialog; undoing a mine can change thousands.
 
 
 def health(palace: Palace) -> object:
@@ -44,30 +44,10 @@ def news(
     return palace.news(after, wing, limit)
 
 
-def search(
-    palace: Palace,
-    query: str,
-    wing: Wing = None,
-    room: Room = None,
-    hall: Annotated[str | None, "Only this hall."] = None,
-    type: Type = None,
-    since: Since = None,
-    before: Before = None,
-    known_at: KnownAt = None,
-    limit: Limit = 10,
-) -> object:
+@with_search_arguments(lambda argument: (argument.type, argument.description))
+def search(palace: Palace, **arguments: Any) -> object:
     """`hits`, whose `matches` count code points; `facts`, `notices`, and matches `elsewhere`."""
-    hits = palace.search(
-        query,
-        limit,
-        wing,
-        room=room,
-        hall=hall,
-        type=type,
-        since=since,
-        before=before,
-        known_at=known_at,
-    )
+    hits = palace.search(**arguments)
     return {"hits": list(hits), **vars(hits)}
 
 
@@ -182,11 +162,11 @@ def undo(
 
 def _shortened(plan: Plan) -> dict[str, Any]:
     changes = asdict(plan.changes)
-    lists = {name: some for name, some in changes.items() if isinstance(some, list)}
+    lists = {name: items for name, items in changes.items() if isinstance(items, list)}
     return {
         **asdict(plan),
-        "changes": changes | {name: some[:_CHANGES_LISTED] for name, some in lists.items()},
-        "counts": {name: len(some) for name, some in lists.items()},
+        "changes": changes | {name: items[:_CHANGES_LISTED] for name, items in lists.items()},
+        "counts": {name: len(items) for name, items in lists.items()},
     }
 
 

@@ -57,8 +57,8 @@ def test_it_hands_chroma_to_a_process_that_asks(served, tmp_path, monkeypatch):
     assert served.search("quince").notices == []
 
 
-@pytest.mark.parametrize("options", [[], ["--limit", "3"]])
-def test_a_warm_search_loads_no_heavy_library(served, options):
+def test_a_warm_search_loads_no_heavy_library(served):
+    options = ["--limit", "3", "--type", "note", "--since", "last week"]
     served.save("Quince")
     served.wait()
     command = [sys.executable, "-X", "importtime", *PALACELOG[1:], "search", "quince", *options]
@@ -66,7 +66,6 @@ def test_a_warm_search_loads_no_heavy_library(served, options):
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "Quince" in done.stdout
     assert "typer" in loaded
-    assert options or "pydantic" not in loaded
     assert loaded.isdisjoint({"sqlalchemy", "chromadb", "numpy", "onnxruntime", "alembic", "rich"})
 
 

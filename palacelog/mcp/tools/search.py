@@ -3,17 +3,24 @@
 from collections.abc import Sequence
 from datetime import UTC, date, datetime, timedelta
 from itertools import islice
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from palacelog.errors import NotFoundError, UsageError
 from palacelog.mcp.rendering import fact_line, in_full, index, summary
 from palacelog.mcp.tool import Call, Id, Recalled, Text
 from palacelog.results import Drawer, Hits
-from palacelog.services.requests import MAX_HITS, checked_count
+from palacelog.services.requests import (
+    DEFAULT_LIMIT,
+    MAX_HITS,
+    SearchArgument,
+    checked_count,
+    with_search_arguments,
+)
 from palacelog.text.dates import When, parse_instant
 from palacelog.text.labels import counted
 
 _Since = Annotated[str | None, "A date, or such as 'last week'"]
+_Wing = Annotated[str | None, "A project or person. Omit at first"]
 _Project = Annotated[str | None, "Same as wing"]
 
 _NOTHING = "Nothing relevant. Try other words, or fewer filters."
@@ -23,70 +30,57 @@ _CLAUDE_MEM_TYPES = {
     "prompts": "exchange",
     "sessions": "exchange,observation",
 }
-_MOST_UNKNOWN = 10
-_EPOCH_MILLISECONDS_DIGITS = (12, 13)
+_FILTERS_WITHOUT_QUERY = {"wing", "room", "type", "file", "since", "before"}  # `Palace.recent`'s.
+_MAX_UNKNOWN_IDS = 10  # Enough to show what is wrong with them, in a message that stays short.
+_EPOCH_MILLISECONDS_DIGITS = (12, 13)  # The years 1973 to 2286.
 
 
+def _describe(argument: SearchArgument) -> tuple[Any, str]:
+    """A model sends a string even for an argument that can be repeated elsewhere."""
+    return str if argument.is_repeatable else argument.type, argument.help
+
+
+@with_search_arguments(_describe)
 def search(
     call: Call,
     query: Annotated[str | None, "A question, words or an identifier. Omit for the latest"] = None,
-    limit: int = 10,
-    wing: Annotated[str | None, "A project or person. Omit at first"] = None,
-    room: str | None = None,
-    hall: Annotated[str | None, "facts, events, discoveries, preferences or advice"] = None,
+    wing: _Wing = None,
     type: Annotated[
         str | None,
         "Comma-separated: bugfix, feature, refactor, change, discovery, decision, observation, "
         "exchange, note, diary, file. With no query, 'sessions' gives their summaries",
     ] = None,
-    file: Annotated[str | None, "Only what touched this path"] = None,
-    since: _Since = None,
-    before: str | None = None,
     offset: int = 0,
     orderBy: Literal["relevance", "date_desc", "date_asc"] | None = None,
     project: _Project = None,
     obs_type: Annotated[str | None, "Same as type"] = None,
     dateStart: Annotated[str | None, "Same as since"] = None,
     dateEnd: Annotated[str | None, "The last day to include"] = None,
+    **arguments: Any,
 ) -> Text:
     """Step 1: search memory by meaning and by words. Gives a compact index of id, date, type,
     token cost and one line. Then fetch only the ids that matter with get_observations."""
-    checked_count(limit, "limit", most=MAX_HITS)
+    limit = checked_count(arguments.pop("limit", DEFAULT_LIMIT), "limit", most=MAX_HITS)
     checked_count(offset, "offset", least=0, most=MAX_HITS - limit)
     wing, type = wing or project, obs_type or type
-    start, end = since or _time(dateStart), before or _end_of(dateEnd)
-    if type == "sessions" and not query:
-        sessions = call.palace.sessions(wing, offset + limit, since=start, before=end)[offset:]
-        return Text(list(map(summary, sessions)), "" if sessions else _NOTHING)
-    type = _CLAUDE_MEM_TYPES.get(type or "", type)
+    since = arguments.get("since") or _time(dateStart)
+    before = arguments.get("before") or _end_of(dateEnd)
+    kinds = _CLAUDE_MEM_TYPES.get(type or "", type)
+    arguments |= {"wing": wing, "type": kinds, "since": since, "before": before}
     if not query:
-        if hall:
-            raise UsageError("hall needs a query")
+        given = {name: value for name, value in arguments.items() if value}
+        if unusable := sorted(given.keys() - _FILTERS_WITHOUT_QUERY):
+            raise UsageError(f"{unusable[0]} needs a query")
+        if type == "sessions":
+            sessions = call.palace.sessions(wing, offset + limit, since=since, before=before)
+            blocks = list(map(summary, sessions[offset:]))
+            return Text(blocks, "" if blocks else _NOTHING)
+        oldest_first = orderBy == "date_asc"
         return _indexed(
-            call.palace.recent(
-                wing,
-                limit,
-                room=room,
-                type=type,
-                file=file,
-                since=start,
-                before=end,
-                offset=offset,
-                oldest_first=orderBy == "date_asc",
-            )
+            call.palace.recent(limit=limit, offset=offset, oldest_first=oldest_first, **given)
         )
-    hits = call.palace.search(
-        query,
-        offset + limit,
-        wing,
-        room=room,
-        hall=hall,
-        type=type,
-        file=file,
-        since=start,
-        before=end,
-    )
-    _pass_on(call, hits)
+    hits = call.palace.search(query, offset + limit, **arguments)
+    _add_notices(call, hits)
     shown = hits[offset:]
     if orderBy in ("date_desc", "date_asc"):
         shown.sort(key=lambda hit: parse_instant(hit.time), reverse=orderBy == "date_desc")
@@ -97,14 +91,14 @@ def search_in_full(
     call: Call,
     query: str,
     limit: int = 5,
-    wing: Annotated[str | None, "A project or person. Omit at first"] = None,
+    wing: _Wing = None,
     room: str | None = None,
     since: _Since = None,
     before: str | None = None,
 ) -> Recalled:
     """Search memory by meaning and by words. Gives each drawer's verbatim text, the best first."""
     hits = call.palace.search(query, limit, wing, room=room, since=since, before=before)
-    _pass_on(call, hits)
+    _add_notices(call, hits)
     results = [
         {
             "drawer_id": hit.id,
@@ -154,7 +148,9 @@ def get_observations(
             found[drawer.id] = drawer
         except (NotFoundError, UsageError) as error:
             unknown[id] = str(error).rstrip(".")
-    reasons = "; ".join(f"{id[:20]} ({why})" for id, why in islice(unknown.items(), _MOST_UNKNOWN))
+    reasons = "; ".join(
+        f"{id[:20]} ({why})" for id, why in islice(unknown.items(), _MAX_UNKNOWN_IDS)
+    )
     missing = f"{counted(len(unknown), 'id')} not found: {reasons}." if unknown else ""
     if not found:
         raise NotFoundError(f"{missing} Take ids from search.")
@@ -169,7 +165,7 @@ def _indexed(
     return Text([*facts, *index(drawers, anchor=anchor)], _FETCH)
 
 
-def _pass_on(call: Call, hits: Hits) -> None:
+def _add_notices(call: Call, hits: Hits) -> None:
     call.notices.extend(hits.notices)
     if hits.elsewhere:
         wings = ", ".join(f"{name} ({count})" for name, count in hits.elsewhere.items())

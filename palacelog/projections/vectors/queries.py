@@ -79,7 +79,7 @@ class VectorQueries:
         if len(found) >= count // 10 or not scope.narrowed:
             return found
         # Chroma's own filter costs ten times the search, so it is the last resort.
-        if not (scope.room or scope.kinds or scope.file):
+        if not scope.has_sql_only_filter:
             return from_chroma(count, chroma_filter(scope))
         return scanned(_MOST_REMEMBERED) or from_chroma(count * 10, chroma_filter(scope))
 
