@@ -1,17 +1,89 @@
-"""An event's header, and the payload of every type. docs/ledger-format.md specifies them."""
+"""An event's header, and the payload of every type. docs/ledger-format.md specifies them.
+
+Each payload states the value of one key. Of the events that share a key, the one with the
+greatest (clock, origin, sequence) is live. That one rule gives idempotence and convergence.
+
+Payload types describe themselves. Each string field is annotated with what it holds, and the class
+says how its wing is found, whether it is local to a machine, and what the log calls it. The privacy
+filter, purge, replication and the log read that, so a new type needs no change in them.
+"""
 
 import hashlib
-from collections.abc import Callable
-from typing import Any, ClassVar, NamedTuple
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import (
+    TYPE_CHECKING,
+    Annotated,
+    Any,
+    ClassVar,
+    NamedTuple,
+    Protocol,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
 
 import msgspec
 from msgspec import Struct
 
 from palacelog.text.names import name_key
 
-# An event's immutable header, and the hashes that chain it.
+Text = Annotated[str, "text"]
+"""Free text. `purge --match` and `purge --rescan` search it."""
+FileText = Annotated[str, "file text"]
+"""Free text from a project file, in which the filter reads `<private>` tags as a document's."""
+Wing = Annotated[str, "wing"]
+"""The name of a wing that the event belongs to."""
+Name = Annotated[str, "name"]
+"""What something is called or where it is: a room, a model, a path, a host's own id."""
+Id = Annotated[str, "id"]
+"""A hash or a random value that palacelog made."""
+Code = Annotated[str, "code"]
+"""A word from a fixed list, or a date."""
+
+WingKeys = set[str | None]
+"""The keys of the wings that a payload belongs to. None stands for one that is not known."""
 
 NO_PREVIOUS = bytes(32)
+"""The `previous_hash` of an origin's first event."""
+SALT_BYTES = 16
+FINGERPRINT_BYTES = 12
+
+TYPES: dict[str, type["Payload"]] = {}
+"""Every payload type by its stored name, in the order of definition, which the log follows."""
+
+UPCASTERS: dict[tuple[str, int], Callable[[dict[str, Any]], dict[str, Any]]] = {}
+"""For (type, version), the function that turns such a payload into the next version."""
+
+# A bare `str` counts as text, so that a field that nobody classified does not survive a purge.
+_FREE_TEXT = (Text, FileText, str)
+_SHOWN_ID_LENGTH = 8  # As in search results.
+
+if TYPE_CHECKING:  # Capture hooks import this module, and have no use for the class.
+
+    class WingFinder(Protocol):
+        """What a payload may ask in order to find its wings. Replication implements it."""
+
+        def named(self, *names: str) -> WingKeys:
+            """The wings that have these names now, after renamings."""
+
+        def moved_to(self, drawer: str) -> WingKeys:
+            """Where the user moved a drawer. Empty if it was not moved."""
+
+        def of_drawer(self, drawer: str) -> WingKeys:
+            """Empty for an id that no drawer has had."""
+
+        def of_key(self, key: str) -> WingKeys:
+            """Those of the key's live value, and of the last that the event's origin gave it."""
+
+        def of_source(self, source: str) -> WingKeys:
+            """Those of the file or the conversation with this id."""
+
+        def of_chunk(self, file: str, chunk: str) -> WingKeys:
+            """Those of the file, now and when it last listed the chunk."""
+
+        def of_turn(self, conversation: str, turn: str) -> WingKeys:
+            """Those of the conversation, and those that the turn's drawers were moved to."""
 
 
 class Header(NamedTuple):
@@ -43,26 +115,77 @@ def hash_payload(salt: bytes, body: str) -> bytes:
     return hashlib.sha256(salt + body.encode()).digest()
 
 
-# The payload of every type of event. docs/ledger-format.md specifies them.
-#
-# Each payload states the value of one key. Of the events that share a key, the one with the
-# greatest (clock, origin, sequence) is live. That one rule gives idempotence and convergence.
+@cache
+def field_types(kind: type[Struct]) -> dict[str, Any]:
+    """The annotation of each field of a payload or a draft."""
+    hints = get_type_hints(kind, include_extras=True)
+    return {name: hints[name] for name in kind.__struct_fields__}
 
-TYPES: dict[str, type["Payload"]] = {}
 
-UPCASTERS: dict[tuple[str, int], Callable[[dict[str, Any]], dict[str, Any]]] = {}
-"""For (type, version), the function that turns such a payload into the next version."""
+def leaf_types(annotation: Any) -> Iterator[Any]:
+    """The types that an annotation is made of, through containers, unions and nested structs."""
+    if isinstance(annotation, type) and issubclass(annotation, Struct):
+        parts = tuple(field_types(annotation).values())
+    else:
+        parts = () if get_origin(annotation) is Annotated else get_args(annotation)
+    if not parts:
+        yield annotation
+    for part in parts:
+        yield from leaf_types(part)
+
+
+@cache
+def fields_holding(kind: type[Struct], *wanted: Any) -> tuple[str, ...]:
+    """The fields that hold one of the wanted string types, at any depth."""
+    return tuple(
+        name
+        for name, annotation in field_types(kind).items()
+        if any(leaf in wanted for leaf in leaf_types(annotation))
+    )
+
+
+def _strings(value: Any, annotation: Any, wanted: tuple[Any, ...]) -> Iterator[str]:
+    """The strings in a value that its annotation gives one of the wanted types."""
+    if isinstance(value, str):
+        if any(leaf in wanted for leaf in leaf_types(annotation)):
+            yield value
+        return
+    arguments = get_args(annotation)
+    if get_origin(annotation) is tuple and ... not in arguments:
+        parts = list(zip(value, arguments, strict=True))
+    elif isinstance(value, Struct):
+        parts = [(getattr(value, name), hint) for name, hint in field_types(type(value)).items()]
+    elif isinstance(value, dict):
+        parts = [(item, annotation) for item in value.items()]
+    elif isinstance(value, tuple | list | set | frozenset):
+        # Inside a union or a mapping the items share one annotation, and so all of its types.
+        item_type = arguments[0] if get_origin(annotation) in (tuple, list) else annotation
+        parts = [(item, item_type) for item in value]
+    else:
+        parts = []
+    for item, hint in parts:
+        yield from _strings(item, hint, wanted)
 
 
 class Payload(Struct, frozen=True, kw_only=True, omit_defaults=True):
     TYPE: ClassVar[str]
     VERSION: ClassVar[int] = 1
+    NOUN: ClassVar[str | None] = None
+    """What the log counts events of this type as. It leaves out those that have no noun."""
+    LOCAL: ClassVar[bool] = False
+    """Whether it describes one machine. A remote that is limited to some wings never gets it."""
+    PURGED_WITH_WING: ClassVar[bool] = True
+    """Whether purging a wing erases the payloads whose `Wing` fields name it.
+
+    False for settings, which outlive a purge, and for what is erased through its drawers, which
+    may have been moved.
+    """
     INCIDENTAL: ClassVar[tuple[str, ...]] = ()
     """Fields in which a payload may differ from the live one and still say nothing new."""
-    SPELT: ClassVar[tuple[str, ...]] = ("wing", "room")
+    ANY_SPELLING: ClassVar[tuple[str, ...]] = ("wing", "room")
     """Fields that hold a name, of which another spelling says nothing new."""
 
-    id: str
+    id: Id
 
     def __init_subclass__(cls) -> None:
         if "TYPE" in vars(cls):
@@ -77,17 +200,50 @@ class Payload(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return self.key_of(self.id)
 
     def fingerprint(self) -> bytes:
-        """Equal for two payloads that say the same."""
+        """A hash that is equal for two payloads that say the same."""
         said = {
-            name: name_key(value) if name in self.SPELT else value
+            name: name_key(value) if name in self.ANY_SPELLING else value
             for name, value in msgspec.to_builtins(self).items()
             if name not in self.INCIDENTAL
         }
-        return hashlib.sha256(msgspec.json.encode([self.TYPE, said], order="sorted")).digest()[:12]
+        encoded = msgspec.json.encode([self.TYPE, said], order="sorted")
+        return hashlib.sha256(encoded).digest()[:FINGERPRINT_BYTES]
 
     def is_stale_beside(self, live: "Payload") -> bool:
         """Whether this value, which the key has held before, is only an old copy of `live`."""
         return False
+
+    def text_fields(self) -> tuple[str, ...]:
+        return fields_holding(type(self), *_FREE_TEXT)
+
+    def searched_text(self, field: str) -> str:
+        """All the free text of one of `text_fields`, as a purge searches it."""
+        value = getattr(self, field)
+        if not value or isinstance(value, str):
+            return value or ""
+        return "\n".join(_strings(value, field_types(type(self))[field], _FREE_TEXT))
+
+    def named_wings(self) -> list[str]:
+        """The names in its `Wing` fields."""
+        types = field_types(type(self))
+        return [
+            name
+            for field in fields_holding(type(self), Wing)
+            for name in _strings(getattr(self, field), types[field], (Wing,))
+            if name
+        ]
+
+    def wings(self, find: "WingFinder") -> WingKeys:
+        """The wings that a remote has to be given in order to get this payload."""
+        return find.named(*self.named_wings()) or {None}
+
+    def part_of(self) -> str | None:
+        """The id of the file or conversation with which it is purged."""
+        return None
+
+    def about(self) -> str | None:
+        """What the log says that an operation with this event was about."""
+        return next(iter(self.named_wings()), None)
 
 
 class Event(NamedTuple):
@@ -98,17 +254,64 @@ class Event(NamedTuple):
     """None when it was erased or withheld, or is of a type from a later release."""
 
 
+class WholeSource(Payload, frozen=True, kw_only=True):
+    """A file or a conversation. Its parts are in the wing that it names."""
+
+    PURGED_WITH_WING = False
+
+    def wings(self, find: "WingFinder") -> WingKeys:
+        return super().wings(find) | find.of_key(self.key)
+
+    def part_of(self) -> str:
+        return self.id
+
+
+class TurnPart(Payload, frozen=True, kw_only=True):
+    """A message or a tool call in one turn of a conversation."""
+
+    conversation: Id
+    turn: Id
+
+    def wings(self, find: "WingFinder") -> WingKeys:
+        return find.of_turn(self.conversation, self.turn)
+
+    def part_of(self) -> str:
+        return self.conversation
+
+
+class SingleDrawer(Payload, frozen=True, kw_only=True):
+    """A payload that is by itself the drawer `id`."""
+
+    PURGED_WITH_WING = False
+
+    def wings(self, find: "WingFinder") -> WingKeys:
+        return find.moved_to(self.id) or super().wings(find)
+
+
+class DrawerOverride(Payload, frozen=True, kw_only=True):
+    """What the user stated about the drawer `id`. It is purged with that drawer."""
+
+    PURGED_WITH_WING = False
+
+    def wings(self, find: "WingFinder") -> WingKeys:
+        return (find.of_drawer(self.id) or {None}) | find.named(*self.named_wings())
+
+    def about(self) -> str:
+        return self.id[:_SHOWN_ID_LENGTH]
+
+
 class ProjectLocated(Payload, frozen=True, kw_only=True):
     """A project's root folder on one machine."""
 
     TYPE = "project.located"
+    LOCAL = True
 
-    project: str
-    machine: str
-    path: str
-    wing: str
-    remote: str | None = None
-    first_commit: str | None = None
+    project: Id
+    machine: Id
+    path: Name
+    wing: Wing
+    remote: Name | None = None
+    first_commit: Id | None = None
 
 
 class ChunkMined(Payload, frozen=True, kw_only=True):
@@ -116,23 +319,30 @@ class ChunkMined(Payload, frozen=True, kw_only=True):
 
     TYPE = "chunk.mined"
 
-    file: str
-    text: str
+    file: Id
+    text: FileText
+
+    def wings(self, find: "WingFinder") -> WingKeys:
+        return find.of_chunk(self.file, self.id) | find.moved_to(self.id)
+
+    def part_of(self) -> str:
+        return self.file
 
 
-class FileMined(Payload, frozen=True, kw_only=True):
+class FileMined(WholeSource, frozen=True, kw_only=True):
     """One version of a project file: its chunks, each with its first and last line."""
 
     TYPE = "file.mined"
+    NOUN = "file"
     INCIDENTAL = ("machine",)
 
-    project: str
-    path: str
-    wing: str
-    room: str | None = None
-    extract: str | None = None
-    machine: str | None = None
-    chunks: tuple[tuple[str, int, int], ...]
+    project: Id
+    path: Name
+    wing: Wing
+    room: Name | None = None
+    extract: Code | None = None
+    machine: Id | None = None
+    chunks: tuple[tuple[Id, int, int], ...]
 
 
 class PathMoved(Payload, frozen=True, kw_only=True):
@@ -140,51 +350,48 @@ class PathMoved(Payload, frozen=True, kw_only=True):
 
     TYPE = "path.moved"
 
-    file: str
+    file: Id
+
+    def wings(self, find: "WingFinder") -> WingKeys:
+        return find.of_key(FileMined.key_of(self.file))
+
+    def part_of(self) -> str:
+        return self.file
 
 
 class FolderMined(Payload, frozen=True, kw_only=True):
     """A folder or file that was mined on one machine, which `sync` compares with the disk."""
 
     TYPE = "folder.mined"
+    LOCAL = True
+    PURGED_WITH_WING = False
 
-    machine: str
-    project: str
-    root: str
-    path: str
-    wing: str | None = None
-    room: str | None = None
-    extract: str | None = None
-
-
-class WatchSet(Payload, frozen=True, kw_only=True):
-    """A folder that one machine's worker mines on a schedule."""
-
-    TYPE = "watch.set"
-
-    machine: str
-    path: str
-    mode: str
-    minutes: float
-    wing: str | None = None
+    machine: Id
+    project: Id
+    root: Name
+    path: Name
+    wing: Wing | None = None
+    room: Name | None = None
+    extract: Code | None = None
 
 
-class ConversationMined(Payload, frozen=True, kw_only=True):
+class ConversationMined(WholeSource, frozen=True, kw_only=True):
     """What is known of a conversation as a whole, and where it is filed."""
 
     TYPE = "conversation.mined"
+    NOUN = "conversation"
     INCIDENTAL = ("source",)
 
-    format: str
-    source: str
-    wing: str
-    room: str | None = None
-    extract: str | None = None
-    session: str | None = None
-    agent: str | None = None
-    title: str | None = None
-    cwd: str | None = None
-    branch: str | None = None
+    format: Code
+    source: Name
+    wing: Wing
+    room: Name | None = None
+    extract: Code | None = None
+    session: Name | None = None
+    agent: Name | None = None
+    title: Text | None = None
+    cwd: Name | None = None
+    branch: Text | None = None
 
     def is_stale_beside(self, live: Payload) -> bool:
         return (
@@ -194,54 +401,51 @@ class ConversationMined(Payload, frozen=True, kw_only=True):
         )
 
 
-class MessageMined(Payload, frozen=True, kw_only=True):
+class MessageMined(TurnPart, frozen=True, kw_only=True):
     """One message. Those of one `turn` belong together, in the order of `position`."""
 
     TYPE = "message.mined"
+    NOUN = "message"
     INCIDENTAL = ("conversation", "turn", "position", "source", "thread")
 
-    conversation: str
-    turn: str
     position: int
-    source: str
-    role: str
-    text: str
-    source_id: str | None = None
-    speaker: str | None = None
-    thread: str | None = None
+    source: Name
+    role: Code
+    text: Text
+    source_id: Name | None = None
+    speaker: Text | None = None
+    thread: Name | None = None
 
     def is_stale_beside(self, live: Payload) -> bool:
         # Two exports of one chat would otherwise replace each other at every mine.
         return isinstance(live, MessageMined) and live.source != self.source
 
 
-class HookHeard(Payload, frozen=True, kw_only=True):
+class HookHeard(TurnPart, frozen=True, kw_only=True):
     """A prompt or a reply as a hook heard it. It is shown until its turn has the transcript's."""
 
     TYPE = "hook.heard"
+    NOUN = "live message"
 
-    conversation: str
-    turn: str
     position: int
-    role: str
-    text: str
-    speaker: str | None = None
+    role: Code
+    text: Text
+    speaker: Text | None = None
 
 
-class ToolUsed(Payload, frozen=True, kw_only=True):
+class ToolUsed(TurnPart, frozen=True, kw_only=True):
     """One call of a tool. Without a `position` it is a hook's, and the transcript's replaces it."""
 
     TYPE = "tool.used"
+    NOUN = "tool call"
 
-    conversation: str
-    turn: str
     position: int | None = None
-    name: str
-    action: str
-    paths: tuple[str, ...] = ()
-    command: str = ""
-    detail: str = ""
-    output: str = ""
+    name: Name
+    action: Code
+    paths: tuple[Text, ...] = ()
+    command: Text = ""
+    detail: Text = ""
+    output: Text = ""
     failed: bool = False
 
     def is_stale_beside(self, live: Payload) -> bool:
@@ -252,65 +456,50 @@ class SessionSeen(Payload, frozen=True, kw_only=True):
     """How far hooks have followed the conversation `id`, and where its transcript is."""
 
     TYPE = "session.seen"
+    LOCAL = True
 
-    machine: str
-    host: str
-    session: str
-    turn: str
-    last: str | None = None
+    machine: Id
+    host: Code
+    session: Name
+    turn: Id
+    last: Id | None = None
     messages: int = 0
-    cwd: str | None = None
-    transcript: str | None = None
+    cwd: Name | None = None
+    transcript: Name | None = None
     ended: bool = False
+
+    def part_of(self) -> str:
+        return self.id
 
 
 class PauseSet(Payload, frozen=True, kw_only=True):
     """When capture was off on the machine `id`. The last period has no end while it still is."""
 
     TYPE = "pause.set"
+    LOCAL = True
 
     periods: tuple[tuple[float, float | None], ...]
 
 
-class NoteSaved(Payload, frozen=True, kw_only=True):
-    """Text that a person or an assistant saved."""
-
-    TYPE = "note.saved"
-
-    text: str
-    wing: str
-    room: str | None = None
-    hall: str | None = None
-
-
-class Retracted(Payload, frozen=True, kw_only=True):
-    """Leaves a key without a value. `id` is that key."""
-
-    TYPE = "key.retracted"
-
-    @classmethod
-    def key_of(cls, id: str) -> str:
-        return id
-
-
-class MemoryImported(Payload, frozen=True, kw_only=True):
+class MemoryImported(SingleDrawer, frozen=True, kw_only=True):
     """One drawer from another tool."""
 
     TYPE = "memory.imported"
+    NOUN = "imported drawer"
 
-    tool: str
-    kind: str
-    text: str
-    wing: str
-    room: str | None = None
-    hall: str | None = None
-    label: str | None = None
-    title: str | None = None
-    source: str | None = None
-    session: str | None = None
-    agent: str | None = None
-    files_read: tuple[str, ...] = ()
-    files_changed: tuple[str, ...] = ()
+    tool: Code
+    kind: Code
+    text: Text
+    wing: Wing
+    room: Name | None = None
+    hall: Code | None = None
+    label: Text | None = None
+    title: Text | None = None
+    source: Name | None = None
+    session: Name | None = None
+    agent: Name | None = None
+    files_read: tuple[Text, ...] = ()
+    files_changed: tuple[Text, ...] = ()
     by_model: bool = False
 
 
@@ -318,45 +507,183 @@ class SummaryWritten(Payload, frozen=True, kw_only=True):
     """What a language model wrote about a session. `id` is its drawer."""
 
     TYPE = "summary.written"
+    NOUN = "summary"
 
-    session: str
-    model: str
-    mode: str
-    turns: tuple[str, ...]
-    drawers: tuple[str, ...]
-    basis: str
-    title: str
-    request: str = ""
-    investigated: tuple[str, ...] = ()
-    learned: tuple[str, ...] = ()
-    completed: tuple[str, ...] = ()
-    next_steps: tuple[str, ...] = ()
-    cited: tuple[str, ...] = ()
-    triples: tuple[tuple[str, str, str, str], ...] = ()
+    session: Name
+    model: Name
+    mode: Code
+    turns: tuple[Id, ...]
+    drawers: tuple[Id, ...]
+    basis: Id
+    title: Text
+    request: Text = ""
+    investigated: tuple[Text, ...] = ()
+    learned: tuple[Text, ...] = ()
+    completed: tuple[Text, ...] = ()
+    next_steps: tuple[Text, ...] = ()
+    cited: tuple[Id, ...] = ()
+    triples: tuple[tuple[Text, Text, Text, Id], ...] = ()
+
+    def wings(self, find: "WingFinder") -> WingKeys:
+        sources = (find.of_drawer(id) or {None} for id in self.drawers)
+        return find.moved_to(self.id).union(*sources) or {None}
+
+    def searched_text(self, field: str) -> str:
+        if field == "triples":  # As a sentence for --match, and as an assignment for --rescan.
+            return "\n".join(f"{s} {p} {o}\n{p} = {o}" for s, p, o, _ in self.triples)
+        return super().searched_text(field)
 
 
-class EditMade(Payload, frozen=True, kw_only=True):
+class EditMade(DrawerOverride, frozen=True, kw_only=True):
     """The text that the user gave the drawer `id`."""
 
     TYPE = "edit.made"
+    NOUN = "drawer"
 
-    text: str
+    text: Text
 
 
 class ArchiveSet(Payload, frozen=True, kw_only=True):
     """A wing is left out of searches and wake-ups that do not name it."""
 
     TYPE = "archive.set"
+    NOUN = "wing"
+    PURGED_WITH_WING = False
 
-    wing: str
+    wing: Wing
+
+
+class NoteSaved(SingleDrawer, frozen=True, kw_only=True):
+    """Text that a person or an assistant saved."""
+
+    TYPE = "note.saved"
+    NOUN = "note"
+
+    text: Text
+    wing: Wing
+    room: Name | None = None
+    hall: Code | None = None
+
+    def about(self) -> str:
+        return f"{self.id[:_SHOWN_ID_LENGTH]} in {self.wing}"
+
+
+class DiaryWritten(SingleDrawer, frozen=True, kw_only=True):
+    """An entry in an agent's diary."""
+
+    TYPE = "diary.written"
+    NOUN = "entry"
+
+    agent: Name
+    text: Text
+    wing: Wing
+    room: Name | None = None
+
+
+class TripleStated(Payload, frozen=True, kw_only=True):
+    """A fact, and one period in which it was true. Ending it is a new value of the same key."""
+
+    TYPE = "triple.stated"
+    NOUN = "fact"
+
+    subject: Text
+    predicate: Text
+    object: Text
+    valid_from: Code | None = None
+    valid_to: Code | None = None
+    confidence: float = 1.0
+    source: Id | None = None
+    wing: Wing | None = None
+
+    def searched_text(self, field: str) -> str:
+        if field == "object":  # Only the predicate shows that an object is a password.
+            return f"{self.predicate} = {self.object}"
+        return super().searched_text(field)
+
+    def about(self) -> str:
+        return f"{self.subject} {self.predicate} {self.object}"
+
+
+class SurveyTaken(Payload, frozen=True, kw_only=True):
+    """What a project's history, or one of its manifests, says about it."""
+
+    TYPE = "survey.taken"
+
+    wing: Wing
+    source: Name
+    authors: tuple[Text, ...] = ()
+    dependencies: tuple[Name, ...] = ()
+
+
+class IdentitySet(Payload, frozen=True, kw_only=True):
+    """Who the assistant is: the first layer of every wake-up."""
+
+    TYPE = "identity.set"
+    NOUN = "identity"
+
+    text: Text
+
+
+class WingRenamed(Payload, frozen=True, kw_only=True):
+    """Whatever is filed under `old`, before or after, is in `wing`."""
+
+    TYPE = "wing.renamed"
+    NOUN = "wing"
+    PURGED_WITH_WING = False
+    ANY_SPELLING = ()
+
+    old: Name
+    wing: Wing
+
+
+class RoomsDeclared(Payload, frozen=True, kw_only=True):
+    """The rooms that a project file lists, each with its keywords."""
+
+    TYPE = "rooms.declared"
+
+    wing: Wing
+    rooms: tuple[tuple[Name, tuple[Name, ...]], ...]
+
+
+class MoveMade(DrawerOverride, frozen=True, kw_only=True):
+    """Where the user put the drawer `id`."""
+
+    TYPE = "move.made"
+    NOUN = "drawer"
+
+    wing: Wing | None = None
+    room: Name | None = None
+    hall: Code | None = None
+
+
+class PinSet(DrawerOverride, frozen=True, kw_only=True):
+    """The drawer `id` comes first in a wake-up."""
+
+    TYPE = "pin.set"
+    NOUN = "drawer"
+
+
+class ForgetSet(DrawerOverride, frozen=True, kw_only=True):
+    """The drawer `id` is hidden."""
+
+    TYPE = "forget.set"
+    NOUN = "drawer"
+
+    def wings(self, find: "WingFinder") -> WingKeys:
+        # It is only an id, so it may travel ahead of a drawer that has yet to arrive.
+        return find.of_drawer(self.id)
 
 
 class PurgeDone(Payload, frozen=True, kw_only=True):
     """The events, by origin and sequence, whose payloads were erased. Every copy obeys it."""
 
     TYPE = "purge.done"
+    NOUN = "erasure"
 
-    events: tuple[tuple[str, int], ...]
+    events: tuple[tuple[Id, int], ...]
+
+    def wings(self, find: "WingFinder") -> WingKeys:
+        return set()
 
 
 class MarkSet(Payload, frozen=True, kw_only=True):
@@ -365,116 +692,66 @@ class MarkSet(Payload, frozen=True, kw_only=True):
     TYPE = "mark.set"
 
     whole: bool = False
-    salt: str = ""
-    digests: tuple[str, ...] = ()
+    salt: Id = ""
+    digests: tuple[Id, ...] = ()
+
+    def wings(self, find: "WingFinder") -> WingKeys:
+        # The mark of a whole source is only an id, and the source's wing is erased.
+        return set() if self.whole else find.of_source(self.id)
 
 
-class IdentitySet(Payload, frozen=True, kw_only=True):
-    """Who the assistant is: the first layer of every wake-up."""
+class WatchSet(Payload, frozen=True, kw_only=True):
+    """A folder that one machine's worker mines on a schedule."""
 
-    TYPE = "identity.set"
+    TYPE = "watch.set"
+    NOUN = "folder"
+    LOCAL = True
+    PURGED_WITH_WING = False
 
-    text: str
-
-
-class DiaryWritten(Payload, frozen=True, kw_only=True):
-    """An entry in an agent's diary."""
-
-    TYPE = "diary.written"
-
-    agent: str
-    text: str
-    wing: str
-    room: str | None = None
-
-
-class WingRenamed(Payload, frozen=True, kw_only=True):
-    """Whatever is filed under `old`, before or after, is in `wing`."""
-
-    TYPE = "wing.renamed"
-    SPELT = ()
-
-    old: str
-    wing: str
-
-
-class RoomsDeclared(Payload, frozen=True, kw_only=True):
-    """The rooms that a project file lists, each with its keywords."""
-
-    TYPE = "rooms.declared"
-
-    wing: str
-    rooms: tuple[tuple[str, tuple[str, ...]], ...]
-
-
-class MoveMade(Payload, frozen=True, kw_only=True):
-    """Where the user put the drawer `id`."""
-
-    TYPE = "move.made"
-
-    wing: str | None = None
-    room: str | None = None
-    hall: str | None = None
-
-
-class PinSet(Payload, frozen=True, kw_only=True):
-    """The drawer `id` comes first in a wake-up."""
-
-    TYPE = "pin.set"
-
-
-class ForgetSet(Payload, frozen=True, kw_only=True):
-    """The drawer `id` is hidden."""
-
-    TYPE = "forget.set"
+    machine: Id
+    path: Name
+    mode: Code
+    minutes: float
+    wing: Wing | None = None
 
 
 class TunnelMade(Payload, frozen=True, kw_only=True):
     """A link that the user made between two rooms."""
 
     TYPE = "tunnel.made"
+    NOUN = "tunnel"
 
-    wing: str
-    room: str
-    other_wing: str
-    other_room: str
-    label: str | None = None
-
-
-class TripleStated(Payload, frozen=True, kw_only=True):
-    """A fact, and one period in which it was true. Ending it is a new value of the same key."""
-
-    TYPE = "triple.stated"
-
-    subject: str
-    predicate: str
-    object: str
-    valid_from: str | None = None
-    valid_to: str | None = None
-    confidence: float = 1.0
-    source: str | None = None
-    wing: str | None = None
+    wing: Wing
+    room: Name
+    other_wing: Wing
+    other_room: Name
+    label: Text | None = None
 
 
-class SurveyTaken(Payload, frozen=True, kw_only=True):
-    """What a project's history, or one of its manifests, says about it."""
+class Retracted(Payload, frozen=True, kw_only=True):
+    """Leaves a key without a value. `id` is that key."""
 
-    TYPE = "survey.taken"
+    TYPE = "key.retracted"
+    NOUN = "removal"
 
-    wing: str
-    source: str
-    authors: tuple[str, ...] = ()
-    dependencies: tuple[str, ...] = ()
+    @classmethod
+    def key_of(cls, id: str) -> str:
+        return id
+
+    def wings(self, find: "WingFinder") -> WingKeys:
+        return find.of_key(self.id)
 
 
 class EmbedderChosen(Payload, frozen=True, kw_only=True):
     """The model whose vectors one machine searches. `id` is that machine."""
 
     TYPE = "embedder.chosen"
+    NOUN = "choice of embedding model"
+    LOCAL = True
     INCIDENTAL = ("name",)
 
-    name: str
-    identity: str
+    name: Name
+    identity: Id
 
 
 def decode_payload(type_name: str, version: int, body: str) -> Payload | None:

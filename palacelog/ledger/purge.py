@@ -12,26 +12,27 @@ from palacelog.ledger.drafts.base import IMPORTS, Entry, Live, Marks
 from palacelog.ledger.drafts.chats import CODING_FORMATS
 from palacelog.ledger.drafts.summaries import objection
 from palacelog.ledger.events import (
+    TYPES,
     ChunkMined,
     ConversationMined,
+    DrawerOverride,
     EditMade,
     Event,
     FileMined,
-    ForgetSet,
+    FileText,
     HookHeard,
     IdentitySet,
     MemoryImported,
     MessageMined,
-    MoveMade,
-    PathMoved,
     Payload,
-    PinSet,
     PurgeDone,
     Retracted,
     SessionSeen,
     SummaryWritten,
-    ToolUsed,
     TripleStated,
+    TurnPart,
+    WholeSource,
+    fields_holding,
 )
 from palacelog.ledger.store import Ledger
 from palacelog.text.names import make_id
@@ -39,13 +40,7 @@ from palacelog.text.names import make_id
 Finder = Callable[[str, bool], bool]
 """Whether a text holds what is to go. The flag says that it is a part of a project file."""
 
-_TEXT_FIELDS = (
-    *("text", "title", "branch", "command", "detail", "output", "speaker", "label"),
-    *("subject", "predicate", "object", "paths", "files_read", "files_changed", "authors"),
-    *("request", "investigated", "learned", "completed", "next_steps", "triples"),
-)
 _LINES_MARKED = 3
-_InTurn = MessageMined | HookHeard | ToolUsed
 
 
 @dataclass
@@ -89,8 +84,9 @@ class PurgePlan:
         """
         said = [one for one in self.payloads() if isinstance(one, MessageMined)]
         twins = {(one.turn, one.role) for one in said}
-        keys = {kind.key_of(id) for kind in (MoveMade, PinSet, ForgetSet) for id in vanishing}
-        keys |= {EditMade.key_of(id) for id in vanishing | changing}
+        overrides = [kind for kind in TYPES.values() if issubclass(kind, DrawerOverride)]
+        keys = {kind.key_of(id) for kind in overrides for id in vanishing}
+        keys |= {EditMade.key_of(id) for id in changing}
         for event in self._ledger.scan():
             if not (payload := event.payload) or event.number in self.erased:
                 continue
@@ -125,32 +121,21 @@ class PurgePlan:
         )
 
     def _is_in_a_target(self, payload: Payload) -> bool:
-        wholes = self.targets.wholes
-        if isinstance(payload, _InTurn):
-            return payload.conversation in wholes or payload.turn in self.targets.turns
-        if isinstance(payload, ChunkMined | PathMoved):
-            return payload.file in wholes
-        return (
-            isinstance(payload, FileMined | ConversationMined | SessionSeen)
-            and payload.id in wholes
+        return payload.part_of() in self.targets.wholes or (
+            isinstance(payload, TurnPart) and payload.turn in self.targets.turns
         )
 
     def _found_in(self, payload: Payload) -> Iterator[str]:
-        """The names of the fields that hold what is to go."""
+        """The names of the fields that hold the text to be erased."""
         if finder := self.targets.finder:
-            for name in _TEXT_FIELDS:
-                value = getattr(payload, name, None)
-                if name == "triples" and value:
-                    value = tuple(f"{s} {p} {o}\n{p} = {o}" for s, p, o, _ in value)
-                text = "\n".join(value) if isinstance(value, tuple) else value
-                if isinstance(payload, TripleStated) and name == "object":
-                    text = f"{payload.predicate} = {text}"
-                if text and finder(text, isinstance(payload, ChunkMined)):
+            from_files = fields_holding(type(payload), FileText)
+            for name in payload.text_fields():
+                if (text := payload.searched_text(name)) and finder(text, name in from_files):
                     yield name
 
     def _choose(self, event: Event) -> None:
         payload, wholes = event.payload, self.targets.wholes
-        if isinstance(payload, FileMined | ConversationMined) and payload.id in wholes:
+        if isinstance(payload, WholeSource) and payload.id in wholes:
             self._marked[payload.id] = None
         elif isinstance(payload, ConversationMined):
             found = list(self._found_in(payload))
@@ -165,7 +150,7 @@ class PurgePlan:
             self._mark(IMPORTS, [payload.text])
         elif isinstance(payload, TripleStated) and event.header.action == "import":
             self._mark(IMPORTS, [f"{payload.subject} {payload.predicate} {payload.object}"])
-        elif isinstance(payload, _InTurn) and payload.conversation not in wholes:
+        elif isinstance(payload, TurnPart) and payload.conversation not in wholes:
             self._mark_in_turn(payload)
         self._erase(event)
 
@@ -175,7 +160,7 @@ class PurgePlan:
         What is left of its session may be summarised again, unless the summary was unwanted.
         """
         payloads = self.payloads()
-        turns = {one.turn for one in payloads if isinstance(one, _InTurn)}
+        turns = {one.turn for one in payloads if isinstance(one, TurnPart)}
         edited = {one.id for one in payloads if isinstance(one, EditMade)}
         for event, summary in summaries:
             follows = (
@@ -189,14 +174,13 @@ class PurgePlan:
                     self._marked[summary.id] = None
                 self._erase(event)
 
-    def _mark_in_turn(self, payload: _InTurn) -> None:
-        self._mark(
-            payload.conversation, [payload.id if isinstance(payload, ToolUsed) else payload.text]
-        )
+    def _mark_in_turn(self, payload: TurnPart) -> None:
+        if not isinstance(payload, MessageMined | HookHeard):
+            self._mark(payload.conversation, [payload.id])
+            return
+        self._mark(payload.conversation, [payload.text])
         if isinstance(payload, MessageMined) and payload.source_id:
             self._marked[payload.id] = None  # A forked session has it under the same id.
-        if isinstance(payload, ToolUsed):
-            return
         whole = self._ledger.live(ConversationMined, payload.conversation)
         is_prompt = payload.role == "user" and bool(whole and whole.format in CODING_FORMATS)
         opens = payload.turn == payload.id and not getattr(payload, "source_id", None)

@@ -23,9 +23,11 @@ from palacelog.ledger.events import (
     NO_PREVIOUS,
     Event,
     FileMined,
+    FileText,
     Header,
     Payload,
     PurgeDone,
+    field_types,
     hash_payload,
 )
 from palacelog.ledger.origin import seat_of
@@ -156,7 +158,10 @@ def cleaned(draft: _D, privacy: PrivacyFilter, removed: Counter[str] | None = No
 
 
 def _filtered(value: Any, privacy: PrivacyFilter, removed: Counter[str]) -> Any:
-    """Return `value` with every string in it filtered, however deep."""
+    """Return `value` with every string in it filtered, however deep and whatever its type.
+
+    Names and paths can hold secrets too, so a field's type only selects the rules for `FileText`.
+    """
     if isinstance(value, str):
         return privacy.clean(value, removed)
     if isinstance(value, list | tuple):
@@ -165,11 +170,11 @@ def _filtered(value: Any, privacy: PrivacyFilter, removed: Counter[str]) -> Any:
         return dict(_filtered(list(value.items()), privacy, removed))
     if not isinstance(value, Struct):
         return value
-    document = value.DOCUMENT if isinstance(value, Draft) else None
+    types = field_types(type(value))
     return type(value)(
         **{
             name: privacy.clean(field, removed, document=True)
-            if name == document
+            if types[name] is FileText
             else _filtered(field, privacy, removed)
             for name, field in msgspec.structs.asdict(value).items()
         }

@@ -16,6 +16,7 @@ from palacelog.ledger.events import (
     PauseSet,
     Payload,
     Retracted,
+    TurnPart,
 )
 from palacelog.ledger.queries import IS_OWN
 from palacelog.ledger.store import Ledger
@@ -57,11 +58,10 @@ def reversal(ledger: Ledger, operation: str) -> Reversal:
         events = queries.of_operation(connection, operation)
     action = events[0].header.action
     in_use = {
-        getattr(payload, "conversation", None)
+        payload.conversation
         for _, header, payload in ledger.scan(events[0].number)
         if header.operation != operation
-        and hasattr(payload, "conversation")
-        and payload is not None
+        and isinstance(payload, TurnPart)
         and ledger.value(payload.key) == payload
     }
     drafts, kept, seen = [], 0, set()

@@ -31,7 +31,7 @@ from palacelog.replication.exchange import (
     pull,
 )
 from palacelog.replication.folder import Folder
-from palacelog.replication.wing_filter import Placing, Sharing, payload_of
+from palacelog.replication.wing_filter import WingFilter, WingResolver, payload_of
 from palacelog.results import Changes, Exchange, Progress, Remote
 from palacelog.services.config import Setup
 from palacelog.services.preview import changes_during, check_plan, scratch_copy
@@ -130,10 +130,12 @@ class Replicating:
         with self._opened() as (connection, remote):
             gap = self._gap(connection, remote)
             self._parts.views.catch_up(progress=self._progress)
-            placing = Placing(self._parts)
+            resolver = WingResolver(self._parts)
             for _, batch in self._leaving(connection, gap):
                 for one in batch:
-                    wings_sent.update(filter(None, placing.of(payload_of(one), one.header.origin)))
+                    wings_sent.update(
+                        filter(None, resolver.wings_of(payload_of(one), one.header.origin))
+                    )
             received, changes = changes_during(
                 self._parts, lambda: pull(connection, remote, gap, self._progress)
             )
@@ -182,21 +184,23 @@ class Replicating:
         self, connection: sqlite3.Connection, gap: Gap
     ) -> Iterator[tuple[bool, list[Record]]]:
         """Batches of new events, and then of payloads that the remote has lacked."""
-        sharing, lacking, is_refiled = None, gap.lacking, False
+        wing_filter, lacking, is_refiled = None, gap.lacking, False
         if self._known.wings is not None:
             self._parts.views.catch_up(progress=self._progress)
-            sharing = Sharing(self._parts, self._known.wings)
-        is_shared: Callable[[Record], bool] = sharing.is_shared if sharing else lambda _: True
+            wing_filter = WingFilter(self._parts, self._known.wings)
+        is_shared: Callable[[Record], bool] = (
+            wing_filter.is_shared if wing_filter else lambda _: True
+        )
         for batch in outgoing(connection, gap.leaving, is_shared):
             self._sent.update(events=len(batch), withheld=sum(r.state == "withheld" for r in batch))
-            if sharing and not is_refiled:
-                is_refiled = any(map(sharing.placing.has_refiled, batch))
+            if wing_filter and not is_refiled:
+                is_refiled = any(map(wing_filter.resolver.has_refiled, batch))
             yield True, batch
-        if sharing:
+        if wing_filter:
             signature, reached = self._known.judged or ("", {})
-            if signature == sharing.signature and not is_refiled:
+            if signature == wing_filter.signature and not is_refiled:
                 lacking = _past(lacking, reached)
-            self._judged = sharing.signature, {id: tip.sequence for id, tip in gap.ours.items()}
+            self._judged = wing_filter.signature, {id: tip.sequence for id, tip in gap.ours.items()}
         for batch in owed(connection, lacking, is_shared):
             self._sent.update(payloads=len(batch))
             yield False, batch

@@ -1,197 +1,188 @@
-"""What a remote that is limited to some wings gets. What cannot be placed is never shared."""
+"""What a remote that is limited to some wings gets.
+
+A payload is shared only if all of its wings are known and the remote was given them. Each payload
+type says how its wings are found; this module answers its questions from the ledger and the views,
+which have to be up to date.
+"""
 
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
-from itertools import chain
 
 from palacelog.ledger.drafts.base import length_id
 from palacelog.ledger.events import (
-    ChunkMined,
+    TYPES,
     ConversationMined,
-    EditMade,
     Event,
     FileMined,
-    ForgetSet,
-    HookHeard,
     MarkSet,
-    MessageMined,
     MoveMade,
-    PathMoved,
     Payload,
-    PinSet,
-    ProjectLocated,
-    PurgeDone,
     Retracted,
-    SummaryWritten,
-    ToolUsed,
-    TunnelMade,
+    WholeSource,
+    WingKeys,
     WingRenamed,
     decode_payload,
 )
 from palacelog.ledger.receive import Record
-from palacelog.projections.drawers.history import spans_with_any
+from palacelog.projections.drawers.history import Span, spans_with_any
 from palacelog.projections.drawers.overrides import Wings
 from palacelog.services.runtime import Parts
 from palacelog.text.names import make_id, name_key
 
-# Which wings a payload tells of.
-
-_Found = set[str | None]
-"""The keys of all the wings that a payload tells of. None stands for one that is not known."""
+# The marks of longer texts are not shared. A judgement: each length costs one hash per source.
+_LONGEST_SHARED_MARK = 4000
 
 
-class Placing:
-    """The views have to be up to date."""
+class WingResolver:
+    """Finds the wings of payloads, with renamings and moves applied."""
 
     def __init__(self, parts: Parts) -> None:
         self._ledger, self._views = parts.ledger, parts.views
-        self._versions = cache(self._stated_versions)
-        self._listed_in = cache(self._wings_of_chunks)
+        self.versions = cache(self._stated_versions)
+        self.chunk_wings = cache(self._chunk_wings)
         # Whoever else can write to a remote could otherwise rename a personal wing into it.
-        renames = [one for one in self._live(WingRenamed) if self._ledger.is_own(one.number)]
-        self._current = Wings(one.payload for one in renames).current
-        self.renamed = Wings(one.payload for one in renames if not self._is_a_merge(one)).current
-        """The key that a wing has now, leaving merges aside."""
-        self._moves = {one.id: one.wing for one in self._ledger.all_live(MoveMade) if one.wing}
-        self._moved_turns: dict[str, _Found] = {}
-        for span in self._views.read(lambda views: spans_with_any(views, id=self._moves)):
+        renames = [event for event in self._live(WingRenamed) if self._ledger.is_own(event.number)]
+        self.current = Wings(event.payload for event in renames).current
+        """Gives the key that a wing has now."""
+        self.renamed = Wings(
+            event.payload for event in renames if not self._is_merge(event)
+        ).current
+        """The same, leaving merges aside."""
+        self.moves = {move.id: move.wing for move in self._ledger.all_live(MoveMade) if move.wing}
+        self.moved_turns: dict[str, WingKeys] = {}
+        for span in self._views.read(lambda views: spans_with_any(views, id=self.moves)):
             if span.bundle.startswith("turn:"):
-                moved_to = self._current(self._moves[span.id])
-                self._moved_turns.setdefault(span.bundle, set()).add(moved_to)
-        self.rules = (*(one.number for one in renames), *self._moves.items())
-        """While they stay, and nothing is filed anew, a payload is placed as it was before."""
+                moved_to = self.current(self.moves[span.id])
+                self.moved_turns.setdefault(span.bundle, set()).add(moved_to)
+        self.rules = (*(event.number for event in renames), *self.moves.items())
+        """While these stay the same and nothing is refiled, every payload keeps its wings."""
+
+    def wings_of(self, payload: Payload | None, origin: str) -> WingKeys:
+        if payload is None or payload.LOCAL:
+            return {None}
+        return payload.wings(_Finder(self, origin))
 
     def has_refiled(self, record: Record) -> bool:
         """Whether it puts a file or a conversation, and so earlier payloads, in another wing."""
-        is_whole = record.header.type in (FileMined.TYPE, ConversationMined.TYPE)
-        payload = payload_of(record) if is_whole else None
-        versions = self._versions(payload.key) if payload else []
-        return len({getattr(one.payload, "wing", None) for one in versions}) > 1
+        is_source = issubclass(TYPES.get(record.header.type, Payload), WholeSource)
+        payload = payload_of(record) if is_source else None
+        versions = self.versions(payload.key) if payload else []
+        return len({getattr(event.payload, "wing", None) for event in versions}) > 1
 
-    def of(self, payload: Payload | None, origin: str) -> _Found:
-        match payload:
-            case PurgeDone():
-                return set()
-            case None | ProjectLocated():
-                return {None}
-            case _ if hasattr(payload, "machine") and not isinstance(payload, FileMined):
-                return {None}
-            case Retracted():
-                return self._of_key(payload.id, origin)
-            case MarkSet():
-                return self._of_mark(payload, origin)
-            case PathMoved():
-                return self._of_key(FileMined.key_of(payload.file), origin)
-            case ChunkMined():
-                file = FileMined.key_of(payload.file)
-                last_in = self._listed_in(file).get(payload.id, {None})
-                return self._of_key(file, origin) | last_in | self._moved(payload)
-            case MessageMined() | HookHeard() | ToolUsed():
-                whole = self._of_key(ConversationMined.key_of(payload.conversation), origin)
-                return whole | self._moved_turns.get(f"turn:{payload.turn}", set())
-            case SummaryWritten():
-                sources = (self._of_drawer(id, origin) or {None} for id in payload.drawers)
-                return set(chain(self._moved(payload), *sources)) or {None}
-            case ForgetSet():  # It is only an id, and may be for a drawer that is yet to come.
-                return self._of_drawer(payload.id, origin)
-            case EditMade() | PinSet() | MoveMade():
-                stated = self._stated(payload) if getattr(payload, "wing", None) else set()
-                return (self._of_drawer(payload.id, origin) or {None}) | stated
-            case FileMined() | ConversationMined():
-                return self._stated(payload) | self._of_key(payload.key, origin)
-            case TunnelMade():
-                return self._stated(payload) | {self._current(payload.other_wing)}
-        return self._moved(payload) or self._stated(payload)
+    def last_span(self, drawer: str) -> Span | None:
+        spans = self._views.read(lambda views: spans_with_any(views, id=[drawer]))
+        return spans[-1] if spans else None
 
-    def _of_key(self, key: str, origin: str) -> _Found:
-        """Where it is filed now, and where this origin last filed it."""
-        versions = self._versions(key)
-        own = [one for one in versions if one.header.origin == origin]
-        found: _Found = set() if versions else {None}
-        for _, _, payload in (*versions[:1], *own[:1]):
-            is_whole = isinstance(payload, FileMined | ConversationMined)
-            found |= self._stated(payload) if is_whole else self.of(payload, origin)
-        return found
-
-    def _of_drawer(self, id: str, origin: str) -> _Found:
-        """Empty for an id that no drawer has had."""
-        found: _Found = {self._current(self._moves[id])} if id in self._moves else set()
-        for span in self._views.read(lambda views: spans_with_any(views, id=[id]))[-1:]:
-            is_said = span.bundle.startswith("turn:")
-            key = ConversationMined.key_of(span.whole) if is_said else span.bundle
-            found |= self._of_key(key, origin) | self._moved_turns.get(span.bundle, set())
-        return found
-
-    def _of_mark(self, mark: MarkSet, origin: str) -> _Found:
-        """Without its marks, the other side would mine purged text again."""
-        if mark.whole:  # It is only an id, and the wing of its source is erased.
-            return set()
-        keys = (kind.key_of(mark.id) for kind in (FileMined, ConversationMined))
-        return next((self._of_key(key, origin) for key in keys if self._versions(key)), {None})
-
-    def _wings_of_chunks(self, file: str) -> dict[str, _Found]:
-        """Where each was last filed. What a file lost while it was personal stays so."""
+    def _chunk_wings(self, file_key: str) -> dict[str, str]:
+        """The wing that last listed each chunk. What a personal file lost stays personal."""
         return {
-            id: wings
-            for _, _, version in reversed(self._versions(file))
-            if isinstance(version, FileMined) and (wings := self._stated(version))
+            id: version.wing
+            for _, _, version in reversed(self.versions(file_key))
+            if isinstance(version, FileMined)
             for id, _, _ in version.chunks
         }
 
-    def _is_a_merge(self, renaming: Event) -> bool:
-        """An `undo` may have stated it again."""
-        versions = self._versions(renaming.payload.key) if renaming.payload else []
-        same = (one.header.action for one in versions if one.payload == renaming.payload)
-        return next((action for action in same if action != "undo"), None) != "rename-wing"
-
-    def _stated(self, payload: Payload | None) -> _Found:
-        wing = getattr(payload, "wing", None)
-        return {self._current(wing) if wing else None}
-
-    def _moved(self, payload: Payload) -> _Found:
-        return {self._current(self._moves[payload.id])} if payload.id in self._moves else set()
+    def _is_merge(self, renaming: Event) -> bool:
+        """Goes by the action that stated the renaming, and not by an `undo` that repeated it."""
+        versions = self.versions(renaming.payload.key) if renaming.payload else []
+        actions = (event.header.action for event in versions if event.payload == renaming.payload)
+        return next((action for action in actions if action != "undo"), None) != "rename-wing"
 
     def _stated_versions(self, key: str) -> list[Event]:
-        return [one for one in self._ledger.versions(key) if not isinstance(one.payload, Retracted)]
+        versions = self._ledger.versions(key)
+        return [event for event in versions if not isinstance(event.payload, Retracted)]
 
     def _live(self, kind: type[Payload]) -> Iterator[Event]:
-        return (self._ledger.versions(one.key)[0] for one in self._ledger.all_live(kind))
+        return (self._ledger.versions(payload.key)[0] for payload in self._ledger.all_live(kind))
+
+
+class _Finder:
+    """The `WingFinder` for the payloads of one origin."""
+
+    def __init__(self, resolver: WingResolver, origin: str) -> None:
+        self._resolver = resolver
+        self._origin = origin
+
+    def named(self, *names: str) -> WingKeys:
+        return {self._resolver.current(name) for name in names if name}
+
+    def moved_to(self, drawer: str) -> WingKeys:
+        return self.named(self._resolver.moves.get(drawer, ""))
+
+    def of_drawer(self, drawer: str) -> WingKeys:
+        found = self.moved_to(drawer)
+        if span := self._resolver.last_span(drawer):
+            turn = span.bundle.removeprefix("turn:")
+            is_turn = turn != span.bundle
+            found |= self.of_turn(span.whole, turn) if is_turn else self.of_key(span.bundle)
+        return found
+
+    def of_key(self, key: str) -> WingKeys:
+        versions = self._resolver.versions(key)
+        own = [event for event in versions if event.header.origin == self._origin]
+        found: WingKeys = set() if versions else {None}
+        for _, _, payload in (*versions[:1], *own[:1]):
+            if isinstance(payload, WholeSource):  # Its own `wings` would ask for this key again.
+                found |= self.named(*payload.named_wings()) or {None}
+            else:
+                found |= self._resolver.wings_of(payload, self._origin)
+        return found
+
+    def of_source(self, source: str) -> WingKeys:
+        keys = (kind.key_of(source) for kind in (FileMined, ConversationMined))
+        return next((self.of_key(key) for key in keys if self._resolver.versions(key)), {None})
+
+    def of_chunk(self, file: str, chunk: str) -> WingKeys:
+        key = FileMined.key_of(file)
+        listed_in = self.named(self._resolver.chunk_wings(key).get(chunk, "")) or {None}
+        return self.of_key(key) | listed_in
+
+    def of_turn(self, conversation: str, turn: str) -> WingKeys:
+        moved = self._resolver.moved_turns.get(f"turn:{turn}", set())
+        return self.of_key(ConversationMined.key_of(conversation)) | moved
+
+
+class WingFilter:
+    """Decides which payloads a remote that is limited to `wings` gets."""
+
+    def __init__(self, parts: Parts, wings: Iterable[str]) -> None:
+        self._ledger = parts.ledger
+        self.resolver = WingResolver(parts)
+        self._wings = {
+            key for wing in wings for key in (name_key(wing), self.resolver.renamed(wing))
+        }
+        rules = (*sorted(self._wings), *self.resolver.rules)
+        self.signature = make_id(*rules, self._ledger.last_delivery())
+        """While this stays the same and nothing is refiled, every payload gets the same answer."""
+
+    def is_shared(self, record: Record) -> bool:
+        payload = payload_of(record)
+        if isinstance(payload, MarkSet) and payload.digests:
+            return payload.id in self._shared_text_marks
+        return self._is_within(payload, record.header.origin)
+
+    def _is_within(self, payload: Payload | None, origin: str) -> bool:
+        return self.resolver.wings_of(payload, origin) <= self._wings
+
+    @cached_property
+    def _shared_text_marks(self) -> set[str]:
+        """The marks without which the other side would mine purged text again.
+
+        A mark of texts does not name its source, so every id that a shared source could give one
+        is tried.
+        """
+        marks = self._ledger.all_live(MarkSet)
+        sources = (
+            mark.id
+            for mark in marks
+            if not (mark.digests or mark.whole) and self._is_within(mark, "")
+        )
+        lengths = range(1, _LONGEST_SHARED_MARK + 1)
+        possible = (length_id(source, length) for source in sources for length in lengths)
+        return {mark.id for mark in marks}.intersection(possible)
 
 
 def payload_of(record: Record) -> Payload | None:
     if record.body is None:
         return None
     return decode_payload(record.header.type, record.header.version, record.body)
-
-
-_LONGEST_MARKED = 4000
-
-
-class Sharing:
-    """The views have to be up to date."""
-
-    def __init__(self, parts: Parts, wings: Iterable[str]) -> None:
-        self._ledger = parts.ledger
-        self.placing = Placing(parts)
-        self._wings = {key for one in wings for key in (name_key(one), self.placing.renamed(one))}
-        rules = (*sorted(self._wings), *self.placing.rules)
-        self.signature = make_id(*rules, self._ledger.last_delivery())
-        """While it stays, and nothing is filed anew, a payload is judged as it was before."""
-
-    def is_shared(self, record: Record) -> bool:
-        payload = payload_of(record)
-        if isinstance(payload, MarkSet) and payload.digests:
-            return payload.id in self._marks_of_texts
-        return self._is_within(payload, record.header.origin)
-
-    def _is_within(self, payload: Payload | None, origin: str) -> bool:
-        return self.placing.of(payload, origin) <= self._wings
-
-    @cached_property
-    def _marks_of_texts(self) -> set[str]:
-        """They do not name their sources, so the ids that shared sources could give are tried."""
-        marks = self._ledger.all_live(MarkSet)
-        sources = (m.id for m in marks if not (m.digests or m.whole) and self._is_within(m, ""))
-        lengths = range(1, _LONGEST_MARKED + 1)
-        possible = (length_id(source, length) for source in sources for length in lengths)
-        return {one.id for one in marks}.intersection(possible)

@@ -11,18 +11,12 @@ from palacelog.ledger.capture_rules import pauses
 from palacelog.ledger.database import RECOVER
 from palacelog.ledger.drafts.base import DiaryDraft, NoteDraft, Statement
 from palacelog.ledger.events import (
-    EditMade,
+    TYPES,
     EmbedderChosen,
     Event,
-    ForgetSet,
     IdentitySet,
-    MoveMade,
-    NoteSaved,
     PauseSet,
-    Payload,
-    PinSet,
     Retracted,
-    TripleStated,
 )
 from palacelog.ledger.origin import machine_id
 from palacelog.ledger.queries import OperationSpan, operations
@@ -37,39 +31,18 @@ from palacelog.wing_config import load_wing_config
 
 # An operation in words.
 
-_NOUNS = {
-    "file.mined": "file",
-    "conversation.mined": "conversation",
-    "message.mined": "message",
-    "hook.heard": "live message",
-    "tool.used": "tool call",
-    "memory.imported": "imported drawer",
-    "summary.written": "summary",
-    "edit.made": "drawer",
-    "archive.set": "wing",
-    "note.saved": "note",
-    "diary.written": "entry",
-    "triple.stated": "fact",
-    "identity.set": "identity",
-    "wing.renamed": "wing",
-    "move.made": "drawer",
-    "pin.set": "drawer",
-    "forget.set": "drawer",
-    "purge.done": "erasure",
-    "watch.set": "folder",
-    "tunnel.made": "tunnel",
-    "key.retracted": "removal",
-    "embedder.chosen": "choice of embedding model",
-}
 _LONGEST = 60
 
 
 def log_entry(span: OperationSpan, ends: Mapping[int, Event]) -> LogEntry:
     """`ends` holds its first and last event, unless what it was about is not to be told."""
     parts = [
-        counted(count, noun) for type, noun in _NOUNS.items() if (count := span.types.get(type))
+        counted(span.types[name], kind.NOUN)
+        for name, kind in TYPES.items()
+        if kind.NOUN and name in span.types
     ]
-    subjects = (_subject(ends[n].payload) for n in (span.last, span.first) if n in ends)
+    payloads = (ends[number].payload for number in (span.last, span.first) if number in ends)
+    subjects = (payload.about() for payload in payloads if payload)
     return LogEntry(
         operation=span.id,
         action=span.action,
@@ -81,17 +54,6 @@ def log_entry(span: OperationSpan, ends: Mapping[int, Event]) -> LogEntry:
         first_event=span.first,
         last_event=span.last,
     )
-
-
-def _subject(payload: Payload | None) -> str | None:
-    match payload:
-        case TripleStated():
-            return f"{payload.subject} {payload.predicate} {payload.object}"
-        case NoteSaved():
-            return f"{payload.id[:8]} in {payload.wing}"
-        case EditMade() | ForgetSet() | MoveMade() | PinSet():
-            return payload.id[:8]
-    return getattr(payload, "wing", None)
 
 
 MAX_NOTE_LENGTH = 1_000_000

@@ -15,26 +15,20 @@ from palacelog.layout import Layout, write_atomically
 from palacelog.ledger.drafts.base import IMPORTS, Entry, Live, Marks, Verbatim
 from palacelog.ledger.events import (
     ChunkMined,
-    ConversationMined,
+    DrawerOverride,
     EditMade,
     Event,
-    FileMined,
+    ForgetSet,
     HookHeard,
     MarkSet,
     MemoryImported,
     MessageMined,
-    MoveMade,
     NoteSaved,
     Payload,
-    PinSet,
-    ProjectLocated,
     PurgeDone,
-    RoomsDeclared,
     SummaryWritten,
-    SurveyTaken,
     ToolUsed,
-    TripleStated,
-    TunnelMade,
+    WholeSource,
 )
 from palacelog.ledger.privacy.filter import PrivacyFilter
 from palacelog.ledger.purge import Finder, PurgePlan, Targets
@@ -154,13 +148,9 @@ class Purging:
                 targets.places.update((turn, position) for position in (*ends, *between))
         if selection.wing and not (selection.source or selection.session or selection.ids):
             current = wings_of(views).current
-            about = TripleStated | SurveyTaken | RoomsDeclared | TunnelMade | ProjectLocated
-            targets.also = lambda one: (
-                isinstance(one, about)
-                and any(
-                    current(name) == current(selection.wing or "")
-                    for name in filter(None, (one.wing, getattr(one, "other_wing", None)))
-                )
+            wing = current(selection.wing)
+            targets.also = lambda payload: (
+                payload.PURGED_WITH_WING and wing in map(current, payload.named_wings())
             )
         return targets
 
@@ -264,7 +254,7 @@ def _add_copies(targets: Targets, ledger: Ledger, after: int) -> None:
         def live(key: str, number: int = number) -> Payload | None:
             return marks[key].payload if key in marks and marks[key].number < number else None
 
-        if isinstance(payload, FileMined | ConversationMined) and Marks(payload.id, live).is_whole:
+        if isinstance(payload, WholeSource) and Marks(payload.id, live).is_whole:
             targets.wholes.add(payload.id)
         elif payload and _is_marked(payload, live):
             # A text that the purge left alone may share a line with the one that it erased.
@@ -294,7 +284,8 @@ def _add_orphans(targets: Targets, parts: Parts) -> None:
     said = {
         payload.key: payload
         for number, _, payload in ledger.scan()
-        if isinstance(payload, EditMade | MoveMade | PinSet | SummaryWritten)
+        if isinstance(payload, DrawerOverride | SummaryWritten)
+        and not isinstance(payload, ForgetSet)  # Its drawer may be yet to arrive.
         and ledger.is_own(number)
     }
     if not said:

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from contextlib import closing
 from pathlib import Path
-from typing import get_args, get_origin
+from typing import Annotated, get_args, get_origin
 
 import msgspec
 import pytest
@@ -37,6 +37,8 @@ def examples(language):
 def described(kind, field):
     annotation = field.type
     if type(None) in get_args(annotation):
+        annotation = get_args(annotation)[0]
+    if get_origin(annotation) is Annotated:
         annotation = get_args(annotation)[0]
     words = [JSON_TYPES[get_origin(annotation) or annotation]]
     words += [] if field.required else ["optional"]

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
 from functools import lru_cache
 from itertools import count
-from typing import ClassVar, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -19,6 +19,7 @@ from palacelog.ledger.events import (
     DiaryWritten,
     EditMade,
     FileMined,
+    FileText,
     ForgetSet,
     MarkSet,
     NoteSaved,
@@ -109,8 +110,7 @@ class Entry(NamedTuple):
 
 
 class Draft(Struct, frozen=True, kw_only=True):
-    DOCUMENT: ClassVar[str | None] = None
-    """The field, if any, that holds a project file rather than a message or note."""
+    """What a caller asks the ledger to append. It becomes one unit of events."""
 
     def prepared(self) -> Self:
         """Do slow work on the filtered draft, before the ledger is locked."""
@@ -224,11 +224,9 @@ class Filing(Struct, frozen=True, kw_only=True):
 
 
 class FileDraft(Draft, frozen=True, kw_only=True):
-    DOCUMENT = "text"
-
     project: str
     path: str
-    text: str
+    text: FileText
     modified: datetime
     filing: Filing
     cut: Callable[[str], Sequence[tuple[int, int, int, int]]]
