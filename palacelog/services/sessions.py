@@ -67,7 +67,7 @@ class Following:
         )
         return Timeline(anchor=anchor.id, drawers=drawers)
 
-    def compose_briefing(self, wing: str, session: str | None) -> Context:
+    def start_up(self, wing: str, session: str | None) -> Context:
         def read(views: Connection) -> Context:
             self._reading.scope(views, Filters(wing=(wing,)), may_be_empty=True)
             return self._context(views, wing, session)
