@@ -13,7 +13,7 @@ _BEST = "SELECT rowid FROM keywords WHERE keywords MATCH ? ORDER BY bm25(keyword
 
 def seconds(palace: Palace, question: str) -> float:
     """On the palace's own indexes and model, each opened beforehand."""
-    parts, match = palace._engine.parts, parse(question, local_now()).match
+    parts, match = palace._services.runtime, parse(question, local_now()).match
     derived = palace.path / "derived"
     views = derived / (derived / "views.current").read_text()
     with closing(sqlite3.connect(views)) as connection, parts.index.chroma.locked(60):

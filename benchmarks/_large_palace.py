@@ -35,7 +35,7 @@ def fill(
     # Straight into the ledger: a durable commit for each would take longer than all the rest.
     facts = map(_triple, range(triples))
     while some := list(islice(facts, 1000)):
-        palace._recording.ledger.append(Operation.begin("kg"), [Statements(payloads=some)])
+        palace._notes.ledger.append(Operation.begin("kg"), [Statements(payloads=some)])
     while any(lag for name, lag in palace.status().lag.items() if name != "vectors"):
         continue
 

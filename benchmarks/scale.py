@@ -50,10 +50,10 @@ def main() -> None:
             name = f"{size}-synthetic" if options.synthetic else str(size)
             palace = stack.enter_context(Palace((options.keep or scratch) / name))
             if options.synthetic:
-                palace._recording.embedder_in_use()
-                palace._engine.parts._embedder = SyntheticEmbedder()
+                palace._notes.record_embedder()
+                palace._services.runtime._embedder = SyntheticEmbedder()
             fill(palace, options.data, size, by_line=options.synthetic)
-            stack.enter_context(palace._engine.parts.index.chroma.kept())  # As the worker does.
+            stack.enter_context(palace._services.runtime.index.chroma.kept())  # As the worker does.
             palace.wait()
             _disk(palace)
             palaces.append(palace)

@@ -129,7 +129,7 @@ class _Soak:
 
     async def _sample(self, number: int) -> None:
         servers = [one for one in psutil.Process().children() if _is_mcp_server(one)]
-        root, events = self._palace.path, self._palace._recording.ledger.head()
+        root, events = self._palace.path, self._palace._notes.ledger.head()
         files = [*root.glob("ledger.db*"), *root.glob("derived/**/*")]
         self._samples.append(
             {

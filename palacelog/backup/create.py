@@ -20,43 +20,45 @@ from palacelog.ledger.database import connect, explained, shows_damage
 from palacelog.ledger.spool import drain, spooled
 from palacelog.ledger.store import Ledger
 from palacelog.locks import file_lock
-from palacelog.palace.facade import Core
 from palacelog.results import Backup
+from palacelog.services.config import Config
 
 _AUTOMATIC = re.compile(r"auto-(\d+)-\d{8}-\d{6}\.zip")
 _SAFETY_COPY = re.compile(r"ledger-format-\w+-\d{8}-\d{6}\.db(-wal|-shm|-journal)?")
 
 
-def back_up(palace: Core, path: str | os.PathLike[str], *, vectors: bool, force: bool) -> Backup:
-    target = checked_target(palace._setup.layout, path, force=force)
-    with holding(palace) as ledger:
-        settle(ledger)
-        return _write(palace, target, vectors=vectors, force=force)
+def back_up(
+    config: Config, ledger: Ledger, path: str | os.PathLike[str], *, vectors: bool, force: bool
+) -> Backup:
+    target = checked_target(config.layout, path, force=force)
+    with backup_lock(ledger.layout):
+        verify_and_drain(ledger)
+        return _write(config, target, vectors=vectors, force=force)
 
 
-def back_up_if_due(palace: Core) -> Path | None:
-    layout, settings = palace._setup.layout, palace._setup.settings
-    with holding(palace) as ledger:
+def back_up_if_due(config: Config, ledger: Ledger) -> Path | None:
+    layout, settings = config.layout, config.settings
+    with backup_lock(ledger.layout):
         if not _is_due(ledger, timedelta(hours=settings.backup_hours)):
             return None
-        fresh = _take_automatic(palace, ledger)
+        fresh = _take_automatic(config, ledger)
         for old in _automatic(layout)[: -settings.backups_kept]:
             old.unlink()
         return fresh
 
 
-def renew_after_purge(palace: Core) -> tuple[list[Path], list[Path]]:
+def renew_after_purge(config: Config, ledger: Ledger) -> tuple[list[Path], list[Path]]:
     """Replace every copy that palacelog made by itself with one of the ledger as it is now.
 
     Returns what was deleted, and the other files in backups/, which may still hold purged text.
     If the fresh backup fails, this raises and the older ones stay.
     """
-    layout, ledger = palace._setup.layout, palace._recording.ledger
+    layout = config.layout
     # A backup that began before the purge ends before this begins, and is deleted with the rest.
     with file_lock(layout, "backup"):
         deleted = remove_leftovers(layout)
         older = _automatic(layout)
-        fresh = _take_automatic(palace, ledger) if older else None
+        fresh = _take_automatic(config, ledger) if older else None
         older += [path for path in _listed(layout) if _SAFETY_COPY.fullmatch(path.name)]
         for path in older:
             path.unlink()
@@ -64,15 +66,14 @@ def renew_after_purge(palace: Core) -> tuple[list[Path], list[Path]]:
 
 
 @contextmanager
-def holding(palace: Core) -> Iterator[Ledger]:
-    """Hold the backup lock."""
-    ledger = palace._recording.ledger
-    with file_lock(ledger.layout, "backup"):
-        remove_leftovers(ledger.layout)
-        yield ledger
+def backup_lock(layout: Layout) -> Iterator[None]:
+    """Hold the backup lock, and first delete what a killed holder left behind."""
+    with file_lock(layout, "backup"):
+        remove_leftovers(layout)
+        yield
 
 
-def settle(ledger: Ledger) -> None:
+def verify_and_drain(ledger: Ledger) -> None:
     """Raise unless the ledger is sound, and take in what hooks have spooled."""
     copies.require_sound(ledger.layout.ledger)
     waiting = set(spooled(ledger.layout))
@@ -103,9 +104,9 @@ def read_back(path: Path, folder: Path) -> Backup:
     )
 
 
-def copy_vectors(palace: Core, copy: Path) -> bool:
+def copy_vectors(config: Config, copy: Path) -> bool:
     """Return whether there was a vector cache to copy."""
-    cache = palace._setup.layout.derived / archive.VECTORS
+    cache = config.layout.derived / archive.VECTORS
     if not cache.is_file():
         return False
     try:
@@ -113,13 +114,13 @@ def copy_vectors(palace: Core, copy: Path) -> bool:
     except sqlite3.Error as error:
         if not shows_damage(error):
             raise PalaceError(f"{cache} cannot be copied: {error}") from None
-        palace._setup.notify("The vector cache is damaged, and is left out.")
+        config.notify("The vector cache is damaged, and is left out.")
         return False
     return True
 
 
-def _write(palace: Core, target: Path, *, vectors: bool, force: bool) -> Backup:
-    layout = palace._setup.layout
+def _write(config: Config, target: Path, *, vectors: bool, force: bool) -> Backup:
+    layout = config.layout
     with publishing(layout, target, force=force) as draft:
         with scratch_in(layout.root) as scratch, explained(layout.ledger):
             members = {archive.LEDGER: scratch / archive.LEDGER}
@@ -127,9 +128,9 @@ def _write(palace: Core, target: Path, *, vectors: bool, force: bool) -> Backup:
             with closing(connect(members[archive.LEDGER])) as connection:
                 connection.execute("UPDATE heads SET seat = NULL")
                 last_event = copies.last_event(connection)
-            if vectors and copy_vectors(palace, scratch / archive.VECTORS):
+            if vectors and copy_vectors(config, scratch / archive.VECTORS):
                 members[archive.VECTORS] = scratch / archive.VECTORS
-            for name, data in settings_files(palace._setup.notify):
+            for name, data in settings_files(config.notify):
                 file = members[archive.SETTINGS + name] = private_file(scratch / name)
                 file.write_bytes(data)
             try:
@@ -156,11 +157,11 @@ def _is_due(ledger: Ledger, interval: timedelta) -> bool:
     return not is_recent and (is_spooled or last_event != (newest.events, newest.last_hash))
 
 
-def _take_automatic(palace: Core, ledger: Ledger) -> Path:
-    settle(ledger)
+def _take_automatic(config: Config, ledger: Ledger) -> Path:
+    verify_and_drain(ledger)
     count = max(map(_count_of, _automatic(ledger.layout)), default=0) + 1
     target = ledger.layout.backups / f"auto-{count:06}-{datetime.now(UTC):%Y%m%d-%H%M%S}.zip"
-    _write(palace, target, vectors=False, force=False)
+    _write(config, target, vectors=False, force=False)
     return target
 
 

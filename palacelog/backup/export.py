@@ -13,15 +13,15 @@ from urllib.parse import quote
 import msgspec
 from msgspec import Struct
 
-from palacelog.backup.create import holding, settle
-from palacelog.backup.files import checked_target, publishing, scratch_in
+from palacelog.backup.create import backup_lock, verify_and_drain
+from palacelog.backup.files import absolute, checked_target, publishing, scratch_in
 from palacelog.errors import PalaceError, SourceError, UsageError
 from palacelog.layout import Layout, private_file, private_folder
 from palacelog.ledger.copies import last_event
 from palacelog.ledger.database import explained, open_ledger
 from palacelog.ledger.events import Header
 from palacelog.ledger.receive import Record, receive, records
-from palacelog.palace.facade import Core
+from palacelog.ledger.store import Ledger
 from palacelog.results import Drawer, EventsImported, Exported
 from palacelog.text.labels import counted
 from palacelog.text.names import make_id, name_key
@@ -107,11 +107,11 @@ def _record(line: _Line) -> Record:
 # Exporting the ledger as JSON Lines, and importing such a file.
 
 
-def export_events(palace: Core, path: str | os.PathLike[str], *, force: bool) -> Exported:
-    layout = palace._setup.layout
+def export_events(ledger: Ledger, path: str | os.PathLike[str], *, force: bool) -> Exported:
+    layout = ledger.layout
     target = checked_target(layout, path, force=force)
-    with holding(palace) as ledger:
-        settle(ledger)
+    with backup_lock(layout):
+        verify_and_drain(ledger)
         with (
             publishing(layout, target, force=force) as draft,
             draft.open("wb") as file,
@@ -121,8 +121,7 @@ def export_events(palace: Core, path: str | os.PathLike[str], *, force: bool) ->
     return Exported(path=str(target), format="events", count=count)
 
 
-def import_events(palace: Core, path: Path) -> EventsImported:
-    layout = palace._setup.layout
+def import_events(layout: Layout, path: Path) -> EventsImported:
     try:
         if not layout.has_ledger():  # A file of something else starts no palace.
             for _ in read_lines(path):
@@ -147,7 +146,10 @@ _DEVICE = re.compile(r"con|prn|aux|nul|com\d|lpt\d")
 _MARKUP = re.compile(r"[\\`*_\[\]<>#|&~]")
 
 
-def export_markdown(layout: Layout, drawers: Sequence[Drawer], target: Path) -> Exported:
+def export_markdown(
+    layout: Layout, drawers: Sequence[Drawer], path: str | os.PathLike[str]
+) -> Exported:
+    target = absolute(path)
     if target.is_relative_to(layout.root):
         raise UsageError(f"{target} is inside the palace; choose a place outside it")
     if target.exists() and (not target.is_dir() or any(target.iterdir())):

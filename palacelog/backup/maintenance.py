@@ -1,4 +1,4 @@
-"""Checking the ledger, and keeping it and the views compact."""
+"""Checking and compacting the ledger and the views, and cleaning up after a purge."""
 
 import sqlite3
 import time
@@ -7,15 +7,16 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
-from palacelog.backup.create import holding
+from palacelog.backup.create import backup_lock, renew_after_purge
 from palacelog.errors import PalaceError
 from palacelog.layout import Layout, write_atomically
 from palacelog.ledger.database import connect, explained
 from palacelog.ledger.verify import verify_ledger
 from palacelog.locks import file_lock
-from palacelog.palace.facade import Core
 from palacelog.projections.database import Damaged, DerivedFile
-from palacelog.results import Maintenance
+from palacelog.results import Maintenance, Progress
+from palacelog.services.purge import PurgeService
+from palacelog.services.runtime import Runtime
 
 _INTERVAL_SECONDS = 24 * 3600
 # Writers wait behind a checkpoint that waits for a reader, so it does not wait long.
@@ -28,16 +29,16 @@ def is_due(layout: Layout) -> bool:
     return not stamp.exists() or abs(time.time() - stamp.stat().st_mtime) >= _INTERVAL_SECONDS
 
 
-def maintain(palace: Core, *, vacuum: bool) -> Maintenance:
-    layout = palace._setup.layout
-    with holding(palace):
+def maintain(runtime: Runtime, *, vacuum: bool) -> Maintenance:
+    layout = runtime.config.layout
+    with backup_lock(layout):
         before = _size(layout)
         problems = verify_ledger(layout.ledger)
         checkpointed = False
         if not problems:
             with explained(layout.ledger):
                 checkpointed = _compact(layout.ledger, vacuum=vacuum)
-            _maintain_views(palace, vacuum=vacuum)
+            _maintain_views(runtime, vacuum=vacuum)
             write_atomically(_stamp(layout), b"")
     return Maintenance(
         problems=problems,
@@ -48,14 +49,25 @@ def maintain(palace: Core, *, vacuum: bool) -> Maintenance:
     )
 
 
-def _maintain_views(palace: Core, *, vacuum: bool) -> None:
-    views = palace._engine.parts.views
+def finish_purge(runtime: Runtime, purges: PurgeService, progress: Progress) -> list[str]:
+    """Remove all that was made from purged text, automatic backups too. Returns notices."""
+
+    def renew_backups() -> list[str]:
+        deleted, left = renew_after_purge(runtime.config, runtime.ledger)
+        renewed = ["The automatic backups were replaced by a new one."] if deleted else []
+        return renewed + [f"{path} was left alone, and may hold the text." for path in left]
+
+    return purges.finish(renew_backups, progress)
+
+
+def _maintain_views(runtime: Runtime, *, vacuum: bool) -> None:
+    views = runtime.views
     views.catch_up()
     if not views.read(_is_sound):
-        palace._setup.notify("The views are damaged, and are being replayed from the ledger.")
+        runtime.config.notify("The views are damaged, and are being replayed from the ledger.")
         views.rebuild()
     path = views.read(_file_of)
-    with file_lock(palace._setup.layout, "rebuild"):  # No generation is deleted meanwhile.
+    with file_lock(runtime.config.layout, "rebuild"):  # No generation is deleted meanwhile.
         if not path.exists():
             return  # A rebuild has just replaced it with a fresh one.
         try:
@@ -65,7 +77,7 @@ def _maintain_views(palace: Core, *, vacuum: bool) -> None:
         except sqlite3.Error as error:
             raise PalaceError(f"{path}: {error}") from None
         except Damaged as damage:
-            palace._setup.notify(f"Replaying the ledger, because of {damage}")
+            runtime.config.notify(f"Replaying the ledger, because of {damage}")
         else:
             return
     views.rebuild()

@@ -12,7 +12,7 @@ from pathlib import Path
 from palacelog.backup import archive
 from palacelog.backup.archive import restore_settings
 from palacelog.backup.create import copy_vectors, read_back
-from palacelog.backup.files import PARTIAL, SCRATCH, publish, remove_leftovers, scratch_in
+from palacelog.backup.files import PARTIAL, SCRATCH, absolute, publish, remove_leftovers, scratch_in
 from palacelog.backup.salvage import salvage
 from palacelog.errors import NotFoundError, PalaceError, SourceError, UsageError
 from palacelog.layout import Layout, private_folder, write_atomically
@@ -24,12 +24,11 @@ from palacelog.ledger.store import Ledger
 from palacelog.ledger.upgrade import create_empty
 from palacelog.ledger.verify import verify_ledger
 from palacelog.locks import file_lock
-from palacelog.palace.facade import Core
 from palacelog.projections import runner
 from palacelog.projections.database import Damaged, DerivedFile
 from palacelog.projections.views import Views
 from palacelog.results import Backup, Progress, Recovered, Restored
-from palacelog.services.config import Setup
+from palacelog.services.config import Config
 
 # Making a new palace from a backup.
 
@@ -38,9 +37,9 @@ _NO_CONTENT = ("state", "spool", "lost+found", ".DS_Store", "desktop.ini")
 
 
 def restore(
-    setup: Setup, path: Path, until: int | datetime | None, progress: Progress, *, dry_run: bool
+    config: Config, path: Path, until: int | datetime | None, progress: Progress, *, dry_run: bool
 ) -> Restored:
-    layout = setup.layout
+    layout = config.layout
     with _scratch(layout, dry_run=dry_run) as scratch:
         backup = read_back(path, scratch)
         with closing(connect(scratch / archive.LEDGER)) as source:
@@ -66,7 +65,7 @@ def restore(
         events=through,
         last_recorded=last_recorded,
         types=types,
-        digest=None if dry_run else replay(setup, progress),
+        digest=None if dry_run else replay(config, progress),
         settings_written=written,
         settings_skipped=skipped,
     )
@@ -118,11 +117,11 @@ def adopt_vectors(layout: Layout, cache: Path) -> None:
             publish(cache, target)
 
 
-def replay(setup: Setup, progress: Progress) -> str:
+def replay(config: Config, progress: Progress) -> str:
     """Build the SQL projections, and return their digest."""
-    with closing(Ledger(setup.layout, setup.settings.privacy_allowlist)) as ledger:
+    with closing(Ledger(config.layout, config.settings.privacy_allowlist)) as ledger:
         drain(ledger)
-        views = Views(ledger, setup.notify)
+        views = Views(ledger, config.notify)
         views.catch_up(progress=progress)
         return views.read(runner.digests).overall
 
@@ -136,14 +135,16 @@ def _scratch(layout: Layout, *, dry_run: bool) -> Iterator[Path]:
 # Making a new palace from the backups and the remains of a damaged one, which is only read.
 
 
-def recover(palace: Core, into: Path, given: Path | None, progress: Progress) -> Recovered:
-    old, new = palace._setup.layout, Layout(into)
+def recover(
+    config: Config, path: str | os.PathLike[str], given: Path | None, progress: Progress
+) -> Recovered:
+    """Build a palace at `path` from a damaged one, which is only read and must be closed."""
+    into = absolute(path)
+    old, new = config.layout, Layout(into)
     if into.is_relative_to(old.root):
         raise UsageError(f"{into} is in the damaged palace; name a folder outside it")
     if not old.root.is_dir():
         raise NotFoundError(f"there is no palace in {old.root}")
-    # Reading the ledger's bytes would drop this process's locks on it.
-    palace.close()
     with building(new) as scratch:
         unpacked = scratch / "backup"
         backup, unusable = (
@@ -158,11 +159,11 @@ def recover(palace: Core, into: Path, given: Path | None, progress: Progress) ->
                     f"{old.root} has no usable backup and no readable event; "
                     "name a backup that is kept elsewhere with --backup"
                 )
-        if copy_vectors(palace, scratch / archive.VECTORS):
+        if copy_vectors(config, scratch / archive.VECTORS):
             adopt_vectors(new, scratch / archive.VECTORS)
         waiting = spooled(old)
-        for path in waiting:
-            write_atomically(new.spool / path.name, path.read_bytes())
+        for file in waiting:
+            write_atomically(new.spool / file.name, file.read_bytes())
     return Recovered(
         palace=str(into),
         backup=backup.path if backup else None,
@@ -173,7 +174,7 @@ def recover(palace: Core, into: Path, given: Path | None, progress: Progress) ->
         spooled=len(waiting),
         lost=found.lost,
         end_is_known=found.end_is_known,
-        digest=replay(palace._setup._replace(layout=new), progress),
+        digest=replay(config._replace(layout=new), progress),
     )
 
 

@@ -175,10 +175,8 @@ def _warn(launch: "Launch") -> None:
 
 
 def _backfill(palace: Palace, files: list[Path]) -> None:
-    from palacelog.ingest.transcripts import backfill
-
     with progress_bars() as progress:
-        report = backfill(palace, files, progress)
+        report = palace.backfill(files, progress=progress)
     failures = [f"{skip.path}: {skip.reason}" for skip in report.skipped if skip.failed]
     for text in [*failures, *report.notices]:
         notice(text)

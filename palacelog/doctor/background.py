@@ -12,8 +12,8 @@ from palacelog.feeds.webhooks import FeedError, address
 from palacelog.layout import Layout
 from palacelog.models.llm import Chat
 from palacelog.services.remote_state import saved_remotes
-from palacelog.services.worker_client import HOST, Address, Gone, Link
-from palacelog.services.worker_process import Process
+from palacelog.services.worker_client import HOST, Address, WorkerConnection, WorkerUnavailable
+from palacelog.services.worker_process import WorkerProcess
 from palacelog.summaries.job import SummaryState
 from palacelog.text.labels import counted
 from palacelog.version import VERSION
@@ -63,15 +63,15 @@ def port(exam: Exam) -> Iterator[Finding]:
 
 def _is_running(layout: Layout) -> bool:
     # Asking for a lock that is not there would create it.
-    return (layout.state / "worker.lock").exists() and Process(layout).is_running()
+    return (layout.state / "worker.lock").exists() and WorkerProcess(layout).is_running()
 
 
 def _greeted(address: Address) -> Finding:
     where = f"Process {address.pid}, on port {address.port}"
     try:
-        with closing(Link(address)):
+        with closing(WorkerConnection(address)):
             pass
-    except Gone as error:
+    except WorkerUnavailable as error:
         return problem(f"{where}: {error}", f"End process {address.pid}; another one will start.")
     if address.version != VERSION:
         message = f"{where}, is of palacelog {address.version}, and this is {VERSION}"

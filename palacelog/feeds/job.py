@@ -20,7 +20,7 @@ from palacelog.locks import file_lock
 from palacelog.projections.drawers.history import of_turn
 from palacelog.results import Drawer, FeedStatus
 from palacelog.services.access import wings_of
-from palacelog.services.runtime import Parts
+from palacelog.services.runtime import Runtime
 from palacelog.settings import Feed
 
 # How far each feed has got. It is kept in state/, where no rebuild or backup reaches.
@@ -187,10 +187,10 @@ _TOO_MANY = 429
 
 
 class Feeding:
-    def __init__(self, parts: Parts) -> None:
-        self._parts = parts
-        self._ledger = parts.ledger
-        self._settings = parts.setup.settings
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._ledger = runtime.ledger
+        self._settings = runtime.config.settings
         self._settled_at: int | None = None
         self.is_waiting = False
         """Whether the job will have something to post soon."""
@@ -250,7 +250,7 @@ class Feeding:
     def _post(self, feed: Feed, cursors: Cursors, patience: float) -> int:
         cursor, posted, slowed = cursors.by_name[feed.name], 0, 0
         queue = self._complete(cursor)
-        while queue and _rested(feed, cursors, patience) and not self._parts.freshen():
+        while queue and _rested(feed, cursors, patience) and not self._runtime.catch_up_views():
             id = queue[0]
             turn = cursor.waiting[id]
             drawer = self._observation(feed, id)
@@ -283,7 +283,7 @@ class Feeding:
                     return one
             return None
 
-        return self._parts.views.read(read)
+        return self._runtime.views.read(read)
 
 
 def named(feeds: Sequence[Feed], names: Sequence[str]) -> list[Feed]:

@@ -108,10 +108,10 @@ class Capture:
     def wake_worker(self) -> None:
         is_wanted = self.settings.worker == "on" and not self._has_woken_worker
         if is_wanted and not self._worker_seems_alive():
-            from palacelog.services.worker_process import Process
+            from palacelog.services.worker_process import WorkerProcess
 
             self._has_woken_worker = True
-            Process(self.layout).launch()
+            WorkerProcess(self.layout).launch()
 
     def _deal_with(self, signal: Signal) -> tuple[str, str]:
         if signal.kind == "start":

@@ -16,12 +16,11 @@ from palacelog.ledger.drafts.imports import MemoryDraft, PeriodDraft, VacancyDra
 from palacelog.ledger.drafts.triples import Wording
 from palacelog.ledger.events import IdentitySet, MemoryImported, Retracted, TunnelMade
 from palacelog.ledger.store import Ledger, Operation, Receipt
-from palacelog.palace.graph import checked_triple
 from palacelog.results import ImportReport, Progress
-from palacelog.services.config import Setup
+from palacelog.services.config import Config
 from palacelog.services.notes import MAX_IDENTITY_LENGTH
 from palacelog.services.preview import scratch_copy
-from palacelog.services.requests import existing_path, local_now
+from palacelog.services.requests import checked_triple, existing_path, local_now
 from palacelog.sources.stores.claude_mem import open_claude_mem
 from palacelog.sources.stores.mempalace import open_mempalace
 from palacelog.sources.stores.model import (
@@ -56,8 +55,8 @@ class Import(NamedTuple):
         progress("Importing", rows, rows)
         return report
 
-    def preview(self, setup: Setup, progress: Progress) -> ImportReport:
-        with scratch_copy(setup) as ledger:
+    def preview(self, config: Config, progress: Progress) -> ImportReport:
+        with scratch_copy(config) as ledger:
             return self.run(ledger, progress, dry_run=True)
 
 

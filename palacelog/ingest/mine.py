@@ -16,7 +16,7 @@ from palacelog.ledger.events import FileMined, FolderMined, RoomsDeclared
 from palacelog.ledger.origin import machine_id
 from palacelog.ledger.store import Ledger
 from palacelog.results import MineReport, Progress
-from palacelog.services.config import Setup
+from palacelog.services.config import Config
 from palacelog.services.preview import scratch_copy
 from palacelog.services.projects import Place, Project, Projects
 from palacelog.services.requests import existing_path
@@ -267,6 +267,6 @@ class Mine(NamedTuple):
         _MODES[self.mode](ledger, tally, self.path, self.to, progress)
         return tally.finish()
 
-    def preview(self, setup: Setup, progress: Progress) -> MineReport:
-        with scratch_copy(setup) as ledger:
+    def preview(self, config: Config, progress: Progress) -> MineReport:
+        with scratch_copy(config) as ledger:
             return self.run(ledger, progress, dry_run=True)

@@ -11,7 +11,7 @@ from palacelog.errors import SettingsError
 from palacelog.layout import Layout
 from palacelog.ledger.store import Ledger
 from palacelog.results import Proposal
-from palacelog.services.config import Setup
+from palacelog.services.config import Config
 from palacelog.services.projects import Projects
 from palacelog.sources.files.people import Findings, is_person, scan
 from palacelog.sources.files.repository import find_checkout
@@ -22,17 +22,17 @@ from palacelog.wing_config import EVERYDAY_NAMES, PERSON, PROJECT, known_keys
 _MOST_OF_A_KIND = 20
 
 
-def propose(folder: Path, ledger: Ledger | None, setup: Setup) -> list[Proposal]:
+def propose(folder: Path, ledger: Ledger | None, config: Config) -> list[Proposal]:
     if ledger is None:  # Projects are named as an empty palace would name them.
         with TemporaryDirectory() as scratch, closing(Ledger(Layout(Path(scratch)))) as empty:
-            return propose(folder, empty, setup)
+            return propose(folder, empty, config)
     known = known_keys() | {GENERAL}
     findings = scan(folder)
     for problem in findings.problems:
-        setup.notify(problem)
+        config.notify(problem)
     projects = Projects(ledger)
     wings, checkouts = _projects(folder, findings, projects)
-    wings += _projects_of_chats(findings, projects, setup)
+    wings += _projects_of_chats(findings, projects, config)
     proposals = []
     for one in (*wings, *_people(findings, checkouts)):
         aliases = one.keywords if one.type == PERSON else []
@@ -64,7 +64,9 @@ def _projects(
     return proposals, list(checkouts)
 
 
-def _projects_of_chats(findings: Findings, projects: Projects, setup: Setup) -> Iterator[Proposal]:
+def _projects_of_chats(
+    findings: Findings, projects: Projects, config: Config
+) -> Iterator[Proposal]:
     for cwd, remote in findings.chat_places:
         # A network path in a transcript is never visited.
         is_local = cwd and Path(cwd).is_absolute() and not cwd.startswith(("\\\\", "//"))
@@ -74,7 +76,7 @@ def _projects_of_chats(findings: Findings, projects: Projects, setup: Setup) -> 
             try:
                 project, stated_wing, *_ = projects.enter(Path(os.path.realpath(cwd)))
             except SettingsError as error:
-                setup.notify(str(error))
+                config.notify(str(error))
                 continue
             if project.is_loose:
                 continue

@@ -26,10 +26,10 @@ from palacelog.ledger.events import (
 from palacelog.ledger.origin import machine_id
 from palacelog.ledger.store import Ledger, Operation
 from palacelog.results import MineReport, Plan, Progress, Watch, unreported
-from palacelog.services.access import Reading, wings_of
-from palacelog.services.notes import Recording
-from palacelog.services.preview import carry_out
-from palacelog.services.runtime import Parts
+from palacelog.services.access import ReadService, wings_of
+from palacelog.services.notes import NoteService
+from palacelog.services.preview import preview_or_apply
+from palacelog.services.runtime import Runtime
 from palacelog.sources.files.walk import Found, walk
 from palacelog.text.names import make_id
 
@@ -40,10 +40,10 @@ _FileKey = tuple[str, str]
 
 
 class Syncing:
-    def __init__(self, parts: Parts, reading: Reading) -> None:
-        self._parts = parts
-        self._ledger = parts.ledger
-        self._reading = reading
+    def __init__(self, runtime: Runtime, reads: ReadService) -> None:
+        self._runtime = runtime
+        self._ledger = runtime.ledger
+        self._reads = reads
 
     def sync(
         self,
@@ -55,7 +55,7 @@ class Syncing:
         force: bool,
         plan: str | None,
     ) -> Plan:
-        current = self._parts.read(wings_of).current
+        current = self._runtime.read(wings_of).current
         files = {(one.project, one.path): one for one in self._ledger.all_live(FileMined)}
         chosen = {one.project for one in files.values() if current(one.wing) in map(current, wings)}
         folders = [
@@ -70,7 +70,7 @@ class Syncing:
         survey = _Survey(self._ledger, files)
         notices = list(survey.look_at(folders, progress))
         drafts, deleted = survey.drafts(path)
-        sizes = self._reading.wing_sizes()
+        sizes = self._reads.wing_sizes()
         losses: Counter[str] = Counter()
         for file, lost in deleted:
             losses[current(file.wing)] += lost
@@ -81,11 +81,13 @@ class Syncing:
         ]
         if heavy and apply:
             raise PalaceError(f"{heavy[0]} Nothing was changed.")
-        return carry_out(self._parts, "sync", drafts, notices + heavy, apply=apply, plan=plan)
+        return preview_or_apply(
+            self._runtime, "sync", drafts, notices + heavy, apply=apply, plan=plan
+        )
 
     def relocate(self, old: str, new: Path) -> Plan:
         """`old` is a root as it was recorded, on any machine, or its project's wing."""
-        ledger, machine, current = self._ledger, machine_id(), self._parts.read(wings_of).current
+        ledger, machine, current = self._ledger, machine_id(), self._runtime.read(wings_of).current
         spellings = {old.rstrip("/\\"), os.path.realpath(os.path.expanduser(old))}  # noqa: PTH111
         located = ledger.all_live(ProjectLocated)
         found = [one for one in located if one.path in spellings] or [
@@ -111,7 +113,7 @@ class Syncing:
             if one.project == project and one.machine == before.machine
         ]
         draft = Verbatim.of([Entry(one, is_forced=True) for one in payloads])
-        return carry_out(self._parts, "relocate", [draft], [], apply=True)
+        return preview_or_apply(self._runtime, "relocate", [draft], [], apply=True)
 
 
 class _Survey(Tally):
@@ -238,13 +240,13 @@ def _overlaps(folder: FolderMined, path: Path) -> bool:
 
 
 class Watching:
-    def __init__(self, recording: Recording) -> None:
-        self._recording = recording
+    def __init__(self, notes: NoteService) -> None:
+        self._notes = notes
 
     def watches(self) -> list[Watch]:
         return [
             Watch(path=one.path, mode=one.mode, minutes=one.minutes, wing=one.wing)
-            for one in sorted(self._recording.ledger.all_live(WatchSet), key=lambda one: one.path)
+            for one in sorted(self._notes.ledger.all_live(WatchSet), key=lambda one: one.path)
             if one.machine == machine_id()
         ]
 
@@ -263,18 +265,18 @@ class Watching:
         self._append("add-watch", payload)
 
     def unwatch(self, path: Path) -> None:
-        if (held := self._recording.ledger.live(WatchSet, _id(path))) is None:
+        if (held := self._notes.ledger.live(WatchSet, _id(path))) is None:
             raise NotFoundError(f"{path} is not watched")
         self._append("remove-watch", Retracted(id=held.key))
 
     def mine(self, watched: Watch) -> None:
-        ledger = self._recording.ledger
+        ledger = self._notes.ledger
         if not is_paused(pauses(ledger), time.time()):
             mine = Mine.checked(watched.path, watched.mode, watched.wing, None, None)
             mine.run(ledger, unreported, action="watch")
 
     def _append(self, action: str, payload: Payload) -> None:
-        self._recording.ledger.append(Operation.begin(action), [Statement(payload=payload)])
+        self._notes.ledger.append(Operation.begin(action), [Statement(payload=payload)])
 
 
 def _id(path: Path) -> str:

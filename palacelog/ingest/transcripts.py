@@ -21,8 +21,7 @@ from palacelog.ledger.drafts.chats import CODING_FORMATS
 from palacelog.ledger.events import ConversationMined, SessionSeen
 from palacelog.ledger.origin import machine_id
 from palacelog.ledger.store import Ledger, Operation
-from palacelog.palace.facade import Core
-from palacelog.results import MineReport, Progress, Queue, unreported
+from palacelog.results import MineReport, Progress, Queue
 from palacelog.services.projects import Projects
 from palacelog.settings import Settings
 from palacelog.sources.chats.model import Conversation, Message, Skipped
@@ -144,18 +143,10 @@ class Sweep:
 # Mining the transcripts that assistants wrote before any hook was there to hear them.
 
 
-def backfill(palace: Core, files: Sequence[Path], progress: Progress = unreported) -> MineReport:
-    """File transcripts under the rules of capture. It returns when keywords are searchable."""
-    palace._recording.embedder_in_use()
-    report = _mine(palace._recording.ledger, palace._setup.settings, files, progress)
-    palace._engine.parts.views.catch_up(progress=progress)
-    palace.worker._wake()
-    return report
-
-
-def _mine(
+def backfill(
     ledger: Ledger, settings: Settings, files: Sequence[Path], progress: Progress
 ) -> MineReport:
+    """File past transcripts under the rules of capture."""
     tally = Tally(ledger, MineReport(mode="convos"), Path())
     projects, sweep = Projects(ledger, reads_files=False), Sweep(ledger, settings)
     wing_at = cache(lambda cwd, remote: wing_of(projects, tally, cwd, remote))

@@ -1,1 +1,1 @@
-"""`Palace`, the one facade, with a module for each family of use cases."""
+"""The public classes, `Palace` and `KnowledgeGraph`, and the wiring behind them."""

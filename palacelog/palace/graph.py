@@ -1,10 +1,9 @@
 """`KnowledgeGraph`, the public face of the graph. Importing it loads no heavy library."""
 
 import os
-import unicodedata
 from collections.abc import Sequence
 from datetime import date, datetime, timedelta
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from palacelog.errors import NotFoundError, UsageError, suggestion
 from palacelog.ledger.drafts.base import Draft
@@ -15,95 +14,26 @@ from palacelog.ledger.drafts.triples import (
     Wording,
     entity_key,
     fact_id,
+    holds,
 )
-from palacelog.ledger.store import Operation
-from palacelog.palace.facade import Core
+from palacelog.ledger.events import TripleStated
+from palacelog.ledger.store import Operation, Receipt
+from palacelog.palace.wiring import Components
 from palacelog.projections.graph.claims import is_single_valued
 from palacelog.recall.diagrams import FORMATS
 from palacelog.results import Fact, FactChange, FactStats, Overview
-from palacelog.services.graph import as_stated, change_of, conflict
-from palacelog.services.requests import MAX_HITS, Filters, checked_count, local_now
+from palacelog.services.requests import (
+    MAX_HITS,
+    Filters,
+    checked_count,
+    checked_part,
+    checked_triple,
+    local_now,
+)
 from palacelog.text.dates import When, parse_when, relative_period
 from palacelog.text.names import checked_name, name_key
 
-if TYPE_CHECKING:
-    from palacelog.services.graph import GraphReading
-
-
-# Checking what callers say to the graph.
-
-MAX_ENTITY_LENGTH = 1000
-
-
-def checked_part(name: str, part: str) -> str:
-    """Return a subject, predicate or object on one line."""
-    if not isinstance(name, str):
-        raise UsageError(f"the {part} must be text, not {type(name).__name__}")
-    name = " ".join(name.split())
-    if not name_key(name):
-        raise UsageError(f"the {part} is empty")
-    if len(name) > MAX_ENTITY_LENGTH:
-        raise UsageError(
-            f"the {part} is longer than {MAX_ENTITY_LENGTH:,} characters; save it as a note instead"
-        )
-    if any(unicodedata.category(character) in ("Cc", "Cs") for character in name):
-        raise UsageError(f"the {part} holds a control character")
-    return name
-
-
-def checked_triple(
-    subject: str, predicate: str, obj: str | None, object: str | None = None
-) -> tuple[str, str, str]:
-    given = [name for name in (obj, object) if name is not None]
-    if len(given) != 1:
-        raise UsageError("give the object once, as `obj` or as `object`")
-    return (
-        checked_part(subject, "subject"),
-        checked_part(predicate, "predicate"),
-        checked_part(given[0], "object"),
-    )
-
-
-def checked_when(value: When | None) -> date | datetime | None:
-    """Read a date or a time. Of phrases, only those for one day will do, such as "yesterday"."""
-    if isinstance(value, str) and (period := relative_period(value, local_now())):
-        if period.end - period.start > timedelta(hours=25):
-            raise UsageError(f"{value!r} is more than one day; write a date as YYYY-MM-DD")
-        return period.start.date()
-    if value is not None and not isinstance(value, str | date):
-        raise UsageError(f"{value!r} is not a date; write it as YYYY-MM-DD")
-    return None if value is None else parse_when(value)
-
-
-def checked_bound(value: When | None) -> str | None:
-    when = checked_when(value)
-    return None if when is None else when.isoformat()
-
-
-def checked_confidence(confidence: float | None) -> float | None:
-    if confidence is not None and not 0 <= confidence <= 1:
-        raise UsageError(f"the confidence is {confidence}; it must be from 0 to 1")
-    return None if confidence is None else float(confidence)
-
-
-def checked_choice(value: str, what: str, choices: Sequence[str]) -> str:
-    if (choice := value.lower()) not in choices:
-        raise UsageError(
-            f"there is no {what} {value!r}; choose from {', '.join(choices)}."
-            + suggestion(value, choices)
-        )
-    return choice
-
-
-def check_page(limit: int | None, offset: int) -> None:
-    if limit is not None and not 1 <= limit < 2**63:
-        raise UsageError(f"the limit is {limit}; it must be 1 or more")
-    if not 0 <= offset < 2**63:
-        raise UsageError(f"the offset is {offset}; it must be 0 or more")
-
-
-# The public face of the knowledge graph. It loads no heavy library on import.
-
+_MAX_CONFLICTS_NAMED = 3  # Enough to recognise the clash, in a warning of one line.
 _SIDES = {"outgoing": ["subject"], "incoming": ["object"], "both": ["subject", "object"]}
 
 
@@ -115,15 +45,14 @@ class KnowledgeGraph:
     hyphens and underscores.
     """
 
-    def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
-        self._core = Core(path)
-        self._owns_core = True
-
-    @classmethod
-    def _of(cls, core: Core) -> Self:
-        graph = cls.__new__(cls)
-        graph._core, graph._owns_core = core, False
-        return graph
+    def __init__(
+        self,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        _components: Components | None = None,  # A `Palace` shares its own.
+    ) -> None:
+        self._components = _components or Components(path)
+        self._owns_components = _components is None
 
     def __enter__(self) -> Self:
         return self
@@ -133,8 +62,8 @@ class KnowledgeGraph:
 
     def close(self) -> None:
         """Close the palace, unless this is the `graph` of a `Palace`."""
-        if self._owns_core:
-            self._core.close()
+        if self._owns_components:
+            self._components.close()
 
     def add_triple(
         self,
@@ -151,7 +80,7 @@ class KnowledgeGraph:
     ) -> FactChange:
         """State a fact. `source` is the id of the drawer that it comes from."""
         names = checked_triple(subject, predicate, obj, object)
-        draft = self._stating(names, confidence, source, wing, valid_from, valid_to)
+        draft = self._triple_draft(names, confidence, source, wing, valid_from, valid_to)
         return self._checked_for_conflict(self._append("kg-add", draft))
 
     def invalidate(
@@ -164,7 +93,9 @@ class KnowledgeGraph:
         object: str | None = None,
     ) -> FactChange:
         """End a fact, by default now. A date is the last day on which it held."""
-        draft = self._ending(checked_triple(subject, predicate, obj, object), checked_bound(ended))
+        draft = self._ending_draft(
+            checked_triple(subject, predicate, obj, object), _checked_bound(ended)
+        )
         change = self._append("kg-invalidate", draft)
         if not change.changed:
             self._warn(change, f"{str(change.fact)!r} already has an end: {change.fact.valid_to}.")
@@ -184,9 +115,11 @@ class KnowledgeGraph:
     ) -> FactChange:
         """End one fact and start the next at one instant: now, a time, or the start of a day."""
         draft = SupersedingDraft(
-            at=checked_bound(at),
-            new=self._stating(checked_triple(subject, predicate, new), confidence, source, wing),
-            old=self._ending(checked_triple(subject, predicate, old)),
+            at=_checked_bound(at),
+            new=self._triple_draft(
+                checked_triple(subject, predicate, new), confidence, source, wing
+            ),
+            old=self._ending_draft(checked_triple(subject, predicate, old)),
         )
         return self._checked_for_conflict(self._append("kg-supersede", draft))
 
@@ -201,7 +134,7 @@ class KnowledgeGraph:
     ) -> list[Fact]:
         """What holds of an entity, as subject (`outgoing`), as object (`incoming`) or `both`."""
         key = entity_key(checked_part(name, "entity"))
-        sides = _SIDES[checked_choice(direction, "direction", list(_SIDES))]
+        sides = _SIDES[_checked_choice(direction, "direction", list(_SIDES))]
         keys = [{side: key} for side in sides]
         return self._facts(keys, as_of, known_at, entity=key, include_ended=include_ended)
 
@@ -226,8 +159,8 @@ class KnowledgeGraph:
         known_at: When | int | None = None,
     ) -> list[Fact]:
         """Past, current and future facts by their starts. Those without one come first."""
-        check_page(limit, offset)
-        key, keys = _around(entity)
+        _check_page(limit, offset)
+        key, keys = _entity_lookups(entity)
         page = {"limit": limit, "offset": offset}
         return self._facts(keys, None, known_at, entity=key, all_time=True, **page)
 
@@ -240,13 +173,15 @@ class KnowledgeGraph:
         limit: int = 50,
     ) -> Overview:
         """The foremost facts of any time, or those of one entity, and which of them held."""
-        key, when = _around(entity)[0], checked_when(as_of)
+        key, when = _entity_lookups(entity)[0], _checked_when(as_of)
         known = Filters.checked(known_at=known_at).known_at
         checked_count(limit, "limit", most=MAX_HITS)
-        return self._reading.overview(key, when, known, limit) if self._core._exists else Overview()
+        if not self._components.exists():
+            return Overview()
+        return self._components.services.graph.overview(key, when, known, limit)
 
     def stats(self) -> FactStats:
-        return self._reading.stats() if self._core._exists else FactStats()
+        return self._components.services.graph.stats() if self._components.exists() else FactStats()
 
     def export(
         self,
@@ -258,14 +193,10 @@ class KnowledgeGraph:
         include_ended: bool = False,
     ) -> str:
         """The facts that hold, or those of one entity, as `mermaid` or `graphml`."""
-        draw = FORMATS[checked_choice(format, "format", list(FORMATS))]
-        return draw(self._facts(_around(entity)[1], as_of, known_at, include_ended=include_ended))
-
-    @property
-    def _reading(self) -> "GraphReading":
-        from palacelog.services.graph import GraphReading
-
-        return GraphReading(self._core._engine.parts, self._core._engine.reading)
+        draw = FORMATS[_checked_choice(format, "format", list(FORMATS))]
+        return draw(
+            self._facts(_entity_lookups(entity)[1], as_of, known_at, include_ended=include_ended)
+        )
 
     def _facts(
         self,
@@ -274,12 +205,12 @@ class KnowledgeGraph:
         known_at: When | int | None = None,
         **options: Any,
     ) -> list[Fact]:
-        when, known = checked_when(as_of), Filters.checked(known_at=known_at).known_at
-        if not self._core._exists:
+        when, known = _checked_when(as_of), Filters.checked(known_at=known_at).known_at
+        if not self._components.exists():
             return []
-        return self._reading.facts(keys, as_of=when, known_at=known, **options)
+        return self._components.services.graph.facts(keys, as_of=when, known_at=known, **options)
 
-    def _stating(
+    def _triple_draft(
         self,
         names: tuple[str, str, str],
         confidence: float | None,
@@ -288,47 +219,144 @@ class KnowledgeGraph:
         valid_from: When | None = None,
         valid_to: When | None = None,
     ) -> TripleDraft:
-        if source is not None and not self._core._exists:
-            raise NotFoundError(f"there is no drawer {source[:80]!r}. {self._core._no_palace}")
+        if source is not None and not self._components.exists():
+            reason = self._components.no_palace_message
+            raise NotFoundError(f"there is no drawer {source[:80]!r}. {reason}")
         return TripleDraft(
             wording=Wording.of(*names),
-            valid_from=checked_bound(valid_from),
-            valid_to=checked_bound(valid_to),
-            confidence=checked_confidence(confidence),
-            source=None if source is None else self._core._engine.reading.by_ids([source])[0].id,
+            valid_from=_checked_bound(valid_from),
+            valid_to=_checked_bound(valid_to),
+            confidence=_checked_confidence(confidence),
+            source=None
+            if source is None
+            else self._components.services.reads.by_ids([source])[0].id,
             wing=None if wing is None else checked_name(wing, "wing"),
         )
 
-    def _ending(self, names: tuple[str, str, str], ended: str | None = None) -> EndingDraft:
-        if not self._core._exists:
-            raise NotFoundError(f"there is no fact {' '.join(names)!r}. {self._core._no_palace}")
+    def _ending_draft(self, names: tuple[str, str, str], ended: str | None = None) -> EndingDraft:
+        if not self._components.exists():
+            reason = self._components.no_palace_message
+            raise NotFoundError(f"there is no fact {' '.join(names)!r}. {reason}")
         periods = self._facts([{"fact": fact_id(*names)}], all_time=True)
-        derived = [as_stated(fact) for fact in periods if fact.derived]
+        derived = [_as_stated(fact) for fact in periods if fact.derived]
         return EndingDraft(wording=Wording.of(*names), ended=ended, derived=derived)
 
     def _append(self, action: str, draft: Draft) -> FactChange:
-        recording = self._core._recording
-        recording.embedder_in_use()
-        (receipt,) = recording.ledger.append(Operation.begin(action), [draft])
-        self._core.worker._wake()
-        return change_of(receipt)
+        notes = self._components.notes
+        notes.record_embedder()
+        (receipt,) = notes.ledger.append(Operation.begin(action), [draft])
+        self._components.worker.wake_up()
+        return _change_of(receipt)
 
     def _checked_for_conflict(self, change: FactChange) -> FactChange:
         fact = change.fact
         if fact.current and is_single_valued(fact.predicate):
             keys = {"subject": entity_key(fact.subject), "predicate": name_key(fact.predicate)}
-            if warning := conflict(fact, self._facts([keys], limit=10)):
+            if warning := _conflict(fact, self._facts([keys], limit=10)):
                 self._warn(change, warning)
         return change
 
     def _warn(self, change: FactChange, warning: str) -> None:
         change.warnings.append(warning)
-        self._core._setup.notify(warning)
+        self._components.config.notify(warning)
 
 
-def _around(entity: str | None) -> tuple[str | None, list[dict[str, str]]]:
+def _entity_lookups(entity: str | None) -> tuple[str | None, list[dict[str, str]]]:
     """An entity's key and the lookups that find its facts, or those that find every fact."""
     if entity is None:
         return None, [{}]
     key = entity_key(checked_part(entity, "entity"))
     return key, [{side: key} for side in _SIDES["both"]]
+
+
+def _checked_when(value: When | None) -> date | datetime | None:
+    """Read a date or a time. Of phrases, only those for one day will do, such as "yesterday"."""
+    if isinstance(value, str) and (period := relative_period(value, local_now())):
+        if period.end - period.start > timedelta(hours=25):
+            raise UsageError(f"{value!r} is more than one day; write a date as YYYY-MM-DD")
+        return period.start.date()
+    if value is not None and not isinstance(value, str | date):
+        raise UsageError(f"{value!r} is not a date; write it as YYYY-MM-DD")
+    return None if value is None else parse_when(value)
+
+
+def _checked_bound(value: When | None) -> str | None:
+    when = _checked_when(value)
+    return None if when is None else when.isoformat()
+
+
+def _checked_confidence(confidence: float | None) -> float | None:
+    if confidence is not None and not 0 <= confidence <= 1:
+        raise UsageError(f"the confidence is {confidence}; it must be from 0 to 1")
+    return None if confidence is None else float(confidence)
+
+
+def _checked_choice(value: str, what: str, choices: Sequence[str]) -> str:
+    if (choice := value.lower()) not in choices:
+        raise UsageError(
+            f"there is no {what} {value!r}; choose from {', '.join(choices)}."
+            + suggestion(value, choices)
+        )
+    return choice
+
+
+def _check_page(limit: int | None, offset: int) -> None:
+    if limit is not None and not 1 <= limit < 2**63:
+        raise UsageError(f"the limit is {limit}; it must be 1 or more")
+    if not 0 <= offset < 2**63:
+        raise UsageError(f"the offset is {offset}; it must be 0 or more")
+
+
+def _change_of(receipt: Receipt) -> FactChange:
+    now = local_now()
+    *superseded, fact = (
+        Fact(
+            subject=period.subject,
+            predicate=period.predicate,
+            object=period.object,
+            valid_from=period.valid_from,
+            valid_to=period.valid_to,
+            current=holds(period, now),
+            confidence=period.confidence,
+            source=period.source,
+            derived=False,
+            wing=period.wing,
+            id=period.id,
+        )
+        for period, _ in receipt.outcomes
+        if isinstance(period, TripleStated)
+    )
+    return FactChange(
+        id=fact.id,
+        fact=fact,
+        superseded=superseded[0] if superseded else None,
+        changed=receipt.events > 0,
+        warnings=[],
+        removed=dict(receipt.removed),
+    )
+
+
+def _as_stated(fact: Fact) -> TripleStated:
+    """A derived fact, as the user would have stated it."""
+    return TripleStated(
+        id=fact.id,
+        subject=fact.subject,
+        predicate=fact.predicate,
+        object=fact.object,
+        valid_from=fact.valid_from,
+        valid_to=fact.valid_to,
+        wing=fact.wing,
+    )
+
+
+def _conflict(fact: Fact, current: Sequence[Fact]) -> str | None:
+    """A warning, if `current` has other values for the fact's subject and predicate."""
+    others = [one for one in current if entity_key(one.object) != entity_key(fact.object)]
+    if not others:
+        return None
+    named = ", ".join(repr(str(one)) for one in others[:_MAX_CONFLICTS_NAMED])
+    more = " and more" if len(others) > _MAX_CONFLICTS_NAMED else ""
+    return (
+        f"{str(fact)!r} conflicts with {named}{more}. It is stored all the same; "
+        "`palacelog kg invalidate` ends what no longer holds."
+    )

@@ -33,18 +33,18 @@ from palacelog.replication.exchange import (
 from palacelog.replication.folder import Folder
 from palacelog.replication.wing_filter import WingFilter, WingResolver, payload_of
 from palacelog.results import Changes, Exchange, Progress, Remote
-from palacelog.services.config import Setup
+from palacelog.services.config import Config
 from palacelog.services.preview import changes_during, check_plan, scratch_copy
-from palacelog.services.purge import Purging, stragglers
+from palacelog.services.purge import PurgeService, late_copies
 from palacelog.services.remote_state import (
-    Known,
+    RemoteState,
     known_remotes,
-    remembering,
     remotes_of,
     saved_as,
     saved_remotes,
+    updating_remote,
 )
-from palacelog.services.runtime import Parts
+from palacelog.services.runtime import Runtime
 from palacelog.text.labels import counted
 from palacelog.text.names import make_id
 
@@ -115,9 +115,11 @@ _NOTHING = Received(0, 0, 0, 0, Counter())
 
 
 class Replicating:
-    def __init__(self, parts: Parts, location: Location, known: Known, progress: Progress) -> None:
-        self._parts = parts
-        self._layout = parts.ledger.layout
+    def __init__(
+        self, runtime: Runtime, location: Location, known: RemoteState, progress: Progress
+    ) -> None:
+        self._runtime = runtime
+        self._layout = runtime.ledger.layout
         self._location = location
         self._known = known
         self._progress = progress
@@ -129,19 +131,19 @@ class Replicating:
         wings_sent: Counter[str] = Counter()
         with self._opened() as (connection, remote):
             gap = self._gap(connection, remote)
-            self._parts.views.catch_up(progress=self._progress)
-            resolver = WingResolver(self._parts)
+            self._runtime.views.catch_up(progress=self._progress)
+            resolver = WingResolver(self._runtime)
             for _, batch in self._leaving(connection, gap):
                 for one in batch:
                     wings_sent.update(
                         filter(None, resolver.wings_of(payload_of(one), one.header.origin))
                     )
             received, changes = changes_during(
-                self._parts, lambda: pull(connection, remote, gap, self._progress)
+                self._runtime, lambda: pull(connection, remote, gap, self._progress)
             )
             return self._told(gap, received, remote, changes, dict(wings_sent.most_common()))
 
-    def apply(self, purging: Purging, plan: str | None, *, may_start: bool) -> Exchange:
+    def apply(self, purges: PurgeService, plan: str | None, *, may_start: bool) -> Exchange:
         with self._recorded(), self._opened() as (connection, remote):
             first = gap = self._gap(connection, remote)
             check_plan(self._plan(gap), plan)
@@ -150,7 +152,7 @@ class Replicating:
                     f"{self._location.name} is empty now; is its drive mounted? "
                     "`palacelog replicate --apply` fills it again"
                 )
-            with remembering(self._layout, self._location.name) as known:
+            with updating_remote(self._layout, self._location.name) as known:
                 known.wings, known.is_unlimited = self._known.wings, self._known.is_unlimited
             received, damage = _NOTHING, None
             try:
@@ -160,7 +162,7 @@ class Replicating:
             if received.delivered:
                 self._layout.start_up.unlink(missing_ok=True)
             waiting = list(remote.waiting)
-            if self._purge_stragglers(purging) or received.new or received.delivered:
+            if self._purge_late_copies(purges) or received.new or received.delivered:
                 gap = gap_between(connection, remote)
                 remote.waiting += waiting
             self._push(connection, remote, gap)
@@ -175,7 +177,7 @@ class Replicating:
             (remote.write if is_new else remote.deliver)(batch)
             self._progress("Sending", self._sent["events"], total)
         remote.erase(purged_events(connection))
-        with remembering(self._layout, self._location.name) as known:
+        with updating_remote(self._layout, self._location.name) as known:
             reaches = sorted((*gap.theirs.items(), *gap.ours.items()))
             known.reached = {origin: tip.sequence for origin, tip in reaches}
             known.judged = None if remote.waiting else self._judged
@@ -186,8 +188,8 @@ class Replicating:
         """Batches of new events, and then of payloads that the remote has lacked."""
         wing_filter, lacking, is_refiled = None, gap.lacking, False
         if self._known.wings is not None:
-            self._parts.views.catch_up(progress=self._progress)
-            wing_filter = WingFilter(self._parts, self._known.wings)
+            self._runtime.views.catch_up(progress=self._progress)
+            wing_filter = WingFilter(self._runtime, self._known.wings)
         is_shared: Callable[[Record], bool] = (
             wing_filter.is_shared if wing_filter else lambda _: True
         )
@@ -215,20 +217,20 @@ class Replicating:
             )
         return gap
 
-    def _purge_stragglers(self, purging: Purging) -> bool:
-        ledger, done = self._parts.ledger, self._layout.state / "stragglers"
+    def _purge_late_copies(self, purges: PurgeService) -> bool:
+        ledger, done = self._runtime.ledger, self._layout.state / "stragglers"
         seen = done.read_bytes() if done.exists() else b""
         head, after = ledger.head(), int(seen) if seen.isdigit() else 0
-        if targets := stragglers(self._parts, after):
-            purging.erase(targets)
+        if targets := late_copies(self._runtime, after):
+            purges.erase(targets)
         if head != after:
             write_atomically(done, b"%d" % head)
         return targets is not None
 
     def _plan(self, gap: Gap) -> str:
         ends = [(origin, gap.theirs[origin].hash[:8].hex()) for origin in gap.arriving]
-        parts = (gap.arriving, ends, gap.leaving, sorted(gap.wanted), self._known.wings)
-        return make_id(*map(str, parts))[:12]
+        terms = (gap.arriving, ends, gap.leaving, sorted(gap.wanted), self._known.wings)
+        return make_id(*map(str, terms))[:12]
 
     def _told(
         self,
@@ -279,10 +281,10 @@ class Replicating:
             yield
         except PalaceError as error:
             if self._known.name:
-                with remembering(self._layout, self._location.name) as known:
+                with updating_remote(self._layout, self._location.name) as known:
                     known.tried, known.error = time.time(), str(error)
             raise
-        with remembering(self._layout, self._location.name) as known:
+        with updating_remote(self._layout, self._location.name) as known:
             known.tried = known.exchanged = time.time()
             known.error = None
 
@@ -301,7 +303,7 @@ class Asked(NamedTuple):
     wings: Sequence[str]
     all_wings: bool
 
-    def laid_over(self, known: Known) -> Known:
+    def laid_over(self, known: RemoteState) -> RemoteState:
         if self.wings or self.all_wings:
             known.wings, known.is_unlimited = list(self.wings) or None, self.all_wings
         return known
@@ -310,9 +312,9 @@ class Asked(NamedTuple):
 class Remotes:
     """A limit is read and changed under the lock of exchanges, so none runs under an old one."""
 
-    def __init__(self, setup: Setup) -> None:
-        self._setup = setup
-        self._layout = setup.layout
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._layout = config.layout
 
     def asked(
         self, remote: str | os.PathLike[str], wings: Sequence[str], *, all_wings: bool
@@ -325,28 +327,30 @@ class Remotes:
             raise UsageError(f"{location.name} is inside the palace; a remote lies outside it")
         return Asked(location, wings, all_wings)
 
-    def preview(self, asked: Asked, real: Parts | None, progress: Progress) -> Exchange:
+    def preview(self, asked: Asked, real: Runtime | None, progress: Progress) -> Exchange:
         known = self._known(asked)
         if real:
-            real.freshen()
-        with scratch_copy(self._setup, real) as ledger:
-            copy = Parts(self._setup._replace(layout=ledger.layout, notify=lambda _: None), ledger)
+            real.catch_up_views()
+        with scratch_copy(self._config, real) as ledger:
+            copy = Runtime(
+                self._config._replace(layout=ledger.layout, notify=lambda _: None), ledger
+            )
             return Replicating(copy, asked.location, known, progress).preview()
 
     def apply(
         self,
         asked: Asked,
-        parts: Parts,
-        purging: Purging,
+        runtime: Runtime,
+        purges: PurgeService,
         progress: Progress,
         *,
         plan: str | None,
         may_start: bool,
     ) -> Exchange:
-        drain(parts.ledger)
+        drain(runtime.ledger)
         with file_lock(self._layout, "replicate"):
-            replicating = Replicating(parts, asked.location, self._known(asked), progress)
-            return replicating.apply(purging, plan, may_start=may_start)
+            replicating = Replicating(runtime, asked.location, self._known(asked), progress)
+            return replicating.apply(purges, plan, may_start=may_start)
 
     def add(self, ledger: Ledger, name: str, asked: Asked, minutes: float) -> Remote:
         place = asked.location
@@ -356,15 +360,18 @@ class Remotes:
             raise UsageError(f"{name!r} is {other.location}; remove that remote first")
         if place.is_folder:
             place.open("").close()
-        with file_lock(self._layout, "replicate"), remembering(self._layout, place.name) as known:
+        with (
+            file_lock(self._layout, "replicate"),
+            updating_remote(self._layout, place.name) as known,
+        ):
             known.name, known.minutes, known.tried = name, minutes, 0
             asked.laid_over(known)
         if place.secrets:
-            self._setup.notify("The password was not saved; put it in ~/.pgpass or PGPASSWORD.")
+            self._config.notify("The password was not saved; put it in ~/.pgpass or PGPASSWORD.")
         return known.told(ledger.reaches())
 
     def remove(self, name: str) -> None:
-        with remembering(self._layout, saved_as(self._layout, name).location) as known:
+        with updating_remote(self._layout, saved_as(self._layout, name).location) as known:
             known.name = known.error = None
 
     def saved(self, ledger: Ledger) -> list[Remote]:
@@ -374,6 +381,6 @@ class Remotes:
         """By location, since a name that is removed meanwhile would be taken for a folder's."""
         return [one.location for one in saved_remotes(self._layout).values() if one.is_due]
 
-    def _known(self, asked: Asked) -> Known:
+    def _known(self, asked: Asked) -> RemoteState:
         name = asked.location.name
-        return asked.laid_over(known_remotes(self._layout).get(name) or Known(location=name))
+        return asked.laid_over(known_remotes(self._layout).get(name) or RemoteState(location=name))

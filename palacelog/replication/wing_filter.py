@@ -26,7 +26,7 @@ from palacelog.ledger.events import (
 from palacelog.ledger.receive import Record
 from palacelog.projections.drawers.history import Span, spans_with_any
 from palacelog.projections.drawers.overrides import Wings
-from palacelog.services.runtime import Parts
+from palacelog.services.runtime import Runtime
 from palacelog.text.names import make_id, name_key
 
 # The marks of longer texts are not shared. A judgement: each length costs one hash per source.
@@ -36,8 +36,8 @@ _LONGEST_SHARED_MARK = 4000
 class WingResolver:
     """Finds the wings of payloads, with renamings and moves applied."""
 
-    def __init__(self, parts: Parts) -> None:
-        self._ledger, self._views = parts.ledger, parts.views
+    def __init__(self, runtime: Runtime) -> None:
+        self._ledger, self._views = runtime.ledger, runtime.views
         self.versions = cache(self._stated_versions)
         self.chunk_wings = cache(self._chunk_wings)
         # Whoever else can write to a remote could otherwise rename a personal wing into it.
@@ -145,9 +145,9 @@ class _Finder:
 class WingFilter:
     """Decides which payloads a remote that is limited to `wings` gets."""
 
-    def __init__(self, parts: Parts, wings: Iterable[str]) -> None:
-        self._ledger = parts.ledger
-        self.resolver = WingResolver(parts)
+    def __init__(self, runtime: Runtime, wings: Iterable[str]) -> None:
+        self._ledger = runtime.ledger
+        self.resolver = WingResolver(runtime)
         self._wings = {
             key for wing in wings for key in (name_key(wing), self.resolver.renamed(wing))
         }

@@ -18,7 +18,7 @@ from palacelog.projections.vectors import projector as vectors
 from palacelog.results import Drawer, Fact, News, Status
 from palacelog.services.remote_state import remotes_of
 from palacelog.services.requests import Filters, Selection, local_now
-from palacelog.services.runtime import Parts
+from palacelog.services.runtime import Runtime
 from palacelog.text.dates import parse_instant
 from palacelog.text.labels import count_tokens
 from palacelog.text.names import GENERAL, name_key
@@ -26,17 +26,17 @@ from palacelog.text.names import GENERAL, name_key
 # Looking at what a palace holds.
 
 
-class Reading:
-    def __init__(self, parts: Parts, own_wing: Callable[[], str]) -> None:
+class ReadService:
+    def __init__(self, runtime: Runtime, own_wing: Callable[[], str]) -> None:
         self._own_wing = own_wing
-        self._parts = parts
+        self._runtime = runtime
 
     def drawer(self, id: str) -> Drawer:
         """A wake-up cites triples too, so a triple's id gives it in the form of a drawer."""
         try:
             return self.by_ids([id])[0]
         except NotFoundError:
-            facts = self._parts.views.read(
+            facts = self._runtime.views.read(
                 lambda views: self.visible(
                     views, with_id(views, id.strip().lower(), local_now()), Filters()
                 )
@@ -51,21 +51,21 @@ class Reading:
             self._refuse(views, [name_key(drawer.wing) for drawer in drawers], Filters())
             return drawers
 
-        return self._parts.read(read)
+        return self._runtime.read(read)
 
     def drawers(self, filters: Filters) -> list[Drawer]:
-        return self._parts.read(
+        return self._runtime.read(
             lambda views: drawer_queries.in_scope(views, self.scope(views, filters))
         )
 
     def counts(self, kind: str, filters: Filters) -> dict[str, int]:
-        return self._parts.read(
+        return self._runtime.read(
             lambda views: drawer_queries.counts(views, kind, self.scope(views, filters))
         )
 
     def wing_sizes(self) -> dict[str, int]:
         """By key, with the confidential wings. They are for checks, and not to be shown."""
-        sizes = self._parts.read(lambda views: drawer_queries.counts(views, "wing", Scope()))
+        sizes = self._runtime.read(lambda views: drawer_queries.counts(views, "wing", Scope()))
         return {name_key(name): size for name, size in sizes.items()}
 
     def news(self, wings: tuple[str, ...], after: int | None, limit: int) -> News:
@@ -73,22 +73,22 @@ class Reading:
             scope = self.scope(views, Filters(wing=wings), may_be_empty=True)
             return news(views, scope, after, limit)
 
-        return self._parts.read(read)
+        return self._runtime.read(read)
 
     def status(self) -> Status:
-        parts = self._parts
+        runtime = self._runtime
         wings = self.counts("wing", Filters())
-        positions = dict.fromkeys(runner.versions(), parts.views.position())
-        positions[vectors.NAME] = parts.index.position()
-        head = parts.ledger.head()
+        positions = dict.fromkeys(runner.versions(), runtime.views.position())
+        positions[vectors.NAME] = runtime.index.position()
+        head = runtime.ledger.head()
         return Status(
-            palace=str(parts.setup.layout.root),
+            palace=str(runtime.config.layout.root),
             events=head,
             drawers=sum(wings.values()),
             wings=wings,
             lag={name: head - position for name, position in positions.items()},
-            embedder=parts.setup.model.name,
-            remotes=remotes_of(parts.ledger),
+            embedder=runtime.config.model.name,
+            remotes=remotes_of(runtime.ledger),
         )
 
     def scope(
@@ -105,7 +105,7 @@ class Reading:
         """
         known_at = filters.known_at
         if known_at is not None and not isinstance(known_at, int):
-            known_at = self._parts.ledger.number_at(known_at)
+            known_at = self._runtime.ledger.number_at(known_at)
         wings = tuple(map(wings_of(views, known_at).current, filters.wing)) if filters.wing else ()
         ever = Scope(known_at=known_at, without=self._refuse(views, wings, filters))
         for name, key in zip(filters.wing, () if may_be_empty else wings, strict=False):
@@ -132,7 +132,7 @@ class Reading:
 
     def _refuse(self, views: Connection, wings: Sequence[str], filters: Filters) -> tuple[str, ...]:
         """Raise if one of these wings is confidential. Returns all that the caller may not see."""
-        if not (marked := self._parts.setup.settings.confidential_wings):
+        if not (marked := self._runtime.config.settings.confidential_wings):
             return ()
         current = wings_of(views).current
         hidden = set(map(current, marked)) - {current(filters.inside or self._own_wing())}
@@ -171,11 +171,11 @@ def _as_drawer(fact: Fact) -> Drawer:
 
 
 def selected(
-    views: Connection, reading: Reading, selection: Selection, *, with_the_past: bool = False
+    views: Connection, reads: ReadService, selection: Selection, *, with_the_past: bool = False
 ) -> list[Span]:
     """Each drawer that meets every condition, as it last was."""
     filters = Filters.checked(selection.wing)
-    scope = reading.scope(views, filters, may_be_empty=with_the_past)
+    scope = reads.scope(views, filters, may_be_empty=with_the_past)
     ids = [full_id(views, id) for id in selection.ids]
     found = matching(views, scope, ids, selection.source, selection.session)
     latest = {span.id: span for span in sorted(found, key=lambda span: span.retired is None)}

@@ -15,9 +15,9 @@ from palacelog.recall.closets import closet
 from palacelog.recall.layers import key_facts
 from palacelog.recall.tunnels import RoomGraph
 from palacelog.results import Agent, Closet, Compressed, Context, Drawer, Room, Tunnel
-from palacelog.services.access import Reading, wings_of
+from palacelog.services.access import ReadService, wings_of
 from palacelog.services.requests import Filters
-from palacelog.services.runtime import Parts
+from palacelog.services.runtime import Runtime
 from palacelog.text.labels import count_tokens
 from palacelog.text.names import name_key
 from palacelog.wing_config import load_wing_config
@@ -26,10 +26,10 @@ _TOKENS_A_CANDIDATE = 4
 _MOST_CANDIDATES = 400
 
 
-class Browsing:
-    def __init__(self, parts: Parts, reading: Reading) -> None:
-        self._read = parts.read
-        self._scope = reading.scope
+class BrowseService:
+    def __init__(self, runtime: Runtime, reads: ReadService) -> None:
+        self._read = runtime.read
+        self._scope = reads.scope
 
     def tree(self, filters: Filters) -> list[Room]:
         return self._read(lambda views: room_counts(views, self._scope(views, filters)))
@@ -61,7 +61,7 @@ class Browsing:
 
         def read(views: Connection) -> Context:
             scope = self._scope(views, filters, may_be_empty=True, is_current=True)
-            return woken(views, scope, budget, now, render)
+            return wake_up_context(views, scope, budget, now, render)
 
         return self._read(read)
 
@@ -107,7 +107,7 @@ class Browsing:
         return RoomGraph(room_counts(views, scope), made, current)
 
 
-def woken(
+def wake_up_context(
     views: Connection, scope: Scope, budget: int, now: datetime, render: layers.Render
 ) -> Context:
     facts = key_facts(views, scope, now, min(budget // _TOKENS_A_CANDIDATE, _MOST_CANDIDATES))

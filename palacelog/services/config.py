@@ -9,14 +9,14 @@ from palacelog.models.choice import ModelChoice, choose_model
 from palacelog.settings import Settings, home, load_settings, palace_folder
 
 
-class Setup(NamedTuple):
+class Config(NamedTuple):
     layout: Layout
     settings: Settings
     model: ModelChoice
     notify: Callable[[str], None]
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str] | None, notify: Callable[[str], None]) -> "Setup":
+    def load(cls, path: str | os.PathLike[str] | None, notify: Callable[[str], None]) -> "Config":
         settings = load_settings()
         layout = Layout(palace_folder(settings, path))
         return cls(layout, settings, choose_model(settings.embedding_model, home()), notify)

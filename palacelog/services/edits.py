@@ -23,24 +23,24 @@ from palacelog.projections.drawers.history import provisional_ids
 from palacelog.projections.drawers.queries import by_rows
 from palacelog.projections.graph.queries import endings_of_derived
 from palacelog.results import Drawer
-from palacelog.services.access import Reading, selected, wings_of
+from palacelog.services.access import ReadService, selected, wings_of
 from palacelog.services.requests import Filters, Selection
-from palacelog.services.runtime import Parts
+from palacelog.services.runtime import Runtime
 from palacelog.text.names import make_id, name_key
 
 
-class Curating:
-    def __init__(self, parts: Parts, reading: Reading) -> None:
-        self._parts = parts
-        self._ledger = parts.ledger
-        self._reading = reading
+class EditService:
+    def __init__(self, runtime: Runtime, reads: ReadService) -> None:
+        self._runtime = runtime
+        self._ledger = runtime.ledger
+        self._reads = reads
 
     def rename_wing(self, old: str, new: str) -> None:
         (source,) = self._wing_keys([old])
-        leads_to = self._parts.read(wings_of).current(new)
+        leads_to = self._runtime.read(wings_of).current(new)
         if leads_to != source and leads_to != name_key(new):
             raise UsageError(f"{new!r} is a former name of {leads_to!r}, and still leads there")
-        if leads_to != source and leads_to in self._reading.wing_sizes():
+        if leads_to != source and leads_to in self._reads.wing_sizes():
             raise UsageError(f"there is a wing {new!r} already; `merge-wings` joins two")
         changes: list[Payload] = [_renaming(source, new)]
         if name_key(new) != source and leads_to == source:  # Back to a former name.
@@ -51,7 +51,7 @@ class Curating:
         *keys, target = self._wing_keys([*sources, into])
         if target in keys or not keys:
             raise UsageError(f"name one or more other wings to merge into {into!r}")
-        spelt = {name_key(name): name for name in self._reading.counts("wing", Filters())}
+        spelt = {name_key(name): name for name in self._reads.counts("wing", Filters())}
         changes = [_renaming(key, spelt[target]) for key in keys]
         self._refile("merge-wings", changes, keys, spelt[target])
 
@@ -82,13 +82,13 @@ class Curating:
 
     def forget(self, selection: Selection, *, apply: bool) -> list[Drawer]:
         def read(views: Connection) -> tuple[list[Drawer], list[str]]:
-            rows = [span.row for span in selected(views, self._reading, selection)]
+            rows = [span.row for span in selected(views, self._reads, selection)]
             drawers = list(by_rows(views, rows).values())
             ids = [drawer.id for drawer in drawers]
             return drawers, ids + provisional_ids(views, ids)
 
         self._live(selection.ids)
-        drawers, ids = self._parts.read(read)
+        drawers, ids = self._runtime.read(read)
         if apply:
             self._append("forget", [ForgetSet(id=id) for id in dict.fromkeys(ids)])
         return drawers
@@ -102,7 +102,7 @@ class Curating:
         return self._live([drawer.id])[0]
 
     def archive(self, wing: str, *, is_archived: bool) -> None:
-        (key,), current = self._wing_keys([wing]), self._parts.read(wings_of).current
+        (key,), current = self._wing_keys([wing]), self._runtime.read(wings_of).current
         held = [one for one in self._ledger.all_live(ArchiveSet) if current(one.wing) == key]
         if not is_archived:
             self._append("unarchive", [Retracted(id=one.key) for one in held])
@@ -110,8 +110,8 @@ class Curating:
             self._append("archive", [ArchiveSet(id=make_id("archive", key), wing=wing)])
 
     def add_tunnel(self, one: Filters, other: Filters, label: str | None) -> str:
-        scopes = self._parts.read(
-            lambda views: [self._reading.scope(views, f) for f in (one, other)]
+        scopes = self._runtime.read(
+            lambda views: [self._reads.scope(views, f) for f in (one, other)]
         )
         ends = [(scope.wings[0], scope.room or "") for scope in scopes]
         if ends[0] == ends[1]:
@@ -130,10 +130,10 @@ class Curating:
 
     def _wing_keys(self, names: Sequence[str]) -> tuple[str, ...]:
         filters = Filters.checked(names)
-        return self._parts.read(lambda views: self._reading.scope(views, filters)).wings
+        return self._runtime.read(lambda views: self._reads.scope(views, filters)).wings
 
     def _live(self, ids: Sequence[str]) -> list[Drawer]:
-        drawers = list({one.id: one for one in self._reading.by_ids(ids)}.values())
+        drawers = list({one.id: one for one in self._reads.by_ids(ids)}.values())
         for drawer in drawers:
             if not drawer.live:
                 raise NotFoundError(
@@ -146,7 +146,7 @@ class Curating:
     ) -> None:
         """Derived facts follow their wing, so the ends that the user gave them go along."""
         moving = [key for key in sources if key != name_key(wing)]
-        ids = self._parts.read(lambda views: endings_of_derived(views, moving))
+        ids = self._runtime.read(lambda views: endings_of_derived(views, moving))
         ends = [end for id in ids if (end := self._ledger.live(TripleStated, id))]
         retractions = [Retracted(id=end.key) for end in ends]
         drafts: list[Draft] = [Statements(payloads=[*changes, *retractions])]

@@ -14,10 +14,10 @@ from palacelog.projections.drawers.history import Span, lineage, spans_with_any
 from palacelog.projections.drawers.queries import by_rows, full_id
 from palacelog.recall.diff import changes, moment
 from palacelog.results import Changes, Drawer, Plan, Version
-from palacelog.services.access import Reading
-from palacelog.services.preview import carry_out
+from palacelog.services.access import ReadService
+from palacelog.services.preview import preview_or_apply
 from palacelog.services.requests import Filters, local_now
-from palacelog.services.runtime import Parts
+from palacelog.services.runtime import Runtime
 from palacelog.text.labels import count_tokens, counted
 
 # A drawer's versions, with those from other machines that were overtaken before they arrived.
@@ -108,11 +108,11 @@ def _version(drawer: Drawer, event: Event, retired_by: str | None) -> Version:
 # Going back: undoing an operation, a drawer's versions, and the difference between two times.
 
 
-class Revisiting:
-    def __init__(self, parts: Parts, reading: Reading) -> None:
-        self._parts = parts
-        self._ledger = parts.ledger
-        self._reading = reading
+class HistoryService:
+    def __init__(self, runtime: Runtime, reads: ReadService) -> None:
+        self._runtime = runtime
+        self._ledger = runtime.ledger
+        self._reads = reads
 
     def undo(
         self, operation: str | None, spare: Collection[str], *, apply: bool, plan: str | None
@@ -126,23 +126,21 @@ class Revisiting:
             notices.append("Purged text does not come back, but its source may be mined again.")
         if kept:
             notices.append(f"Left alone, since they were changed again: {counted(kept, 'value')}.")
-        return carry_out(self._parts, "undo", drafts, notices, apply=apply, plan=plan)
+        return preview_or_apply(self._runtime, "undo", drafts, notices, apply=apply, plan=plan)
 
     def history(self, id: str) -> list[Version]:
         def read(views: Connection) -> list[Version]:
             spans = [one for one in lineage(views, full_id(views, id)) if one.born != one.retired]
-            self._reading.scope(
-                views, Filters(wing=tuple(s.wing for s in spans)), may_be_empty=True
-            )
+            self._reads.scope(views, Filters(wing=tuple(s.wing for s in spans)), may_be_empty=True)
             return history(views, self._ledger, spans)
 
-        return self._parts.read(read)
+        return self._runtime.read(read)
 
     def diff(self, filters: Filters, first: int | datetime, last: int | datetime | None) -> Changes:
         ledger, now = self._ledger, local_now()
 
         def read(views: Connection) -> Changes:
-            scope = self._reading.scope(views, filters, may_be_empty=True)
+            scope = self._reads.scope(views, filters, may_be_empty=True)
             ends = (first, ledger.head() if last is None else last)
             numbers = [ledger.number_at(end) if isinstance(end, datetime) else end for end in ends]
             if numbers[0] > numbers[1]:
@@ -150,4 +148,4 @@ class Revisiting:
             one, other = (moment(views, scope._replace(known_at=n), n, now) for n in numbers)
             return changes(views, scope, one, other)
 
-        return self._parts.read(read)
+        return self._runtime.read(read)

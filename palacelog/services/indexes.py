@@ -1,8 +1,8 @@
 """Bringing projections up to date, rebuilding and checking them, and how a palace is doing."""
 
 from datetime import UTC, datetime, time, timedelta
+from pathlib import Path
 
-from palacelog.backup.create import last_automatic
 from palacelog.capture_log import failures, last_captures
 from palacelog.errors import PalaceError, UsageError, suggestion
 from palacelog.ledger.queries import events_by_day
@@ -12,7 +12,7 @@ from palacelog.projections import runner
 from palacelog.projections.vectors import projector as vectors
 from palacelog.results import Fault, Health, Progress, Queue, Status, Verification, unreported
 from palacelog.services.requests import local_now
-from palacelog.services.runtime import Parts
+from palacelog.services.runtime import Runtime
 
 # Bringing projections up to date, rebuilding them and checking them.
 
@@ -23,28 +23,28 @@ class Stopped(PalaceError):
     """The palace was closed while it worked."""
 
 
-class Upkeep:
-    def __init__(self, parts: Parts) -> None:
-        self._parts = parts
+class IndexService:
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
 
     def is_behind(self) -> bool:
-        parts = self._parts
-        return min(parts.views.position(), parts.index.position()) < parts.ledger.head()
+        runtime = self._runtime
+        return min(runtime.views.position(), runtime.index.position()) < runtime.ledger.head()
 
     def keep_up(self) -> None:
         """Like `wait`, but embedding begins early, since a mine may be indexing the rest."""
-        parts, stopped = self._parts, self._parts.stopping.is_set
-        while parts.views.catch_up(_SLICE_SECONDS, stopped=stopped) and not stopped():
-            parts.vectors.catch_up(stopped=stopped)
+        runtime, stopped = self._runtime, self._runtime.stopping.is_set
+        while runtime.views.catch_up(_SLICE_SECONDS, stopped=stopped) and not stopped():
+            runtime.vectors.catch_up(stopped=stopped)
         self.wait(unreported)
 
     def wait(self, progress: Progress) -> None:
-        parts, stopped = self._parts, self._parts.stopping.is_set
-        drain(parts.ledger)
-        left = parts.views.catch_up(progress=progress, stopped=stopped)
-        if damage := parts.index.state().damage:
-            parts.setup.notify(f"The vector index is degraded ({damage}), and is being rebuilt.")
-        if left or parts.vectors.catch_up(progress=progress, stopped=stopped):
+        runtime, stopped = self._runtime, self._runtime.stopping.is_set
+        drain(runtime.ledger)
+        left = runtime.views.catch_up(progress=progress, stopped=stopped)
+        if damage := runtime.index.state().damage:
+            runtime.config.notify(f"The vector index is degraded ({damage}), and is being rebuilt.")
+        if left or runtime.vectors.catch_up(progress=progress, stopped=stopped):
             raise Stopped("stopped before every projection had caught up")
 
     def rebuild(self, name: str | None, progress: Progress) -> None:
@@ -55,18 +55,18 @@ class Upkeep:
                 f"{suggestion(name, names)}"
             )
         if name != vectors.NAME:
-            self._parts.views.rebuild(progress)
+            self._runtime.views.rebuild(progress)
         if name in (None, vectors.NAME):
-            self._parts.views.catch_up(progress=progress)
-            self._parts.vectors.rebuild(progress)
+            self._runtime.views.catch_up(progress=progress)
+            self._runtime.vectors.rebuild(progress)
 
     def verify(self, progress: Progress) -> Verification:
         """For a ledger that has been found sound."""
-        parts = self._parts
-        parts.views.catch_up(progress=progress)
-        digest, problems = parts.views.verify(progress)
-        problems = problems or parts.vectors.verify()
-        head = parts.ledger.head()
+        runtime = self._runtime
+        runtime.views.catch_up(progress=progress)
+        digest, problems = runtime.views.verify(progress)
+        problems = problems or runtime.vectors.verify()
+        head = runtime.ledger.head()
         return Verification(ok=not problems, digest=digest, events=head, problems=problems)
 
 
@@ -76,11 +76,10 @@ _DAYS = 30
 _FAULT_DAYS, _MOST_FAULTS = 7, 20
 
 
-def health(ledger: Ledger, status: Status, queue: Queue) -> Health:
+def health(ledger: Ledger, status: Status, queue: Queue, backup: Path | None) -> Health:
     layout, now = ledger.layout, local_now()
     since = (now - timedelta(_FAULT_DAYS)).timestamp()
     recent = [one for one in reversed(failures(layout)) if one.time > since]
-    backup = last_automatic(layout)
     return Health(
         status=status,
         queue=queue,

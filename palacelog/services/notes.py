@@ -4,7 +4,6 @@ import threading
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from itertools import islice
-from pathlib import Path
 
 from palacelog.errors import LedgerError, UsageError
 from palacelog.ledger.capture_rules import pauses
@@ -23,7 +22,7 @@ from palacelog.ledger.queries import OperationSpan, operations
 from palacelog.ledger.store import Ledger, Operation
 from palacelog.ledger.verify import verify_ledger
 from palacelog.results import LogEntry, Saved
-from palacelog.services.config import Setup
+from palacelog.services.config import Config
 from palacelog.services.requests import Filters
 from palacelog.text.labels import clipped, counted
 from palacelog.text.names import GENERAL, checked_hall, checked_name
@@ -36,7 +35,7 @@ _LONGEST = 60
 
 def log_entry(span: OperationSpan, ends: Mapping[int, Event]) -> LogEntry:
     """`ends` holds its first and last event, unless what it was about is not to be told."""
-    parts = [
+    counts = [
         counted(span.types[name], kind.NOUN)
         for name, kind in TYPES.items()
         if kind.NOUN and name in span.types
@@ -48,7 +47,7 @@ def log_entry(span: OperationSpan, ends: Mapping[int, Event]) -> LogEntry:
         action=span.action,
         time=span.recorded_at,
         origin=span.origin,
-        summary=", ".join(parts or span.types),
+        summary=", ".join(counts or span.types),
         about=next((clipped(one, _LONGEST) for one in subjects if one), None),
         events=sum(span.types.values()),
         first_event=span.first,
@@ -60,9 +59,9 @@ MAX_NOTE_LENGTH = 1_000_000
 MAX_IDENTITY_LENGTH = 10_000
 
 
-class Recording:
-    def __init__(self, setup: Setup) -> None:
-        self._setup = setup
+class NoteService:
+    def __init__(self, config: Config) -> None:
+        self._config = config
         self._opening = threading.Lock()
         self._ledger: Ledger | None = None
 
@@ -70,7 +69,7 @@ class Recording:
     def ledger(self) -> Ledger:
         with self._opening:
             if self._ledger is None:
-                self._ledger = Ledger(self._setup.layout, self._setup.settings.privacy_allowlist)
+                self._ledger = Ledger(self._config.layout, self._config.settings.privacy_allowlist)
             return self._ledger
 
     def close(self) -> None:
@@ -99,7 +98,7 @@ class Recording:
     def set_identity(self, text: str) -> None:
         if len(text) > MAX_IDENTITY_LENGTH:
             raise UsageError(f"the identity is longer than {MAX_IDENTITY_LENGTH:,} characters")
-        self.embedder_in_use()
+        self.record_embedder()
         new = IdentitySet(id="assistant", text=text)
         if text or self.ledger.live(IdentitySet, new.id):
             statement = Statement(payload=new if text else Retracted(id=new.key))
@@ -114,14 +113,6 @@ class Recording:
             statement = Statement(payload=PauseSet(id=machine_id(), periods=periods))
             self.ledger.append(Operation.begin("pause" if is_paused else "resume"), [statement])
 
-    def wing_of(self, folder: Path | None) -> str:
-        from palacelog.services.projects import Projects
-
-        projects = Projects(
-            self.ledger if self._setup.layout.has_ledger() else None, reads_files=False
-        )
-        return projects.of_session(str(folder) if folder else None).wing
-
     def _keep(self, action: str, draft: NoteDraft | DiaryDraft) -> Saved:
         if not draft.text.strip():
             raise UsageError("the text is empty")
@@ -129,7 +120,7 @@ class Recording:
             raise UsageError(
                 f"the text is longer than {MAX_NOTE_LENGTH:,} characters; mine it as a file instead"
             )
-        self.embedder_in_use()
+        self.record_embedder()
         (receipt,) = self.ledger.append(Operation.begin(action), [draft])
         return Saved(
             id=receipt.outcomes[0][0].id if receipt.outcomes else None,
@@ -139,9 +130,9 @@ class Recording:
             removed=dict(receipt.removed),
         )
 
-    def embedder_in_use(self) -> None:
+    def record_embedder(self) -> None:
         """Append the choice of model when it has changed. A palace that only moved adds nothing."""
-        model, machine = self._setup.model, machine_id()
+        model, machine = self._config.model, machine_id()
         chosen = {one.id: one.identity for one in self.ledger.all_live(EmbedderChosen)}
         if model.identity not in ([chosen[machine]] if machine in chosen else chosen.values()):
             choice = EmbedderChosen(id=machine, name=model.name, identity=model.identity)
@@ -152,7 +143,7 @@ class Recording:
             spans = list(
                 islice(operations(connection, action, filters.since, filters.before), limit)
             )
-        is_discreet = bool(self._setup.settings.confidential_wings)
+        is_discreet = bool(self._config.settings.confidential_wings)
         ends = (
             {}
             if is_discreet

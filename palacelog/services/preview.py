@@ -17,9 +17,9 @@ from palacelog.projections.runner import checkpoint
 from palacelog.projections.scope import Scope
 from palacelog.recall.diff import Moment, changes, moment
 from palacelog.results import Changes, Plan
-from palacelog.services.config import Setup
+from palacelog.services.config import Config
 from palacelog.services.requests import local_now
-from palacelog.services.runtime import Parts
+from palacelog.services.runtime import Runtime
 from palacelog.text.names import make_id
 
 SCRATCH_SUFFIX = ".preview"
@@ -28,8 +28,8 @@ _T = TypeVar("_T")
 _DRAFTS_AT_ONCE = 64
 
 
-def carry_out(
-    parts: Parts,
+def preview_or_apply(
+    runtime: Runtime,
     action: str,
     drafts: Sequence[Draft],
     notices: list[str],
@@ -37,17 +37,17 @@ def carry_out(
     apply: bool,
     plan: str | None = None,
 ) -> Plan:
-    proposed = [payload for draft in drafts for payload in parts.ledger.would_append(draft)]
+    proposed = [payload for draft in drafts for payload in runtime.ledger.would_append(draft)]
     hash = make_id(*(payload.key + payload.fingerprint().hex() for payload in proposed))[:12]
     check_plan(hash, plan)
     operation, found = Operation.begin(action), Changes()
     if proposed and apply:
-        found = _run(parts, operation, drafts)
+        found = _run(runtime, operation, drafts)
     elif proposed:
-        parts.views.catch_up()
-        with scratch_copy(parts.setup, parts) as ledger:
+        runtime.views.catch_up()
+        with scratch_copy(runtime.config, runtime) as ledger:
             found = _run(
-                Parts(parts.setup._replace(layout=ledger.layout), ledger), operation, drafts
+                Runtime(runtime.config._replace(layout=ledger.layout), ledger), operation, drafts
             )
     return Plan(
         plan=hash,
@@ -65,8 +65,8 @@ def check_plan(hash: str, expected: str | None) -> None:
 
 
 @contextmanager
-def scratch_copy(setup: Setup, with_views_of: Parts | None = None) -> Iterator[Ledger]:
-    real = setup.layout
+def scratch_copy(config: Config, with_views_of: Runtime | None = None) -> Iterator[Ledger]:
+    real = config.layout
     # Inside the palace, so that a copy which a crash leaves behind is as private as the original.
     inside = private_folder(real.derived) if real.ledger.exists() else None
     with TemporaryDirectory(SCRATCH_SUFFIX, dir=inside) as folder:
@@ -80,25 +80,25 @@ def scratch_copy(setup: Setup, with_views_of: Parts | None = None) -> Iterator[L
                 explained(real.ledger),
             ):
                 source.backup(copy)
-        with closing(Ledger(scratch, setup.settings.privacy_allowlist)) as ledger:
+        with closing(Ledger(scratch, config.settings.privacy_allowlist)) as ledger:
             yield ledger
 
 
-def changes_during(parts: Parts, work: Callable[[], _T]) -> tuple[_T, Changes]:
+def changes_during(runtime: Runtime, work: Callable[[], _T]) -> tuple[_T, Changes]:
     now, scope = local_now(), Scope()
 
     def present() -> Moment:
-        parts.views.catch_up()
-        return parts.views.read(lambda views: moment(views, scope, checkpoint(views).number, now))
+        runtime.views.catch_up()
+        return runtime.views.read(lambda views: moment(views, scope, checkpoint(views).number, now))
 
     before, result, after = present(), work(), present()
-    return result, parts.views.read(lambda views: changes(views, scope, before, after))
+    return result, runtime.views.read(lambda views: changes(views, scope, before, after))
 
 
-def _run(parts: Parts, operation: Operation, drafts: Sequence[Draft]) -> Changes:
+def _run(runtime: Runtime, operation: Operation, drafts: Sequence[Draft]) -> Changes:
     def append() -> None:
         pending = iter(drafts)
         while some := list(islice(pending, _DRAFTS_AT_ONCE)):
-            parts.ledger.append(operation, some)
+            runtime.ledger.append(operation, some)
 
-    return changes_during(parts, append)[1]
+    return changes_during(runtime, append)[1]

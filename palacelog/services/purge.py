@@ -39,10 +39,10 @@ from palacelog.projections.drawers.history import Span, lineage, spans_with_any
 from palacelog.projections.drawers.queries import by_rows
 from palacelog.projections.vectors.projector import embedded_hashes
 from palacelog.results import Progress, Purged
-from palacelog.services.access import Reading, selected, wings_of
+from palacelog.services.access import ReadService, selected, wings_of
 from palacelog.services.preview import SCRATCH_SUFFIX
 from palacelog.services.requests import Selection
-from palacelog.services.runtime import Parts
+from palacelog.services.runtime import Runtime
 from palacelog.text.names import make_id
 
 # Erasing memories from the ledger, and from everything that was made from it.
@@ -54,36 +54,38 @@ _ELSEWHERE = (
 )
 
 
-class Purging:
-    def __init__(self, parts: Parts, reading: Reading) -> None:
-        self._parts = parts
-        self._ledger = parts.ledger
-        self._reading = reading
+class PurgeService:
+    def __init__(self, runtime: Runtime, reads: ReadService) -> None:
+        self._runtime = runtime
+        self._ledger = runtime.ledger
+        self._reads = reads
 
     def purge(
         self, selection: Selection, match: str | None, *, rescan: bool, apply: bool
     ) -> Purged:
         """Erases from the ledger. `finish` must follow."""
         # A summary that came between the plan and the erasure would escape it.
-        with file_lock(self._parts.setup.layout, "purge-plan"):
-            self._parts.freshen()
-            self._parts.views.catch_up()
-            targets = self._parts.views.read(lambda views: self._targets(views, selection))
+        with file_lock(self._runtime.config.layout, "purge-plan"):
+            self._runtime.catch_up_views()
+            self._runtime.views.catch_up()
+            targets = self._runtime.views.read(lambda views: self._targets(views, selection))
             targets.finder = self._filter_finder() if rescan else _text_finder(match)
             return self._purge(targets, apply=apply)
 
     def erase(self, targets: Targets) -> None:
         """Like `purge`, for events that have been found already."""
-        with file_lock(self._parts.setup.layout, "purge-plan"):
-            self._parts.views.catch_up()
+        with file_lock(self._runtime.config.layout, "purge-plan"):
+            self._runtime.views.catch_up()
             self._purge(targets, apply=True)
 
     def _purge(self, targets: Targets, *, apply: bool) -> Purged:
-        parts = self._parts
+        runtime = self._runtime
         plan = PurgePlan(self._ledger, targets)
-        vanishing, changing = parts.views.read(lambda views: _affected(views, plan))
+        vanishing, changing = runtime.views.read(lambda views: _affected(views, plan))
         latest = {span.id: span.row for span in (*vanishing, *changing)}
-        drawers = list(parts.views.read(lambda views: by_rows(views, [*latest.values()])).values())
+        drawers = list(
+            runtime.views.read(lambda views: by_rows(views, [*latest.values()])).values()
+        )
         rescued = self._corrections(plan, vanishing) if targets.finder else []
         plan.follow(
             {span.id for span in vanishing}
@@ -99,7 +101,7 @@ class Purging:
 
     def finish(self, renew_backups: Callable[[], list[str]], progress: Progress) -> list[str]:
         """Remove what was derived from erased events. After a crash, the next call takes it up."""
-        parts, layout = self._parts, self._parts.setup.layout
+        runtime, layout = self._runtime, self._runtime.config.layout
         done = layout.state / "purged"
         with file_lock(layout, "purge"):
             number = str(self._ledger.last_purge()).encode()
@@ -108,13 +110,13 @@ class Purging:
             with self._ledger.connection() as connection:
                 scrub(connection)
             _remove_leftovers(layout)
-            if not parts.views.is_current():  # As they are after a restore.
-                parts.views.rebuild(progress)
-            parts.views.catch_up(progress=progress)
-            parts.vectors.discard(keeping=parts.views.read(embedded_hashes))
+            if not runtime.views.is_current():  # As they are after a restore.
+                runtime.views.rebuild(progress)
+            runtime.views.catch_up(progress=progress)
+            runtime.vectors.discard(keeping=runtime.views.read(embedded_hashes))
             notices = renew_backups()
             try:
-                parts.index.chroma.tidy()
+                runtime.index.chroma.tidy()
             except RemoteError as error:
                 notices.append(f"The text's vectors are dropped at the next contact: {error}.")
             write_atomically(done, number)
@@ -124,7 +126,7 @@ class Purging:
         targets = Targets()
         if selection == Selection():
             return targets
-        spans = selected(views, self._reading, selection, with_the_past=True)
+        spans = selected(views, self._reads, selection, with_the_past=True)
         spans += spans_with_any(views, id=[span.cites for span in spans if span.cites])
         spans += [
             one for id in {s.id for s in spans if selection.ids} for one in lineage(views, id)
@@ -155,7 +157,7 @@ class Purging:
         return targets
 
     def _filter_finder(self) -> Finder:
-        privacy = PrivacyFilter(self._parts.setup.settings.privacy_allowlist)
+        privacy = PrivacyFilter(self._runtime.config.settings.privacy_allowlist)
         return lambda text, is_file: privacy.clean(text, Counter(), document=is_file) != text
 
     def _corrections(self, plan: PurgePlan, vanishing: Sequence[Span]) -> list[Entry]:
@@ -166,7 +168,7 @@ class Purging:
             if edit and not (
                 edit.key in erased and plan.targets.finder and plan.targets.finder(edit.text, False)
             ):
-                drawer = self._reading.drawer(span.id)
+                drawer = self._reads.drawer(span.id)
                 note = NoteSaved(
                     id=make_id("note", edit.text, "kept", drawer.wing),
                     text=edit.text,
@@ -231,13 +233,13 @@ def _affected(views: Connection, plan: PurgePlan) -> tuple[list[Span], list[Span
 # copies of the text. The one that made an edit or a summary knows that its drawers once existed.
 
 
-def stragglers(parts: Parts, after: int) -> Targets | None:
+def late_copies(runtime: Runtime, after: int) -> Targets | None:
     """What has to go because of the events that arrived after this one."""
-    ledger, targets = parts.ledger, Targets()
+    ledger, targets = runtime.ledger, Targets()
     _add_copies(targets, ledger, after)
     purges = (ledger.versions(one.key)[0].number for one in ledger.all_live(PurgeDone))
     if ledger.last_purge() > after and any(n > after and not ledger.is_own(n) for n in purges):
-        _add_orphans(targets, parts)
+        _add_orphans(targets, runtime)
     return None if targets == Targets() else targets
 
 
@@ -278,9 +280,9 @@ def _is_marked(payload: Payload, live: Live) -> bool:
     return False
 
 
-def _add_orphans(targets: Targets, parts: Parts) -> None:
+def _add_orphans(targets: Targets, runtime: Runtime) -> None:
     """What was said here of drawers that a replay no longer gives, not even as retired ones."""
-    ledger = parts.ledger
+    ledger = runtime.ledger
     said = {
         payload.key: payload
         for number, _, payload in ledger.scan()
@@ -290,9 +292,9 @@ def _add_orphans(targets: Targets, parts: Parts) -> None:
     }
     if not said:
         return
-    parts.views.catch_up()
+    runtime.views.catch_up()
     rows: dict[str, list[Span]] = {one.id: [] for one in said.values()}
-    for span in parts.views.read(lambda views: spans_with_any(views, id=rows)):
+    for span in runtime.views.read(lambda views: spans_with_any(views, id=rows)):
         rows[span.id].append(span)
     for key, payload in said.items():
         if isinstance(payload, SummaryWritten):

@@ -17,7 +17,7 @@ from palacelog.locks import file_lock
 from palacelog.results import Remote
 
 
-class Known(Struct, kw_only=True):
+class RemoteState(Struct, kw_only=True):
     """Every remote that was used is remembered, so that its limit to some wings stays."""
 
     location: str
@@ -56,10 +56,10 @@ class Known(Struct, kw_only=True):
         )
 
 
-def known_remotes(layout: Layout) -> dict[str, Known]:
+def known_remotes(layout: Layout) -> dict[str, RemoteState]:
     """By location."""
     try:
-        found = msgspec.json.decode(_path(layout).read_bytes(), type=list[Known])
+        found = msgspec.json.decode(_path(layout).read_bytes(), type=list[RemoteState])
     except FileNotFoundError:
         return {}
     except ValueError as error:
@@ -69,7 +69,7 @@ def known_remotes(layout: Layout) -> dict[str, Known]:
     return {one.location: one for one in found}
 
 
-def saved_remotes(layout: Layout) -> dict[str, Known]:
+def saved_remotes(layout: Layout) -> dict[str, RemoteState]:
     """By name."""
     return {one.name: one for one in known_remotes(layout).values() if one.name}
 
@@ -78,17 +78,17 @@ def remotes_of(ledger: Ledger) -> list[Remote]:
     return [one.told(ledger.reaches()) for one in saved_remotes(ledger.layout).values()]
 
 
-def saved_as(layout: Layout, name: str) -> Known:
+def saved_as(layout: Layout, name: str) -> RemoteState:
     if name not in (saved := saved_remotes(layout)):
         raise NotFoundError(f"no remote is saved as {name[:40]!r}.{suggestion(name, saved)}")
     return saved[name]
 
 
 @contextmanager
-def remembering(layout: Layout, location: str) -> Iterator[Known]:
+def updating_remote(layout: Layout, location: str) -> Iterator[RemoteState]:
     with file_lock(layout, "remotes"):
         known = known_remotes(layout)
-        yield known.setdefault(location, Known(location=location))
+        yield known.setdefault(location, RemoteState(location=location))
         write_atomically(_path(layout), msgspec.json.encode(list(known.values())))
 
 

@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import unicodedata
 from collections.abc import Callable, Iterable
 from datetime import datetime
 from pathlib import Path
@@ -11,7 +12,7 @@ from msgspec import Struct
 
 from palacelog.errors import SourceError, UsageError, suggestion
 from palacelog.text.dates import When, parse_instant, relative_period
-from palacelog.text.names import checked_hall, checked_name
+from palacelog.text.names import checked_hall, checked_name, name_key
 
 TYPES = (
     *("bugfix", "feature", "refactor", "change", "discovery", "decision"),
@@ -24,6 +25,7 @@ DEFAULT_LIMIT = 10
 # Bounds on the work of one request. They are judgements, set far above any ordinary search.
 MAX_HITS = 1000
 MAX_QUERY_LENGTH = 10_000
+MAX_ENTITY_LENGTH = 1000
 
 Wings = str | Iterable[str] | None
 _Function = TypeVar("_Function", bound=Callable[..., object])
@@ -187,6 +189,35 @@ def checked_count(count: int, what: str, *, least: int = 1, most: int = 1_000_00
     if not least <= count <= most:
         raise UsageError(f"the {what} is {count}; it must be from {least} to {most:,}")
     return count
+
+
+def checked_part(name: str, part: str) -> str:
+    """Return a subject, predicate or object on one line."""
+    if not isinstance(name, str):
+        raise UsageError(f"the {part} must be text, not {type(name).__name__}")
+    name = " ".join(name.split())
+    if not name_key(name):
+        raise UsageError(f"the {part} is empty")
+    if len(name) > MAX_ENTITY_LENGTH:
+        raise UsageError(
+            f"the {part} is longer than {MAX_ENTITY_LENGTH:,} characters; save it as a note instead"
+        )
+    if any(unicodedata.category(character) in ("Cc", "Cs") for character in name):
+        raise UsageError(f"the {part} holds a control character")
+    return name
+
+
+def checked_triple(
+    subject: str, predicate: str, obj: str | None, object: str | None = None
+) -> tuple[str, str, str]:
+    given = [name for name in (obj, object) if name is not None]
+    if len(given) != 1:
+        raise UsageError("give the object once, as `obj` or as `object`")
+    return (
+        checked_part(subject, "subject"),
+        checked_part(predicate, "predicate"),
+        checked_part(given[0], "object"),
+    )
 
 
 def existing_path(path: str | os.PathLike[str]) -> Path:

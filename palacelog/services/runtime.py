@@ -16,19 +16,19 @@ from palacelog.projections.vectors.index import VectorIndex
 from palacelog.projections.vectors.projector import Vectors
 from palacelog.projections.vectors.queries import VectorQueries
 from palacelog.projections.views import Views
-from palacelog.services.config import Setup
+from palacelog.services.config import Config
 
 _T = TypeVar("_T")
 _CATCH_UP_SECONDS = 10.0
 _RETRY_MODEL_SECONDS = 30.0
 
 
-class Parts:
-    def __init__(self, setup: Setup, ledger: Ledger) -> None:
-        self.setup = setup
+class Runtime:
+    def __init__(self, config: Config, ledger: Ledger) -> None:
+        self.config = config
         self.ledger = ledger
-        self.views = Views(ledger, setup.notify)
-        self.index = VectorIndex(ledger, setup.model.identity, setup.settings)
+        self.views = Views(ledger, config.notify)
+        self.index = VectorIndex(ledger, config.model.identity, config.settings)
         self.vectors = Vectors(ledger, self.views, self.index, self.embedder)
         self.vector_queries = VectorQueries(self.views, self.index)
         self.stopping = threading.Event()
@@ -43,8 +43,8 @@ class Parts:
                 if self._failure and time.monotonic() < self._failure[0]:
                     raise ModelError(self._failure[1])
                 try:
-                    threads = self.setup.settings.embedding_threads
-                    self._embedder = load_embedder(self.setup.model, threads)
+                    threads = self.config.settings.embedding_threads
+                    self._embedder = load_embedder(self.config.model, threads)
                 except ModelError as error:
                     self._failure = (time.monotonic() + _RETRY_MODEL_SECONDS, str(error))
                     raise
@@ -53,10 +53,10 @@ class Parts:
     def reranker(self) -> Reranker:
         with self._loading:
             if self._reranker is None:
-                self._reranker = load_reranker(self.setup.settings.embedding_threads)
+                self._reranker = load_reranker(self.config.settings.embedding_threads)
             return self._reranker
 
-    def freshen(self, most: float = math.inf) -> str | None:
+    def catch_up_views(self, most: float = math.inf) -> str | None:
         """Let a reader see what has been written, unless that is more than `most` events.
 
         Returns a notice when some are left.
@@ -72,8 +72,8 @@ class Parts:
         return None
 
     def read(self, query: Callable[[Connection], _T]) -> _T:
-        if notice := self.freshen():
-            self.setup.notify(notice)
+        if notice := self.catch_up_views():
+            self.config.notify(notice)
         return self.views.read(query)
 
     def close(self) -> None:

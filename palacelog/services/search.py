@@ -12,9 +12,9 @@ from palacelog.projections.scope import Scope
 from palacelog.recall.query import parse, with_frequencies
 from palacelog.recall.search import Meaning, search
 from palacelog.results import Fact, Hits
-from palacelog.services.access import Reading
+from palacelog.services.access import ReadService
 from palacelog.services.requests import SearchRequest
-from palacelog.services.runtime import Parts
+from palacelog.services.runtime import Runtime
 
 _FEW_EVENTS, _FEW_DRAWERS = 300, 64  # About a second of work each.
 _CATCH_UP_SECONDS = 15.0
@@ -23,41 +23,43 @@ _FACTS = 8
 _NO_MEANING = Meaning(lambda scope, count: [], lambda hashes: {})
 
 
-class Searching:
-    def __init__(self, parts: Parts, reading: Reading) -> None:
-        self._parts = parts
-        self._reading = reading
+class SearchService:
+    def __init__(self, runtime: Runtime, reads: ReadService) -> None:
+        self._runtime = runtime
+        self._reads = reads
 
     @shared_connections()
     def search(self, request: SearchRequest, *, is_resident: bool) -> Hits:
-        parts = self._parts
-        query = parse(request.query, request.now, parts.setup.settings.language)
+        runtime = self._runtime
+        query = parse(request.query, request.now, runtime.config.settings.language)
         # The worker's own jobs do long work. Without a worker, each search does a share.
-        notices = list(filter(None, [parts.freshen(most=_FEW_EVENTS if is_resident else inf)]))
-        scope = parts.views.read(
-            lambda views: self._reading.scope(views, request.filters, is_current=True)
+        notices = list(
+            filter(None, [runtime.catch_up_views(most=_FEW_EVENTS if is_resident else inf)])
         )
-        with parts.index.chroma.kept():
-            query = parts.views.read(partial(with_frequencies, query=query))
+        scope = runtime.views.read(
+            lambda views: self._reads.scope(views, request.filters, is_current=True)
+        )
+        with runtime.index.chroma.kept():
+            query = runtime.views.read(partial(with_frequencies, query=query))
             meaning = self._meaning(query.gist, notices, is_resident=is_resident)
             if request.rerank:
-                meaning = meaning._replace(read=partial(parts.reranker().scores, query.text))
-            hits = search(parts.views, meaning, query, scope, request.limit)
+                meaning = meaning._replace(read=partial(runtime.reranker().scores, query.text))
+            hits = search(runtime.views, meaning, query, scope, request.limit)
 
         def facts(views: Connection) -> list[Fact]:
             found = facts_about(
                 views, query.text, request.now, known_at=scope.known_at, limit=_FACTS
             )
-            return self._reading.visible(views, found, request.filters)
+            return self._reads.visible(views, found, request.filters)
 
-        hits.facts = parts.views.read(facts)
+        hits.facts = runtime.views.read(facts)
         hits.notices += dict.fromkeys(notices)
         return hits
 
     def _meaning(self, text: str, notices: list[str], *, is_resident: bool) -> Meaning:
-        queries = self._parts.vector_queries
+        queries = self._runtime.vector_queries
         try:
-            vector = self._parts.embedder().embed_query(text)
+            vector = self._runtime.embedder().embed_query(text)
         except PalaceError as error:
             notices.append(by_keywords(error))
             return _NO_MEANING
@@ -68,9 +70,11 @@ class Searching:
 
         def nearest(scope: Scope, count: int) -> list[str]:
             try:
-                generation = self._parts.index.current()
+                generation = self._runtime.index.current()
                 found = queries.nearest(vector, scope, count)
-                if self._parts.index.current() is not generation and not notices:  # It was damaged.
+                if (
+                    self._runtime.index.current() is not generation and not notices
+                ):  # It was damaged.
                     self._catch_up(notices, is_resident=is_resident)
                     return queries.nearest(vector, scope, count)
             except PalaceError as error:
@@ -81,19 +85,19 @@ class Searching:
         return Meaning(
             nearest,
             lambda hashes: queries.nearness(vector, hashes),
-            self._parts.setup.model.unrelated,
-            self._parts.setup.model.english_only,
+            self._runtime.config.model.unrelated,
+            self._runtime.config.model.english_only,
         )
 
     def _catch_up(self, notices: list[str], *, is_resident: bool) -> None:
-        parts = self._parts
-        parts.index.chroma.store.check()
-        state = parts.index.state(_PATIENCE)
+        runtime = self._runtime
+        runtime.index.chroma.store.check()
+        state = runtime.index.state(_PATIENCE)
         left = 0
-        if state.number < parts.ledger.head() and state.number < parts.views.position():
-            waits = not is_resident or parts.vectors.backlog() <= _FEW_DRAWERS
-            if not waits or parts.vectors.catch_up(_CATCH_UP_SECONDS, lock_timeout=_PATIENCE):
-                left = parts.vectors.backlog()
+        if state.number < runtime.ledger.head() and state.number < runtime.views.position():
+            waits = not is_resident or runtime.vectors.backlog() <= _FEW_DRAWERS
+            if not waits or runtime.vectors.catch_up(_CATCH_UP_SECONDS, lock_timeout=_PATIENCE):
+                left = runtime.vectors.backlog()
         if state.damage:
             outcome = "is being" if left else "has been"
             notices.append(

@@ -15,10 +15,10 @@ from palacelog.recall.briefing import compose_briefing
 from palacelog.recall.layers import DEFAULT_BUDGET, as_list
 from palacelog.recall.sessions import summary
 from palacelog.results import Context, Drawer, Session, Timeline
-from palacelog.services.access import Reading, wings_of
-from palacelog.services.browse import woken
+from palacelog.services.access import ReadService, wings_of
+from palacelog.services.browse import wake_up_context
 from palacelog.services.requests import Filters, local_now
-from palacelog.services.runtime import Parts
+from palacelog.services.runtime import Runtime
 from palacelog.text.dates import parse_instant, parse_when
 from palacelog.text.names import GENERAL, name_key
 
@@ -27,28 +27,28 @@ _WINGS_KEPT_READY = 30
 _LOCAL = {"hook.heard", "tool.used", "session.seen", "message.mined", "conversation.mined"}
 
 
-class Following:
-    def __init__(self, parts: Parts, reading: Reading) -> None:
-        self._parts = parts
-        self._reading = reading
-        self._settings = parts.setup.settings
+class SessionService:
+    def __init__(self, runtime: Runtime, reads: ReadService) -> None:
+        self._runtime = runtime
+        self._reads = reads
+        self._settings = runtime.config.settings
 
     def sessions(self, filters: Filters, limit: int) -> list[Session]:
         def read(views: Connection) -> list[Session]:
-            scope = self._reading.scope(views, filters)
+            scope = self._reads.scope(views, filters)
             ids = session_queries.latest_sessions(views, scope, limit)
             whole = Scope(without=scope.without)
             return list(filter(None, (summary(views, whole, id) for id in ids)))
 
-        return self._parts.read(read)
+        return self._runtime.read(read)
 
     def recent(
         self, filters: Filters, limit: int, offset: int, *, oldest_first: bool
     ) -> list[Drawer]:
-        return self._parts.read(
+        return self._runtime.read(
             lambda views: session_queries.in_order(
                 views,
-                self._reading.scope(views, filters),
+                self._reads.scope(views, filters),
                 limit,
                 offset,
                 newest_first=not oldest_first,
@@ -62,24 +62,24 @@ class Following:
         else:  # Among observations, the exchanges that they sum up would only repeat them.
             said = "observation" if anchor.kind == "observation" else "exchange"
             scope = scope._replace(kinds=(said, "note", "diary"))
-        drawers = self._parts.read(
+        drawers = self._runtime.read(
             lambda views: session_queries.around(views, scope, anchor, before, after)
         )
         return Timeline(anchor=anchor.id, drawers=drawers)
 
-    def start_up(self, wing: str, session: str | None) -> Context:
+    def briefing(self, wing: str, session: str | None) -> Context:
         def read(views: Connection) -> Context:
-            self._reading.scope(views, Filters(wing=(wing,)), may_be_empty=True)
+            self._reads.scope(views, Filters(wing=(wing,)), may_be_empty=True)
             return self._context(views, wing, session)
 
-        found = self._parts.read(read)
+        found = self._runtime.read(read)
         if session is None:
             self.prepare([name_key(wing)])
         return found
 
     def prepare(self, also: Iterable[str] = ()) -> None:
         """Bring the contexts that are kept ready up to the views."""
-        layout, ledger, now = self._parts.setup.layout, self._parts.ledger, local_now()
+        layout, ledger, now = self._runtime.config.layout, self._runtime.ledger, local_now()
         cache = StartUpCache.read(layout, self._settings)
         wings = list(dict.fromkeys([*also, *cache.wings]))[:_WINGS_KEPT_READY]
 
@@ -104,7 +104,7 @@ class Following:
             }
             return replace(cache, number=number, hash=hash, wings=prepared)
 
-        if wings and (new := self._parts.views.read(read)) != cache:
+        if wings and (new := self._runtime.views.read(read)) != cache:
             new.write(layout)
 
     def _context(self, views: Connection, wing: str, session: str | None) -> Context:
@@ -114,7 +114,9 @@ class Following:
         )
         scope = Scope((current(wing),), without=hidden)
         budget = self._settings.context_tokens
-        first = woken(views, scope, min(DEFAULT_BUDGET, budget // 2), local_now(), as_list)
+        first = wake_up_context(
+            views, scope, min(DEFAULT_BUDGET, budget // 2), local_now(), as_list
+        )
         return compose_briefing(views, scope, first, budget, session)
 
 

@@ -16,13 +16,13 @@ from palacelog import errors
 from palacelog.errors import PalaceError
 from palacelog.layout import Layout, write_atomically
 from palacelog.results import Fact, Hit, Hits, Progress, WorkerStatus
-from palacelog.services.config import Setup
+from palacelog.services.config import Config
 from palacelog.services.requests import SearchRequest
 from palacelog.text.names import make_id
 from palacelog.version import VERSION
 
 if TYPE_CHECKING:
-    from palacelog.services.worker_process import Process
+    from palacelog.services.worker_process import WorkerProcess
 
 
 # Talking to a palace's worker, without loading anything that the worker is there to load.
@@ -33,7 +33,7 @@ _GREETING_SECONDS = 20.0
 _ANSWER_SECONDS = 120.0
 
 
-class Gone(Exception):
+class WorkerUnavailable(Exception):
     """The worker did not answer."""
 
 
@@ -77,13 +77,15 @@ class Reply(Struct, frozen=True, kw_only=True, omit_defaults=True):
     done: bool = False
 
 
-def settings_digest(setup: Setup) -> str:
+def settings_digest(config: Config) -> str:
     """Equal for two processes that may do each other's work."""
-    return make_id(setup.model.identity, setup.settings.collection_name, setup.settings.chroma_url)
+    return make_id(
+        config.model.identity, config.settings.collection_name, config.settings.chroma_url
+    )
 
 
-class Link:
-    """One request to a worker that has shown that it is this palace's. Raises Gone."""
+class WorkerConnection:
+    """One request to a worker that has shown that it is this palace's. Raises WorkerUnavailable."""
 
     def __init__(self, address: Address) -> None:
         self.address = address
@@ -135,7 +137,7 @@ class Link:
             yield
         except (OSError, HTTPException, msgspec.DecodeError) as error:
             self.close()
-            raise Gone(f"The worker did not answer ({error})") from error
+            raise WorkerUnavailable(f"The worker did not answer ({error})") from error
 
 
 def _reply(data: bytes) -> Reply:
@@ -157,10 +159,10 @@ _POLL_SECONDS = 0.02
 class Worker:
     """The resident process that keeps the model warm. Everything also works without it."""
 
-    def __init__(self, setup: Setup, wanted: bool | None) -> None:
-        self._setup = setup
-        self._wanted = wanted if setup.settings.worker == "on" else False
-        self._process: Process | None = None
+    def __init__(self, config: Config, wanted: bool | None) -> None:
+        self._config = config
+        self._wanted = wanted if config.settings.worker == "on" else False
+        self._process: WorkerProcess | None = None
 
     def status(self) -> WorkerStatus:
         if (link := self._connect()) is None:
@@ -170,7 +172,7 @@ class Worker:
         return WorkerStatus(running=True, pid=found.pid, port=found.port, version=found.version)
 
     def start(self) -> WorkerStatus:
-        if self._setup.settings.worker == "off":
+        if self._config.settings.worker == "off":
             raise PalaceError("the worker is turned off, by PALACELOG_WORKER or the settings")
         if link := self._current() or self._started():
             link.close()
@@ -178,27 +180,27 @@ class Worker:
 
     def viewer(self) -> str:
         """Start the worker, and return the viewer's address, which holds the token."""
-        port, wanted = self.start().port, self._setup.settings.worker_port
-        if port is None or (address := Address.read(self._setup.layout)) is None:
-            raise PalaceError(f"the worker has stopped; see {self._setup.layout.worker_log}")
+        port, wanted = self.start().port, self._config.settings.worker_port
+        if port is None or (address := Address.read(self._config.layout)) is None:
+            raise PalaceError(f"the worker has stopped; see {self._config.layout.worker_log}")
         if wanted not in (0, port):
-            self._setup.notify(f"Port {wanted} is taken, so the worker listens on {port}.")
+            self._config.notify(f"Port {wanted} is taken, so the worker listens on {port}.")
         return f"http://{HOST}:{port}/?token={address.token}"
 
     def stop(self) -> bool:
         """Return whether one was running."""
-        if not self._setup.layout.state.is_dir():
+        if not self._config.layout.state.is_dir():
             return False
         process, deadline = self._loaded(), time.monotonic() + _SECONDS
         was_running = asked = False
         while process.is_running():
             was_running = True
             if not asked and (link := self._connect()):
-                with suppress(Gone):  # The loop finds out whether it went.
+                with suppress(WorkerUnavailable):  # The loop finds out whether it went.
                     link.stop()
                     asked = True
             if time.monotonic() > deadline:
-                address = Address.read(self._setup.layout)
+                address = Address.read(self._config.layout)
                 raise PalaceError(f"the worker (process {address and address.pid}) does not stop")
             time.sleep(_POLL_SECONDS)
         return was_running
@@ -207,31 +209,31 @@ class Worker:
         self.stop()
         return self.start()
 
-    def _link(self) -> Link | None:
+    def connection(self) -> WorkerConnection | None:
         """A link for one request, or None when the caller is to do the work."""
         if self._wanted is False:
             return None
         try:
             return self._current() or (self._started() if self._wanted else None)
         except PalaceError as error:
-            self._setup.notify(f"Working without the worker: {error}")
+            self._config.notify(f"Working without the worker: {error}")
             self._wanted = False
             return None
 
-    def _wake(self) -> None:
+    def wake_up(self) -> None:
         """See that a worker is on its way to take in new events. This waits for nothing."""
         if self._wanted:
             try:
                 self._loaded().launch()
             except PalaceError as error:
-                self._setup.notify(f"Working without the worker: {error}")
+                self._config.notify(f"Working without the worker: {error}")
 
-    def _current(self) -> Link | None:
+    def _current(self) -> WorkerConnection | None:
         """The running worker if it fits this process. One that is outdated is stopped."""
         if (link := self._connect()) is None:
             return None
         theirs, ours = _release(link.address.version), _release(VERSION)
-        if theirs >= ours and link.address.settings == settings_digest(self._setup):
+        if theirs >= ours and link.address.settings == settings_digest(self._config):
             return link
         link.close()
         if theirs > ours:
@@ -239,26 +241,28 @@ class Worker:
         self.stop()
         return None
 
-    def _started(self) -> Link:
+    def _started(self) -> WorkerConnection:
         process, deadline = self._loaded(), time.monotonic() + _SECONDS
         while time.monotonic() < deadline:
             process.launch()
             if link := self._current():
                 return link
             time.sleep(_POLL_SECONDS)
-        raise PalaceError(f"the worker does not answer; see {self._setup.layout.worker_log}")
+        raise PalaceError(f"the worker does not answer; see {self._config.layout.worker_log}")
 
-    def _connect(self) -> Link | None:
-        address = Address.read(self._setup.layout)
-        with suppress(Gone):  # A killed worker leaves its address behind.
-            return Link(address) if address else None
+    def _connect(self) -> WorkerConnection | None:
+        address = Address.read(self._config.layout)
+        with suppress(WorkerUnavailable):  # A killed worker leaves its address behind.
+            return WorkerConnection(address) if address else None
         return None
 
-    def _loaded(self) -> "Process":
+    def _loaded(self) -> "WorkerProcess":
         if self._process is None:
-            from palacelog.services.worker_process import Process  # A warm search never needs it.
+            from palacelog.services.worker_process import (
+                WorkerProcess,  # A warm search never needs it.
+            )
 
-            self._process = Process(self._setup.layout)
+            self._process = WorkerProcess(self._config.layout)
         return self._process
 
 

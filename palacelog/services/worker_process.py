@@ -13,7 +13,7 @@ from palacelog.locks import file_lock
 from palacelog.settings import home
 
 
-class Process:
+class WorkerProcess:
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
         self._errors = layout.state / "worker.err"

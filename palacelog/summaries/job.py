@@ -26,7 +26,7 @@ from palacelog.projections.runner import checkpoint
 from palacelog.projections.scope import Scope
 from palacelog.results import SummaryReport
 from palacelog.services.access import wings_of
-from palacelog.services.runtime import Parts
+from palacelog.services.runtime import Runtime
 from palacelog.settings import Settings
 from palacelog.summaries.prompt import ANSWER_TOKENS, Prompt, Reply, prompt_for, read_reply
 from palacelog.text.labels import count_tokens
@@ -50,7 +50,7 @@ class SummaryState(Struct):
     day: str = ""
     tokens: int = 0
     is_capped: bool = False
-    setup: str = ""
+    config: str = ""
     """The settings under which the failures below happened."""
     failures: int = 0
     error: str | None = None
@@ -70,9 +70,9 @@ class SummaryState(Struct):
         except (msgspec.DecodeError, UnicodeDecodeError):  # It may have held the whole day's cap.
             day = _day(path.stat().st_mtime)
             state = cls(day, settings.summary_daily_tokens, is_capped=True)
-        setup = f"{settings.summary_model} {settings.summary_input_tokens}"
-        if state.setup != setup:
-            state = cls(state.day, state.tokens, state.is_capped, setup)
+        config = f"{settings.summary_model} {settings.summary_input_tokens}"
+        if state.config != config:
+            state = cls(state.day, state.tokens, state.is_capped, config)
         if state.day != today:
             state.day, state.tokens, state.is_capped = today, 0, False
         return state
@@ -126,10 +126,10 @@ class _Material(NamedTuple):
 
 
 class Summarizing:
-    def __init__(self, parts: Parts) -> None:
-        self._parts = parts
-        self._ledger = parts.ledger
-        self._layout, self._settings = parts.setup.layout, parts.setup.settings
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._ledger = runtime.ledger
+        self._layout, self._settings = runtime.config.layout, runtime.config.settings
         if not self._settings.summary_model:
             raise SettingsError("summaries are off; the setting summary_model turns them on")
         self._chat = Chat(self._settings.summary_model, self._settings.summary_timeout_seconds)
@@ -185,7 +185,7 @@ class Summarizing:
                 if one.wing in (wings or [one.wing])
             }
 
-        reasons = self._parts.read(read)
+        reasons = self._runtime.read(read)
         due = [one for one, reason in reasons.items() if reason is None]
         skipped = {
             one.session: reason
@@ -257,7 +257,7 @@ class Summarizing:
             own = [one for one in found if one.wing == extent.wing and is_open]
             return _Material(own, checkpoint(views).purge)
 
-        return self._parts.read(read)
+        return self._runtime.read(read)
 
     def _confidential(self, views: Connection) -> set[str]:
         return set(map(wings_of(views).current, self._settings.confidential_wings))
@@ -320,7 +320,7 @@ class Summarizing:
 
         threading.Thread(target=run, daemon=True).start()
         while not wait([result], timeout=0.2).done:
-            if self._parts.stopping.is_set():
+            if self._runtime.stopping.is_set():
                 return None
         return result.result()
 

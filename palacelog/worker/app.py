@@ -25,7 +25,6 @@ from palacelog import errors
 from palacelog.errors import NotFoundError, PalaceError, UsageError
 from palacelog.mcp.endpoint import ROUTE
 from palacelog.mcp.tool import Parameter, parameters_of, parse_arguments
-from palacelog.palace.facade import Palace
 from palacelog.results import News
 from palacelog.services.indexes import Stopped
 from palacelog.services.requests import SearchRequest
@@ -175,20 +174,20 @@ _STREAM_HEARTBEAT_SECONDS = 5.0
 _PARAMETERS = parameters_of(routes.news)
 
 
-async def stream(request: Request, palace: Palace, activity: Activity) -> Response:
+async def stream(request: Request, resident: ResidentPalace, activity: Activity) -> Response:
     asked = await arguments(request, _PARAMETERS)
     asked |= parse_arguments(_PARAMETERS, {"after": request.headers.get("last-event-id")})
-    first = await run_in_threadpool(palace.news, **asked)
+    first = await run_in_threadpool(resident.palace.news, **asked)
 
     async def events(news: News) -> AsyncIterator[bytes]:
         yield b"retry: 2000\n" + _event(news)
         sent_at = time.monotonic()
-        while not palace._engine.parts.stopping.is_set():
+        while not resident.is_interrupted:
             activity.used()  # An open viewer keeps the worker.
             await asyncio.sleep(_LOOK_SECONDS)
-            if await run_in_threadpool(palace._recording.ledger.head) != news.event:
+            if await run_in_threadpool(resident.head) != news.event:
                 asked["after"] = news.event
-                news = await run_in_threadpool(palace.news, **asked)
+                news = await run_in_threadpool(resident.palace.news, **asked)
                 yield _event(news)
             elif time.monotonic() - sent_at > _STREAM_HEARTBEAT_SECONDS:
                 sent_at = time.monotonic()
@@ -217,19 +216,20 @@ _MEDIA = {
 class Api:
     def __init__(
         self,
-        palace: ResidentPalace,
+        resident: ResidentPalace,
         address: Address,
         activity: Activity,
         stop: Callable[[str], None],
     ) -> None:
-        self._palace = palace
+        self._resident = resident
+        self._palace = resident.palace
         self._address = address
         self._activity = activity
         self._stop = stop
         self._loaded_mcp: Http | None = None
         handlers: dict[str, _Handler] = {
             **{name: partial(self._call, function) for name, function in ROUTES.items()},
-            "GET /stream": lambda request: stream(request, palace, activity),
+            "GET /stream": lambda request: stream(request, resident, activity),
             f"POST {ROUTE}": self._mcp,
             "POST /private/search": self._search,
             "POST /private/wait": self._wait,
@@ -259,7 +259,7 @@ class Api:
 
     async def _search(self, request: Request) -> Response:
         asked = msgspec.json.decode(await request.body(), type=SearchRequest)
-        hits = await run_in_threadpool(self._palace._search, asked)
+        hits = await run_in_threadpool(self._resident.search, asked)
         notices = self._activity.take_notices() + hits.notices
         return as_json(
             Reply(hits=list(hits), notices=notices, elsewhere=hits.elsewhere, facts=hits.facts)
@@ -308,7 +308,7 @@ class Api:
             started = time.monotonic()
             try:
                 with self._activity.working():
-                    if reason := self._palace.why_outdated():
+                    if reason := self._resident.why_outdated():
                         self._stop(reason)
                     if reason and handler != self._quit:
                         raise Stopped(reason)

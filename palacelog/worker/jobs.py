@@ -9,77 +9,109 @@ from pathlib import Path
 
 from apscheduler.schedulers.background import BackgroundScheduler
 
+from palacelog.backup.maintenance import finish_purge
 from palacelog.capture_log import record_failure
 from palacelog.errors import PalaceError
 from palacelog.feeds.job import Feeding
+from palacelog.ingest.sync import Watching
+from palacelog.ingest.transcripts import Sweep
 from palacelog.palace.facade import Palace
-from palacelog.results import Watch, unreported
+from palacelog.palace.wiring import Components, Services
+from palacelog.replication.remotes import Remotes
+from palacelog.results import Hits, Watch, unreported
+from palacelog.services.requests import SearchRequest
+from palacelog.services.runtime import Runtime
 from palacelog.settings import load_settings
 from palacelog.summaries.job import Summarizing
 from palacelog.worker.activity import Activity, log
 
-# A palace as its worker holds it.
+_RETRY_SECONDS = 30.0  # After a job fails. It balances a prompt recovery against a flooded log.
+# A transcript that is left alone this long may be of a crashed session. The value balances how
+# soon such a session is found against reading one that is only pausing.
+_QUIET_SECONDS = 120.0
 
 
-class ResidentPalace(Palace):
-    _IS_RESIDENT = True
+class ResidentPalace:
+    """The palace that the worker holds open, and the work that only the worker does on it."""
 
     def __init__(self, path: Path, notify: Callable[[str], None]) -> None:
-        super().__init__(path, worker=False, notify=notify)
-        self.setup = self._setup
-        self._due: dict[Watch, float] = {}
+        self._components = Components(path, worker=False, notify=notify, is_resident=True)
+        self.palace = Palace(_components=self._components)
+        self.config = self._components.config
+        self._watch_due_at: dict[Watch, float] = {}
         self._summarizer: Summarizing | None = None
         self._feeder: Feeding | None = None
         self._held = ExitStack()
-        self._ledger_file = self._prepared_at = 0
+        self._ledger_inode = 0
+        self._briefings_prepared_at = 0
+
+    @property
+    def _services(self) -> Services:
+        return self._components.services
+
+    @property
+    def _runtime(self) -> Runtime:
+        return self._services.runtime
 
     def open(self) -> None:
-        self._held.enter_context(self._engine.parts.index.chroma.kept())
-        self._ledger_file = self.setup.layout.ledger.stat().st_ino
+        """Keep Chroma open between requests, and note which file the ledger is."""
+        self._held.enter_context(self._runtime.index.chroma.kept())
+        self._ledger_inode = self.config.layout.ledger.stat().st_ino
 
     def close(self) -> None:
         self._held.close()
-        super().close()
+        self._components.close()
 
     def warm_up(self) -> None:
-        self._engine.parts.embedder()
+        self._runtime.embedder()
+
+    def search(self, request: SearchRequest) -> Hits:
+        """Answer a search that a client has already checked."""
+        self._components.notes.record_embedder()
+        return self._services.search.search(request, is_resident=True)
+
+    def head(self) -> int:
+        """The number of the ledger's latest event."""
+        return self._runtime.ledger.head()
 
     def catch_up(self) -> bool:
         """Return whether there was anything to do."""
-        if is_behind := self._engine.upkeep.is_behind():
-            self._engine.upkeep.keep_up()
+        if is_behind := self._services.indexes.is_behind():
+            self._services.indexes.keep_up()
         return is_behind
 
     def sweep(self, quiet_seconds: float | None) -> bool:
         """Deal with what hooks left, and keep start-up contexts ready. Says if there was any."""
-        done = self._sweep.process(quiet_seconds=quiet_seconds)
-        head = self._recording.ledger.head()
-        if head != self._prepared_at and not self._engine.parts.freshen():
-            self._engine.following.prepare()
-            self._prepared_at = head
+        done = Sweep(self._runtime.ledger, self.config.settings).process(
+            quiet_seconds=quiet_seconds
+        )
+        head = self.head()
+        if head != self._briefings_prepared_at and not self._runtime.catch_up_views():
+            self._services.sessions.prepare()
+            self._briefings_prepared_at = head
         return bool(done)
 
     def mine_watched(self) -> bool:
         """Mine the folders that are due. Says whether any is watched, which keeps the worker."""
-        watches = self.watches()
+        watches = self.palace.watches()
         for one in watches:
-            if time.monotonic() >= self._due.get(one, 0):
-                self._due[one] = time.monotonic() + one.minutes * 60
+            if time.monotonic() >= self._watch_due_at.get(one, 0):
+                self._watch_due_at[one] = time.monotonic() + one.minutes * 60
                 try:
-                    self._watching.mine(one)
+                    Watching(self._components.notes).mine(one)
                 except PalaceError as error:
-                    record_failure(self.setup.layout, "watch", "mine", error)
+                    record_failure(self.config.layout, "watch", "mine", error)
         return bool(watches)
 
     def summarize_next(self) -> bool:
         """Summarise one session that is due. Says whether it did."""
-        if not self.setup.settings.summary_model:
+        if not self.config.settings.summary_model:
             return False
-        self._summarizer = self._summarizer or Summarizing(self._engine.parts)
+        self._summarizer = self._summarizer or Summarizing(self._runtime)
         return bool(self._summarizer.do_job().written)
 
     def post_due(self) -> bool:
-        self._feeder = self._feeder or Feeding(self._engine.parts)
+        self._feeder = self._feeder or Feeding(self._runtime)
         return bool(self._feeder.do_job())
 
     @property
@@ -88,36 +120,53 @@ class ResidentPalace(Palace):
         return any(job and job.is_waiting for job in (self._summarizer, self._feeder))
 
     def finish_purge(self) -> bool:
-        """One that was killed, or that came from another copy of the palace."""
-        return bool(self._keeping.finish_purge(unreported))
+        """Complete a purge that was interrupted, or that came from another copy of the palace."""
+        return bool(finish_purge(self._runtime, self._services.purges, unreported))
+
+    def replicate_due(self) -> bool:
+        """Return whether any event was exchanged. A remote that fails holds up no other."""
+        exchanged, failures = 0, []
+        for location in Remotes(self.config).due():
+            try:
+                done = self.palace.replicate(location, apply=True)
+            except PalaceError as error:
+                failures.append(error)
+                continue
+            exchanged += done.received + done.sent
+            for notice in done.notices:
+                self.config.notify(notice)
+        if failures:
+            raise failures[0]
+        return exchanged > 0
 
     def give_way(self) -> None:
         """Hand Chroma to another process that asks for it."""
-        self._engine.parts.index.chroma.give_way()
+        self._runtime.index.chroma.give_way()
 
     def interrupt(self) -> None:
-        self._engine.parts.stopping.set()
+        self._runtime.stopping.set()
+
+    @property
+    def is_interrupted(self) -> bool:
+        return self._runtime.stopping.is_set()
 
     def why_outdated(self) -> str | None:
+        """Why this worker must stop, or None while it still fits its palace."""
         try:
-            if self.setup.layout.ledger.stat().st_ino != self._ledger_file:
+            if self.config.layout.ledger.stat().st_ino != self._ledger_inode:
                 return "the ledger was replaced"
-            return "the settings changed" if load_settings() != self.setup.settings else None
+            return "the settings changed" if load_settings() != self.config.settings else None
         except OSError:
             return "the palace is gone"
         except PalaceError:
             return "the settings cannot be read"
 
 
-_RETRY_SECONDS = 30.0
-_QUIET_SECONDS = 120.0  # A transcript that is left alone this long may be of a crashed session.
-
-
 class Jobs:
     def __init__(
-        self, palace: ResidentPalace, activity: Activity, stop: Callable[[str], None]
+        self, resident: ResidentPalace, activity: Activity, stop: Callable[[str], None]
     ) -> None:
-        self._palace = palace
+        self._resident = resident
         self._activity = activity
         self._stop = stop
         self._is_watching = False
@@ -129,25 +178,25 @@ class Jobs:
     def start(self) -> None:
         now = datetime.now(UTC)
         self._scheduler.add_job(self._warm_up)
-        palace = self._palace
+        resident = self._resident
         work: list[tuple[str, Callable[[], object], float]] = [
-            ("catch up", palace.catch_up, 1.0),
-            ("take checkpoints", lambda: palace.sweep(None), 0.5),
-            ("sweep", lambda: palace.sweep(_QUIET_SECONDS), _QUIET_SECONDS),
+            ("catch up", resident.catch_up, 1.0),
+            ("take checkpoints", lambda: resident.sweep(None), 0.5),
+            ("sweep", lambda: resident.sweep(_QUIET_SECONDS), _QUIET_SECONDS),
             ("mine watched folders", self._watch, 1.0),
-            ("post to feeds", palace.post_due, 1.0),
-            ("summarise a session", palace.summarize_next, 5.0),
-            ("replicate", palace._replicate_due, 2.0),
-            ("finish a purge", palace.finish_purge, 60.0),
+            ("post to feeds", resident.post_due, 1.0),
+            ("summarise a session", resident.summarize_next, 5.0),
+            ("replicate", resident.replicate_due, 2.0),
+            ("finish a purge", resident.finish_purge, 60.0),
             # This runs at the start too, which makes up for the times when no worker ran.
-            ("back up", palace.backup_if_due, 3600.0),
+            ("back up", resident.palace.backup_if_due, 3600.0),
         ]
         jobs = [(partial(self._attempt, what, job), seconds) for what, job, seconds in work]
-        for job, seconds in (*jobs, (self._stop_when_idle, 0.7), (palace.give_way, 0.25)):
+        for job, seconds in (*jobs, (self._stop_when_idle, 0.7), (resident.give_way, 0.25)):
             self._scheduler.add_job(job, "interval", seconds=seconds, next_run_time=now)
         # Whatever started the worker is waiting for it, so upkeep comes a little later.
-        later = now + timedelta(seconds=palace.setup.settings.worker_idle_seconds / 2)
-        upkeep = partial(self._attempt, "do upkeep", palace.maintain_if_due)
+        later = now + timedelta(seconds=resident.config.settings.worker_idle_seconds / 2)
+        upkeep = partial(self._attempt, "do upkeep", resident.palace.maintain_if_due)
         self._scheduler.add_job(upkeep, "interval", hours=1, next_run_time=later)
         self._scheduler.start()
 
@@ -156,17 +205,17 @@ class Jobs:
 
     def _warm_up(self) -> None:
         try:
-            self._palace.warm_up()
+            self._resident.warm_up()
         except PalaceError as error:
             log.warning("The model is not loaded: %s", error)
 
     def _watch(self) -> None:
-        self._is_watching = self._palace.mine_watched()
+        self._is_watching = self._resident.mine_watched()
 
     def _attempt(self, what: str, work: Callable[[], object]) -> None:
         """`work` returns whether there was anything to do."""
         started = time.monotonic()
-        if started < self._retry_at.get(what, 0) or self._palace.why_outdated():
+        if started < self._retry_at.get(what, 0) or self._resident.why_outdated():
             return
         self._retry_at[what] = started + _RETRY_SECONDS
         with self._activity.working():
@@ -180,10 +229,10 @@ class Jobs:
                 del self._retry_at[what]
 
     def _stop_when_idle(self) -> None:
-        if reason := self._palace.why_outdated():
+        if reason := self._resident.why_outdated():
             self._stop(reason)
         elif (
-            not (self._is_watching or self._palace.has_work_ahead)
-            and self._activity.idle_seconds() > self._palace.setup.settings.worker_idle_seconds
+            not (self._is_watching or self._resident.has_work_ahead)
+            and self._activity.idle_seconds() > self._resident.config.settings.worker_idle_seconds
         ):
             self._stop("it was idle")

@@ -5,7 +5,7 @@ import re
 import secrets
 import signal
 import socket
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 from types import FrameType
 
@@ -26,27 +26,27 @@ _GRACE_SECONDS = 10
 def serve(root: Path) -> None:
     activity = Activity()
     with ExitStack() as stack:
-        palace = stack.enter_context(ResidentPalace(root, to_caller(activity.notify)))
-        layout = palace.setup.layout
-        start_log(layout.worker_log, palace.setup.settings.log_level)
-        palace.open()
+        resident = stack.enter_context(closing(ResidentPalace(root, to_caller(activity.notify))))
+        layout = resident.config.layout
+        start_log(layout.worker_log, resident.config.settings.log_level)
+        resident.open()
         # A killed worker's address could pass for this one's, which has the same token.
         layout.worker_address.unlink(missing_ok=True)
-        listener = stack.enter_context(_listener(palace.setup.settings.worker_port, layout))
+        listener = stack.enter_context(_listener(resident.config.settings.worker_port, layout))
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         address = Address(
             pid=os.getpid(),
             port=listener.getsockname()[1],
             token=_token(token_file(layout.root)),
             version=VERSION,
-            settings=settings_digest(palace.setup),
+            settings=settings_digest(resident.config),
         )
 
         def stop(reason: str) -> None:
             if not server.should_exit:
                 log.info("Stopping, because %s", reason)
                 server.should_exit = True
-                palace.interrupt()
+                resident.interrupt()
 
         class Server(uvicorn.Server):
             def handle_exit(self, sig: int, frame: FrameType | None) -> None:
@@ -54,7 +54,7 @@ def serve(root: Path) -> None:
 
         server = Server(
             uvicorn.Config(
-                Api(palace, address, activity, stop).app,
+                Api(resident, address, activity, stop).app,
                 log_config=None,
                 access_log=False,
                 lifespan="off",
@@ -62,7 +62,7 @@ def serve(root: Path) -> None:
                 timeout_graceful_shutdown=_GRACE_SECONDS,
             )
         )
-        jobs = Jobs(palace, activity, stop)
+        jobs = Jobs(resident, activity, stop)
         jobs.start()
         stack.callback(activity.wait_until_idle, _GRACE_SECONDS)
         stack.callback(jobs.finish)

@@ -17,7 +17,7 @@ from tests.support import eventually, write
 KILLED = """
 import os, sys
 from palacelog import Palace
-from palacelog.palace._backups import taking as backups
+from palacelog.backup import create as backups
 setattr(backups, sys.argv[2], lambda *_: os._exit(9))
 Palace().backup(sys.argv[1])
 """

@@ -87,13 +87,13 @@ def test_an_unknown_type_is_kept_for_the_release_that_knows_it(palace, other, fi
         class Picked(Payload, frozen=True, kw_only=True):
             TYPE = "fruit.picked"
 
-        add(palace._recording.ledger, Statement(payload=Picked(id="1")))
+        add(palace._notes.ledger, Statement(payload=Picked(id="1")))
     palace.export(file)
     assert other.import_events(file).unknown_types == {"fruit.picked": 1}
     assert other.verify().ok
     with patch.dict(TYPES, {Picked.TYPE: Picked}):
         assert other.verify().ok
-        assert add(other._recording.ledger, Statement(payload=Picked(id="1"))) == []
+        assert add(other._notes.ledger, Statement(payload=Picked(id="1"))) == []
 
 
 def last_changed(**changes):
@@ -161,7 +161,7 @@ def test_an_interrupted_import_leaves_a_sound_ledger_and_goes_on(filled, other, 
         raise KeyboardInterrupt
 
     readings = iter([events, until_after_the_purged()])
-    with other._recording.ledger.connection() as connection, pytest.raises(KeyboardInterrupt):
+    with other._notes.ledger.connection() as connection, pytest.raises(KeyboardInterrupt):
         receive.receive(connection, lambda: next(readings))
     assert verify_ledger(other.path / "ledger.db") == []
     assert other.import_events(file).known == purged - 1

@@ -12,6 +12,10 @@ from tests.ledger.samples import sql
 from tests.support import eventually, many_messages, write
 
 
+def renew(palace):
+    return renew_after_purge(palace._config, palace._notes.ledger)
+
+
 def age(backup, created="2020-01-01T00:00:00Z"):
     repack(backup, created=created)
     return backup
@@ -66,7 +70,7 @@ def test_a_damaged_ledger_never_pushes_out_a_good_backup(configure):
         good = age(palace.backup_if_due())
         palace.save("pear")
         alter(palace.path / "ledger.db", "UPDATE events SET action = 'other' WHERE number = 1")
-        for attempt in (palace.backup_if_due, lambda: renew_after_purge(palace)):
+        for attempt in (palace.backup_if_due, lambda: renew(palace)):
             with pytest.raises(LedgerError, match="recover"):
                 attempt()
         assert list(good.parent.iterdir()) == [good]
@@ -74,11 +78,11 @@ def test_a_damaged_ledger_never_pushes_out_a_good_backup(configure):
 
 def test_renewing_deletes_what_palacelog_made_and_names_the_rest(palace):
     palace.save("apple")
-    assert renew_after_purge(palace) == ([], [])
+    assert renew(palace) == ([], [])
     old = palace.backup_if_due()
     ours = ["backups/ledger-format-0001-20260302-090000.db", "backups/.palacelog-00.partial"]
     write(palace.path, dict.fromkeys([*ours, ".scratch-00/ledger.db", "backups/mine.zip"], ""))
-    deleted, left = renew_after_purge(palace)
+    deleted, left = renew(palace)
     assert set(deleted) == {old, *(palace.path / name for name in [*ours, ".scratch-00"])}
     assert not any(path.exists() for path in deleted)
     assert [path.name for path in left] == ["mine.zip"]

@@ -1,6 +1,7 @@
 import json
 import shutil
 import time
+from contextlib import closing
 from datetime import UTC, datetime
 from types import SimpleNamespace
 
@@ -251,7 +252,7 @@ def test_the_workers_job_posts_without_waiting(palace, session, post, server, pa
     fix(session)
     fix(session, "the cache key")
     server.replies = [(429, {"Retry-After": "600"}, {})]
-    with ResidentPalace(palace.path, print) as resident:
+    with closing(ResidentPalace(palace.path, print)) as resident:
         assert not resident.post_due() and not resident.post_due() and resident.has_work_ahead
         for _ in range(2):
             pauses.append(601)

@@ -9,7 +9,7 @@ from contextlib import closing
 from palacelog.hooks.run import run
 from palacelog.layout import Layout
 from palacelog.services.worker_client import Address
-from palacelog.services.worker_process import Process
+from palacelog.services.worker_process import WorkerProcess
 from tests.support import texts
 
 
@@ -29,7 +29,7 @@ def test_a_dead_worker_costs_no_event_and_is_started_again(palace, session, monk
     with subprocess.Popen([sys.executable, "-S", "-c", ""]) as dead:
         Address(pid=dead.pid, port=0, token="", version="", settings="").write(Layout(palace.path))
     started = []
-    monkeypatch.setattr(Process, "launch", lambda *_: started.append(True))
+    monkeypatch.setattr(WorkerProcess, "launch", lambda *_: started.append(True))
     monkeypatch.delenv("PALACELOG_WORKER")
 
     session.turn("Why?", "Because.")

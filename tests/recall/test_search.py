@@ -242,7 +242,7 @@ def test_a_name_that_most_drawers_hold_is_left_out_of_the_querys_vector(palace, 
 
     def embedded(text):
         query = parse(text, datetime.now(UTC))
-        return palace._engine.parts.read(lambda views: with_frequencies(views, query)).gist
+        return palace._services.runtime.read(lambda views: with_frequencies(views, query)).gist
 
     assert embedded("What is Kai's sport?") == "What is sport?"
     assert embedded("Who is Kai?") == "Who is Kai?"
@@ -282,4 +282,4 @@ def test_skipping_hopeless_matches_changes_no_best_hit(palace, tmp_path, monkeyp
         assert best(80, promising=query.promising) == best(80)
         assert len(best(900, promising=query.promising)) < len(best(900)) / 3
 
-    palace._engine.parts.read(check)
+    palace._services.runtime.read(check)

@@ -167,7 +167,7 @@ def test_an_event_of_a_newer_version_is_kept_and_passed_on(
 
     try:
         statement = Statement(payload=Dreamt(id="1"))
-        laptop._recording.ledger.append(Operation.begin("dream"), [statement])
+        laptop._notes.ledger.append(Operation.begin("dream"), [statement])
     finally:
         del TYPES[Dreamt.TYPE]
     laptop.replicate(remote, apply=True)
@@ -193,6 +193,6 @@ def test_known_at_and_undo_go_by_what_happened_here(laptop, desktop, remote):
 
 def test_many_events_travel_in_several_batches(laptop, desktop, remote):
     notes = (NoteSaved(id=f"{n:020x}", text=prose(n, 2), wing="w") for n in range(2100))
-    laptop._recording.ledger.append(Operation.begin("save"), [Statement(payload=n) for n in notes])
+    laptop._notes.ledger.append(Operation.begin("save"), [Statement(payload=n) for n in notes])
     meet(remote, laptop, desktop)
     assert desktop.status().drawers == 2100

@@ -166,8 +166,8 @@ def test_automatic_backups_are_replaced_and_a_killed_purge_is_finished(palace):
     old = palace.backup_if_due()
     script = (
         "import os, palacelog\n"
-        "from palacelog.backup.keeping import Keeping\n"
-        "Keeping.finish_purge = lambda *_: os._exit(9)\n"
+        "from palacelog.backup import maintenance\n"
+        "maintenance.finish_purge = lambda *_: os._exit(9)\n"
         "palacelog.Palace().purge(match='Xylocarp4471')"
     )
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 9

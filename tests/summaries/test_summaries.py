@@ -1,6 +1,7 @@
 import json
 import shutil
 import time
+from contextlib import closing
 from datetime import UTC, datetime
 from email.utils import formatdate
 
@@ -112,7 +113,7 @@ def facts(palace):
 
 
 def job(palace):
-    with ResidentPalace(palace.path, print) as resident:
+    with closing(ResidentPalace(palace.path, print)) as resident:
         return resident.summarize_next(), resident.has_work_ahead
 
 
@@ -275,7 +276,7 @@ def test_a_purge_while_the_model_writes_discards_its_summary(talked, server):
 def test_a_models_words_pass_the_privacy_filter(palace):
     proposed = [("db", "password", "hunter2hunter2!"), ("a", "is", "<private>b</private>")]
     draft = samples.summary("Keys<private> of Kai</private>", proposed=proposed)
-    (event,) = samples.add(palace._recording.ledger, draft)
+    (event,) = samples.add(palace._notes.ledger, draft)
     assert event.payload.title == "Keys"
     assert event.payload.triples == (("db", "password", "[REDACTED:password]", "drawer"),)
 

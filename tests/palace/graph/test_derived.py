@@ -12,7 +12,7 @@ from tests.support import lines, repository, write
 @pytest.fixture
 def state(palace):
     def state(payload):
-        palace._recording.ledger.append(Operation.begin("test"), [Statement(payload=payload)])
+        palace._notes.ledger.append(Operation.begin("test"), [Statement(payload=payload)])
 
     return state
 

@@ -116,12 +116,12 @@ def test_the_graph_agrees_with_the_model(palace, monkeypatch, seed):
 def test_the_order_of_arrival_does_not_matter(palace, seed):
     chance = random.Random(seed)
     play(palace, chance, 40)
-    units = palace._recording.ledger.units(0, about=1000)
+    units = palace._notes.ledger.units(0, about=1000)
 
     def content(arrivals):
         engine = create_engine("sqlite://")
         with engine.begin() as connection:
-            runner.create(connection, palace._recording.ledger)
+            runner.create(connection, palace._notes.ledger)
             for number, unit in enumerate(arrivals):
                 renumbered = [event._replace(number=number + 1) for event in unit]
                 Graph().apply(Batch(connection, number, [renumbered], dict))

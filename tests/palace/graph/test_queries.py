@@ -16,21 +16,21 @@ def now():
 
 
 def named(palace, text, known_at=None, limit=10):
-    found = palace._engine.parts.read(
+    found = palace._services.runtime.read(
         lambda views: facts_about(views, text, now(), known_at=known_at, limit=limit)
     )
     return [str(fact) for fact in found]
 
 
 def first(palace, *wings, limit=10):
-    found = palace._engine.parts.read(
+    found = palace._services.runtime.read(
         lambda views: key_triples(views, now(), wing_keys=wings, known_at=None, limit=limit)
     )
     return [fact.object for fact in found]
 
 
 def append(palace, drafts):
-    palace._recording.ledger.append(Operation.begin("test"), list(drafts))
+    palace._notes.ledger.append(Operation.begin("test"), list(drafts))
 
 
 @pytest.mark.parametrize(
@@ -98,6 +98,6 @@ def test_ended_facts_and_other_wings_add_no_work(palace, kg):
 
     kg.add_triple("app", "uses", "kept")
     append(palace, grow(range(20)))
-    few = palace._engine.parts.read(steps)
+    few = palace._services.runtime.read(steps)
     append(palace, grow(range(20, 400)))
-    assert palace._engine.parts.read(steps) < few * 1.2
+    assert palace._services.runtime.read(steps) < few * 1.2

@@ -146,6 +146,8 @@ def test_what_claude_mems_model_wrote_keeps_its_parts_and_is_marked(palace, data
     assert fix.work.files_changed == ["src/alerts.py", "tests/test_alerts.py"]
     assert titled["Crate labels carry the row number"].work.files_changed == ["src/labels.py"]
     assert "Next steps: Raise the timeout to 10 s" in titled["Stop duplicate tide alerts"].text
-    assert {
-        (one.kind, one.by_model) for one in palace._recording.ledger.all_live(MemoryImported)
-    } == {("exchange", False), ("observation", True), ("summary", True)}
+    assert {(one.kind, one.by_model) for one in palace._notes.ledger.all_live(MemoryImported)} == {
+        ("exchange", False),
+        ("observation", True),
+        ("summary", True),
+    }

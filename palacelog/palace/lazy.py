@@ -1,0 +1,69 @@
+"""The modules that a palace imports on first use: `lazy.mine` is `palacelog.ingest.mine`.
+
+Most of them load SQLAlchemy, numpy or the chat readers, which take far longer to import than a
+save, or a search through the worker, takes to run.
+"""
+
+from importlib import import_module
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+MODULES = {
+    "backups": "palacelog.backup.create",
+    "export": "palacelog.backup.export",
+    "maintenance": "palacelog.backup.maintenance",
+    "restore": "palacelog.backup.restore",
+    "feeds": "palacelog.feeds.job",
+    "imports": "palacelog.ingest.imports",
+    "mine": "palacelog.ingest.mine",
+    "proposals": "palacelog.ingest.proposals",
+    "split": "palacelog.ingest.split",
+    "sync": "palacelog.ingest.sync",
+    "transcripts": "palacelog.ingest.transcripts",
+    "database": "palacelog.ledger.database",
+    "remotes": "palacelog.replication.remotes",
+    "access": "palacelog.services.access",
+    "browse": "palacelog.services.browse",
+    "edits": "palacelog.services.edits",
+    "graph": "palacelog.services.graph",
+    "history": "palacelog.services.history",
+    "indexes": "palacelog.services.indexes",
+    "notes": "palacelog.services.notes",
+    "projects": "palacelog.services.projects",
+    "purge": "palacelog.services.purge",
+    "runtime": "palacelog.services.runtime",
+    "search": "palacelog.services.search",
+    "sessions": "palacelog.services.sessions",
+    "summaries": "palacelog.summaries.job",
+    "wing_config": "palacelog.wing_config",
+}
+
+if TYPE_CHECKING:  # The same modules, for mypy, editors and import-linter.
+    from palacelog import wing_config
+    from palacelog.backup import create as backups
+    from palacelog.backup import export, maintenance, restore
+    from palacelog.feeds import job as feeds
+    from palacelog.ingest import imports, mine, proposals, split, sync, transcripts
+    from palacelog.ledger import database
+    from palacelog.replication import remotes
+    from palacelog.services import (
+        access,
+        browse,
+        edits,
+        graph,
+        history,
+        indexes,
+        notes,
+        projects,
+        purge,
+        runtime,
+        search,
+        sessions,
+    )
+    from palacelog.summaries import job as summaries
+else:
+
+    def __getattr__(name: str) -> ModuleType:
+        if name not in MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return import_module(MODULES[name])

@@ -1,0 +1,113 @@
+"""The one place where a palace's parts are built and connected, each when it is first needed."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+from palacelog.errors import NotFoundError
+from palacelog.palace import lazy
+from palacelog.services.config import Config
+from palacelog.services.worker_client import Worker
+
+
+class Services:
+    """The use cases that read the projections. Building them loads SQLAlchemy and numpy."""
+
+    def __init__(self, runtime: lazy.runtime.Runtime, own_wing: Callable[[], str]) -> None:
+        self.runtime = runtime
+        self.reads = lazy.access.ReadService(runtime, own_wing)
+        self.browse = lazy.browse.BrowseService(runtime, self.reads)
+        self.edits = lazy.edits.EditService(runtime, self.reads)
+        self.graph = lazy.graph.GraphService(runtime, self.reads)
+        self.history = lazy.history.HistoryService(runtime, self.reads)
+        self.indexes = lazy.indexes.IndexService(runtime)
+        self.purges = lazy.purge.PurgeService(runtime, self.reads)
+        self.search = lazy.search.SearchService(runtime, self.reads)
+        self.sessions = lazy.sessions.SessionService(runtime, self.reads)
+
+
+class Components:
+    """What a `Palace`, its `KnowledgeGraph` and the worker's jobs share.
+
+    The arguments are those of `Palace`. `is_resident` is true inside the worker, which is in no
+    project's folder and leaves long work to its jobs.
+    """
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str] | None,
+        *,
+        worker: bool | None = None,
+        notify: Callable[[str], None] | None = None,
+        inside: str | os.PathLike[str] | None = None,
+        is_resident: bool = False,
+    ) -> None:
+        self.config = Config.load(path, notify or _log)
+        self.worker = Worker(self.config, worker)
+        self.is_resident = is_resident
+        self._inside = inside
+        self._own_wing: str | None = None
+        self._lock = threading.RLock()
+        self._notes: lazy.notes.NoteService | None = None
+        self._services: Services | None = None
+
+    @property
+    def notes(self) -> lazy.notes.NoteService:
+        """The use cases that need only the ledger."""
+        with self._lock:
+            if self._notes is None:
+                self._notes = lazy.notes.NoteService(self.config)
+            return self._notes
+
+    @property
+    def services(self) -> Services:
+        """Creates the palace if there is none."""
+        with self._lock:
+            if self._services is None:
+                runtime = lazy.runtime.Runtime(self.config, self.notes.ledger)
+                self._services = Services(runtime, self.own_wing)
+            return self._services
+
+    def close(self) -> None:
+        """Release the models and the ledger. They are opened again if they are needed again."""
+        with self._lock:
+            if self._services:
+                self._services.runtime.close()
+            if self._notes:
+                self._notes.close()
+            self._services = self._notes = None
+
+    def own_wing(self) -> str:
+        """The wing of the project that the caller is inside."""
+        if self._own_wing is None:
+            folder = None if self.is_resident else str(Path(self._inside or "").absolute())
+            ledger = self.notes.ledger if self.config.layout.has_ledger() else None
+            projects = lazy.projects.Projects(ledger, reads_files=False)
+            self._own_wing = projects.of_session(folder).wing
+        return self._own_wing
+
+    def exists(self) -> bool:
+        """Whether anything was ever stored or spooled. Raises if the ledger has been lost."""
+        layout = self.config.layout
+        if layout.has_ledger():
+            return True
+        lazy.database.refuse_if_lost(layout)
+        return any(layout.spool.glob("*.json"))
+
+    def require_palace(self) -> None:
+        if not self.exists():
+            raise NotFoundError(self.no_palace_message)
+
+    @property
+    def no_palace_message(self) -> str:
+        root = self.config.layout.root
+        return f"There is no palace in {root} yet; `palacelog mine` or `save` starts one."
+
+
+def _log(notice: str) -> None:
+    import logging  # Slow to import, and most calls have no notice to give.
+
+    logging.getLogger("palacelog").warning("%s", notice)
