@@ -1,7 +1,7 @@
 """Connections to the SQLite files under derived/."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
@@ -15,24 +15,26 @@ from palacelog.layout import private_file
 from palacelog.ledger.database import explained
 from palacelog.ledger.store import scrub
 
+# How long to wait for another process's write. Generous, since a write may be a whole batch.
 _BUSY_SECONDS = 60.0
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CANTOPEN)
 
 
 class Damaged(PalaceError):
-    """A derived file is missing or broken. The cure is to derive it again."""
+    """A derived file is missing or broken, and has to be built again."""
 
 
 class Busy(PalaceError):
     """Another process is writing."""
 
 
-_kept: ContextVar[dict["DerivedFile", Connection] | None] = ContextVar("kept", default=None)
-_opening: ContextVar["DerivedFile"] = ContextVar("opening")
-# One for every file, since an engine keeps the statements that it has compiled.
+_shared: ContextVar[dict["DerivedFile", Connection] | None] = ContextVar("shared", default=None)
+_connector: ContextVar[Callable[[], sqlite3.Connection]] = ContextVar("connector")
+# All files share one engine, since an engine caches the statements that it has compiled.
+# `_connector` tells it which file to open next.
 _engine = create_engine(
     "sqlite://",
-    creator=lambda: _opening.get()._connect(),
+    creator=lambda: _connector.get()(),
     poolclass=NullPool,
     query_cache_size=1000,
 )
@@ -42,17 +44,20 @@ _engine = create_engine(
 def shared_connections() -> Iterator[None]:
     """Let the reads of one request share connections: opening one costs more than most queries."""
     idle: dict[DerivedFile, Connection] = {}
-    token = _kept.set(idle)
+    token = _shared.set(idle)
     try:
         yield
     finally:
-        _kept.reset(token)
+        _shared.reset(token)
         for connection in idle.values():
             connection.close()
 
 
 class DerivedFile:
-    """No connection outlives its request, so the file can be deleted at any other time."""
+    """A SQLite file under derived/.
+
+    No connection outlives its request, so the file can be deleted at any other time.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -60,11 +65,11 @@ class DerivedFile:
     def create(self) -> None:
         self.delete()
         private_file(self.path)
-        with self._explained(), self._open() as connection:
+        with self._translate_errors(), self._open() as connection:
             connection.exec_driver_sql("PRAGMA journal_mode = WAL")
 
     def delete(self) -> None:
-        if connection := (_kept.get() or {}).pop(self, None):
+        if connection := (_shared.get() or {}).pop(self, None):
             connection.close()
         for suffix in ("", "-wal", "-shm", "-journal"):
             # Windows refuses while a reader has it open. The next rebuild tries again.
@@ -82,8 +87,8 @@ class DerivedFile:
     @contextmanager
     def reading(self) -> Iterator[Connection]:
         """One consistent snapshot, which holds up no writer."""
-        idle = _kept.get()
-        with self._explained(), ExitStack() as closer:
+        idle = _shared.get()
+        with self._translate_errors(), ExitStack() as closer:
             connection = (idle or {}).pop(self, None) or self._open()
             closer.callback(connection.close)
             connection.exec_driver_sql("BEGIN")
@@ -94,15 +99,15 @@ class DerivedFile:
                 closer.pop_all()
 
     @contextmanager
-    def writing(self, patience: float = _BUSY_SECONDS) -> Iterator[Connection]:
-        with self._explained(), self._open() as connection, connection.begin():
-            connection.exec_driver_sql(f"PRAGMA busy_timeout = {int(patience * 1000)}")
+    def writing(self, busy_timeout: float = _BUSY_SECONDS) -> Iterator[Connection]:
+        with self._translate_errors(), self._open() as connection, connection.begin():
+            connection.exec_driver_sql(f"PRAGMA busy_timeout = {int(busy_timeout * 1000)}")
             connection.exec_driver_sql("PRAGMA synchronous = NORMAL")
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
     def _open(self) -> Connection:
-        _opening.set(self)
+        _connector.set(self._connect)
         return _engine.connect()
 
     def _connect(self) -> sqlite3.Connection:
@@ -112,7 +117,7 @@ class DerivedFile:
         return sqlite3.connect(address, uri=True, timeout=_BUSY_SECONDS, isolation_level=None)
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _translate_errors(self) -> Iterator[None]:
         # "from None": SQLAlchemy's message quotes the parameters, and those are memories.
         try:
             yield

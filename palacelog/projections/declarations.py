@@ -1,4 +1,9 @@
-"""Two small projections: values that are read as they were stated, and names' spellings."""
+"""Two small projections.
+
+`Declarations` holds the values that are read back as they were stated: the identity, archived
+wings, made tunnels and renamings. `Spellings` holds how each name is shown: as it was first spelt,
+or as it was renamed.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
@@ -22,11 +27,14 @@ from palacelog.projections.scope import Scope
 from palacelog.projections.tables import Batch, Projector, declarations, spellings
 from palacelog.text.names import name_key
 
-# The declarations projection: the few small values that are read as they were stated.
-
 _P = TypeVar("_P", bound=Payload)
-_FOLLOWED = tuple(kind.key_of("") for kind in (ArchiveSet, IdentitySet, TunnelMade, WingRenamed))
+_KEY_PREFIXES = tuple(
+    kind.key_of("") for kind in (ArchiveSet, IdentitySet, TunnelMade, WingRenamed)
+)
 _row = declarations.c
+
+RENAMED = "renamed wing"
+"""The kind of the rows that the declarations projector keeps here."""
 
 
 class Declarations(Projector):
@@ -35,12 +43,14 @@ class Declarations(Projector):
 
     def apply(self, batch: Batch) -> None:
         for number, header, payload in batch.events():
-            if payload is None or not payload.key.startswith(_FOLLOWED):
+            if payload is None or not payload.key.startswith(_KEY_PREFIXES):
                 continue
-            held = (_row.key == payload.key, _row.retired.is_(None))
-            if (batch.connection.scalar(select(_row.stamp).where(*held)) or "") < header.stamp:
+            current = (_row.key == payload.key, _row.retired.is_(None))
+            if (batch.connection.scalar(select(_row.stamp).where(*current)) or "") < header.stamp:
                 body = None if isinstance(payload, Retracted) else msgspec.json.encode(payload)
-                batch.connection.execute(declarations.update().where(*held).values(retired=number))
+                batch.connection.execute(
+                    declarations.update().where(*current).values(retired=number)
+                )
                 batch.connection.execute(
                     declarations.insert().values(
                         key=payload.key,
@@ -51,15 +61,15 @@ class Declarations(Projector):
                 )
 
             if payload.key.startswith(WingRenamed.key_of("")):
-                _respell(batch.connection)
+                _update_wing_names(batch.connection)
 
     def content(self, connection: Connection) -> Iterable[Sequence[Any]]:
         live = select(_row.key, _row.body).where(_row.retired.is_(None), _row.body.is_not(None))
         return connection.execute(live.order_by(_row.key))
 
 
-def _respell(connection: Connection) -> None:
-    """A wing is shown as the latest renaming that still holds spelt it."""
+def _update_wing_names(connection: Connection) -> None:
+    """Record the spellings of the live renamings. For each wing the latest one wins."""
     of_wings = _row.key.between(WingRenamed.key_of(""), WingRenamed.key_of("~"))
     live = select(_row.body).where(of_wings, _row.retired.is_(None), _row.body.is_not(None))
     bodies = connection.scalars(live.order_by(_row.stamp)).all()
@@ -70,16 +80,11 @@ def _respell(connection: Connection) -> None:
 
 
 def declared(connection: Connection, kind: type[_P], known_at: int | None = None) -> list[_P]:
+    """The payloads of one kind that are live now, or were after event `known_at`."""
     of_kind = _row.key.between(kind.key_of(""), kind.key_of("~"))
     live = Scope(known_at=known_at).live(declarations)
     query = select(_row.body).where(of_kind, _row.body.is_not(None), *live).order_by(_row.key)
     return [msgspec.json.decode(body, type=kind) for body in connection.scalars(query)]
-
-
-# The spellings projection: each name is shown as it was first spelt, or renamed.
-
-RENAMED = "renamed wing"
-"""The kind of the rows that the declarations projector keeps here."""
 
 
 class Spelling(NamedTuple):
@@ -96,9 +101,9 @@ class Spellings(Projector):
     def apply(self, batch: Batch) -> None:
         first: dict[tuple[str, str], str] = {}
         for _, header, payload in batch.events():
-            for mention in _mentions(payload):
+            for mention in _names_in(payload):
                 first[mention] = min(first.get(mention, header.stamp), header.stamp)
-        spell(
+        record_spellings(
             batch.connection,
             [Spelling(kind, name_key(name), name, stamp) for (kind, name), stamp in first.items()],
         )
@@ -108,11 +113,11 @@ class Spellings(Projector):
         return connection.execute(names.order_by(spellings.c.kind, spellings.c.key))
 
 
-def spell(connection: Connection, seen: Iterable[Spelling]) -> None:
+def record_spellings(connection: Connection, seen: Iterable[Spelling]) -> None:
     """Keep the earliest spelling of each key. The graph adds its entities and predicates."""
     first: dict[tuple[str, str], Spelling] = {}
-    for one in sorted(seen, key=lambda one: one.stamp):
-        first.setdefault((one.kind, one.key), one)
+    for spelling in sorted(seen, key=lambda spelling: spelling.stamp):
+        first.setdefault((spelling.kind, spelling.key), spelling)
     if first:
         new = insert(spellings)
         earlier = new.on_conflict_do_update(
@@ -120,10 +125,10 @@ def spell(connection: Connection, seen: Iterable[Spelling]) -> None:
             set_={"name": new.excluded.name, "stamp": new.excluded.stamp},
             where=new.excluded.stamp < spellings.c.stamp,
         )
-        connection.execute(earlier, [one._asdict() for one in first.values()])
+        connection.execute(earlier, [spelling._asdict() for spelling in first.values()])
 
 
-def _mentions(payload: Payload | None) -> Iterator[tuple[str, str]]:
+def _names_in(payload: Payload | None) -> Iterator[tuple[str, str]]:
     if isinstance(payload, RoomsDeclared):
         yield from (("room", name) for name, _ in payload.rooms)
     elif isinstance(payload, DiaryWritten | MemoryImported) and payload.agent:
@@ -134,13 +139,13 @@ def _mentions(payload: Payload | None) -> Iterator[tuple[str, str]]:
         )
 
 
-def spelt(
+def display_name(
     kind: str, key: ColumnElement[str], otherwise: ColumnElement[str] | None = None
 ) -> ColumnElement[str]:
     """The name to show for a key. One that was never spelt is shown as `otherwise`, or as it is."""
     names = (
-        select(spellings.c.name).where(spellings.c.kind == one, spellings.c.key == key)
-        for one in ([RENAMED, kind] if kind == "wing" else [kind])
+        select(spellings.c.name).where(spellings.c.kind == each_kind, spellings.c.key == key)
+        for each_kind in ([RENAMED, kind] if kind == "wing" else [kind])
     )
     last = key if otherwise is None else otherwise
     return func.coalesce(*(name.scalar_subquery() for name in names), last)

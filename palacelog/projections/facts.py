@@ -1,4 +1,4 @@
-"""The facts projection: the statements that a wake-up may hold, ranked once and for all."""
+"""The facts projection: the statements that a wake-up may hold, each with a fixed rank."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -11,14 +11,18 @@ from palacelog.projections.scope import Scope
 from palacelog.projections.tables import Batch, Projector, drawers, facts, passages
 from palacelog.text.sentences import is_clean, plain, sentences
 
-_LASTING = ("decision", "preference")
-_BY_KIND = {"note": 0.3, "exchange": 0.0, "diary": 0.0, "file": -0.25}
-_BY_HALL = {"hall_facts": ("decision", 0.7), "hall_preferences": ("preference", 0.7)}
-_ANY_NOTE = ("note", 0.0)
-_FIRM = 0.5
-_LONGEST = 240
-# With this a rank favours the newer statement and still needs no clock.
-_WORTH_OF_A_SECOND = 0.1 / (365 * 86_400)
+_STATEMENT_KINDS = ("decision", "preference")
+# The weights below are judgements, on the 0 to 1 scale of a statement's weight. A note was saved on
+# purpose, and a file's sentence may be anybody's.
+_DRAWER_KIND_BONUS = {"note": 0.3, "exchange": 0.0, "diary": 0.0, "file": -0.25}
+# The kind and weight of a note's first sentence, when no cue marks a statement in it.
+_NOTE_BY_HALL = {"hall_facts": ("decision", 0.7), "hall_preferences": ("preference", 0.7)}
+_NOTE_WITHOUT_HALL = ("note", 0.0)
+# Keeps hedged and passing remarks out of a wake-up.
+_MIN_WEIGHT = 0.5
+_MAX_SENTENCE_LENGTH = 240
+# A year adds 0.1, so a rank favours the newer statement and still needs no clock.
+_RANK_PER_SECOND = 0.1 / (365 * 86_400)
 
 
 class KeyFact(NamedTuple):
@@ -45,18 +49,20 @@ class Facts(Projector):
         rows = [
             {
                 **{
-                    name: getattr(one, name)
+                    name: getattr(drawer, name)
                     for name in ("row", "wing", "born", "retired", "instant")
                 },
                 "kind": kind,
-                "is_note": one.kind == "note",
+                "is_note": drawer.kind == "note",
                 "text": text,
-                "weight": weight + _BY_KIND[one.kind],
-                "rank": weight + _BY_KIND[one.kind] + one.instant * _WORTH_OF_A_SECOND,
+                "weight": weight + _DRAWER_KIND_BONUS[drawer.kind],
+                "rank": weight
+                + _DRAWER_KIND_BONUS[drawer.kind]
+                + drawer.instant * _RANK_PER_SECOND,
             }
-            for one in connection.execute(new)
-            if one.kind in _BY_KIND
-            for kind, text, weight in _statements(one)
+            for drawer in connection.execute(new)
+            if drawer.kind in _DRAWER_KIND_BONUS
+            for kind, text, weight in _statements(drawer)
         ]
         if rows:
             connection.execute(facts.insert(), rows)
@@ -74,8 +80,11 @@ class Facts(Projector):
         return connection.execute(query.where(facts.c.retired.is_(None)).order_by(*said))
 
 
-def weightiest(connection: Connection, scope: Scope, limit: int) -> list[KeyFact]:
-    """Of the scope, only the wings and `known_at` count. `kinds` may ask for notes alone."""
+def top_facts(connection: Connection, scope: Scope, limit: int) -> list[KeyFact]:
+    """The highest-ranked facts of each wing in the scope, or of the whole palace.
+
+    Only the scope's wings and `known_at` apply, and any `kinds` mean notes alone.
+    """
     query = select(*(facts.c[name] for name in KeyFact._fields)).where(*scope.live(facts))
     if scope.without:
         query = query.where(facts.c.wing.not_in(scope.without))
@@ -84,19 +93,21 @@ def weightiest(connection: Connection, scope: Scope, limit: int) -> list[KeyFact
     best = query.order_by(facts.c.rank.desc(), facts.c.text.desc()).limit(limit)
     # One wing at a time, since only then does the index give the order.
     each = [best.where(facts.c.wing == wing) for wing in scope.wings] or [best]
-    return [KeyFact(*row) for one in each for row in connection.execute(one)]
+    return [KeyFact(*row) for query_of_wing in each for row in connection.execute(query_of_wing)]
 
 
 def _statements(drawer: Any) -> Iterator[tuple[str, str, float]]:
     found = [
-        (one.kind, plain(drawer.text[one.start : one.end]), one.weight)
-        for one in decode_gist(drawer.gist).statements
-        if one.kind in _LASTING and one.standalone and one.weight >= _FIRM
+        (statement.kind, plain(drawer.text[statement.start : statement.end]), statement.weight)
+        for statement in decode_gist(drawer.gist).statements
+        if statement.kind in _STATEMENT_KINDS
+        and statement.standalone
+        and statement.weight >= _MIN_WEIGHT
     ]
     yield from found
     if drawer.kind == "note" and not found:
         # Somebody chose to save it, which says more than any cue.
         start, end = next(sentences(drawer.text), (0, 0))
-        if 0 < end - start <= _LONGEST and is_clean(drawer.text[start:end]):
-            kind, weight = _BY_HALL.get(drawer.hall, _ANY_NOTE)
+        if 0 < end - start <= _MAX_SENTENCE_LENGTH and is_clean(drawer.text[start:end]):
+            kind, weight = _NOTE_BY_HALL.get(drawer.hall, _NOTE_WITHOUT_HALL)
             yield kind, plain(drawer.text[start:end]), weight

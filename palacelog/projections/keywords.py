@@ -27,7 +27,9 @@ from palacelog.text.terms import TOKENIZER, indexed
 
 _index = table("keywords", column("rowid"), column("personal"), column("body"), column("context"))
 _sizes = table("keywords_docsize", column("id"))
-_WEIGHTS = (1.5, 1.0, 0.6)  # Of the three columns, in that order.
+# BM25 weights of the three columns. A judgement: a person's own words say more of a drawer than a
+# reply does, and its path or title less.
+_WEIGHTS = (1.5, 1.0, 0.6)
 # With the plus, SQLite filters the matches, instead of running the match once for every row id.
 _PASSAGE = literal_column("+keywords.rowid", Integer)
 _SCORE = -func.bm25(literal_column("keywords"), *_WEIGHTS)
@@ -72,10 +74,9 @@ class Keywords(Projector):
 def _entry(
     id: int, _hash: str, segments: str, context: str, _gist: str, text: str
 ) -> dict[str, Any]:
-    sides: tuple[list[str], list[str]] = ([], [])
-    for start, end, personal in decode_segments(segments):
-        sides[personal].append(text[start:end])
-    body, own = (indexed("\n".join(side)) for side in sides)
+    parts = [(text[start:end], personal) for start, end, personal in decode_segments(segments)]
+    own = indexed("\n".join(part for part, personal in parts if personal))
+    body = indexed("\n".join(part for part, personal in parts if not personal))
     return {"rowid": id, "personal": own, "body": body, "context": indexed(context)}
 
 
@@ -85,11 +86,11 @@ def best_passages(
     scope: Scope,
     limit: int,
     also: Iterable[int] = (),
-    promising: str = "",
+    prefilter: str = "",
 ) -> dict[int, float]:
     """BM25 scores of the best passages in a scope, and of those in `also` that match at all.
 
-    With `promising`, the best are sought only among its matches: scoring costs far more than
+    With `prefilter`, the best are sought only among its matches: scoring costs far more than
     matching.
     """
     also = set(also)
@@ -104,9 +105,9 @@ def best_passages(
     if scope.room:  # Listing a room's passages is cheaper than looking up every match.
         listed = _PASSAGE.in_(scope.select(drawers.c.passage))
         return _scores(connection, ranked.where(listed).limit(wanted))
-    if promising:
-        some = select(_index.c.rowid).where(_MATCH(literal(promising))).correlate(None)
-        ranked = ranked.where(_PASSAGE.in_(union_all(some, among(also))))
+    if prefilter:
+        prefiltered = select(_index.c.rowid).where(_MATCH(literal(prefilter))).correlate(None)
+        ranked = ranked.where(_PASSAGE.in_(union_all(prefiltered, among(also))))
     if not scope.narrowed:
         # Few passages are retired, so checking the best is cheaper than checking every match.
         scores = _scores(connection, ranked.limit(wanted * 2))

@@ -1,7 +1,8 @@
 """The rooms projection: which of its possible rooms each drawer is in.
 
-A name makes a good room when enough of a wing's drawers could be in it, and not most of them. So
-the choice depends on the live drawers alone, and changes only when a count passes a limit.
+A drawer claims each name that it could be filed under. A name makes a good room when enough of a
+wing's drawers claim it, and not most of them. So the choice depends on the live drawers alone, and
+changes only when a count passes a limit.
 """
 
 from collections import Counter
@@ -15,11 +16,13 @@ from sqlalchemy.dialects.sqlite import insert
 from palacelog.projections.scope import Scope
 from palacelog.projections.tables import Batch, Projector, among, drawers, room_claims, rooms
 
-_FEWEST = 5
-_NEVER_TOO_MANY = 24
+# Judgements. Fewer drawers than this would scatter a wing into tiny rooms.
+_MIN_ROOM_SIZE = 5
+# A room of this size is easy to browse, even if it is most of a small wing.
+_MIN_CEILING = 24
 _WHOLE_WING = ""  # Every drawer claims this name, which therefore counts the wing.
 _COLUMNS = [drawers.c[name] for name in ("row", "wing", "room", "choices", "fallback")]
-_names = msgspec.json.Decoder(list[str]).decode
+_decode_choices = msgspec.json.Decoder(list[str]).decode
 
 
 class Rooms(Projector):
@@ -28,24 +31,29 @@ class Rooms(Projector):
 
     def apply(self, batch: Batch) -> None:
         connection, row = batch.connection, drawers.c
+        # The "+ 0" keeps SQLite from using the index on `born`, which would match most rows.
         left = select(*_COLUMNS).where(row.retired > batch.after, row.born + 0 <= batch.after)
         gone = connection.execute(left).all()
         new = connection.execute(Scope().select(*_COLUMNS).where(row.born > batch.after)).all()
         if gone:
             # Where it was last depends on where batches ended, so that is not kept.
-            were = among(one.row for one in gone)
+            were = among(drawer.row for drawer in gone)
             connection.execute(drawers.update().where(row.row.in_(were)).values(room=row.fallback))
             connection.execute(room_claims.delete().where(room_claims.c.row.in_(were)))
-        claims = [(one.wing, name, one.row) for one in new for name in _names(one.choices)]
+        claims = [
+            (drawer.wing, name, drawer.row)
+            for drawer in new
+            for name in _decode_choices(drawer.choices)
+        ]
         if claims:
             keys = room_claims.c.keys()
             connection.execute(
                 room_claims.insert(), [dict(zip(keys, c, strict=True)) for c in claims]
             )
-        for wing in sorted({one.wing for one in (*gone, *new)}):
-            _settle(
-                connection, wing, *([r for r in some if r.wing == wing] for some in (gone, new))
-            )
+        for wing in sorted({drawer.wing for drawer in (*gone, *new)}):
+            gone_here = [drawer for drawer in gone if drawer.wing == wing]
+            new_here = [drawer for drawer in new if drawer.wing == wing]
+            _assign_rooms(connection, wing, gone_here, new_here)
 
     def content(self, connection: Connection) -> Iterator[Sequence[Any]]:
         placed = Scope().select(drawers.c.id, drawers.c.room)
@@ -54,16 +62,22 @@ class Rooms(Projector):
 
 
 def live_drawers(connection: Connection) -> int:
-    """Counted without reading them."""
+    """How many drawers are live, from the wings' counts."""
     total = select(func.sum(rooms.c.claims)).where(rooms.c.name == literal_column("''"))
     return connection.scalar(total) or 0
 
 
-def _settle(connection: Connection, wing: str, gone: Sequence[Any], new: Sequence[Any]) -> None:
+def _assign_rooms(
+    connection: Connection, wing: str, gone: Sequence[Any], new: Sequence[Any]
+) -> None:
+    """Update a wing's counts, and choose rooms for the new drawers and those that are affected.
+
+    An older drawer is affected only if a name that it claims has changed its size class.
+    """
     claimed: Counter[str] = Counter()
-    for sign, some in ((-1, gone), (1, new)):
-        for one in some:
-            claimed.update(dict.fromkeys([_WHOLE_WING, *_names(one.choices)], sign))
+    for sign, changed in ((-1, gone), (1, new)):
+        for drawer in changed:
+            claimed.update(dict.fromkeys([_WHOLE_WING, *_decode_choices(drawer.choices)], sign))
     before = _claims(connection, wing, rooms.c.name.in_(among(claimed)))
     was, ceiling = (_ceiling(before[_WHOLE_WING] + n) for n in (0, claimed[_WHOLE_WING]))
     if was != ceiling:
@@ -71,38 +85,43 @@ def _settle(connection: Connection, wing: str, gone: Sequence[Any], new: Sequenc
     crossed = [
         name
         for name in before.keys() | claimed.keys()
-        if _size(before[name], was) != _size(before[name] + claimed[name], ceiling)
+        if _size_class(before[name], was) != _size_class(before[name] + claimed[name], ceiling)
     ]
     claimants = select(room_claims.c.row).where(
         room_claims.c.wing == wing, room_claims.c.name.in_(among(crossed))
     )
     affected = connection.execute(select(*_COLUMNS).where(drawers.c.row.in_(claimants))).all()
-    unsettled = {one.row: (one, _names(one.choices)) for one in (*new, *affected)}
-    needed = {name for _, names in unsettled.values() for name in names}
+    to_assign = {
+        drawer.row: (drawer, _decode_choices(drawer.choices)) for drawer in (*new, *affected)
+    }
+    needed = {name for _, names in to_assign.values() for name in names}
     counts = _claims(connection, wing, rooms.c.name.in_(among(needed)))
     counts.update(claimed)
     moves = []
-    for one, names in unsettled.values():
-        if (room := _chosen(names, counts, ceiling) or one.fallback) != one.room:
-            moves.append({"which": one.row, "room": room})
+    for drawer, names in to_assign.values():
+        if (room := _choose_room(names, counts, ceiling) or drawer.fallback) != drawer.room:
+            moves.append({"which": drawer.row, "room": room})
     if moves:
         connection.execute(drawers.update().where(drawers.c.row == bindparam("which")), moves)
-    _count(connection, wing, claimed)
+    _add_claims(connection, wing, claimed)
 
 
-def _chosen(names: Sequence[str], counts: Mapping[str, int], ceiling: int) -> str | None:
-    fitting = (name for name in names if _FEWEST <= counts[name] <= ceiling)
+def _choose_room(names: Sequence[str], counts: Mapping[str, int], ceiling: int) -> str | None:
+    """The first name of a fitting size, or else the last (narrowest) of the crowded ones."""
+    fitting = (name for name in names if _MIN_ROOM_SIZE <= counts[name] <= ceiling)
     crowded = (name for name in reversed(names) if counts[name] > ceiling)
     return next(fitting, None) or next(crowded, None)
 
 
 def _ceiling(size: int) -> int:
     """A quarter to a half of a wing. It moves only when the wing doubles, so rooms stay put."""
-    return max(_NEVER_TOO_MANY, (1 << size.bit_length()) // 4)
+    return max(_MIN_CEILING, (1 << size.bit_length()) // 4)
 
 
-def _size(count: int, ceiling: int) -> int:
-    return (count >= _FEWEST) + (count > ceiling)
+def _size_class(count: int, ceiling: int) -> str:
+    if count < _MIN_ROOM_SIZE:
+        return "small"
+    return "crowded" if count > ceiling else "fitting"
 
 
 def _claims(connection: Connection, wing: str, condition: Any) -> Counter[str]:
@@ -110,7 +129,7 @@ def _claims(connection: Connection, wing: str, condition: Any) -> Counter[str]:
     return Counter({row[0]: row[1] for row in connection.execute(query)})
 
 
-def _count(connection: Connection, wing: str, claimed: Counter[str]) -> None:
+def _add_claims(connection: Connection, wing: str, claimed: Counter[str]) -> None:
     new = insert(rooms)
     total = {"claims": rooms.c.claims + new.excluded.claims}
     connection.execute(

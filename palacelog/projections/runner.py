@@ -28,6 +28,7 @@ PROJECTORS: tuple[Projector, ...] = (
 )
 """In the order in which they run. They advance together, so a reader sees one moment."""
 
+# Large enough to spread a transaction's cost, small enough to keep the write lock briefly.
 BATCH_EVENTS = 2000
 _CHECKPOINTS = select(checkpoints)
 
@@ -92,8 +93,8 @@ class Digests(NamedTuple):
 
 def digests(connection: Connection) -> Digests:
     return Digests(
-        {one.NAME: _hashed(one.content(connection)) for one in PROJECTORS},
-        {one.NAME: _hashed(one.bookkeeping(connection)) for one in PROJECTORS},
+        {projector.NAME: _hashed(projector.content(connection)) for projector in PROJECTORS},
+        {projector.NAME: _hashed(projector.bookkeeping(connection)) for projector in PROJECTORS},
     )
 
 

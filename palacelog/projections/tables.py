@@ -1,4 +1,7 @@
-"""The tables of the views, and what the runner hands to the projectors that fill them."""
+"""The tables of the views, and the interface between the runner and the projectors.
+
+Every table is disposable: a rebuild starts from an empty file.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, ClassVar, NamedTuple, TypeAlias
@@ -22,8 +25,6 @@ from sqlalchemy import (
 
 from palacelog.ledger.events import Event
 
-# The tables of the views. All of them are disposable: a rebuild starts from an empty file.
-
 Query: TypeAlias = "Select[*tuple[Any, ...]]"
 
 metadata = MetaData()
@@ -40,7 +41,8 @@ checkpoints = Table(
     Column("delivery", Integer, nullable=False),
 )
 
-# The live event of every key that drawers are made from.
+# The live event of every key that drawers are made from. `bundle` names the events that are
+# composed together (see `drawers.compose`), and `whole` the file or conversation that they are of.
 registers = Table(
     "registers",
     metadata,
@@ -183,14 +185,12 @@ def among(values: Iterable[object]) -> Query:
     return select(each.c.value)
 
 
-# What the runner asks of a projector, and what it hands to one.
-
-
 class Batch(NamedTuple):
     connection: Connection
     after: int
     """The checkpoint that these events follow."""
     units: Sequence[Sequence[Event]]
+    """The events, in the groups that take effect together, such as a file and its chunks."""
     fetch: Callable[[Iterable[int]], dict[int, Event]]
     """Gives events, of this batch or an earlier one, by number."""
 

@@ -24,6 +24,8 @@ _GENERATION = re.compile(r"views-[0-9a-f]+\.db")
 
 
 class Views:
+    """The current generation of the SQL projections: reading, updating and rebuilding it."""
+
     def __init__(self, ledger: Ledger, notify: Callable[[str], None]) -> None:
         self._ledger = ledger
         self._notify = notify
@@ -39,7 +41,7 @@ class Views:
                 self._check(connection)
                 return query(connection)
 
-        return self._healing(run)
+        return self._with_repair(run)
 
     def position(self) -> int:
         return self.read(runner.checkpoint).number
@@ -65,7 +67,7 @@ class Views:
 
         def step(file: DerivedFile) -> int:
             try:
-                with file.writing(patience=0.05) as connection:
+                with file.writing(busy_timeout=0.05) as connection:
                     self._check(connection)
                     return runner.advance(connection, self._ledger, head)
             except Busy:  # Another process is doing the same work.
@@ -73,7 +75,7 @@ class Views:
 
         start = position = self.position()
         while position < head and time.monotonic() < deadline and not stopped():
-            position = self._healing(step)
+            position = self._with_repair(step)
             progress("Indexing", max(0, min(position, head) - start), head - start)
         return max(0, head - position)
 
@@ -88,14 +90,16 @@ class Views:
             file.copy_to(folder / file.path.name)
             write_atomically(folder / self._pointer.name, file.path.name.encode())
 
-        self._healing(copy)
+        self._with_repair(copy)
 
     def verify(self, progress: Progress = unreported) -> tuple[str, list[str]]:
         """Compare the views with a replay. Return their digest and what is wrong with them."""
 
         def inspect(connection: Connection) -> tuple[int, runner.Digests, list[str]]:
             findings = connection.exec_driver_sql("PRAGMA integrity_check(5)").scalars()
-            broken = [f"views: SQLite reports: {one}" for one in findings if one != "ok"]
+            broken = [
+                f"views: SQLite reports: {finding}" for finding in findings if finding != "ok"
+            ]
             return runner.checkpoint(connection).number, runner.digests(connection), broken
 
         position, actual, problems = self.read(inspect)
@@ -110,7 +114,8 @@ class Views:
         ]
         return actual.overall, problems
 
-    def _healing(self, work: Callable[[DerivedFile], _T]) -> _T:
+    def _with_repair(self, work: Callable[[DerivedFile], _T]) -> _T:
+        """Run `work` on the current generation, which is replaced first if it proves damaged."""
         for _ in range(3):
             file = self._current()
             try:

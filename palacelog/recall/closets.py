@@ -1,6 +1,5 @@
-"""Closets. Each drawer's gist is projected once; a closet adds them up, without repeats."""
+"""Closets: short summaries that add up the gists of their drawers, without repeats."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -8,25 +7,21 @@ from sqlalchemy import Connection
 
 from palacelog.errors import NotFoundError
 from palacelog.projections.drawers.model import Gist
-from palacelog.projections.drawers.queries import Gisted, by_rows, gists
+from palacelog.projections.drawers.queries import DrawerGist, by_rows, gists
 from palacelog.projections.scope import Scope
 from palacelog.results import Cited, Closet, Drawer
 from palacelog.text.sentences import is_clean, plain, sentences
-from palacelog.text.terms import spaced
+from palacelog.text.terms import are_alike, words_of
 from palacelog.text.topics import comments, is_prose, word_counts
 
-# Telling when two statements say nearly the same.
-
-_NEARLY_THE_SAME = 0.6
-
-
-def words_of(text: str) -> set[str]:
-    return set(re.findall(r"\w+", spaced(text)))
-
-
-def are_alike(one: set[str], other: set[str]) -> bool:
-    shared = len(one & other)
-    return shared >= _NEARLY_THE_SAME * max(len(one) + len(other) - shared, 1)
+# The limits are judgements: a closet should be read at a glance.
+_MAX_TOPICS = 8
+_MAX_ENTITIES = 8
+_MAX_SENTENCES = 5
+_MAX_DRAWER_IDS = 8
+# Sentences come from this many of the weightiest drawers, and as many of the most typical.
+_DRAWERS_READ = 24
+_SENTENCE_LENGTHS = range(30, 240)
 
 
 def without_repeats(lines: Iterable[Cited]) -> list[Cited]:
@@ -39,51 +34,43 @@ def without_repeats(lines: Iterable[Cited]) -> list[Cited]:
     return [line for line, _ in kept]
 
 
-# Closets. Each drawer's gist is projected once, when it arrives; a closet adds them up.
-
-_TOPICS = 8
-_ENTITIES = 8
-_SENTENCES = 5
-_TYPICAL = 8
-_READ = 24
-_SENTENCE_LENGTHS = range(30, 240)
-
-
 def closet(connection: Connection, scope: Scope, name: str) -> Closet:
     found = gists(connection, scope)
     if not found:
         raise NotFoundError(f"there is no drawer in {name}")
-    topics = Counter(topic for one in found for topic in one.gist.topics)
-    entities = Counter(entity for one in found for entity in one.gist.entities)
+    topics = Counter(topic for entry in found for topic in entry.gist.topics)
+    entities = Counter(entity for entry in found for entity in entry.gist.entities)
 
-    def typical(one: Gisted) -> float:
-        return sum(topics[topic] for topic in one.gist.topics)
+    def typicality(entry: DrawerGist) -> float:
+        return sum(topics[topic] for topic in entry.gist.topics)
 
-    by_topics = sorted(found, key=typical, reverse=True)
-    by_weight = sorted(found, key=lambda one: _weight(one.gist), reverse=True)
-    read = {one.row: one.gist for one in (*by_weight[:_READ], *by_topics[:_READ])}
+    by_topics = sorted(found, key=typicality, reverse=True)
+    by_weight = sorted(found, key=lambda entry: _weight(entry.gist), reverse=True)
+    read = {
+        entry.row: entry.gist for entry in (*by_weight[:_DRAWERS_READ], *by_topics[:_DRAWERS_READ])
+    }
     drawers = by_rows(connection, list(read))
-    foremost = _foremost(topics, _TOPICS)
-    said = (line for row in read for line in key_sentences(drawers[row], read[row], foremost)[:1])
+    top_topics = _most_frequent(topics, _MAX_TOPICS)
+    said = (line for row in read for line in key_sentences(drawers[row], read[row], top_topics)[:1])
     best = without_repeats(sorted(said, key=lambda line: -line.weight))
     return Closet(
         name=name,
         drawers=len(found),
         first=found[-1].time,
         last=found[0].time,
-        topics=[topic.replace("-", " ") for topic in foremost],
-        entities=_foremost(entities, _ENTITIES),
-        sentences=best[:_SENTENCES],
-        drawer_ids=[drawers[one.row].short_id for one in by_topics[:_TYPICAL]],
+        topics=[topic.replace("-", " ") for topic in top_topics],
+        entities=_most_frequent(entities, _MAX_ENTITIES),
+        sentences=best[:_MAX_SENTENCES],
+        drawer_ids=[drawers[entry.row].short_id for entry in by_topics[:_MAX_DRAWER_IDS]],
     )
 
 
 def key_sentences(drawer: Drawer, gist: Gist, topics: Sequence[str]) -> list[Cited]:
     """A drawer's statements, and then its other whole sentences by how much they are on topic."""
     lines = [
-        (plain(drawer.text[one.start : one.end]), one.kind, one.weight)
-        for one in gist.statements
-        if one.standalone
+        (plain(drawer.text[statement.start : statement.end]), statement.kind, statement.weight)
+        for statement in gist.statements
+        if statement.standalone
     ]
     words = {word for topic in topics for word in topic.split("-")}
     for text in _whole_sentences(drawer):
@@ -119,16 +106,18 @@ def _whole_sentences(drawer: Drawer) -> Iterator[str]:
 
 
 def _weight(gist: Gist) -> float:
-    return max((one.weight for one in gist.statements if one.standalone), default=0.0)
+    return max(
+        (statement.weight for statement in gist.statements if statement.standalone), default=0.0
+    )
 
 
-def _foremost(counts: Counter[str], most: int) -> list[str]:
+def _most_frequent(counts: Counter[str], limit: int) -> list[str]:
     """The most frequent, less those whose words are all among the ones before."""
     kept: list[str] = []
     words: set[str] = set()
-    for name, _ in counts.most_common(most * 4):
+    for name, _ in counts.most_common(limit * 4):
         own: Iterable[str] = name.lower().replace("-", " ").split()
         if not words.issuperset(own):
             kept.append(name)
             words.update(own)
-    return kept[:most]
+    return kept[:limit]

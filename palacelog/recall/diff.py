@@ -21,7 +21,7 @@ class Moment(NamedTuple):
 
 
 def moment(connection: Connection, scope: Scope, number: int, now: datetime) -> Moment:
-    rooms = {f"{one.wing}/{one.room}": one.drawers for one in room_counts(connection, scope)}
+    rooms = {f"{room.wing}/{room.room}": room.drawers for room in room_counts(connection, scope)}
     facts = key_facts(connection, scope, now, DEFAULT_BUDGET // 4)
     lines = wake_up(None, facts, DEFAULT_BUDGET, as_list).text.splitlines()
     return Moment(number, rooms, [line.removeprefix("- ") for line in lines])
@@ -40,14 +40,14 @@ def changes(connection: Connection, scope: Scope, first: Moment, last: Moment) -
     old, new = (drawers([span.row for span in side if is_shown(span.wing)]) for side in sides)
     was, now = ({span.id: span.choices for span in side} for side in sides)
     both = [Revision(old[id], new[id]) for id in new if id in old]
-    edited = [one for one in both if one.before.text != one.after.text]
+    edited = [pair for pair in both if pair.before.text != pair.after.text]
     moved = [
-        Revision(a, b)
-        for a, b in ((one.before, one.after) for one in both)
+        Revision(before, after)
+        for before, after in ((pair.before, pair.after) for pair in both)
         # A retired row does not keep a derived room, so only a change in its choices counts.
-        if (a.wing, a.source) != (b.wing, b.source)
-        or (a.hall != b.hall and a.text == b.text)
-        or (a.room != b.room and was[a.id] != now[a.id])
+        if (before.wing, before.source) != (after.wing, after.source)
+        or (before.hall != after.hall and before.text == after.text)
+        or (before.room != after.room and was[before.id] != now[before.id])
     ]
     added = [drawer for id, drawer in new.items() if id not in old]
     retired = [drawer for id, drawer in old.items() if id not in new]
@@ -56,7 +56,9 @@ def changes(connection: Connection, scope: Scope, first: Moment, last: Moment) -
         for room in sorted(first.rooms | last.rooms)
     }
     rooms = {room: size for room, size in sizes.items() if size[0] != size[1]}
-    touched = {f"{one.wing}/{one.room}" for one in (*added, *(pair.after for pair in edited))}
+    touched = {
+        f"{drawer.wing}/{drawer.room}" for drawer in (*added, *(pair.after for pair in edited))
+    }
     lost, gained = (
         [line for line, wing in side if is_shown(wing)]
         for side in changed_between(connection, first.number, last.number)

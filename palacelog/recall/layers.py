@@ -9,67 +9,87 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from palacelog.projections.drawers.model import Gist
-from palacelog.projections.drawers.queries import Gisted, by_rows, counts, gists
-from palacelog.projections.facts import KeyFact, weightiest
+from palacelog.projections.drawers.queries import DrawerGist, by_rows, counts, gists
+from palacelog.projections.facts import KeyFact, top_facts
 from palacelog.projections.graph.queries import key_triples
 from palacelog.projections.scope import Scope
-from palacelog.recall.closets import are_alike, cited, key_sentences, without_repeats, words_of
+from palacelog.recall.closets import cited, key_sentences, without_repeats
 from palacelog.results import Cited, Context, Drawer, Fact
 from palacelog.text import aaak
 from palacelog.text.labels import count_tokens
 from palacelog.text.names import GENERAL, name_key
 from palacelog.text.sentences import sentences
+from palacelog.text.terms import are_alike, words_of
 
-# L1: what a wake-up may say, in the order in which it gets room.
+# The numbers in this module are judgements about sharing a small budget, and none was measured. A
+# pin of more characters than this is given by its key sentence.
+_MAX_WHOLE_PIN = 400
+# What each further statement of one drawer loses, so that no drawer fills a wake-up.
+_SAME_DRAWER_PENALTY = 0.15
 
-_WHOLE_PIN = 400
-_ANOTHER_FROM_A_DRAWER = 0.15  # What each further statement of one drawer loses.
+Render = Callable[[Sequence[Cited]], str]
+
+# Tokens of a wake-up: about ten short lines, little enough to load in every session.
+DEFAULT_BUDGET = 170
+
+# Derived triples are mostly dependencies and authors, which say the least.
+_MAX_DERIVED = 3
+
+# L2 chooses among this many of the newest drawers, which bounds its time.
+_MAX_CANDIDATES = 2000
+# A drawer is given whole only if this many of its size would fit.
+_MIN_DRAWERS = 4
+_MIN_LINE_TOKENS = 12
+# What was saved on purpose comes before conversations, and files after them.
+_DRAWER_KIND_BONUS = {"note": 0.6, "diary": 0.3, "file": -0.2}
 
 
 class KeyFacts(NamedTuple):
+    """L1: what a wake-up may say, in the order in which it is shown."""
+
     pinned: list[Cited]
     stated: list[Cited]
     statements: list[Cited]
     derived: list[Cited]
 
 
-def key_facts(connection: Connection, scope: Scope, now: datetime, most: int) -> KeyFacts:
+def key_facts(connection: Connection, scope: Scope, now: datetime, limit: int) -> KeyFacts:
     # What was saved without a wing is about the user, and holds in every project.
     is_narrow = bool(scope.wings) and GENERAL not in scope.wings
-    found = weightiest(connection, scope, most)
+    found = top_facts(connection, scope, limit)
     if is_narrow:
-        found += weightiest(connection, scope._replace(wings=(GENERAL,), kinds=("note",)), most)
+        found += top_facts(connection, scope._replace(wings=(GENERAL,), kinds=("note",)), limit)
         scope = scope._replace(wings=(*scope.wings, GENERAL))
-    pins = gists(connection, scope._replace(pinned=True), limit=most)
-    weighty = _latest_of_repeats(sorted(found, key=lambda fact: -fact.rank)[:most])
-    drawers = by_rows(connection, [one.row for one in pins] + [one.row for one in weighty])
-    pinned = {one.row for one in pins}
+    pins = gists(connection, scope._replace(pinned=True), limit=limit)
+    weighty = _latest_of_repeats(sorted(found, key=lambda fact: -fact.rank)[:limit])
+    drawers = by_rows(connection, [entry.row for entry in pins] + [entry.row for entry in weighty])
+    pinned = {entry.row for entry in pins}
     triples = key_triples(
-        connection, now, wing_keys=scope.wings, known_at=scope.known_at, limit=most
+        connection, now, wing_keys=scope.wings, known_at=scope.known_at, limit=limit
     )
-    triples = [one for one in triples if name_key(one.wing or "") not in scope.without]
+    triples = [triple for triple in triples if name_key(triple.wing or "") not in scope.without]
     return KeyFacts(
-        pinned=[_pin(drawers[one.row], one.gist) for one in pins],
-        stated=[triple_line(one) for one in triples if not one.derived],
+        pinned=[_pin(drawers[entry.row], entry.gist) for entry in pins],
+        stated=[triple_line(triple) for triple in triples if not triple.derived],
         statements=[
-            cited(drawers[one.row], one.text, one.kind, one.weight)
-            for one in _spread(weighty)
-            if one.row not in pinned
+            cited(drawers[fact.row], fact.text, fact.kind, fact.weight)
+            for fact in _diversified(weighty)
+            if fact.row not in pinned
         ],
-        derived=[triple_line(one) for one in triples if one.derived],
+        derived=[triple_line(triple) for triple in triples if triple.derived],
     )
 
 
 def triple_line(fact: Fact) -> Cited:
     since = f" since {fact.valid_from[:10]}" if fact.valid_from else ""
-    mark = " (model-written)" * fact.model_written
+    mark = " (model-written)" if fact.model_written else ""
     text = f"{fact.subject} {fact.predicate.replace('_', ' ')} {fact.object}{since}{mark}."
     return Cited(text=text, id=fact.id[:8], kind="fact", weight=fact.confidence)
 
 
 def _pin(drawer: Drawer, gist: Gist) -> Cited:
     text = " ".join(drawer.text.split())
-    if len(text) > _WHOLE_PIN or (drawer.kind != "note" and "\n" in drawer.text):
+    if len(text) > _MAX_WHOLE_PIN or (drawer.kind != "note" and "\n" in drawer.text):
         best = key_sentences(drawer, gist, gist.topics)
         about = ", ".join(gist.topics).replace("-", " ") or drawer.room
         text = best[0].text if best else f"{drawer.source or 'A note'} is about {about}."
@@ -77,7 +97,7 @@ def _pin(drawer: Drawer, gist: Gist) -> Cited:
 
 
 def _latest_of_repeats(facts: Sequence[KeyFact]) -> list[KeyFact]:
-    """A statement that was later made again with another detail gives up its place to that one."""
+    """Of statements that say nearly the same, keep the latest, at the rank of the best."""
     kept: list[tuple[KeyFact, set[str]]] = []
     for fact in facts:
         words = words_of(fact.text)
@@ -91,27 +111,19 @@ def _latest_of_repeats(facts: Sequence[KeyFact]) -> list[KeyFact]:
     return [fact for fact, _ in kept]
 
 
-def _spread(facts: Sequence[KeyFact]) -> list[KeyFact]:
+def _diversified(facts: Sequence[KeyFact]) -> list[KeyFact]:
     taken: Counter[int] = Counter()
     ranked = []
     for fact in facts:
-        ranked.append((fact.rank - _ANOTHER_FROM_A_DRAWER * taken[fact.row], fact))
+        ranked.append((fact.rank - _SAME_DRAWER_PENALTY * taken[fact.row], fact))
         taken[fact.row] += 1
     return [fact for _, fact in sorted(ranked, key=lambda pair: -pair[0])]
 
 
-# L0 and L1 within a budget. A statement is given whole, or not at all.
-
-Render = Callable[[Sequence[Cited]], str]
-
-DEFAULT_BUDGET = 170
-
-_MOST_DERIVED = 3
-
-
 def wake_up(identity: str | None, facts: KeyFacts, budget: int, render: Render) -> Context:
+    """L0 and L1 within a budget. A statement is given whole, or not at all."""
     offered = sum(map(len, facts))
-    opening = _within(identity or "", budget // 2 if offered else budget)
+    opening = _leading_sentences(identity or "", budget // 2 if offered else budget)
     chosen: list[Cited] = []
 
     def text(lines: Sequence[Cited]) -> str:
@@ -127,8 +139,8 @@ def wake_up(identity: str | None, facts: KeyFacts, budget: int, render: Render) 
     take(facts.stated, (budget + count_tokens(text(chosen))) / 2)
     take(facts.statements, budget)
     take(facts.stated, budget)
-    take(facts.derived[:_MOST_DERIVED], budget)
-    order = [line for some in facts for line in some]
+    take(facts.derived[:_MAX_DERIVED], budget)
+    order = [line for group in facts for line in group]
     final = text(sorted(chosen, key=order.index))
     return Context(
         text=final,
@@ -150,41 +162,37 @@ def by_wing(lines: Sequence[Cited]) -> str:
 
     wings = ["", *map(wing, lines)]
     groups = groupby(sorted(lines, key=lambda line: wings.index(wing(line))), key=wing)
-    return "\n".join((f"{name}:\n" if name else "") + as_list(list(some)) for name, some in groups)
+    return "\n".join(
+        (f"{name}:\n" if name else "") + as_list(list(group)) for name, group in groups
+    )
 
 
 def as_aaak(lines: Sequence[Cited], known_names: Sequence[str], *, dated: bool = False) -> str:
     entries = [
-        aaak.Entry(one.text, one.id, one.date if dated else None, one.kind, min(one.weight, 1.0))
-        for one in lines
+        aaak.Entry(
+            line.text, line.id, line.date if dated else None, line.kind, min(line.weight, 1.0)
+        )
+        for line in lines
     ]
     return aaak.render(entries, known_names)
 
 
-def _within(text: str, budget: int) -> str:
+def _leading_sentences(text: str, budget: int) -> str:
     """As many of a text's first sentences as fit."""
     text = text.strip()
     ends = [len(text), *sorted((end for _, end in sentences(text)), reverse=True)]
     return next((text[:end] for end in ends if count_tokens(text[:end]) <= budget), "")
 
 
-# L2: what matters most in one wing or room, within a budget.
-
-_CONSIDERED = 2000
-_SHARE_OF_ONE_DRAWER = 4
-_LEAST_TOKENS_A_LINE = 12
-_BY_KIND = {"note": 0.6, "diary": 0.3, "file": -0.2}
-
-
 def recall(connection: Connection, scope: Scope, budget: int) -> Context:
-    """Short drawers are given whole, and of longer ones the key sentence."""
-    chosen = _foremost(connection, scope, budget // _LEAST_TOKENS_A_LINE * 2)
-    drawers = by_rows(connection, [one.row for one in chosen])
-    longest = budget // min(_SHARE_OF_ONE_DRAWER, len(chosen) or 1) - _LEAST_TOKENS_A_LINE * 2
+    """L2: what matters most in a scope. Short drawers are whole, and others a key sentence."""
+    chosen = _most_important(connection, scope, budget // _MIN_LINE_TOKENS * 2)
+    drawers = by_rows(connection, [entry.row for entry in chosen])
+    longest = budget // min(_MIN_DRAWERS, len(chosen) or 1) - _MIN_LINE_TOKENS * 2
     lines, ids, spent = [], [], 0
-    for one in chosen:
-        drawer = drawers[one.row]
-        for text in _forms(drawer, one, longest):
+    for entry in chosen:
+        drawer = drawers[entry.row]
+        for text in _renderings(drawer, entry, longest):
             line = f"[{drawer.short_id} {drawer.time[:10]}] {text}\n"
             if spent + (cost := count_tokens(line)) <= budget:
                 lines.append(line)
@@ -196,30 +204,34 @@ def recall(connection: Connection, scope: Scope, budget: int) -> Context:
     return Context(text=text, tokens=count_tokens(text), ids=ids, omitted=total - len(ids))
 
 
-def statements(connection: Connection, scope: Scope, most: int) -> list[Cited]:
+def statements(connection: Connection, scope: Scope, limit: int) -> list[Cited]:
     """The key sentence of each drawer that matters most, oldest first."""
-    chosen = _foremost(connection, scope, most)
-    drawers = by_rows(connection, [one.row for one in chosen])
-    best = (key_sentences(drawers[one.row], one.gist, one.gist.topics)[:1] for one in chosen)
-    return sorted(without_repeats(one for some in best for one in some), key=lambda s: s.date or "")
+    chosen = _most_important(connection, scope, limit)
+    drawers = by_rows(connection, [entry.row for entry in chosen])
+    best = (
+        key_sentences(drawers[entry.row], entry.gist, entry.gist.topics)[:1] for entry in chosen
+    )
+    return sorted(
+        without_repeats(line for lines in best for line in lines), key=lambda line: line.date or ""
+    )
 
 
-def _foremost(connection: Connection, scope: Scope, most: int) -> list[Gisted]:
+def _most_important(connection: Connection, scope: Scope, limit: int) -> list[DrawerGist]:
     """Pins, then by weight, and among equals the newest."""
-    pins = gists(connection, scope._replace(pinned=True), limit=most)
-    others = sorted(gists(connection, scope, limit=_CONSIDERED), key=_importance, reverse=True)
-    return list({one.row: one for one in (*pins, *others)}.values())[:most]
+    pins = gists(connection, scope._replace(pinned=True), limit=limit)
+    others = sorted(gists(connection, scope, limit=_MAX_CANDIDATES), key=_importance, reverse=True)
+    return list({entry.row: entry for entry in (*pins, *others)}.values())[:limit]
 
 
-def _importance(one: Gisted) -> float:
-    weights = (said.weight for said in one.gist.statements if said.standalone)
-    return max(weights, default=0.0) + _BY_KIND.get(one.kind, 0.0)
+def _importance(entry: DrawerGist) -> float:
+    weights = (statement.weight for statement in entry.gist.statements if statement.standalone)
+    return max(weights, default=0.0) + _DRAWER_KIND_BONUS.get(entry.kind, 0.0)
 
 
-def _forms(drawer: Drawer, one: Gisted, longest: int) -> Iterator[str]:
+def _renderings(drawer: Drawer, entry: DrawerGist, longest: int) -> Iterator[str]:
     if drawer.tokens <= longest:
         yield drawer.text.strip()
-    for sentence in key_sentences(drawer, one.gist, one.gist.topics)[:1]:
+    for sentence in key_sentences(drawer, entry.gist, entry.gist.topics)[:1]:
         yield sentence.text
     if drawer.kind == "file":
-        yield f"{drawer.source}:{drawer.line} {', '.join(one.gist.entities or one.gist.topics)}"
+        yield f"{drawer.source}:{drawer.line} {', '.join(entry.gist.entities or entry.gist.topics)}"

@@ -1,4 +1,7 @@
-"""A query as plain text: its terms, their rarity, and where a text has them."""
+"""Parsing a query into terms, weighing them by rarity, and finding them in a text.
+
+A query is plain text. Nothing in it is an operator, for FTS5 or for palacelog.
+"""
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -23,12 +26,11 @@ from palacelog.text.terms import (
     whole,
 )
 
-# A query is plain text. Nothing in it is an operator, for FTS5 or for us.
-
-_MOST_TERMS = 64
-_MOST_LITERALS = 6
-_ENOUGH_WORDS = 3
-_LONGEST_LITERAL = 200
+# These limits bound the cost of a pasted page, and a typed question never reaches them.
+_MAX_TERMS = 64
+_MAX_LITERALS = 6
+_MIN_CONTENT_WORDS = 3
+_MAX_LITERAL_LENGTH = 200
 _QUOTED = re.compile(r'"([^"\n]+)"|`([^`\n]+)`|“([^“”\n]+)”')
 _AROUND_A_WORD = "\"'`“”‘’()[]{}<>,;:!?"
 # Punctuation inside a word, a change of case, digits beside letters, or a command-line flag.
@@ -42,7 +44,17 @@ _FRAMING = re.compile(
     r"|please|remind(?= me\b)|tell(?= me\b)|(?<=you )(?:remember|recall))\b",
     re.IGNORECASE,
 )
-_OWNER = re.compile(r"(\w+)(?:['’]s\b)?")
+_WORD_OR_POSSESSIVE = re.compile(r"(\w+)(?:['’]s\b)?")
+
+# In a smaller palace, how often a term occurs says little.
+_MIN_PASSAGES = 50
+# A term in more than this share of the passages, such as a speaker's name, distinguishes none.
+_COMMON_SHARE = 0.5
+# A term in more passages than this is slow to score, so `_prefilter` wants a second term with it.
+_FREQUENT = 1500
+_MAX_FREQUENT_TERMS = 10  # Their pairs grow with the square.
+
+_JOINED = re.compile(r"\w\w")
 
 
 class Literal(NamedTuple):
@@ -68,8 +80,8 @@ class Query(NamedTuple):
     """For some terms, how their other inflected forms begin."""
     common: frozenset[str] = frozenset()
     """The terms that most of the palace's drawers hold, unless that is all of them."""
-    promising: str = ""
-    """Which of very many matches are worth scoring, if any can be told to be."""
+    prefilter: str = ""
+    """An FTS5 query for the matches that are worth scoring. Empty means all of them."""
 
     @property
     def match(self) -> str:
@@ -78,9 +90,9 @@ class Query(NamedTuple):
         return " OR ".join([*map(term_match, self.terms), *begun])
 
     @property
-    def gist(self) -> str:
-        """The text to embed. A name that is everywhere would draw its vector from the rest."""
-        rest = _OWNER.sub(
+    def embedding_text(self) -> str:
+        """The subject without its common terms, which would dominate its vector."""
+        rest = _WORD_OR_POSSESSIVE.sub(
             lambda word: "" if fold(word[1]) in self.common else word[0], self.subject
         )
         return " ".join(rest.split())
@@ -91,23 +103,23 @@ def parse(text: str, now: datetime, usual_language: str = "en") -> Query:
     terms = _terms(text)
     language = language_of(text, set(terms), usual_language)
     stop_words = STOP_WORDS.get(language, STOP_WORDS["en"])
-    period, subject = _when_and_what(text, now)
-    for some in (_terms(_FRAMING.sub(" ", subject)), terms):
-        if telling := [term for term in some if term not in stop_words]:
-            terms = telling
+    period, subject = _period_and_subject(text, now)
+    for candidates in (_terms(_FRAMING.sub(" ", subject)), terms):
+        if content := [term for term in candidates if term not in stop_words]:
+            terms = content
             break
         subject = text
     literals = []
     for literal in dict.fromkeys(_literals(text)):
         words = [part for word in WORD.findall(literal) for part in parts(word)]
-        if len(literal) <= _LONGEST_LITERAL and (words or literal == text):
+        if len(literal) <= _MAX_LITERAL_LENGTH and (words or literal == text):
             share = len(set(_terms(literal)).intersection(terms)) / len(terms) if terms else 1.0
-            literals.append(Literal(literal, _holders(words, stop_words), share))
-    if len(terms) > _MOST_TERMS:  # Of a pasted page, the long words say the most.
-        terms = sorted(terms, key=len, reverse=True)[:_MOST_TERMS]
+            literals.append(Literal(literal, _literal_match(words, stop_words), share))
+    if len(terms) > _MAX_TERMS:  # Of a pasted page, the long words say the most.
+        terms = sorted(terms, key=len, reverse=True)[:_MAX_TERMS]
     words = [word for word in WORD.findall(text) if word.isalpha() and fold(word) in terms]
     rooted = roots((word for word in words if not UNSPACED_RUN.match(word)), language)
-    exact = tuple(literals[:_MOST_LITERALS])
+    exact = tuple(literals[:_MAX_LITERALS])
     return Query(text, subject, language, tuple(terms), exact, period, rooted)
 
 
@@ -121,11 +133,11 @@ def word_terms(word: str) -> tuple[str, ...]:
     return (*parts(word), *filter(None, [whole(word)]))
 
 
-def _when_and_what(text: str, now: datetime) -> tuple[tuple[float, float] | None, str]:
+def _period_and_subject(text: str, now: datetime) -> tuple[tuple[float, float] | None, str]:
     if not (found := find_period(text, now)):
         return None, text
     period, words = found
-    if relative_period(words, now):  # Nobody said "three weeks ago" then. A date they may have.
+    if relative_period(words, now):  # A memory may hold a date, but not "three weeks ago".
         text = re.sub(re.escape(words), "", text, flags=re.IGNORECASE)
     return (period.start.timestamp(), period.end.timestamp()), text
 
@@ -145,11 +157,11 @@ def _literals(text: str) -> Iterator[str]:
             yield word
 
 
-def _holders(words: list[str], stop_words: Collection[str]) -> str:
+def _literal_match(words: list[str], stop_words: Collection[str]) -> str:
     """Stop words make a phrase slow to find, and a few other words narrow it down as well."""
-    telling = [word for word in words if word not in stop_words]
-    if _ENOUGH_WORDS <= len(telling) < len(words):
-        return " AND ".join(map(term_match, telling))
+    content = [word for word in words if word not in stop_words]
+    if _MIN_CONTENT_WORDS <= len(content) < len(words):
+        return " AND ".join(map(term_match, content))
     return _phrase(words)
 
 
@@ -162,28 +174,22 @@ def _phrase(terms: Iterable[str]) -> str:
     return f'"{" ".join([*first, last])}"{prefix}'
 
 
-# What follows for a query from how many passages hold each of its terms.
-
-_ENOUGH_TO_TELL = 50
-_EVERYWHERE = 0.5
-_FREQUENT, _MOST_FREQUENT = 1500, 10
-
-
 def with_frequencies(connection: Connection, query: Query) -> Query:
-    if (size := count_passages(connection)) < _ENOUGH_TO_TELL or len(query.terms) < 2:
+    """Fill in `common` and `prefilter`, from how many passages hold each term."""
+    if (size := count_passages(connection)) < _MIN_PASSAGES or len(query.terms) < 2:
         return query
     counts = {term: count_matches(connection, term_match(term)) for term in query.terms}
-    common = frozenset(term for term, count in counts.items() if count > size * _EVERYWHERE)
+    common = frozenset(term for term, count in counts.items() if count > size * _COMMON_SHARE)
     return query._replace(
         common=common if len(common) < len(counts) else frozenset(),
-        promising="" if query.roots else _promising(counts),
+        prefilter="" if query.roots else _prefilter(counts),
     )
 
 
-def _promising(counts: Mapping[str, int]) -> str:
-    """A passage with one frequent term and no other stands no chance against enough with more."""
+def _prefilter(counts: Mapping[str, int]) -> str:
+    """Match any rare term, or two frequent ones. One frequent term alone scores too low."""
     terms = sorted(counts, key=counts.__getitem__, reverse=True)
-    frequent = sum(counts[term] > _FREQUENT for term in terms[:_MOST_FREQUENT])
+    frequent = sum(counts[term] > _FREQUENT for term in terms[:_MAX_FREQUENT_TERMS])
     if not frequent:
         return ""
     matches = [term_match(term) for term in terms]
@@ -192,11 +198,6 @@ def _promising(counts: Mapping[str, int]) -> str:
         for n in range(frequent - 1)
     )
     return " OR ".join([*matches[frequent:], *pairs])
-
-
-# Where a text has the words of a query.
-
-_JOINED = re.compile(r"\w\w")
 
 
 class Matches(NamedTuple):
@@ -224,7 +225,7 @@ def find_matches(query: Query, texts: Sequence[str]) -> list[Matches]:
     answers = {
         word: answered
         for word, terms in terms_of.items()
-        if (answered := [one for term in terms for one in asked.get(stem[term], ())])
+        if (answered := [query_term for term in terms for query_term in asked.get(stem[term], ())])
         and not UNSPACED_RUN.match(word)
     }
     results = []
@@ -241,12 +242,12 @@ def find_matches(query: Query, texts: Sequence[str]) -> list[Matches]:
 
 def exactness(literal: str, text: str) -> float:
     """1 where a text has the literal as written, less where only case or spacing differ."""
-    if _holds(text, literal):
+    if _contains_whole(text, literal):
         return 1.0
-    return 0.7 if _holds(fold(" ".join(text.split())), fold(literal)) else 0.0
+    return 0.7 if _contains_whole(fold(" ".join(text.split())), fold(literal)) else 0.0
 
 
-def _holds(text: str, literal: str) -> bool:
+def _contains_whole(text: str, literal: str) -> bool:
     """Whether `literal` is in `text` as whole words: `OC-4125` is not in `OC-41252`."""
     for start, end in _occurrences(text, literal):
         edges = (text[max(start - 1, 0) : start + 1] if start else "", text[end - 1 : end + 1])
@@ -258,7 +259,7 @@ def _holds(text: str, literal: str) -> bool:
 def _as_a_word(text: str, word: str) -> Iterator[tuple[int, int]]:
     for start, end in _occurrences(text, word):
         before = max(start - 1, 0)
-        if any(one.span() == (start, end) for one in WORD.finditer(text, before, end + 3)):
+        if any(match.span() == (start, end) for match in WORD.finditer(text, before, end + 3)):
             yield start, end
 
 

@@ -1,4 +1,4 @@
-"""Blending what keywords, vectors and exact matches say, and telling an answer from none."""
+"""Ranking a search's candidates by their signals, and dropping those that are irrelevant."""
 
 import math
 from collections import defaultdict
@@ -12,24 +12,43 @@ import numpy as np
 
 from palacelog.projections.drawers.queries import Candidate
 from palacelog.projections.vectors.queries import Nearness
-from palacelog.recall.closets import are_alike, words_of
 from palacelog.recall.query import Query, exactness, find_matches
+from palacelog.text.terms import are_alike, words_of
 
-# Blending what keywords, vectors and exact matches say about the candidates.
+# The signals' weights, beside 1 for keywords. They were chosen on the development splits of LoCoMo
+# and LongMemEval; docs/benchmarks.md shows what each signal gains there. `exact` and `repeat` are
+# judgements: an identifier that is the whole query should outweigh its keywords, and a repeated
+# text should drop a few places.
+_MEANING_WEIGHT = 0.38
+_RELATED_WEIGHT = 0.17
+_CONTEXT_WEIGHT = 0.05
+_TIME_WEIGHT = 1.2
+_EXACT_WEIGHT = 2.5
+_REPEAT_PENALTY = 0.3
+_RERANK_WEIGHT = 0.3
 
-_MEANING = 0.38
-_RELATED, _LEADERS = 0.17, 3
-_NEIGHBOUR = 0.05
-_TIME = 1.2
-_EXACT = 2.5
-_REPEAT = 0.3
-_READING, _REREAD = 0.3, 30
-_EXACT_IN_CONTEXT = 0.7
+# The other numbers are judgements. `related` is the likeness to this many of the best hits.
+_LEADERS = 3
+_RERANKED = 30  # Each text that the cross-encoder reads adds to a search's time.
+_EXACT_IN_CONTEXT = 0.7  # A literal in a drawer's path or title counts less than in its text.
 # The spread of a few cosines says little, so it is drawn towards a usual one.
-_USUAL_SPREAD, _USUAL_WEIGHT = 0.1, 10
-_COMPARED_FOR_AGE = 12
+_PRIOR_SPREAD, _PRIOR_SAMPLES = 0.1, 10
+_COMPARED_FOR_AGE = 12  # About a page of hits, since every pair is compared.
 _FAR_APART = 0.6  # Below this cosine, two texts are not worth comparing word by word.
 _DAY = 86_400
+
+# The thresholds of `relevant` balance missing an answer against showing noise, and no benchmark
+# measures them. The first two are shares of a model's range, from its `unrelated` cosine to 1. This
+# one is how much nearer the nearest unrelated text gets in a palace ten times the size.
+_CHANCE_PER_DECADE = 0.04375
+# How far below the nearest hit another may be and still be shown.
+_FLOOR_MARGIN = 0.25
+_SENTENCE_DISCOUNT = 0.1  # Short texts are near each other more often.
+_EXAMINED = 10
+# The share of the query's terms, weighted by rarity, that makes a hit convincing by itself.
+_MIN_COVERAGE = 0.6
+_COVERAGE_AS_COSINE = 0.25  # The cosine that matching every term makes up for.
+_MIN_COVERAGE_WITHOUT_VECTORS = 0.15  # Without vectors, a weak match is all that there is to offer.
 
 
 class Ranked(NamedTuple):
@@ -49,7 +68,7 @@ class Ranked(NamedTuple):
     def exact(self) -> float:
         return self.signals["exact"]
 
-    def adding(self, signal: str, value: float) -> "Ranked":
+    def with_signal(self, signal: str, value: float) -> "Ranked":
         return self._replace(signals=self.signals | {signal: self.signals.get(signal, 0) + value})
 
 
@@ -59,65 +78,67 @@ def rank(
     bm25: Mapping[int, float],
     near: Mapping[str, Nearness],
     literal_holders: Mapping[str, set[int]],
-    trust: float,
+    vector_weight: float,
 ) -> list[Ranked]:
-    """`trust`, up to 1, is how much the vectors count for this query."""
+    """`vector_weight`, up to 1, is how much the vectors count for this query."""
     best = max(bm25.values(), default=0.0) or 1.0
-    keywords = {one.row: bm25.get(one.passage, 0.0) / best for one in candidates}
-    meaning = _standardised({hash: one.finest for hash, one in near.items()})
+    keywords = {candidate.row: bm25.get(candidate.passage, 0.0) / best for candidate in candidates}
+    meaning = _z_scores({hash: nearness.finest for hash, nearness in near.items()})
     nearest = max(meaning.values(), default=0.0)
-    beside = _beside(candidates, meaning)
+    beside = _neighbour_scores(candidates, meaning)
     ranked = []
-    for one in candidates:
+    for candidate in candidates:
         exact = max(
             (
-                literal.share * _exactness(literal.text, one)
+                literal.share * _exactness(literal.text, candidate)
                 for literal in query.literals
-                if one.passage in literal_holders[literal.text]
+                if candidate.passage in literal_holders[literal.text]
             ),
             default=0.0,
         )
         # What is not embedded yet is taken to be as near as its keywords suggest.
-        meant = meaning.get(one.hash, nearest * keywords[one.row])
+        z_score = meaning.get(candidate.hash, nearest * keywords[candidate.row])
         signals = {
-            "keywords": keywords[one.row],
-            "meaning": trust * _MEANING * meant,
-            "context": trust * _NEIGHBOUR * beside[one.row],
-            "time": _TIME * _timeliness(query, one.instant),
-            "exact": _EXACT * exact,
+            "keywords": keywords[candidate.row],
+            "meaning": vector_weight * _MEANING_WEIGHT * z_score,
+            "context": vector_weight * _CONTEXT_WEIGHT * beside[candidate.row],
+            "time": _TIME_WEIGHT * _timeliness(query, candidate.instant),
+            "exact": _EXACT_WEIGHT * exact,
         }
-        ranked.append(Ranked(one, signals, near.get(one.hash)))
-    return _in_order(_with_second_hop(_in_order(ranked), trust * _RELATED))
+        ranked.append(Ranked(candidate, signals, near.get(candidate.hash)))
+    return _in_order(_with_related(_in_order(ranked), vector_weight * _RELATED_WEIGHT))
 
 
 def reranked(ranked: list[Ranked], read: Callable[[list[str]], list[float]]) -> list[Ranked]:
-    """Add a cross-encoder's reading of the best. It only lifts, so the others stay below them."""
-    best = ranked[:_REREAD]
-    logits = read([one.candidate.text for one in best]) if len(best) > 1 else [0.0] * len(best)
+    """Add a cross-encoder's score to the best hits. It is never negative, so they stay on top."""
+    best = ranked[:_RERANKED]
+    logits = read([hit.candidate.text for hit in best]) if len(best) > 1 else [0.0] * len(best)
     spread = (pstdev(logits) if logits else 0) or 1.0
-    lifts = (_READING * (logit - min(logits)) / spread for logit in logits)
-    lifted = [one.adding("rerank", lift) for one, lift in zip(best, lifts, strict=True)]
-    return _in_order(lifted) + ranked[_REREAD:]
+    lifts = (_RERANK_WEIGHT * (logit - min(logits)) / spread for logit in logits)
+    lifted = [hit.with_signal("rerank", lift) for hit, lift in zip(best, lifts, strict=True)]
+    return _in_order(lifted) + ranked[_RERANKED:]
 
 
-def settled(query: Query, ranked: list[Ranked]) -> list[Ranked]:
+def with_repeats_demoted(query: Query, ranked: list[Ranked]) -> list[Ranked]:
     """Put repeats behind what says something new, and newer statements before older ones."""
     seen: set[str] = set()
-    folded = []
-    for one in ranked:
-        folded.append(one.adding("repeat", -_REPEAT) if one.candidate.text in seen else one)
-        seen.add(one.candidate.text)
-    folded = _in_order(folded)
-    return _newer_first(query, folded[:_COMPARED_FOR_AGE]) + folded[_COMPARED_FOR_AGE:]
+    demoted = []
+    for hit in ranked:
+        demoted.append(
+            hit.with_signal("repeat", -_REPEAT_PENALTY) if hit.candidate.text in seen else hit
+        )
+        seen.add(hit.candidate.text)
+    demoted = _in_order(demoted)
+    return _newer_first(query, demoted[:_COMPARED_FOR_AGE]) + demoted[_COMPARED_FOR_AGE:]
 
 
 def _in_order(ranked: list[Ranked]) -> list[Ranked]:
-    return sorted(ranked, key=lambda one: (-one.score, -one.candidate.instant, one.candidate.id))
+    return sorted(ranked, key=lambda hit: (-hit.score, -hit.candidate.instant, hit.candidate.id))
 
 
-def _with_second_hop(ranked: list[Ranked], weight: float) -> list[Ranked]:
+def _with_related(ranked: list[Ranked], weight: float) -> list[Ranked]:
     """Lift what is about the same thing as the best hits, in whatever words."""
-    windows = {one.candidate.hash: one.near.window for one in ranked if one.near}
+    windows = {hit.candidate.hash: hit.near.window for hit in ranked if hit.near}
     if len(windows) < _LEADERS * 10:  # The best of a few would only vouch for themselves.
         return ranked
     # What all the candidates have in common says nothing about any of them.
@@ -126,8 +147,10 @@ def _with_second_hop(ranked: list[Ranked], weight: float) -> list[Ranked]:
     rows /= np.linalg.norm(rows, axis=1, keepdims=True) + 1e-6
     lead = rows[:_LEADERS].sum(axis=0)
     cosines = np.einsum("ij,j->i", rows, lead / (np.linalg.norm(lead) + 1e-6)).tolist()
-    related = _standardised(dict(zip(windows, cosines, strict=True)))
-    return [one.adding("related", weight * related.get(one.candidate.hash, 0)) for one in ranked]
+    related = _z_scores(dict(zip(windows, cosines, strict=True)))
+    return [
+        hit.with_signal("related", weight * related.get(hit.candidate.hash, 0)) for hit in ranked
+    ]
 
 
 def _exactness(literal: str, candidate: Candidate) -> float:
@@ -144,34 +167,36 @@ def _timeliness(query: Query, instant: float) -> float:
     return math.exp(-early - late)
 
 
-def _standardised(cosines: Mapping[str, float]) -> dict[str, float]:
+def _z_scores(cosines: Mapping[str, float]) -> dict[str, float]:
     if not cosines:
         return {}
     mean = fmean(cosines.values())
     squares = math.fsum((cosine - mean) ** 2 for cosine in cosines.values())
-    squares += _USUAL_WEIGHT * _USUAL_SPREAD**2
-    spread = math.sqrt(squares / (len(cosines) + _USUAL_WEIGHT))
+    squares += _PRIOR_SAMPLES * _PRIOR_SPREAD**2
+    spread = math.sqrt(squares / (len(cosines) + _PRIOR_SAMPLES))
     return {hash: (cosine - mean) / spread for hash, cosine in cosines.items()}
 
 
-def _beside(candidates: Sequence[Candidate], meaning: Mapping[str, float]) -> dict[int, float]:
+def _neighbour_scores(
+    candidates: Sequence[Candidate], meaning: Mapping[str, float]
+) -> dict[int, float]:
     """For each drawer, how near the query the better of its neighbours is, if above average."""
     wholes = defaultdict(list)
-    for one in candidates:
-        if meaning.get(one.hash, 0) > 0:
-            wholes[one.whole].append(one)
+    for candidate in candidates:
+        if meaning.get(candidate.hash, 0) > 0:
+            wholes[candidate.whole].append(candidate)
     return {
-        one.row: max(
+        candidate.row: max(
             (
                 meaning[other.hash]
-                for other in wholes[one.whole]
-                if other is not one
-                and other.position <= one.end_position + 1
-                and one.position <= other.end_position + 1
+                for other in wholes[candidate.whole]
+                if other is not candidate
+                and other.position <= candidate.end_position + 1
+                and candidate.position <= other.end_position + 1
             ),
             default=0.0,
         )
-        for one in candidates
+        for candidate in candidates
     }
 
 
@@ -192,22 +217,9 @@ def _newer_first(query: Query, ranked: list[Ranked]) -> list[Ranked]:
         ):
             in_old, in_new = find_matches(query, [old.text, new.text])
             if in_old.terms <= in_new.terms:
-                ranked[upper] = below.adding("newer", above.score - below.score)
-                ranked[lower] = above.adding("newer", below.score - above.score)
+                ranked[upper] = below.with_signal("newer", above.score - below.score)
+                ranked[lower] = above.with_signal("newer", below.score - above.score)
     return ranked
-
-
-# Telling an answer from the best of nothing.
-#
-# Scores are relative to one search, so only the raw cosine and the terms that matched can tell.
-
-_NEARER_BY_CHANCE = 0.04375
-_NEARLY = 0.25
-_SENTENCE_LUCK = 0.1  # Short texts are near each other more often.
-_EXAMINED = 10
-_ENOUGH_TERMS = 0.6
-_TERMS_WORTH = 0.25  # The cosine that matching every term makes up for.
-_TERMS_ALONE = 0.15  # Without vectors, a weak match is all that there is to offer.
 
 
 def relevant(
@@ -217,31 +229,36 @@ def relevant(
     unrelated: float,
     frequency: Callable[[str], int],
 ) -> list[Ranked]:
-    """Drop the hits that nothing speaks for, and all of them when none is convincing."""
+    """Drop the hits that match in no way, and all of them when none is convincing.
+
+    Scores are relative to one search, so only the raw cosine and the matched terms can tell. If the
+    nearest hit is nearer than chance, or any holds a literal, the palace knows the subject.
+    Otherwise one of the best keyword hits has to cover enough of the query's terms.
+    """
     # The nearest of many unrelated texts is nearer than the nearest of a few.
-    chance = unrelated + (1 - unrelated) * _NEARER_BY_CHANCE * math.log10(max(size, 1))
+    chance = unrelated + (1 - unrelated) * _CHANCE_PER_DECADE * math.log10(max(size, 1))
     nearest = max(
-        (max(one.near.cosine, one.near.finest - _SENTENCE_LUCK) for one in ranked if one.near),
+        (max(hit.near.cosine, hit.near.finest - _SENTENCE_DISCOUNT) for hit in ranked if hit.near),
         default=0.0,
     )
-    # A query that names what most drawers are about is at home here.
-    if nearest >= (unrelated if query.common else chance) or any(one.exact for one in ranked):
+    # A query that names what most drawers hold is on the palace's subject, so less is asked of it.
+    if nearest >= (unrelated if query.common else chance) or any(hit.exact for hit in ranked):
         # The palace knows the subject, so hits that are nearly as good are worth a look.
-        floor = min(chance, max(nearest - _NEARLY * (1 - unrelated), unrelated))
+        floor = min(chance, max(nearest - _FLOOR_MARGIN * (1 - unrelated), unrelated))
         return [
-            one
-            for one in ranked
-            if one.keywords or one.exact or (one.near and one.near.finest >= floor)
+            hit
+            for hit in ranked
+            if hit.keywords or hit.exact or (hit.near and hit.near.finest >= floor)
         ]
-    kept = [one for one in ranked if one.keywords]
+    kept = [hit for hit in ranked if hit.keywords]
     best = kept[:_EXAMINED]
     rarity = {term: math.log(1 + (size + 1) / (frequency(term) + 1)) for term in query.terms}
-    texts = [f"{one.candidate.text}\n{one.candidate.context}" for one in best]
-    for one, matches in zip(best, find_matches(query, texts), strict=True):
+    texts = [f"{hit.candidate.text}\n{hit.candidate.context}" for hit in best]
+    for hit, matches in zip(best, find_matches(query, texts), strict=True):
         covered = sum(rarity[term] for term in matches.terms) / sum(rarity.values())
-        if one.near is None:
-            if covered >= _TERMS_ALONE:
+        if hit.near is None:
+            if covered >= _MIN_COVERAGE_WITHOUT_VECTORS:
                 return kept
-        elif covered >= _ENOUGH_TERMS or one.near.cosine + _TERMS_WORTH * covered >= chance:
+        elif covered >= _MIN_COVERAGE or hit.near.cosine + _COVERAGE_AS_COSINE * covered >= chance:
             return kept
     return []

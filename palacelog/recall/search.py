@@ -15,15 +15,18 @@ from palacelog.projections.scope import Scope
 from palacelog.projections.vectors.queries import Nearness
 from palacelog.projections.views import Views
 from palacelog.recall.query import Query, find_matches, term_match
-from palacelog.recall.ranking import Ranked, rank, relevant, reranked, settled
+from palacelog.recall.ranking import Ranked, rank, relevant, reranked, with_repeats_demoted
 from palacelog.results import Hit, Hits
 from palacelog.text.names import name_key
 from palacelog.text.terms import UNSPACED_RUN
 
+# From each of keywords and vectors. A judgement: scoring takes time for every candidate.
 _CANDIDATES = 100
-_LITTLE = 3
-_ELSEWHERE = 20
-_DOUBT = 0.25
+# With fewer hits than this in its wings, a search counts the best hits of the other wings.
+_FEW_HITS = 3
+_HITS_ELSEWHERE = 20
+# A judgement: small enough that keywords decide, and vectors still break ties.
+_REDUCED_VECTOR_WEIGHT = 0.25
 
 
 class Meaning(NamedTuple):
@@ -40,9 +43,9 @@ class Meaning(NamedTuple):
 
 def search(views: Views, meaning: Meaning, query: Query, scope: Scope, limit: int) -> Hits:
     hits = _hits(views, meaning, query, scope, limit)
-    if not scope.wings or len(hits) >= min(limit, _LITTLE):
+    if not scope.wings or len(hits) >= min(limit, _FEW_HITS):
         return Hits(hits)
-    everywhere = _hits(views, meaning, query, scope._replace(wings=()), _ELSEWHERE)
+    everywhere = _hits(views, meaning, query, scope._replace(wings=()), _HITS_ELSEWHERE)
     others = Counter(hit.wing for hit in everywhere if name_key(hit.wing) not in scope.wings)
     return Hits(hits, elsewhere=dict(others.most_common()))
 
@@ -65,16 +68,16 @@ def _hits(views: Views, meaning: Meaning, query: Query, scope: Scope, limit: int
             others.update(_by_keywords(connection, query, scope.during(*query.period), count))
         bm25 = _by_keywords(connection, query, scope, count, others)
         pool = candidates(connection, scope, others | bm25.keys())
-        near = meaning.nearness({one.hash for one in pool}) if query.terms else {}
+        near = meaning.nearness({candidate.hash for candidate in pool}) if query.terms else {}
         ranked = relevant(
             query,
-            rank(query, pool, bm25, near, holders, _trust(query, meaning)),
+            rank(query, pool, bm25, near, holders, _vector_weight(query, meaning)),
             size=live_drawers(connection),
             unrelated=meaning.unrelated,
             frequency=lambda term: count_matches(connection, term_match(term)),
         )
         ranked = reranked(ranked, meaning.read) if meaning.read else ranked
-        return _presented(connection, query, settled(query, ranked)[:limit])
+        return _as_hits(connection, query, with_repeats_demoted(query, ranked)[:limit])
 
     return views.read(read)
 
@@ -82,29 +85,33 @@ def _hits(views: Views, meaning: Meaning, query: Query, scope: Scope, limit: int
 def _by_keywords(
     connection: Connection, query: Query, scope: Scope, count: int, also: Collection[int] = ()
 ) -> dict[int, float]:
-    if query.promising and not scope.room:
-        scores = best_passages(connection, query.match, scope, count, also, query.promising)
+    if query.prefilter and not scope.room:
+        scores = best_passages(connection, query.match, scope, count, also, query.prefilter)
         if len(scores) >= count:
             return scores
     return best_passages(connection, query.match, scope, count, also) if query.terms else {}
 
 
-def _presented(connection: Connection, query: Query, ranked: list[Ranked]) -> list[Hit]:
-    drawers = drawer_queries.by_rows(connection, [one.candidate.row for one in ranked])
-    matches = find_matches(query, [one.candidate.text for one in ranked])
+def _as_hits(connection: Connection, query: Query, ranked: list[Ranked]) -> list[Hit]:
+    drawers = drawer_queries.by_rows(connection, [item.candidate.row for item in ranked])
+    matches = find_matches(query, [item.candidate.text for item in ranked])
     return [
         Hit(
-            **asdict(drawers[one.candidate.row]),
-            score=round(one.score, 4),
-            similarity=one.near and round(one.near.cosine, 4),
-            signals={name: round(value, 4) for name, value in one.signals.items() if value},
+            **asdict(drawers[item.candidate.row]),
+            score=round(item.score, 4),
+            similarity=item.near and round(item.near.cosine, 4),
+            signals={name: round(value, 4) for name, value in item.signals.items() if value},
             matches=found.spans,
         )
-        for one, found in zip(ranked, matches, strict=True)
+        for item, found in zip(ranked, matches, strict=True)
     ]
 
 
-def _trust(query: Query, meaning: Meaning) -> float:
-    """One word is asked for as a word, and an English model makes noise of other languages."""
+def _vector_weight(query: Query, meaning: Meaning) -> float:
+    """Vectors count less for a single word, and for a language that the model cannot read."""
     is_foreign = query.language != "en" or UNSPACED_RUN.search(query.text)
-    return _DOUBT if len(query.terms) == 1 or (meaning.english_only and is_foreign) else 1.0
+    return (
+        _REDUCED_VECTOR_WEIGHT
+        if len(query.terms) == 1 or (meaning.english_only and is_foreign)
+        else 1.0
+    )

@@ -14,11 +14,12 @@ from palacelog.text.labels import clipped, summary_parts
 from palacelog.text.sentences import asked_for, plain, sentences
 from palacelog.text.statements import find_statements
 
-_OBSERVATIONS = 60
-_MOST = 6
-_LONGEST = 160
+# Judgements: a summary has to fit in a briefing, and the end of a session matters most.
+_MAX_OBSERVATIONS = 60
+_MAX_ITEMS = 6
+_MAX_ITEM_LENGTH = 160
 _JUST_AFTER = 1e-5
-_LOOKING = ("discovery", "decision")
+_READ_ONLY_TYPES = ("discovery", "decision")
 _NEXT_HEADING = re.compile(r"(?im)^\W{0,6}(?:next steps?|remaining|to ?do|still to do)\W{0,6}$")
 _ITEM = re.compile(r"\s*(?:[-*•]|\d+[.)])\s+(.+)")
 _NEXT_SENTENCE = re.compile(
@@ -28,7 +29,7 @@ _NEXT_SENTENCE = re.compile(
 
 
 def summary(connection: Connection, scope: Scope, session: str) -> Session | None:
-    """A model's, when it has written one. What was said since is added in its own words."""
+    """The model's summary if there is one, plus what was said since. Else an extracted one."""
     scope = Scope(session=session, without=scope.without)
     extracted = _extracted(connection, scope, session)
     if not extracted or not (written := written_summary(connection, scope, session)):
@@ -55,11 +56,13 @@ def _extracted(connection: Connection, scope: Scope, session: str) -> Session | 
     ends = [in_order(connection, scope, 1, newest_first=newest) for newest in (False, True)]
     if not ends[0]:
         return None
-    observed = in_order(connection, scope._replace(kinds=("observation",)), _OBSERVATIONS)[::-1]
-    works = [(one, one.work) for one in observed if one.work]
-    completed = _last(one.title or "" for one, _ in works if one.label not in _LOOKING)
-    findings = (one for _, work in works for one in _findings(work.conclusion))
-    closing = "".join(one.text for one in in_order(connection, talk, 1))
+    observed = in_order(connection, scope._replace(kinds=("observation",)), _MAX_OBSERVATIONS)[::-1]
+    works = [(drawer, drawer.work) for drawer in observed if drawer.work]
+    completed = _last(
+        drawer.title or "" for drawer, _ in works if drawer.label not in _READ_ONLY_TYPES
+    )
+    findings = (finding for _, work in works for finding in _findings(work.conclusion))
+    closing = "".join(drawer.text for drawer in in_order(connection, talk, 1))
     return Session(
         session=session,
         wing=ends[1][0].wing,
@@ -67,9 +70,13 @@ def _extracted(connection: Connection, scope: Scope, session: str) -> Session | 
         last=ends[1][0].time,
         drawers=count(connection, scope),
         request=_request(in_order(connection, talk, 5, newest_first=False)),
-        investigated=_last(one for _, work in works for one in (*work.looked_up, *work.files_read)),
+        investigated=_last(
+            item for _, work in works for item in (*work.looked_up, *work.files_read)
+        ),
         learned=_last(
-            one for one in findings if not any(done.lower() in one.lower() for done in completed)
+            finding
+            for finding in findings
+            if not any(done.lower() in finding.lower() for done in completed)
         ),
         completed=completed,
         next_steps=_next_steps([work for _, work in works], closing),
@@ -87,24 +94,34 @@ def _request(opening: Sequence[Drawer]) -> str:
 
 def _findings(reply: str) -> list[str]:
     return [
-        plain(reply[one.start : one.end])
-        for one in find_statements(reply, personal=False)
-        if one.kind in ("discovery", "problem", "decision") and one.standalone
+        plain(reply[statement.start : statement.end])
+        for statement in find_statements(reply, personal=False)
+        if statement.kind in ("discovery", "problem", "decision") and statement.standalone
     ]
 
 
 def _next_steps(works: Sequence[Work], closing: str) -> list[str]:
-    steps = next((one.open_steps for one in reversed(works) if one.open_steps is not None), [])[:]
+    steps = next((work.open_steps for work in reversed(works) if work.open_steps is not None), [])[
+        :
+    ]
     reply = closing.rpartition("Assistant: ")[2] if "Assistant: " in closing else ""
     if heading := _NEXT_HEADING.search(reply):
         section = reply[heading.end() :].strip().partition("\n\n")[0]
         steps += [plain(item[1]) for line in section.splitlines() if (item := _ITEM.match(line))]
     said = (plain(reply[start:end]) for start, end in sentences(reply))
-    steps += [one for one in said if _NEXT_SENTENCE.match(one) and len(one.split()) > 3]
+    steps += [
+        sentence
+        for sentence in said
+        if _NEXT_SENTENCE.match(sentence) and len(sentence.split()) > 3
+    ]
     last = [command for work in works[-1:] for command in work.commands[-1:]]
-    steps += [f"Still failing: {one.command}" for one in last if not one.passed]
-    return list(dict.fromkeys(clipped(one, _LONGEST) for one in steps if one))[:_MOST]
+    steps += [f"Still failing: {command.command}" for command in last if not command.passed]
+    return list(dict.fromkeys(clipped(step, _MAX_ITEM_LENGTH) for step in steps if step))[
+        :_MAX_ITEMS
+    ]
 
 
 def _last(items: Iterable[str]) -> list[str]:
-    return list(dict.fromkeys(clipped(one, _LONGEST) for one in items if one))[-_MOST:]
+    return list(dict.fromkeys(clipped(item, _MAX_ITEM_LENGTH) for item in items if item))[
+        -_MAX_ITEMS:
+    ]

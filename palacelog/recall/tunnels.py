@@ -10,7 +10,7 @@ from palacelog.results import GraphStats, Room, Step, Tunnel
 from palacelog.text.names import name_key
 
 # Two wings that both have one of these share no topic.
-_EVERYWHERE = frozenset(
+_GENERIC_ROOMS = frozenset(
     """
     general misc miscellaneous other default random notes diary docs documentation tests testing
     examples scripts utils common core config assets src lib tools vendor
@@ -37,18 +37,20 @@ class RoomGraph:
 
         self.tunnels = [
             Tunnel(
-                ends=[end(one.wing, one.room), end(one.other_wing, one.other_room)],
-                id=one.id,
-                label=one.label,
+                ends=[end(tunnel.wing, tunnel.room), end(tunnel.other_wing, tunnel.other_room)],
+                id=tunnel.id,
+                label=tunnel.label,
             )
-            for one in made
+            for tunnel in made
         ]
         automatic = (
             Tunnel(ends=same)
             for name, same in self._by_name.items()
-            if len(same) > 1 and name not in _EVERYWHERE
+            if len(same) > 1 and name not in _GENERIC_ROOMS
         )
-        self.tunnels += sorted(automatic, key=lambda one: -sum(end.drawers for end in one.ends))
+        self.tunnels += sorted(
+            automatic, key=lambda tunnel: -sum(end.drawers for end in tunnel.ends)
+        )
 
     def between(self, wings: Sequence[str]) -> list[Tunnel]:
         """The tunnels that reach all of these wings, which are given by key."""
@@ -61,8 +63,10 @@ class RoomGraph:
     def stats(self) -> GraphStats:
         return GraphStats(
             total_rooms=len(self._by_name),
-            tunnel_rooms=len({name_key(end.room) for one in self.tunnels for end in one.ends}),
-            total_edges=sum(comb(len(one.ends), 2) for one in self.tunnels),
+            tunnel_rooms=len(
+                {name_key(end.room) for tunnel in self.tunnels for end in tunnel.ends}
+            ),
+            total_edges=sum(comb(len(tunnel.ends), 2) for tunnel in self.tunnels),
             rooms_per_wing=dict(Counter(room.wing for room in self._rooms.values())),
             top_tunnels=self.tunnels[:_TOP_TUNNELS],
         )
@@ -87,7 +91,7 @@ class RoomGraph:
                 for room, way in self._exits(stop, entered):
                     if _place(room) not in seen:
                         key = name_key(room.room)
-                        joined = [room] if key in _EVERYWHERE else self._by_name.get(key, [room])
+                        joined = [room] if key in _GENERIC_ROOMS else self._by_name.get(key, [room])
                         seen.update(map(_place, joined))
                         waiting.append((joined, hop + 1, [way]))
         return steps
@@ -102,7 +106,9 @@ class RoomGraph:
         wings = {room.wing for room in stop} - entered
         entered |= wings
         beside = [room for room in self._rooms.values() if room.wing in wings] if wings else []
-        return exits + [(room, room.wing) for room in sorted(beside, key=lambda r: -r.drawers)]
+        return exits + [
+            (room, room.wing) for room in sorted(beside, key=lambda room: -room.drawers)
+        ]
 
 
 def _place(room: Room) -> _Place:

@@ -41,7 +41,7 @@ class SearchService:
         )
         with runtime.index.chroma.kept():
             query = runtime.views.read(partial(with_frequencies, query=query))
-            meaning = self._meaning(query.gist, notices, is_resident=is_resident)
+            meaning = self._meaning(query.embedding_text, notices, is_resident=is_resident)
             if request.rerank:
                 meaning = meaning._replace(read=partial(runtime.reranker().scores, query.text))
             hits = search(runtime.views, meaning, query, scope, request.limit)

@@ -23,7 +23,7 @@ numbers, identifiers, code, quotations and other languages stay as written.
 Never quote AAAK as someone's words. Save memories in plain language, not in AAAK."""
 
 _FLAGS = {"preference": "PREF"}
-_MOST_STARS = 3
+_MAX_STARS = 3
 
 _CODE_TOKENS = 1.5  # Three capitals are one token about as often as two.
 _CHARACTERS_PER_TOKEN = 4
@@ -104,7 +104,7 @@ def render(entries: Sequence[Entry], known_names: Sequence[str] = ()) -> str:
 
 def _line(entry: Entry, date: str | None, text: str) -> str:
     flag = _FLAGS.get(entry.kind, entry.kind.upper()) if entry.kind else ""
-    stars = "*" * round(_MOST_STARS * min(1.0, max(0.0, entry.weight)))
+    stars = "*" * round(_MAX_STARS * min(1.0, max(0.0, entry.weight)))
     fields = (entry.id or None, date, flag + stars or None, text)
     return "|".join(field for field in fields if field is not None)
 

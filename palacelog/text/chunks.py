@@ -15,51 +15,15 @@ from itertools import pairwise
 from typing import NamedTuple
 from zlib import crc32
 
-
-class Piece(NamedTuple):
-    """`text[start:end]`, and the lines it lies on, counted from 1 and inclusive."""
-
-    start: int
-    end: int
-    first_line: int
-    last_line: int
-
-
-class _Block(NamedTuple):
-    start: int
-    end: int
-    rank: int  # Of the seam before the block.
-    body: int  # What precedes this offset is a heading or a comment, and stays with the rest.
-
-
-class _Markup(NamedTuple):
-    heading: re.Pattern[str] | None = None  # The length of its first group is the depth.
-    underlines: str = ""  # The characters that underline a heading, outermost first.
-    fence: re.Pattern[str] | None = None
-
-
 # Ranks. The gaps leave room for subtracting a depth or an indentation.
 _HEADING, _PARAGRAPH, _INTRODUCED, _INNER_PARAGRAPH, _LINE = 500, 400, 300, 299, 200
 _SENTENCE, _WORD, _CLAUSE, _CHARACTER = 4, 3, 2, 1
 _MAX_INDENT = 40
 _MAX_RUN = 4  # A run without spaces stays whole up to this many times the limit.
-# The shortest piece that a cut may leave, as a share of the limit: the wish, then the concession.
-# A larger wish gives fuller pieces, but lets an edit disturb more of its neighbours.
-_SHARES = (0.35, 0.2)
-
-_MARKDOWN = _Markup(re.compile(r"(#{1,6})\s"), "=-", re.compile(r"`{3,}(?=[^`]*$)|~{3,}"))
-_PLAIN = _MARKDOWN._replace(underlines="=-~", fence=re.compile(r"`{3,}(?=[^`]*$)"))
-_MARKUPS = {
-    **dict.fromkeys(["md", "markdown", "mdx", "mdc", "qmd", "rmd"], _MARKDOWN),
-    **dict.fromkeys(["txt", "text"], _PLAIN),
-    **dict.fromkeys(["rst", "rest"], _Markup(underlines="#*=-~^\"+'`")),
-    **dict.fromkeys(["adoc", "asciidoc"], _Markup(re.compile(r"(={1,6})\s"))),
-    "org": _Markup(re.compile(r"(\*{1,9})\s"), fence=re.compile(r"(?i)#\+begin_\w+")),
-    "tex": _Markup(
-        re.compile(r"\\(?=part\b|chapter\b|(?:sub)*section\b)((?:sub)*s?)"),
-        fence=re.compile(r"\\begin\{(?:verbatim|lstlisting|minted|equation|align|tabular)\*?\}"),
-    ),
-}
+# The shortest piece that a cut may leave, as a share of the limit: first the preferred one, and
+# then the one accepted. A larger share gives fuller pieces, but lets an edit disturb more of its
+# neighbours.
+_MIN_SHARES = (0.35, 0.2)
 _SCRIPTS = {"makefile", "dockerfile", "justfile", "gemfile", "rakefile", "jenkinsfile"}
 
 _DEFINITION = re.compile(
@@ -83,6 +47,43 @@ _GAPS = (
     (_CHARACTER, re.compile(f"(?<=[{_CJK}])()(?={_CJK_LETTER})")),
 )
 _INDENT = re.compile(r"\s*")
+
+
+class Piece(NamedTuple):
+    """`text[start:end]`, and the lines it lies on, counted from 1 and inclusive."""
+
+    start: int
+    end: int
+    first_line: int
+    last_line: int
+
+
+class _Block(NamedTuple):
+    start: int
+    end: int
+    rank: int  # Of the seam before the block.
+    body: int  # What precedes this offset is a heading or a comment, and stays with the rest.
+
+
+class _Markup(NamedTuple):
+    heading: re.Pattern[str] | None = None  # The length of its first group is the depth.
+    underlines: str = ""  # The characters that underline a heading, outermost first.
+    fence: re.Pattern[str] | None = None
+
+
+_MARKDOWN = _Markup(re.compile(r"(#{1,6})\s"), "=-", re.compile(r"`{3,}(?=[^`]*$)|~{3,}"))
+_PLAIN = _MARKDOWN._replace(underlines="=-~", fence=re.compile(r"`{3,}(?=[^`]*$)"))
+_MARKUPS = {
+    **dict.fromkeys(["md", "markdown", "mdx", "mdc", "qmd", "rmd"], _MARKDOWN),
+    **dict.fromkeys(["txt", "text"], _PLAIN),
+    **dict.fromkeys(["rst", "rest"], _Markup(underlines="#*=-~^\"+'`")),
+    **dict.fromkeys(["adoc", "asciidoc"], _Markup(re.compile(r"(={1,6})\s"))),
+    "org": _Markup(re.compile(r"(\*{1,9})\s"), fence=re.compile(r"(?i)#\+begin_\w+")),
+    "tex": _Markup(
+        re.compile(r"\\(?=part\b|chapter\b|(?:sub)*section\b)((?:sub)*s?)"),
+        fence=re.compile(r"\\begin\{(?:verbatim|lstlisting|minted|equation|align|tabular)\*?\}"),
+    ),
+}
 
 
 def cut(text: str, *, name: str = "", limit: int = 1200) -> list[Piece]:
@@ -170,7 +171,7 @@ def _prose_blocks(text: str, markup: _Markup) -> Iterator[_Block]:
         else:
             if not count:
                 start, opening = line_start, words
-                rank = _INTRODUCED if previous.endswith(":") else _PARAGRAPH - bool(indent)
+                rank = _INTRODUCED if previous.endswith(":") else _PARAGRAPH - min(indent, 1)
             end, count = line_end, count + 1
             closer = fence[0].lower().replace("begin", "end") if fence else ""
         previous = "" if fence else words
@@ -235,7 +236,7 @@ def _divide(text: str, block: _Block, limit: int, stage: int = 0) -> Iterable[_B
             start = body = gap.end(1)
             rank = gap_rank
             if gap_rank >= _LINE:
-                rank -= _reluctance(text, gap.start(1), start)
+                rank -= _seam_penalty(text, gap.start(1), start)
     parts += _divide(text, _Block(start, end, rank, body), limit, stage + 1)
     return parts
 
@@ -245,12 +246,13 @@ def _skip_space(text: str, start: int) -> int:
     return indent.end() if indent else start
 
 
-def _reluctance(text: str, end_above: int, line_start: int) -> int:
+def _seam_penalty(text: str, end_above: int, line_start: int) -> int:
     """Tell how poor a line is to start a piece with: nested, or in the middle of something."""
     first_word = _skip_space(text, line_start)
     if text[first_word] in _CLOSER:
         return 2 * _MAX_INDENT + 2
-    return 2 * min(first_word - line_start, _MAX_INDENT) + (text[end_above - 1] not in ".!?。;}")
+    unfinished = 0 if text[end_above - 1] in ".!?。;}" else 1
+    return 2 * min(first_word - line_start, _MAX_INDENT) + unfinished
 
 
 def _choose_cuts(text: str, blocks: list[_Block], limit: int) -> list[int]:
@@ -278,16 +280,16 @@ def _choose_cuts(text: str, blocks: list[_Block], limit: int) -> list[int]:
     last_resort = []
     for rank in sorted(by_rank, reverse=True):
         seams = open_seams(by_rank[rank], len(text))  # Only those still needed are hashed.
-        seams.sort(key=lambda seam: _lot(text, blocks[seam]))
-        for share in _SHARES:
+        seams.sort(key=lambda seam: _tie_breaker(text, blocks[seam]))
+        for share in _MIN_SHARES:
             seams = open_seams(seams, int(limit * share))
         last_resort += seams
     open_seams(last_resort, 0)
     return cuts
 
 
-def _lot(text: str, block: _Block) -> list[int]:
-    """Draw a block's place in the queue from its first words, and on a tie from ever more of them.
+def _tie_breaker(text: str, block: _Block) -> list[int]:
+    """Order seams of one rank by a hash of the block's first words, then of ever more of them.
 
     An edit further into a block therefore leaves its place alone.
     """

@@ -9,8 +9,6 @@ from functools import cache, cached_property
 from importlib.resources import files
 from typing import Any, Literal
 
-# A sentence as cues see it: lower-case words, with a comma between clauses.
-
 PAUSE = ","
 QUOTED = "\x01"
 """Stands for a quotation or a code span, whose words are not the speaker's."""
@@ -29,9 +27,30 @@ _TABLE = bytes.maketrans(
     _PAUSES + _MARKS + b"\n\r\t", b"," * len(_PAUSES) + b" " * (len(_MARKS) + 3)
 )
 
+_CLASS = re.compile(r"\{([\w-]+)\}")
+_WORD = "[^ ,]++ "
+
+KINDS = ("decision", "preference", "milestone", "problem", "discovery", "advice", "emotion")
+"""When two cues of a sentence weigh the same, the kind that comes first here wins."""
+
+Sign = Literal[
+    "negation",
+    "condition",
+    "question",
+    "hedge",
+    "reason",
+    "lasting",
+    "passing",
+    "pronoun",
+    "dangling",
+]
+
 
 def words_of(sentence: str) -> list[str]:
-    """Apostrophes part words. Hyphens, dots and slashes inside one do not, so a path is no cue."""
+    """A sentence as cues see it: lower-case words, with a comma between clauses.
+
+    Apostrophes split words. Hyphens, dots and slashes inside one do not, so a path is no cue.
+    """
     if _QUOTE_MARK.search(sentence):
         sentence = _QUOTATION.sub(f" {QUOTED} ", sentence)
     if not sentence.isascii():
@@ -47,16 +66,11 @@ def line_of(words: list[str]) -> str:
     return f" {' '.join(words)} "
 
 
-# The notation of cues, which docs/halls.md describes.
-#
-# Every gap has a limit, so a pattern takes linear time whatever a cue file says.
-
-_CLASS = re.compile(r"\{([\w-]+)\}")
-_WORD = "[^ ,]++ "
-
-
 class Notation:
-    """Reads patterns with one language's word classes and spellings."""
+    """Compiles cue patterns with one language's word classes and spellings.
+
+    Every gap has a limit, so a pattern takes linear time whatever a cue file says.
+    """
 
     def __init__(self, classes: Mapping[str, str], spellings: Mapping[str, str]) -> None:
         self._classes = classes
@@ -64,7 +78,7 @@ class Notation:
         self._choices: dict[str, list[list[str]]] = {}
 
     def regex(self, pattern: str) -> str:
-        """A regular expression over `words.line_of`. A match starts and ends with a space."""
+        """A regular expression over `line_of`. A match starts and ends with a space."""
         slots = pattern.split()
         start, end = " ", ""
         if slots[0] == "^^":
@@ -89,7 +103,7 @@ class Notation:
             frozenset(
                 spelling
                 for phrase in self._phrases(slot)
-                for spelling in self._spelt(max(phrase, key=rarity))
+                for spelling in self._spellings_of(max(phrase, key=rarity))
             )
             for slot in pattern.split()
             if slot not in ("^", "^^", "$", "~", "...", ",")
@@ -122,10 +136,10 @@ class Notation:
             return _WORD
         if word[0] == "*":
             return f"[^ ,]++(?<={re.escape(word[1:])}) "
-        spellings = [re.escape(spelling) for spelling in self._spelt(word)]
+        spellings = [re.escape(spelling) for spelling in self._spellings_of(word)]
         return f"(?:{'|'.join(spellings)}) " if spellings[1:] else f"{spellings[0]} "
 
-    def _spelt(self, word: str) -> list[str]:
+    def _spellings_of(self, word: str) -> list[str]:
         return [word, *self._spellings.get(word, "").split()]
 
     def _phrases(self, slot: str) -> list[list[str]]:
@@ -144,24 +158,6 @@ class Notation:
             for member in self._classes[found[1]].split()
             for phrase in self._expanded(choice[: found.start()] + member + choice[found.end() :])
         ]
-
-
-# Loads the cue files, one a language, when they are first needed.
-
-KINDS = ("decision", "preference", "milestone", "problem", "discovery", "advice", "emotion")
-"""When two cues of a sentence weigh the same, the kind that comes first here wins."""
-
-Sign = Literal[
-    "negation",
-    "condition",
-    "question",
-    "hedge",
-    "reason",
-    "lasting",
-    "passing",
-    "pronoun",
-    "dangling",
-]
 
 
 class Language:
@@ -207,6 +203,7 @@ class Cue:
 
 @cache
 def languages() -> tuple[Language, ...]:
+    """The cue files, which are read when they are first needed."""
     folder = files("palacelog.text") / "cue_files"
     return tuple(
         Language(file.name.removesuffix(".toml"), tomllib.loads(file.read_text("utf-8")))

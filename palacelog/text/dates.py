@@ -1,4 +1,7 @@
-"""Dates and periods as people write them, refused where they could mean two days."""
+"""Dates as people write them, and the periods that English phrases such as "last week" name.
+
+A date that could mean two days is refused.
+"""
 
 import calendar
 import re
@@ -8,8 +11,6 @@ from datetime import UTC, date, datetime, time, timedelta
 from typing import NamedTuple
 
 from palacelog.errors import UsageError
-
-# Dates as people write them, refused where they could mean two days.
 
 When = str | date | datetime
 
@@ -21,6 +22,25 @@ _DIGITS_WITHOUT_CENTURY = re.compile(r"\d{2}|\d{6}")
 # dateutil reads GMT+2 as POSIX does: two hours west. People and JavaScript mean east.
 _NAME_BEFORE_OFFSET = re.compile(r"(?i)(?:GMT|UTC)(?=[+-]\d)")
 _EAST_ASIAN = re.compile(r"(\d{4}) ?[年년] ?(\d{1,2}) ?[月월] ?(\d{1,2}) ?[日号일]")
+
+_MONTHS = "january february march april may june july august september october november december"
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve"
+_COUNTS = {word: n for n, word in enumerate(_NUMBERS.split())} | {
+    "a": 1,
+    "an": 1,
+    "a couple of": 2,
+    "couple of": 2,
+    "a few": 3,
+    "few": 3,
+}
+_DAYS = {"day": 1, "week": 7, "month": 30.44, "year": 365.25}
+
+_MONTH = "(?P<month>{})\\.?".format("|".join(f"{m[:3]}(?:{m[3:]})?" for m in _MONTHS.split()))
+_DAY = r"(?P<day>\d{1,2})(?:st|nd|rd|th)?"
+_YEAR = r"(?P<year>(?:19|20)\d\d)"
+_COUNT = r"(?P<count>\d{1,3}|" + "|".join(sorted(_COUNTS, key=len, reverse=True)) + ")"
+_UNIT = "(?P<unit>day|week|month|year)"
 
 
 def parse_when(value: When) -> date | datetime:
@@ -63,7 +83,7 @@ def is_ambiguous(text: str) -> bool:
 
 
 def _parse_loosely(text: str) -> date | datetime:
-    from dateutil import parser
+    from dateutil import parser  # Slow to import, and ISO dates do not need it.
 
     unreadable = UsageError(f"{text[:_MAX_LENGTH]!r} is not a date; write it as YYYY-MM-DD")
     if len(text) > _MAX_LENGTH:
@@ -74,35 +94,13 @@ def _parse_loosely(text: str) -> date | datetime:
         with warnings.catch_warnings():
             warnings.simplefilter("error", parser.UnknownTimezoneWarning)
             plain = _NAME_BEFORE_OFFSET.sub("", _EAST_ASIAN.sub(r"\1-\2-\3 ", text))
-            one, other = (parser.parse(plain, default=default) for default in defaults)
-        one.utcoffset()  # Refuses an offset of a day or more, which the parser lets through.
+            first, second = (parser.parse(plain, default=default) for default in defaults)
+        first.utcoffset()  # Refuses an offset of a day or more, which the parser lets through.
     except (ArithmeticError, ValueError, parser.UnknownTimezoneWarning):
         raise unreadable from None
-    if one.year != other.year:
+    if first.year != second.year:
         raise UsageError(f"the date {text!r} has no year; write it as YYYY-MM-DD")
-    return one if one.hour == other.hour else one.date()
-
-
-# The stretch of time that an English phrase names, such as "last week" or "in March 2024".
-
-_MONTHS = "january february march april may june july august september october november december"
-_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-_NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve"
-_COUNTS = {word: n for n, word in enumerate(_NUMBERS.split())} | {
-    "a": 1,
-    "an": 1,
-    "a couple of": 2,
-    "couple of": 2,
-    "a few": 3,
-    "few": 3,
-}
-_DAYS = {"day": 1, "week": 7, "month": 30.44, "year": 365.25}
-
-_MONTH = "(?P<month>{})\\.?".format("|".join(f"{m[:3]}(?:{m[3:]})?" for m in _MONTHS.split()))
-_DAY = r"(?P<day>\d{1,2})(?:st|nd|rd|th)?"
-_YEAR = r"(?P<year>(?:19|20)\d\d)"
-_COUNT = r"(?P<count>\d{1,3}|" + "|".join(sorted(_COUNTS, key=len, reverse=True)) + ")"
-_UNIT = "(?P<unit>day|week|month|year)"
+    return first if first.hour == second.hour else first.date()
 
 
 class Period(NamedTuple):
@@ -138,46 +136,46 @@ def _days(start: datetime, count: float) -> Period:
     return Period(start, start + timedelta(days=count))
 
 
-def _on_the_calendar(said: dict[str, str], today: datetime) -> Period:
-    year = int(said.get("year") or today.year)
-    if not (name := said.get("month")):
-        return _days(today.replace(year, 1, 1), 365 + calendar.isleap(year))
+def _on_the_calendar(groups: dict[str, str], today: datetime) -> Period:
+    year = int(groups.get("year") or today.year)
+    if not (name := groups.get("month")):
+        return _days(today.replace(year, 1, 1), 366 if calendar.isleap(year) else 365)
     month = int(name) if name.isdigit() else [m[:3] for m in _MONTHS.split()].index(name[:3]) + 1
-    start = today.replace(year, month, int(said.get("day") or 1))
-    if start > today and not said.get("year"):  # Memories are of the past.
+    start = today.replace(year, month, int(groups.get("day") or 1))
+    if start > today and not groups.get("year"):  # Memories are of the past.
         start = start.replace(year - 1)
-    return _days(start, 1 if said.get("day") else calendar.monthrange(start.year, month)[1])
+    return _days(start, 1 if groups.get("day") else calendar.monthrange(start.year, month)[1])
 
 
-def _ago(said: dict[str, str], today: datetime) -> Period:
-    unit = _DAYS[said["unit"]]
-    then = today - timedelta(days=round(unit * _count(said)))
+def _ago(groups: dict[str, str], today: datetime) -> Period:
+    unit = _DAYS[groups["unit"]]
+    then = today - timedelta(days=round(unit * _count(groups)))
     return _days(then - timedelta(days=unit // 2), unit // 2 * 2 + 1)
 
 
-def _past(said: dict[str, str], today: datetime) -> Period:
-    days = round(_DAYS[said["unit"]] * _count(said))
+def _past(groups: dict[str, str], today: datetime) -> Period:
+    days = round(_DAYS[groups["unit"]] * _count(groups))
     return _days(today - timedelta(days=days), days + 1)
 
 
-def _count(said: dict[str, str]) -> int:
-    count = said["count"] or "1"
+def _count(groups: dict[str, str]) -> int:
+    count = groups["count"] or "1"
     return _COUNTS[count] if count in _COUNTS else int(count)
 
 
-def _this_or_last(said: dict[str, str], today: datetime) -> Period:
+def _this_or_last(groups: dict[str, str], today: datetime) -> Period:
     def containing(day: datetime) -> Period:
-        if said["unit"] == "week":
+        if groups["unit"] == "week":
             return _days(day - timedelta(days=day.weekday()), 7)
-        month = str(day.month) if said["unit"] == "month" else ""
+        month = str(day.month) if groups["unit"] == "month" else ""
         return _on_the_calendar({"year": str(day.year), "month": month}, day)
 
     this = containing(today)
-    return this if said["which"] == "this" else containing(this.start - timedelta(days=1))
+    return this if groups["which"] == "this" else containing(this.start - timedelta(days=1))
 
 
-def _weekday(said: dict[str, str], today: datetime) -> Period:
-    name = said["weekday"]
+def _weekday(groups: dict[str, str], today: datetime) -> Period:
+    name = groups["weekday"]
     last = _WEEKDAYS.index("sunday" if name == "weekend" else name)
     day = today - timedelta(days=(today.weekday() - last - 1) % 7 + 1)
     return _days(day - timedelta(days=1), 2) if name == "weekend" else _days(day, 1)

@@ -1,4 +1,4 @@
-"""The sentences of a text's prose, and whether one is fit to be shown by itself."""
+"""Finding a text's sentences, outside code, tables and logs, and preparing them to be shown."""
 
 import re
 from collections.abc import Iterator
@@ -7,12 +7,10 @@ from typing import NamedTuple
 from palacelog.text.cues import abbreviations
 from palacelog.text.labels import clipped
 
-# Where the prose of a text is: its paragraphs and list items, less code, tables and logs.
-
-_WRAPPED_FROM = 55
+_WRAP_COLUMN = 55
 """A line that had room for the next word before this column was ended on purpose."""
 _STOPS = tuple(".!?…。！？")
-_CLOSERS_AND_BACKTICK = "\"'”’»)*_`"
+
 _CODE_ENDINGS = ("{", "}", ");", "];", "};", "=", "(", "[", "\\", "/>", '",', "',", '";', "';")
 
 _FENCE = re.compile(r"`{3,}+(?!.*`)|~{3,}+")
@@ -32,6 +30,44 @@ _NOT_PROSE = re.compile(
     """,
     re.VERBOSE,
 )
+
+_CLOSERS = "\"'”’»)*_"
+# Code spans, quotations and bold spans are matched too, so that a stop inside one ends nothing.
+_BOUNDARY = re.compile(
+    r"""
+    [.!?。！？`"“«*]
+    (?: (?<=[.!?]) ["'”’»)*_]{0,4}+ (?=\s) (?!\s»)
+      | (?<=[。！？]) [。！？」』”）]*+
+      | (?<=`) [^`]{1,200}+ `
+      | (?<=\*) \* (?=\w) [^*]{1,200}+ \*\*
+      | (?<=") (?<!\w") [^"]{1,400}+ "
+      | (?<=[“«]) [^“”«»]{1,400}+ [”»] )
+    """,
+    re.VERBOSE,
+)
+_QUOTED_STOP = re.compile(r"[.!?]\s?[\"”»*]{1,2}\s+[A-ZÀ-Þ]")
+_NOT_SPACE = re.compile(r"\S")
+_INITIALS = re.compile(r"[A-Z](?:\.[A-Z])+")
+_LAST_WORD = re.compile(r"(?<![\w.'’/-])[\w.]{1,8}$")
+
+_CODE_SPAN = re.compile(r"`([^`]{1,200}+)`")
+_IDENTIFIER = re.compile(r"(?=.{1,40}$)[\w.~/@:#+*-]++(?:\(\))?(?: [\w./@:-]++){0,2}")
+_LINK = re.compile(r"!?\[([^\[\]]{1,200}+)\]\([^()\s]{1,500}+\)")
+_BOLD = re.compile(r"\*\*(?=\S)([^*]{1,400}+)\*\*")
+_ITALIC = re.compile(r"(?<![\w*])(?:\*(?=\w)([^*]{1,200}+)\*|_(?=\w)([^_]{1,200}+)_)(?![\w*])")
+_CODE_OR_MARKUP = re.compile(
+    r"[`{}<>|\\\[\]=*^\t\x00-\x08\x0e-\x1f\ue000-\uf8ff\ufffd─-▟【】]"
+    r"|://|::|&&|~~|\$\(|&\w{2,6};|\w\((?!s?\))|(?<!\S)#+\s|[!-~]{48}"
+)
+_OPENING = re.compile(r"[\w\"'“‘«„¿¡(「]|[.~/@][\w/]")
+
+# The words with which people lead up to a request.
+_PREAMBLE = re.compile(
+    r"(?i)(?:(?:ok(?:ay)?|so|oh|well|hmm+|great|thanks|now|and|also|yes|sure|please|maybe|first|"
+    r"(?:can|could|would) (?:you|we)|let['’]?s|help me(?: to)?|i(?:['’]d| would) like (?:you )?to|"
+    r"i want you to|we need to)\b[\s,.!:]*)+"
+)
+_NUMBERING = re.compile(r"^\(?\d{1,2}[.)] ", re.MULTILINE)
 
 
 class Block(NamedTuple):
@@ -59,7 +95,7 @@ def blocks(text: str) -> Iterator[Block]:
             bullet = _BULLET.match(line)
             content = line[bullet.end() :] if bullet else line
             indented = indent >= 4 or raw[0] == "\t"
-            code = indented and not in_list and not (lines and _runs_on(text, lines[-1]))
+            code = indented and not in_list and not (lines and _looks_wrapped(text, lines[-1]))
             in_list = not code and (bullet is not None or (in_list and indent > 0))
             if content.startswith(("```", "~~~")) and (opening := _FENCE.match(content)):
                 fence = opening[0]
@@ -92,15 +128,11 @@ def _is_title(text: str, line: Block, below: str) -> bool:
 
 
 def _is_closed(text: str, line: Block) -> bool:
-    return (
-        text[max(line.start, line.end - 5) : line.end]
-        .rstrip(_CLOSERS_AND_BACKTICK)
-        .endswith(_STOPS)
-    )
+    return text[max(line.start, line.end - 5) : line.end].rstrip(_CLOSERS + "`").endswith(_STOPS)
 
 
-def _runs_on(text: str, line: Block) -> bool:
-    return line.end - line.start >= _WRAPPED_FROM and text[line.end - 1] not in ":.!?"
+def _looks_wrapped(text: str, line: Block) -> bool:
+    return line.end - line.start >= _WRAP_COLUMN and text[line.end - 1] not in ":.!?"
 
 
 def _unwrapped(text: str, lines: list[Block]) -> list[Block]:
@@ -112,56 +144,15 @@ def _unwrapped(text: str, lines: list[Block]) -> list[Block]:
     first = previous = lines[0]
     for line in lines[1:]:
         word = text[line.start : min(line.end, line.start + 30)].partition(" ")[0]
-        full = previous.end - previous.start + len(word) >= _WRAPPED_FROM
+        full = previous.end - previous.start + len(word) >= _WRAP_COLUMN
         goes_on = not word[0].isupper()
         ending = text[previous.end - 1]
-        wrapped = full + goes_on + punctuated >= 2 and (ending != ":" or (full and goes_on))
+        wrapped = sum([full, goes_on, punctuated]) >= 2 and (ending != ":" or (full and goes_on))
         if not wrapped and ending != ",":
             joined.append(Block(first.start, previous.end, first.item))
             first = line
         previous = line
     return [*joined, Block(first.start, previous.end, first.item)]
-
-
-# The sentences of a text, and whether one is fit to be shown by itself.
-
-_CLOSERS = "\"'”’»)*_"
-# Code spans, quotations and bold spans are matched too, so that a stop inside one ends nothing.
-_BOUNDARY = re.compile(
-    r"""
-    [.!?。！？`"“«*]
-    (?: (?<=[.!?]) ["'”’»)*_]{0,4}+ (?=\s) (?!\s»)
-      | (?<=[。！？]) [。！？」』”）]*+
-      | (?<=`) [^`]{1,200}+ `
-      | (?<=\*) \* (?=\w) [^*]{1,200}+ \*\*
-      | (?<=") (?<!\w") [^"]{1,400}+ "
-      | (?<=[“«]) [^“”«»]{1,400}+ [”»] )
-    """,
-    re.VERBOSE,
-)
-_QUOTED_STOP = re.compile(r"[.!?]\s?[\"”»*]{1,2}\s+[A-ZÀ-Þ]")
-_NOT_SPACE = re.compile(r"\S")
-_INITIALS = re.compile(r"[A-Z](?:\.[A-Z])+")
-_LAST_WORD = re.compile(r"(?<![\w.'’/-])[\w.]{1,8}$")
-
-_CODE_SPAN = re.compile(r"`([^`]{1,200}+)`")
-_IDENTIFIER = re.compile(r"(?=.{1,40}$)[\w.~/@:#+*-]++(?:\(\))?(?: [\w./@:-]++){0,2}")
-_LINK = re.compile(r"!?\[([^\[\]]{1,200}+)\]\([^()\s]{1,500}+\)")
-_BOLD = re.compile(r"\*\*(?=\S)([^*]{1,400}+)\*\*")
-_ITALIC = re.compile(r"(?<![\w*])(?:\*(?=\w)([^*]{1,200}+)\*|_(?=\w)([^_]{1,200}+)_)(?![\w*])")
-_DEBRIS = re.compile(
-    r"[`{}<>|\\\[\]=*^\t\x00-\x08\x0e-\x1f\ue000-\uf8ff\ufffd─-▟【】]"
-    r"|://|::|&&|~~|\$\(|&\w{2,6};|\w\((?!s?\))|(?<!\S)#+\s|[!-~]{48}"
-)
-_OPENING = re.compile(r"[\w\"'“‘«„¿¡(「]|[.~/@][\w/]")
-
-# The words with which people lead up to a request.
-_PREAMBLE = re.compile(
-    r"(?i)(?:(?:ok(?:ay)?|so|oh|well|hmm+|great|thanks|now|and|also|yes|sure|please|maybe|first|"
-    r"(?:can|could|would) (?:you|we)|let['’]?s|help me(?: to)?|i(?:['’]d| would) like (?:you )?to|"
-    r"i want you to|we need to)\b[\s,.!:]*)+"
-)
-_NUMBERING = re.compile(r"^\(?\d{1,2}[.)] ", re.MULTILINE)
 
 
 def sentences(text: str) -> Iterator[tuple[int, int]]:
@@ -179,7 +170,9 @@ def sentences_between(text: str, start: int, end: int) -> Iterator[tuple[int, in
         following = _NOT_SPACE.search(text, stop, end)
         if following is None:
             break
-        if mark == "." and _goes_on(text[max(start, found.start() - 9) : found.start()], following):
+        if mark == "." and _is_abbreviation(
+            text[max(start, found.start() - 9) : found.start()], following
+        ):
             continue
         yield start, stop
         start = following.start()
@@ -197,7 +190,7 @@ def is_clean(sentence: str) -> bool:
     ending = words.rstrip(_CLOSERS)
     return bool(
         _OPENING.match(words)
-        and not _DEBRIS.search(words)
+        and not _CODE_OR_MARKUP.search(words)
         and not ending.endswith((":", ",", ";", "-", "–", "—", "..", "…", "/", "&", "："))
         and words.count("(") == words.count(")")
         and words.count("«") == words.count("»")
@@ -232,7 +225,7 @@ def _quotation_ends_it(text: str, stop: int, end: int) -> bool:
     return any(_QUOTED_STOP.match(text, stop - back, end) for back in (2, 3))
 
 
-def _goes_on(before: str, following: re.Match[str]) -> bool:
+def _is_abbreviation(before: str, following: re.Match[str]) -> bool:
     """Whether the full stop after `before` belongs to an abbreviation or an ellipsis."""
     if before.endswith("."):
         return not following[0].isupper()
@@ -252,20 +245,22 @@ def _goes_on(before: str, following: re.Match[str]) -> bool:
 
 def asked_for(prompt: str, length: int) -> str:
     """The first sentences of a prompt that are a person's and not pasted, less their preamble."""
-    said = ""
+    request = ""
     lines = _NUMBERING.sub("", prompt[:2000]).splitlines()
     prompt = "\n".join(line if _is_typed(line) else "" for line in lines)
     for start, end in sentences(prompt):
         sentence = plain(prompt[start:end])
-        preamble = None if said else _PREAMBLE.match(sentence)
-        said = f"{said} {sentence[preamble.end() if preamble else 0 :]}".strip()
-        if len(said.split()) >= 6:
+        preamble = None if request else _PREAMBLE.match(sentence)
+        request = f"{request} {sentence[preamble.end() if preamble else 0 :]}".strip()
+        if len(request.split()) >= 6:
             break
-    return clipped(said, length)
+    return clipped(request, length)
 
 
 def _is_typed(line: str) -> bool:
     """Pasted output begins with a bracket, a symbol or a time, or is mostly not letters."""
     line = line.strip()
     opens_well = line[:1].isalpha() or line.startswith(("/", "`", '"', "¿", "¡", "@", "- "))
-    return opens_well and sum(one.isalnum() or one in " ,.?!'" for one in line) > 0.85 * len(line)
+    return opens_well and sum(
+        character.isalnum() or character in " ,.?!'" for character in line
+    ) > 0.85 * len(line)

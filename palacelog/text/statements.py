@@ -7,11 +7,41 @@ from typing import NamedTuple
 from palacelog.text.cues import PAUSE, Cue, Language, languages, line_of, words_of
 from palacelog.text.sentences import is_clean, plain, sentences
 
-# Finds the weightiest cue that a sentence really asserts.
-
-_NEGATION_REACH = 4
+_NEGATION_REACH = 4  # In words before the cue.
 _VOID_AFTER_A_CONDITION = ("decision", "milestone", "discovery", "problem")
 """What follows "If it is slow," has not happened, but it can be a standing rule or advice."""
+
+MAX_STANDALONE = 200
+
+# Adjustments to a cue's weight, which runs from 0 to 1. They are judgements, small enough that the
+# cue mostly decides. docs/halls.md has the measured accuracy of the whole.
+_REASON_BONUS = 0.08
+_LASTING_BONUS = 0.05
+_DETAIL_BONUS = 0.02
+"""For each word that carries meaning, up to `_MAX_DETAILS`."""
+_MAX_DETAILS = 4
+_LENGTH_PENALTY = -0.002
+"""For each character past `_BRIEF_LENGTH`."""
+_BRIEF_LENGTH = 120
+_HEDGE_PENALTY = -0.15
+_PASSING_PENALTY = -0.2
+_DEPENDENT_FACTOR = 0.75
+_IMPERSONAL_FACTOR = 0.85
+
+_MAX_SENTENCE = 600
+"""A longer run of characters without a stop is pasted data, and no quote."""
+
+# A feeling is context for a memory, and no kind of memory. On a tie the earlier hall wins.
+_HALLS = {
+    "hall_facts": ("decision",),
+    "hall_preferences": ("preference",),
+    "hall_discoveries": ("discovery",),
+    "hall_events": ("milestone", "problem"),
+    "hall_advice": ("advice",),
+}
+_MIN_HALL_SCORE = 0.3
+_SUPPORT_SHARE = 0.15
+"""The share of their weight that a hall's second and third statements add to its first."""
 
 
 class Match(NamedTuple):
@@ -36,6 +66,7 @@ class Matcher:
         self._anchors = frozenset(self._cues)
 
     def best(self, words: list[str], *, question_mark: bool) -> Match | None:
+        """The weightiest cue that a sentence asserts, and does not ask, deny or suppose."""
         anchors = self._anchors.intersection(words)
         if not anchors:
             return None
@@ -56,7 +87,8 @@ class Matcher:
             if found is None or not _is_in(cue.language, present):
                 continue
             question = cue.language.sign("question").search(line)
-            if question.start() < found.end() - 1 if question else question_mark:
+            is_asked = question.start() < found.end() - 1 if question else question_mark
+            if is_asked:
                 continue
             if _is_asserted(cue, line[: found.start() + 1]):
                 return Match(cue, line, found.start(), found.end(), question is not None)
@@ -85,24 +117,6 @@ def _is_asserted(cue: Cue, before: str) -> bool:
     return not cue.language.sign("condition").search(scope)
 
 
-# How much a statement weighs, and whether it can be read without its context.
-
-MAX_STANDALONE = 200
-
-_REASON = 0.08
-_LASTING = 0.05
-_DETAIL = 0.02
-"""For each word that carries meaning, up to `_DETAILS`."""
-_DETAILS = 4
-_WORDY = -0.002
-"""For each character past `_BRIEF`."""
-_BRIEF = 120
-_HEDGE = -0.15
-_PASSING = -0.2
-_DEPENDENT = 0.75
-_SECOND_HAND = 0.85
-
-
 def weigh(match: Match, sentence: str, *, personal: bool) -> tuple[float, bool]:
     """Return a statement's weight, and whether it stands alone."""
     language, line = match.cue.language, match.line
@@ -112,24 +126,24 @@ def weigh(match: Match, sentence: str, *, personal: bool) -> tuple[float, bool]:
     length = len(plain(sentence))
     standalone = (
         details > 0
-        and not (passing or match.asks or _dangles(match))
+        and not (passing or match.asks or _lacks_referent(match))
         and length <= MAX_STANDALONE
         and is_clean(sentence)
     )
     weight = (
         match.cue.weight
-        + _DETAIL * min(details, _DETAILS)
-        + _WORDY * max(min(length, MAX_STANDALONE) - _BRIEF, 0)
-        + _REASON * bool(language.sign("reason").search(line))
-        + _HEDGE * bool(language.sign("hedge").search(line))
-        + _LASTING * lasting
-        + _PASSING * passing
+        + _DETAIL_BONUS * min(details, _MAX_DETAILS)
+        + _LENGTH_PENALTY * max(min(length, MAX_STANDALONE) - _BRIEF_LENGTH, 0)
+        + (_REASON_BONUS if language.sign("reason").search(line) else 0)
+        + (_HEDGE_PENALTY if language.sign("hedge").search(line) else 0)
+        + (_LASTING_BONUS if lasting else 0)
+        + (_PASSING_PENALTY if passing else 0)
     )
-    weight *= (1 if standalone else _DEPENDENT) * (1 if personal else _SECOND_HAND)
+    weight *= (1 if standalone else _DEPENDENT_FACTOR) * (1 if personal else _IMPERSONAL_FACTOR)
     return round(min(max(weight, 0.05), 1.0), 3), standalone
 
 
-def _dangles(match: Match) -> bool:
+def _lacks_referent(match: Match) -> bool:
     """Whether the sentence points at something that it does not name."""
     language, line = match.cue.language, match.line
     if language.sign("dangling").search(line):
@@ -146,30 +160,12 @@ def _meaningful(language: Language, line: str) -> list[str]:
     return [word for word in line.split() if word != PAUSE and word not in language.common]
 
 
-# The statements of a text, and the hall that they put it in.
-
-_MAX_SENTENCE = 600
-"""A longer run of characters without a stop is pasted data, and no quote."""
-
-# A feeling is context for a memory, and no kind of memory. On a tie the earlier hall wins.
-_HALLS = {
-    "hall_facts": ("decision",),
-    "hall_preferences": ("preference",),
-    "hall_discoveries": ("discovery",),
-    "hall_events": ("milestone", "problem"),
-    "hall_advice": ("advice",),
-}
-_LEAST_FOR_A_HALL = 0.3
-_SUPPORT = 0.15
-"""The share of their weight that a hall's second and third statements add to its first."""
-
-
 class Statement(NamedTuple):
     start: int
     end: int
     """`text[start:end]` is a whole sentence, or a list item without its bullet."""
     kind: str
-    """One of `languages.KINDS`."""
+    """One of `cues.KINDS`."""
     weight: float
     """From 0 to 1: how firm, lasting and informative it is."""
     standalone: bool
@@ -198,7 +194,9 @@ def hall_of(statements: Sequence[Statement]) -> str | None:
     """The hall of the weightiest statements. One firm decision outweighs a page of tips."""
     scores = {}
     for hall, kinds in _HALLS.items():
-        weights = sorted((each.weight for each in statements if each.kind in kinds), reverse=True)
-        scores[hall] = sum(weights[:1]) + _SUPPORT * sum(weights[1:3])
+        weights = sorted(
+            (statement.weight for statement in statements if statement.kind in kinds), reverse=True
+        )
+        scores[hall] = sum(weights[:1]) + _SUPPORT_SHARE * sum(weights[1:3])
     best = max(scores, key=scores.__getitem__)
-    return best if scores[best] >= _LEAST_FOR_A_HALL else None
+    return best if scores[best] >= _MIN_HALL_SCORE else None

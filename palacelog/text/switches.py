@@ -1,4 +1,7 @@
-"""Finding a plain "we switched from X to Y". When in doubt it finds nothing."""
+"""Finding a plain "we switched from X to Y". When in doubt it finds nothing.
+
+The graph is derived with these rules, so raise its projector's version after any change.
+"""
 
 import re
 from collections.abc import Iterator
@@ -8,12 +11,42 @@ from typing import NamedTuple
 from palacelog.text.names import name_key
 from palacelog.text.sentences import sentences
 
-# How each language says "we switched from X to Y". Phrases are regular expressions.
-#
-# The graph is derived with these, so raise its projector's version after any change.
+_WE = r"we(?:['’]ve| have)?(?: (?:just|finally|recently|already|now|also|successfully|then|fully))?"
+_FRENCH_ADVERB = r"(?: (?:enfin|finalement|déjà|récemment|donc))?"
+
+TOOLS = """
+airflow angular ansible apache argocd asana astro auth0 aws axios azure babel bazel biome bitbucket
+bootstrap bun cassandra celery chroma circleci clerk clickhouse cloudflare cmake conda confluence
+cypress datadog deno discord django docker drizzle duckdb dynamodb elasticsearch electron elixir
+emacs esbuild eslint express fastapi fastify firebase flake8 flask flutter gcp git github gitlab go
+golang gradle grafana graphql grpc hatch helm heroku java javascript jenkins jest jira json jwt
+kafka keycloak kotlin kubernetes laravel linux mariadb maven memcached mercurial mocha mongo
+mongodb mypy mysql neovim netlify next.js nginx node node.js notion npm nuxt oauth okta opensearch
+oracle pandas paypal php pinecone pip pipenv playwright pnpm podman poetry polars postgres
+postgresql prettier prisma prometheus pulumi pyright pytest python pytorch qdrant rabbitmq rails
+react redis redux rest rollup ruby ruff rust s3 scala selenium sentry slack snowflake soap
+sqlalchemy sqlite sqs stripe supabase svelte svn swift tailwind tauri tensorflow terraform toml
+travis trello typescript unittest uv valkey vercel vim vite vitest vue webpack xml yaml yarn zustand
+"""
+
+_MAX_SENTENCE_LENGTH = 600
+_MAX_NAME_WORDS = 3  # In words.
+_MAX_OBJECT_WORDS = 4  # In words, as in "we migrated the billing API from".
+
+_TOOLS = frozenset(TOOLS.split())
+_PLACEHOLDERS = frozenset({"x", "y", "z", "b", "foo", "bar"})
+_SPEAKER_BEFORE_MARKUP = re.compile(r"^[\w ]{1,40}: (?=[ \t]*+(?:>|```|~~~))", re.MULTILINE)
+_OPEN_QUOTE = re.compile(r"[“«„‘][^”»’]*$|(?<!\w)'\w[^']*$|(?<!\w)'$")
+_WORD = re.compile(r"[\w'.-]*\w")
+_NAME_WORD = re.compile(r" ?`?((?:[.@](?=\w))?\w(?:[\w./@'-]*\w)?[+#]*)`?")
+_CLOSED = re.compile(r"\s*(?:$|[.,;:!()–—]|- )")
+_FILE = re.compile(r"/.*/|\.(?:py|tsx?|md|json|ya?ml|toml|txt|rs|go|c|h|sh)$")
+_BRANDED = re.compile(r"[a-z][A-Z]{2}")
 
 
 class Cues(NamedTuple):
+    """How one language reports a switch. Phrases are regular expressions."""
+
     stems: str
     """Words or their beginnings. A text without any of them is not read further."""
     firm: str
@@ -35,9 +68,6 @@ class Cues(NamedTuple):
     endings: str = ""
     """Case endings that a tool's name may have."""
 
-
-_WE = r"we(?:['’]ve| have)?(?: (?:just|finally|recently|already|now|also|successfully|then|fully))?"
-_FRENCH_ADVERB = r"(?: (?:enfin|finalement|déjà|récemment|donc))?"
 
 ENGLISH = Cues(
     stems="switched migrated moved",
@@ -111,36 +141,6 @@ POLISH = Cues(
 
 LANGUAGES = (ENGLISH, SPANISH, FRENCH, POLISH)
 
-TOOLS = """
-airflow angular ansible apache argocd asana astro auth0 aws axios azure babel bazel biome bitbucket
-bootstrap bun cassandra celery chroma circleci clerk clickhouse cloudflare cmake conda confluence
-cypress datadog deno discord django docker drizzle duckdb dynamodb elasticsearch electron elixir
-emacs esbuild eslint express fastapi fastify firebase flake8 flask flutter gcp git github gitlab go
-golang gradle grafana graphql grpc hatch helm heroku java javascript jenkins jest jira json jwt
-kafka keycloak kotlin kubernetes laravel linux mariadb maven memcached mercurial mocha mongo
-mongodb mypy mysql neovim netlify next.js nginx node node.js notion npm nuxt oauth okta opensearch
-oracle pandas paypal php pinecone pip pipenv playwright pnpm podman poetry polars postgres
-postgresql prettier prisma prometheus pulumi pyright pytest python pytorch qdrant rabbitmq rails
-react redis redux rest rollup ruby ruff rust s3 scala selenium sentry slack snowflake soap
-sqlalchemy sqlite sqs stripe supabase svelte svn swift tailwind tauri tensorflow terraform toml
-travis trello typescript unittest uv valkey vercel vim vite vitest vue webpack xml yaml yarn zustand
-"""
-
-
-_LONGEST_SENTENCE = 600
-_LONGEST_NAME = 3  # In words.
-_LONGEST_OBJECT = 4  # In words, as in "we migrated the billing API from".
-
-_TOOLS = frozenset(TOOLS.split())
-_PLACEHOLDERS = frozenset({"x", "y", "z", "b", "foo", "bar"})
-_SPEAKER_BEFORE_MARKUP = re.compile(r"^[\w ]{1,40}: (?=[ \t]*+(?:>|```|~~~))", re.MULTILINE)
-_OPEN_QUOTE = re.compile(r"[“«„‘][^”»’]*$|(?<!\w)'\w[^']*$|(?<!\w)'$")
-_WORD = re.compile(r"[\w'.-]*\w")
-_NAME_WORD = re.compile(r" ?`?((?:[.@](?=\w))?\w(?:[\w./@'-]*\w)?[+#]*)`?")
-_CLOSED = re.compile(r"\s*(?:$|[.,;:!()–—]|- )")
-_FILE = re.compile(r"/.*/|\.(?:py|tsx?|md|json|ya?ml|toml|txt|rs|go|c|h|sh)$")
-_BRANDED = re.compile(r"[a-z][A-Z]{2}")
-
 
 class Switch(NamedTuple):
     old: str
@@ -158,7 +158,7 @@ def switches(text: str) -> list[Switch]:
     found = (
         switch
         for sentence in said
-        if len(sentence) <= _LONGEST_SENTENCE and not {"?", "¿"} & set(sentence)
+        if len(sentence) <= _MAX_SENTENCE_LENGTH and not {"?", "¿"} & set(sentence)
         for cues in spoken
         for switch in _reader(cues).read(" ".join(sentence.split()))
     )
@@ -168,7 +168,7 @@ def switches(text: str) -> list[Switch]:
 class _Reader:
     def __init__(self, cues: Cues) -> None:
         verb = rf"(?<![\w-])(?:{cues.firm}|(?P<loose>{cues.loose})) "
-        thing = rf"(?P<thing>(?:[\w'’`-]+ ){{1,{_LONGEST_OBJECT}}}?)??"
+        thing = rf"(?P<thing>(?:[\w'’`-]+ ){{1,{_MAX_OBJECT_WORDS}}}?)??"
         way = rf"(?:(?P<source>{cues.source})|{cues.target})"
         self._opening = re.compile(verb + thing + way, re.IGNORECASE)
         self._source = re.compile(f" (?:{cues.source})", re.IGNORECASE)
@@ -212,7 +212,7 @@ class _Reader:
             end = found.end()
         name = " ".join(words)
         stops = found or _CLOSED.match(sentence, end)
-        if not (stops and 0 < len(words) <= _LONGEST_NAME) or name[0].isdigit():
+        if not (stops and 0 < len(words) <= _MAX_NAME_WORDS) or name[0].isdigit():
             return None, end
         if _FILE.search(name) or name.lower() in _PLACEHOLDERS:
             return None, end

@@ -1,4 +1,8 @@
-"""What keyword search takes for a word, in texts and in queries alike."""
+"""What search takes for a word, in texts and in queries alike: terms, stems and stop words.
+
+FTS5's own tokenizer stems English and splits at punctuation. It knows nothing of identifiers, of
+letters such as ł, or of scripts without spaces, so texts are rewritten here before it sees them.
+"""
 
 import re
 import sqlite3
@@ -9,8 +13,7 @@ from functools import lru_cache
 from os.path import commonprefix
 
 # Words that say how something is put, and not what it is about. Listed without accents.
-
-_WORDS = {
+_STOP_WORD_LISTS = {
     "en": """
 a about above after again all also am an and any are aren as at be because been before being
 below between both but by can could couldn d did didn do does doesn doing don down during each few
@@ -50,25 +53,7 @@ no nos o onde os ou para por porque qual quando que quem sao se sem seu sua tem 
 """,
 }
 
-STOP_WORDS = {language: frozenset(words.split()) for language, words in _WORDS.items()}
-
-
-def evident_language(words: set[str]) -> str | None:
-    """The language whose stop words are among these folded words. English wins a tie."""
-    counts = {language: len(words & some) for language, some in STOP_WORDS.items()}
-    language = max(counts, key=counts.__getitem__)
-    # One word proves nothing: "son", "die" and "ten" are English too.
-    return language if counts[language] > 1 else None
-
-
-def stop_words_of(words: set[str]) -> frozenset[str]:
-    return STOP_WORDS[evident_language(words) or "en"]
-
-
-# What keyword search takes for a word, in texts and in queries alike.
-#
-# FTS5's own tokenizer stems English and splits at punctuation. It knows nothing of identifiers, of
-# letters such as ł, or of scripts without spaces, so texts are rewritten here before it sees them.
+STOP_WORDS = {language: frozenset(words.split()) for language, words in _STOP_WORD_LISTS.items()}
 
 TOKENIZER = "porter unicode61 remove_diacritics 2 categories 'L* N* Co Mc Mn'"
 
@@ -82,7 +67,7 @@ _MARKS = "\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0970-\u0dff"
 UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
 WORD = re.compile(rf"[{_UNSPACED}]+|(?:[^\W{_UNSPACED}]|[{_MARKS}])+(?:\+\+|#(?!\w))?")
 
-_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_CASE_CHANGE = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _SIGNED = re.compile(r"\b[A-Za-z](?:\+\+|#(?!\w))")
 _ASCII_WORD = re.compile(r"[A-Za-z0-9_]+")
 # Accents of Latin, Greek and Cyrillic, the vowel points of Hebrew and Arabic, variation selectors.
@@ -90,8 +75,46 @@ _OPTIONAL_MARKS = re.compile("[\u0300-\u036f\u0591-\u05bd\u064b-\u065f\ufe00-\uf
 _UNDECOMPOSED = str.maketrans(
     {"ł": "l", "ø": "o", "đ": "d", "ð": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th"}
 )
-_MOST_STEMS = 50_000
-_stemmed: dict[str, str] = {}
+_MAX_CACHED_STEMS = 50_000
+_stem_cache: dict[str, str] = {}
+
+# Snowball's stemmers, for the languages that FTS5 does not stem.
+_STEMMERS = dict(
+    pair.split(":")
+    for pair in """ar:arabic ca:catalan cs:czech da:danish de:german el:greek es:spanish et:estonian
+    fi:finnish fr:french hi:hindi hu:hungarian it:italian lt:lithuanian nl:dutch no:norwegian
+    pl:polish pt:portuguese ro:romanian ru:russian sv:swedish tr:turkish uk:ukrainian""".split()
+)
+_DISTINCTIVE_LETTERS = {
+    "uk": "іїєґ",
+    "ru": "а-я",
+    "el": "α-ω",
+    "ar": "\u0621-\u064a",
+    "hi": "\u0905-\u0939",
+    "pl": "ąćęłńśźż",
+    "cs": "ěřů",
+    "tr": "ğış",
+    "pt": "ãõ",
+    "de": "ßäöü",
+    "es": "ñ¿áíóú",
+    "fr": "àâçèéêëîïôùûœ",
+}
+_MIN_ROOT_LENGTH = 3  # A shorter prefix would match unrelated words.
+# The Jaccard index of two wordings of one statement. A judgement: it lets a short sentence differ
+# in a detail, such as a number or a name.
+_MIN_OVERLAP = 0.6
+
+
+def evident_language(words: set[str]) -> str | None:
+    """The language whose stop words are among these folded words. English wins a tie."""
+    counts = {language: len(words & stop_words) for language, stop_words in STOP_WORDS.items()}
+    language = max(counts, key=counts.__getitem__)
+    # One word proves nothing: "son", "die" and "ten" are English too.
+    return language if counts[language] > 1 else None
+
+
+def stop_words_of(words: set[str]) -> frozenset[str]:
+    return STOP_WORDS[evident_language(words) or "en"]
 
 
 def fold(text: str) -> str:
@@ -104,7 +127,7 @@ def fold(text: str) -> str:
 
 def spaced(text: str) -> str:
     """Fold a text and put spaces inside its identifiers and between its unspaced words."""
-    text = fold(_HUMP.sub(" ", text))
+    text = fold(_CASE_CHANGE.sub(" ", text))
     return text if text.isascii() else UNSPACED_RUN.sub(_as_pairs, text)
 
 
@@ -119,7 +142,7 @@ def whole(word: str) -> str | None:
     """The one term for all of `RetryPolicy`, `retry_policy` or `C++`; None for a plain word."""
     if _SIGNED.fullmatch(word):
         return word.lower().replace("++", "plusplus").replace("#", "sharp")
-    if word.isascii() and ("_" in word.strip("_") or _HUMP.search(word)):
+    if word.isascii() and ("_" in word.strip("_") or _CASE_CHANGE.search(word)):
         return word.replace("_", "").lower()
     return None
 
@@ -132,11 +155,11 @@ def parts(word: str) -> list[str]:
 
 def stems(terms: Iterable[str]) -> dict[str, str]:
     """Each term as the index holds it. FTS5 is asked, so that the two cannot disagree."""
-    found = {term: _stemmed.get(term, "") for term in terms}
+    found = {term: _stem_cache.get(term, "") for term in terms}
     if missing := [term for term, stem in found.items() if not stem]:
-        if len(_stemmed) > _MOST_STEMS:
-            _stemmed.clear()
-        _stemmed.update(new := _stemmed_by_fts5(missing))
+        if len(_stem_cache) > _MAX_CACHED_STEMS:
+            _stem_cache.clear()
+        _stem_cache.update(new := _stemmed_by_fts5(missing))
         found |= new
     return found
 
@@ -155,37 +178,16 @@ def _as_pairs(run: re.Match[str]) -> str:
     return " " + " ".join(run[0][index : index + 2] for index in range(len(run[0]))) + " "
 
 
-# The beginning that a word's inflected forms share, in languages that FTS5 does not stem.
-
-_STEMMERS = dict(
-    pair.split(":")
-    for pair in """ar:arabic ca:catalan cs:czech da:danish de:german el:greek es:spanish et:estonian
-    fi:finnish fr:french hi:hindi hu:hungarian it:italian lt:lithuanian nl:dutch no:norwegian
-    pl:polish pt:portuguese ro:romanian ru:russian sv:swedish tr:turkish uk:ukrainian""".split()
-)
-_TELLING_LETTERS = {
-    "uk": "іїєґ",
-    "ru": "а-я",
-    "el": "α-ω",
-    "ar": "\u0621-\u064a",
-    "hi": "\u0905-\u0939",
-    "pl": "ąćęłńśźż",
-    "cs": "ěřů",
-    "tr": "ğış",
-    "pt": "ãõ",
-    "de": "ßäöü",
-    "es": "ñ¿áíóú",
-    "fr": "àâçèéêëîïôùûœ",
-}
-_SHORTEST = 3
-
-
 def language_of(text: str, terms: set[str], usual: str) -> str:
     """A short text's language, by its stop words, else by its letters, else the `usual` one."""
     if language := evident_language(terms):
         return language
-    told = (code for code, some in _TELLING_LETTERS.items() if re.search(f"[{some}]", text.lower()))
-    return usual if usual != "en" else next(told, "en")
+    by_letters = (
+        code
+        for code, letters in _DISTINCTIVE_LETTERS.items()
+        if re.search(f"[{letters}]", text.lower())
+    )
+    return usual if usual != "en" else next(by_letters, "en")
 
 
 def roots(words: Iterable[str], language: str) -> dict[str, str]:
@@ -197,4 +199,13 @@ def roots(words: Iterable[str], language: str) -> dict[str, str]:
     stem = snowballstemmer.stemmer(_STEMMERS[language]).stemWord
     found = {fold(word): commonprefix([fold(word), fold(stem(word.lower()))]) for word in words}  # noqa: RUF071
     indexed = stems(found.values())
-    return {word: root for word, root in found.items() if len(indexed[root]) >= _SHORTEST}
+    return {word: root for word, root in found.items() if len(indexed[root]) >= _MIN_ROOT_LENGTH}
+
+
+def words_of(text: str) -> set[str]:
+    return set(re.findall(r"\w+", spaced(text)))
+
+
+def are_alike(first: set[str], second: set[str]) -> bool:
+    """Whether two texts say nearly the same, given their `words_of`."""
+    return len(first & second) >= _MIN_OVERLAP * max(len(first | second), 1)

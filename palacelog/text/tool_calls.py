@@ -26,10 +26,11 @@ _PATHS = ("file_path", "filePath", "absolute_path", "notebook_path", "target_fil
 _MORE_PATHS = ("AbsolutePath", "TargetFile", "Path", "target_notebook")
 _COMMANDS = ("command", "cmd", "CommandLine")
 _DETAILS = ("query", "pattern", "url", "description", "prompt", "Query", "Pattern", "Url", "task")
+# The patterns are left uncompiled, since a hook loads this module and needs few of them.
 _PATCHED = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$"
 _SHOWS_FILES = frozenset("cat sed head tail nl less more bat type get-content awk jq".split())
-_ONLY_LOOKS = _SHOWS_FILES | set("rg grep ls find fd tree wc pwd cd echo printf sort cut".split())
-_OURS = (
+_READ_ONLY = _SHOWS_FILES | set("rg grep ls find fd tree wc pwd cd echo printf sort cut".split())
+_RUNS_PALACELOG = (
     r"(?:^|[;&|(]|\b(?:uvx|run|-m))\s*(?:\w+=\S*\s+)*[\"']?(?:\S*[/\\])?palacelog(?:\.exe)?[\"']?\s"
 )
 _FAILED = (
@@ -39,7 +40,8 @@ _BOOKKEEPING = (
     r"(?m)\A(?:(?:Chunk ID|Wall time|Original token count): .*\n|Process (?:exited|running) .*\n)*"
     r"Output:[ \n]"
 )
-_SCANNED = 4000
+# Characters of a command that are examined, which bounds a hook's time.
+_MAX_SCANNED = 4000
 
 
 class Call(NamedTuple):
@@ -54,35 +56,45 @@ class Call(NamedTuple):
     failed: bool
 
 
-def describe_call(name: str, given: Mapping[str, Any], output: str, *, failed: bool) -> Call | None:
+def describe_call(
+    name: str, arguments: Mapping[str, Any], output: str, *, failed: bool
+) -> Call | None:
     """None for a call of palacelog itself, whose results are in the palace already."""
-    command = _first(given, _COMMANDS)
+    command = _first(arguments, _COMMANDS)
     action = _ACTION_OF.get(re.split(r"\.|__", name.lower())[-1], "other")
-    if "palacelog" in f"{name} {given.get('server', '')}".lower():
+    if "palacelog" in f"{name} {arguments.get('server', '')}".lower():
         return None
-    if action == "command" and "palacelog" in command and re.search(_OURS, command[:_SCANNED]):
+    if (
+        action == "command"
+        and "palacelog" in command
+        and re.search(_RUNS_PALACELOG, command[:_MAX_SCANNED])
+    ):
         return None
     if action == "other" and BEGINS in output:  # Cursor may leave a server's name out.
         return None
-    paths = _paths(given) if action in ("read", "edit") else []
-    patch = _first(given, ("input", "patch", "patchText")) or command
+    paths = _paths(arguments) if action in ("read", "edit") else []
+    patch = _first(arguments, ("input", "patch", "patchText")) or command
     if action in ("edit", "command") and "*** Begin Patch" in patch:
         action, paths, command = "edit", re.findall(_PATCHED, patch), ""
-    if action == "command" and (programs := _programs(command)) and _only_looks(command, programs):
+    if (
+        action == "command"
+        and (programs := _programs(command))
+        and _is_read_only(command, programs)
+    ):
         paths = [word for words in programs if words[0] in _SHOWS_FILES for word in _files(words)]
         action = "read" if paths else "search"
     if action in ("command", "edit"):
         failed = failed or bool(re.search(_FAILED, f"{output[:300]}\n{output[-100:]}"))
     if action in ("read", "search", "edit", "plan") and (command or not failed):
         output = ""
-    detail = _open_steps(given) if action == "plan" else _first(given, _DETAILS)
+    detail = _open_steps(arguments) if action == "plan" else _first(arguments, _DETAILS)
     output = re.sub(_BOOKKEEPING, "", output) if action == "command" and output else output
     return Call(action, tuple(dict.fromkeys(paths)), command, detail, output, failed)
 
 
-def _first(given: Mapping[str, Any], keys: tuple[str, ...]) -> str:
+def _first(arguments: Mapping[str, Any], keys: tuple[str, ...]) -> str:
     for key in keys:
-        value = given.get(key)
+        value = arguments.get(key)
         if isinstance(value, list) and value:  # Such as ["bash", "-lc", "make"].
             value = value[-1] if value[-2:-1] in (["-lc"], ["-c"]) else " ".join(map(str, value))
         if isinstance(value, str) and value.strip():
@@ -90,25 +102,27 @@ def _first(given: Mapping[str, Any], keys: tuple[str, ...]) -> str:
     return ""
 
 
-def _paths(given: Mapping[str, Any]) -> list[str]:
-    value: object = next(filter(None, map(given.get, (*_PATHS, *_MORE_PATHS))), [])
-    return [one for one in (value if isinstance(value, list) else [value]) if isinstance(one, str)]
+def _paths(arguments: Mapping[str, Any]) -> list[str]:
+    value: object = next(filter(None, map(arguments.get, (*_PATHS, *_MORE_PATHS))), [])
+    return [
+        path for path in (value if isinstance(value, list) else [value]) if isinstance(path, str)
+    ]
 
 
 def _programs(command: str) -> list[list[str]]:
     """The words of each program in a command line, with quoted text left out."""
-    if len(command) > _SCANNED:
+    if len(command) > _MAX_SCANNED:
         return []
     bare = re.sub(r"'[^']*'|\"[^\"]*\"|\d?>\s*(?:&\d|/dev/null)", " ", command)
     return [words for part in re.split(r"[;&|\n]+", bare) if (words := part.split())]
 
 
-def _only_looks(command: str, programs: list[list[str]]) -> bool:
+def _is_read_only(command: str, programs: list[list[str]]) -> bool:
     words = {word for program in programs for word in program}
     writes = any(word.startswith((">", "<<", "-i", "-delete", "-exec")) for word in words - {"-i"})
     writes = writes or ("-i" in words and "sed" in words)
     shows = (
-        program[0].lower() in _ONLY_LOOKS or program[:2] in (["git", "show"], ["git", "diff"])
+        program[0].lower() in _READ_ONLY or program[:2] in (["git", "show"], ["git", "diff"])
         for program in programs
     )
     return not writes and all(shows) and not command.startswith("echo")
@@ -118,8 +132,8 @@ def _files(words: list[str]) -> list[str]:
     return [word for word in words[1:] if word[0] != "-" and ("." in word or "/" in word)]
 
 
-def _open_steps(given: Mapping[str, Any]) -> str:
-    steps = given.get("todos") or given.get("plan")
+def _open_steps(arguments: Mapping[str, Any]) -> str:
+    steps = arguments.get("todos") or arguments.get("plan")
     return "\n".join(
         _first(step, ("content", "step", "description"))
         for step in (steps if isinstance(steps, list) else [])

@@ -8,9 +8,7 @@ from itertools import pairwise
 
 from palacelog.text.terms import STOP_WORDS, fold, stop_words_of
 
-# English words too common, in talk or in code, to say what a text is about.
-
-EMPTY = frozenset(
+FILLER_WORDS = frozenset(
     """
     able absolutely across actual actually add added adding adds ago agree ahead allow allows almost
     along already although always another anything anyway appear appears apply approach around ask
@@ -46,9 +44,9 @@ EMPTY = frozenset(
     tuple typeof undefined var void yield com http https www org tmp src
     """.split()
 )
-"""Never part of a topic."""
+"""English words too common, in talk or in code, to be part of a topic."""
 
-VAGUE = frozenset(
+VAGUE_WORDS = frozenset(
     """
     action answer app application area argument assistant branch build change code command commit
     component content context count data day default detail dict directory end entry error example
@@ -63,13 +61,12 @@ VAGUE = frozenset(
 )
 """No topic alone, but good in one: "payment system"."""
 
-
 Passage = tuple[str, float]
 """Some text, and how much each of its words counts."""
 
 # Words, and single marks that part them. Paths and addresses are one long mark.
 _TOKEN = re.compile(r"[\w~.:-]{0,40}/[^\s)]+/[^\s)]*|[^\W_]+|[^\w\s-]|\n")
-_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])")
+_CASE_CHANGE = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])")
 _NAME = re.compile(
     r"(?<=[a-z,] )[^\W\d_a-z][^\W_]+(?: [A-Z][a-z]+)?(?![\w(])|\b[A-Z]+[a-z]*[A-Z][A-Za-z0-9]*\b"
 )
@@ -78,83 +75,11 @@ _DEFINED = re.compile(
     r"(?:class|def|func|fn|function|struct|interface|enum|trait|type) ([A-Za-z]\w{2,})",
     re.MULTILINE,
 )
-_LONGEST_WORD = 24
-_MOST_CHARACTERS = 20_000
-
-
-def word_counts(passages: Iterable[Passage], *, is_code: bool = False) -> Counter[str]:
-    """How much each telling word, and each pair of them, occurs. A pair is joined by a hyphen."""
-    counts: dict[str, float] = {}
-    for text, weight in passages:
-        text = text[:_MOST_CHARACTERS]
-        tokens = _TOKEN.findall((_HUMP.sub(" ", text) if is_code else text).lower())
-        distinct = set(tokens)
-        stop = stop_words_of(distinct if text.isascii() else set(map(fold, distinct)))
-        telling = {token: word for token in distinct if (word := _telling(token, stop))}
-        words = list(map(telling.get, tokens))
-        pairs = [f"{a}-{b}" for a, b in pairwise(words) if a and b and a != b]
-        for term, count in Counter([*filter(None, words), *pairs]).items():
-            # A pasted log repeats its words, and is not the more about them for it.
-            counts[term] = counts.get(term, 0) + weight * count**0.7
-    return Counter(counts)
-
-
-def key_phrases(counts: Counter[str], most: int, least: float = 1.5) -> list[str]:
-    """The best words and pairs of `word_counts`, of which no two share a word."""
-    scored = [
-        (-count * (1.4 if "-" in term else 1), term)
-        for term, count in counts.items()
-        if count >= least and not VAGUE.issuperset(term.split("-"))
-    ]
-    found: list[str] = []
-    taken: set[str] = set()
-    for _, term in sorted(scored):
-        if taken.isdisjoint(words := term.split("-")):
-            found.append(term)
-            taken.update(words)
-            if len(found) == most:
-                break
-    return found
-
-
-def named_things(text: str, most: int, *, is_code: bool = False) -> list[str]:
-    """The names in prose, or what code defines, the most frequent first."""
-    names = Counter((_DEFINED if is_code else _NAME).findall(text[:_MOST_CHARACTERS]))
-    stop = STOP_WORDS["en"]
-    return [
-        name
-        for name, _ in names.most_common()
-        if is_code
-        or (
-            name[0].isupper()
-            and (word := _telling(name.partition(" ")[0].lower(), stop))
-            and word not in VAGUE
-        )
-    ][:most]
-
-
-def slug(text: str, most_words: int = 3) -> str:
-    """A room's name from a title or a branch: its first telling words."""
-    words = re.findall(r"[^\W_]+", text.lower())
-    stop = stop_words_of(set(map(fold, words)))
-    kept = [word for word in words if not word.isdigit() and fold(word) not in stop]
-    kept = [word for word in kept if word not in EMPTY or word == "go"] or kept
-    return "-".join(word[:_LONGEST_WORD] for word in kept[:most_words])
-
-
-@lru_cache(maxsize=50_000)
-def _telling(token: str, stop: frozenset[str]) -> str | None:
-    """The singular of a word that may be part of a topic."""
-    if not (token.isalnum() and token[0].isalpha() and 1 < len(token) <= _LONGEST_WORD):
-        return None
-    if token in EMPTY or fold(token) in stop or sum(map(str.isdigit, token)) > 2:
-        return None
-    if "the" not in stop or len(token) < 5 or not token.isascii() or token in _ONLY_PLURAL:
-        return token
-    if token.endswith("ly") and token not in _NOT_ADVERBS:
-        return None
-    return _PLURAL.sub(lambda ending: "y" if ending[0] == "ies" else "", token)
-
+_MAX_WORD_LENGTH = 24
+_MAX_CHARACTERS = 20_000
+# Judgements. Counts grow less than linearly, and a pair of words names a topic better than one.
+_COUNT_EXPONENT = 0.7
+_PAIR_FACTOR = 1.4
 
 _PLURAL = re.compile(r"(?<!ov|ok)ies$|(?:(?<=ss)|(?<=sh)|(?<=[nt]ch)|(?<=x))es$|(?<![suiaoc])s$")
 _ONLY_PLURAL = {
@@ -169,11 +94,9 @@ _ONLY_PLURAL = {
 }
 _NOT_ADVERBS = {"family", "assembly", "supply", "reply", "anomaly", "italy", "plotly", "fastly"}
 
-
-# Broad subjects, which gather the drawers that share no phrase of their own.
-
-# Singular words and pairs without accents, in English and then in other languages.
-_CUES = {
+# Broad subjects, which gather the drawers that share no phrase of their own. Their cues are
+# singular words and pairs without accents, in English and then in other languages.
+_SUBJECT_CUES = {
     "auth": "auth authentication authorization oauth oauth2 oidc login logout jwt sso saml "
     "credential auth0 autenticacion contrasena authentification logowanie uwierzytelnianie",
     "ci-pipeline": "ci jenkins circleci buildkite github-action ci-pipeline flaky runner",
@@ -206,7 +129,87 @@ _CUES = {
     "family": "family mom dad kids children parent sister brother wedding familia famille rodzina",
     "hobbies": "painting guitar music concert movie novel hiking garden camping photography",
 }
-_SUBJECT_OF = {cue: subject for subject, cues in _CUES.items() for cue in cues.split()}
+_SUBJECT_OF = {cue: subject for subject, cues in _SUBJECT_CUES.items() for cue in cues.split()}
+
+_PROSE_SUFFIXES = (".md", ".markdown", ".mdx", ".txt", ".rst", ".org", ".adoc")
+_COMMENT = re.compile(
+    r'"""([^"]{1,400})"""|((?:^[ \t]*(?:#|//[/!]?|/?\*\*?) [^\n]*\n?){1,20})', re.MULTILINE
+)
+_COMMENT_MARK = re.compile(r"^[ \t]*(?:#|//[/!]?|/?\*\*?)? ?|\*/", re.MULTILINE)
+
+
+def word_counts(passages: Iterable[Passage], *, is_code: bool = False) -> Counter[str]:
+    """How much each topic word, and each pair of them, occurs. A pair is joined by a hyphen."""
+    counts: dict[str, float] = {}
+    for text, weight in passages:
+        text = text[:_MAX_CHARACTERS]
+        tokens = _TOKEN.findall((_CASE_CHANGE.sub(" ", text) if is_code else text).lower())
+        distinct = set(tokens)
+        stop = stop_words_of(distinct if text.isascii() else set(map(fold, distinct)))
+        topic_words = {token: word for token in distinct if (word := _topic_word(token, stop))}
+        words = list(map(topic_words.get, tokens))
+        pairs = [f"{a}-{b}" for a, b in pairwise(words) if a and b and a != b]
+        for term, count in Counter([*filter(None, words), *pairs]).items():
+            # A pasted log repeats its words, and is not the more about them for it.
+            counts[term] = counts.get(term, 0) + weight * count**_COUNT_EXPONENT
+    return Counter(counts)
+
+
+def key_phrases(counts: Counter[str], most: int, least: float = 1.5) -> list[str]:
+    """The best words and pairs of `word_counts`, of which no two share a word."""
+    scored = [
+        (-count * (_PAIR_FACTOR if "-" in term else 1), term)
+        for term, count in counts.items()
+        if count >= least and not VAGUE_WORDS.issuperset(term.split("-"))
+    ]
+    found: list[str] = []
+    taken: set[str] = set()
+    for _, term in sorted(scored):
+        if taken.isdisjoint(words := term.split("-")):
+            found.append(term)
+            taken.update(words)
+            if len(found) == most:
+                break
+    return found
+
+
+def named_things(text: str, most: int, *, is_code: bool = False) -> list[str]:
+    """The names in prose, or what code defines, the most frequent first."""
+    names = Counter((_DEFINED if is_code else _NAME).findall(text[:_MAX_CHARACTERS]))
+    stop = STOP_WORDS["en"]
+    return [
+        name
+        for name, _ in names.most_common()
+        if is_code
+        or (
+            name[0].isupper()
+            and (word := _topic_word(name.partition(" ")[0].lower(), stop))
+            and word not in VAGUE_WORDS
+        )
+    ][:most]
+
+
+def slug(text: str, most_words: int = 3) -> str:
+    """A room's name from a title or a branch: its first topic words."""
+    words = re.findall(r"[^\W_]+", text.lower())
+    stop = stop_words_of(set(map(fold, words)))
+    kept = [word for word in words if not word.isdigit() and fold(word) not in stop]
+    kept = [word for word in kept if word not in FILLER_WORDS or word == "go"] or kept
+    return "-".join(word[:_MAX_WORD_LENGTH] for word in kept[:most_words])
+
+
+@lru_cache(maxsize=50_000)
+def _topic_word(token: str, stop: frozenset[str]) -> str | None:
+    """The singular of a word that may be part of a topic."""
+    if not (token.isalnum() and token[0].isalpha() and 1 < len(token) <= _MAX_WORD_LENGTH):
+        return None
+    if token in FILLER_WORDS or fold(token) in stop or sum(map(str.isdigit, token)) > 2:
+        return None
+    if "the" not in stop or len(token) < 5 or not token.isascii() or token in _ONLY_PLURAL:
+        return token
+    if token.endswith("ly") and token not in _NOT_ADVERBS:
+        return None
+    return _PLURAL.sub(lambda ending: "y" if ending[0] == "ies" else "", token)
 
 
 def subject_of(counts: Counter[str], least: float) -> tuple[str, float] | None:
@@ -219,18 +222,13 @@ def subject_of(counts: Counter[str], least: float) -> tuple[str, float] | None:
     return (best, scores[best]) if best and scores[best] >= least else None
 
 
-# Telling a document from source code, and finding the prose inside the code.
-
-_SUFFIXES = (".md", ".markdown", ".mdx", ".txt", ".rst", ".org", ".adoc")
-_COMMENT = re.compile(
-    r'"""([^"]{1,400})"""|((?:^[ \t]*(?:#|//[/!]?|/?\*\*?) [^\n]*\n?){1,20})', re.MULTILINE
-)
-_MARK = re.compile(r"^[ \t]*(?:#|//[/!]?|/?\*\*?)? ?|\*/", re.MULTILINE)
-
-
 def is_prose(path: str) -> bool:
-    return path.lower().endswith(_SUFFIXES)
+    """Whether a file is a document, and not source code."""
+    return path.lower().endswith(_PROSE_SUFFIXES)
 
 
 def comments(code: str) -> list[str]:
-    return [_MARK.sub("", found[1] or found[2]).strip() for found in _COMMENT.finditer(code)]
+    """The prose inside source code: its comments and docstrings."""
+    return [
+        _COMMENT_MARK.sub("", found[1] or found[2]).strip() for found in _COMMENT.finditer(code)
+    ]

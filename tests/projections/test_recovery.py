@@ -222,7 +222,7 @@ def test_projections_of_another_ledger_are_not_trusted(configure, tmp_path):
 def test_processes_that_write_and_search_at_once_lose_nothing(palace):
     script = (
         "import sys, palacelog, palacelog.projections.vectors.queries as queries\n"
-        "queries._MOST_SCANNED = 0\n"
+        "queries._MAX_SCANNED = 0\n"
         "palace = palacelog.Palace()\n"
         "for n in range(8):\n"
         "    saved = palace.save(f'note{sys.argv[1]}x{n}')\n"

@@ -4,7 +4,7 @@ from statistics import median
 
 import pytest
 
-from palacelog.projections.drawers.model import for_file, for_talk
+from palacelog.projections.drawers.model import rooms_for_file, rooms_for_text
 from tests.support import EXAMPLES, lines, prose, write
 
 
@@ -24,7 +24,7 @@ def rooms_by_source(palace):
     ],
 )
 def test_a_file_of_a_small_project_is_in_its_folders_room(path, room):
-    assert for_file(path).fallback == room
+    assert rooms_for_file(path).fallback == room
 
 
 @pytest.mark.parametrize(
@@ -38,7 +38,9 @@ def test_a_file_of_a_small_project_is_in_its_folders_room(path, room):
     ],
 )
 def test_a_chat_is_named_by_its_branch_its_title_or_its_subject(session, room):
-    assert for_talk([("Roll back the deploy on staging", 2)], "shop", **session).fallback == room
+    assert (
+        rooms_for_text([("Roll back the deploy on staging", 2)], "shop", **session).fallback == room
+    )
 
 
 def test_a_folder_that_holds_most_of_a_wing_gives_way_to_those_inside_it(palace, tmp_path):

@@ -15,7 +15,7 @@ from tests.support import many_messages, prose, texts, write
 
 @pytest.fixture(autouse=True)
 def never_scanned(monkeypatch):
-    monkeypatch.setattr(vector_queries, "_MOST_SCANNED", 0)
+    monkeypatch.setattr(vector_queries, "_MAX_SCANNED", 0)
 
 
 @pytest.fixture(scope="module")

@@ -242,7 +242,9 @@ def test_a_name_that_most_drawers_hold_is_left_out_of_the_querys_vector(palace, 
 
     def embedded(text):
         query = parse(text, datetime.now(UTC))
-        return palace._services.runtime.read(lambda views: with_frequencies(views, query)).gist
+        return palace._services.runtime.read(
+            lambda views: with_frequencies(views, query)
+        ).embedding_text
 
     assert embedded("What is Kai's sport?") == "What is sport?"
     assert embedded("Who is Kai?") == "Who is Kai?"
@@ -251,7 +253,7 @@ def test_a_name_that_most_drawers_hold_is_left_out_of_the_querys_vector(palace, 
 def test_a_time_counted_from_now_is_not_searched_for_as_words():
     now = datetime.now(UTC)
     assert parse("what broke three weeks ago", now).terms == ("broke",)
-    assert parse("last week", now).gist == "last week"
+    assert parse("last week", now).embedding_text == "last week"
     assert "2024" in parse("what broke in March 2024", now).terms
 
 
@@ -279,7 +281,7 @@ def test_skipping_hopeless_matches_changes_no_best_hit(palace, tmp_path, monkeyp
     def check(views):
         query = with_frequencies(views, parse("harvest orchard quince", datetime.now(UTC)))
         best = partial(best_passages, views, query.match, Scope())
-        assert best(80, promising=query.promising) == best(80)
-        assert len(best(900, promising=query.promising)) < len(best(900)) / 3
+        assert best(80, prefilter=query.prefilter) == best(80)
+        assert len(best(900, prefilter=query.prefilter)) < len(best(900)) / 3
 
     palace._services.runtime.read(check)

@@ -49,7 +49,7 @@ def test_its_scheduled_job_embeds_what_another_process_appends(served):
 
 def test_it_hands_chroma_to_a_process_that_asks(served, tmp_path, monkeypatch):
     served.mine(many_messages(tmp_path, 20), mode="convos", wait=True)
-    monkeypatch.setattr(vector_queries, "_MOST_SCANNED", 0)
+    monkeypatch.setattr(vector_queries, "_MAX_SCANNED", 0)
     with Palace(worker=False) as other:
         other.rebuild()
         assert other.verify().ok

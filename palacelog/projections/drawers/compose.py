@@ -1,4 +1,9 @@
-"""From live events to the drawers that they stand for."""
+"""From live events to the drawers that they stand for.
+
+A *bundle* is a set of events whose drawers are composed together, and composed again when one of
+them changes: a file's list of chunks, the messages and tool calls of one turn, a note or a summary.
+A *whole* is the file or conversation that an event is a part of.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -20,13 +25,13 @@ from palacelog.ledger.events import (
     ToolUsed,
 )
 from palacelog.projections.drawers.model import (
-    Choices,
-    Composed,
-    Proposed,
+    ComposedDrawer,
+    ProposedFact,
+    RoomChoices,
     Segment,
-    for_file,
-    for_talk,
     gist_of,
+    rooms_for_file,
+    rooms_for_text,
     weight_of,
 )
 from palacelog.projections.drawers.turns import compose_turn
@@ -37,12 +42,7 @@ from palacelog.text.labels import summary_text
 from palacelog.text.names import GENERAL, make_id, name_key
 from palacelog.text.topics import is_prose
 
-# From live events to the drawers that they stand for.
-#
-# A bundle is the events that are put together as one: a file's list of chunks, the messages of one
-# turn, or a note.
-
-SOURCES = tuple(
+SOURCE_PREFIXES = tuple(
     kind.key_of("")
     for kind in (
         ChunkMined,
@@ -57,10 +57,17 @@ SOURCES = tuple(
         SummaryWritten,
     )
 )
-"""How the keys begin whose events drawers are made of."""
+"""The key prefixes of the events that drawers are made from."""
+
+SUMMARY_PREFIX = SummaryWritten.key_of("")
+SUMMARISED_KINDS = ("exchange", "observation")
+
+# Sorts a summary after the exchange and the observation of its last turn.
+_AFTER_ANY_PART = 2_000_000
+_row = drawers.c
 
 
-def placing(payload: Payload) -> tuple[str | None, str | None]:
+def bundle_and_whole(payload: Payload) -> tuple[str | None, str | None]:
     """A payload's bundle, and the file or conversation that it is a part of."""
     match payload:
         case FileMined() | NoteSaved() | DiaryWritten() | MemoryImported() | SummaryWritten():
@@ -82,7 +89,8 @@ def references(payload: Payload | None) -> list[str]:
     return []
 
 
-def compose(bundle: Sequence[Event], referenced: Mapping[str, Event]) -> Iterator[Composed]:
+def compose(bundle: Sequence[Event], referenced: Mapping[str, Event]) -> Iterator[ComposedDrawer]:
+    """The drawers of a bundle, given the events that its `references` name."""
     turn = []
     for event in bundle:
         match event.payload:
@@ -101,14 +109,14 @@ def compose(bundle: Sequence[Event], referenced: Mapping[str, Event]) -> Iterato
             yield from compose_turn(id, bundle, whole.payload)
 
 
-def _note(note: NoteSaved | DiaryWritten, time: str) -> Composed:
+def _note(note: NoteSaved | DiaryWritten, time: str) -> ComposedDrawer:
     segments = [Segment(0, len(note.text), personal=True)]
     passages = [(note.text, weight_of(personal=True))]
-    return Composed(
+    return ComposedDrawer(
         id=note.id,
         kind="note" if isinstance(note, NoteSaved) else "diary",
         wing=note.wing,
-        rooms=Choices.fixed(note.room) if note.room else for_talk(passages, note.wing),
+        rooms=RoomChoices.fixed(note.room) if note.room else rooms_for_text(passages, note.wing),
         has_stated_room=bool(note.room),
         hall=note.hall if isinstance(note, NoteSaved) else None,
         agent=name_key(note.agent) if isinstance(note, DiaryWritten) else None,
@@ -121,7 +129,7 @@ def _note(note: NoteSaved | DiaryWritten, time: str) -> Composed:
     )
 
 
-def _imported(memory: MemoryImported, time: str) -> Composed:
+def _imported(memory: MemoryImported, time: str) -> ComposedDrawer:
     is_personal = memory.kind != "file" and not memory.by_model
     segments = [Segment(0, len(memory.text), is_personal)]
     is_code = memory.kind == "file" and not is_prose(memory.source or "")
@@ -135,11 +143,13 @@ def _imported(memory: MemoryImported, time: str) -> Composed:
         open_steps=None,
         conclusion="",
     )
-    return Composed(
+    return ComposedDrawer(
         id=memory.id,
         kind=memory.kind,
         wing=memory.wing,
-        rooms=Choices.fixed(stated) if stated else for_talk([(memory.text, 1)], memory.wing),
+        rooms=RoomChoices.fixed(stated)
+        if stated
+        else rooms_for_text([(memory.text, 1)], memory.wing),
         has_stated_room=bool(stated),
         hall=memory.hall,
         label=memory.label,
@@ -158,14 +168,14 @@ def _imported(memory: MemoryImported, time: str) -> Composed:
     )
 
 
-def _file(file: FileMined, referenced: Mapping[str, Event]) -> Iterator[Composed]:
-    rooms = Choices.fixed(file.room) if file.room else for_file(file.path)
+def _file(file: FileMined, referenced: Mapping[str, Event]) -> Iterator[ComposedDrawer]:
+    rooms = RoomChoices.fixed(file.room) if file.room else rooms_for_file(file.path)
     is_code = not is_prose(file.path)
     for position, (id, line, end_line) in enumerate(file.chunks):
         event = referenced.get(ChunkMined.key_of(id))
         if event and isinstance(chunk := event.payload, ChunkMined):
             segments = [Segment(0, len(chunk.text), personal=False)]
-            yield Composed(
+            yield ComposedDrawer(
                 id=id,
                 kind="file",
                 wing=file.wing,
@@ -184,17 +194,6 @@ def _file(file: FileMined, referenced: Mapping[str, Event]) -> Iterator[Composed
                 position=position,
                 end_position=position,
             )
-
-
-# The drawer of a model's summary, which exists only while all that it was made from stands.
-#
-# So whatever hides, changes or erases a part of a session takes the summary out of sight with it.
-
-SUMMARIES = SummaryWritten.key_of("")
-SUMMARISED_KINDS = ("exchange", "observation")
-
-_AFTER_ANY_PART = 2_000_000
-_row = drawers.c
 
 
 class Source(NamedTuple):
@@ -222,42 +221,47 @@ def sources(connection: Connection, scope: Scope, ids: Sequence[str] | None = No
 
 
 def basis_of(found: Iterable[Source]) -> str:
-    return make_id(*(part for one in sorted(found) for part in (one.id, one.text)))
+    """A hash of the drawers that a summary is made from, which changes when any of them does."""
+    return make_id(*(part for source in sorted(found) for part in (source.id, source.text)))
 
 
-class Dependants:
+class SummaryDependencies:
     """Which summaries have to be looked at again when a turn changes."""
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
-        self._are_any = connection.scalar(select(summary_turns.c.bundle).limit(1)) is not None
+        self._has_summaries = connection.scalar(select(summary_turns.c.bundle).limit(1)) is not None
 
-    def note(self, payload: Payload) -> None:
+    def record(self, payload: Payload) -> None:
         stale = summary_turns.delete().where(summary_turns.c.summary == payload.key)
         self._connection.execute(stale)
         if isinstance(payload, SummaryWritten) and payload.turns:
             rows = [{"bundle": f"turn:{id}", "summary": payload.key} for id in set(payload.turns)]
             self._connection.execute(summary_turns.insert(), rows)
-            self._are_any = True
+            self._has_summaries = True
 
-    def of(self, bundles: Iterable[str | None]) -> set[str]:
-        if not self._are_any:
+    def affected_by(self, bundles: Iterable[str | None]) -> set[str]:
+        if not self._has_summaries:
             return set()
         query = select(summary_turns.c.summary).where(summary_turns.c.bundle.in_(among(bundles)))
         return set(self._connection.scalars(query))
 
 
-def compose_summary(connection: Connection, bundle: Sequence[Event]) -> Iterator[Composed]:
+def compose_summary(connection: Connection, bundle: Sequence[Event]) -> Iterator[ComposedDrawer]:
+    """The drawer of a model's summary, if all that it was made from is unchanged.
+
+    So whatever hides, changes or erases a part of a session hides its summary too.
+    """
     for _, _, summary in bundle:
         if isinstance(summary, SummaryWritten):
             turns = {f"turn:{id}" for id in summary.turns}
-            held = sources(connection, Scope(), summary.drawers)
-            found = [one for one in held if one.bundle in turns]
-            if len({one.wing for one in found}) == 1 and basis_of(found) == summary.basis:
-                yield _drawer(summary, found)
+            live = sources(connection, Scope(), summary.drawers)
+            found = [source for source in live if source.bundle in turns]
+            if len({source.wing for source in found}) == 1 and basis_of(found) == summary.basis:
+                yield _summary_drawer(summary, found)
 
 
-def _drawer(summary: SummaryWritten, found: Sequence[Source]) -> Composed:
+def _summary_drawer(summary: SummaryWritten, found: Sequence[Source]) -> ComposedDrawer:
     parts = {
         "request": [summary.request],
         "investigated": summary.investigated,
@@ -269,17 +273,21 @@ def _drawer(summary: SummaryWritten, found: Sequence[Source]) -> Composed:
     text = summary_text(summary.title, parts)
     words = summary_text(summary.title, parts | {"cited": []})
     segments = [Segment(0, len(words), personal=False)]
-    last, times = found[-1], {one.id: one.time for one in found}
-    return Composed(
+    last, times = found[-1], {source.id: source.time for source in found}
+    return ComposedDrawer(
         id=summary.id,
         kind="summary",
         wing=last.wing,
-        rooms=for_talk([(words, 1)], last.wing),
+        rooms=rooms_for_text([(words, 1)], last.wing),
         has_stated_room=False,
         hall="hall_events",
         title=summary.title,
         by_model=True,
-        proposed=[Proposed(*one, times[one[3]]) for one in summary.triples if one[3] in times],
+        proposed=[
+            ProposedFact(subject, predicate, object, drawer, times[drawer])
+            for subject, predicate, object, drawer in summary.triples
+            if drawer in times
+        ],
         time=last.time,
         whole=summary.id,
         text=text,

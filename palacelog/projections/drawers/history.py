@@ -1,4 +1,4 @@
-"""Reading drawers along time: past versions, news, sessions and their summaries."""
+"""Reading drawers in time: past versions, news for the viewer, and sessions in order."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -17,12 +17,18 @@ from palacelog.projections.tables import among, drawers
 from palacelog.results import Drawer, News
 from palacelog.text.names import make_id
 
-# Reading the rows that are no longer live.
-
 _row = drawers.c
+
+_NEWS_KINDS = ("exchange", "observation", "summary", "note", "diary")
+# With more retirements than this, reloading is cheaper for a viewer than a list of ids.
+_MAX_RETIRED = 1000
+
+_ORDER = (_row.instant, _row.position, _row.part, _row.id)
 
 
 class Span(NamedTuple):
+    """One version of a drawer, live from event `born` until event `retired`."""
+
     row: int
     id: str
     born: int
@@ -43,7 +49,10 @@ def spans(connection: Connection, *conditions: Any) -> list[Span]:
 
 
 def spans_with_any(connection: Connection, **columns: Iterable[str]) -> list[Span]:
-    return spans(connection, or_(*(_row[name].in_(among(some)) for name, some in columns.items())))
+    """The versions in which any of the named columns has one of the given values."""
+    return spans(
+        connection, or_(*(_row[name].in_(among(values)) for name, values in columns.items()))
+    )
 
 
 def matching(
@@ -67,7 +76,7 @@ def matching(
     return [
         span
         for span in found
-        if wings[span.id] in (scope.wings or [wings[span.id]])
+        if (not scope.wings or wings[span.id] in scope.wings)
         and wings[span.id] not in scope.without
     ]
 
@@ -80,7 +89,7 @@ def between(connection: Connection, first: int, last: int) -> tuple[list[Span], 
 
 
 def lineage(connection: Connection, id: str) -> list[Span]:
-    """Every version of a drawer. An edited part of a file has a new id, so its place tells."""
+    """Every version of a drawer. A file's edited chunk has a new id, and is found by its place."""
     own = spans(connection, _row.id == id)
     if not own or own[0].kind != "file":
         return own
@@ -88,9 +97,9 @@ def lineage(connection: Connection, id: str) -> list[Span]:
     ids, waiting = {id}, [id]
     while waiting:
         current = waiting.pop()
-        for one in (span for span in others if span.id == current):
+        for version in (span for span in others if span.id == current):
             for other in others:
-                pair = (one, other) if one.retired == other.born else (other, one)
+                pair = (version, other) if version.retired == other.born else (other, version)
                 if other.id not in ids and _replaces(*pair, others):
                     ids.add(other.id)
                     waiting.append(other.id)
@@ -101,58 +110,49 @@ def _replaces(old: Span, new: Span, file: list[Span]) -> bool:
     """Whether one went and the other came at one event, between the same neighbours."""
     if (event := old.retired) != new.born:
         return False
-    before = [one for one in file if one.born < event <= (one.retired or event)]
-    after = [one for one in file if one.born <= event < (one.retired or event + 1)]
-    kept = {one.id for one in before} & {one.id for one in after}
+    before = [chunk for chunk in file if chunk.born < event <= (chunk.retired or event)]
+    after = [chunk for chunk in file if chunk.born <= event < (chunk.retired or event + 1)]
+    kept = {chunk.id for chunk in before} & {chunk.id for chunk in after}
 
-    def gap(span: Span, among: list[Span]) -> int:
-        return sum(one.id in kept and one.position < span.position for one in among)
+    def gap(span: Span, chunks: list[Span]) -> int:
+        return sum(chunk.id in kept and chunk.position < span.position for chunk in chunks)
 
     return kept.isdisjoint([old.id, new.id]) and gap(old, before) == gap(new, after)
 
 
-# Reading the drawers that came and went after an event.
-
-_KINDS = ("exchange", "observation", "summary", "note", "diary")
-_MOST_RETIRED = 1000
-
-
 def news(connection: Connection, scope: Scope, after: int | None, limit: int) -> News:
-    """A reader who has missed too much, or a purge, gets the newest drawers afresh."""
-    scope, reached = scope._replace(kinds=_KINDS), checkpoint(connection)
+    """The drawers that came and went after an event.
+
+    A reader who has missed too much, or a purge, gets the newest drawers afresh.
+    """
+    scope, reached = scope._replace(kinds=_NEWS_KINDS), checkpoint(connection)
     if after is not None and reached.purge <= after <= reached.number:
         arrived = scope.select(_row.row, few=_row.born > after).order_by(_row.born.desc())
         rows = list(connection.scalars(arrived.limit(limit + 1)))
-        ended = select(_row.id).where(_row.retired > after).limit(_MOST_RETIRED + 1)
+        ended = select(_row.id).where(_row.retired > after).limit(_MAX_RETIRED + 1)
         gone = connection.scalars(ended).all()
-        if len(rows) <= limit and len(gone) <= _MOST_RETIRED:
+        if len(rows) <= limit and len(gone) <= _MAX_RETIRED:
             staying = connection.scalars(scope.select(_row.id, few=_row.id.in_(among(gone))))
-            return _told(connection, rows, sorted(set(gone) - set(staying)), whole=False)
+            return _news_of(connection, rows, sorted(set(gone) - set(staying)), whole=False)
     newest = scope.select(_row.row).order_by(_row.instant.desc(), _row.position.desc())
-    return _told(connection, list(connection.scalars(newest.limit(limit))), [], whole=True)
+    return _news_of(connection, list(connection.scalars(newest.limit(limit))), [], whole=True)
 
 
-def _told(connection: Connection, rows: list[int], retired: list[str], *, whole: bool) -> News:
-    found = by_rows(connection, rows)
+def _news_of(connection: Connection, rows: list[int], retired: list[str], *, whole: bool) -> News:
     return News(
         event=checkpoint(connection).number,
-        drawers=[found[row] for row in rows],
+        drawers=_load_drawers(connection, rows),
         retired=retired,
         whole=whole,
     )
 
 
-# Reading drawers in the order of time.
-
-_ORDER = (_row.instant, _row.position, _row.part, _row.id)
-
-
 def in_order(
     connection: Connection, scope: Scope, limit: int, offset: int = 0, *, newest_first: bool = True
 ) -> list[Drawer]:
-    order = (one.desc() if newest_first else one for one in _ORDER)
+    order = (column.desc() if newest_first else column for column in _ORDER)
     query = scope.select(_row.row).where(_row.cites.is_(None)).order_by(*order)
-    return _listed(connection, list(connection.scalars(query.limit(limit).offset(offset))))
+    return _load_drawers(connection, list(connection.scalars(query.limit(limit).offset(offset))))
 
 
 def around(
@@ -161,12 +161,12 @@ def around(
     versions = select(*_ORDER).where(_row.id == anchor.id).order_by(_row.born.desc())
     place = tuple_(*connection.execute(versions.limit(1)).one())
     others = scope.select(_row.row).where(_row.cites.is_(None))
-    earlier = others.where(tuple_(*_ORDER) < place).order_by(*(one.desc() for one in _ORDER))
+    earlier = others.where(tuple_(*_ORDER) < place).order_by(*(column.desc() for column in _ORDER))
     later = others.where(tuple_(*_ORDER) > place).order_by(*_ORDER)
     return [
-        *reversed(_listed(connection, list(connection.scalars(earlier.limit(before))))),
+        *reversed(_load_drawers(connection, list(connection.scalars(earlier.limit(before))))),
         anchor,
-        *_listed(connection, list(connection.scalars(later.limit(after)))),
+        *_load_drawers(connection, list(connection.scalars(later.limit(after)))),
     ]
 
 
@@ -185,7 +185,7 @@ def latest_sessions(connection: Connection, scope: Scope, limit: int) -> list[st
 
 def of_turn(connection: Connection, turn: str) -> list[Drawer]:
     query = Scope().select(_row.row, few=_row.bundle == f"turn:{turn}")
-    return _listed(connection, list(connection.scalars(query)))
+    return _load_drawers(connection, list(connection.scalars(query)))
 
 
 def count(connection: Connection, scope: Scope) -> int:
@@ -198,19 +198,16 @@ def changed_wings(connection: Connection, after: int) -> set[str]:
 
 
 def provisional_ids(connection: Connection, ids: Sequence[str]) -> list[str]:
-    """For drawers that only a hook has heard, ids that still apply once the transcript is mined."""
+    """For drawers that only a hook has recorded, ids that still apply after mining."""
     heard = Scope(kinds=("exchange",)).select(_row.id, _row.bundle)
     heard = heard.where(_row.id.in_(among(ids)), _row.position >= AFTER_ANY_TRANSCRIPT)
     turns = {id: bundle.removeprefix("turn:") for id, bundle in connection.execute(heard)}
     return [rest_of(turn) for id, turn in turns.items() if id != make_id("drawer", turn, 0)]
 
 
-def _listed(connection: Connection, rows: list[int]) -> list[Drawer]:
+def _load_drawers(connection: Connection, rows: list[int]) -> list[Drawer]:
     found = by_rows(connection, rows)
     return [found[row] for row in rows]
-
-
-# Which sessions there are to summarise, and which have a summary.
 
 
 class SessionSize(NamedTuple):
@@ -224,7 +221,7 @@ class SessionSize(NamedTuple):
 
 
 def session_sizes(connection: Connection, session: str | None = None) -> list[SessionSize]:
-    """The session that was last active first."""
+    """The sessions that could be summarised, the most recently active first."""
     counts = (func.count(), _row.wing, func.max(_row.instant), _row.whole)
     query = (
         Scope(session=session)
@@ -241,7 +238,7 @@ def session_sizes(connection: Connection, session: str | None = None) -> list[Se
         count, wing, _, conversation = max(parts)
         last, wings = max(part[2] for part in parts), frozenset(part[1] for part in parts)
         found.append(SessionSize(id, wing, count, last, conversation, wings))
-    return sorted(found, key=lambda one: (-one.last, one.session))
+    return sorted(found, key=lambda size: (-size.last, size.session))
 
 
 def shown_summaries(connection: Connection) -> set[str]:

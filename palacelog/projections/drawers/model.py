@@ -12,7 +12,7 @@ from palacelog.text.names import GENERAL, name_key
 from palacelog.text.statements import Statement, find_statements
 from palacelog.text.terms import spaced
 from palacelog.text.topics import (
-    VAGUE,
+    VAGUE_WORDS,
     Passage,
     is_prose,
     key_phrases,
@@ -22,14 +22,32 @@ from palacelog.text.topics import (
     word_counts,
 )
 
-# A drawer as its events make it, before it is a row.
+# Judgements: a gist has to fit a line of a closet, and a person's words say more of a subject than
+# a reply's.
+_MAX_TOPICS = 4
+_MAX_ENTITIES = 4
+_PERSONAL_WEIGHT = 2.0
 
+# Folders that tell how a project is laid out, and not what a file is about.
+_GENERIC_FOLDERS = frozenset(
+    """
+    src source lib libs pkg packages internal main java kotlin scala python com org net app apps
+    include crates modules
+    """.split()
+)
+_ALIASES = {"doc": "docs", "test": "tests", "spec": "tests", "workflows": "ci-pipeline"}
+_GENERIC_STEMS = frozenset("init main index mod lib readme conftest util utils common".split())
+_TEST_AFFIX = re.compile(r"^tests?-|-(?:tests?|spec)$")
+_TRUNK_BRANCHES = frozenset(
+    "main master develop development dev trunk head default staging".split()
+)
+_TICKET_OR_KIND = re.compile(r"^(?:(?:feat|feature|fix|bugfix|chore|wip|[a-z]+-\d+)[-_])+", re.I)
+_UNTITLED = re.compile(r"(?:new|untitled)(?: \w+)?|conversation|chat|transcript|session", re.I)
+_NO_NAMES = {"", *VAGUE_WORDS}
+_MAX_CHOICES = 6
 
-# What is worth knowing about one passage. Closets, halls and wake-ups are made of these.
-
-_TOPICS = 4
-_ENTITIES = 4
-_OWN_WORDS = 2.0
+DeclaredRooms = Sequence[tuple[str, Sequence[str]]]
+"""The rooms of a project file, each with its keywords."""
 
 
 class Segment(NamedTuple):
@@ -42,92 +60,76 @@ class Segment(NamedTuple):
 
 
 class Gist(NamedTuple):
+    """A passage's topics, names and statements. Closets, halls and wake-ups are made of these."""
+
     topics: Sequence[str] = ()
     entities: Sequence[str] = ()
     statements: Sequence[Statement] = ()
 
 
 def gist_of(
-    text: str, said: Sequence[Segment], *, is_code: bool = False, has_statements: bool = True
+    text: str, messages: Sequence[Segment], *, is_code: bool = False, has_statements: bool = True
 ) -> Gist:
-    """`said` marks each message of the text, without its speaker's name."""
-    parts = [(text[start:end], start, personal) for start, end, personal in said]
+    """`messages` marks each message of the text, without its speaker's name."""
+    parts = [(text[start:end], start, personal) for start, end, personal in messages]
     counts = word_counts(((part, weight_of(own)) for part, _, own in parts), is_code=is_code)
     statements = [
         found._replace(start=found.start + start, end=found.end + start)
         for part, start, personal in (parts if has_statements and not is_code else [])
         for found in find_statements(part, personal=personal)
     ]
-    names = named_things("\n".join(part for part, *_ in parts), _ENTITIES, is_code=is_code)
-    return Gist(key_phrases(counts, _TOPICS), names, statements)
+    names = named_things("\n".join(part for part, *_ in parts), _MAX_ENTITIES, is_code=is_code)
+    return Gist(key_phrases(counts, _MAX_TOPICS), names, statements)
 
 
 def weight_of(personal: bool) -> float:
-    return _OWN_WORDS if personal else 1.0
+    return _PERSONAL_WEIGHT if personal else 1.0
 
 
 decode_gist = msgspec.json.Decoder(Gist).decode
 decode_segments = msgspec.json.Decoder(list[Segment]).decode
 
 
-# The rooms that a drawer could be in. `_rooms` chooses among them, by what else its wing holds.
+class RoomChoices(NamedTuple):
+    """The rooms that a drawer could be in. `projections.rooms` chooses among them."""
 
-_CONTAINERS = frozenset(
-    """
-    src source lib libs pkg packages internal main java kotlin scala python com org net app apps
-    include crates modules
-    """.split()
-)
-_ALIASES = {"doc": "docs", "test": "tests", "spec": "tests", "workflows": "ci-pipeline"}
-_PLAIN_STEMS = frozenset("init main index mod lib readme conftest util utils common".split())
-_TEST_AFFIX = re.compile(r"^tests?-|-(?:tests?|spec)$")
-_TRUNKS = frozenset("main master develop development dev trunk head default staging".split())
-_TICKET_OR_KIND = re.compile(r"^(?:(?:feat|feature|fix|bugfix|chore|wip|[a-z]+-\d+)[-_])+", re.I)
-_UNTITLED = re.compile(r"(?:new|untitled)(?: \w+)?|conversation|chat|transcript|session", re.I)
-_NO_NAMES = {"", *VAGUE}
-_DEEPEST = 6
-
-Declared = Sequence[tuple[str, Sequence[str]]]
-"""The rooms of a project file, each with its keywords."""
-
-
-class Choices(NamedTuple):
     names: tuple[str, ...]
     """In the order in which they are tried."""
     fallback: str
 
     @classmethod
-    def fixed(cls, room: str) -> "Choices":
+    def fixed(cls, room: str) -> "RoomChoices":
         return cls((name_key(room),), name_key(room))
 
 
-def for_file(path: str) -> Choices:
+def rooms_for_file(path: str) -> RoomChoices:
     """Its folders from the outermost in, and near the top its own name too."""
     *folders, name = PurePosixPath(path).parts or ("",)
     if folders[:2] == [".github", "workflows"]:
         folders = folders[1:]
     keys = (name_key(folder.lstrip(".")) for folder in folders)
-    names = [_ALIASES.get(key, key) for key in keys if key and key not in _CONTAINERS]
+    names = [_ALIASES.get(key, key) for key in keys if key and key not in _GENERIC_FOLDERS]
     fallback = names[0] if names else "docs" if is_prose(name) else GENERAL
     stem = _TEST_AFFIX.sub("", name_key(name.lstrip(".").partition(".")[0]))
-    if len(names) <= 1 and stem and stem not in _PLAIN_STEMS:
+    if len(names) <= 1 and stem and stem not in _GENERIC_STEMS:
         names.append(stem)
     elif names[:1] == ["tests"]:  # The tests of a part belong with that part.
         names = [*names[1:], "tests"]
-    return Choices(tuple(dict.fromkeys(names[:_DEEPEST])), fallback)
+    return RoomChoices(tuple(dict.fromkeys(names[:_MAX_CHOICES])), fallback)
 
 
-def for_talk(
+def rooms_for_text(
     passages: Iterable[Passage],
     wing: str,
     branch: str | None = None,
     title: str | None = None,
     *,
     stands_alone: bool = True,
-) -> Choices:
-    """What its session is called, then what the words themselves are about.
+) -> RoomChoices:
+    """The session's branch or title first, and then what the words themselves are about.
 
-    What is one turn among many gets a room of its own only in the company of others.
+    Without `stands_alone`, as for a later turn of a conversation, the subject is not the fallback:
+    it becomes the room only if enough other drawers share it.
     """
     counts = word_counts(passages)
     for word in name_key(wing).split("-"):
@@ -141,20 +143,20 @@ def for_talk(
     is_narrower = subject in phrase.split("-") or counts[word] > 2 * cues
     about = [phrase, word, subject] if is_narrower else [subject, phrase, word]
     about = [subject if subject.startswith(name) else name for name in about if name]
-    names = dict.fromkeys(name_key(one) for one in [session, *about] if one not in _NO_NAMES)
-    return Choices(tuple(names), name_key(session or (stands_alone and subject) or GENERAL))
+    names = dict.fromkeys(name_key(name) for name in [session, *about] if name not in _NO_NAMES)
+    return RoomChoices(tuple(names), name_key(session or (stands_alone and subject) or GENERAL))
 
 
-def declared_room(declared: Declared, path: str, text: str) -> str | None:
+def declared_room(declared: DeclaredRooms, path: str, text: str) -> str | None:
     """The declared room that the path names, or else the one whose keywords the text has most."""
     places = [name_key(part.partition(".")[0]) for part in reversed(path.split("/"))]
     for place in filter(None, places):
         for name, keywords in declared:
             if name != GENERAL and place in map(name_key, [name, *keywords]):
                 return name
-    words = _spelt_out(text)
+    words = _padded_words(text)
     scores = [
-        (-sum(words.count(_spelt_out(word)) for word in {name, *keywords} if word.strip()), name)
+        (-sum(words.count(_padded_words(word)) for word in {name, *keywords} if word.strip()), name)
         for name, keywords in declared
         if name != GENERAL
     ]
@@ -162,14 +164,14 @@ def declared_room(declared: Declared, path: str, text: str) -> str | None:
     return name if score else None
 
 
-def _spelt_out(text: str) -> str:
+def _padded_words(text: str) -> str:
     """Every word between spaces of its own, so that counting finds whole words."""
     return "".join(f" {word.removesuffix('s')} " for word in re.findall(r"[^\W_]+", spaced(text)))
 
 
 def _of_branch(branch: str, wing: str) -> str:
     last = branch.rpartition("/")[2]
-    if last.lower() in _TRUNKS or name_key(last) == name_key(wing):
+    if last.lower() in _TRUNK_BRANCHES or name_key(last) == name_key(wing):
         return ""
     return slug(_TICKET_OR_KIND.sub("", last))
 
@@ -179,7 +181,7 @@ def _of_title(title: str) -> str:
     return "" if name == GENERAL else name
 
 
-class Proposed(NamedTuple):
+class ProposedFact(NamedTuple):
     """A fact that a model read from a drawer, with that drawer's time."""
 
     subject: str
@@ -189,11 +191,13 @@ class Proposed(NamedTuple):
     time: str
 
 
-class Composed(NamedTuple):
+class ComposedDrawer(NamedTuple):
+    """A drawer as its events make it, before it is a row."""
+
     id: str
     kind: str
     wing: str
-    rooms: Choices
+    rooms: RoomChoices
     has_stated_room: bool
     time: str
     whole: str
@@ -220,6 +224,6 @@ class Composed(NamedTuple):
     also_hidden_by: str | None = None
     cites: str | None = None
     by_model: bool = False
-    proposed: Sequence[Proposed] = ()
+    proposed: Sequence[ProposedFact] = ()
     pinned: bool = False
     is_hidden: bool = False

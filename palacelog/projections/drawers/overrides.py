@@ -1,4 +1,4 @@
-"""What the user has said about wings and single drawers, laid over what their sources say."""
+"""The user's moves, edits, pins, forgets and renamings, applied to composed drawers."""
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping
@@ -13,10 +13,10 @@ from palacelog.ledger.events import (
     WingRenamed,
 )
 from palacelog.projections.drawers.model import (
-    Choices,
-    Composed,
-    Declared,
+    ComposedDrawer,
+    DeclaredRooms,
     Gist,
+    RoomChoices,
     Segment,
     declared_room,
     gist_of,
@@ -25,26 +25,28 @@ from palacelog.text.labels import clipped
 from palacelog.text.names import make_id, name_key
 from palacelog.text.statements import hall_of
 
-ABOUT_WINGS = (WingRenamed.key_of(""), RoomsDeclared.key_of(""))
-ABOUT_A_DRAWER = tuple(kind.key_of("") for kind in (MoveMade, PinSet, ForgetSet, EditMade))
+WING_PREFIXES = (WingRenamed.key_of(""), RoomsDeclared.key_of(""))
+OVERRIDE_PREFIXES = tuple(kind.key_of("") for kind in (MoveMade, PinSet, ForgetSet, EditMade))
 
-_QUOTED = ("decision", "preference", "milestone", "problem", "emotion")
+_QUOTED_KINDS = ("decision", "preference", "milestone", "problem", "emotion")
 
 
 class Wings:
+    """The live renamings of wings, and the rooms that their project files declare."""
+
     def __init__(self, payloads: Iterable[Payload | None]) -> None:
         payloads = list(payloads)
         self._renamed = {
-            name_key(one.old): name_key(one.wing)
-            for one in payloads
-            if isinstance(one, WingRenamed) and name_key(one.old) != name_key(one.wing)
+            name_key(payload.old): name_key(payload.wing)
+            for payload in payloads
+            if isinstance(payload, WingRenamed) and name_key(payload.old) != name_key(payload.wing)
         }
         self._declared: dict[str, list[tuple[str, tuple[str, ...]]]] = defaultdict(list)
-        self._names = set(self._renamed) | set(self._renamed.values())
-        for one in sorted(filter(None, payloads), key=lambda one: one.key):
-            if isinstance(one, RoomsDeclared):
-                self._names.add(name_key(one.wing))
-                self._declared[self.current(one.wing)] += one.rooms
+        self.names = set(self._renamed) | set(self._renamed.values())
+        for payload in sorted(filter(None, payloads), key=lambda payload: payload.key):
+            if isinstance(payload, RoomsDeclared):
+                self.names.add(name_key(payload.wing))
+                self._declared[self.current(payload.wing)] += payload.rooms
 
     def current(self, wing: str) -> str:
         """The key of the wing that a name leads to."""
@@ -55,20 +57,20 @@ class Wings:
             path.append(following)
         return path[-1]
 
-    def declared(self, wing: str) -> Declared:
+    def declared(self, wing: str) -> DeclaredRooms:
         return self._declared.get(self.current(wing), [])
 
     def changed_in(self, later: "Wings") -> set[str]:
         """The wings whose drawers are filed otherwise under `later`."""
         return {
             self.current(name)
-            for name in self._names | later._names
+            for name in self.names | later.names
             if (self.current(name), self.declared(name))
             != (later.current(name), later.declared(name))
         }
 
 
-def edited(drawer: Composed, edit: Payload | None) -> Composed:
+def with_edit(drawer: ComposedDrawer, edit: Payload | None) -> ComposedDrawer:
     if not isinstance(edit, EditMade):
         return drawer
     segments = [Segment(0, len(edit.text), personal=drawer.kind != "file")]
@@ -80,13 +82,14 @@ def edited(drawer: Composed, edit: Payload | None) -> Composed:
     )
 
 
-def with_quotes(drawers: Iterable[Composed]) -> Iterator[Composed]:
+def with_quotes(drawers: Iterable[ComposedDrawer]) -> Iterator[ComposedDrawer]:
+    """Each drawer and then, if it was mined with `--extract`, a quote of each statement."""
     for drawer in drawers:
         yield drawer
         seen = set()
         for statement in drawer.gist.statements if drawer.extract else ():
             text = drawer.text[statement.start : statement.end]
-            if statement.kind in _QUOTED and text not in seen:
+            if statement.kind in _QUOTED_KINDS and text not in seen:
                 seen.add(text)
                 yield drawer._replace(
                     id=_quote_id(drawer, text),
@@ -101,44 +104,47 @@ def with_quotes(drawers: Iterable[Composed]) -> Iterator[Composed]:
                 )
 
 
-def shaped(
-    drawers: Iterable[Composed], wings: Wings, said: Mapping[str, Payload | None]
-) -> Iterator[Composed]:
-    """A quote must follow the drawer that it cites, and shares its fate."""
-    done: dict[str | None, Composed] = {}
-    forgotten = {one.id for one in said.values() if isinstance(one, ForgetSet)}
+def with_overrides(
+    drawers: Iterable[ComposedDrawer], wings: Wings, overrides: Mapping[str, Payload | None]
+) -> Iterator[ComposedDrawer]:
+    """Apply moves, pins, forgets, renamings and declared rooms.
+
+    A quote has to come after the drawer that it cites, and is moved and hidden with it.
+    """
+    done: dict[str | None, ComposedDrawer] = {}
+    forgotten = {override.id for override in overrides.values() if isinstance(override, ForgetSet)}
     for drawer in drawers:
         cited = done.get(drawer.cites)
         wing, rooms = (cited or drawer).wing, (cited or drawer).rooms
-        move = said.get(MoveMade.key_of(drawer.id))
+        move = overrides.get(MoveMade.key_of(drawer.id))
         if not isinstance(move, MoveMade):
             move = MoveMade(id=drawer.id)
         wing = wings.current(move.wing or wing)
         if move.room:
-            rooms = Choices.fixed(move.room)
+            rooms = RoomChoices.fixed(move.room)
         elif not (cited or drawer.has_stated_room) and (declared := wings.declared(wing)):
             path = drawer.source if drawer.kind == "file" else None
             if room := declared_room(declared, path or "", drawer.text):
-                rooms = Choices.fixed(room)
+                rooms = RoomChoices.fixed(room)
         done[drawer.id] = drawer._replace(
             wing=wing,
             rooms=rooms,
             hall=move.hall or drawer.hall or hall_of(drawer.gist.statements),
-            pinned=isinstance(said.get(PinSet.key_of(drawer.id)), PinSet),
+            pinned=isinstance(overrides.get(PinSet.key_of(drawer.id)), PinSet),
             is_hidden=not forgotten.isdisjoint([drawer.id, drawer.cites, drawer.also_hidden_by]),
-            gist=_without(drawer, forgotten) if forgotten else drawer.gist,
+            gist=_gist_without(drawer, forgotten) if forgotten else drawer.gist,
         )
         yield done[drawer.id]
 
 
-def _without(drawer: Composed, forgotten: Container[str]) -> Gist:
+def _gist_without(drawer: ComposedDrawer, forgotten: Container[str]) -> Gist:
     kept = [
-        one
-        for one in drawer.gist.statements
-        if _quote_id(drawer, drawer.text[one.start : one.end]) not in forgotten
+        statement
+        for statement in drawer.gist.statements
+        if _quote_id(drawer, drawer.text[statement.start : statement.end]) not in forgotten
     ]
     return drawer.gist._replace(statements=kept)
 
 
-def _quote_id(drawer: Composed, text: str) -> str:
+def _quote_id(drawer: ComposedDrawer, text: str) -> str:
     return make_id("quote", drawer.id, text)

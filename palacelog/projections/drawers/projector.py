@@ -19,43 +19,47 @@ from palacelog.ledger.events import (
     Retracted,
 )
 from palacelog.projections.drawers.compose import (
-    SOURCES,
-    SUMMARIES,
-    Dependants,
+    SOURCE_PREFIXES,
+    SUMMARY_PREFIX,
+    SummaryDependencies,
+    bundle_and_whole,
     compose,
     compose_summary,
-    placing,
     references,
 )
-from palacelog.projections.drawers.model import Composed
+from palacelog.projections.drawers.model import ComposedDrawer
 from palacelog.projections.drawers.overrides import (
-    ABOUT_A_DRAWER,
-    ABOUT_WINGS,
+    OVERRIDE_PREFIXES,
+    WING_PREFIXES,
     Wings,
-    edited,
-    shaped,
+    with_edit,
+    with_overrides,
     with_quotes,
 )
 from palacelog.projections.scope import Scope
 from palacelog.projections.tables import Batch, Projector, among, drawers, passages, registers
 from palacelog.text.names import make_id
 
-# Bringing the rows of some bundles in line with their drawers, and keeping what they were.
+_LOCAL_COLUMNS = ("row", "born", "retired", "passage")
 
-_LOCAL = ("row", "born", "retired", "passage")
-
-STATED = [one for one in drawers.c if one.name not in (*_LOCAL, "room")]
+_STATED = [column for column in drawers.c if column.name not in (*_LOCAL_COLUMNS, "room")]
 """The columns that a drawer's own events decide. The rooms projector sets `room`."""
 
-_COMPARED = [*STATED, drawers.c.passage]
+_COMPARED = [*_STATED, drawers.c.passage]
+
+_KEY_PREFIXES = (*SOURCE_PREFIXES, *WING_PREFIXES, *OVERRIDE_PREFIXES)
+# Bounds the memory of one step, since a renaming dirties every bundle of a wing.
+_BUNDLES_PER_STEP = 2000
 
 
-def replace(
-    connection: Connection, bundles: Mapping[str, Sequence[Composed]], at: Mapping[str, int]
+def _write_rows(
+    connection: Connection,
+    bundles: Mapping[str, Sequence[ComposedDrawer]],
+    as_of: Mapping[str, int],
 ) -> None:
-    """Retire and add rows where a bundle's drawers have changed, as of its event number in `at`."""
+    """Retire and add rows where a bundle's drawers have changed, at its event in `as_of`."""
     composed = [(bundle, drawer) for bundle in sorted(bundles) for drawer in bundles[bundle]]
-    composed.sort(key=lambda pair: at[pair[0]])
+    composed.sort(key=lambda pair: as_of[pair[0]])
     passage_ids = _passages(connection, [drawer for _, drawer in composed])
     wanted, hidden = {}, {}
     for (bundle, drawer), passage in zip(composed, passage_ids, strict=True):
@@ -68,27 +72,28 @@ def replace(
         drawers.c.bundle.in_(among(bundles)), drawers.c.retired.is_(None)
     )
     outdated = [
-        {"old": row.row, "retired": at[row.bundle]}
+        {"old": row.row, "retired": as_of[row.bundle]}
         for row in connection.execute(live)
         if wanted.pop(tuple(row[1:]), None) is None
     ]
     if outdated:
         connection.execute(drawers.update().where(drawers.c.row == bindparam("old")), outdated)
-    new = [_spanning(row, at[row["bundle"]], None) for row in wanted.values()]
+    new = [_with_span(row, as_of[row["bundle"]], None) for row in wanted.values()]
     if hidden:
-        # A replica may hear of a forgetting first. An empty span still ties the id to its bundle.
+        # A replica may get a forget before its drawer. A row that is born and retired at one
+        # event is never live, but lets a later unforget find the drawer's bundle.
         known = set(connection.scalars(select(drawers.c.id).where(drawers.c.id.in_(among(hidden)))))
         unknown = (row for id, row in hidden.items() if id not in known)
-        new += [_spanning(row, at[row["bundle"]], at[row["bundle"]]) for row in unknown]
+        new += [_with_span(row, as_of[row["bundle"]], as_of[row["bundle"]]) for row in unknown]
     if new:
         connection.execute(drawers.insert(), new)
 
 
-def _spanning(row: dict[str, Any], born: int, retired: int | None) -> dict[str, Any]:
+def _with_span(row: dict[str, Any], born: int, retired: int | None) -> dict[str, Any]:
     return {**row, "room": row["fallback"], "born": born, "retired": retired}
 
 
-def _row(bundle: str, drawer: Composed, passage: int) -> dict[str, Any]:
+def _row(bundle: str, drawer: ComposedDrawer, passage: int) -> dict[str, Any]:
     values = drawer._asdict() | {
         "bundle": bundle,
         "passage": passage,
@@ -103,13 +108,13 @@ def _row(bundle: str, drawer: Composed, passage: int) -> dict[str, Any]:
     return {column.name: values[column.name] for column in _COMPARED}
 
 
-def _files(drawer: Composed) -> Sequence[str]:
+def _files(drawer: ComposedDrawer) -> Sequence[str]:
     if drawer.work:
         return [*drawer.work.files_changed, *drawer.work.files_read]
     return [drawer.source] if drawer.source and drawer.kind == "file" else []
 
 
-def _passages(connection: Connection, composed: Sequence[Composed]) -> list[int]:
+def _passages(connection: Connection, composed: Sequence[ComposedDrawer]) -> list[int]:
     """Store the texts that are new, and return the passage of each drawer."""
     rows = []
     for drawer in composed:
@@ -132,13 +137,9 @@ def _passages(connection: Connection, composed: Sequence[Composed]) -> list[int]
     return [ids[row["hash"]] for row in rows]
 
 
-# The drawers projection: which events are live, and the drawers that they make.
-
-_FOLLOWED = (*SOURCES, *ABOUT_WINGS, *ABOUT_A_DRAWER)
-_BUNDLES_AT_ONCE = 2000
-
-
 class _Register(NamedTuple):
+    """A row of `registers`: the live event of one key. A retraction has `is_set` false."""
+
     key: str
     stamp: str
     number: int
@@ -152,14 +153,14 @@ class Drawers(Projector):
     VERSION = 3
 
     def apply(self, batch: Batch) -> None:
-        wave = _Wave(batch)
+        pending = _PendingChanges(batch)
         for unit in batch.units:
-            wave.take(unit)
-        wave.flush()
+            pending.add(unit)
+        pending.flush()
 
     def content(self, connection: Connection) -> Iterable[Sequence[Any]]:
         return connection.execute(
-            select(*STATED, *(one for one in passages.c if one.name != "id"))
+            select(*_STATED, *(column for column in passages.c if column.name != "id"))
             .join_from(drawers, passages, drawers.c.passage == passages.c.id)
             .where(drawers.c.retired.is_(None))
             .order_by(drawers.c.id)
@@ -168,118 +169,170 @@ class Drawers(Projector):
     def bookkeeping(self, connection: Connection) -> Iterator[Sequence[Any]]:
         yield from connection.execute(select(registers).order_by(registers.c.key))
         yield from connection.execute(
-            select(drawers.c.born, drawers.c.retired, *STATED, passages.c.text)
+            select(drawers.c.born, drawers.c.retired, *_STATED, passages.c.text)
             .join_from(drawers, passages, drawers.c.passage == passages.c.id)
             .order_by(drawers.c.id, drawers.c.born)
         )
 
 
-class _Wave:
-    """Units that touch different bundles, and can therefore share their SQL statements.
+class _PendingChanges:
+    """The bundles that a run of units has changed, and whose rows are not written yet.
 
-    A unit that touches a waiting bundle flushes the wave first, so the rows and their spans are
-    those that one unit at a time would give.
+    Writing after every unit would cost several SQL statements for each. Units that touch different
+    bundles can share those statements, so they are collected and flushed together. The rows and
+    their spans are exactly those that one unit at a time would give.
     """
 
     def __init__(self, batch: Batch) -> None:
         self._batch = batch
         self._connection = batch.connection
         keys = [event.payload.key for event in batch.events() if event.payload]
-        self._held = {one.key: one for one in self._registers(registers.c.key.in_(among(keys)))}
+        self._winners = {
+            register.key: register for register in self._registers(registers.c.key.in_(among(keys)))
+        }
         self._wings = self._load_wings()
-        self._dependants = Dependants(self._connection)
-        self._won: dict[str, _Register] = {}
+        self._summaries = SummaryDependencies(self._connection)
+        self._unwritten: dict[str, _Register] = {}
         self._dirty: dict[str, int] = {}  # For each bundle, the last event of its unit.
-        self._wholes: set[str | None] = set()
+        self._dirty_wholes: set[str | None] = set()
 
-    def take(self, unit: Sequence[Event]) -> None:
+    def add(self, unit: Sequence[Event]) -> None:
+        """Work out which bundles a unit changes, and mark them to be composed at the next flush.
+
+        1. An event wins its key if its stamp is later than the live event's. A replica may
+           deliver an older event late, and that one changes nothing.
+        2. A winner dirties its own bundle and that of the event it replaces, since a message may
+           have moved to another turn and a retraction names no bundle. A chunk dirties its file,
+           a conversation all of its turns, and any turn the summaries that were made from it.
+        3. What is pending is flushed first in three cases. If the unit dirties a bundle that is
+           already dirty, the earlier version needs rows of its own, or `known_at` and history
+           would depend on where batches end. If it overrides a drawer (a move, pin, forget or
+           edit) or changes a wing, its bundles can only be looked up in the `drawers` table,
+           which therefore has to be up to date.
+        4. Only then are the winners recorded, so that this flush does not see them.
+        5. The bundles of overridden drawers and changed wings are added, with their summaries.
+
+        Each bundle is marked with the unit's last event number. Its rows are born or retired at
+        that number, so no reader ever sees half of a unit.
+        """
+        won, bundles = self._find_winners(unit)
+        bundles |= self._summaries.affected_by(bundles)
+
+        drawer_ids = [key.partition(":")[2] for key in won if key.startswith(OVERRIDE_PREFIXES)]
+        changes_wings = any(key.startswith(WING_PREFIXES) for key in won)
+        if drawer_ids or changes_wings or not bundles.isdisjoint(self._dirty):
+            self.flush()
+        self._winners |= won
+        self._unwritten |= won
+
+        if drawer_ids:
+            owners = select(drawers.c.bundle).where(drawers.c.id.in_(among(drawer_ids)))
+            bundles.update(self._connection.scalars(owners))
+        if changes_wings:
+            bundles.update(self._reload_wings())
+        if drawer_ids or changes_wings:
+            bundles |= self._summaries.affected_by(bundles)
+
+        self._dirty_wholes |= {register.whole for register in won.values()}
+        self._dirty |= dict.fromkeys(sorted(filter(None, bundles)), unit[-1].number)
+
+    def _find_winners(self, unit: Sequence[Event]) -> tuple[dict[str, _Register], set[str | None]]:
+        """The unit's events that become live, by key, and the bundles that they enter or leave."""
         won: dict[str, _Register] = {}
         bundles: set[str | None] = set()
         for number, header, payload in unit:
-            if payload is None or not (key := payload.key).startswith(_FOLLOWED):
+            if payload is None or not (key := payload.key).startswith(_KEY_PREFIXES):
                 continue
-            old = won.get(key) or self._held.get(key)
+            old = won.get(key) or self._winners.get(key)
             if old and old.stamp >= header.stamp:
                 continue
             is_set = not isinstance(payload, Retracted)
-            new = won[key] = _Register(key, header.stamp, number, is_set, *placing(payload))
+            new = won[key] = _Register(
+                key, header.stamp, number, is_set, *bundle_and_whole(payload)
+            )
             bundles |= {new.bundle, old and old.bundle}
             if key.startswith(ChunkMined.key_of("")):
                 bundles |= {new.whole, old and old.whole}
             elif key.startswith(ConversationMined.key_of("")):
                 bundles |= self._bundles_in(key)
-            elif key.startswith(SUMMARIES):
-                self._dependants.note(payload)
-        bundles |= self._dependants.of(bundles)
-        ids = [key.partition(":")[2] for key in won if key.startswith(ABOUT_A_DRAWER)]
-        is_about_wings = any(key.startswith(ABOUT_WINGS) for key in won)
-        if ids or is_about_wings or not bundles.isdisjoint(self._dirty):
-            self.flush()
-        self._held |= won
-        self._won |= won
-        if ids:
-            having = select(drawers.c.bundle).where(drawers.c.id.in_(among(ids)))
-            bundles.update(self._connection.scalars(having))
-        if is_about_wings:
-            self._write_registers()
-            earlier, self._wings = self._wings, self._load_wings()
-            if changed := tuple(earlier.changed_in(self._wings)):
-                bundles.update(self._connection.scalars(Scope(changed).select(drawers.c.bundle)))
-        if ids or is_about_wings:
-            bundles |= self._dependants.of(bundles)
-        self._wholes |= {register.whole for register in won.values()}
-        self._dirty |= dict.fromkeys(sorted(filter(None, bundles)), unit[-1].number)
+            elif key.startswith(SUMMARY_PREFIX):
+                self._summaries.record(payload)
+        return won, bundles
+
+    def _reload_wings(self) -> Iterable[str]:
+        """Take in a change to the wings, and return the bundles that are now filed otherwise."""
+        self._write_registers()
+        earlier, self._wings = self._wings, self._load_wings()
+        if changed := tuple(earlier.changed_in(self._wings)):
+            return self._connection.scalars(Scope(changed).select(drawers.c.bundle))
+        return ()
 
     def flush(self) -> None:
+        """Write the winners, and compose the dirty bundles again."""
         self._write_registers()
         # Summaries come last, since they are composed from the rows of their turns.
         for are_summaries in (False, True):
             dirty = (
-                one for one in self._dirty.items() if one[0].startswith(SUMMARIES) == are_summaries
+                (bundle, number)
+                for bundle, number in self._dirty.items()
+                if bundle.startswith(SUMMARY_PREFIX) == are_summaries
             )
-            while some := dict(islice(dirty, _BUNDLES_AT_ONCE)):
-                self._recompose(some)
-        self._dirty, self._wholes = {}, set()
+            while chunk := dict(islice(dirty, _BUNDLES_PER_STEP)):
+                self._recompose(chunk)
+        self._dirty, self._dirty_wholes = {}, set()
 
-    def _recompose(self, at: dict[str, int]) -> None:
+    def _recompose(self, as_of: dict[str, int]) -> None:
         bundles = defaultdict(list)
-        members = self._live(registers.c.bundle.in_(among(at)))
+        members = self._live(registers.c.bundle.in_(among(as_of)))
         for register, event in members:
             bundles[register.bundle].append(event)
-        referenced = self._by_key(chain.from_iterable(references(e.payload) for _, e in members))
+        referenced = self._by_key(
+            chain.from_iterable(references(event.payload) for _, event in members)
+        )
         composed = {
             key: list(
                 compose_summary(self._connection, bundles[key])
-                if key.startswith(SUMMARIES)
+                if key.startswith(SUMMARY_PREFIX)
                 else compose(bundles[key], referenced)
             )
-            for key in at
+            for key in as_of
         }
-        said = self._said_of(list(chain.from_iterable(composed.values())))
-        for key, some in composed.items():
+        overrides = self._overrides_of(list(chain.from_iterable(composed.values())))
+        for key, of_bundle in composed.items():
             composed[key] = list(
-                with_quotes(edited(d, said.get(EditMade.key_of(d.id))) for d in some)
+                with_quotes(
+                    with_edit(drawer, overrides.get(EditMade.key_of(drawer.id)))
+                    for drawer in of_bundle
+                )
             )
-        said |= self._said_of([one for some in composed.values() for one in some if one.cites])
-        final = {key: list(shaped(some, self._wings, said)) for key, some in composed.items()}
-        replace(self._connection, final, at)
+        overrides |= self._overrides_of(
+            [drawer for of_bundle in composed.values() for drawer in of_bundle if drawer.cites]
+        )
+        final = {
+            key: list(with_overrides(of_bundle, self._wings, overrides))
+            for key, of_bundle in composed.items()
+        }
+        _write_rows(self._connection, final, as_of)
 
-    def _said_of(self, some: Sequence[Composed]) -> dict[str, Payload | None]:
-        keys = [prefix + drawer.id for prefix in ABOUT_A_DRAWER for drawer in some]
-        keys += [ForgetSet.key_of(one.also_hidden_by) for one in some if one.also_hidden_by]
+    def _overrides_of(self, composed: Sequence[ComposedDrawer]) -> dict[str, Payload | None]:
+        keys = [prefix + drawer.id for prefix in OVERRIDE_PREFIXES for drawer in composed]
+        keys += [
+            ForgetSet.key_of(drawer.also_hidden_by) for drawer in composed if drawer.also_hidden_by
+        ]
         return {key: event.payload for key, event in self._by_key(keys).items()} if keys else {}
 
     def _write_registers(self) -> None:
-        if rows := [register._asdict() for register in self._won.values()]:
+        if rows := [register._asdict() for register in self._unwritten.values()]:
             self._connection.execute(registers.insert().prefix_with("OR REPLACE"), rows)
-        self._won = {}
+        self._unwritten = {}
 
     def _load_wings(self) -> Wings:
-        ranges = (registers.c.key.between(prefix, prefix + "~") for prefix in ABOUT_WINGS)
+        ranges = (registers.c.key.between(prefix, prefix + "~") for prefix in WING_PREFIXES)
         return Wings(event.payload for _, event in self._live(or_(*ranges)))
 
     def _bundles_in(self, whole: str) -> set[str | None]:
-        if whole in self._wholes:
+        """The turns of a conversation. Any that are pending are written first, to be found."""
+        if whole in self._dirty_wholes:
             self.flush()
         return {register.bundle for register in self._registers(registers.c.whole == whole)}
 

@@ -1,4 +1,4 @@
-"""Reading and counting drawers, wings and rooms."""
+"""Reading drawers: by id, by scope and as candidates of a search, and counting them."""
 
 import os
 import re
@@ -12,7 +12,7 @@ from sqlalchemy import Connection, func, select
 from palacelog.errors import NotFoundError, UsageError, suggestion
 from palacelog.ledger.drafts.summaries import summary_id
 from palacelog.ledger.events import ForgetSet
-from palacelog.projections.declarations import spelt
+from palacelog.projections.declarations import display_name
 from palacelog.projections.drawers.model import Gist, decode_gist
 from palacelog.projections.scope import Scope
 from palacelog.projections.tables import Query, among, drawers, passages, registers
@@ -20,23 +20,26 @@ from palacelog.results import Drawer, MessageRef, Room, Work
 from palacelog.text.labels import count_tokens
 from palacelog.text.names import name_key
 
-# Reading drawers, wings and rooms.
-
-_SHORT_ID = 8
+# Shown ids have at least this many digits, and more where a neighbour shares them.
+_SHORT_ID_LENGTH = 8
 _MESSAGES = msgspec.json.Decoder(list[MessageRef])
 _WORK = msgspec.json.Decoder(Work)
 _others = drawers.alias("others")
 _COLUMNS = (
     drawers,
     passages.c.text,
-    spelt("wing", drawers.c.wing).label("wing_name"),
-    spelt("room", drawers.c.room).label("room_name"),
+    display_name("wing", drawers.c.wing).label("wing_name"),
+    display_name("room", drawers.c.room).label("room_name"),
     select(func.max(_others.c.id)).where(_others.c.id < drawers.c.id).label("lower"),
     select(func.min(_others.c.id)).where(_others.c.id > drawers.c.id).label("higher"),
 )
 
+_row = drawers.c
+# Beside one max(), SQLite takes a bare column from the row that has the maximum.
+_LATEST = (func.max(_row.instant).label("instant"), _row.time, func.count().label("size"))
 
-class Gisted(NamedTuple):
+
+class DrawerGist(NamedTuple):
     row: int
     kind: str
     time: str
@@ -61,7 +64,7 @@ def by_rows(connection: Connection, rows: list[int]) -> dict[int, Drawer]:
     return {row.row: _drawer(row) for row in found}
 
 
-def gists(connection: Connection, scope: Scope, limit: int | None = None) -> list[Gisted]:
+def gists(connection: Connection, scope: Scope, limit: int | None = None) -> list[DrawerGist]:
     """The newest first. Quotes are left out, since the drawers that they cite have their words."""
     query = with_passages(
         scope.select(drawers.c.row, drawers.c.kind, drawers.c.time, passages.c.gist)
@@ -69,7 +72,7 @@ def gists(connection: Connection, scope: Scope, limit: int | None = None) -> lis
     if not scope.pinned:
         query = query.where(drawers.c.cites.is_(None))
     rows = connection.execute(query.order_by(drawers.c.instant.desc(), drawers.c.id).limit(limit))
-    return [Gisted(row, kind, time, decode_gist(gist)) for row, kind, time, gist in rows]
+    return [DrawerGist(row, kind, time, decode_gist(gist)) for row, kind, time, gist in rows]
 
 
 def diary_of(connection: Connection, scope: Scope, agent: str, last: int) -> list[Drawer]:
@@ -93,12 +96,12 @@ def full_id(connection: Connection, id: str) -> str:
 
 
 def by_id(connection: Connection, id: str) -> Drawer:
-    """One that was replaced is given as it last was."""
+    """The live version of a drawer, or the last one if it was replaced."""
     versions = select(drawers.c.row).where(drawers.c.id == full_id(connection, id))
     latest = versions.order_by(drawers.c.retired.is_not(None), drawers.c.born.desc())
     row = connection.scalars(latest.limit(1)).one()
     drawer = by_rows(connection, [row])[row]
-    keys = [ForgetSet.key_of(one) for one in (drawer.id, drawer.cites) if one]
+    keys = [ForgetSet.key_of(drawer_id) for drawer_id in (drawer.id, drawer.cites) if drawer_id]
     if connection.scalar(
         select(registers.c.key).where(registers.c.key.in_(keys), registers.c.is_set)
     ):
@@ -111,7 +114,7 @@ def by_id(connection: Connection, id: str) -> Drawer:
 def counts(connection: Connection, kind: str, scope: Scope) -> dict[str, int]:
     """How many drawers each wing, or each room, has."""
     key = drawers.c[kind]
-    query = scope.select(spelt(kind, key), func.count()).group_by(key).order_by(key)
+    query = scope.select(display_name(kind, key), func.count()).group_by(key).order_by(key)
     return {row[0]: row[1] for row in connection.execute(query)}
 
 
@@ -132,7 +135,7 @@ def _drawer(row: Any) -> Drawer:
     shared = (len(os.path.commonprefix([row.id, other or ""])) for other in (row.lower, row.higher))  # noqa: RUF071
     return Drawer(
         id=row.id,
-        short_id=row.id[: max(_SHORT_ID, max(shared) + 1)],
+        short_id=row.id[: max(_SHORT_ID_LENGTH, max(shared) + 1)],
         text=row.text,
         wing=row.wing_name,
         room=row.room_name,
@@ -155,10 +158,9 @@ def _drawer(row: Any) -> Drawer:
     )
 
 
-# Reading what a search needs to know about the drawers that it may return.
-
-
 class Candidate(NamedTuple):
+    """What ranking needs to know about a drawer that a search may return."""
+
     row: int
     id: str
     passage: int
@@ -196,13 +198,6 @@ def containing(connection: Connection, scope: Scope, text: str, limit: int) -> l
     return list(connection.scalars(query.order_by(drawers.c.row.desc()).limit(limit)))
 
 
-# Counting the drawers of every room and every diary.
-
-_row = drawers.c
-# Beside one max(), SQLite takes a bare column from the row that has the maximum.
-_LATEST = (func.max(_row.instant).label("instant"), _row.time, func.count().label("size"))
-
-
 class Diary(NamedTuple):
     agent: str
     wing: str
@@ -211,25 +206,30 @@ class Diary(NamedTuple):
 
 
 def room_counts(connection: Connection, scope: Scope) -> list[Room]:
-    names = (spelt("wing", _row.wing).label("wing"), spelt("room", _row.room).label("room"))
+    names = (
+        display_name("wing", _row.wing).label("wing"),
+        display_name("room", _row.room).label("room"),
+    )
     keys = (_row.wing, _row.room, _row.hall)
     query = scope.select(*names, _row.hall, *_LATEST).group_by(*keys).order_by(*keys)
     found = []
-    for (wing, room), group in groupby(connection.execute(query), key=lambda one: tuple(one[:2])):
+    for (wing, room), group in groupby(connection.execute(query), key=lambda row: tuple(row[:2])):
         halls = list(group)
         found.append(
             Room(
                 wing=wing,
                 room=room,
-                drawers=sum(one.size for one in halls),
-                halls={one.hall: one.size for one in halls if one.hall},
-                latest=max(halls, key=lambda one: one.instant).time,
+                drawers=sum(hall.size for hall in halls),
+                halls={hall.hall: hall.size for hall in halls if hall.hall},
+                latest=max(halls, key=lambda hall: hall.instant).time,
             )
         )
     return found
 
 
 def diaries(connection: Connection, scope: Scope) -> list[Diary]:
-    query = scope.select(spelt("agent", _row.agent), spelt("wing", _row.wing), *_LATEST)
+    query = scope.select(
+        display_name("agent", _row.agent), display_name("wing", _row.wing), *_LATEST
+    )
     rows = connection.execute(query.where(_row.agent.is_not(None)).group_by(_row.agent))
-    return [Diary(one[0], one[1], one.size, one.time) for one in rows]
+    return [Diary(row[0], row[1], row.size, row.time) for row in rows]

@@ -9,11 +9,11 @@ from typing import NamedTuple
 from palacelog.ledger.drafts.chats import CODING_FORMATS
 from palacelog.ledger.events import ConversationMined, Event, HookHeard, MessageMined, ToolUsed
 from palacelog.projections.drawers.model import (
-    Choices,
-    Composed,
+    ComposedDrawer,
+    RoomChoices,
     Segment,
-    for_talk,
     gist_of,
+    rooms_for_text,
     weight_of,
 )
 from palacelog.results import Command, MessageRef, Work
@@ -23,19 +23,18 @@ from palacelog.text.names import make_id
 from palacelog.text.sentences import asked_for, is_clean, plain, sentences
 from palacelog.text.statements import find_statements
 
-# What an agent did in one turn, told from its tool calls and its own words.
-
-_MOST_FILES = 12
-_MOST_COMMANDS = 6
-_LONGEST_CONCLUSION = 900
-_SAYS_WHAT_WAS_DONE = re.compile(
+# Judgements: an observation should be read at a glance. Its `Work` holds the full lists.
+_MAX_FILES = 12
+_MAX_COMMANDS = 6
+_MAX_CONCLUSION = 900
+_REPORTS_WORK = re.compile(
     r"(?i)(?:(?:done|perfect|great|ok|yes)\W+)?"
     r"(?:I(?:['’]ve| have)? )?(?:now |also |successfully )?"
-    r"(?P<deed>(?:add|updat|fix|remov|creat|renam|mov|replac|implement|chang|refactor|switch|bump|"
+    r"(?P<report>(?:add|updat|fix|remov|creat|renam|mov|replac|implement|chang|refactor|switch|bump|"
     r"convert|upgrad|formatt|committ|open|revert|dropp|delet|extract|migrat|install|amend)ed\b.+"
     r"|(?:wrote|rewrote|built|made|set up) .+)"
 )
-_CUES = {
+_TYPE_CUES = {
     "bugfix": r"fix(?:e[sd]|ing)?|bug|broken|crash\w*|fail(?:s|ed|ing|ure)?|regression|error|"
     r"arregl\w+|corrig\w+|napraw\w*",
     "refactor": r"refactor\w*|renam\w+|restructur\w+|reorgani[sz]\w+|clean(?:ed)? ?up|extract\w*|"
@@ -43,12 +42,22 @@ _CUES = {
     "feature": r"add(?:ed)?|implement\w*|creat\w+|build|built|new|support|set(?:ting)? up|"
     r"añad\w+|ajout\w+|dodaj\w*",
 }
-_TYPE = re.compile(r"(?i)\b(?:" + "|".join(f"(?P<{k}>{v})" for k, v in _CUES.items()) + r")\b")
-_LEANS = re.compile(r"(?:Th(?:is|at|ese|ose|en)|It|All|If|So|And|But|Also|Notably|Please|Let|I)\b")
+_TYPE = re.compile(r"(?i)\b(?:" + "|".join(f"(?P<{k}>{v})" for k, v in _TYPE_CUES.items()) + r")\b")
+_NEEDS_CONTEXT = re.compile(
+    r"(?:Th(?:is|at|ese|ose|en)|It|All|If|So|And|But|Also|Notably|Please|Let|I)\b"
+)
 _CHANGES_THINGS = re.compile(
     r"\bgit (?:commit|push|merge|rebase|mv|rm|revert|tag)\b|\bsed -i|\b(?:mv|rm|cp|mkdir) |"
     r"\b(?:npm|pnpm|yarn|pip|uv|cargo|go) (?:install|add|get|remove|init)\b|\bgh pr create"
 )
+
+# Characters in a drawer. Judgements: enough for a question and the start of its answer, and few
+# enough to be about one thing. Changing them changes drawer ids.
+_EXCHANGE_LENGTH = 1600
+_CHAT_LENGTH = 600  # People change the subject sooner than an answer does.
+_QUESTION_AS_CONTEXT = 200
+_AFTER_THE_EXCHANGE = 1_000_000  # An observation's `part`, which sorts it last in its turn.
+_LABELS = {"user": "User", "assistant": "Assistant", "agent": "Agent"}
 
 
 class Observation(NamedTuple):
@@ -59,28 +68,29 @@ class Observation(NamedTuple):
 
 
 def observe(request: str, reply: str, tools: Sequence[ToolUsed], cwd: str | None) -> Observation:
-    changed = _paths((one for one in tools if one.action == "edit"), cwd)
-    read = _paths((one for one in tools if one.action == "read"), cwd)
+    """What an agent did in one turn, told from its tool calls and its own words."""
+    changed = _paths((tool for tool in tools if tool.action == "edit"), cwd)
+    read = _paths((tool for tool in tools if tool.action == "read"), cwd)
     runs = _last_runs(tools)
-    plans = [one.detail for one in tools if one.action == "plan"]
-    looked = (one.detail for one in tools if one.action in ("search", "web", "task"))
+    plans = [tool.detail for tool in tools if tool.action == "plan"]
+    looked = (tool.detail for tool in tools if tool.action in ("search", "web", "task"))
     work = Work(
         request=asked_for(request, 200),
         files_changed=changed,
         files_read=[path for path in read if path not in changed],
         commands=[Command(command, not tool.failed) for command, tool in runs.items()],
-        looked_up=list(dict.fromkeys(clipped(one, 80) for one in looked if one)),
+        looked_up=list(dict.fromkeys(clipped(detail, 80) for detail in looked if detail)),
         open_steps=plans[-1].splitlines() if plans else None,
-        conclusion=_opening(reply),
+        conclusion=_conclusion(reply),
     )
     acted = bool(changed) or any(_CHANGES_THINGS.search(command) for command in runs)
     title = _title(work, reply, tools, acted=acted)
     lines = [
         title,
-        _listed("Changed", work.files_changed, _MOST_FILES),
-        _listed("Read", work.files_read, _MOST_FILES),
-        _listed("Looked up", work.looked_up, _MOST_COMMANDS),
-        *(_run(command, tool) for command, tool in list(runs.items())[-_MOST_COMMANDS:]),
+        _list_line("Changed", work.files_changed, _MAX_FILES),
+        _list_line("Read", work.files_read, _MAX_FILES),
+        _list_line("Looked up", work.looked_up, _MAX_COMMANDS),
+        *(_command_line(command, tool) for command, tool in list(runs.items())[-_MAX_COMMANDS:]),
         work.conclusion and f"Conclusion: {work.conclusion}",
     ]
     kind = _type(request, title, acted=acted)
@@ -89,7 +99,9 @@ def observe(request: str, reply: str, tools: Sequence[ToolUsed], cwd: str | None
 
 def _type(request: str, title: str, *, acted: bool) -> str:
     if not acted:
-        decided = any(one.kind == "decision" for one in find_statements(request, personal=True))
+        decided = any(
+            statement.kind == "decision" for statement in find_statements(request, personal=True)
+        )
         return "decision" if decided else "discovery"
     # The verb that the title begins with says most, and then what was asked for.
     cue = _TYPE.match(title) or _TYPE.search(request[:2000]) or _TYPE.search(title)
@@ -97,22 +109,31 @@ def _type(request: str, title: str, *, acted: bool) -> str:
 
 
 def _title(work: Work, reply: str, tools: Sequence[ToolUsed], *, acted: bool) -> str:
+    """The first there is of: the agent's report, the request, a sentence, what tools did."""
     said = [reply[start:end] for start, end in sentences(reply[:1500])]
-    whole = [plain(one) for one in said if is_clean(one) and len(one.split()) >= 4]
-    deeds = (found["deed"] for one in whole[:5] if (found := _SAYS_WHAT_WAS_DONE.match(one)))
+    clean = [
+        plain(sentence) for sentence in said if is_clean(sentence) and len(sentence.split()) >= 4
+    ]
+    reports = (
+        found["report"] for sentence in clean[:5] if (found := _REPORTS_WORK.match(sentence))
+    )
     asked = work.request if len(work.request.split()) >= 4 else ""
     names = ", ".join(
-        PurePosixPath(one).name for one in (work.files_changed or work.files_read)[:3]
+        PurePosixPath(path).name for path in (work.files_changed or work.files_read)[:3]
     )
     title = (
-        (acted and next((one for one in deeds if len(one.split()) >= 5), ""))
+        (acted and next((sentence for sentence in reports if len(sentence.split()) >= 5), ""))
         or asked
         or next(
-            (one for one in whole if _stands_alone(one) and len(one.split()) >= 6),
+            (
+                sentence
+                for sentence in clean
+                if _stands_alone(sentence) and len(sentence.split()) >= 6
+            ),
             "",
         )
         or (work.files_changed and f"Changed {names}")
-        or (work.commands and f"Ran {_foremost(work.commands)}")
+        or (work.commands and f"Ran {_main_command(work.commands)}")
         or (names and f"Read {names}")
         or (work.looked_up and f"Looked up {work.looked_up[0]}")
         or f"Used {tools[0].name}"
@@ -120,13 +141,13 @@ def _title(work: Work, reply: str, tools: Sequence[ToolUsed], *, acted: bool) ->
     return clipped(title[0].upper() + title[1:].rstrip(".:"), 100)
 
 
-def _foremost(commands: Sequence[Command]) -> str:
-    changing = [one for one in commands if _CHANGES_THINGS.search(one.command)]
+def _main_command(commands: Sequence[Command]) -> str:
+    changing = [run for run in commands if _CHANGES_THINGS.search(run.command)]
     return (changing or commands)[-1].command
 
 
 def _stands_alone(sentence: str) -> bool:
-    return sentence[0].isupper() and sentence[-1] in ".!" and not _LEANS.match(sentence)
+    return sentence[0].isupper() and sentence[-1] in ".!" and not _NEEDS_CONTEXT.match(sentence)
 
 
 def _paths(tools: Iterable[ToolUsed], cwd: str | None) -> list[str]:
@@ -149,57 +170,55 @@ def _last_runs(tools: Sequence[ToolUsed]) -> dict[str, ToolUsed]:
     return runs
 
 
-def _run(command: str, tool: ToolUsed) -> str:
+def _command_line(command: str, tool: ToolUsed) -> str:
     last = tool.output.strip().rpartition("\n")[2]
     outcome = f"failed: {clipped(last, 160)}".rstrip(": ") if tool.failed else "passed"
     return f"Ran: {command} ({outcome})"
 
 
-def _listed(label: str, items: Sequence[str], most: int) -> str:
+def _list_line(label: str, items: Sequence[str], most: int) -> str:
     more = f" and {len(items) - most} more" if len(items) > most else ""
     return f"{label}: {', '.join(items[:most])}{more}" if items else ""
 
 
-def _opening(reply: str) -> str:
-    """The start of a reply, word for word, up to a seam. The turn's other drawers have the rest."""
-    pieces = cut(reply[: _LONGEST_CONCLUSION * 4], limit=_LONGEST_CONCLUSION // 2)
-    ends = [piece.end for piece in pieces if piece.end <= _LONGEST_CONCLUSION]
-    return reply[: max(ends, default=_LONGEST_CONCLUSION)].strip()
+def _conclusion(reply: str) -> str:
+    """The start of a reply, word for word, up to a natural break."""
+    pieces = cut(reply[: _MAX_CONCLUSION * 4], limit=_MAX_CONCLUSION // 2)
+    ends = [piece.end for piece in pieces if piece.end <= _MAX_CONCLUSION]
+    return reply[: max(ends, default=_MAX_CONCLUSION)].strip()
 
 
-_EXCHANGE_LENGTH = 1600
-_CHAT_LENGTH = 600  # People change the subject sooner than an answer does.
-_QUESTION_AS_CONTEXT = 200
-_LABELS = {"user": "User", "assistant": "Assistant", "agent": "Agent"}
-
-
-class _Said(NamedTuple):
+class _Message(NamedTuple):
     message: MessageMined
     time: str
 
 
 class _Slice(NamedTuple):
-    said: _Said
+    said: _Message
     part: int
     start: int
     end: int
 
     @property
-    def answers(self) -> bool:
+    def is_answer(self) -> bool:
         return self.said.message.role == "assistant"
 
 
-def compose_turn(turn: str, events: Sequence[Event], chat: ConversationMined) -> Iterator[Composed]:
-    said = _said(events, chat)
-    passages = [(one.message.text, weight_of(one.message.role == "user")) for one in said]
+def compose_turn(
+    turn: str, events: Sequence[Event], chat: ConversationMined
+) -> Iterator[ComposedDrawer]:
+    said = _messages_of(events, chat)
+    passages = [(entry.message.text, weight_of(entry.message.role == "user")) for entry in said]
     stands_alone = bool(said) and said[0].message.position == 0
-    common = Composed(
+    common = ComposedDrawer(
         id="",
         kind="exchange",
         wing=chat.wing,
-        rooms=Choices.fixed(chat.room)
+        rooms=RoomChoices.fixed(chat.room)
         if chat.room
-        else for_talk(passages, chat.wing, chat.branch, chat.title, stands_alone=stands_alone),
+        else rooms_for_text(
+            passages, chat.wing, chat.branch, chat.title, stands_alone=stands_alone
+        ),
         has_stated_room=bool(chat.room),
         time="",
         whole=chat.id,
@@ -211,11 +230,11 @@ def compose_turn(turn: str, events: Sequence[Event], chat: ConversationMined) ->
     )
     yield from _exchange(turn, said, chat, common)
     used = [(e.payload, e.header) for e in events if isinstance(e.payload, ToolUsed)]
-    used.sort(key=lambda one: (one[0].position is None, one[0].position, one[1].stamp))
+    used.sort(key=lambda pair: (pair[0].position is None, pair[0].position, pair[1].stamp))
     if used:
-        asked = [one.message.text for one in said[:1] if one.message.role != "assistant"]
-        replies = [one for one in said if one.message.role == "assistant"]
-        own = [one for one in replies if not one.message.speaker] or replies
+        asked = [entry.message.text for entry in said[:1] if entry.message.role != "assistant"]
+        replies = [entry for entry in said if entry.message.role == "assistant"]
+        own = [entry for entry in replies if not entry.message.speaker] or replies
         reply = own[-1].message.text if own else ""
         seen = observe("".join(asked), reply, [tool for tool, _ in used], chat.cwd)
         segments = [Segment(0, len(seen.text), personal=False)]
@@ -233,47 +252,47 @@ def compose_turn(turn: str, events: Sequence[Event], chat: ConversationMined) ->
             text=seen.text,
             segments=segments,
             gist=gist_of(seen.text, segments, has_statements=False),
-            context="\n".join([seen.work.request, *seen.work.files_changed[12:]]),
+            context="\n".join([seen.work.request, *seen.work.files_changed[_MAX_FILES:]]),
             position=position,
             end_position=position,
-            part=1_000_000,
+            part=_AFTER_THE_EXCHANGE,
         )
 
 
-def _said(events: Sequence[Event], chat: ConversationMined) -> list[_Said]:
+def _messages_of(events: Sequence[Event], chat: ConversationMined) -> list[_Message]:
     """The transcript's messages, and those that a hook heard which the transcript still lacks."""
     said = [
-        _Said(payload, header.happened_at)
+        _Message(payload, header.happened_at)
         for _, header, payload in events
         if isinstance(payload, MessageMined)
     ]
-    said.sort(key=lambda one: (one.message.position, one.message.id))
+    said.sort(key=lambda entry: (entry.message.position, entry.message.id))
     heard = [(e.payload, e.header.happened_at) for e in events if isinstance(e.payload, HookHeard)]
-    mined = "".join(word for one in said for word in one.message.text.split()) if heard else ""
-    for one, time in sorted(heard, key=lambda pair: (pair[0].position, pair[0].id)):
-        if "".join(one.text.split()) not in mined:
+    mined = "".join(word for entry in said for word in entry.message.text.split()) if heard else ""
+    for hook, time in sorted(heard, key=lambda pair: (pair[0].position, pair[0].id)):
+        if "".join(hook.text.split()) not in mined:
             message = MessageMined(
-                id=one.id,
-                conversation=one.conversation,
-                turn=one.turn,
-                position=one.position,
+                id=hook.id,
+                conversation=hook.conversation,
+                turn=hook.turn,
+                position=hook.position,
                 source=chat.source,
-                role=one.role,
-                text=one.text,
-                speaker=one.speaker,
+                role=hook.role,
+                text=hook.text,
+                speaker=hook.speaker,
             )
-            said.insert(0 if one.role == "user" else len(said), _Said(message, time))
+            said.insert(0 if hook.role == "user" else len(said), _Message(message, time))
     return said
 
 
 def _exchange(
-    turn: str, said: Sequence[_Said], chat: ConversationMined, common: Composed
-) -> Iterator[Composed]:
-    for index, slices in enumerate(_packed(said)):
+    turn: str, said: Sequence[_Message], chat: ConversationMined, common: ComposedDrawer
+) -> Iterator[ComposedDrawer]:
+    for index, slices in enumerate(_pack(said)):
         first, opening = slices[0], said[0].message
-        text, segments, messages = _transcribed(slices)
+        text, segments, messages = _transcribe(slices)
         # The rest of a long answer rarely repeats what it is about.
-        follows = index and first.answers and opening.role != "assistant"
+        follows = index and first.is_answer and opening.role != "assistant"
         question = opening.text[:_QUESTION_AS_CONTEXT] if follows else ""
         # A turn keeps its id when the transcript replaces what a hook heard.
         is_by_turn = not index and chat.format in CODING_FORMATS
@@ -297,11 +316,11 @@ def _exchange(
 
 
 def rest_of(turn: str) -> str:
-    """Stands for all of a turn's drawers but the first, whose ids change with the transcript."""
+    """One id for all of a turn's drawers but the first, whose own ids change on mining."""
     return make_id("rest", turn)
 
 
-def _packed(turn: Sequence[_Said]) -> list[list[_Slice]]:
+def _pack(turn: Sequence[_Message]) -> list[list[_Slice]]:
     """Fill drawers from the front, so that a later message never changes an earlier drawer's id."""
     packed: list[list[_Slice]] = []
     for said in turn:
@@ -310,8 +329,8 @@ def _packed(turn: Sequence[_Said]) -> list[list[_Slice]]:
         for part, piece in enumerate(cut(said.message.text)):
             new = _Slice(said, part, piece.start, piece.end)
             last = packed[-1] if packed else []
-            length = sum(one.end - one.start for one in [*last, new])
-            first_answer = new.answers and not any(one.answers for one in last)
+            length = sum(item.end - item.start for item in [*last, new])
+            first_answer = new.is_answer and not any(item.is_answer for item in last)
             if not last or (length > limit and not first_answer):
                 packed.append([new])
             elif last[-1].said is said:
@@ -321,7 +340,7 @@ def _packed(turn: Sequence[_Said]) -> list[list[_Slice]]:
     return packed
 
 
-def _transcribed(slices: Sequence[_Slice]) -> tuple[str, list[Segment], list[Segment]]:
+def _transcribe(slices: Sequence[_Slice]) -> tuple[str, list[Segment], list[Segment]]:
     """Join messages under their speakers' names. Gives the segments, and each message's words."""
     text = ""
     spans, words = [], []

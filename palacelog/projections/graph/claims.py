@@ -6,20 +6,23 @@ from typing import NamedTuple
 from palacelog.ledger.drafts.triples import FOREVER, entity_key, fact_id
 from palacelog.ledger.events import Payload, SurveyTaken, TripleStated
 from palacelog.projections.declarations import Spelling
-from palacelog.projections.drawers.model import Proposed
+from palacelog.projections.drawers.model import ProposedFact
 from palacelog.projections.graph.tables import Bound
 from palacelog.text.names import make_id, name_key
 from palacelog.text.switches import switches
 
 # The predicates of which a subject has one value at a time.
-
-_NAMES = """
+_SINGLE_VALUED_NAMES = """
 age assigned_to based_in born_in born_on birthday ceo deadline default_branch due_on employed_by
 employer hosted_on job_title lead led_by lives_in located_in managed_by manager married_to name
 owned_by owner priority reports_to role spouse state status time_zone timezone title version
 works_at works_for
 """
-_SINGLE_VALUED = frozenset(map(name_key, _NAMES.split()))
+_SINGLE_VALUED = frozenset(map(name_key, _SINGLE_VALUED_NAMES.split()))
+
+# Judgements that only give an order: stated facts (1), then a person's words, then a model's.
+_SWITCH_CONFIDENCE = 0.8
+_MODEL_CONFIDENCE = 0.5
 
 
 def is_single_valued(predicate: str) -> bool:
@@ -29,13 +32,9 @@ def is_single_valued(predicate: str) -> bool:
     return key in _SINGLE_VALUED
 
 
-# What a triple, a survey or a drawer says about facts.
-
-_SWITCH_CONFIDENCE = 0.8
-_MODEL_CONFIDENCE = 0.5
-
-
 class Claim(NamedTuple):
+    """What one triple, survey or drawer says about one fact."""
+
     subject: str
     predicate: str
     object: str
@@ -76,11 +75,11 @@ def of_payload(payload: Payload, stamp: str) -> list[Claim]:
         )
         return [stated]
     if isinstance(payload, SurveyTaken):
-        said = [(author, "contributes_to", payload.wing) for author in payload.authors]
-        said += [(payload.wing, "depends_on", name) for name in payload.dependencies]
+        found = [(author, "contributes_to", payload.wing) for author in payload.authors]
+        found += [(payload.wing, "depends_on", name) for name in payload.dependencies]
         return [
             Claim(*names, f"0{fact_id(*names)}", payload.source, name_key(payload.wing))
-            for names in said
+            for names in found
             if all(map(name_key, names))
         ]
     return []
@@ -96,16 +95,13 @@ def of_drawer(id: str, wing: str, time: str, text: str) -> list[Claim]:
     return found
 
 
-def of_summary(wing: str, proposed: Iterable[Proposed]) -> list[Claim]:
+def of_summary(wing: str, proposed: Iterable[ProposedFact]) -> list[Claim]:
     found = []
     for subject, predicate, object, drawer, time in proposed:
         rank = f"-{FOREVER + Bound.start(time).at:016x}{fact_id(subject, predicate, object)}"
         claim = Claim(subject, predicate, object, rank, drawer, wing, time, by_model=True)
         found.append(claim._replace(confidence=_MODEL_CONFIDENCE))
     return found
-
-
-# From all the claims about one fact to the periods in which it held.
 
 
 class Period(NamedTuple):
@@ -137,20 +133,24 @@ class Period(NamedTuple):
 
 
 def periods(fact: str, claims: Iterable[Claim]) -> set[Period]:
-    """A derived period yields to any stated one that it overlaps, and a model's to any other."""
+    """The periods in which a fact held, from all the claims about it.
+
+    A derived period is dropped if it overlaps a stated one. A model's claims count only when there
+    are no others.
+    """
     ordered = sorted(claims, key=lambda claim: (claim.rank, claim.source or "", claim[:3]))
     ordered = [claim for claim in ordered if not claim.by_model] or ordered
     stated = {_period(fact, claim) for claim in ordered if claim.stated_id}
-    joined = _joined(claim for claim in ordered if not claim.stated_id)
+    joined = _pair_bounds(claim for claim in ordered if not claim.stated_id)
     return stated | {
-        one
-        for one in (_period(fact, claim) for claim in joined)
-        if one.starts < one.ends
-        and not any(other.starts < one.ends and one.starts < other.ends for other in stated)
+        period
+        for period in (_period(fact, claim) for claim in joined)
+        if period.starts < period.ends
+        and not any(other.starts < period.ends and period.starts < other.ends for other in stated)
     }
 
 
-def _joined(derived: Iterable[Claim]) -> Iterator[Claim]:
+def _pair_bounds(derived: Iterable[Claim]) -> Iterator[Claim]:
     """Pair each start with the next end. Saying either again changes nothing."""
     begun: Claim | None = None
     for index, claim in enumerate(derived):

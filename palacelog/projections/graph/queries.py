@@ -22,7 +22,7 @@ from sqlalchemy import (
 )
 
 from palacelog.ledger.drafts.triples import FOREVER, entity_key
-from palacelog.projections.declarations import spelt
+from palacelog.projections.declarations import display_name
 from palacelog.projections.graph.tables import (
     ALWAYS,
     DAY,
@@ -38,13 +38,36 @@ from palacelog.projections.tables import among
 from palacelog.results import Fact
 from palacelog.text.terms import UNSPACED_RUN
 
-# Finding the rows that held at some time, by index, and turning them into facts.
-
 _row = triples.c
+
+PREDICATE_NAME = display_name(
+    "predicate", _row.predicate, func.coalesce(_row.predicate_name, _row.predicate)
+)
+_OWN_SUBJECT = func.coalesce(_row.subject_name, display_name("wing", _row.subject))
+
+# A name that only drawers have mentioned has no spelling: it has to go when they are forgotten.
+_SHOWN = select(
+    triples,
+    display_name("entity", _row.subject, _OWN_SUBJECT).label("shown_subject"),
+    PREDICATE_NAME.label("shown_predicate"),
+    display_name("entity", _row.object, _row.object_name).label("shown_object"),
+    display_name("wing", _row.wing).label("shown_wing"),
+)
+_CHRONOLOGICAL = (_row.starts, _row.ends, _row.subject, _row.predicate, _row.object, _row.id)
+
+# These bound the names that one text is checked for, which are their product at most.
+_MAX_PIECES = 200
+_MAX_NAME_PIECES = 12  # In pieces.
+# A name begins and ends with a piece: a word, a sign, or a character of a script without spaces.
+_CHARACTER = UNSPACED_RUN.pattern.removesuffix("+")
+_PIECE = re.compile(rf"{_CHARACTER}|(?:(?!{_CHARACTER})[\w\u0300-\u036f\u0900-\u0dff-])+[+#]*|\S")
+
+# More steps than this could not be told apart on the viewer's slider.
+_MAX_MOMENTS = 200
 
 
 class Found(NamedTuple):
-    """These sort by rank."""
+    """A row of `triples`, which sorts by its rank."""
 
     rank: str
     row: int
@@ -105,27 +128,11 @@ def _is_contradicted(latest: bool) -> ColumnElement[bool]:
     return exists().where(*same, is_known, ~stated.derived, stated.ends > _row.starts)
 
 
-PREDICATE_NAME = spelt(
-    "predicate", _row.predicate, func.coalesce(_row.predicate_name, _row.predicate)
-)
-_OWN_SUBJECT = func.coalesce(_row.subject_name, spelt("wing", _row.subject))
-
-# A name that only drawers have mentioned has no spelling: it has to go when they are forgotten.
-_SHOWN = select(
-    triples,
-    spelt("entity", _row.subject, _OWN_SUBJECT).label("shown_subject"),
-    PREDICATE_NAME.label("shown_predicate"),
-    spelt("entity", _row.object, _row.object_name).label("shown_object"),
-    spelt("wing", _row.wing).label("shown_wing"),
-)
-_CHRONOLOGICAL = (_row.starts, _row.ends, _row.subject, _row.predicate, _row.object, _row.id)
-
-
 def in_order(connection: Connection, found: Sequence[Found], now: datetime) -> list[Fact]:
-    rows = connection.execute(_SHOWN.where(_row.row.in_(among(one.row for one in found))))
+    rows = connection.execute(_SHOWN.where(_row.row.in_(among(match.row for match in found))))
     moment = Moment.of(now)
     facts = {row.row: _fact(row, moment, None) for row in rows}
-    return [facts[one.row] for one in found]
+    return [facts[match.row] for match in found]
 
 
 def by_time(
@@ -138,7 +145,9 @@ def by_time(
     offset: int = 0,
 ) -> list[Fact]:
     """The earliest first, with their directions as seen from the key `entity`."""
-    query = _SHOWN.where(_row.row.in_(among(one.row for one in found))).order_by(*_CHRONOLOGICAL)
+    query = _SHOWN.where(_row.row.in_(among(match.row for match in found))).order_by(
+        *_CHRONOLOGICAL
+    )
     moment = Moment.of(now)
     rows = connection.execute(query.limit(limit).offset(offset))
     return [_fact(row, moment, entity) for row in rows]
@@ -163,15 +172,6 @@ def _fact(row: Any, now: Moment, entity: str | None) -> Fact:
     )
 
 
-# Which entities a text names.
-
-_MOST_PIECES = 200
-_LONGEST_NAME = 12  # In pieces.
-# A name begins and ends with a piece: a word, a sign, or a character of a script without spaces.
-_CHARACTER = UNSPACED_RUN.pattern.removesuffix("+")
-_PIECE = re.compile(rf"{_CHARACTER}|(?:(?!{_CHARACTER})[\w\u0300-\u036f\u0900-\u0dff-])+[+#]*|\S")
-
-
 def mentioned(connection: Connection, text: str) -> list[str]:
     """The keys of the entities in `text`, in order, less those that are part of a longer one."""
     candidates = list(_candidates(text))
@@ -188,13 +188,10 @@ def mentioned(connection: Connection, text: str) -> list[str]:
 
 def _candidates(text: str) -> Iterator[tuple[int, str]]:
     """The end and key of every run of pieces: from the left, and the longest first."""
-    spans = [piece.span() for piece in _PIECE.finditer(text)][:_MOST_PIECES]
+    spans = [piece.span() for piece in _PIECE.finditer(text)][:_MAX_PIECES]
     for index, (start, _) in enumerate(spans):
-        for _, end in reversed(spans[index : index + _LONGEST_NAME]):
+        for _, end in reversed(spans[index : index + _MAX_NAME_PIECES]):
             yield end, entity_key(text[start:end])
-
-
-# What `KnowledgeGraph` asks of the graph.
 
 
 class Question(NamedTuple):
@@ -220,7 +217,7 @@ def facts(
 ) -> list[Fact]:
     """The facts whose columns have the keys of any of the alternatives, the earliest first."""
     finder = Finder(connection, question.span(), question.known_at)
-    found = [one for keys in alternatives for one in finder.rows(None, **keys)]
+    found = [match for keys in alternatives for match in finder.rows(None, **keys)]
     return by_time(connection, found, question.now, entity=entity, limit=limit, offset=offset)
 
 
@@ -244,25 +241,22 @@ def counts(connection: Connection, now: datetime) -> dict[str, Any]:
     }
 
 
-# A part of the graph that is small enough to draw.
-
-_MOST_MOMENTS = 200
-
-
 def top_of_all_time(
     connection: Connection, entity: str | None, known_at: int | None, limit: int
 ) -> list[Found]:
+    """The highest-ranked facts, current or not: a part of the graph small enough to draw."""
     finder = Finder(connection, ALWAYS, known_at)
     sides = [{}] if entity is None else [{"subject": entity}, {"object": entity}]
-    found = {one for keys in sides for one in finder.rows(limit, **keys)}
+    found = {match for keys in sides for match in finder.rows(limit, **keys)}
     return sorted(found, reverse=True)[:limit]
 
 
 def holding(
     connection: Connection, found: list[Found], span: Span, known_at: int | None, now: datetime
 ) -> list[Fact]:
+    """Those of `found` that held at some moment of `span`."""
     finder = Finder(connection, span, known_at)
-    return by_time(connection, [one for one in found if finder.rows(1, row=one.row)], now)
+    return by_time(connection, [match for match in found if finder.rows(1, row=match.row)], now)
 
 
 def moments(connection: Connection, entity: str | None) -> list[int]:
@@ -271,16 +265,13 @@ def moments(connection: Connection, entity: str | None) -> list[int]:
     about = [] if entity is None else [(row.subject == entity) | (row.object == entity)]
     edges = (select(edge).where(edge.is_not(None), *about) for edge in (row.born, row.retired))
     numbers = sorted(connection.scalars(union(*edges)), reverse=True)
-    return numbers[:: len(numbers) // _MOST_MOMENTS + 1][::-1]
-
-
-# What search and wake-up ask of the graph.
+    return numbers[:: len(numbers) // _MAX_MOMENTS + 1][::-1]
 
 
 def facts_about(
     connection: Connection, text: str, now: datetime, *, known_at: int | None, limit: int
 ) -> list[Fact]:
-    """Current facts about the entities that `text` names, which take turns to give one."""
+    """Current facts about the entities that `text` names, one of each entity in turn."""
     finder = Finder(connection, Span.of(now), known_at)
     each = [
         _best(limit, finder.rows(limit, subject=key), finder.rows(limit, object=key))
@@ -317,7 +308,7 @@ def with_id(connection: Connection, prefix: str, now: datetime) -> list[Fact]:
         row.id.between(prefix, prefix + "g"), row.retired.is_(None)
     )
     return in_order(
-        connection, [Found._make(one) for one in connection.execute(query.limit(2))], now
+        connection, [Found._make(match) for match in connection.execute(query.limit(2))], now
     )
 
 
@@ -338,7 +329,7 @@ def changed_between(
     Each is a line of text, with its wing.
     """
     row = triples.c
-    words = (spelt("entity", row.subject), PREDICATE_NAME, row.object_name)
+    words = (display_name("entity", row.subject), PREDICATE_NAME, row.object_name)
     query = select(*words, row.valid_from, row.valid_to, row.wing).order_by(*words, row.starts)
     gone = (row.born <= first, row.retired > first, row.retired <= last)
     new = (row.born > first, *Scope(known_at=last).live(triples))

@@ -1,4 +1,7 @@
-"""The tables of the graph, and the ends of periods as the numbers that they hold."""
+"""The tables of the graph, and the bounds of periods as the numbers that those hold.
+
+Entities, predicates and wings are held by key.
+"""
 
 from datetime import UTC, date, datetime, time
 from typing import NamedTuple, Self
@@ -9,8 +12,6 @@ from palacelog.ledger.drafts.triples import FOREVER, microseconds
 from palacelog.projections.tables import metadata
 from palacelog.text.dates import parse_instant
 
-# The tables of the graph. Entities, predicates and wings are held by key.
-
 # The stamp of the live event of every triple and survey.
 stamps = Table(
     "graph_stamps",
@@ -20,7 +21,7 @@ stamps = Table(
     sqlite_with_rowid=False,
 )
 
-# What each live triple, survey and drawer says, as JSON.
+# What each live triple, survey and drawer says, as JSON. `witness` is the key of the one that does.
 claims = Table(
     "graph_claims",
     metadata,
@@ -32,7 +33,7 @@ claims = Table(
 )
 
 # After these columns, an index leads straight to the facts that have not ended, best first.
-_STANDING = ("retired", "end_kind", "ends", "rank")
+_CURRENT_FIRST = ("retired", "end_kind", "ends", "rank")
 
 # What the claims amount to: a row for each version of a period, live from `born` until `retired`.
 triples = Table(
@@ -62,26 +63,27 @@ triples = Table(
     Column("gives_way", Boolean, nullable=False),
     Column("subject_name", Text),
     Column("predicate_name", Text),
-    Index("triples_by_fact", "fact", *_STANDING),
-    Index("triples_by_subject", "subject", *_STANDING),
-    Index("triples_by_object", "object", *_STANDING),
-    Index("triples_by_predicate", "predicate", *_STANDING),
-    Index("triples_by_attribute", "subject", "predicate", *_STANDING),
-    Index("triples_by_wing", "wing", *_STANDING),
-    Index("triples_by_standing", *_STANDING),
+    Index("triples_by_fact", "fact", *_CURRENT_FIRST),
+    Index("triples_by_subject", "subject", *_CURRENT_FIRST),
+    Index("triples_by_object", "object", *_CURRENT_FIRST),
+    Index("triples_by_predicate", "predicate", *_CURRENT_FIRST),
+    Index("triples_by_attribute", "subject", "predicate", *_CURRENT_FIRST),
+    Index("triples_by_wing", "wing", *_CURRENT_FIRST),
+    Index("triples_by_standing", *_CURRENT_FIRST),
 )
 
-
-# The ends of periods, as numbers that do not depend on where they are computed.
-#
-# A time is an instant. A date is a day in the zone of whoever reads it, so it is kept as a reading
-# of the wall clock, and compared with the reader's wall clock.
-
+# The kinds of a bound: none, a time or a date.
 OPEN, INSTANT, DAY = range(3)
-_DAY_LENGTH = 86_400_000_000
+_DAY_LENGTH = 86_400_000_000  # In microseconds.
 
 
 class Bound(NamedTuple):
+    """The start or end of a period, as a number that is the same on every machine.
+
+    A time is an instant. A date is a day in the zone of whoever reads it, so it is kept as a
+    reading of the wall clock, and compared with the reader's wall clock.
+    """
+
     kind: int
     at: int
 
@@ -99,7 +101,7 @@ class Bound(NamedTuple):
         if valid_to is None:
             return cls(OPEN, FOREVER)
         kind, at = cls.start(valid_to)
-        return cls(kind, at + _DAY_LENGTH * (kind == DAY))
+        return cls(kind, at + _DAY_LENGTH if kind == DAY else at)
 
 
 class Moment(NamedTuple):

@@ -20,12 +20,15 @@ from palacelog.settings import Settings
 from palacelog.text.names import make_id
 
 VERSION = 1
+# How long background work waits for Chroma's lock. A search passes a shorter time.
 LOCK_TIMEOUT_SECONDS = 60.0
 
 _T = TypeVar("_T")
 _GENERATION = re.compile(r"chroma-(\d+)-[0-9a-f]+")
-_SAMPLE = 32
-_SAME = 0.999
+# A damaged index can miss half of its rows, which a sample of this size is all but sure to show.
+_SAMPLE_SIZE = 32
+# A vector's cosine with itself, less rounding to 16 bits.
+_SELF_MATCH_COSINE = 0.999
 
 
 class VectorIndex:
@@ -56,7 +59,7 @@ class VectorIndex:
                     generation.check_seal()
             return self._checked_state(generation)
 
-        return self.healing(inspect, lock_timeout)
+        return self.with_repair(inspect, lock_timeout)
 
     def nearest(
         self, vector: NDArray[Any], count: int, where: Any, lock_timeout: float
@@ -68,20 +71,20 @@ class VectorIndex:
                 if not self._checked_state(generation).number:
                     return []
                 if self._sampled is not generation or not generation.is_sealed():
-                    self.read_back(generation)
+                    self.check_contents(generation)
                 (found,) = self.chroma.nearest(generation, vector[np.newaxis], count, where)
             return list(dict.fromkeys(id.partition(":")[0] for id in found))
 
         try:
-            return self.healing(query, lock_timeout)
+            return self.with_repair(query, lock_timeout)
         except RemoteError:
             self._sampled = None  # The server may come back with less than it had.
             raise
 
-    def read_back(self, generation: Generation) -> None:
+    def check_contents(self, generation: Generation) -> None:
         """Raise Damaged unless Chroma holds every vector, and sampled ones find themselves."""
         generation.check_seal()
-        total, entries = generation.sample(_SAMPLE)
+        total, entries = generation.sample(_SAMPLE_SIZE)
         if total and (count := self.chroma.count(generation)) != total:
             raise Damaged(f"it holds {count} vectors instead of {total}")
         cached = self.cache.get(entry.first_text for entry in entries)
@@ -90,14 +93,15 @@ class VectorIndex:
         if entries:
             vectors = np.stack([cached[entry.first_text][0] for entry in entries])
             found = self.chroma.nearest(generation, vectors, 1)
-            lost = sum(max(one.values(), default=0) < _SAME for one in found)
+            lost = sum(max(cosines.values(), default=0) < _SELF_MATCH_COSINE for cosines in found)
             if lost > len(entries) // 8:  # A sound graph index misses one now and then.
                 raise Damaged(f"{lost} of {len(entries)} sampled vectors did not find themselves")
         self._sampled = generation
 
-    def healing(
+    def with_repair(
         self, work: Callable[[Generation], _T], lock_timeout: float = LOCK_TIMEOUT_SECONDS
     ) -> _T:
+        """Run `work` on the current generation, replaced by an empty one if it proves damaged."""
         for _ in range(2):
             generation = self.current()
             try:
@@ -132,7 +136,7 @@ class VectorIndex:
 
     def sweep(self) -> None:
         """Delete what killed rebuilds left. The caller makes sure that none is running."""
-        if len(list(self._folder.glob("chroma-*"))) > self.current().folder.exists():
+        if set(self._folder.glob("chroma-*")) - {self.current().folder}:
             with self.chroma.locked(LOCK_TIMEOUT_SECONDS):
                 self.chroma.disconnect()
                 for folder in set(self._folder.glob("chroma-*")) - {self.current().folder}:

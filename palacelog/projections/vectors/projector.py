@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import chain, islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from filelock import Timeout
@@ -24,8 +24,8 @@ from palacelog.projections.vectors.cache import (
     Matrix,
     Texts,
     indexed_texts,
+    personal_parts,
     sentence_texts,
-    spoken_parts,
 )
 from palacelog.projections.vectors.generation import Entry, Generation
 from palacelog.projections.vectors.index import LOCK_TIMEOUT_SECONDS, VectorIndex
@@ -33,13 +33,20 @@ from palacelog.projections.views import Views
 from palacelog.results import Progress, unreported
 from palacelog.text.names import make_id
 
-# What the vector index has to hold, read from the drawers projection.
-
+# Batch sizes are judgements: larger ones cost less per drawer, and smaller ones lose less work when
+# interrupted and release Chroma's lock sooner.
 _BATCH_DRAWERS = 2048
 _FIELDS = (drawers.c.wing, drawers.c.hall, drawers.c.instant)
 
+NAME = "vectors"
 
-class Wanted(NamedTuple):
+_TEXTS_PER_COMMIT = 64
+_DRAWERS_PER_WRITE = 256  # A search may wait for one write.
+
+
+class IndexItem(NamedTuple):
+    """What the index has to hold for one drawer."""
+
     signature: str
     """Equal for two versions of a drawer that are indexed alike."""
     texts: Texts
@@ -50,7 +57,7 @@ class Wanted(NamedTuple):
 class Changes(NamedTuple):
     through: int
     """The event that the index has reached once it holds these."""
-    drawers: dict[str, Wanted | None]
+    drawers: dict[str, IndexItem | None]
     """Each as it is now, so that what is already retired is never embedded."""
     is_last: bool
 
@@ -61,9 +68,9 @@ def changes_after(connection: Connection, after: int) -> Changes:
     for moment in moments:
         nth = select(moment).where(moment > after).order_by(moment).offset(_BATCH_DRAWERS)
         through = min(through, connection.scalar(nth.limit(1)) or position)
-    changed = (select(drawers.c.id).where(one > after, one <= through) for one in moments)
+    changed = (select(drawers.c.id).where(column > after, column <= through) for column in moments)
     ids = connection.scalars(union(*changed)).all()
-    return Changes(through, dict.fromkeys(ids) | _wanted(connection, ids), through == position)
+    return Changes(through, dict.fromkeys(ids) | _index_items(connection, ids), through == position)
 
 
 def backlog(connection: Connection, after: int) -> int:
@@ -83,26 +90,14 @@ def signatures(connection: Connection, through: int) -> dict[str, str | None]:
 def embedded_hashes(connection: Connection) -> set[str]:
     """Under these the vectors of every passage, live or retired, are cached."""
     rows = connection.execute(select(passages.c.text, passages.c.segments))
-    return {hash for row in rows for hash in (*indexed_texts(*row), *spoken_parts(*row))}
+    return {hash for row in rows for hash in (*indexed_texts(*row), *personal_parts(*row))}
 
 
-def chroma_filter(scope: Scope) -> dict[str, Any] | None:
-    """The scope in Chroma's terms. It leaves out the room, which changes with its wing's size."""
-    conditions: list[dict[str, Any]] = [{"hall": scope.hall}] if scope.hall else []
-    if scope.wings:
-        conditions.append({"wing": {"$in": list(scope.wings)}})
-    if scope.since is not None:
-        conditions.append({"instant": {"$gte": int(scope.since) - 1}})
-    if scope.before is not None:
-        conditions.append({"instant": {"$lte": int(scope.before) + 1}})
-    return {"$and": conditions} if len(conditions) > 1 else next(iter(conditions), None)
-
-
-def _wanted(connection: Connection, ids: Iterable[str]) -> dict[str, Wanted]:
+def _index_items(connection: Connection, ids: Iterable[str]) -> dict[str, IndexItem]:
     columns = (drawers.c.id, passages.c.text, passages.c.segments, passages.c.hash, *_FIELDS)
     live = with_passages(Scope().select(*columns)).where(drawers.c.id.in_(among(ids)))
     return {
-        row.id: Wanted(
+        row.id: IndexItem(
             make_id(*row[3:]),
             indexed_texts(row.text, row.segments),
             sentence_texts(row.text, row.segments),
@@ -116,12 +111,6 @@ def _wanted(connection: Connection, ids: Iterable[str]) -> dict[str, Wanted]:
     }
 
 
-NAME = "vectors"
-
-_TEXTS_IN_A_COMMIT = 64
-_DRAWERS_IN_A_WRITE = 256  # A search may wait for one write.
-
-
 class Vectors:
     def __init__(
         self, ledger: Ledger, views: Views, index: VectorIndex, embedder: Callable[[], Embedder]
@@ -130,7 +119,7 @@ class Vectors:
         self._views = views
         self._index = index
         self._embedder = embedder
-        self._stepped = 0  # Drawers of the running step, for threads that wait for it.
+        self._done_in_step = 0  # Drawers of the running step, for threads that wait for it.
 
     def backlog(self) -> int:
         """How many drawers the index has yet to take in."""
@@ -149,31 +138,33 @@ class Vectors:
 
         total = left = 0
 
-        def is_over() -> bool:
+        def should_stop() -> bool:
             return time.monotonic() > deadline or stopped()
 
         def step(generation: Generation) -> None:
             nonlocal left
             left = self.backlog()
             try:
-                self._step(generation, report, is_over, lock_timeout)
+                self._step(generation, report, should_stop, lock_timeout)
             finally:
-                self._stepped = 0
+                self._done_in_step = 0
 
-        def report(stepped: int) -> None:
-            self._stepped = stepped
-            progress("Embedding", min(total - left + stepped, total), total)
+        def report(done_in_step: int) -> None:
+            self._done_in_step = done_in_step
+            progress("Embedding", min(total - left + done_in_step, total), total)
 
         with self._index.chroma.kept():
-            while (position := self._index.state(lock_timeout).number) < target and not is_over():
+            while (
+                position := self._index.state(lock_timeout).number
+            ) < target and not should_stop():
                 left = self.backlog()
                 total = max(total, left)
                 try:
                     with self._writing(timeout=0.1):
-                        self._index.healing(step, lock_timeout)
+                        self._index.with_repair(step, lock_timeout)
                 except Timeout:  # Another thread or process is doing the same work.
                     self._index.chroma.give_way()
-                    progress("Embedding", min(total - left + self._stepped, total), total)
+                    progress("Embedding", min(total - left + self._done_in_step, total), total)
         if total and position >= target:
             progress("Embedding", total, total)
         return max(0, target - position)
@@ -204,7 +195,7 @@ class Vectors:
         def inspect(generation: Generation) -> None:
             try:
                 with self._index.chroma.locked(LOCK_TIMEOUT_SECONDS):
-                    self._index.read_back(generation)
+                    self._index.check_contents(generation)
                 self._compare(generation)
             except Damaged as damage:
                 problems.append(f"{NAME}: {damage}; `palacelog wait` fills the index again")
@@ -212,15 +203,17 @@ class Vectors:
 
         with self._writing(timeout=-1):
             if self._index.current().folder.exists():
-                self._index.healing(inspect)
+                self._index.with_repair(inspect)
         return problems
 
     def _compare(self, generation: Generation) -> None:
         through = generation.state().number
-        right = self._views.read(lambda views: signatures(views, through))
-        held = {id: entry.signature for id, entry in generation.entries().items()}
-        settled = (id for id in held.keys() | right.keys() if right.get(id, "") is not None)
-        if wrong := sum(held.get(id) != right.get(id) for id in settled):
+        expected = self._views.read(lambda views: signatures(views, through))
+        indexed = {id: entry.signature for id, entry in generation.entries().items()}
+        unchanged = (
+            id for id in indexed.keys() | expected.keys() if expected.get(id, "") is not None
+        )
+        if wrong := sum(indexed.get(id) != expected.get(id) for id in unchanged):
             raise Damaged(f"{wrong} drawers are missing from it, or out of date")
 
     @contextmanager
@@ -233,7 +226,7 @@ class Vectors:
         self,
         generation: Generation,
         report: Callable[[int], None],
-        is_over: Callable[[], bool],
+        should_stop: Callable[[], bool],
         lock_timeout: float = LOCK_TIMEOUT_SECONDS,
     ) -> int:
         """Take in one batch, unless time runs out, and return how many drawers were written."""
@@ -241,36 +234,38 @@ class Vectors:
         changes = self._views.read(lambda views: changes_after(views, state.number))
         if changes.through <= state.number:
             return 0
-        held = generation.entries(changes.drawers)
+        indexed = generation.entries(changes.drawers)
         changed = {
-            id: wanted
-            for id, wanted in changes.drawers.items()
-            if (wanted.signature if wanted else None)
-            != (held[id].signature if id in held else None)
+            id: item
+            for id, item in changes.drawers.items()
+            if (item.signature if item else None)
+            != (indexed[id].signature if id in indexed else None)
         }
         texts: Texts = {}
-        for one in filter(None, changed.values()):
-            texts |= one.texts | one.sentences
+        for item in filter(None, changed.values()):
+            texts |= item.texts | item.sentences
         matrices = self._index.cache.get(texts)
         missing = {hash: text for hash, text in texts.items() if hash not in matrices}
 
-        def write(drawers: Mapping[str, Wanted | None]) -> None:
+        def write(drawers: Mapping[str, IndexItem | None]) -> None:
             with self._index.chroma.locked(lock_timeout):
-                self._write(generation, drawers, held, matrices)
+                self._write(generation, drawers, indexed, matrices)
 
-        embedded, pending = self._embedded(missing), iter(changed.items())
+        embedded, pending = self._embed_and_cache(missing), iter(changed.items())
         with ThreadPoolExecutor(1) as writer:  # Chroma takes some while the next are embedded.
             written = writer.submit(lambda: None)
-            while some := dict(islice(pending, _DRAWERS_IN_A_WRITE)):
-                needed = {key for one in some.values() if one for key in one.texts | one.sentences}
+            while chunk := dict(islice(pending, _DRAWERS_PER_WRITE)):
+                needed = {
+                    key for item in chunk.values() if item for key in item.texts | item.sentences
+                }
                 while not needed <= matrices.keys():
                     matrices |= next(embedded)
                     report(len(changes.drawers) * len(matrices) // len(texts))
-                    if is_over() and len(matrices) < len(texts):
+                    if should_stop() and len(matrices) < len(texts):
                         written.result()
                         return 0
                 written.result()
-                written = writer.submit(write, some)
+                written = writer.submit(write, chunk)
             written.result()
         generation.advance(
             state._replace(
@@ -281,7 +276,7 @@ class Vectors:
         )
         return len(changed)
 
-    def _embedded(self, texts: Texts) -> Iterator[dict[str, Matrix]]:
+    def _embed_and_cache(self, texts: Texts) -> Iterator[dict[str, Matrix]]:
         if not texts:
             return
         matrices = self._embedder().embed(list(chain.from_iterable(texts.values())))
@@ -289,27 +284,27 @@ class Vectors:
             (hash, np.concatenate(list(islice(matrices, len(parts))), dtype=np.float16))
             for hash, parts in texts.items()
         )
-        while some := dict(islice(results, _TEXTS_IN_A_COMMIT)):
-            self._index.cache.put(some)
-            yield some
+        while chunk := dict(islice(results, _TEXTS_PER_COMMIT)):
+            self._index.cache.put(chunk)
+            yield chunk
 
     def _write(
         self,
         generation: Generation,
-        drawers: Mapping[str, Wanted | None],
-        held: Mapping[str, Entry],
+        drawers: Mapping[str, IndexItem | None],
+        indexed: Mapping[str, Entry],
         matrices: Mapping[str, Matrix],
     ) -> None:
         rows, entries, stale = [], [], []
-        for id, wanted in drawers.items():
+        for id, item in drawers.items():
             windows = 0
-            if wanted:
-                vectors = np.concatenate([matrices[hash] for hash in wanted.texts])
+            if item:
+                vectors = np.concatenate([matrices[hash] for hash in item.texts])
                 windows = len(vectors)
-                rows += [(f"{id}:{n}", vector, wanted.fields) for n, vector in enumerate(vectors)]
-                entries.append(Entry(id, wanted.signature, windows, next(iter(wanted.texts))))
-            if id in held:
-                stale += [f"{id}:{n}" for n in range(windows, held[id].windows)]
+                rows += [(f"{id}:{n}", vector, item.fields) for n, vector in enumerate(vectors)]
+                entries.append(Entry(id, item.signature, windows, next(iter(item.texts))))
+            if id in indexed:
+                stale += [f"{id}:{n}" for n in range(windows, indexed[id].windows)]
         self._index.chroma.write(generation, rows, stale)
-        generation.record(entries, [id for id, wanted in drawers.items() if not wanted])
+        generation.record(entries, [id for id, item in drawers.items() if not item])
         generation.seal()
