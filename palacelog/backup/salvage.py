@@ -14,12 +14,12 @@ from typing import Any, BinaryIO, NamedTuple
 import msgspec
 
 from palacelog.layout import private_file
-from palacelog.ledger.copies import Restating, last_event
+from palacelog.ledger.copies import NewChain, last_event
 from palacelog.ledger.events import NO_PREVIOUS, Header, PurgeDone, hash_payload
 from palacelog.ledger.queries import HEADER_COLUMNS
 from palacelog.ledger.receive import Record, store
 from palacelog.ledger.store import erase
-from palacelog.ledger.verify import Unsound, check_header, checked_payload, purged_events
+from palacelog.ledger.verify import InvalidEvent, check_header, checked_payload, purged_events
 from palacelog.results import Loss
 
 # Reading rows straight from the pages of a SQLite file that SQLite itself refuses.
@@ -229,7 +229,7 @@ class _Remains:
             header = Header(*fields)
             try:
                 checked_payload(header, salt, body)
-            except Unsound:
+            except InvalidEvent:
                 state = "withheld" if number in self._withheld else "missing"
                 yield Record(number, header, hash, state, None, None)
             else:
@@ -238,7 +238,7 @@ class _Remains:
     def _add_header(self, number: int, header: Header, hash: bytes) -> None:
         try:
             check_header(header, hash)
-        except Unsound:
+        except InvalidEvent:
             return  # It is reported as lost.
         self.seen[header.origin] = max(self.seen.get(header.origin, 0), header.sequence)
         marks = "?, " * (len(header) + 1)
@@ -269,7 +269,7 @@ class _Mending:
     def __init__(self, connection: sqlite3.Connection, remains: _Remains) -> None:
         self._connection = connection
         self._remains = remains
-        self._restating = Restating(connection)
+        self._new_chain = NewChain(connection)
         self._events = self._reappended = 0
         self._purged = purged_events(connection)
         for record in remains.records("type = ?", PurgeDone.TYPE):
@@ -287,7 +287,7 @@ class _Mending:
     def take(self, unit: list[Record]) -> None:
         new = []
         for record in unit:
-            if record.place in self._purged:
+            if record.event_id in self._purged:
                 record = record._replace(state="purged", salt=None, body=None)
             elif record.number in self._remains.erased and record.state == "missing":
                 self._unexplained.append(record)
@@ -303,7 +303,7 @@ class _Mending:
                 self._store(record)
             self._events += len(new)
         elif present := [record for record in new if record.state == "present"]:
-            self._restating.unit(present)
+            self._new_chain.append_unit(present)
             self._events += len(present)
             self._reappended += len(present)
 
@@ -317,7 +317,7 @@ class _Mending:
 
     def _is_held(self, record: Record) -> bool:
         query = "SELECT hash FROM events WHERE origin = ? AND sequence = ?"
-        return bool(self._connection.execute(query, record.place).fetchone() == (record.hash,))
+        return bool(self._connection.execute(query, record.event_id).fetchone() == (record.hash,))
 
     def _follows(self, unit: Sequence[Record]) -> bool:
         """Whether the unit is whole and continues its origin's chain."""
@@ -350,7 +350,7 @@ class _Mending:
 
     def _purge_again(self) -> None:
         """The event of a purge is lost. What it erased must not come back from the backup."""
-        places = tuple(record.place for record in self._unexplained)
+        places = tuple(record.event_id for record in self._unexplained)
         body = msgspec.json.encode(PurgeDone(id=os.urandom(10).hex(), events=places)).decode()
         last = self._unexplained[-1]
         header = last.header._replace(
@@ -359,7 +359,7 @@ class _Mending:
             operation=os.urandom(8).hex(),
             action="purge",
         )
-        self._restating.unit([last._replace(header=header, state="present", body=body)])
+        self._new_chain.append_unit([last._replace(header=header, state="present", body=body)])
 
 
 def _may_hold_purge(loss: Loss) -> bool:

@@ -61,7 +61,7 @@ class Exam:
         self.ledger_error: LedgerError | None = None
         try:
             if self.layout.has_ledger() and is_ready(self.layout, PATIENCE):
-                self.ledger = Ledger(self.layout, patience=PATIENCE)
+                self.ledger = Ledger(self.layout, timeout=PATIENCE)
         except LedgerError as error:
             self.ledger_error = error
 

@@ -14,7 +14,7 @@ from palacelog.feeds.webhooks import FeedError, address, seconds_between_posts, 
 from palacelog.http_client import back_off
 from palacelog.layout import Layout, write_atomically
 from palacelog.ledger.events import Event, HookHeard, SessionSeen, ToolUsed
-from palacelog.ledger.origin import copy_id, seat_of
+from palacelog.ledger.origin import copy_id, instance_id
 from palacelog.ledger.store import Ledger
 from palacelog.locks import file_lock
 from palacelog.projections.drawers.history import of_turn
@@ -113,8 +113,8 @@ def advance(ledger: Ledger, cursor: Cursor) -> None:
     now, head = time.time(), ledger.head()
     if head > cursor.number and ledger.types_after(cursor.number) & {ToolUsed.TYPE, HookHeard.TYPE}:
         with ledger.connection() as connection:
-            seat = seat_of(ledger.layout)
-            own = connection.execute("SELECT origin FROM heads WHERE seat = ?", (seat,))
+            instance = instance_id(ledger.layout)
+            own = connection.execute("SELECT origin FROM heads WHERE seat = ?", (instance,))
             origins = {origin for (origin,) in own}
         earliest = max(cursor.since, now - _NEWS_SECONDS)
         for event in ledger.scan(cursor.number):

@@ -11,7 +11,7 @@ from palacelog.errors import LedgerError, UsageError
 from palacelog.hooks.signal import Signal
 from palacelog.layout import Layout, private_file
 from palacelog.ledger import spool
-from palacelog.ledger.capture_rules import is_excluded, is_paused, note_passed_over, pauses
+from palacelog.ledger.capture_rules import is_excluded, is_paused, pauses, record_skipped_turn
 from palacelog.ledger.database import REVISIONS, is_ready
 from palacelog.ledger.drafts.chats import HookDraft, conversation_id
 from palacelog.ledger.events import ConversationMined, ProjectLocated, SessionSeen
@@ -122,7 +122,7 @@ class Capture:
             raise UsageError("the input names no session")
         if self.is_paused() or (signal.time and self.is_paused(signal.time.timestamp())):
             if signal.kind == "prompt":
-                note_passed_over(self.layout, signal.session, signal.text)
+                record_skipped_turn(self.layout, signal.session, signal.text)
             return "", ""
         before = self._messages() if signal.kind == "reply" else 0
         is_appended = self._keep("seen" if signal.kind == "compact" else signal.kind)
@@ -168,7 +168,7 @@ class Capture:
         )
         try:
             if ledger:
-                spool.drain(ledger, _DRAINED_AT_ONCE, patience=0)
+                spool.drain(ledger, _DRAINED_AT_ONCE, timeout=0)
             if ledger and not spool.spooled(self.layout):  # Nothing may overtake what waits.
                 ledger.append(spool.capture_operation(draft), [draft])
                 record_success(self.layout, self.host)

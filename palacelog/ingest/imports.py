@@ -12,7 +12,7 @@ from msgspec.structs import asdict
 from palacelog.errors import SourceError, UsageError
 from palacelog.layout import Layout
 from palacelog.ledger.drafts.base import Draft, tunnel_between
-from palacelog.ledger.drafts.imports import MemoryDraft, PeriodDraft, VacancyDraft
+from palacelog.ledger.drafts.imports import IfAbsentDraft, MemoryDraft, PeriodDraft
 from palacelog.ledger.drafts.triples import Wording
 from palacelog.ledger.events import IdentitySet, MemoryImported, Retracted, TunnelMade
 from palacelog.ledger.store import Ledger, Operation, Receipt
@@ -161,7 +161,7 @@ class _Filer:
         for _, header, held in self._ledger.versions(payload.key)[:1]:
             if isinstance(held, Retracted) and header.action in ("tunnel", "identity"):
                 return Skipped(f"the {header.action} was removed from this palace")
-        return VacancyDraft(payload=payload, time=time)
+        return IfAbsentDraft(payload=payload, time=time)
 
     def _flush(self) -> None:
         pending, self._pending, self._characters = self._pending, [], 0

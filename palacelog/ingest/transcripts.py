@@ -15,7 +15,13 @@ from palacelog.ingest.batch import Tally
 from palacelog.ingest.mine import draft_of, wing_of
 from palacelog.layout import write_atomically
 from palacelog.ledger import spool
-from palacelog.ledger.capture_rules import is_excluded, is_paused, mark_of, passed_over, pauses
+from palacelog.ledger.capture_rules import (
+    is_excluded,
+    is_paused,
+    pauses,
+    skipped_turns,
+    turn_digest,
+)
 from palacelog.ledger.drafts.base import Filing
 from palacelog.ledger.drafts.chats import CODING_FORMATS
 from palacelog.ledger.events import ConversationMined, SessionSeen
@@ -94,12 +100,12 @@ class Sweep:
         return replace(chat, messages=list(self._unpaused(chat)))
 
     def _unpaused(self, chat: Conversation) -> Iterator[Message]:
-        periods, marks = pauses(self._ledger), passed_over(self._layout)
+        periods, marks = pauses(self._ledger), skipped_turns(self._layout)
         in_passed_turn = False
         for message in chat.messages:
             in_pause = bool(message.time and is_paused(periods, message.time.timestamp()))
             if message.role != "assistant" and not message.thread:
-                in_passed_turn = in_pause or mark_of(chat.session or "", message.text) in marks
+                in_passed_turn = in_pause or turn_digest(chat.session or "", message.text) in marks
             # A blank keeps the places of the others.
             yield replace(message, text="", tools=[]) if in_pause or in_passed_turn else message
 

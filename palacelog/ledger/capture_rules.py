@@ -19,7 +19,7 @@ def is_excluded(cwd: str | None, globs: Sequence[str]) -> bool:
     if not cwd or not globs:
         return False
     patterns = [os.path.expanduser(glob).replace("\\", "/").rstrip("/") for glob in globs]  # noqa: PTH111
-    patterns += [one.removesuffix("/**") for one in patterns]
+    patterns += [pattern.removesuffix("/**") for pattern in patterns]
     paths = {Path(cwd.replace("\\", "/")), Path(os.path.realpath(cwd))}
     return any(
         fnmatch(folder.as_posix() if "/" in pattern else folder.name, pattern)
@@ -38,21 +38,22 @@ def is_paused(periods: Periods, at: float) -> bool:
     return any(start <= at and (end is None or at < end) for start, end in periods)
 
 
-def note_passed_over(layout: Layout, session: str, prompt: str) -> None:
-    """Mark a turn that began in a pause, to keep it out whatever time its transcript gives."""
-    with private_file(_passed_over(layout)).open("a", encoding="ascii") as file:
-        file.write(f"{mark_of(session, prompt)}\n")
+def record_skipped_turn(layout: Layout, session: str, prompt: str) -> None:
+    """Record a turn that began in a pause, to keep it out whatever time its transcript gives."""
+    with private_file(_skipped_turns_file(layout)).open("a", encoding="ascii") as file:
+        file.write(f"{turn_digest(session, prompt)}\n")
 
 
-def passed_over(layout: Layout) -> set[str]:
-    path = _passed_over(layout)
+def skipped_turns(layout: Layout) -> set[str]:
+    path = _skipped_turns_file(layout)
     return set(path.read_text("ascii", errors="replace").split()) if path.exists() else set()
 
 
-def mark_of(session: str, prompt: str) -> str:
-    # Short enough that it cannot confirm a guess at the prompt.
+def turn_digest(session: str, prompt: str) -> str:
+    # 16 bits come from the prompt: enough to tell a session's turns apart, too few to confirm a
+    # guess at its text.
     return heard_id(session, "", "", 0)[:12] + heard_id(session, "user", prompt, 0)[:4]
 
 
-def _passed_over(layout: Layout) -> Path:
+def _skipped_turns_file(layout: Layout) -> Path:
     return layout.state / "passed-over"

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from palacelog.errors import LedgerError, SourceError
 from palacelog.layout import private_file
-from palacelog.ledger import database as _database
-from palacelog.ledger.events import NO_PREVIOUS, MarkSet, PurgeDone, hash_payload
+from palacelog.ledger.database import RECOVER, REVISIONS, cause_of, connect
+from palacelog.ledger.events import NO_PREVIOUS, SALT_BYTES, MarkSet, PurgeDone, hash_payload
 from palacelog.ledger.queries import IS_OWN, as_recorded
 from palacelog.ledger.receive import Record, records, store
 from palacelog.ledger.store import erase
@@ -18,22 +18,22 @@ from palacelog.ledger.verify import checked_payload, verify_ledger
 
 
 def snapshot(database: Path, copy: Path) -> None:
-    """Copy one moment of a SQLite file, without its free pages. Writers are not held up."""
-    with closing(_database.connect(database)) as connection:
+    """Copy one moment of a SQLite file, without its free pages. It does not block writers."""
+    with closing(connect(database)) as connection:
         connection.execute("VACUUM INTO ?", (str(private_file(copy)),))
 
 
 def check_foreign(path: Path, *, triggers: bool) -> None:
     """Refuse a database from outside in which reading a table could run the maker's code."""
     try:
-        with closing(_database.connect(path)) as connection:
+        with closing(connect(path)) as connection:
             for kind, sql in connection.execute("SELECT type, sql FROM sqlite_master"):
                 words = str(sql).upper().replace("(", " (").split()
                 is_plain = kind == "index" or (words[1:2] == ["TABLE"] and "AS" not in words)
                 if not is_plain and not (triggers and kind == "trigger"):
                     raise SourceError(f"it holds a {kind} that palacelog does not make")
     except sqlite3.DatabaseError as error:
-        raise SourceError(f"SQLite cannot read it: {_database.cause_of(error)}") from None
+        raise SourceError(f"SQLite cannot read it: {cause_of(error)}") from None
     except UnicodeDecodeError:  # SQLite's message quotes the damaged bytes.
         raise SourceError("SQLite cannot read it: its schema is damaged") from None
 
@@ -41,14 +41,14 @@ def check_foreign(path: Path, *, triggers: bool) -> None:
 def check_copy(path: Path) -> None:
     """Verify a ledger that came out of a backup, after migrating it if its format is older."""
     check_foreign(path, triggers=True)
-    with closing(_database.connect(path)) as connection:
+    with closing(connect(path)) as connection:
         try:
             (revision,) = connection.execute("SELECT version_num FROM alembic_version").fetchone()
         except (sqlite3.DatabaseError, TypeError):
             raise SourceError("it holds no ledger") from None
-    if revision not in _database.REVISIONS:
+    if revision not in REVISIONS:
         raise SourceError("it was written by a newer palacelog; upgrade palacelog to read it")
-    if revision != _database.REVISIONS[-1]:
+    if revision != REVISIONS[-1]:
         from palacelog.ledger.upgrade import migrate  # Loads Alembic.
 
         migrate(path)
@@ -80,7 +80,7 @@ def cut_at(connection: sqlite3.Connection, until: int | datetime | None) -> int:
 def copy_through(source: Path, connection: sqlite3.Connection, through: int) -> None:
     """Fill an empty ledger with the first events of a verified one, and with its later purges.
 
-    Only rows are copied, and no seat, so the copy has our own schema and takes a new origin.
+    Only rows are copied, and no instance id, so the copy has our own schema and takes a new origin.
     """
     connection.execute("ATTACH ? AS source", (str(source),))
     connection.execute("BEGIN IMMEDIATE")
@@ -103,19 +103,19 @@ def copy_through(source: Path, connection: sqlite3.Connection, through: int) -> 
         )
     connection.execute("DETACH source")
     later = "number > ? AND state = 'present' AND type IN (?, ?)"
-    with closing(_database.connect(source)) as original:
+    with closing(connect(source)) as original:
         purges = list(records(original, later, through, PurgeDone.TYPE, MarkSet.TYPE))
     connection.execute("BEGIN IMMEDIATE")
     with connection:
-        Restating(connection).unit(purges)
+        NewChain(connection).append_unit(purges)
 
 
 def require_sound(path: Path) -> None:
     if problems := verify_ledger(path):
-        raise LedgerError(f"{path} is damaged ({problems[0]}); {_database.RECOVER}")
+        raise LedgerError(f"{path} is damaged ({problems[0]}); {RECOVER}")
 
 
-class Restating:
+class NewChain:
     """Appends events that cannot join their own origin's chain, under a new origin.
 
     They keep their clocks, so each still wins or loses against the same others.
@@ -127,11 +127,11 @@ class Restating:
         self._sequence = 0
         self._previous = NO_PREVIOUS
 
-    def unit(self, unit: Sequence[Record]) -> None:
-        """Their payloads are present and verified."""
+    def append_unit(self, unit: Sequence[Record]) -> None:
+        """The records' payloads must be present and verified."""
         for position, record in enumerate(unit, 1):
             self._sequence += 1
-            salt = os.urandom(16)
+            salt = os.urandom(SALT_BYTES)
             header = record.header._replace(
                 origin=self._origin,
                 sequence=self._sequence,

@@ -12,29 +12,30 @@ REVISIONS = ("0001", "0002")
 """Every Alembic revision that this release knows, oldest first."""
 
 BUSY_SECONDS = 30.0
+"""How long to wait for another process. A judgement: transactions are short, but VACUUM is not."""
 
 RECOVER = "`palacelog recover FOLDER` builds a new palace from the backups and what can be read"
 
 _FOUND_DAMAGED = "an earlier check found that"
 
 
-def is_ready(layout: Layout, patience: float = BUSY_SECONDS) -> bool:
+def is_ready(layout: Layout, timeout: float = BUSY_SECONDS) -> bool:
     """Whether opening the ledger needs neither creating nor migrating it."""
     with explained(layout.ledger):
         if not layout.ledger.exists():
             return False
-        with closing(connect(layout.ledger, patience)) as connection:
+        with closing(connect(layout.ledger, timeout)) as connection:
             return revision_of(connection, layout.ledger) == REVISIONS[-1]
 
 
-def open_ledger(layout: Layout, patience: float = BUSY_SECONDS) -> sqlite3.Connection:
+def open_ledger(layout: Layout, timeout: float = BUSY_SECONDS) -> sqlite3.Connection:
     """Connect to the ledger, creating or migrating it first when need be."""
     with explained(layout.ledger):
         if layout.ledger.exists():
-            connection = connect(layout.ledger, patience)
+            connection = connect(layout.ledger, timeout)
             try:
                 if revision_of(connection, layout.ledger) == REVISIONS[-1]:
-                    _guard(connection, layout)
+                    _refuse_appends_if_damaged(connection, layout)
                     return connection
             except BaseException:
                 connection.close()
@@ -43,8 +44,8 @@ def open_ledger(layout: Layout, patience: float = BUSY_SECONDS) -> sqlite3.Conne
         from palacelog.ledger.upgrade import upgrade  # Loads Alembic.
 
         upgrade(layout)
-        connection = connect(layout.ledger, patience)
-        _guard(connection, layout)
+        connection = connect(layout.ledger, timeout)
+        _refuse_appends_if_damaged(connection, layout)
         return connection
 
 
@@ -65,35 +66,35 @@ def refuse_if_lost(layout: Layout) -> None:
         raise LedgerError(f"{layout.ledger} is missing but {sign}; put it back, or {RECOVER}")
 
 
-def record_verdict(path: Path, *, is_damaged: bool) -> None:
+def record_damage(path: Path, *, is_damaged: bool) -> None:
     """Stop, or allow again, every process's appends to a palace's ledger."""
     layout = Layout(path.parent)
     if path != layout.ledger:
         return
-    # Where the verdict cannot be written, the caller's report of the damage matters more.
+    # Where the flag cannot be written, the caller's report of the damage matters more.
     with suppress(OSError):
         if is_damaged:
-            private_file(_verdict(layout))
+            private_file(_damage_flag(layout))
         else:
-            _verdict(layout).unlink(missing_ok=True)
+            _damage_flag(layout).unlink(missing_ok=True)
 
 
-def _verdict(layout: Layout) -> Path:
+def _damage_flag(layout: Layout) -> Path:
     return layout.state / "ledger.damaged"
 
 
-def _guard(connection: sqlite3.Connection, layout: Layout) -> None:
+def _refuse_appends_if_damaged(connection: sqlite3.Connection, layout: Layout) -> None:
     """Make the connection refuse events once any process has found the ledger damaged."""
-    connection.create_function("is_damaged", 0, _verdict(layout).exists)
+    connection.create_function("is_damaged", 0, _damage_flag(layout).exists)
     connection.execute(
         "CREATE TEMP TRIGGER damage_stops_appends BEFORE INSERT ON main.events WHEN is_damaged() "
         f"BEGIN SELECT RAISE(ABORT, '{_FOUND_DAMAGED}'); END"
     )
 
 
-def connect(path: Path, patience: float = BUSY_SECONDS) -> sqlite3.Connection:
+def connect(path: Path, timeout: float = BUSY_SECONDS) -> sqlite3.Connection:
     connection = sqlite3.connect(
-        path, timeout=patience, isolation_level=None, check_same_thread=False
+        path, timeout=timeout, isolation_level=None, check_same_thread=False
     )
     try:
         connection.execute("PRAGMA synchronous = FULL")  # The first statement reads the schema.
@@ -127,7 +128,7 @@ def explained(path: Path) -> Iterator[None]:
         yield
     except sqlite3.Error as error:
         if shows_damage(error):
-            record_verdict(path, is_damaged=True)
+            record_damage(path, is_damaged=True)
             raise LedgerError(
                 f"{path} is damaged ({cause_of(error)}); it was left untouched, and {RECOVER}"
             ) from None
@@ -140,14 +141,14 @@ def explained(path: Path) -> Iterator[None]:
 
 
 def shows_damage(error: sqlite3.Error) -> bool:
-    """False for what passes, such as a lock or a full disk."""
+    """False for a temporary error, such as a lock or a full disk."""
     return _code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB) or str(error).startswith(
         (_FOUND_DAMAGED, "Could not decode", "no such table: main.")
     )
 
 
 def cause_of(error: sqlite3.Error) -> str:
-    """SQLite's message, less the memory that it quotes when it cannot decode one."""
+    """SQLite's message, without the stored text that it quotes when it cannot decode a row."""
     return str(error).partition(" with text ")[0]
 
 

@@ -20,23 +20,24 @@ def copy_id(layout: Layout) -> str:
     return make_id(machine_id(), str(layout.root))
 
 
-def seat_of(layout: Layout) -> str:
-    """A value that stays while the palace is left alone, and that no copy can carry along.
+def instance_id(layout: Layout) -> str:
+    """Identifies these very files, and picks the origin to append under. It is stored as `seat`.
 
     Copying tools keep names, contents and modification times, but not a file's inode or change
-    time. A needless new seat costs only a new origin; a shared one would fork a chain.
+    time, so a copy gets another id. A needless change costs only a new origin, whereas two copies
+    with one id would fork a chain.
     """
     marker = private_file(layout.state / "seat").stat()
     return make_id(machine_id(), marker.st_ino, marker.st_ctime_ns, layout.ledger.stat().st_ino)
 
 
-def reseat(connection: sqlite3.Connection, layout: Layout) -> None:
-    """Keep the origin under a new seat, before its events are sent anywhere.
+def renew_instance_id(connection: sqlite3.Connection, layout: Layout) -> None:
+    """Keep the origin under a new instance id, before its events are sent anywhere.
 
     An older ledger.db that is copied over this one then takes a new origin, and forks nothing.
     """
     connection.execute("BEGIN IMMEDIATE")
     with connection:
-        old = seat_of(layout)
+        old = instance_id(layout)
         write_atomically(layout.state / "seat", b"")
-        connection.execute("UPDATE heads SET seat = ? WHERE seat = ?", (seat_of(layout), old))
+        connection.execute("UPDATE heads SET seat = ? WHERE seat = ?", (instance_id(layout), old))

@@ -40,11 +40,16 @@ from palacelog.text.names import make_id
 Finder = Callable[[str, bool], bool]
 """Whether a text holds what is to go. The flag says that it is a part of a project file."""
 
+
+# How many of a purged chunk's longest lines are marked. A judgement: more lines recognise the chunk
+# after more edits, but each costs a slow hash and may keep out other text that shares it.
 _LINES_MARKED = 3
 
 
 @dataclass
 class Targets:
+    """What a purge was asked to erase. A payload that matches any field is erased."""
+
     keys: set[str] = field(default_factory=set)
     wholes: set[str] = field(default_factory=set)
     """Files and conversations."""
@@ -52,12 +57,21 @@ class Targets:
     places: set[tuple[str, int]] = field(default_factory=set)
     """Messages, by their turn and position."""
     summaries: set[SummaryWritten] = field(default_factory=set)
-    """Those whose sources an earlier purge took."""
+    """Summaries whose sources an earlier purge erased."""
     finder: Finder | None = None
     also: Callable[[Payload], bool] | None = None
 
 
 class PurgePlan:
+    """Works out everything that a purge changes, without writing.
+
+    The constructor chooses the events that match the targets. `follow` then adds those that refer
+    to them, once the views have said which drawers are affected. A payload that only has to lose a
+    field, such as a conversation's title, is erased and appended again without it. `entries` gives
+    what to append: the list of erased events, those replacements, and the marks that keep the text
+    from being mined again.
+    """
+
     def __init__(self, ledger: Ledger, targets: Targets) -> None:
         self.erased: dict[int, Event] = {}
         self.targets = targets
@@ -72,18 +86,18 @@ class PurgePlan:
                 chosen.append(event)
         for event in chosen:
             self._choose(event)
-        self._choose_among(summaries)
+        self._choose_summaries(summaries)
 
     def payloads(self) -> list[Payload]:
         return [event.payload for event in self.erased.values() if event.payload]
 
     def follow(self, vanishing: set[str], changing: set[str]) -> None:
-        """Take in what refers to the erased, given the ids of the drawers that go or lose text.
+        """Add what refers to erased events, given the drawers that vanish or lose text.
 
         Many ids are hashes of a text, so an event that holds one would let that text be guessed.
         """
-        said = [one for one in self.payloads() if isinstance(one, MessageMined)]
-        twins = {(one.turn, one.role) for one in said}
+        said = [payload for payload in self.payloads() if isinstance(payload, MessageMined)]
+        twins = {(payload.turn, payload.role) for payload in said}
         overrides = [kind for kind in TYPES.values() if issubclass(kind, DrawerOverride)]
         keys = {kind.key_of(id) for kind in overrides for id in vanishing}
         keys |= {EditMade.key_of(id) for id in changing}
@@ -91,17 +105,19 @@ class PurgePlan:
             if not (payload := event.payload) or event.number in self.erased:
                 continue
             is_twin = isinstance(payload, HookHeard) and (payload.turn, payload.role) in twins
-            if payload.key in keys or is_twin or self._is_in_a_target(payload):
+            if payload.key in keys or is_twin or self._is_in_target(payload):
                 self._erase(event)
         heard = self.targets.turns | {
-            one.id for one in self.payloads() if isinstance(one, HookHeard)
+            payload.id for payload in self.payloads() if isinstance(payload, HookHeard)
         }
         for event in self._ledger.scan():
             if event.payload and event.number not in self.erased:
                 self._restate(event, _without(event.payload, vanishing, heard))
 
     def entries(self, live: Live) -> Iterator[Entry]:
-        erased = sorted((one.header.origin, one.header.sequence) for one in self.erased.values())
+        erased = sorted(
+            (event.header.origin, event.header.sequence) for event in self.erased.values()
+        )
         yield Entry(PurgeDone(id=os.urandom(10).hex(), events=tuple(erased)))
         yield from self._restated.values()
         for source, texts in self._marked.items():
@@ -111,7 +127,7 @@ class PurgePlan:
         targets = self.targets
         return (
             payload.key in targets.keys
-            or self._is_in_a_target(payload)
+            or self._is_in_target(payload)
             or (
                 isinstance(payload, MessageMined | HookHeard)
                 and (payload.turn, payload.position) in targets.places
@@ -120,7 +136,7 @@ class PurgePlan:
             or any(self._found_in(payload))
         )
 
-    def _is_in_a_target(self, payload: Payload) -> bool:
+    def _is_in_target(self, payload: Payload) -> bool:
         return payload.part_of() in self.targets.wholes or (
             isinstance(payload, TurnPart) and payload.turn in self.targets.turns
         )
@@ -143,7 +159,7 @@ class PurgePlan:
             self._restate(event, replace(payload, **dict.fromkeys(found)))
             return
         elif isinstance(payload, ChunkMined) and payload.file not in wholes:
-            self._mark(payload.file, self._telling_lines(payload.text))
+            self._mark(payload.file, self._lines_to_mark(payload.text))
         elif isinstance(payload, MemoryImported) or (
             isinstance(payload, IdentitySet) and event.header.action == "import"
         ):
@@ -154,14 +170,14 @@ class PurgePlan:
             self._mark_in_turn(payload)
         self._erase(event)
 
-    def _choose_among(self, summaries: Iterable[tuple[Event, SummaryWritten]]) -> None:
+    def _choose_summaries(self, summaries: Iterable[tuple[Event, SummaryWritten]]) -> None:
         """A summary may retell erased text in any words, so it goes with whatever it was made of.
 
         What is left of its session may be summarised again, unless the summary was unwanted.
         """
         payloads = self.payloads()
-        turns = {one.turn for one in payloads if isinstance(one, TurnPart)}
-        edited = {one.id for one in payloads if isinstance(one, EditMade)}
+        turns = {payload.turn for payload in payloads if isinstance(payload, TurnPart)}
+        edited = {payload.id for payload in payloads if isinstance(payload, EditMade)}
         for event, summary in summaries:
             follows = (
                 summary in self.targets.summaries
@@ -184,10 +200,10 @@ class PurgePlan:
         whole = self._ledger.live(ConversationMined, payload.conversation)
         is_prompt = payload.role == "user" and bool(whole and whole.format in CODING_FORMATS)
         opens = payload.turn == payload.id and not getattr(payload, "source_id", None)
-        if is_prompt or opens:  # All of the turn holds its id, which is a hash of this text.
+        if is_prompt or opens:  # Every event of the turn holds its id, a hash of this text.
             self.targets.turns.add(payload.turn)
 
-    def _telling_lines(self, chunk: str) -> list[str]:
+    def _lines_to_mark(self, chunk: str) -> list[str]:
         lines, finder = chunk.split("\n"), self.targets.finder
         found = [line for line in lines if finder and finder(line, True)]
         return found or sorted(lines, key=lambda line: -len(line.strip()))[:_LINES_MARKED]
@@ -197,12 +213,12 @@ class PurgePlan:
             marked.update(text for text in texts if text.strip())
 
     def _erase(self, event: Event) -> None:
-        """An older version goes alone. The last takes all, or an older one would be live."""
+        """Erasing a key's latest value erases the older ones too, or one of them would be live."""
         self.erased[event.number] = event
         versions = self._ledger.versions(event.payload.key) if event.payload else []
-        last = next((one for one in versions if not isinstance(one.payload, Retracted)), None)
+        last = next((event for event in versions if not isinstance(event.payload, Retracted)), None)
         if last and last.number == event.number:
-            self.erased |= {one.number: one for one in versions}
+            self.erased |= {event.number: event for event in versions}
 
     def _restate(self, event: Event, payload: Payload) -> None:
         if payload != event.payload:
@@ -213,9 +229,10 @@ class PurgePlan:
 
 
 def _without(payload: Payload, drawers: set[str], heard: set[str]) -> Payload:
+    """The payload without its references to erased drawers, turns and captured messages."""
     if isinstance(payload, FileMined):
         return replace(
-            payload, chunks=tuple(one for one in payload.chunks if one[0] not in drawers)
+            payload, chunks=tuple(chunk for chunk in payload.chunks if chunk[0] not in drawers)
         )
     if isinstance(payload, SessionSeen) and not heard.isdisjoint([payload.turn, payload.last]):
         return replace(payload, turn=make_id("turn", payload.session), last=None)

@@ -10,14 +10,30 @@ import msgspec
 from palacelog.errors import LedgerError
 from palacelog.ledger.events import Event, Header, Payload, decode_payload, hash_payload
 
-# Queries on the ledger that appending and replaying need.
-
 HEADER_COLUMNS = ", ".join(Header._fields)
 
 _EVENTS = (
     f"SELECT number, salt, body, {HEADER_COLUMNS} FROM events LEFT JOIN payloads USING (number)"
 )
 _LIVE_FIRST = "ORDER BY clock DESC, origin DESC, sequence DESC"
+
+IS_OWN = (
+    "number <= coalesce((SELECT after FROM arrivals WHERE through >= number AND through > after "
+    "ORDER BY through LIMIT 1), number)"
+)
+"""The SQL condition for an event that did not come from a remote."""
+
+
+class OperationSpan(NamedTuple):
+    """One operation: its first and last event, and how many it has of each type."""
+
+    id: str
+    action: str
+    origin: str
+    recorded_at: str
+    first: int
+    last: int
+    types: dict[str, int]
 
 
 def fingerprints(connection: sqlite3.Connection, key: str) -> list[bytes]:
@@ -69,18 +85,10 @@ def _event(row: Sequence[Any]) -> Event:
     raise LedgerError(f"event {number} does not match its hash; run `palacelog verify`")
 
 
-# When this copy of the ledger got the events that others wrote. Their headers cannot say.
-
-IS_OWN = (
-    "number <= coalesce((SELECT after FROM arrivals WHERE through >= number AND through > after "
-    "ORDER BY through LIMIT 1), number)"
-)
-"""The SQL condition for an event that did not come from a remote."""
-
-
 def record_arrival(
     connection: sqlite3.Connection, after: int, through: int, delivered: int
 ) -> None:
+    """Record when events came from a remote. Their headers say only when they were written."""
     row = (after, through, as_recorded(datetime.now(UTC)), delivered)
     connection.execute("INSERT INTO arrivals VALUES (NULL, ?, ?, ?, ?)", row)
 
@@ -105,19 +113,6 @@ def as_recorded(moment: datetime) -> str:
     return moment.astimezone(UTC).isoformat(timespec="microseconds")
 
 
-# The ledger seen as what users did: one entry for each operation.
-
-
-class OperationSpan(NamedTuple):
-    id: str
-    action: str
-    origin: str
-    recorded_at: str
-    first: int
-    last: int
-    types: dict[str, int]
-
-
 def operations(
     connection: sqlite3.Connection,
     only: str | None = None,
@@ -126,7 +121,7 @@ def operations(
 ) -> Iterator[OperationSpan]:
     """Every operation, the one that ended last first. `only` is how their actions begin."""
     seen = set()
-    start, end = (one and as_recorded(one) for one in (since, before))
+    start, end = (moment and as_recorded(moment) for moment in (since, before))
     newest_first = (
         "SELECT operation, action, origin, recorded_at FROM events "
         "WHERE instr(action, ?) = 1 AND recorded_at >= ? AND recorded_at < ? ORDER BY number DESC"

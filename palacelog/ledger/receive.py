@@ -13,17 +13,19 @@ from palacelog.ledger.events import NO_PREVIOUS, Header, Payload, PurgeDone
 from palacelog.ledger.queries import HEADER_COLUMNS, record_arrival
 from palacelog.ledger.store import erase, insert_event, insert_key
 from palacelog.ledger.verify import (
-    Unsound,
+    MAX_COUNTER,
+    InvalidEvent,
     check_header,
     checked_payload,
     is_purge,
+    placeholder_fingerprint,
     purged_events,
-    stand_in_fingerprint,
 )
 
+# Events in one transaction. A judgement: larger ones commit less often, and block writers longer.
 _BATCH_EVENTS = 2000
 
-Place = tuple[str, int]
+EventId = tuple[str, int]
 """An event's origin and sequence."""
 
 
@@ -31,7 +33,7 @@ class Record(NamedTuple):
     """An event as it is stored and as it travels."""
 
     number: int
-    """Its place in the ledger that it comes from, by which errors name it."""
+    """Its number in the ledger that it comes from, by which errors name it."""
     header: Header
     hash: bytes
     state: str
@@ -39,7 +41,7 @@ class Record(NamedTuple):
     body: str | None
 
     @property
-    def place(self) -> Place:
+    def event_id(self) -> EventId:
         return self.header.origin, self.header.sequence
 
 
@@ -52,14 +54,18 @@ class Received(NamedTuple):
     """Payloads that had been withheld."""
     unknown_types: Counter[str]
 
+    @classmethod
+    def nothing(cls) -> "Received":
+        return cls(0, 0, 0, 0, Counter())
+
     def plus(self, other: "Received") -> "Received":
         return Received._make(map(add, self, other))
 
 
-class Refused(SourceError):
+class EventRefused(SourceError):
     def __init__(self, record: Record, problem: object) -> None:
         super().__init__(f"event {record.number}: {problem}")
-        self.place = record.place
+        self.event_id = record.event_id
 
 
 def records(
@@ -80,12 +86,10 @@ def receive(connection: sqlite3.Connection, source: Callable[[], Iterable[Record
     whole units. It may start anywhere up to each origin's head. After an erasure the caller
     still has to scrub the ledger and what was derived from it.
     """
-    rehearsed = rehearse(connection, source())
-    return (
-        _take(connection, source(), is_writing=True)
-        if rehearsed.new or rehearsed.delivered
-        else rehearsed
-    )
+    expected = check_events(connection, source())
+    if not (expected.new or expected.delivered):
+        return expected
+    return _take(connection, source(), is_writing=True)
 
 
 def accept(connection: sqlite3.Connection, arriving: Iterable[Record]) -> Received:
@@ -93,11 +97,14 @@ def accept(connection: sqlite3.Connection, arriving: Iterable[Record]) -> Receiv
 
     A payload whose purge has yet to arrive counts as withheld until it does.
     """
-    taken = (one._replace(state="withheld") if one.state == "purged" else one for one in arriving)
+    taken = (
+        record._replace(state="withheld") if record.state == "purged" else record
+        for record in arriving
+    )
     return _take(connection, taken, is_writing=True, is_arrival=True)
 
 
-def rehearse(connection: sqlite3.Connection, arriving: Iterable[Record]) -> Received:
+def check_events(connection: sqlite3.Connection, arriving: Iterable[Record]) -> Received:
     """Verify events against the ledger, and count them. Nothing is appended or erased."""
     return _take(connection, arriving, is_writing=False)
 
@@ -107,7 +114,7 @@ def store(connection: sqlite3.Connection, record: Record, payload: Payload | Non
     header = record.header
     number = insert_event(connection, header, record.hash, record.state, record.salt, record.body)
     _store_key(connection, number, record, payload)
-    # Without a seat: an origin that has gone on elsewhere is never written under here again.
+    # No instance id: this copy never appends again under an origin that has continued elsewhere.
     head = (header.origin, header.sequence, header.clock, record.hash)
     connection.execute("REPLACE INTO heads VALUES (?, ?, ?, ?, NULL)", head)
 
@@ -116,7 +123,7 @@ def _store_key(
     connection: sqlite3.Connection, number: object, record: Record, payload: Payload | None
 ) -> None:
     if key := payload.key if payload else _key_of_unknown(record):
-        fingerprint = payload.fingerprint() if payload else stand_in_fingerprint(record.header)
+        fingerprint = payload.fingerprint() if payload else placeholder_fingerprint(record.header)
         insert_key(connection, number, key, fingerprint)
 
 
@@ -133,13 +140,21 @@ def _take(
         for record in arriving:
             try:
                 intake.take(record)
-            except Unsound as problem:
-                raise Refused(record, problem) from None
+            except InvalidEvent as problem:
+                raise EventRefused(record, problem) from None
         intake.finish()
     return Received(intake.new, intake.known, intake.erased, intake.delivered, intake.unknown_types)
 
 
 class _Intake:
+    """Checks arriving events one by one against their origins' chains, and stores the new ones.
+
+    An event that is already here must be identical, and may fill in a withheld payload. A new one
+    must follow its origin's head and may not interrupt another origin's unit. A purge erases what
+    it lists, whether that came before it or comes after. A payload that arrives already erased
+    must be listed by some purge before the transaction may commit.
+    """
+
     def __init__(
         self, connection: sqlite3.Connection, *, is_writing: bool, is_arrival: bool
     ) -> None:
@@ -147,60 +162,63 @@ class _Intake:
         self._connection = connection
         self._is_writing = is_writing
         self.new = self.known = self.erased = self.delivered = 0
-        self._committed = self._noted_deliveries = 0
+        self._committed = self._recorded_deliveries = 0
         self.unknown_types: Counter[str] = Counter()
-        self._tips: dict[str, tuple[int, bytes]] = {}
-        self._purged: set[Place] = set()
-        self._purges: set[Place] = set()
-        self._awaiting_purge: dict[Place, int] = {}
+        self._heads: dict[str, tuple[int, bytes]] = {}
+        self._purged: set[EventId] = set()
+        self._purges: set[EventId] = set()
+        self._awaiting_purge: dict[EventId, int] = {}
         self._open_unit: Record | None = None
 
     def begin(self) -> None:
         self._connection.execute("BEGIN IMMEDIATE" if self._is_writing else "BEGIN")
         heads = self._connection.execute("SELECT origin, sequence, hash FROM heads")
-        self._tips = {origin: (sequence, hash) for origin, sequence, hash in heads}
+        self._heads = {origin: (sequence, hash) for origin, sequence, hash in heads}
         self._purged = purged_events(self._connection)
 
     def take(self, record: Record) -> None:
         header, payload = record.header, _checked(record)
-        sequence, hash = self._tips.get(header.origin, (0, NO_PREVIOUS))
+        sequence, hash = self._heads.get(header.origin, (0, NO_PREVIOUS))
         if header.sequence <= sequence:
-            if self._held("hash", record.place) != record.hash:
-                raise Unsound(
+            if self._stored("hash", record.event_id) != record.hash:
+                raise InvalidEvent(
                     f"another event is already number {header.sequence} of origin {header.origin}"
                 )
             self.known += 1
-            if record.state == "present" and self._held("state", record.place) == "withheld":
+            if record.state == "present" and self._stored("state", record.event_id) == "withheld":
                 self._deliver(record, payload)
             return
         if (header.sequence, header.previous_hash) != (sequence + 1, hash):
-            raise Unsound("it does not follow the previous event of its origin")
+            raise InvalidEvent("it does not follow the previous event of its origin")
         if self._open_unit and self._open_unit.header.origin != header.origin:
-            raise Unsound(f"it interrupts the unit of event {self._open_unit.number}")
-        self._tips[header.origin] = (header.sequence, record.hash)
+            raise InvalidEvent(f"it interrupts the unit of event {self._open_unit.number}")
+        self._heads[header.origin] = (header.sequence, record.hash)
         self._open_unit = None if header.closes else record
         self._add(record, payload)
         # A transaction never ends between a purged payload and the event that accounts for it.
-        is_at_rest = header.closes and not self._awaiting_purge and not self._is_arrival
-        if self._is_writing and is_at_rest and self.new - self._committed >= _BATCH_EVENTS:
-            self._note_arrival()
+        may_commit = header.closes and not self._awaiting_purge and not self._is_arrival
+        if self._is_writing and may_commit and self.new - self._committed >= _BATCH_EVENTS:
+            self._record_arrival()
             self._connection.commit()
             self._committed = self.new
             self.begin()
 
     def finish(self) -> None:
         if self._open_unit:
-            raise Refused(self._open_unit, "the rest of its unit is missing")
+            raise EventRefused(self._open_unit, "the rest of its unit is missing")
         if self._awaiting_purge:
             number = min(self._awaiting_purge.values())
             raise SourceError(f"event {number}: its payload is erased, but no purge lists it")
         if self._is_writing:
-            self._note_arrival()
+            self._record_arrival()
 
-    def _note_arrival(self) -> None:
+    def _record_arrival(self) -> None:
         """Imported events count as told when they were first recorded, as restored ones do."""
         arrived = self.new if self._is_arrival else 0
-        delivered, self._noted_deliveries = self.delivered - self._noted_deliveries, self.delivered
+        delivered, self._recorded_deliveries = (
+            self.delivered - self._recorded_deliveries,
+            self.delivered,
+        )
         if arrived or delivered:
             (head,) = self._connection.execute("SELECT max(number) FROM events").fetchone()
             record_arrival(self._connection, head - arrived, head, delivered)
@@ -208,7 +226,7 @@ class _Intake:
     def _deliver(self, record: Record, payload: Payload | None) -> None:
         self.delivered += 1
         if self._is_writing:
-            number = self._held("number", record.place)
+            number = self._stored("number", record.event_id)
             self._connection.execute(
                 "UPDATE payloads SET state = 'present', salt = ?, body = ? WHERE number = ?",
                 (record.salt, record.body, number),
@@ -217,38 +235,39 @@ class _Intake:
 
     def _add(self, record: Record, payload: Payload | None) -> None:
         if is_purge(record.header):
-            if record.place in self._purged or record.state != "present":
-                raise Unsound("a purge cannot itself be purged")
-            self._purges.add(record.place)
-        if record.place in self._purged:
+            if record.event_id in self._purged or record.state != "present":
+                raise InvalidEvent("a purge cannot itself be purged")
+            self._purges.add(record.event_id)
+        if record.event_id in self._purged:
             record, payload = record._replace(state="purged", salt=None, body=None), None
         elif record.state == "purged":
-            self._awaiting_purge[record.place] = record.number
+            self._awaiting_purge[record.event_id] = record.number
         elif payload is None and record.state == "present":
             self.unknown_types[record.header.type] += 1
         self.new += 1
         if self._is_writing:
             store(self._connection, record, payload)
         if isinstance(payload, PurgeDone):
-            self._obey(payload)
+            self._apply_purge(payload)
 
-    def _obey(self, purge: PurgeDone) -> None:
-        for place in purge.events:
-            if not 0 < place[1] < 2**62:
-                raise Unsound("it lists an impossible event")
-            if place in self._purges or self._held("type", place) == PurgeDone.TYPE:
-                raise Unsound("a purge cannot itself be purged")
-            self._awaiting_purge.pop(place, None)
-            self.erased += self._held("state", place) == "present"
+    def _apply_purge(self, purge: PurgeDone) -> None:
+        for event_id in purge.events:
+            if not 0 < event_id[1] < MAX_COUNTER:
+                raise InvalidEvent("it lists an impossible event")
+            if event_id in self._purges or self._stored("type", event_id) == PurgeDone.TYPE:
+                raise InvalidEvent("a purge cannot itself be purged")
+            self._awaiting_purge.pop(event_id, None)
+            if self._stored("state", event_id) == "present":
+                self.erased += 1
         self._purged.update(purge.events)
         if self._is_writing:
             erase(self._connection, purge.events)
 
-    def _held(self, column: str, place: Place) -> object:
+    def _stored(self, column: str, event_id: EventId) -> object:
         row = self._connection.execute(
             f"SELECT {column} FROM events JOIN payloads USING (number) "
             "WHERE origin = ? AND sequence = ?",
-            place,
+            event_id,
         ).fetchone()
         return row[0] if row else None
 
@@ -258,7 +277,7 @@ def _checked(record: Record) -> Payload | None:
     if record.state == "present":
         return checked_payload(record.header, record.salt, record.body)
     if record.state not in ("purged", "withheld") or (record.salt, record.body) != (None, None):
-        raise Unsound("its payload is neither present, purged nor withheld")
+        raise InvalidEvent("its payload is neither present, purged nor withheld")
     return None
 
 

@@ -10,13 +10,14 @@ from palacelog.capture_log import record_failure
 from palacelog.errors import PalaceError
 from palacelog.layout import Layout, private_file, write_atomically
 from palacelog.ledger.capture_rules import is_paused, pauses
+from palacelog.ledger.database import BUSY_SECONDS
 from palacelog.ledger.drafts.chats import HookDraft, conversation_id
 from palacelog.ledger.privacy.filter import PrivacyFilter
 from palacelog.ledger.store import Ledger, Operation, cleaned
 
 
 def capture_operation(draft: HookDraft) -> Operation:
-    """All that hooks hear of one session is one operation."""
+    """Everything that hooks capture of one session is one operation."""
     return Operation("capture", conversation_id(draft.host, draft.session)[:16])
 
 
@@ -26,14 +27,14 @@ def spool(layout: Layout, privacy: PrivacyFilter, draft: HookDraft) -> None:
 
 
 def spooled(layout: Layout) -> list[Path]:
-    return _listed(layout, ".json")
+    return _spool_files(layout, ".json")
 
 
 def damaged(layout: Layout) -> list[Path]:
-    return _listed(layout, ".damaged")
+    return _spool_files(layout, ".damaged")
 
 
-def drain(ledger: Ledger, limit: int | None = None, patience: float = 30.0) -> int:
+def drain(ledger: Ledger, limit: int | None = None, timeout: float = BUSY_SECONDS) -> int:
     """Append what is spooled, oldest first, and return how many files that took."""
     layout = ledger.layout
     if not spooled(layout):
@@ -43,10 +44,10 @@ def drain(ledger: Ledger, limit: int | None = None, patience: float = 30.0) -> i
     from palacelog.locks import file_lock
 
     try:
-        with file_lock(layout, "spool").acquire(timeout=patience):
+        with file_lock(layout, "spool").acquire(timeout=timeout):
             paths = spooled(layout)[:limit]
             for path in paths:
-                _take_in(ledger, path)
+                _append_file(ledger, path)
             return len(paths)
     except Timeout:
         return 0
@@ -58,10 +59,10 @@ def ask_for_checkpoint(layout: Layout, conversation: str) -> None:
 
 def checkpoints_asked_for(layout: Layout) -> list[Path]:
     """Each file's stem is a conversation's id."""
-    return _listed(layout, ".checkpoint")
+    return _spool_files(layout, ".checkpoint")
 
 
-def _take_in(ledger: Ledger, path: Path) -> None:
+def _append_file(ledger: Ledger, path: Path) -> None:
     try:
         draft = msgspec.json.decode(path.read_bytes(), type=HookDraft)
     except (msgspec.DecodeError, UnicodeDecodeError):
@@ -73,7 +74,7 @@ def _take_in(ledger: Ledger, path: Path) -> None:
     path.unlink()
 
 
-def _listed(layout: Layout, suffix: str) -> list[Path]:
+def _spool_files(layout: Layout, suffix: str) -> list[Path]:
     try:
         return sorted(path for path in layout.spool.iterdir() if path.suffix == suffix)
     except FileNotFoundError:

@@ -21,6 +21,7 @@ from palacelog.ledger.database import BUSY_SECONDS, explained, open_ledger
 from palacelog.ledger.drafts.base import Draft, Entry
 from palacelog.ledger.events import (
     NO_PREVIOUS,
+    SALT_BYTES,
     Event,
     FileMined,
     FileText,
@@ -30,51 +31,20 @@ from palacelog.ledger.events import (
     field_types,
     hash_payload,
 )
-from palacelog.ledger.origin import seat_of
+from palacelog.ledger.origin import instance_id
 from palacelog.ledger.privacy.filter import PrivacyFilter
 
-# Erasing payloads. Their headers stay, so the chain still verifies.
-
-_PATIENCE = 30.0
-
-
-def erase(connection: sqlite3.Connection, events: Iterable[tuple[str, int]]) -> None:
-    """Erase events, given by origin and sequence, in the transaction of their PurgeDone."""
-    find = "SELECT number FROM events WHERE origin = ? AND sequence = ?"
-    numbers = str([row[0] for event in events for row in connection.execute(find, event)])
-    listed = "number IN (SELECT value FROM json_each(?))"
-    erased = "state = 'purged', salt = NULL, body = NULL"
-    connection.execute(f"UPDATE payloads SET {erased} WHERE {listed}", (numbers,))
-    connection.execute(f"DELETE FROM keys WHERE {listed}", (numbers,))  # They hash the text.
-
-
-def last_purge(connection: sqlite3.Connection) -> int:
-    """The number of the latest PurgeDone, or 0. What was derived before it may hold erased text."""
-    query = "SELECT max(number) FROM keys WHERE key BETWEEN ? AND ?"
-    return (
-        connection.execute(query, (PurgeDone.key_of(""), PurgeDone.key_of("~"))).fetchone()[0] or 0
-    )
-
-
-def scrub(connection: sqlite3.Connection) -> None:
-    """Leave no earlier state of a database in its file or its write-ahead log."""
-    connection.execute("VACUUM")
-    deadline = time.monotonic() + _PATIENCE
-    while connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-        if time.monotonic() > deadline:
-            raise LedgerError(
-                "another process keeps reading; run `palacelog maintain` when it is done"
-            )
-        time.sleep(0.05)
-
-
-# The one path by which anything enters the ledger.
-
 Outcome = Literal["new", "changed", "unchanged"]
+
 _D = TypeVar("_D", bound=Draft)
+_P = TypeVar("_P", bound=Payload)
+
 _INSERT_HEADER = (
     f"INSERT INTO events ({queries.HEADER_COLUMNS}, hash) VALUES ({'?, ' * len(Header._fields)}?)"
 )
+# A judgement: it balances the number of queries against memory and the time that the lock is held.
+_SCAN_BATCH_EVENTS = 2000
+_CHECKPOINT_RETRY_SECONDS = 0.05
 
 
 class Operation(NamedTuple):
@@ -112,7 +82,7 @@ class _Head(NamedTuple):
 def append(
     connection: sqlite3.Connection,
     privacy: PrivacyFilter,
-    seat: str,
+    instance: str,
     operation: Operation,
     drafts: Sequence[Draft],
 ) -> list[Receipt]:
@@ -124,7 +94,7 @@ def append(
     ]
     connection.execute("BEGIN IMMEDIATE")
     with connection:
-        start = head = _head(connection, seat)
+        start = head = _head(connection, instance)
         for draft, receipt in zip(ready, receipts, strict=True):
             unit = []
             for entry in draft.entries(partial(queries.live, connection)):
@@ -139,14 +109,14 @@ def append(
                 if isinstance(entry.payload, PurgeDone):
                     erase(connection, entry.payload.events)
         if head != start:
-            connection.execute("REPLACE INTO heads VALUES (?, ?, ?, ?, ?)", (*head, seat))
+            connection.execute("REPLACE INTO heads VALUES (?, ?, ?, ?, ?)", (*head, instance))
     return receipts
 
 
 def would_append(
     connection: sqlite3.Connection, privacy: PrivacyFilter, draft: Draft
 ) -> list[Payload]:
-    """What appending a draft now would add. It holds up no writer."""
+    """What appending a draft now would add. It does not block writers."""
     entries = cleaned(draft, privacy).entries(partial(queries.live, connection))
     return [entry.payload for entry in entries if _outcome(connection, entry) != "unchanged"]
 
@@ -181,15 +151,21 @@ def _filtered(value: Any, privacy: PrivacyFilter, removed: Counter[str]) -> Any:
     )
 
 
-def _head(connection: sqlite3.Connection, seat: str) -> _Head:
-    """This seat's head, with the greatest clock of any origin, so that what is said now wins."""
+def _head(connection: sqlite3.Connection, instance: str) -> _Head:
+    """The head of this copy's origin, with the greatest clock of all, so that new events win."""
     (clock,) = connection.execute("SELECT coalesce(max(clock), 0) FROM heads").fetchone()
-    own = connection.execute("SELECT origin, sequence, hash FROM heads WHERE seat = ?", (seat,))
+    own = connection.execute("SELECT origin, sequence, hash FROM heads WHERE seat = ?", (instance,))
     origin, sequence, hash = own.fetchone() or (os.urandom(8).hex(), 0, NO_PREVIOUS)
     return _Head(origin, sequence, clock, hash)
 
 
 def _outcome(connection: sqlite3.Connection, entry: Entry) -> Outcome:
+    """Whether an entry says anything new about its key, which is what makes appends idempotent.
+
+    It is compared with the live value only, so a key may go from A to B and back to A. The
+    exception is an earlier value that its type calls stale beside the live one, such as a message
+    from an older export: that is not appended again, unless the live value came from an undo.
+    """
     payload = entry.payload
     held = queries.fingerprints(connection, payload.key)
     if not held:
@@ -212,7 +188,7 @@ def _write(
     connection: sqlite3.Connection, head: _Head, operation: Operation, entry: Entry, *, closes: bool
 ) -> _Head:
     payload, now = entry.payload, datetime.now(UTC)
-    salt, body = os.urandom(16), msgspec.json.encode(payload).decode()
+    salt, body = os.urandom(SALT_BYTES), msgspec.json.encode(payload).decode()
     header = Header(
         type=payload.TYPE,
         version=payload.VERSION,
@@ -241,7 +217,7 @@ def insert_event(
     salt: bytes | None,
     body: str | None,
 ) -> int | None:
-    """Returns its number."""
+    """Store an event's header and payload, and return its number."""
     number = connection.execute(_INSERT_HEADER, (*header, hash)).lastrowid
     connection.execute("INSERT INTO payloads VALUES (?, ?, ?, ?)", (number, state, salt, body))
     return number
@@ -253,21 +229,48 @@ def insert_key(
     connection.execute("INSERT INTO keys VALUES (?, ?, ?)", (key, number, fingerprint))
 
 
-# An open ledger.
+def erase(connection: sqlite3.Connection, events: Iterable[tuple[str, int]]) -> None:
+    """Erase the payloads of events, given by origin and sequence.
 
-_P = TypeVar("_P", bound=Payload)
-_SCANNED_AT_ONCE = 2000
+    It runs in the transaction of their PurgeDone. The headers stay, so the chain still verifies.
+    """
+    find = "SELECT number FROM events WHERE origin = ? AND sequence = ?"
+    numbers = str([row[0] for event in events for row in connection.execute(find, event)])
+    listed = "number IN (SELECT value FROM json_each(?))"
+    erased = "state = 'purged', salt = NULL, body = NULL"
+    connection.execute(f"UPDATE payloads SET {erased} WHERE {listed}", (numbers,))
+    connection.execute(f"DELETE FROM keys WHERE {listed}", (numbers,))  # Keys hash the text.
+
+
+def last_purge(connection: sqlite3.Connection) -> int:
+    """The number of the latest PurgeDone, or 0. What was derived before it may hold erased text."""
+    query = "SELECT max(number) FROM keys WHERE key BETWEEN ? AND ?"
+    return (
+        connection.execute(query, (PurgeDone.key_of(""), PurgeDone.key_of("~"))).fetchone()[0] or 0
+    )
+
+
+def scrub(connection: sqlite3.Connection) -> None:
+    """Leave no earlier state of a database in its file or its write-ahead log."""
+    connection.execute("VACUUM")
+    deadline = time.monotonic() + BUSY_SECONDS
+    while connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+        if time.monotonic() > deadline:
+            raise LedgerError(
+                "another process keeps reading; run `palacelog maintain` when it is done"
+            )
+        time.sleep(_CHECKPOINT_RETRY_SECONDS)
 
 
 class Ledger:
-    """Any number of threads may share one, and any number of processes may each have their own."""
+    """An open ledger. Threads may share one, and many processes may each open their own."""
 
     def __init__(
-        self, layout: Layout, allowlist: Iterable[str] = (), patience: float = BUSY_SECONDS
+        self, layout: Layout, allowlist: Iterable[str] = (), timeout: float = BUSY_SECONDS
     ) -> None:
         self.layout = layout
         self._privacy = PrivacyFilter(allowlist)
-        self._connection = open_ledger(layout, patience)
+        self._connection = open_ledger(layout, timeout)
         self._lock = threading.RLock()
 
     def close(self) -> None:
@@ -281,7 +284,7 @@ class Ledger:
 
     def append(self, operation: Operation, drafts: Sequence[Draft]) -> list[Receipt]:
         with self.connection() as connection:
-            return append(connection, self._privacy, seat_of(self.layout), operation, drafts)
+            return append(connection, self._privacy, instance_id(self.layout), operation, drafts)
 
     def would_append(self, draft: Draft) -> list[Payload]:
         with self.connection() as connection:
@@ -289,11 +292,11 @@ class Ledger:
 
     def head(self) -> int:
         """The number of the last event, or 0."""
-        return int(self._one("SELECT max(number) FROM events") or 0)
+        return int(self._scalar("SELECT max(number) FROM events") or 0)
 
     def hash_at(self, number: int) -> str:
         """Identifies an event, so that a projection can tell whether it follows this ledger."""
-        return str(self._one("SELECT hex(hash) FROM events WHERE number = ?", number) or "")
+        return str(self._scalar("SELECT hex(hash) FROM events WHERE number = ?", number) or "")
 
     def number_at(self, moment: datetime) -> int:
         """The last event that this palace had been told by `moment`, or 0."""
@@ -304,7 +307,7 @@ class Ledger:
         """The whole units that follow event `after`, until they hold `about` events."""
         query = "SELECT number FROM events WHERE number >= ? AND closes ORDER BY number LIMIT 1"
         head = self.head()
-        through = self._one(query, min(after + about, head)) or head
+        through = self._scalar(query, min(after + about, head)) or head
         units: list[list[Event]] = [[]]
         for event in self.events(after, through):
             units[-1].append(event)
@@ -339,8 +342,8 @@ class Ledger:
             return queries.versions(connection, key)
 
     def scan(self, after: int = 0) -> Iterator[Event]:
-        for start in range(after, self.head(), _SCANNED_AT_ONCE):
-            yield from self.events(start, start + _SCANNED_AT_ONCE)
+        for start in range(after, self.head(), _SCAN_BATCH_EVENTS):
+            yield from self.events(start, start + _SCAN_BATCH_EVENTS)
 
     def last_purge(self) -> int:
         with self.connection() as connection:
@@ -353,10 +356,10 @@ class Ledger:
     def is_own(self, number: int) -> bool:
         """Whether an event was written here, and did not come from a remote."""
         return bool(
-            self._one(f"SELECT 1 FROM events WHERE number = ? AND {queries.IS_OWN}", number)
+            self._scalar(f"SELECT 1 FROM events WHERE number = ? AND {queries.IS_OWN}", number)
         )
 
-    def reaches(self) -> dict[str, int]:
+    def event_counts(self) -> dict[str, int]:
         """How many events of each origin it holds."""
         with self.connection() as connection:
             return dict(connection.execute("SELECT origin, sequence FROM heads"))
@@ -367,7 +370,7 @@ class Ledger:
             payloads = [queries.live(connection, key) for key in keys]
         return [payload for payload in payloads if isinstance(payload, kind)]
 
-    def _one(self, query: str, *parameters: object) -> Any:
+    def _scalar(self, query: str, *parameters: object) -> Any:
         with self.connection() as connection:
             row = connection.execute(query, parameters).fetchone()
         return row[0] if row else None

@@ -21,8 +21,8 @@ from palacelog.ledger.events import (
 from palacelog.ledger.queries import IS_OWN
 from palacelog.ledger.store import Ledger
 
-# An `undo` that names no operation passes over them.
-_UNASKED = ("capture", "choose-embedder", "watch", "pause", "resume", "auto-summarize")
+# Automatic actions and settings, which an `undo` that names no operation skips.
+_SKIPPED_ACTIONS = ("capture", "choose-embedder", "watch", "pause", "resume", "auto-summarize")
 
 
 class Reversal(NamedTuple):
@@ -36,9 +36,9 @@ def operation_id(ledger: Ledger, given: str | None) -> str:
     """The operation with this id or unique prefix, or else the last one that was asked for here."""
     with ledger.connection() as connection:
         if given is None:
-            asked = f"action NOT IN ({', '.join('?' * len(_UNASKED))}) AND {IS_OWN}"
+            asked = f"action NOT IN ({', '.join('?' * len(_SKIPPED_ACTIONS))}) AND {IS_OWN}"
             query = f"SELECT operation FROM events WHERE {asked} ORDER BY number DESC LIMIT 1"
-            found = connection.execute(query, _UNASKED).fetchall()
+            found = connection.execute(query, _SKIPPED_ACTIONS).fetchall()
         elif len(prefix := given.strip().lower()) < 4:
             raise UsageError("an operation's id has 4 or more digits; `palacelog log` lists them")
         else:
@@ -74,7 +74,8 @@ def reversal(ledger: Ledger, operation: str) -> Reversal:
             versions = ledger.versions(payload.key)
             before = _before(versions, operation) or Entry(Retracted(id=payload.key))
             if versions[0].payload != payload:
-                kept += versions[0].payload != before.payload
+                if versions[0].payload != before.payload:
+                    kept += 1
             elif not (_would_orphan(payload, before) and payload.id in in_use):
                 entries.append(before._replace(is_forced=True))
         if entries:
@@ -83,27 +84,30 @@ def reversal(ledger: Ledger, operation: str) -> Reversal:
 
 
 def _units(events: Sequence[Event]) -> Iterator[list[Payload]]:
-    """Each with its last payload first."""
+    """The payloads of each unit, the last one first."""
     unit: list[Payload] = []
     for _, header, payload in events:
-        unit += [payload] if payload else []
+        if payload:
+            unit.append(payload)
         if header.closes:
             yield unit[::-1]
             unit = []
 
 
 def _is_reversible(payload: Payload, action: str) -> bool:
-    if action == "purge":  # The text is gone, but it may be let in again.
+    if action == "purge":  # The text is gone, but its marks can be lifted.
         return isinstance(payload, MarkSet)
-    # A chunk is nothing by itself, and a pause that has been must stay on record.
+    # A chunk counts only while its file lists it, and a past pause must stay on record.
     return not isinstance(payload, ChunkMined | EmbedderChosen | PauseSet)
 
 
 def _before(versions: Sequence[Event], operation: str) -> Entry | None:
+    """The value that a key had before the operation first set it."""
     first = max(n for n, event in enumerate(versions) if event.header.operation == operation)
-    for _, header, payload in versions[first + 1 : first + 2]:
-        return Entry(payload, datetime.fromisoformat(header.happened_at)) if payload else None
-    return None
+    if first + 1 == len(versions):
+        return None
+    _, header, payload = versions[first + 1]
+    return Entry(payload, datetime.fromisoformat(header.happened_at)) if payload else None
 
 
 def _would_orphan(payload: Payload, before: Entry) -> bool:

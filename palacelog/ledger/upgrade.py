@@ -42,9 +42,9 @@ def upgrade(layout: Layout) -> None:
 def _create(layout: Layout) -> None:
     """Build the ledger under another name, so that a ledger.db without tables means damage."""
     database.refuse_if_lost(layout)
-    draft = layout.state / f"new-ledger-{os.urandom(4).hex()}.db"
-    create_empty(draft)
-    draft.replace(layout.ledger)
+    temporary = layout.state / f"new-ledger-{os.urandom(4).hex()}.db"
+    create_empty(temporary)
+    temporary.replace(layout.ledger)
 
 
 def create_empty(path: Path) -> None:

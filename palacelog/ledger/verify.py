@@ -11,9 +11,11 @@ from pathlib import Path
 
 import msgspec
 
-from palacelog.ledger.database import cause_of, connect, explained, record_verdict, shows_damage
+from palacelog.ledger.database import cause_of, connect, explained, record_damage, shows_damage
 from palacelog.ledger.events import (
+    FINGERPRINT_BYTES,
     NO_PREVIOUS,
+    SALT_BYTES,
     Header,
     Payload,
     PurgeDone,
@@ -22,11 +24,18 @@ from palacelog.ledger.events import (
 )
 from palacelog.ledger.queries import HEADER_COLUMNS
 
-_MOST_PROBLEMS = 20
-_SALT_BYTES = 16
+MAX_COUNTER = 2**62
+"""Bounds versions, sequences and clocks, so that adding to one cannot overflow SQLite's 64 bits."""
+
+_MAX_PROBLEMS = 20  # A screenful.
 _FIELD_TYPES = tuple(Header.__annotations__.values())
-_ORIGIN = re.compile(r"[0-9a-f]{16}")
-_PASSING = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_FULL, sqlite3.SQLITE_CANTOPEN)
+ORIGIN = re.compile(r"[0-9a-f]{16}")
+_TEMPORARY_ERRORS = (
+    sqlite3.SQLITE_BUSY,
+    sqlite3.SQLITE_IOERR,
+    sqlite3.SQLITE_FULL,
+    sqlite3.SQLITE_CANTOPEN,
+)
 
 _TRIGGERS = {
     "events_never_change": "BEFORE UPDATE ON events",
@@ -47,8 +56,8 @@ _TRIGGERS = {
 _REFUSAL = "BEGIN SELECT RAISE(ABORT, 'the ledger is append-only'); END"
 
 
-class Unsound(Exception):
-    """What is wrong with one event."""
+class InvalidEvent(Exception):
+    """An event fails a check. The message says which."""
 
 
 def verify_ledger(path: Path) -> list[str]:
@@ -65,36 +74,38 @@ def verify_ledger(path: Path) -> list[str]:
                 connection.execute("BEGIN")
                 problems = _first(_problems(connection)) or _first(_trigger_problems(connection))
         except sqlite3.DatabaseError as error:
-            if getattr(error, "sqlite_errorcode", 0) & 0xFF in _PASSING:
+            if getattr(error, "sqlite_errorcode", 0) & 0xFF in _TEMPORARY_ERRORS:
                 raise
             problems = [f"SQLite cannot read it: {cause_of(error)}"]
-    record_verdict(path, is_damaged=bool(problems))
+    record_damage(path, is_damaged=bool(problems))
     return problems
 
 
 def check_header(header: Header, hash: object) -> None:
-    # The hash covers each field's spelling, which a blob shares with its hex digits.
+    # The hash covers each field as text, so it cannot tell a blob from its hex digits.
     if tuple(map(type, header)) != _FIELD_TYPES or header.hash() != hash:
-        raise Unsound("its header does not match its hash")
+        raise InvalidEvent("its header does not match its hash")
     if not (
-        _ORIGIN.fullmatch(header.origin)
-        and all(0 < count < 2**62 for count in (header.version, header.sequence, header.clock))
+        ORIGIN.fullmatch(header.origin)
+        and all(
+            0 < count < MAX_COUNTER for count in (header.version, header.sequence, header.clock)
+        )
         and header.closes in (0, 1)
         and all(map(_is_time, (header.happened_at, header.recorded_at)))
     ):
-        raise Unsound("its header holds an impossible value")
+        raise InvalidEvent("its header holds an impossible value")
 
 
 def checked_payload(header: Header, salt: object, body: object) -> Payload | None:
     """None for a type or version from a later release."""
     if not isinstance(salt, bytes) or not isinstance(body, str):
-        raise Unsound("its payload is missing")
-    if len(salt) != _SALT_BYTES or hash_payload(salt, body) != header.payload_hash:
-        raise Unsound("its payload does not match its hash")
+        raise InvalidEvent("its payload is missing")
+    if len(salt) != SALT_BYTES or hash_payload(salt, body) != header.payload_hash:
+        raise InvalidEvent("its payload does not match its hash")
     try:
         return decode_payload(header.type, header.version, body)
     except (msgspec.DecodeError, RecursionError) as error:
-        raise Unsound(f"its payload cannot be read: {error}") from None
+        raise InvalidEvent(f"its payload cannot be read: {error}") from None
 
 
 def is_purge(header: Header) -> bool:
@@ -102,13 +113,13 @@ def is_purge(header: Header) -> bool:
     return header.type == PurgeDone.TYPE
 
 
-def stand_in_fingerprint(header: Header) -> bytes:
+def placeholder_fingerprint(header: Header) -> bytes:
     """The fingerprint of a payload that came from a later release. It matches no other payload."""
-    return hashlib.sha256(header.payload_hash).digest()[:12]
+    return hashlib.sha256(header.payload_hash).digest()[:FINGERPRINT_BYTES]
 
 
 def purged_events(connection: sqlite3.Connection) -> set[tuple[str, int]]:
-    """The origin and sequence of every event that a sound PurgeDone lists."""
+    """The origin and sequence of every event that a valid PurgeDone lists."""
     listed: set[tuple[str, int]] = set()
     for hash, salt, body, *fields in connection.execute(
         f"SELECT hash, salt, body, {HEADER_COLUMNS} FROM keys JOIN events USING (number) "
@@ -118,7 +129,7 @@ def purged_events(connection: sqlite3.Connection) -> set[tuple[str, int]]:
         try:
             check_header(header := Header(*fields), hash)
             payload = checked_payload(header, salt, body)
-        except Unsound:
+        except InvalidEvent:
             continue  # The walk along the chain reports it.
         if isinstance(payload, PurgeDone):
             listed.update(payload.events)
@@ -126,10 +137,10 @@ def purged_events(connection: sqlite3.Connection) -> set[tuple[str, int]]:
 
 
 def _first(problems: Iterator[str]) -> list[str]:
-    """A page that cannot be read ends the search, and keeps what it had found."""
+    """The first few problems. An unreadable page ends the search, and is listed last."""
     found: list[str] = []
     try:
-        found.extend(islice(problems, _MOST_PROBLEMS))
+        found.extend(islice(problems, _MAX_PROBLEMS))
     except sqlite3.DatabaseError as error:
         if not shows_damage(error):
             raise
@@ -155,9 +166,9 @@ def _problems(connection: sqlite3.Connection) -> Iterator[str]:
 
 def _chain_problems(connection: sqlite3.Connection) -> Iterator[str]:
     purged = purged_events(connection)
-    seated = connection.execute("SELECT origin FROM heads WHERE seat IS NOT NULL")
-    written_here = {origin for (origin,) in seated}
-    tips: dict[str, tuple[int, int, bytes]] = {}
+    own_heads = connection.execute("SELECT origin FROM heads WHERE seat IS NOT NULL")
+    written_here = {origin for (origin,) in own_heads}
+    reached: dict[str, tuple[int, int, bytes]] = {}
     expected = 1
     rows = connection.execute(
         f"SELECT number, hash, state, salt, body, {HEADER_COLUMNS} "
@@ -166,24 +177,24 @@ def _chain_problems(connection: sqlite3.Connection) -> Iterator[str]:
     try:
         for number, hash, state, salt, body, *fields in rows:
             header = Header(*fields)
-            sequence, _, previous = tips.get(header.origin, (0, 0, NO_PREVIOUS))
+            sequence, _, previous = reached.get(header.origin, (0, 0, NO_PREVIOUS))
             if number != expected:
                 yield f"event {expected} is missing"
             try:
                 check_header(header, hash)
                 if (header.sequence, header.previous_hash) != (sequence + 1, previous):
-                    raise Unsound("it does not follow the previous event of its origin")
+                    raise InvalidEvent("it does not follow the previous event of its origin")
                 if (header.origin, header.sequence) in purged:
                     if (state, salt, body) != ("purged", None, None):
-                        raise Unsound("a purge lists it, but it is not erased")
+                        raise InvalidEvent("a purge lists it, but it is not erased")
                 elif (state, salt, body) != ("withheld", None, None) or (
                     is_purge(header) or header.origin in written_here
                 ):
                     _check_present(connection, number, header, state, salt, body)
-            except Unsound as problem:
+            except InvalidEvent as problem:
                 yield f"event {number}: {problem}"
             if isinstance(header.sequence, int):
-                tips[header.origin] = (header.sequence, header.clock, hash)
+                reached[header.origin] = (header.sequence, header.clock, hash)
             expected = number + 1
     except sqlite3.DatabaseError as error:
         if not shows_damage(error):
@@ -192,11 +203,11 @@ def _chain_problems(connection: sqlite3.Connection) -> Iterator[str]:
         return
     recorded = connection.execute("SELECT origin, sequence, clock, hash FROM heads")
     heads = {origin: tuple(head) for origin, *head in recorded}
-    for origin in sorted(heads.keys() | tips.keys(), key=str):
-        if heads.get(origin) != tips.get(origin):
+    for origin in sorted(heads.keys() | reached.keys(), key=str):
+        if heads.get(origin) != reached.get(origin):
             yield (
-                f"origin {origin} ends at its event {tips.get(origin, [0])[0]}, which is not its "
-                f"recorded head ({heads.get(origin, [0])[0]}): events were cut off or changed"
+                f"origin {origin} ends at its event {reached.get(origin, [0])[0]}, which is not "
+                f"its recorded head ({heads.get(origin, [0])[0]}): events were cut off or changed"
             )
 
 
@@ -210,7 +221,7 @@ def _check_present(
 ) -> None:
     payload = checked_payload(header, salt, body)
     if state != "present":
-        raise Unsound("its payload's state is wrong")
+        raise InvalidEvent("its payload's state is wrong")
     if payload is None:
         return
     query = "SELECT fingerprint FROM keys WHERE key = ? AND number = ?"
@@ -218,9 +229,9 @@ def _check_present(
     if not row or (
         header.version == payload.VERSION
         and row[0] != payload.fingerprint()
-        and row[0] != stand_in_fingerprint(header)
+        and row[0] != placeholder_fingerprint(header)
     ):
-        raise Unsound("its row in the key table is missing or wrong")
+        raise InvalidEvent("its row in the key table is missing or wrong")
 
 
 def _trigger_problems(connection: sqlite3.Connection) -> Iterator[str]:
@@ -240,7 +251,7 @@ def _is_time(text: str) -> bool:
 
 
 def _text_or_none(data: bytes) -> str | None:
-    """Broken text counts against its own event, where sqlite3 would end the query."""
+    """Undecodable text then fails its own event's check. sqlite3 would end the whole query."""
     try:
         return data.decode()
     except UnicodeDecodeError:

@@ -2,29 +2,37 @@
 
 import heapq
 import sqlite3
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple, Protocol
 
 from palacelog.errors import RemoteError
-from palacelog.ledger.receive import Place, Received, Record, Refused, accept, records
+from palacelog.ledger.receive import EventId, EventRefused, Received, Record, accept, records
 from palacelog.results import Progress
 
-# What an exchange asks of a remote.
+Spans = dict[str, range]
+"""For each origin, some of its sequence numbers."""
+
+# The size of a folder's segment, and of a transaction. Judgements: larger ones make fewer files and
+# commits, but block writers for longer and leave more to rewrite when a payload is purged.
+_MAX_BATCH_EVENTS = 1000
+_MAX_BATCH_CHARACTERS = 2_000_000
 
 
-class Tip(NamedTuple):
+class Head(NamedTuple):
+    """The last event of one origin."""
+
     sequence: int
     hash: bytes
-    """Or the start of it."""
+    """Its hash, or a prefix of it."""
 
 
-class Unfinished(Exception):
+class StillCopying(Exception):
     """The rest of an origin's events are still being copied. The message names the file."""
 
 
-class Unsound(RemoteError):
+class RemoteDamaged(RemoteError):
     """Something on the remote is damaged. The rest of it can still be used."""
 
 
@@ -32,45 +40,39 @@ class RemoteStore(Protocol):
     """A remote holds a gapless start of each origin's chain. Reading never changes it."""
 
     waiting: list[str]
-    """What could not be read or erased yet, since `tips` was last called."""
+    """What could not be read or erased yet, since `heads` was last called."""
 
-    def tips(self) -> dict[str, Tip]: ...
+    def heads(self) -> dict[str, Head]: ...
 
     def read(self, origin: str, after: int, through: int) -> Iterator[Record]:
-        """Unverified events, each with its sequence as its number. May raise Unfinished."""
+        """Unverified events, each with its sequence as its number. May raise StillCopying."""
 
     def write(self, records: Sequence[Record]) -> None:
         """Add whole units of one origin, durably. Those that it holds already are no error."""
 
-    def withheld(self) -> set[Place]:
+    def withheld(self) -> set[EventId]:
         """The events that came without their payloads. Purged ones are not among them."""
 
     def deliver(self, records: Sequence[Record]) -> None:
         """Fill in the payloads of those that are withheld."""
 
-    def erase(self, places: Collection[Place]) -> None:
+    def erase(self, event_ids: Collection[EventId]) -> None:
         """Erase these payloads for good. It is quick when they are gone already."""
 
-    def where(self, place: Place) -> str:
+    def where(self, event_id: EventId) -> str:
         """What to call the part of the remote that an event was read from."""
 
     def close(self) -> None: ...
 
 
-# Giving a ledger and a remote each what it lacks.
-
-Spans = dict[str, range]
-"""For each origin, some of its sequence numbers."""
-
-_MOST_EVENTS, _MOST_CHARACTERS = 1000, 2_000_000  # In a segment, or a transaction.
-
-
 class Gap(NamedTuple):
-    ours: dict[str, Tip]
-    theirs: dict[str, Tip]
-    wanted: set[Place]
+    """How a ledger and a remote differ."""
+
+    ours: dict[str, Head]
+    theirs: dict[str, Head]
+    wanted: set[EventId]
     """Payloads that were withheld from this ledger, and that the remote has."""
-    lacking: set[Place]
+    lacking: set[EventId]
     """Payloads that were withheld from the remote, and not from this ledger."""
 
     @property
@@ -82,13 +84,13 @@ class Gap(NamedTuple):
         return _beyond(self.ours, self.theirs)
 
 
-def tips(connection: sqlite3.Connection) -> dict[str, Tip]:
+def _local_heads(connection: sqlite3.Connection) -> dict[str, Head]:
     rows = connection.execute("SELECT origin, sequence, hash FROM heads")
-    return {origin: Tip(sequence, hash) for origin, sequence, hash in rows}
+    return {origin: Head(sequence, hash) for origin, sequence, hash in rows}
 
 
 def gap_between(connection: sqlite3.Connection, remote: RemoteStore) -> Gap:
-    ours, theirs = tips(connection), remote.tips()
+    ours, theirs = _local_heads(connection), remote.heads()
     for origin, (sequence, hash) in theirs.items():
         query = "SELECT hash FROM events WHERE origin = ? AND sequence = ?"
         held = connection.execute(query, (origin, sequence)).fetchone()
@@ -110,24 +112,24 @@ def pull(
     def fetched(origin: str, span: range) -> Iterator[Record]:
         try:
             yield from remote.read(origin, span.start - 1, span.stop - 1)
-        except Unfinished as error:
+        except StillCopying as error:
             remote.waiting.append(str(error))
 
     def delivered(origin: str, span: range) -> Iterator[list[Record]]:
-        wanted = (one for one in fetched(origin, span) if one.place in gap.wanted)
-        return ([one] for one in wanted if one.state == "present")
+        wanted = (record for record in fetched(origin, span) if record.event_id in gap.wanted)
+        return ([record] for record in wanted if record.state == "present")
 
-    chains = [_units(fetched(*one)) for one in gap.arriving.items()]
+    chains = [_units(fetched(*item)) for item in gap.arriving.items()]
     units = chain(
         heapq.merge(*chains, key=lambda unit: unit[0].header.clock),
-        *(delivered(*one) for one in _spanning(gap.wanted).items()),
+        *(delivered(*item) for item in _spanning(gap.wanted).items()),
     )
-    total, whole = sum(map(len, gap.arriving.values())), Received(0, 0, 0, 0, Counter())
+    total, whole = sum(map(len, gap.arriving.values())), Received.nothing()
     for batch in _batches(units):
         try:
             whole = whole.plus(accept(connection, batch))
-        except Refused as error:
-            raise Unsound(f"{remote.where(error.place)} is refused: {error}") from None
+        except EventRefused as error:
+            raise RemoteDamaged(f"{remote.where(error.event_id)} is refused: {error}") from None
         progress("Receiving", min(whole.new, total), total)
     return whole
 
@@ -138,27 +140,33 @@ def outgoing(
     """Batches of whole units of one origin, without the payloads that are not to be shared."""
     for origin, span in spans.items():
         shown = (
-            one._replace(state="withheld", salt=None, body=None)
-            if one.state == "present" and not is_shared(one)
-            else one
-            for one in _stored(connection, origin, span)
+            record._replace(state="withheld", salt=None, body=None)
+            if record.state == "present" and not is_shared(record)
+            else record
+            for record in _stored(connection, origin, span)
         )
         yield from _batches(_units(shown))
 
 
-def owed(
-    connection: sqlite3.Connection, places: Collection[Place], is_shared: Callable[[Record], bool]
+def deliverable(
+    connection: sqlite3.Connection,
+    event_ids: Collection[EventId],
+    is_shared: Callable[[Record], bool],
 ) -> Iterator[list[Record]]:
     """Batches of the payloads among these that are here, and may be shared."""
-    stored = chain.from_iterable(_stored(connection, *one) for one in _spanning(places).items())
-    due = (one for one in stored if one.place in places and one.state == "present")
-    return _batches([one] for one in due if is_shared(one))
+    stored = chain.from_iterable(
+        _stored(connection, *item) for item in _spanning(event_ids).items()
+    )
+    due = (
+        record for record in stored if record.event_id in event_ids and record.state == "present"
+    )
+    return _batches([record] for record in due if is_shared(record))
 
 
 def _stored(connection: sqlite3.Connection, origin: str, span: range) -> Iterator[Record]:
     condition = "origin = ? AND sequence BETWEEN ? AND ?"
-    for first in span[::_MOST_EVENTS]:  # No reading stays open while the remote is written.
-        last = min(first + _MOST_EVENTS, span.stop) - 1
+    for first in span[::_MAX_BATCH_EVENTS]:  # No query stays open while the remote is written.
+        last = min(first + _MAX_BATCH_EVENTS, span.stop) - 1
         yield from list(records(connection, condition, origin, first, last))
 
 
@@ -177,32 +185,32 @@ def _batches(units: Iterable[list[Record]]) -> Iterator[list[Record]]:
     size = 0
     for unit in units:
         batch += unit
-        size += sum(len(one.body or "") for one in unit)
-        if len(batch) >= _MOST_EVENTS or size >= _MOST_CHARACTERS:
+        size += sum(len(record.body or "") for record in unit)
+        if len(batch) >= _MAX_BATCH_EVENTS or size >= _MAX_BATCH_CHARACTERS:
             yield batch
             batch, size = [], 0
     if batch:
         yield batch
 
 
-def _beyond(ahead: dict[str, Tip], behind: dict[str, Tip]) -> Spans:
+def _beyond(ahead: dict[str, Head], behind: dict[str, Head]) -> Spans:
     spans = {
-        origin: range(_reach(behind, origin) + 1, tip.sequence + 1)
-        for origin, tip in sorted(ahead.items())
+        origin: range(_last_sequence(behind, origin) + 1, head.sequence + 1)
+        for origin, head in sorted(ahead.items())
     }
     return {origin: span for origin, span in spans.items() if span}
 
 
-def _within(places: set[Place], held: dict[str, Tip]) -> set[Place]:
-    return {place for place in places if place[1] <= _reach(held, place[0])}
+def _within(event_ids: set[EventId], held: dict[str, Head]) -> set[EventId]:
+    return {event_id for event_id in event_ids if event_id[1] <= _last_sequence(held, event_id[0])}
 
 
-def _reach(held: dict[str, Tip], origin: str) -> int:
+def _last_sequence(held: dict[str, Head], origin: str) -> int:
     return held[origin].sequence if origin in held else 0
 
 
-def _spanning(places: Iterable[Place]) -> Spans:
+def _spanning(event_ids: Iterable[EventId]) -> Spans:
     sequences = defaultdict(list)
-    for origin, sequence in places:
+    for origin, sequence in event_ids:
         sequences[origin].append(sequence)
     return {origin: range(min(some), max(some) + 1) for origin, some in sorted(sequences.items())}

@@ -1,4 +1,9 @@
-"""A folder as a remote. docs/replication.md specifies its files."""
+"""A folder as a remote: a shared partition, a stick, or one that a synchroniser copies.
+
+A file's name states its size and checksum, and no file ever changes. So a copy that is under way
+can be told from a damaged one, and two machines never write different things under one name.
+docs/replication.md specifies the files.
+"""
 
 import hashlib
 import os
@@ -17,15 +22,18 @@ from msgspec.json import Decoder, Encoder
 
 from palacelog.errors import RemoteError
 from palacelog.ledger.events import Header
-from palacelog.ledger.receive import Place, Record
-from palacelog.replication.exchange import Tip, Unfinished, Unsound
-
-# The files of a folder remote. docs/replication.md specifies them.
-#
-# A file's name states its size and checksum, and no file ever changes. So a copy that is under way
-# can be told from a damaged one, and two machines never write different things under one name.
+from palacelog.ledger.receive import EventId, Record
+from palacelog.ledger.verify import ORIGIN
+from palacelog.replication.exchange import Head, RemoteDamaged, StillCopying
 
 _T = TypeVar("_T")
+
+_FORMAT = "palacelog-1"
+_PRECEDENCE = ("withheld", "present", "purged")
+"""Of two copies of one payload, the one whose state comes later here wins."""
+# A judgement: longer than another machine takes to write a file, even with its clock a little off.
+_ABANDONED_SECONDS = 3600
+
 _SPAN = r"([1-9]\d{0,17})-([1-9]\d{0,17})"
 _END = r"[0-9a-f]{8}-(\d{1,12})-([0-9a-f]{16})"
 _HEADERS = re.compile(rf"{_SPAN}-([0-9a-f]{{16}})-{_END}\.headers")
@@ -35,7 +43,7 @@ _REMEDY = "delete it, and a machine that has its events writes them again"
 _HEADER_LINES = Decoder(tuple[str, int, str, int, int, str, str, str, str, int, str, str, str])
 
 
-class Parcel(Struct, array_like=True):
+class PayloadLine(Struct, array_like=True):
     """One event's payload, or why it is not there."""
 
     sequence: int
@@ -44,28 +52,28 @@ class Parcel(Struct, array_like=True):
     body: str | None = None
 
     @classmethod
-    def of(cls, record: Record) -> "Parcel":
+    def of(cls, record: Record) -> "PayloadLine":
         salt = None if record.salt is None else record.salt.hex()
         return cls(record.header.sequence, record.state, salt, record.body)
 
 
-class File(NamedTuple):
+class SegmentFile(NamedTuple):
     folder: Path
     name: str
     first: int
     last: int
     size: int
     checksum: str
-    tip: str | None
+    last_hash: str | None
     """The start of the last header's hash. None in a file of payloads."""
     withheld: int = 0
     purged: int = 0
 
     @classmethod
-    def named(cls, folder: Path, name: str) -> "File | None":
+    def named(cls, folder: Path, name: str) -> "SegmentFile | None":
         if found := _HEADERS.fullmatch(name):
-            first, last, tip, size, checksum = found.groups()
-            return cls(folder, name, int(first), int(last), int(size), checksum, tip)
+            first, last, last_hash, size, checksum = found.groups()
+            return cls(folder, name, int(first), int(last), int(size), checksum, last_hash)
         if found := _PAYLOADS.fullmatch(name):
             first, last, withheld, purged, size = map(int, found.groups()[:5])
             return cls(folder, name, first, last, size, found[6], None, withheld, purged)
@@ -88,17 +96,17 @@ class File(NamedTuple):
             raise self.damaged("it holds another origin's events")
         return found
 
-    def parcels(self) -> list[Parcel]:
-        found = self._lines(Decoder(Parcel))
-        self._check([parcel.sequence for parcel in found])
-        for parcel in found:
-            is_there = parcel.body is not None and re.fullmatch("[0-9a-f]{32}", parcel.salt or "")
-            if parcel.state not in (("present",) if is_there else ("withheld", "purged")):
-                raise self.damaged(f"the payload of event {parcel.sequence} is incomplete")
+    def payload_lines(self) -> list[PayloadLine]:
+        found = self._lines(Decoder(PayloadLine))
+        self._check([line.sequence for line in found])
+        for line in found:
+            is_there = line.body is not None and re.fullmatch("[0-9a-f]{32}", line.salt or "")
+            if line.state not in (("present",) if is_there else ("withheld", "purged")):
+                raise self.damaged(f"the payload of event {line.sequence} is incomplete")
         return found
 
-    def damaged(self, cause: str) -> Unsound:
-        return Unsound(f"{self.path} is damaged ({cause}); {_REMEDY}")
+    def damaged(self, cause: str) -> RemoteDamaged:
+        return RemoteDamaged(f"{self.path} is damaged ({cause}); {_REMEDY}")
 
     def _check(self, sequences: Sequence[int]) -> None:
         is_whole = len(sequences) == self.last - self.first + 1
@@ -106,7 +114,7 @@ class File(NamedTuple):
             raise self.damaged("it does not hold the events that its name states")
 
     def _lines(self, decoder: "Decoder[_T]") -> list[_T]:
-        waiting = Unfinished(f"{self.path} is still being copied; if it never ends, {_REMEDY}")
+        waiting = StillCopying(f"{self.path} is still being copied; if it never ends, {_REMEDY}")
         try:
             if self.path.stat().st_size > self.size or not self.path.is_file():
                 raise self.damaged("it is not of the size that its name states")
@@ -125,20 +133,23 @@ class File(NamedTuple):
 
 
 def headers_file(records: Sequence[Record], writer: str) -> tuple[str, bytes]:
-    """The name and the content."""
+    """The name and the content of the file that holds these records' headers."""
     lines = (
-        [one.hex() if isinstance(one, bytes) else one for one in (*record.header, record.hash)]
+        [
+            field.hex() if isinstance(field, bytes) else field
+            for field in (*record.header, record.hash)
+        ]
         for record in records
     )
     span = f"{records[0].header.sequence}-{records[-1].header.sequence}"
     return _file(f"{span}-{records[-1].hash[:8].hex()}-{writer}", lines, "headers")
 
 
-def payloads_file(parcels: Sequence[Parcel], writer: str) -> tuple[str, bytes]:
-    states = [parcel.state for parcel in parcels]
-    span = f"{parcels[0].sequence}-{parcels[-1].sequence}"
+def payloads_file(lines: Sequence[PayloadLine], writer: str) -> tuple[str, bytes]:
+    states = [line.state for line in lines]
+    span = f"{lines[0].sequence}-{lines[-1].sequence}"
     counts = f"w{states.count('withheld')}p{states.count('purged')}"
-    return _file(f"{span}-{counts}-{writer}", parcels, "payloads")
+    return _file(f"{span}-{counts}-{writer}", lines, "payloads")
 
 
 def _file(start: str, lines: Iterable[object], suffix: str) -> tuple[str, bytes]:
@@ -150,21 +161,13 @@ def _checksum(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:16]
 
 
-# A folder as a remote: a shared partition, a stick, or one that a synchroniser copies.
-
-_FORMAT = "palacelog-1"
-_ORIGIN = re.compile(r"[0-9a-f]{16}")
-_PRECEDENCE = ("withheld", "present", "purged")
-_ABANDONED_SECONDS = 3600
-
-
 class _Segment(NamedTuple):
     """The files for one run of events. Two machines may each have written their own."""
 
     first: int
     last: int
-    headers: list[File]
-    payloads: list[File]
+    headers: list[SegmentFile]
+    payloads: list[SegmentFile]
 
 
 class Folder:
@@ -186,23 +189,26 @@ class Folder:
             ):
                 raise RemoteError(f"{other} was written by a newer palacelog; upgrade this one")
 
-    def tips(self) -> dict[str, Tip]:
-        self._listed, self.waiting, tips = {}, [], {}
+    def heads(self) -> dict[str, Head]:
+        self._listed, self.waiting, heads = {}, [], {}
         for origin in self._origins():
-            reached, stuck = Tip(0, b""), None
-            for one in self._segments(origin):
-                if one.first <= reached.sequence + 1 and one.headers and one.payloads:
-                    reached = max(reached, Tip(one.last, bytes.fromhex(one.headers[0].tip or "")))
-                elif stuck is None or one.last > stuck.last:
-                    stuck = one
+            reached, stuck = Head(0, b""), None
+            for segment in self._segments(origin):
+                if segment.first <= reached.sequence + 1 and segment.headers and segment.payloads:
+                    reached = max(
+                        reached,
+                        Head(segment.last, bytes.fromhex(segment.headers[0].last_hash or "")),
+                    )
+                elif stuck is None or segment.last > stuck.last:
+                    stuck = segment
             if reached.sequence:
-                tips[origin] = reached
+                heads[origin] = reached
             if stuck and stuck.last > reached.sequence:
                 self.waiting.append(
                     f"{self._store / origin} lacks a file for event {reached.sequence + 1}, "
                     "which may still be on its way"
                 )
-        return tips
+        return heads
 
     def read(self, origin: str, after: int, through: int) -> Iterator[Record]:
         unfinished = None
@@ -210,92 +216,99 @@ class Folder:
             if not (segment.first <= after + 1 <= min(segment.last, through)):
                 continue
             try:
-                rows = list(zip(_headers(segment), _parcels(segment), strict=True))
-            except Unfinished as error:  # Another machine's copy may be whole.
+                rows = list(zip(_headers(segment), _payload_lines(segment), strict=True))
+            except StillCopying as error:  # Another machine's copy may be whole.
                 unfinished = error
                 continue
-            for (header, hash), one in rows[
+            for (header, hash), line in rows[
                 after + 1 - segment.first : through + 1 - segment.first
             ]:
-                salt = bytes.fromhex(one.salt) if one.salt and one.state == "present" else None
+                salt = bytes.fromhex(line.salt) if line.salt and line.state == "present" else None
                 yield Record(
-                    one.sequence, header, hash, one.state, salt, one.body if salt else None
+                    line.sequence, header, hash, line.state, salt, line.body if salt else None
                 )
             after = segment.last
         if after < through:
-            raise unfinished or Unfinished(f"{self._store / origin} lacks event {after + 1}")
+            raise unfinished or StillCopying(f"{self._store / origin} lacks event {after + 1}")
 
     def write(self, records: Sequence[Record]) -> None:
         folder = self._store / records[0].header.origin
-        self._publish(folder, *payloads_file([*map(Parcel.of, records)], self._writer))
+        self._publish(folder, *payloads_file([*map(PayloadLine.of, records)], self._writer))
         self._publish(folder, *headers_file(records, self._writer))
 
-    def withheld(self) -> set[Place]:
-        lacking: set[Place] = set()
+    def withheld(self) -> set[EventId]:
+        lacking: set[EventId] = set()
         for origin in self._origins():
             for segment in self._segments(origin):
                 if segment.payloads and all(file.withheld for file in segment.payloads):
-                    with suppress(Unfinished):  # The next exchange looks again.
-                        parcels = _parcels(segment)
-                        lacking |= {(origin, p.sequence) for p in parcels if p.state == "withheld"}
+                    with suppress(StillCopying):  # The next exchange looks again.
+                        lines = _payload_lines(segment)
+                        lacking |= {
+                            (origin, line.sequence) for line in lines if line.state == "withheld"
+                        }
         return lacking
 
     def deliver(self, records: Sequence[Record]) -> None:
-        given = {record.place: Parcel.of(record) for record in records}
-        for origin, segment, _ in self._holding(given):
+        given = {record.event_id: PayloadLine.of(record) for record in records}
+        for origin, segment, _ in self._segments_holding(given):
             if any(file.withheld for file in segment.payloads):
                 self._replace(segment, lambda sequence, o=origin: given.get((o, sequence)))
 
-    def erase(self, places: Collection[Place]) -> None:
-        self._remove_drafts()
-        for origin, segment, count in self._holding(places):
+    def erase(self, event_ids: Collection[EventId]) -> None:
+        self._remove_temporaries()
+        for origin, segment, count in self._segments_holding(event_ids):
             if any(file.purged < count for file in segment.payloads):
                 self._replace(
-                    segment, lambda n, o=origin: Parcel(n, "purged") if (o, n) in places else None
+                    segment,
+                    lambda n, o=origin: PayloadLine(n, "purged") if (o, n) in event_ids else None,
                 )
 
-    def where(self, place: Place) -> str:
-        for _, segment, _ in self._holding([place]):
+    def where(self, event_id: EventId) -> str:
+        for _, segment, _ in self._segments_holding([event_id]):
             return " or ".join(str(file.path) for file in (*segment.headers, *segment.payloads))
-        return str(self._store / place[0])
+        return str(self._store / event_id[0])
 
     def close(self) -> None:
         self._listed = {}
 
     def _origins(self) -> list[str]:
         names = os.listdir(self._store) if self._store.exists() else []  # noqa: PTH208
-        return sorted(filter(_ORIGIN.fullmatch, names))
+        return sorted(filter(ORIGIN.fullmatch, names))
 
     def _segments(self, origin: str) -> list[_Segment]:
         if origin not in self._listed:
             folder = self._store / origin
             found: dict[tuple[int, int], _Segment] = {}
             for name in sorted(os.listdir(folder)) if folder.is_dir() else ():  # noqa: PTH208
-                if (file := File.named(folder, name)) and file.first <= file.last:
+                if (file := SegmentFile.named(folder, name)) and file.first <= file.last:
                     span = (file.first, file.last)
                     segment = found.setdefault(span, _Segment(*span, [], []))
-                    (segment.payloads if file.tip is None else segment.headers).append(file)
+                    (segment.payloads if file.last_hash is None else segment.headers).append(file)
             self._listed[origin] = [found[span] for span in sorted(found)]
         return self._listed[origin]
 
-    def _holding(self, places: Iterable[Place]) -> Iterator[tuple[str, _Segment, int]]:
+    def _segments_holding(
+        self, event_ids: Iterable[EventId]
+    ) -> Iterator[tuple[str, _Segment, int]]:
         """The segments that hold any of these events, each with how many."""
         wanted = defaultdict(list)
-        for origin, sequence in sorted(places):
+        for origin, sequence in sorted(event_ids):
             wanted[origin].append(sequence)
-        for origin in filter(_ORIGIN.fullmatch, wanted):
+        for origin in filter(ORIGIN.fullmatch, wanted):
             for segment in self._segments(origin):
                 start = bisect_left(wanted[origin], segment.first)
                 if count := bisect_right(wanted[origin], segment.last) - start:
                     yield origin, segment, count
 
-    def _replace(self, segment: _Segment, change: Callable[..., Parcel | None]) -> None:
+    def _replace(self, segment: _Segment, change: Callable[..., PayloadLine | None]) -> None:
         try:
-            parcels = [_better(one, change(one.sequence) or one) for one in _parcels(segment)]
-        except Unfinished as error:
+            lines = [
+                _prevailing(line, change(line.sequence) or line) for line in _payload_lines(segment)
+            ]
+        except StillCopying as error:
             self.waiting.append(str(error))
             return
-        name, data = payloads_file(parcels, self._writer)
+        name, data = payloads_file(lines, self._writer)
         self._publish(segment.payloads[0].folder, name, data)
         for old in segment.payloads:
             if old.name != name:
@@ -308,48 +321,51 @@ class Folder:
         for each in (self._store, folder):
             with suppress(FileExistsError):
                 each.mkdir()
-                _permit(each, mode)
-        draft = self._store / f".{self._writer}-{os.urandom(4).hex()}.tmp"
+                _set_mode(each, mode)
+        temporary = self._store / f".{self._writer}-{os.urandom(4).hex()}.tmp"
         try:
-            with draft.open("xb") as file:
-                _permit(draft, mode & 0o666)
+            with temporary.open("xb") as file:
+                _set_mode(temporary, mode & 0o666)
                 file.write(data)
                 file.flush()
                 os.fsync(file.fileno())
-            draft.replace(folder / name)
+            temporary.replace(folder / name)
         finally:
-            draft.unlink(missing_ok=True)
+            temporary.unlink(missing_ok=True)
         self._listed.pop(folder.name, None)
 
-    def _remove_drafts(self) -> None:
-        """A crash leaves one behind, with text that no purge would reach."""
-        for draft in self._store.glob(".*.tmp"):
+    def _remove_temporaries(self) -> None:
+        """A crash leaves a temporary file behind, with text that no purge would reach."""
+        for temporary in self._store.glob(".*.tmp"):
             with suppress(FileNotFoundError):
-                is_old = time.time() - draft.stat().st_mtime > _ABANDONED_SECONDS
-                if is_old or draft.name.startswith(f".{self._writer}-"):
-                    draft.unlink()
+                is_old = time.time() - temporary.stat().st_mtime > _ABANDONED_SECONDS
+                if is_old or temporary.name.startswith(f".{self._writer}-"):
+                    temporary.unlink()
 
 
-def _permit(path: Path, mode: int) -> None:
+def _set_mode(path: Path, mode: int) -> None:
     with suppress(PermissionError):  # FAT and NTFS have no modes, and some of their drivers refuse.
         path.chmod(mode)
 
 
 def _headers(segment: _Segment) -> list[tuple[Header, bytes]]:
     for file in segment.headers[:-1]:
-        with suppress(Unfinished):
+        with suppress(StillCopying):
             return file.headers()
     if not segment.headers:
-        raise Unfinished(f"the headers beside {segment.payloads[0].path} have not arrived")
+        raise StillCopying(f"the headers beside {segment.payloads[0].path} have not arrived")
     return segment.headers[-1].headers()
 
 
-def _parcels(segment: _Segment) -> list[Parcel]:
+def _payload_lines(segment: _Segment) -> list[PayloadLine]:
     """All of its files have to be whole, since any of them may be the one that erases."""
     if not segment.payloads:
-        raise Unfinished(f"the payloads beside {segment.headers[0].path} have not arrived")
-    return [_better(*same) for same in zip(*map(File.parcels, segment.payloads), strict=True)]
+        raise StillCopying(f"the payloads beside {segment.headers[0].path} have not arrived")
+    return [
+        _prevailing(*same)
+        for same in zip(*map(SegmentFile.payload_lines, segment.payloads), strict=True)
+    ]
 
 
-def _better(*parcels: Parcel) -> Parcel:
-    return max(parcels, key=lambda parcel: _PRECEDENCE.index(parcel.state))
+def _prevailing(*lines: PayloadLine) -> PayloadLine:
+    return max(lines, key=lambda line: _PRECEDENCE.index(line.state))

@@ -1,4 +1,8 @@
-"""PostgreSQL as a remote. The migrations must arrive at the tables given here."""
+"""PostgreSQL as a remote. The migrations must arrive at the tables given here.
+
+Clients ask for each origin's events by that origin's own sequence, and a writer locks the origin's
+head. There is no counter across origins, so commits that come out of order cannot hide an event.
+"""
 
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -31,13 +35,27 @@ from sqlalchemy.exc import DBAPIError, OperationalError
 
 from palacelog.errors import RemoteError
 from palacelog.ledger.events import NO_PREVIOUS, Header
-from palacelog.ledger.receive import Place, Record
-from palacelog.replication.exchange import Tip, Unsound
-
-# The tables of a PostgreSQL remote as they stand today. The migrations must arrive at this.
+from palacelog.ledger.receive import EventId, Record
+from palacelog.replication.exchange import Head, RemoteDamaged
 
 REVISIONS = ("0001",)
 VERSION_TABLE = "palacelog_version"
+MIGRATIONS = Path(__file__).with_name("migrations")
+
+_T = TypeVar("_T")
+# Judgements. The first balances round trips against memory; the pauses outlast a dropped connection
+# or a quick restart, and then report the error.
+_ROWS_AT_ONCE = 1000
+_RETRY_SECONDS = (0.25, 1.0, 3.0)
+_MIGRATION_LOCK = int.from_bytes(b"palacelg")
+# libpq would otherwise wait for minutes on a server that is gone. The URL can override each.
+_DEFAULTS = {
+    "connect_timeout": "10",
+    "keepalives_idle": "30",
+    "tcp_user_timeout": "60000",
+    "client_encoding": "utf8",
+    "application_name": "palacelog",
+}
 
 metadata = MetaData()
 
@@ -80,27 +98,6 @@ payloads = Table(
 )
 
 
-# PostgreSQL as a remote.
-#
-# Clients ask for each origin's events by that origin's own sequence, and a writer locks the
-# origin's
-# head. There is no counter across origins, so commits that come out of order cannot hide an event.
-
-MIGRATIONS = Path(__file__).with_name("migrations")
-
-_T = TypeVar("_T")
-_ROWS_AT_ONCE = 1000
-_RETRY_SECONDS = (0.25, 1.0, 3.0)
-_MIGRATION_LOCK = int.from_bytes(b"palacelg")
-_DEFAULTS = {
-    "connect_timeout": "10",
-    "keepalives_idle": "30",
-    "tcp_user_timeout": "60000",
-    "client_encoding": "utf8",
-    "application_name": "palacelog",
-}
-
-
 class Hub:
     def __init__(self, url: str, secrets: dict[str, str]) -> None:
         self._name = url
@@ -111,11 +108,11 @@ class Hub:
         self._revision: str | None = None
         self.waiting: list[str] = []
 
-    def tips(self) -> dict[str, Tip]:
-        if not self._is_there():
+    def heads(self) -> dict[str, Head]:
+        if not self._has_schema():
             return {}
         rows = self._run(lambda hub: hub.execute(select(heads)).all())
-        return {origin: Tip(sequence, hash) for origin, sequence, hash in rows}
+        return {origin: Head(sequence, hash) for origin, sequence, hash in rows}
 
     def read(self, origin: str, after: int, through: int) -> Iterator[Record]:
         same = (payloads.c.origin == events.c.origin) & (payloads.c.sequence == events.c.sequence)
@@ -123,13 +120,13 @@ class Hub:
         for start in range(after, through, _ROWS_AT_ONCE):
             end = min(start + _ROWS_AT_ONCE, through)
             wanted = [
-                (one.c.origin == origin) & one.c.sequence.between(start + 1, end)
-                for one in (events, payloads)
+                (payload.c.origin == origin) & payload.c.sequence.between(start + 1, end)
+                for payload in (events, payloads)
             ]
             query = whole.join(payloads, same).where(*wanted).order_by(events.c.sequence)
             rows = self._run(lambda hub, query=query: hub.execute(query).all())
             if len(rows) != end - start:
-                raise Unsound(f"{self._name} has lost some of the events of origin {origin}")
+                raise RemoteDamaged(f"{self._name} has lost some of the events of origin {origin}")
             yield from map(_record, rows)
 
     def write(self, records: Sequence[Record]) -> None:
@@ -140,23 +137,25 @@ class Hub:
             first = insert(heads).values(origin=origin, sequence=0, hash=NO_PREVIOUS)
             locked = first.on_conflict_do_update(index_elements=["origin"], set_={"origin": origin})
             sequence, hash = hub.execute(locked.returning(heads.c.sequence, heads.c.hash)).one()
-            if not (new := [one for one in records if one.header.sequence > sequence]):
+            if not (new := [record for record in records if record.header.sequence > sequence]):
                 return
             if (new[0].header.sequence, new[0].header.previous_hash) != (sequence + 1, hash):
                 raise RemoteError(f"{self._name} holds other events of origin {origin}")
-            hub.execute(insert(events), [{**one.header._asdict(), "hash": one.hash} for one in new])
+            hub.execute(
+                insert(events), [{**record.header._asdict(), "hash": record.hash} for record in new]
+            )
             hub.execute(insert(payloads), [*map(_payload, new)])
-            tip = {"sequence": new[-1].header.sequence, "hash": new[-1].hash}
-            hub.execute(heads.update().where(heads.c.origin == origin).values(tip))
+            head = {"sequence": new[-1].header.sequence, "hash": new[-1].hash}
+            hub.execute(heads.update().where(heads.c.origin == origin).values(head))
 
-        self._is_there()
+        self._has_schema()
         if self._revision != REVISIONS[-1]:
             self._run(self._migrate)
         self._run(add)
 
-    def withheld(self) -> set[Place]:
+    def withheld(self) -> set[EventId]:
         query = select(payloads.c.origin, payloads.c.sequence).where(payloads.c.state == "withheld")
-        rows = self._run(lambda hub: hub.execute(query).all()) if self._is_there() else []
+        rows = self._run(lambda hub: hub.execute(query).all()) if self._has_schema() else []
         return {(origin, sequence) for origin, sequence in rows}
 
     def deliver(self, records: Sequence[Record]) -> None:
@@ -164,14 +163,17 @@ class Hub:
         fill = payloads.update().where(
             row.origin == bindparam("o"), row.sequence == bindparam("n"), row.state == "withheld"
         )
-        rows = [{"o": one.place[0], "n": one.place[1], **_payload(one)} for one in records]
+        rows = [
+            {"o": record.event_id[0], "n": record.event_id[1], **_payload(record)}
+            for record in records
+        ]
         self._run(lambda hub: hub.execute(fill, rows))
 
-    def erase(self, places: Collection[Place]) -> None:
-        if not places or not self._is_there():
+    def erase(self, event_ids: Collection[EventId]) -> None:
+        if not event_ids or not self._has_schema():
             return
         row = payloads.c
-        origins, sequences = map(list, zip(*places, strict=True))
+        origins, sequences = map(list, zip(*event_ids, strict=True))
         listed = select(
             func.unnest(literal(origins, ARRAY(Text))),
             func.unnest(literal(sequences, ARRAY(BigInteger))),
@@ -185,13 +187,13 @@ class Hub:
             scrub = f"VACUUM FULL {payloads.name}"
             self._run(lambda hub: hub.exec_driver_sql(scrub), isolation_level="AUTOCOMMIT")
 
-    def where(self, place: Place) -> str:
-        return f"{self._name}, origin {place[0]}"
+    def where(self, event_id: EventId) -> str:
+        return f"{self._name}, origin {event_id[0]}"
 
     def close(self) -> None:
         self._engine.dispose()
 
-    def _is_there(self) -> bool:
+    def _has_schema(self) -> bool:
         if self._revision is None:
             self._run(self._read_revision)
         return self._revision is not None
@@ -210,7 +212,7 @@ class Hub:
         run_migrations(hub, MIGRATIONS, REVISIONS[-1])
 
     def _run(self, work: Callable[..., _T], **options: str) -> _T:
-        """In one transaction. All work here can be repeated, and is when the connection drops."""
+        """Run `work` in one transaction, and again if the connection drops. It is idempotent."""
         pauses = iter(_RETRY_SECONDS)
         while True:
             try:
@@ -218,15 +220,15 @@ class Hub:
                     self._has_connected = True
                     return work(hub)
             except DBAPIError as error:
-                may_pass = self._has_connected and isinstance(error, OperationalError)
-                if not may_pass or (pause := next(pauses, None)) is None:
+                may_retry = self._has_connected and isinstance(error, OperationalError)
+                if not may_retry or (pause := next(pauses, None)) is None:
                     cause = str(error.orig).strip().partition("\n")[0]
                     raise RemoteError(f"{self._name}: {cause}") from None
                 time.sleep(pause)
 
 
 def _payload(record: Record) -> dict[str, object]:
-    origin, sequence = record.place
+    origin, sequence = record.event_id
     body = None if record.body is None else record.body.encode()
     there = {"state": record.state, "salt": record.salt, "body": body}
     return {"origin": origin, "sequence": sequence, **there}

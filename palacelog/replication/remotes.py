@@ -12,22 +12,25 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
+from sqlalchemy import URL, make_url
+from sqlalchemy.exc import ArgumentError
+
 from palacelog.errors import PalaceError, RemoteError, UsageError
 from palacelog.layout import write_atomically
 from palacelog.ledger.database import explained, open_ledger
-from palacelog.ledger.origin import copy_id, reseat
-from palacelog.ledger.receive import Place, Received, Record
+from palacelog.ledger.origin import copy_id, renew_instance_id
+from palacelog.ledger.receive import EventId, Received, Record
 from palacelog.ledger.spool import drain
 from palacelog.ledger.store import Ledger
 from palacelog.ledger.verify import purged_events
 from palacelog.locks import file_lock
 from palacelog.replication.exchange import (
     Gap,
+    RemoteDamaged,
     RemoteStore,
-    Unsound,
+    deliverable,
     gap_between,
     outgoing,
-    owed,
     pull,
 )
 from palacelog.replication.folder import Folder
@@ -48,14 +51,14 @@ from palacelog.services.runtime import Runtime
 from palacelog.text.labels import counted
 from palacelog.text.names import make_id
 
-# Telling a folder from a database, and naming either without its password.
-
 _SCHEME = re.compile(r"([a-z][\w+.-]+)://", re.IGNORECASE)
 _POSTGRESQL = ("postgres", "postgresql", "postgresql+psycopg")
 _SECRET_KEYS = ("password", "sslpassword")
 
 
 class Location(NamedTuple):
+    """A folder or a database, named without its password."""
+
     name: str
     """An absolute path or a URL. It may be stored and shown."""
     secrets: dict[str, str]
@@ -75,9 +78,6 @@ class Location(NamedTuple):
 
     @classmethod
     def _of_database(cls, rest: str) -> "Location":
-        from sqlalchemy import URL, make_url
-        from sqlalchemy.exc import ArgumentError
-
         try:
             url = make_url(f"postgresql://{rest}")
         except (ArgumentError, ValueError):
@@ -99,7 +99,7 @@ class Location(NamedTuple):
         """`writer` tells this copy of the palace from every other."""
         if self.is_folder:
             return Folder(Path(self.name), writer)
-        from palacelog.replication.postgres import Hub  # Loads SQLAlchemy and psycopg.
+        from palacelog.replication.postgres import Hub  # Loads PostgreSQL's dialect.
 
         try:
             return Hub(self.name, self.secrets)
@@ -109,12 +109,9 @@ class Location(NamedTuple):
             ) from None
 
 
-# One exchange with one remote, or its preview.
+class ExchangeRun:
+    """One exchange with one remote, or its preview."""
 
-_NOTHING = Received(0, 0, 0, 0, Counter())
-
-
-class Replicating:
     def __init__(
         self, runtime: Runtime, location: Location, known: RemoteState, progress: Progress
     ) -> None:
@@ -134,17 +131,17 @@ class Replicating:
             self._runtime.views.catch_up(progress=self._progress)
             resolver = WingResolver(self._runtime)
             for _, batch in self._leaving(connection, gap):
-                for one in batch:
+                for record in batch:
                     wings_sent.update(
-                        filter(None, resolver.wings_of(payload_of(one), one.header.origin))
+                        filter(None, resolver.wings_of(payload_of(record), record.header.origin))
                     )
             received, changes = changes_during(
                 self._runtime, lambda: pull(connection, remote, gap, self._progress)
             )
-            return self._told(gap, received, remote, changes, dict(wings_sent.most_common()))
+            return self._result(gap, received, remote, changes, dict(wings_sent.most_common()))
 
     def apply(self, purges: PurgeService, plan: str | None, *, may_start: bool) -> Exchange:
-        with self._recorded(), self._opened() as (connection, remote):
+        with self._recording_outcome(), self._opened() as (connection, remote):
             first = gap = self._gap(connection, remote)
             check_plan(self._plan(gap), plan)
             if self._known.reached and not gap.theirs and not may_start:
@@ -154,10 +151,10 @@ class Replicating:
                 )
             with updating_remote(self._layout, self._location.name) as known:
                 known.wings, known.is_unlimited = self._known.wings, self._known.is_unlimited
-            received, damage = _NOTHING, None
+            received, damage = Received.nothing(), None
             try:
                 received = pull(connection, remote, gap, self._progress)
-            except Unsound as error:  # What is new here is still sent.
+            except RemoteDamaged as error:  # What is new here is still sent.
                 damage = error
             if received.delivered:
                 self._layout.start_up.unlink(missing_ok=True)
@@ -168,24 +165,31 @@ class Replicating:
             self._push(connection, remote, gap)
             if damage:
                 raise damage
-            return self._told(first, received, remote)
+            return self._result(first, received, remote)
 
     def _push(self, connection: sqlite3.Connection, remote: RemoteStore, gap: Gap) -> None:
         if total := sum(map(len, gap.leaving.values())):
-            reseat(connection, self._layout)
+            renew_instance_id(connection, self._layout)
         for is_new, batch in self._leaving(connection, gap):
-            (remote.write if is_new else remote.deliver)(batch)
+            if is_new:
+                remote.write(batch)
+            else:
+                remote.deliver(batch)
             self._progress("Sending", self._sent["events"], total)
         remote.erase(purged_events(connection))
         with updating_remote(self._layout, self._location.name) as known:
-            reaches = sorted((*gap.theirs.items(), *gap.ours.items()))
-            known.reached = {origin: tip.sequence for origin, tip in reaches}
+            heads = sorted((*gap.theirs.items(), *gap.ours.items()))
+            known.reached = {origin: head.sequence for origin, head in heads}
             known.judged = None if remote.waiting else self._judged
 
     def _leaving(
         self, connection: sqlite3.Connection, gap: Gap
     ) -> Iterator[tuple[bool, list[Record]]]:
-        """Batches of new events, and then of payloads that the remote has lacked."""
+        """Batches of new events (True), and then of payloads that the remote has lacked (False).
+
+        Withheld payloads are judged again only if the answer could have changed: when the filter's
+        signature differs from that of the last exchange, or a source was filed in another wing.
+        """
         wing_filter, lacking, is_refiled = None, gap.lacking, False
         if self._known.wings is not None:
             self._runtime.views.catch_up(progress=self._progress)
@@ -194,7 +198,8 @@ class Replicating:
             wing_filter.is_shared if wing_filter else lambda _: True
         )
         for batch in outgoing(connection, gap.leaving, is_shared):
-            self._sent.update(events=len(batch), withheld=sum(r.state == "withheld" for r in batch))
+            withheld = sum(record.state == "withheld" for record in batch)
+            self._sent.update(events=len(batch), withheld=withheld)
             if wing_filter and not is_refiled:
                 is_refiled = any(map(wing_filter.resolver.has_refiled, batch))
             yield True, batch
@@ -202,15 +207,18 @@ class Replicating:
             signature, reached = self._known.judged or ("", {})
             if signature == wing_filter.signature and not is_refiled:
                 lacking = _past(lacking, reached)
-            self._judged = wing_filter.signature, {id: tip.sequence for id, tip in gap.ours.items()}
-        for batch in owed(connection, lacking, is_shared):
+            self._judged = (
+                wing_filter.signature,
+                {id: head.sequence for id, head in gap.ours.items()},
+            )
+        for batch in deliverable(connection, lacking, is_shared):
             self._sent.update(payloads=len(batch))
             yield False, batch
 
     def _gap(self, connection: sqlite3.Connection, remote: RemoteStore) -> Gap:
         gap = gap_between(connection, remote)
         is_stated = self._known.wings or self._known.is_unlimited
-        if not is_stated and any(owed(connection, gap.lacking, lambda _: True)):
+        if not is_stated and any(deliverable(connection, gap.lacking, lambda _: True)):
             raise UsageError(
                 f"{self._location.name} was given only some wings of what this palace holds; "
                 "name them with --wing, or send everything with --all-wings"
@@ -232,7 +240,7 @@ class Replicating:
         terms = (gap.arriving, ends, gap.leaving, sorted(gap.wanted), self._known.wings)
         return make_id(*map(str, terms))[:12]
 
-    def _told(
+    def _result(
         self,
         gap: Gap,
         received: Received,
@@ -271,11 +279,11 @@ class Replicating:
                 with closing(self._location.open(copy_id(self._layout))) as remote:
                     yield connection, remote
             except OSError as error:
-                place = error.filename or self._location.name
-                raise RemoteError(f"{place}: {error.strerror}") from error
+                path = error.filename or self._location.name
+                raise RemoteError(f"{path}: {error.strerror}") from error
 
     @contextmanager
-    def _recorded(self) -> Iterator[None]:
+    def _recording_outcome(self) -> Iterator[None]:
         """Keeps the outcome for `status` and `doctor`."""
         try:
             yield
@@ -289,28 +297,28 @@ class Replicating:
             known.error = None
 
 
-def _past(places: Iterable[Place], reached: dict[str, int]) -> set[Place]:
-    return {place for place in places if place[1] > reached.get(place[0], 0)}
+def _past(event_ids: Iterable[EventId], reached: dict[str, int]) -> set[EventId]:
+    return {event_id for event_id in event_ids if event_id[1] > reached.get(event_id[0], 0)}
 
 
-# Naming, saving and using remotes. `Palace` loads this module when one is first needed.
-
-
-class Asked(NamedTuple):
+class RemoteRequest(NamedTuple):
     """A remote, and what the caller said of its wings. Saying nothing keeps its limit."""
 
     location: Location
     wings: Sequence[str]
     all_wings: bool
 
-    def laid_over(self, known: RemoteState) -> RemoteState:
+    def applied_to(self, known: RemoteState) -> RemoteState:
         if self.wings or self.all_wings:
             known.wings, known.is_unlimited = list(self.wings) or None, self.all_wings
         return known
 
 
 class Remotes:
-    """A limit is read and changed under the lock of exchanges, so none runs under an old one."""
+    """Saves, lists and uses remotes.
+
+    A remote's wings are read and changed under the lock of exchanges, so none runs with old ones.
+    """
 
     def __init__(self, config: Config) -> None:
         self._config = config
@@ -318,28 +326,28 @@ class Remotes:
 
     def asked(
         self, remote: str | os.PathLike[str], wings: Sequence[str], *, all_wings: bool
-    ) -> Asked:
+    ) -> RemoteRequest:
         if wings and all_wings:
             raise UsageError("name some wings or ask for all, and not both")
         saved = saved_remotes(self._layout).get(remote) if isinstance(remote, str) else None
         location = Location.of(saved.location if saved else remote)
         if location.is_folder and Path(location.name).is_relative_to(self._layout.root):
             raise UsageError(f"{location.name} is inside the palace; a remote lies outside it")
-        return Asked(location, wings, all_wings)
+        return RemoteRequest(location, wings, all_wings)
 
-    def preview(self, asked: Asked, real: Runtime | None, progress: Progress) -> Exchange:
-        known = self._known(asked)
+    def preview(self, request: RemoteRequest, real: Runtime | None, progress: Progress) -> Exchange:
+        known = self._known(request)
         if real:
             real.catch_up_views()
         with scratch_copy(self._config, real) as ledger:
             copy = Runtime(
                 self._config._replace(layout=ledger.layout, notify=lambda _: None), ledger
             )
-            return Replicating(copy, asked.location, known, progress).preview()
+            return ExchangeRun(copy, request.location, known, progress).preview()
 
     def apply(
         self,
-        asked: Asked,
+        request: RemoteRequest,
         runtime: Runtime,
         purges: PurgeService,
         progress: Progress,
@@ -349,26 +357,26 @@ class Remotes:
     ) -> Exchange:
         drain(runtime.ledger)
         with file_lock(self._layout, "replicate"):
-            replicating = Replicating(runtime, asked.location, self._known(asked), progress)
-            return replicating.apply(purges, plan, may_start=may_start)
+            exchange = ExchangeRun(runtime, request.location, self._known(request), progress)
+            return exchange.apply(purges, plan, may_start=may_start)
 
-    def add(self, ledger: Ledger, name: str, asked: Asked, minutes: float) -> Remote:
-        place = asked.location
+    def add(self, ledger: Ledger, name: str, request: RemoteRequest, minutes: float) -> Remote:
+        location = request.location
         if not re.fullmatch(r"\w[\w-]{0,39}", name):
             raise UsageError("a remote's name is up to 40 letters, digits, hyphens and underscores")
-        if (other := saved_remotes(self._layout).get(name)) and other.location != place.name:
+        if (other := saved_remotes(self._layout).get(name)) and other.location != location.name:
             raise UsageError(f"{name!r} is {other.location}; remove that remote first")
-        if place.is_folder:
-            place.open("").close()
+        if location.is_folder:
+            location.open("").close()
         with (
             file_lock(self._layout, "replicate"),
-            updating_remote(self._layout, place.name) as known,
+            updating_remote(self._layout, location.name) as known,
         ):
             known.name, known.minutes, known.tried = name, minutes, 0
-            asked.laid_over(known)
-        if place.secrets:
+            request.applied_to(known)
+        if location.secrets:
             self._config.notify("The password was not saved; put it in ~/.pgpass or PGPASSWORD.")
-        return known.told(ledger.reaches())
+        return known.told(ledger.event_counts())
 
     def remove(self, name: str) -> None:
         with updating_remote(self._layout, saved_as(self._layout, name).location) as known:
@@ -379,8 +387,10 @@ class Remotes:
 
     def due(self) -> list[str]:
         """By location, since a name that is removed meanwhile would be taken for a folder's."""
-        return [one.location for one in saved_remotes(self._layout).values() if one.is_due]
+        return [remote.location for remote in saved_remotes(self._layout).values() if remote.is_due]
 
-    def _known(self, asked: Asked) -> RemoteState:
-        name = asked.location.name
-        return asked.laid_over(known_remotes(self._layout).get(name) or RemoteState(location=name))
+    def _known(self, request: RemoteRequest) -> RemoteState:
+        name = request.location.name
+        return request.applied_to(
+            known_remotes(self._layout).get(name) or RemoteState(location=name)
+        )

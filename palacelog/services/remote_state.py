@@ -75,7 +75,7 @@ def saved_remotes(layout: Layout) -> dict[str, RemoteState]:
 
 
 def remotes_of(ledger: Ledger) -> list[Remote]:
-    return [one.told(ledger.reaches()) for one in saved_remotes(ledger.layout).values()]
+    return [one.told(ledger.event_counts()) for one in saved_remotes(ledger.layout).values()]
 
 
 def saved_as(layout: Layout, name: str) -> RemoteState:

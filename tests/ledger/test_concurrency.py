@@ -101,7 +101,7 @@ def test_a_writer_that_never_lets_go_blocks_no_reader_and_is_named_to_writers(le
     events = add(ledger, note("apple"))
     with ledger.connection() as connection:
         connection.execute("BEGIN IMMEDIATE")
-        with closing(Ledger(ledger.layout, patience=0.01)) as other:
+        with closing(Ledger(ledger.layout, timeout=0.01)) as other:
             assert other.events(0, 1) == events
             with pytest.raises(LedgerError, match="locked by another process"):
                 add(other, note("pear"))

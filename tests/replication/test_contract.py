@@ -146,8 +146,8 @@ def test_a_copy_of_the_palace_or_of_its_ledger_forks_nothing(laptop, machine, re
 
 
 def test_a_forked_chain_is_refused(laptop, machine, remote, tmp_path, monkeypatch):
-    for module in ("_ledger", "_origin"):  # As in two clones of one virtual machine.
-        monkeypatch.setattr(f"palacelog.ledger.{module}.seat_of", lambda layout: "one seat")
+    for module in ("store", "origin"):  # As in two clones of one virtual machine.
+        monkeypatch.setattr(f"palacelog.ledger.{module}.instance_id", lambda layout: "one instance")
     laptop.save("Before the copy")
     laptop.close()
     shutil.copytree(laptop.path, tmp_path / "clone")

@@ -32,7 +32,7 @@ def test_replicas_converge_and_lose_nothing(machine, tmp_path, monkeypatch, seed
     players = [Player(machine(f"p{n}"), tmp_path / f"files{n}", seed * 3 + n) for n in range(3)]
     palaces = [player.palace for player in players]
     remotes = [tmp_path / "stick", tmp_path / "cloud"]
-    monkeypatch.setattr(exchange, "_MOST_EVENTS", 4)
+    monkeypatch.setattr(exchange, "_MAX_BATCH_EVENTS", 4)
     written, kept, purged = set(), set(), set()
 
     def broken(palace):

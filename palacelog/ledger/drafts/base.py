@@ -1,4 +1,8 @@
-"""What callers hand to the ledger: whole texts, not yet filtered, cut or given ids."""
+"""Drafts: what callers hand to the ledger, as whole texts that are not yet filtered or cut.
+
+The ledger filters a draft first, so that no id is a hash of private text and no cut can hide a
+secret from the filter. Each draft then becomes one unit of events, less what a purge has marked.
+"""
 
 import hashlib
 import os
@@ -31,27 +35,31 @@ from palacelog.ledger.events import (
 from palacelog.text.labels import without_framed
 from palacelog.text.names import make_id, name_key
 
-# Marks that keep purged text from being mined again, and give no cheap way to guess it.
-#
-# A mark is a salted scrypt of the text. Marks are filed by the source that the text came in and by
-# its length, so only a text that could be the purged one pays for the slow hash.
-
 Live = Callable[[str], Payload | None]
 """Gives the live payload of a key."""
 
 IMPORTS = "imports"
 """The source of everything that was imported."""
 
+# A short text could be guessed, so it gets scrypt's usual cost for interactive logins; a long one
+# gets a cheap hash. The boundary is a judgement. Stored marks depend on all three values.
 _GUESSABLE_LENGTH = 200
+_SHORT_TEXT_COST = 2**14
+_LONG_TEXT_COST = 2**8
 
 
 class Marks:
-    """The marks of one source: a file, a conversation, or a message that has its own id."""
+    """What keeps the purged text of one source from being mined again.
+
+    A source is a file, a conversation, or a message that has its own id. A mark is a salted scrypt
+    of the text, which gives no cheap way to guess it. Marks are filed by source and by the text's
+    length, so only a text that could be the purged one pays for the slow hash.
+    """
 
     def __init__(self, source: str, live: Live) -> None:
         self._source = source
         self._live = live
-        self._own = self._held(source)
+        self._own = self._live_mark(source)
 
     def __bool__(self) -> bool:
         return self._own is not None
@@ -64,7 +72,7 @@ class Marks:
         if self._own is None or self._own.whole:
             return self.is_whole
         text = " ".join(text.split())
-        held = self._held(length_id(self._source, len(text)))
+        held = self._live_mark(length_id(self._source, len(text)))
         return bool(held and _digest(text, held.salt) in held.digests)
 
     def setting(self, texts: Iterable[str] | None) -> Iterator[MarkSet]:
@@ -73,13 +81,13 @@ class Marks:
         new: dict[str, MarkSet] = {}
         for text in sorted({" ".join(text.split()) for text in texts or ()}):
             id = length_id(self._source, len(text))
-            held = new.get(id) or self._held(id) or MarkSet(id=id, salt=os.urandom(16).hex())
+            held = new.get(id) or self._live_mark(id) or MarkSet(id=id, salt=os.urandom(16).hex())
             new[id] = replace(
                 held, digests=tuple(sorted({*held.digests, _digest(text, held.salt)}))
             )
         yield from new.values()
 
-    def _held(self, id: str) -> MarkSet | None:
+    def _live_mark(self, id: str) -> MarkSet | None:
         held = self._live(MarkSet.key_of(id))
         return held if isinstance(held, MarkSet) else None
 
@@ -91,15 +99,9 @@ def length_id(source: str, length: int) -> str:
 
 @lru_cache(maxsize=256)
 def _digest(text: str, salt: str) -> str:
-    cost = 2**14 if len(text) < _GUESSABLE_LENGTH else 2**8
+    cost = _SHORT_TEXT_COST if len(text) < _GUESSABLE_LENGTH else _LONG_TEXT_COST
     data = text.encode(errors="replace")
     return hashlib.scrypt(data, salt=salt.encode(), n=cost, r=8, p=1, dklen=16).hex()
-
-
-# What callers hand to the ledger: whole texts, not yet filtered, cut or given ids.
-#
-# The ledger filters a draft first, so that no id is a hash of private text and no cut can hide a
-# secret from the filter. Each draft then becomes one unit of events.
 
 
 class Entry(NamedTuple):
@@ -177,7 +179,7 @@ class DiaryDraft(Draft, frozen=True, kw_only=True):
                     id=id, agent=self.agent, text=self.text, wing=self.wing, room=self.room
                 )
             )
-            yield from _remembered(id, live)
+            yield from _unforget(id, live)
 
 
 class NoteDraft(Draft, frozen=True, kw_only=True):
@@ -200,12 +202,12 @@ class NoteDraft(Draft, frozen=True, kw_only=True):
                 continue
             if not isinstance(held, NoteSaved):
                 hall = self.hall
-            elif _place(held.wing, held.room) == _place(self.wing, self.room):
+            elif _place_key(held.wing, held.room) == _place_key(self.wing, self.room):
                 hall = self.hall or held.hall
             else:
                 continue
             yield Entry(NoteSaved(id=id, text=self.text, wing=self.wing, room=self.room, hall=hall))
-            yield from _remembered(id, live)
+            yield from _unforget(id, live)
             return
 
 
@@ -297,11 +299,11 @@ def tunnel_between(*ends: tuple[str, str], label: str | None = None) -> TunnelMa
     )
 
 
-def _remembered(id: str, live: Live) -> Iterator[Entry]:
+def _unforget(id: str, live: Live) -> Iterator[Entry]:
     """Saving again what was forgotten brings it back."""
     if isinstance(live(ForgetSet.key_of(id)), ForgetSet):
         yield Entry(Retracted(id=ForgetSet.key_of(id)))
 
 
-def _place(wing: str, room: str | None) -> tuple[str, str]:
+def _place_key(wing: str, room: str | None) -> tuple[str, str]:
     return name_key(wing), name_key(room or "")

@@ -29,11 +29,22 @@ from palacelog.text.tool_calls import describe_call
 
 CODING_FORMATS = ("claude-code", "codex", "antigravity", "gemini-cli")
 
-# These bound a turn, and with it the work of putting one together again.
-_LONGEST_TURN = 200
-_PAUSE_THAT_ENDS_A_TURN = timedelta(hours=2)
 AFTER_ANY_TRANSCRIPT = 1_000_000
-_MOST_PATHS = 50
+"""The first position of what hooks capture, which sorts it after a transcript's messages."""
+
+# These bound a turn, and with it the work of putting one together again. Both are judgements, and
+# changing either regroups the messages of conversations that are mined again.
+_MAX_TURN_MESSAGES = 200
+_PAUSE_THAT_ENDS_A_TURN = timedelta(hours=2)
+
+# How much of a tool call is kept, in characters. Judgements: enough to recognise the call and its
+# outcome, without storing whole files and logs. Of a long text, both ends are kept.
+_MAX_TOOL_NAME = 100
+_MAX_PATH = 500
+_MAX_PATHS = 50
+_COMMAND_END = _OUTPUT_END = 300
+_DETAIL_END = 500
+_ELLIPSIS = "\n[...]\n"
 
 
 class ToolDraft(Struct, frozen=True, kw_only=True):
@@ -58,11 +69,11 @@ class ToolDraft(Struct, frozen=True, kw_only=True):
         """Only after the privacy filter: a secret that was cut in two is not recognised."""
         return replace(
             self,
-            name=self.name[:100],
-            paths=tuple(path[:500] for path in self.paths[:_MOST_PATHS]),
-            command=_ends(self.command, 300),
-            detail=_ends(self.detail, 500),
-            output=_ends(without_framed(self.output).strip(), 300),
+            name=self.name[:_MAX_TOOL_NAME],
+            paths=tuple(path[:_MAX_PATH] for path in self.paths[:_MAX_PATHS]),
+            command=_ends(self.command, _COMMAND_END),
+            detail=_ends(self.detail, _DETAIL_END),
+            output=_ends(without_framed(self.output).strip(), _OUTPUT_END),
         )
 
     def key(self, format: str, session: str | None, occurrence: int) -> str:
@@ -121,14 +132,14 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
         return replace(self, messages=messages)
 
     def entries(self, live: Live) -> Iterator[Entry]:
-        first_two = list(islice((one for one in self.messages if one.text.strip()), 2))
+        first_two = list(islice((message for message in self.messages if message.text.strip()), 2))
         if not first_two:
             return
         opening, id = first_two[0], self._id(first_two)
         if (marks := Marks(id, live)).is_whole:
             return
         if (alone := self._id([opening])) != id:
-            yield from self._outgrown(alone, opening, live)
+            yield from self._retract_first_id(alone, opening, live)
         wing, room, extract = self.filing.place(live(ConversationMined.key_of(id)))
         whole = ConversationMined(
             id=id,
@@ -151,8 +162,8 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
         words = (part for message in opening for part in (message.id, message.text))
         return conversation_id(self.format, self.session or make_id(*words), self.agent)
 
-    def _outgrown(self, id: str, opening: MessageDraft, live: Live) -> Iterator[Entry]:
-        """Retract what this source gave while it had one message."""
+    def _retract_first_id(self, id: str, opening: MessageDraft, live: Live) -> Iterator[Entry]:
+        """Retract what this source gave while it had one message, and so another id."""
         held = live(ConversationMined.key_of(id))
         if isinstance(held, ConversationMined) and held.source == self.source:
             message = self._message_id(id, self.messages.index(opening), opening)
@@ -161,6 +172,17 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
             )
 
     def _messages(self, conversation: str, live: Live) -> Iterator[Entry]:
+        """Group the messages into turns, and give their events and those of their tool calls.
+
+        Each thread has one turn under way, which takes its id from its first message. In a coding
+        session that is the id that a hook gives the same prompt, so that both meet in one turn; if
+        the hook put a message in another turn, its version is retracted. Ids that come from a text
+        also count its earlier occurrences (`seen`).
+
+        Three things are left out: what a purge has marked, with the whole turn if the turn's id is
+        a hash of that text (`purged`); the tool calls of turns that a fork copied from its parent
+        (`copied`); and an unfinished call that is already stored, since that may have its result.
+        """
         turns: dict[str | None, tuple[str, int, MessageDraft]] = {}
         seen: Counter[str] = Counter()
         copied: set[str] = set()
@@ -175,12 +197,13 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
                 seen[first] += 1
             own = heard if heard and message.role == "user" and not message.thread else id
             turn, length, last = turns.get(message.thread, (own, 0, message))
-            if length >= _LONGEST_TURN or not _continues(last, message):
+            if length >= _MAX_TURN_MESSAGES or not _continues(last, message):
                 turn, length = own, 0
-            turns[message.thread] = (turn, length + spoken, message)
+            turns[message.thread] = (turn, length + 1 if spoken else length, message)
             if spoken and self._is_marked(message, id, marks, live):
                 # The id of a turn that begins with it is a hash of its text.
-                purged |= {turn} if turn == own and (heard or not message.id) else set()
+                if turn == own and (heard or not message.id):
+                    purged.add(turn)
                 spoken = False
             if turn in purged:
                 continue
@@ -197,7 +220,8 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
                 key = tool.key(self.format, self.session or conversation, seen[first])
                 seen[first] += 1
                 is_known = (marks or not tool.is_finished) and live(ToolUsed.key_of(key))
-                if tool.is_finished if is_known else not marks.has(key):
+                is_wanted = tool.is_finished if is_known else not marks.has(key)
+                if is_wanted:
                     yield Entry(tool.used(key, conversation, turn, position), message.time)
 
     def _is_marked(self, message: MessageDraft, id: str, marks: Marks, live: Live) -> bool:
@@ -273,7 +297,8 @@ class HookDraft(Draft, frozen=True, kw_only=True):
                 session=self.session,
                 cwd=self.cwd,
             )
-            yield from [Entry(self.location)] if self.location else []
+            if self.location:
+                yield Entry(self.location)
             yield Entry(whole, self.time)
         if self.tool:
             keys = (self.tool.key(self.host, self.session, n) for n in count())
@@ -328,4 +353,6 @@ def _continues(last: MessageDraft, message: MessageDraft) -> bool:
 
 
 def _ends(text: str, each: int) -> str:
-    return text if len(text) <= 2 * each + 7 else f"{text[:each]}\n[...]\n{text[-each:]}"
+    if len(text) <= 2 * each + len(_ELLIPSIS):
+        return text
+    return text[:each] + _ELLIPSIS + text[-each:]

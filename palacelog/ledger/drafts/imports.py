@@ -32,7 +32,7 @@ class MemoryDraft(Draft, frozen=True, kw_only=True):
 
 
 class PeriodDraft(Draft, frozen=True, kw_only=True):
-    """A period of a fact. It gives way to any that the palace holds for the same time."""
+    """A period of a fact. It is skipped if it overlaps one that the palace holds."""
 
     wording: Wording
     valid_from: str | None
@@ -47,17 +47,19 @@ class PeriodDraft(Draft, frozen=True, kw_only=True):
         except UsageError:  # A whole part is private, which the receipt shows.
             return
         bounds = (self.valid_from, self.valid_to)
-        if met := [one for one in history.periods if overlaps(one, *bounds)]:
-            yield from (Entry(one) for one in met if (one.valid_from, one.valid_to) == bounds)
+        if met := [period for period in history.periods if overlaps(period, *bounds)]:
+            yield from (
+                Entry(period) for period in met if (period.valid_from, period.valid_to) == bounds
+            )
         elif not Marks(IMPORTS, live).has(" ".join(self.wording.names())):
-            period = replace(history.vacant(), valid_from=bounds[0], valid_to=bounds[1])
+            period = replace(history.new_period(), valid_from=bounds[0], valid_to=bounds[1])
             drawer = live(MemoryImported.key_of(self.source)) if self.source else None
             if isinstance(drawer, MemoryImported):
                 period = replace(period, source=drawer.id, wing=drawer.wing)
             yield Entry(replace(period, confidence=float(self.confidence)), self.time)
 
 
-class VacancyDraft(Draft, frozen=True, kw_only=True):
+class IfAbsentDraft(Draft, frozen=True, kw_only=True):
     """A tunnel or the identity. It never replaces another value."""
 
     payload: TunnelMade | IdentitySet

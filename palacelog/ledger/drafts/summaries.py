@@ -14,8 +14,9 @@ from palacelog.ledger.store import Ledger
 from palacelog.text.labels import clipped, without_framed
 from palacelog.text.names import make_id
 
-_LONGEST_TITLE = 100
-_LONGEST_ITEM = 300
+# In characters. Judgements: a title fits one line of a listing, and an item a sentence or two.
+_MAX_TITLE = 100
+_MAX_ITEM = 300
 _OBJECTIONS: dict[type[Payload], str] = {
     ForgetSet: "forgotten",
     MarkSet: "purged",
@@ -28,12 +29,12 @@ def summary_id(session: str) -> str:
 
 
 def objection(ledger: Ledger, id: str) -> str | None:
-    """What the user did to a summary, after which no other is written unasked."""
+    """What the user did to a summary that stops another from being written automatically."""
     for kind, word in _OBJECTIONS.items():
         if isinstance(ledger.value(kind.key_of(id)), kind):
             return word
     versions = ledger.versions(SummaryWritten.key_of(id))
-    written = next((one for one in versions if one.header.action != "undo"), None)
+    written = next((event for event in versions if event.header.action != "undo"), None)
     is_undone = bool(versions) and (written is None or written.payload != versions[0].payload)
     return "undone" if is_undone else None
 
@@ -50,7 +51,7 @@ class SummaryDraft(Draft, frozen=True, kw_only=True):
         held = self.summary
         summary = replace(
             held,
-            title=_line(held.title, _LONGEST_TITLE),
+            title=_line(held.title, _MAX_TITLE),
             request=_line(held.request),
             investigated=_lines(held.investigated),
             learned=_lines(held.learned),
@@ -75,7 +76,7 @@ class SummaryDraft(Draft, frozen=True, kw_only=True):
                 continue
 
 
-def _line(text: str, length: int = _LONGEST_ITEM) -> str:
+def _line(text: str, length: int = _MAX_ITEM) -> str:
     return clipped(without_framed(text), length)
 
 

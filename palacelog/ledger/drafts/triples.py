@@ -28,7 +28,7 @@ _NEGATIVE = re.compile(r"\s*-\d")
 
 def entity_key(name: str) -> str:
     """Like `name_key`, except that -5 is not 5."""
-    return "-" * bool(_NEGATIVE.match(name)) + name_key(name)
+    return f"-{name_key(name)}" if _NEGATIVE.match(name) else name_key(name)
 
 
 def fact_id(subject: str, predicate: str, object: str) -> str:
@@ -94,19 +94,19 @@ class TripleDraft(Draft, frozen=True, kw_only=True):
         start, end = self._period(history.periods)
         if end_of(end) <= start_of(start):
             raise _ends_too_soon(history.title, start, end)
-        met = [one for one in history.periods if overlaps(one, start, end)]
+        met = [period for period in history.periods if overlaps(period, start, end)]
         # The same start corrects a period's end, and the same end gives it the start it lacked.
         kept = [
-            one
-            for one in met
-            if start_of(one.valid_from) != start_of(start)
-            and not (one.valid_from is None and one.valid_to == end)
+            period
+            for period in met
+            if start_of(period.valid_from) != start_of(start)
+            and not (period.valid_from is None and period.valid_to == end)
         ]
-        base = met[0] if met else history.vacant()
+        base = met[0] if met else history.new_period()
         merged = replace(
             base,
-            valid_from=min([*(one.valid_from for one in kept), start], key=start_of),
-            valid_to=max([*(one.valid_to for one in kept), end], key=end_of),
+            valid_from=min([*(period.valid_from for period in kept), start], key=start_of),
+            valid_to=max([*(period.valid_to for period in kept), end], key=end_of),
             confidence=base.confidence if self.confidence is None else self.confidence,
             source=self.source or base.source,
             wing=self.wing or base.wing,
@@ -120,12 +120,14 @@ class TripleDraft(Draft, frozen=True, kw_only=True):
         if self.valid_from is not None or not held:
             return self.valid_from, self.valid_to
         if self.valid_to is not None:
-            begun = [one for one in held if start_of(one.valid_from) < end_of(self.valid_to)]
+            begun = [
+                period for period in held if start_of(period.valid_from) < end_of(self.valid_to)
+            ]
             return begun[-1].valid_from if begun else None, self.valid_to
         now = _now()
-        for one in held:
-            if holds(one, now) and one.valid_to != now.date().isoformat():
-                return one.valid_from, one.valid_to
+        for period in held:
+            if holds(period, now) and period.valid_to != now.date().isoformat():
+                return period.valid_from, period.valid_to
         return now.isoformat(), None
 
 
@@ -143,22 +145,26 @@ class EndingDraft(Draft, frozen=True, kw_only=True):
     def period(self, live: Live) -> TripleStated:
         history = History(self.wording, live)
         derived = [
-            replace(one, id=history.vacant().id)
-            for one in self.derived
-            if not any(overlaps(held, one.valid_from, one.valid_to) for held in history.periods)
+            replace(period, id=history.new_period().id)
+            for period in self.derived
+            if not any(
+                overlaps(held, period.valid_from, period.valid_to) for held in history.periods
+            )
         ]
-        periods = sorted([*history.periods, *derived], key=lambda one: start_of(one.valid_from))
+        periods = sorted(
+            [*history.periods, *derived], key=lambda period: start_of(period.valid_from)
+        )
         if not periods:
             raise NotFoundError(f"there is no fact {history.title}")
         now = _now()
         if self.ended is None:
-            for one in periods:
-                if holds(one, now):
-                    return replace(one, valid_to=now.isoformat())
+            for period in periods:
+                if holds(period, now):
+                    return replace(period, valid_to=now.isoformat())
         ended = self.ended or now.isoformat()
-        for one in periods:
-            if end_of(one.valid_to) == end_of(ended):
-                return one
+        for period in periods:
+            if end_of(period.valid_to) == end_of(ended):
+                return period
         last = periods[-1]
         if end_of(ended) <= start_of(last.valid_from):
             raise _ends_too_soon(history.title, last.valid_from, self.ended or "now")
@@ -192,7 +198,7 @@ class History:
         self._names = wording.names()
         self.title = repr(" ".join(self._names))
         self.periods: list[TripleStated] = []
-        self._vacant_ids: list[str] = []
+        self._free_ids: list[str] = []
         fact = fact_id(*self._names)
         for occurrence in count():
             id = make_id("triple", fact, occurrence)
@@ -200,14 +206,15 @@ class History:
             if isinstance(held, TripleStated):
                 self.periods.append(held)
                 continue
-            self._vacant_ids.append(id)
+            self._free_ids.append(id)
             if held is None:
                 break
-        self.periods.sort(key=lambda one: start_of(one.valid_from))
+        self.periods.sort(key=lambda period: start_of(period.valid_from))
 
-    def vacant(self) -> TripleStated:
+    def new_period(self) -> TripleStated:
+        """An unbounded period with the first id that is free."""
         subject, predicate, object = self._names
-        id = self._vacant_ids[0]
+        id = self._free_ids[0]
         return TripleStated(id=id, subject=subject, predicate=predicate, object=object)
 
 

@@ -16,7 +16,7 @@ _TAG = r"""(?ix)
 """
 _FENCE = r"(?m)^[ \t>]*+(?:(?:[-*+]|\d+\.)[ ]++)?(?P<fence>`{3,}+|~{3,}+)(?P<info>[^`\n]*+)$"
 
-# How a tag stands in its text.
+# The contexts in which a tag can stand.
 _PLAIN = "plain"
 _LOOKALIKE = "lookalike"  # Key<Private> or <private key>: a tag only if something closes it
 _INLINE = "inline"  # in a code span, beside other text
@@ -99,43 +99,50 @@ def _cut(text: str, spans: list[Span], removed: Counter[str], document: bool) ->
 class _Opening:
     """A tag that waits to be closed."""
 
-    __slots__ = ("fallback", "standing", "start")
+    __slots__ = ("context", "fallback", "start")
 
-    def __init__(self, start: int, standing: str) -> None:
+    def __init__(self, start: int, context: str) -> None:
         self.start = start
-        self.standing = standing
+        self.context = context
         # The end of a closing tag that may have been meant for this one, used if no other comes.
         self.fallback = 0
 
 
 def private_spans(text: str, document: bool) -> list[Span]:
+    """Pair opening and closing tags with a stack, and return the spans to remove.
+
+    A closing tag outside code ends the latest opening. One inside code pairs only with an opening
+    that is in code too, and that pair is an example, except in a message's fenced block. A plain
+    opening that is left over hides the rest of a message, and nothing of a document, unless some
+    closing tag may have been meant for it.
+    """
     if "<" not in text or "vate" not in text.lower():
         return []
     spans: list[Span] = []
     waiting: list[_Opening] = []
     fenced = _cursor(_fenced_blocks(text))
     trust_fences = True
-    for tag, standing in _tags(text):
+    for tag, context in _tags(text):
         if trust_fences and fenced(tag.start()):
-            standing = _FENCED
+            context = _FENCED
         if not tag["closing"]:
-            waiting.append(_Opening(tag.start(), standing))
+            waiting.append(_Opening(tag.start(), context))
         elif not waiting:
             continue
-        elif standing not in _QUOTED:
+        elif context not in _QUOTED:
             opening = waiting.pop()
             spans.append((opening.start, tag.end(), "private"))
-            if waiting and opening.standing != _PLAIN:
+            if waiting and opening.context != _PLAIN:
                 waiting[-1].fallback = tag.end()
-        elif waiting[-1].standing in _QUOTED:
+        elif waiting[-1].context in _QUOTED:
             opening = waiting.pop()
             # In a message, a fence is how people paste the very thing that they want to hide.
-            if not document and opening.standing == standing == _FENCED:
+            if not document and opening.context == context == _FENCED:
                 spans.append((opening.start, tag.end(), "private"))
         elif document:
             waiting[-1].fallback = tag.end()
             # A fence left open inside the span would turn every later block inside out.
-            trust_fences = trust_fences and standing != _FENCED
+            trust_fences = trust_fences and context != _FENCED
     return spans + list(_unclosed_spans(waiting, 0 if document else len(text)))
 
 
@@ -143,14 +150,14 @@ def _unclosed_spans(waiting: list[_Opening], default_end: int) -> Iterator[Span]
     end = 0
     for opening in reversed(waiting):
         end = max(end, opening.fallback)
-        if opening.standing == _PLAIN:
+        if opening.context == _PLAIN:
             if end or default_end:
                 yield opening.start, end or default_end, "private"
             end = 0
 
 
 def _tags(text: str) -> Iterator[tuple[re.Match[str], str]]:
-    """Yield each tag that is more than a mention, and how it stands in its line."""
+    """Yield each tag that is more than a mention, and its context in its line."""
     line_end = -1
     code = _cursor(())
     for tag in compiled(_TAG).finditer(text):

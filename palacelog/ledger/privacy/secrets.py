@@ -1,35 +1,26 @@
-"""Finds literal secret values: by their shape, their surroundings or the name they are given."""
+"""Finds literal secret values: by their shape, their surroundings or the name they are given.
+
+No pattern scans a text. Each is tried only where a substring search has found one of its cues, and
+is compiled when that first happens, so an ordinary string costs a few searches.
+
+The lengths and word lists balance missed secrets against ordinary text that is removed for good.
+docs/privacy.md, under "Measured", says which texts they were tuned on.
+"""
 
 import re
 from collections.abc import Callable, Iterator
 from functools import cache
 
-# Tries a pattern where its cue occurs, and lets a judge decide what the match means.
-
 Span = tuple[int, int, str]
 """Where something to remove starts and ends, and its kind."""
 
 Judge = Callable[[re.Match[str]], Span | None]
+"""Decides whether a pattern's match is a secret, and which part of it."""
 
-
-@cache
-def compiled(pattern: str) -> re.Pattern[str]:
-    return re.compile(pattern, re.VERBOSE | re.ASCII)
-
-
-def judged(text: str, haystack: str, cue: str, pattern: str, judge: Judge) -> Iterator[Span]:
-    match_at = compiled(pattern).match
-    position = haystack.find(cue)
-    while position >= 0:
-        resume = position + len(cue)
-        if match := match_at(text, position):
-            if span := judge(match):
-                yield span
-                resume = max(resume, span[1])
-            else:
-                # An innocent value can hold a secret, but rereading long ones would be quadratic.
-                resume = max(resume, match.end() - 300)
-        position = haystack.find(cue, resume)
+# Bounds that keep the time linear in the text. Judgements: longer than any ordinary name or value.
+_MAX_EXAMINED = 200
+_MAX_REREAD = 300
+_MAX_NAME = 80
 
 
 # What a value looks like, wherever it stands.
@@ -53,21 +44,6 @@ _NOT_A_VALUE = r"""(?ix)
     | env | auto | prompt | bearer | basic | same-origin | include | omit | inherit
     | [~^<>=v]* \d{1,3} (?: \.[\dx]{1,6} ){1,2} (?: - (?: alpha | beta | rc | \d\. ) [\d.]* )?
 """
-
-
-def is_placeholder(value: str) -> bool:
-    return bool(
-        compiled(_NOT_A_VALUE).fullmatch(value) or compiled(_PLACEHOLDER).search(value[:200])
-    )
-
-
-def looks_random(value: str) -> bool:
-    """Whether it is long, and changes between digits and letters or cases as no name does."""
-    if len(value) < 12 or not compiled(r"[\w+/=.~:|%-]++").fullmatch(value):
-        return False
-    digits = len(compiled(r"[A-Za-z]\d | \d[A-Za-z]").findall(value))
-    cases = len(compiled(r"[a-z][A-Z](?![a-z]{2})").findall(value))
-    return digits + cases >= 3
 
 
 # Keys that are known by their shape.
@@ -102,38 +78,8 @@ _VENDOR_PREFIXES = {
 }
 
 _KEY_CHARACTERS = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
-_KEY_MASK = bytes(b"x "[byte not in _KEY_CHARACTERS] for byte in range(256))
+_KEY_MASK = bytes(ord("x" if byte in _KEY_CHARACTERS else " ") for byte in range(256))
 _SHORTEST_KEY = b"x" * 20
-
-
-def vendor_keys(text: str, raw: bytes) -> Iterator[Span]:
-    """Yield the keys in `text`. `raw` is the same text with one byte for each character."""
-    if words := _long_words(raw):
-        for prefix in filter(words.__contains__, _VENDOR_PREFIXES):
-            yield from _keys_with(text, prefix)
-
-
-def _long_words(raw: bytes) -> str:
-    """Return the words long enough to be a key: far less to search for each vendor's prefix."""
-    mask = raw.translate(_KEY_MASK) + b" "
-    words = []
-    end = 0
-    while (start := mask.find(_SHORTEST_KEY, end)) >= 0:
-        end = mask.find(b" ", start)
-        words.append(raw[start:end])
-    return b" ".join(words).decode()
-
-
-def _keys_with(text: str, prefix: str) -> Iterator[Span]:
-    kind, rest = _VENDOR_PREFIXES[prefix]
-
-    def judge(match: re.Match[str]) -> Span | None:
-        sample = compiled(r"(?i) [-_.]x{8}[-x]*$ | [-_]your[-_] | ^akiax{16}").search(match[0])
-        return None if sample else (*match.span(), kind)
-
-    # A key starts a word, or follows an escape such as \n or %20.
-    start = r"(?: (?<![^\W_]) | (?<=\\[nrt]) | (?<=%[0-9A-F]{2}) )"
-    return judged(text, text, prefix, f"{start} {re.escape(prefix)} (?:{rest})", judge)
 
 
 # Secrets that are known by what surrounds them: a PEM header, a URL, a command.
@@ -152,35 +98,6 @@ _PEM_LINES = r"""(?x)
     )++
     (?: (?:\s|\\[nr])++ [A-Za-z0-9+/=]++ (?= \.\.\. | … | \Z ) (?<![a-z]{4}) )?
 """
-
-
-def private_key(match: re.Match[str]) -> Span | None:
-    """A header alone is no key: programs and manuals quote it."""
-    body = match["body"]
-    lines = compiled(_PEM_LINES).match(body)
-    if match["end"]:
-        if lines:
-            whole = len(body) - lines.end() < 200
-        else:
-            whole = bool(compiled(r"(?:\s|\\[nr])*+ MI (?:[\w+/=\s]|\\[nr])*+").fullmatch(body))
-        if whole:
-            return *match.span(), "private key"
-    return (match.start(), match.start("body") + lines.end(), "private key") if lines else None
-
-
-def unless_placeholder(kind: str) -> Judge:
-    def judge(match: re.Match[str]) -> Span | None:
-        return None if is_placeholder(match["value"]) else (*match.span("value"), kind)
-
-    return judge
-
-
-def credential(match: re.Match[str]) -> Span | None:
-    """What follows Bearer or Basic, unless it is the next word of a sentence or a variable."""
-    value = match["value"]
-    sign = r"[\d=] | [a-z][A-Z].?[A-Z]" if match.groupdict().get("scheme") else r"^(?=.{20}).*\d"
-    literal = looks_random(value) or compiled(sign).search(value)
-    return (*match.span("value"), "token") if literal and not is_placeholder(value) else None
 
 
 AUTHORIZATION = r"""(?ix)
@@ -286,9 +203,105 @@ _TECHNICAL = r"""(?ix)
 """
 
 
+@cache
+def compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.VERBOSE | re.ASCII)
+
+
+def _find_at_cue(text: str, haystack: str, cue: str, pattern: str, judge: Judge) -> Iterator[Span]:
+    """Try `pattern` on `text` wherever `haystack`, which has the same offsets, holds `cue`."""
+    match_at = compiled(pattern).match
+    position = haystack.find(cue)
+    while position >= 0:
+        resume = position + len(cue)
+        if match := match_at(text, position):
+            if span := judge(match):
+                yield span
+                resume = max(resume, span[1])
+            else:
+                # An innocent value can hold a secret, but rereading long ones would be quadratic.
+                resume = max(resume, match.end() - _MAX_REREAD)
+        position = haystack.find(cue, resume)
+
+
+def is_placeholder(value: str) -> bool:
+    return bool(
+        compiled(_NOT_A_VALUE).fullmatch(value)
+        or compiled(_PLACEHOLDER).search(value[:_MAX_EXAMINED])
+    )
+
+
+def looks_random(value: str) -> bool:
+    """Whether it is long, and changes between digits and letters or cases as no name does."""
+    if len(value) < 12 or not compiled(r"[\w+/=.~:|%-]++").fullmatch(value):
+        return False
+    digits = len(compiled(r"[A-Za-z]\d | \d[A-Za-z]").findall(value))
+    cases = len(compiled(r"[a-z][A-Z](?![a-z]{2})").findall(value))
+    return digits + cases >= 3
+
+
+def vendor_keys(text: str, raw: bytes) -> Iterator[Span]:
+    """Yield the keys in `text`. `raw` is the same text with one byte for each character."""
+    if words := _long_words(raw):
+        for prefix in filter(words.__contains__, _VENDOR_PREFIXES):
+            yield from _keys_with(text, prefix)
+
+
+def _long_words(raw: bytes) -> str:
+    """Return the words long enough to be a key: far less to search for each vendor's prefix."""
+    mask = raw.translate(_KEY_MASK) + b" "
+    words = []
+    end = 0
+    while (start := mask.find(_SHORTEST_KEY, end)) >= 0:
+        end = mask.find(b" ", start)
+        words.append(raw[start:end])
+    return b" ".join(words).decode()
+
+
+def _keys_with(text: str, prefix: str) -> Iterator[Span]:
+    kind, rest = _VENDOR_PREFIXES[prefix]
+
+    def judge(match: re.Match[str]) -> Span | None:
+        sample = compiled(r"(?i) [-_.]x{8}[-x]*$ | [-_]your[-_] | ^akiax{16}").search(match[0])
+        return None if sample else (*match.span(), kind)
+
+    # A key starts a word, or follows an escape such as \n or %20.
+    start = r"(?: (?<![^\W_]) | (?<=\\[nrt]) | (?<=%[0-9A-F]{2}) )"
+    return _find_at_cue(text, text, prefix, f"{start} {re.escape(prefix)} (?:{rest})", judge)
+
+
+def private_key(match: re.Match[str]) -> Span | None:
+    """A header alone is no key: programs and manuals quote it."""
+    body = match["body"]
+    lines = compiled(_PEM_LINES).match(body)
+    if match["end"]:
+        if lines:
+            whole = len(body) - lines.end() < 200
+        else:
+            whole = bool(compiled(r"(?:\s|\\[nr])*+ MI (?:[\w+/=\s]|\\[nr])*+").fullmatch(body))
+        if whole:
+            return *match.span(), "private key"
+    return (match.start(), match.start("body") + lines.end(), "private key") if lines else None
+
+
+def unless_placeholder(kind: str) -> Judge:
+    def judge(match: re.Match[str]) -> Span | None:
+        return None if is_placeholder(match["value"]) else (*match.span("value"), kind)
+
+    return judge
+
+
+def credential(match: re.Match[str]) -> Span | None:
+    """What follows Bearer or Basic, unless it is the next word of a sentence or a variable."""
+    value = match["value"]
+    sign = r"[\d=] | [a-z][A-Z].?[A-Z]" if match.groupdict().get("scheme") else r"^(?=.{20}).*\d"
+    literal = looks_random(value) or compiled(sign).search(value)
+    return (*match.span("value"), "token") if literal and not is_placeholder(value) else None
+
+
 def named_value(match: re.Match[str]) -> Span | None:
     text, at = match.string, match.start()
-    backwards = text[max(0, at - 80) : at][::-1]
+    backwards = text[max(0, at - _MAX_NAME) : at][::-1]
     stem = compiled(_NAME_BACKWARDS).split(backwards, maxsplit=1)[1]
     name = stem[::-1] + match["word"]
     lead = backwards[len(stem) :][::-1]
@@ -307,7 +320,7 @@ def named_value(match: re.Match[str]) -> Span | None:
         value = value.rstrip(",;.:)]}>")
     if len(value) < 3 or is_placeholder(text[start:end]) or is_placeholder(value):
         return None
-    if compiled(_LOCATION).match(value[:200]) or _repeats_name(value, words):
+    if compiled(_LOCATION).match(value[:_MAX_EXAMINED]) or _repeats_name(value, words):
         return None
 
     if not proof:
@@ -406,7 +419,11 @@ def _is_secret_word(match: re.Match[str], value: str, kind: str, name: str, lead
     alone = not line.strip(" -") and (rest[:1] in ("", "\r", "\n") or rest == " #")
     # A variable's name marks where its words meet. In YAML, `mysecretpassword` is the password.
     run_together = alone and match["sign"] == ":" and value.isalnum() and value.islower()
-    if value.isidentifier() and not run_together and compiled(_VARIABLE).search(value[:200]):
+    if (
+        value.isidentifier()
+        and not run_together
+        and compiled(_VARIABLE).search(value[:_MAX_EXAMINED])
+    ):
         return False
     if compiled(r"[\d!@\#$%^]").search(value):
         return len(value) >= 6 and not compiled(_TECHNICAL).fullmatch(value)
@@ -418,14 +435,9 @@ def _is_secret_word(match: re.Match[str], value: str, kind: str, name: str, lead
     return alone and (match["sign"] == ":" or (tight and not line))
 
 
-# Finds literal secret values, by their own shape or by the name that they are given.
-#
-# No pattern scans a text. Each is tried only where a substring search has found one of its cues,
-# and is compiled when that first happens, so an ordinary string costs a few searches.
-
 _password = unless_placeholder("password")
 
-# Each cue, in lower case, with the patterns to try where it starts.
+# Each cue, in lower case, with the patterns to try where it starts. It follows the judges it names.
 _CUES: dict[str, tuple[tuple[str, Judge], ...]] = {
     "-----begin": ((PEM, private_key),),
     "://": (
@@ -460,5 +472,5 @@ def find_secrets(text: str, allowed: Callable[[str], bool]) -> list[Span]:
     folded = raw.lower().decode()
     for cue in filter(folded.__contains__, _CUES):
         for pattern, judge in _CUES[cue]:
-            spans += judged(text, folded, cue, pattern, judge)
+            spans += _find_at_cue(text, folded, cue, pattern, judge)
     return [span for span in spans if not allowed(text[span[0] : span[1]])] if spans else spans
