@@ -1,4 +1,7 @@
-"""The backup file: a ZIP archive of the ledger and the settings. What is read is distrusted."""
+"""The backup file: a ZIP archive of the ledger and of the settings without their secrets.
+
+Nothing that is read from one is trusted before it has been checked against the manifest.
+"""
 
 import errno
 import hashlib
@@ -24,13 +27,12 @@ from palacelog.models.choice import choose_model
 from palacelog.settings import Settings, convert, home, read_json
 from palacelog.version import VERSION
 
-# The backup file: a ZIP archive with a manifest. Whatever is read from one is distrusted.
-
 LEDGER = "ledger.db"
 VECTORS = "vectors.db"
 SETTINGS = "settings/"
-MOST_SETTINGS_BYTES = 2**20
-MOST_SETTINGS_FILES = 1000
+# Limits on what a crafted backup can write. Judgements, far above any real settings.
+MAX_SETTINGS_BYTES = 2**20
+MAX_SETTINGS_FILES = 1000
 
 _MANIFEST = "manifest.json"
 _FORMAT = "palacelog-backup"
@@ -39,13 +41,20 @@ _SETTINGS_FILE = re.compile(
     r"config\.json|wing_config\.json|agents/(?!(?i:con|prn|aux|nul|com\d|lpt\d)\.)"
     r'[^./\\:*?"<>|\x00-\x1f\ud800-\udfff][^/\\:*?"<>|\x00-\x1f\ud800-\udfff]{0,200}\.(?i:json)'
 )
-# Hashes and salts do not compress, so a real ledger shrinks about threefold.
-_MOST_EXPANSION = 200
+# Hashes and salts do not compress, so a real ledger shrinks about threefold. Anything
+# far beyond that is a ZIP bomb, unless it is so small that it can do no harm.
+_MAX_EXPANSION = 200
 _ALWAYS_ALLOWED_BYTES = 2**26
 _BROKEN_ZIP = (
     *(zipfile.BadZipFile, zlib.error, msgspec.DecodeError),
     *(EOFError, KeyError, ValueError, RuntimeError, OverflowError),
 )
+
+_CONFIG = "config.json"
+_SECRET_NAME = re.compile(
+    r"key(?!word)|token|passw|passphrase|secret|credential|webhook|allowlist", re.IGNORECASE
+)
+_PASSWORD_IN_URL = re.compile(r"://[^/\s]*:[^/\s]*@|[?&\s](?:password|token|key)=")
 
 
 class _Kind(Struct, frozen=True, kw_only=True):
@@ -83,7 +92,7 @@ def pack(path: Path, members: Mapping[str, Path], last_event: tuple[int, str]) -
         created=datetime.now(UTC),
         events=last_event[0],
         last_hash=last_event[1],
-        members={name: _described(file) for name, file in members.items()},
+        members={name: _member_for(file) for name, file in members.items()},
     )
     with zipfile.ZipFile(
         path, "w", zipfile.ZIP_DEFLATED, compresslevel=3, strict_timestamps=False
@@ -103,7 +112,7 @@ def unpack(path: Path, folder: Path) -> Manifest:
     with _opened(path) as archive:
         manifest = _manifest(archive)
         size = sum(member.size for member in manifest.members.values())
-        if size > max(_ALWAYS_ALLOWED_BYTES, _MOST_EXPANSION * path.stat().st_size):
+        if size > max(_ALWAYS_ALLOWED_BYTES, _MAX_EXPANSION * path.stat().st_size):
             raise SourceError(f"it would expand to {size:,} bytes, which no backup its size does")
         if size > shutil.disk_usage(folder).free:
             raise PalaceError(f"{folder.parent} has no room for the {size:,} bytes of {path}")
@@ -111,7 +120,7 @@ def unpack(path: Path, folder: Path) -> Manifest:
             # ZipFile stops at the size in the archive's directory, which matches the manifest.
             with archive.open(name) as source, private_file(folder / name).open("wb") as target:
                 shutil.copyfileobj(source, target)
-            if _described(folder / name) != member:
+            if _member_for(folder / name) != member:
                 raise SourceError(f"its {name} does not match its manifest")
     return manifest
 
@@ -134,10 +143,12 @@ def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
 def _manifest(archive: zipfile.ZipFile) -> Manifest:
     entries = archive.infolist()
     # The other methods expand without a bound on memory.
-    if any(one.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for one in entries):
+    if any(
+        entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for entry in entries
+    ):
         raise SourceError("it is damaged, or compressed in a way that palacelog does not use")
     with archive.open(_MANIFEST) as file:
-        data = file.read(MOST_SETTINGS_BYTES)
+        data = file.read(MAX_SETTINGS_BYTES)
     kind = msgspec.json.decode(data, type=_Kind)
     if kind.format != _FORMAT:
         raise SourceError("it is not a palacelog backup")
@@ -145,45 +156,40 @@ def _manifest(archive: zipfile.ZipFile) -> Manifest:
         raise SourceError("it was written by a newer palacelog; upgrade palacelog to read it")
     manifest = msgspec.json.decode(data, type=Manifest)
     listed = [(name, member.size) for name, member in manifest.members.items()]
-    held = [(one.filename, one.file_size) for one in entries if one.filename != _MANIFEST]
+    held = [(entry.filename, entry.file_size) for entry in entries if entry.filename != _MANIFEST]
     if sorted(listed) != sorted(held) or LEDGER not in manifest.members:
         raise SourceError("its members are not those of its manifest")
-    if len(manifest.settings) > MOST_SETTINGS_FILES:
+    if len(manifest.settings) > MAX_SETTINGS_FILES:
         raise SourceError("it holds too many settings files")
     for name, size in listed:
         if name in (LEDGER, VECTORS):
             continue
         if not name.startswith(SETTINGS) or not is_settings_name(name.removeprefix(SETTINGS)):
             raise SourceError(f"it holds {name[:80]!r}, which has no place in a backup")
-        if size > MOST_SETTINGS_BYTES:
+        if size > MAX_SETTINGS_BYTES:
             raise SourceError(f"its {name} is too large for a settings file")
     return manifest
 
 
-def _described(path: Path) -> Member:
+def _member_for(path: Path) -> Member:
     with path.open("rb") as file:
         return Member(path.stat().st_size, hashlib.file_digest(file, "sha256").hexdigest())
-
-
-# The settings folder's files, into a backup without their secrets and out of it again.
-
-_CONFIG = "config.json"
-_SECRET_NAME = re.compile(
-    r"key(?!word)|token|passw|passphrase|secret|credential|webhook|allowlist", re.IGNORECASE
-)
-_PASSWORD_IN_URL = re.compile(r"://[^/\s]*:[^/\s]*@|[?&\s](?:password|token|key)=")
 
 
 def settings_files(notify: Callable[[str], None]) -> Iterator[tuple[str, bytes]]:
     """Each file's path in the settings folder, and its content."""
     agents = sorted(f"agents/{path.name}" for path in (home() / "agents").glob("[!.]*"))
-    names = [_CONFIG, "wing_config.json", *(one for one in agents if one.lower().endswith(".json"))]
+    names = [
+        _CONFIG,
+        "wing_config.json",
+        *(name for name in agents if name.lower().endswith(".json")),
+    ]
     for position, name in enumerate(names):
         path = home() / name
         if not path.is_file():
             continue
         try:
-            if position >= MOST_SETTINGS_FILES or path.stat().st_size > MOST_SETTINGS_BYTES:
+            if position >= MAX_SETTINGS_FILES or path.stat().st_size > MAX_SETTINGS_BYTES:
                 raise SettingsError("the settings are too large")
             if not is_settings_name(name):
                 raise SettingsError("not every system can have a file of that name")
@@ -231,10 +237,12 @@ def _usable_config(values: dict[str, Any]) -> bytes:
 
 def _without_secrets(value: Any) -> Any:
     if isinstance(value, list):
-        return [_without_secrets(one) for one in value if not _is_secret("", one)]
+        return [_without_secrets(item) for item in value if not _is_secret("", item)]
     if isinstance(value, dict):
         return {
-            name: _without_secrets(one) for name, one in value.items() if not _is_secret(name, one)
+            name: _without_secrets(item)
+            for name, item in value.items()
+            if not _is_secret(name, item)
         }
     return value
 

@@ -1,4 +1,4 @@
-"""Taking backups, by hand and on schedule. One lock keeps them apart from each other and purges."""
+"""Taking backups, by hand and on a schedule. A lock keeps backups and purges from overlapping."""
 
 import os
 import re
@@ -42,7 +42,7 @@ def back_up_if_due(config: Config, ledger: Ledger) -> Path | None:
         if not _is_due(ledger, timedelta(hours=settings.backup_hours)):
             return None
         fresh = _take_automatic(config, ledger)
-        for old in _automatic(layout)[: -settings.backups_kept]:
+        for old in _automatic_backups(layout)[: -settings.backups_kept]:
             old.unlink()
         return fresh
 
@@ -57,12 +57,12 @@ def renew_after_purge(config: Config, ledger: Ledger) -> tuple[list[Path], list[
     # A backup that began before the purge ends before this begins, and is deleted with the rest.
     with file_lock(layout, "backup"):
         deleted = remove_leftovers(layout)
-        older = _automatic(layout)
+        older = _automatic_backups(layout)
         fresh = _take_automatic(config, ledger) if older else None
-        older += [path for path in _listed(layout) if _SAFETY_COPY.fullmatch(path.name)]
+        older += [path for path in _files_in_backups(layout) if _SAFETY_COPY.fullmatch(path.name)]
         for path in older:
             path.unlink()
-        return deleted + older, [path for path in _listed(layout) if path != fresh]
+        return deleted + older, [path for path in _files_in_backups(layout) if path != fresh]
 
 
 @contextmanager
@@ -146,7 +146,7 @@ def _is_due(ledger: Ledger, interval: timedelta) -> bool:
     with ledger.connection() as connection:
         last_event = copies.last_event(connection)
     is_spooled = bool(spooled(ledger.layout))
-    if not (taken := _automatic(ledger.layout)):
+    if not (taken := _automatic_backups(ledger.layout)):
         return is_spooled or last_event[0] > 0
     try:
         newest = archive.manifest_of(taken[-1])
@@ -159,25 +159,25 @@ def _is_due(ledger: Ledger, interval: timedelta) -> bool:
 
 def _take_automatic(config: Config, ledger: Ledger) -> Path:
     verify_and_drain(ledger)
-    count = max(map(_count_of, _automatic(ledger.layout)), default=0) + 1
+    count = max(map(_serial_number, _automatic_backups(ledger.layout)), default=0) + 1
     target = ledger.layout.backups / f"auto-{count:06}-{datetime.now(UTC):%Y%m%d-%H%M%S}.zip"
     _write(config, target, vectors=False, force=False)
     return target
 
 
 def last_automatic(layout: Layout) -> Path | None:
-    return next(reversed(_automatic(layout)), None)
+    return next(reversed(_automatic_backups(layout)), None)
 
 
-def _automatic(layout: Layout) -> list[Path]:
+def _automatic_backups(layout: Layout) -> list[Path]:
     """The oldest first, by their count and not by a clock."""
-    return sorted(filter(_count_of, _listed(layout)), key=_count_of)
+    return sorted(filter(_serial_number, _files_in_backups(layout)), key=_serial_number)
 
 
-def _count_of(path: Path) -> int:
+def _serial_number(path: Path) -> int:
     found = _AUTOMATIC.fullmatch(path.name)
     return int(found[1]) if found else 0
 
 
-def _listed(layout: Layout) -> list[Path]:
+def _files_in_backups(layout: Layout) -> list[Path]:
     return sorted(layout.backups.iterdir()) if layout.backups.is_dir() else []

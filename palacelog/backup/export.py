@@ -26,14 +26,21 @@ from palacelog.results import Drawer, EventsImported, Exported
 from palacelog.text.labels import counted
 from palacelog.text.names import make_id, name_key
 
-# Events as JSON Lines: one event a line, with everything that its hashes cover.
-
-_MOST_LINE_BYTES = 2**28
+# Bounds the memory that a file without line breaks takes. It is far above any real event.
+_MAX_LINE_BYTES = 2**28
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 _BLOBS = ("payload_hash", "previous_hash")
 
+# Of a wing's or a room's file name. A judgement: two of them leave room in Windows' 260-character
+# paths.
+_MAX_NAME_BYTES = 80
+_WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|com\d|lpt\d")
+_MARKUP = re.compile(r"[\\`*_\[\]<>#|&~]")
+
 
 class _Line(Struct):
+    """One event of an export, with everything that its hashes cover."""
+
     number: int
     of: int
     """How many events the export holds, so that a file cut between two lines shows."""
@@ -82,7 +89,7 @@ def read_lines(path: Path) -> Iterator[Record]:
     decoder = msgspec.json.Decoder(_Line)
     count = total = 0
     with path.open("rb") as file:
-        for position, data in enumerate(iter(lambda: file.readline(_MOST_LINE_BYTES), b""), 1):
+        for position, data in enumerate(iter(lambda: file.readline(_MAX_LINE_BYTES), b""), 1):
             if not (data := data.removeprefix(_BYTE_ORDER_MARK).strip()):
                 continue
             try:
@@ -102,9 +109,6 @@ def _record(line: _Line) -> Record:
     header = Header(**fields)
     salt = None if line.salt is None else bytes.fromhex(line.salt)
     return Record(line.number, header, bytes.fromhex(line.hash), line.state, salt, line.body)
-
-
-# Exporting the ledger as JSON Lines, and importing such a file.
 
 
 def export_events(ledger: Ledger, path: str | os.PathLike[str], *, force: bool) -> Exported:
@@ -139,16 +143,10 @@ def import_events(layout: Layout, path: Path) -> EventsImported:
     )
 
 
-# The live drawers as Markdown for people: a folder for each wing, and a file for each room.
-
-_MOST_NAME_BYTES = 80
-_DEVICE = re.compile(r"con|prn|aux|nul|com\d|lpt\d")
-_MARKUP = re.compile(r"[\\`*_\[\]<>#|&~]")
-
-
 def export_markdown(
     layout: Layout, drawers: Sequence[Drawer], path: str | os.PathLike[str]
 ) -> Exported:
+    """Write a folder for each wing, a file for each room, and an index."""
     target = absolute(path)
     if target.is_relative_to(layout.root):
         raise UsageError(f"{target} is inside the palace; choose a place outside it")
@@ -160,11 +158,13 @@ def export_markdown(
     with scratch_in(private_folder(target)) as scratch:
         index = ["# Palace"]
         for wing, folder in _file_names(wings).items():
-            index.append(f"\n## {_plain(wing)}\n")
+            index.append(f"\n## {_escaped(wing)}\n")
             for room, stem in _file_names(wings[wing]).items():
                 held, name = wings[wing][room], f"{folder}/{stem}.md"
-                _write(scratch / name, [f"# {_plain(wing)} / {_plain(room)}", *map(_section, held)])
-                index.append(f"- [{_plain(room)}]({quote(name)}): {counted(len(held), 'drawer')}")
+                _write(
+                    scratch / name, [f"# {_escaped(wing)} / {_escaped(room)}", *map(_section, held)]
+                )
+                index.append(f"- [{_escaped(room)}]({quote(name)}): {counted(len(held), 'drawer')}")
         for folder_written in list(scratch.iterdir()):
             folder_written.rename(target / folder_written.name)
         _write(target / "index.md", index)  # Last, so that only a whole export has one.
@@ -177,8 +177,10 @@ def _file_names(names: Iterable[str]) -> dict[str, str]:
     for name in sorted(names):
         key = name_key(name)
         safe = re.sub(r"[^\w-]+", "-", key).strip("-")
-        safe = safe.encode()[:_MOST_NAME_BYTES].decode(errors="ignore")
-        is_plain = safe == key and safe not in files.values() and not _DEVICE.fullmatch(safe)
+        safe = safe.encode()[:_MAX_NAME_BYTES].decode(errors="ignore")
+        is_plain = (
+            safe == key and safe not in files.values() and not _WINDOWS_DEVICE.fullmatch(safe)
+        )
         # No name's key has an underscore, so these cannot meet a plain one.
         files[name] = safe if is_plain and safe else f"{safe}_{make_id(name)[:10]}"
     return files
@@ -190,13 +192,13 @@ def _section(drawer: Drawer) -> str:
     # A fence keeps the words as they are, and a viewer from loading what they link to.
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", drawer.text)), default=0))
     return (
-        f"\n## {_plain(drawer.title or drawer.short_id)}\n\n"
-        f"{' · '.join(_plain(one) for one in details if one)}\n\n"
+        f"\n## {_escaped(drawer.title or drawer.short_id)}\n\n"
+        f"{' · '.join(_escaped(detail) for detail in details if detail)}\n\n"
         f"{fence}text\n{drawer.text}\n{fence}"
     )
 
 
-def _plain(text: str) -> str:
+def _escaped(text: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
 
 

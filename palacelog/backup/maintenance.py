@@ -18,7 +18,7 @@ from palacelog.results import Maintenance, Progress
 from palacelog.services.purge import PurgeService
 from palacelog.services.runtime import Runtime
 
-_INTERVAL_SECONDS = 24 * 3600
+_INTERVAL_SECONDS = 24 * 3600  # Verifying reads the whole ledger, so it is done only daily.
 # Writers wait behind a checkpoint that waits for a reader, so it does not wait long.
 _CHECKPOINT_MILLISECONDS = 200
 

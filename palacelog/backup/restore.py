@@ -30,8 +30,6 @@ from palacelog.projections.views import Views
 from palacelog.results import Backup, Progress, Recovered, Restored
 from palacelog.services.config import Config
 
-# Making a new palace from a backup.
-
 # What hooks, a file system or a file manager put into a folder that holds no memories.
 _NO_CONTENT = ("state", "spool", "lost+found", ".DS_Store", "desktop.ini")
 
@@ -72,7 +70,7 @@ def restore(
 
 
 @contextmanager
-def building(layout: Layout) -> Iterator[Path]:
+def _scratch_in_empty_palace(layout: Layout) -> Iterator[Path]:
     """A scratch folder inside a palace that must be empty. A failure leaves it as it was."""
     if layout.has_ledger():
         raise PalaceError(f"{layout.root} holds a palace already; name an empty or new folder")
@@ -128,11 +126,12 @@ def replay(config: Config, progress: Progress) -> str:
 
 @contextmanager
 def _scratch(layout: Layout, *, dry_run: bool) -> Iterator[Path]:
-    with scratch_in(Path(tempfile.gettempdir())) if dry_run else building(layout) as scratch:
+    with (
+        scratch_in(Path(tempfile.gettempdir()))
+        if dry_run
+        else _scratch_in_empty_palace(layout) as scratch
+    ):
         yield scratch
-
-
-# Making a new palace from the backups and the remains of a damaged one, which is only read.
 
 
 def recover(
@@ -145,7 +144,7 @@ def recover(
         raise UsageError(f"{into} is in the damaged palace; name a folder outside it")
     if not old.root.is_dir():
         raise NotFoundError(f"there is no palace in {old.root}")
-    with building(new) as scratch:
+    with _scratch_in_empty_palace(new) as scratch:
         unpacked = scratch / "backup"
         backup, unusable = (
             (read_back(given, unpacked), []) if given else _newest_good_backup(old, unpacked)

@@ -1,7 +1,14 @@
-"""Adding to a new ledger every event of a damaged one that can still be read and verified."""
+"""Copying into a new ledger every event of a damaged one that can still be read and verified.
+
+Rows are read straight from the file's pages, since SQLite itself may refuse it. Each leaf page is
+read by itself, so the file's header, its schema and the interior pages need not be whole. No row is
+trusted until it matches a hash. The sizes and type codes below are those of
+https://www.sqlite.org/fileformat2.html.
+"""
 
 import errno
 import io
+import math
 import os
 import sqlite3
 import struct
@@ -22,21 +29,18 @@ from palacelog.ledger.store import erase
 from palacelog.ledger.verify import InvalidEvent, check_header, checked_payload, purged_events
 from palacelog.results import Loss
 
-# Reading rows straight from the pages of a SQLite file that SQLite itself refuses.
-#
-# Every leaf page is read by itself, so neither the file's header, nor its schema, nor the pages
-# above
-# a leaf need be whole. Nothing that comes out is to be believed until it matches a hash.
-# The layout is that of https://www.sqlite.org/fileformat2.html.
-
 _DEFAULT_PAGE_BYTES = 4096
 _FILE_HEADER_BYTES = 100
 _LOG_HEADER_BYTES = 32
 _FRAME_HEADER_BYTES = 24
 _TABLE_LEAF = b"\x0d"
 _INTEGER_BYTES = {1: 1, 2: 2, 3: 3, 4: 4, 5: 6, 6: 8}
+_FLOAT = 7
 _CONSTANTS = {0: None, 8: 0, 9: 1}
-_MOST_COLUMNS = 64
+# Far above any real ledger's, so that garbage which parses as a row is cut short or dropped.
+_MAX_COLUMNS = 64
+
+_MAX_EVENTS = 2**40
 
 
 def rows(path: Path) -> Iterator[tuple[int, list[Any]]]:
@@ -59,7 +63,7 @@ class _Pages:
         stated = 65536 if stated == 1 else stated
         self.size = stated if stated >= 512 and stated.bit_count() == 1 else _DEFAULT_PAGE_BYTES
         self._frames = self._committed_frames()
-        count = -(-database.seek(0, io.SEEK_END) // self.size)
+        count = math.ceil(database.seek(0, io.SEEK_END) / self.size)
         self.numbers = sorted({*range(1, count + 1), *self._frames})
 
     def __getitem__(self, number: int) -> bytes:
@@ -130,9 +134,9 @@ def _values(record: bytes) -> list[Any]:
     end, offset = _varint(record, 0)
     start = end
     values: list[Any] = []
-    while offset < end and len(values) < _MOST_COLUMNS:
+    while offset < end and len(values) < _MAX_COLUMNS:
         kind, offset = _varint(record, offset)
-        size = (kind - 12) // 2 if kind >= 12 else _INTEGER_BYTES.get(kind, 8 * (kind == 7))
+        size = _value_size(kind)
         data, start = record[start : start + size], start + size
         if kind in _CONSTANTS:
             values.append(_CONSTANTS[kind])
@@ -145,6 +149,12 @@ def _values(record: bytes) -> list[Any]:
     return values
 
 
+def _value_size(kind: int) -> int:
+    if kind >= 12:  # A blob or a text.
+        return (kind - 12) // 2
+    return 8 if kind == _FLOAT else _INTEGER_BYTES.get(kind, 0)
+
+
 def _varint(data: bytes, offset: int) -> tuple[int, int]:
     value = 0
     for position in range(offset, offset + 8):
@@ -152,11 +162,6 @@ def _varint(data: bytes, offset: int) -> tuple[int, int]:
         if data[position] < 0x80:
             return value, position + 1
     return value << 8 | data[offset + 8], offset + 9
-
-
-# Adding to a new ledger every event of a damaged one that can still be verified.
-
-_MOST_EVENTS = 2**40
 
 
 class Salvaged(NamedTuple):
@@ -174,18 +179,18 @@ def salvage(
     The damaged one is known to have had `at_least` events.
     """
     with closing(sqlite3.connect(private_file(scratch / "remains.db"))) as staging:
-        remains = _Remains(staging)
+        found_rows = _FoundRows(staging)
         for number, values in rows(damaged):
-            remains.add(number, values)
+            found_rows.add(number, values)
         connection.execute("BEGIN IMMEDIATE")
         with connection:
-            mending = _Mending(connection, remains)
-            for unit in _units(remains.records()):
-                mending.take(unit)
-            return mending.finish(at_least)
+            rebuilder = _LedgerRebuilder(connection, found_rows)
+            for unit in _units(found_rows.records()):
+                rebuilder.take(unit)
+            return rebuilder.finish(at_least)
 
 
-class _Remains:
+class _FoundRows:
     """The rows that were found, told apart by their shape."""
 
     def __init__(self, staging: sqlite3.Connection) -> None:
@@ -201,7 +206,7 @@ class _Remains:
         self.last_payload = 0
 
     def add(self, number: int, values: list[Any]) -> None:
-        if not 0 < number < _MOST_EVENTS:
+        if not 0 < number < _MAX_EVENTS:
             return
         match values:
             case [None, "purged", None, None]:
@@ -215,7 +220,7 @@ class _Remains:
                 self._staging.execute("INSERT OR IGNORE INTO bodies VALUES (?, ?, ?)", row)
                 self.last_payload = max(self.last_payload, number)
             case [str(origin), int(sequence), int(), bytes(), str() | None]:
-                self.heads[origin] = max(self.heads.get(origin, 0), min(sequence, _MOST_EVENTS))
+                self.heads[origin] = max(self.heads.get(origin, 0), min(sequence, _MAX_EVENTS))
             case [None, *fields, bytes(hash)] if len(fields) == len(Header._fields):
                 self._add_header(number, Header(*fields), hash)
 
@@ -265,14 +270,20 @@ def _owner(record: Record) -> tuple[str, str]:
     return record.header.origin, record.header.operation
 
 
-class _Mending:
-    def __init__(self, connection: sqlite3.Connection, remains: _Remains) -> None:
+class _LedgerRebuilder:
+    """Writes the recovered events into the new ledger, and lists the gaps between them.
+
+    A unit (the events that one draft appended) that is whole and continues its origin's hash chain
+    is stored unchanged. Otherwise its readable events are appended again under new headers.
+    """
+
+    def __init__(self, connection: sqlite3.Connection, found_rows: _FoundRows) -> None:
         self._connection = connection
-        self._remains = remains
+        self._found_rows = found_rows
         self._new_chain = NewChain(connection)
         self._events = self._reappended = 0
         self._purged = purged_events(connection)
-        for record in remains.records("type = ?", PurgeDone.TYPE):
+        for record in found_rows.records("type = ?", PurgeDone.TYPE):
             if record.state == "present":
                 purge = checked_payload(record.header, record.salt, record.body)
                 self._purged.update(purge.events if isinstance(purge, PurgeDone) else ())
@@ -289,7 +300,7 @@ class _Mending:
         for record in unit:
             if record.event_id in self._purged:
                 record = record._replace(state="purged", salt=None, body=None)
-            elif record.number in self._remains.erased and record.state == "missing":
+            elif record.number in self._found_rows.erased and record.state == "missing":
                 self._unexplained.append(record)
             if self._is_held(record):
                 continue
@@ -308,9 +319,11 @@ class _Mending:
             self._reappended += len(present)
 
     def finish(self, at_least: int) -> Salvaged:
-        heads, seen = self._remains.heads, self._remains.seen
-        written = sum(max(heads.get(one, 0), seen.get(one, 0)) for one in heads.keys() | seen)
-        self._reach(max(written, at_least, self._remains.last_payload) + 1, None)
+        heads, seen = self._found_rows.heads, self._found_rows.seen
+        written = sum(
+            max(heads.get(origin, 0), seen.get(origin, 0)) for origin in heads.keys() | seen
+        )
+        self._reach(max(written, at_least, self._found_rows.last_payload) + 1, None)
         if self._unexplained and any(map(_may_hold_purge, self._lost)):
             self._purge_again()
         return Salvaged(self._events, self._reappended, self._lost, end_is_known=bool(heads))

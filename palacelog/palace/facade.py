@@ -1,4 +1,4 @@
-"""`Palace`, the public class. Each method checks its arguments and makes one call."""
+"""`Palace`, the public class. Each method checks its arguments and calls a service or a feature."""
 
 import os
 import time
@@ -496,16 +496,18 @@ class Palace:
 
     def agents(self) -> list[Agent]:
         """Those that a file in the settings folder describes, and those that keep a diary."""
-        described = list({name_key(one.name): one for one in self._described_agents()}.values())
+        described = list(
+            {name_key(known.name): known for known in self._described_agents()}.values()
+        )
         found = self._services.browse.agents(described) if self._exists else described
-        return sorted(found, key=lambda one: name_key(one.name))
+        return sorted(found, key=lambda known: name_key(known.name))
 
     def write_diary(
         self, agent: str, entry: str, topic: str | None = None, wing: str | None = None
     ) -> Saved:
         """Add an entry, which is one drawer however long it is. Its topic is its room."""
         agent = checked_name(agent, "agent")
-        wings = {name_key(one.name): one.wing for one in self._described_agents()}
+        wings = {name_key(known.name): known.wing for known in self._described_agents()}
         wing = wing or wings.get(name_key(agent), agent)
         saved = self._notes.write_diary(agent, entry, wing, topic or "diary")
         self.worker.wake_up()
@@ -522,13 +524,13 @@ class Palace:
             self._config.notify(problem)
         return [
             Agent(
-                name=one.name,
-                wing=one.wing or one.name,
-                description=one.description or None,
+                name=file.name,
+                wing=file.wing or file.name,
+                description=file.description or None,
                 entries=0,
                 last_entry=None,
             )
-            for one in files
+            for file in files
         ]
 
     # ---- Editing, moving and forgetting
@@ -631,7 +633,7 @@ class Palace:
         self, first: When | int, last: When | int | None = None, wing: Wings = None
     ) -> Changes:
         """What the palace learned and dropped between two times or event numbers."""
-        start, end = (Filters.checked(known_at=one).known_at for one in (first, last))
+        start, end = (Filters.checked(known_at=when).known_at for when in (first, last))
         self._components.require_palace()
         return self._services.history.diff(Filters.checked(wing), start or 0, end)
 
@@ -777,7 +779,7 @@ class Palace:
     def verify(self, *, progress: Progress = unreported) -> Verification:
         """Check the ledger's hash chain, and every projection against a replay."""
         self._components.require_palace()
-        if problems := self._notes.problems():
+        if problems := self._notes.ledger_problems():
             return Verification(ok=False, digest=None, events=None, problems=problems)
         return self._services.indexes.verify(progress)
 

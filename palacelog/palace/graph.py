@@ -1,4 +1,4 @@
-"""`KnowledgeGraph`, the public face of the graph. Importing it loads no heavy library."""
+"""`KnowledgeGraph`, the public class for triples. Importing it loads no heavy library."""
 
 import os
 from collections.abc import Sequence
@@ -15,11 +15,11 @@ from palacelog.ledger.drafts.triples import (
     entity_key,
     fact_id,
     holds,
+    is_single_valued,
 )
 from palacelog.ledger.events import TripleStated
 from palacelog.ledger.store import Operation, Receipt
 from palacelog.palace.wiring import Components
-from palacelog.projections.graph.claims import is_single_valued
 from palacelog.recall.diagrams import FORMATS
 from palacelog.results import Fact, FactChange, FactStats, Overview
 from palacelog.services.requests import (
@@ -351,10 +351,10 @@ def _as_stated(fact: Fact) -> TripleStated:
 
 def _conflict(fact: Fact, current: Sequence[Fact]) -> str | None:
     """A warning, if `current` has other values for the fact's subject and predicate."""
-    others = [one for one in current if entity_key(one.object) != entity_key(fact.object)]
+    others = [other for other in current if entity_key(other.object) != entity_key(fact.object)]
     if not others:
         return None
-    named = ", ".join(repr(str(one)) for one in others[:_MAX_CONFLICTS_NAMED])
+    named = ", ".join(repr(str(other)) for other in others[:_MAX_CONFLICTS_NAMED])
     more = " and more" if len(others) > _MAX_CONFLICTS_NAMED else ""
     return (
         f"{str(fact)!r} conflicts with {named}{more}. It is stored all the same; "

@@ -376,7 +376,7 @@ class Remotes:
             request.applied_to(known)
         if location.secrets:
             self._config.notify("The password was not saved; put it in ~/.pgpass or PGPASSWORD.")
-        return known.told(ledger.event_counts())
+        return known.status(ledger.event_counts())
 
     def remove(self, name: str) -> None:
         with updating_remote(self._layout, saved_as(self._layout, name).location) as known:

@@ -1,4 +1,4 @@
-"""Reading what a palace holds, within what the caller may see."""
+"""Reading drawers and status, limited to the wings that the caller may see."""
 
 from collections.abc import Callable, Sequence
 
@@ -23,8 +23,6 @@ from palacelog.text.dates import parse_instant
 from palacelog.text.labels import count_tokens
 from palacelog.text.names import GENERAL, name_key
 
-# Looking at what a palace holds.
-
 
 class ReadService:
     def __init__(self, runtime: Runtime, own_wing: Callable[[], str]) -> None:
@@ -48,7 +46,7 @@ class ReadService:
     def by_ids(self, ids: Sequence[str]) -> list[Drawer]:
         def read(views: Connection) -> list[Drawer]:
             drawers = [drawer_queries.by_id(views, id) for id in ids]
-            self._refuse(views, [name_key(drawer.wing) for drawer in drawers], Filters())
+            self._hidden_wings(views, [name_key(drawer.wing) for drawer in drawers], Filters())
             return drawers
 
         return self._runtime.read(read)
@@ -64,7 +62,7 @@ class ReadService:
         )
 
     def wing_sizes(self) -> dict[str, int]:
-        """By key, with the confidential wings. They are for checks, and not to be shown."""
+        """Drawer counts by wing key. They include confidential wings, so never show them."""
         sizes = self._runtime.read(lambda views: drawer_queries.counts(views, "wing", Scope()))
         return {name_key(name): size for name, size in sizes.items()}
 
@@ -107,12 +105,14 @@ class ReadService:
         if known_at is not None and not isinstance(known_at, int):
             known_at = self._runtime.ledger.number_at(known_at)
         wings = tuple(map(wings_of(views, known_at).current, filters.wing)) if filters.wing else ()
-        ever = Scope(known_at=known_at, without=self._refuse(views, wings, filters))
+        ever = Scope(known_at=known_at, without=self._hidden_wings(views, wings, filters))
         for name, key in zip(filters.wing, () if may_be_empty else wings, strict=False):
             drawer_queries.known_key(views, "wing", name if name_key(name) == key else key, ever)
         if is_current and not wings and (archived := declared(views, ArchiveSet, known_at)):
             current = wings_of(views, known_at).current
-            ever = ever._replace(without=(*ever.without, *(current(one.wing) for one in archived)))
+            ever = ever._replace(
+                without=(*ever.without, *(current(entry.wing) for entry in archived))
+            )
         in_wings = ever._replace(wings=wings)
         return in_wings._replace(
             room=filters.room and drawer_queries.known_key(views, "room", filters.room, in_wings),
@@ -125,20 +125,22 @@ class ReadService:
 
     def visible(self, views: Connection, facts: list[Fact], filters: Filters) -> list[Fact]:
         """Without the facts of confidential wings."""
-        if not (hidden := self._refuse(views, (), filters)):
+        if not (hidden := self._hidden_wings(views, (), filters)):
             return facts
         current = wings_of(views).current
         return [fact for fact in facts if not (fact.wing and current(fact.wing) in hidden)]
 
-    def _refuse(self, views: Connection, wings: Sequence[str], filters: Filters) -> tuple[str, ...]:
-        """Raise if one of these wings is confidential. Returns all that the caller may not see."""
+    def _hidden_wings(
+        self, views: Connection, wings: Sequence[str], filters: Filters
+    ) -> tuple[str, ...]:
+        """The confidential wings that the caller may not see. Raises if `wings` names one."""
         if not (marked := self._runtime.config.settings.confidential_wings):
             return ()
         current = wings_of(views).current
         hidden = set(map(current, marked)) - {current(filters.inside or self._own_wing())}
-        for wing in hidden.intersection(map(current, wings)):
+        if refused := hidden.intersection(map(current, wings)):
             raise NotFoundError(
-                f"the wing {wing!r} is confidential, and is read only inside its project"
+                f"the wing {min(refused)!r} is confidential, and is read only inside its project"
             )
         return tuple(sorted(hidden))
 
@@ -165,9 +167,6 @@ def _as_drawer(fact: Fact) -> Drawer:
         messages=[],
         live=True,
     )
-
-
-# Choosing drawers by id, source, session or wing.
 
 
 def selected(

@@ -1,4 +1,4 @@
-"""The shape of a palace, and its layers."""
+"""Rooms, closets, tunnels, diaries and the context layers (identity, wake-up, recall)."""
 
 from datetime import datetime
 from functools import partial
@@ -22,8 +22,10 @@ from palacelog.text.labels import count_tokens
 from palacelog.text.names import name_key
 from palacelog.wing_config import load_wing_config
 
-_TOKENS_A_CANDIDATE = 4
-_MOST_CANDIDATES = 400
+# A wake-up ranks one candidate for every few tokens of its budget, up to a limit. Both are
+# judgements: enough candidates to fill the budget with short lines, and few enough to be quick.
+_TOKENS_PER_CANDIDATE = 4
+_MAX_CANDIDATES = 400
 
 
 class BrowseService:
@@ -75,7 +77,7 @@ class BrowseService:
             lambda views: layers.statements(views, self._scope(views, filters), limit)
         )
         text = layers.as_aaak(lines, load_wing_config().names(), dated=True) if lines else ""
-        plain = "\n".join(f"[{one.id} {one.date}] {one.text}" for one in lines)
+        plain = "\n".join(f"[{line.id} {line.date}] {line.text}" for line in lines)
         return Compressed(text=text, tokens=count_tokens(text), plain_tokens=count_tokens(plain))
 
     def diary(self, agent: str, last: int) -> list[Drawer]:
@@ -100,9 +102,9 @@ class BrowseService:
     def _room_graph(self, views: Connection) -> RoomGraph:
         scope, current = self._scope(views, Filters()), wings_of(views).current
         made = [
-            one
-            for one in declared(views, TunnelMade)
-            if {current(one.wing), current(one.other_wing)}.isdisjoint(scope.without)
+            tunnel
+            for tunnel in declared(views, TunnelMade)
+            if {current(tunnel.wing), current(tunnel.other_wing)}.isdisjoint(scope.without)
         ]
         return RoomGraph(room_counts(views, scope), made, current)
 
@@ -110,9 +112,9 @@ class BrowseService:
 def wake_up_context(
     views: Connection, scope: Scope, budget: int, now: datetime, render: layers.Render
 ) -> Context:
-    facts = key_facts(views, scope, now, min(budget // _TOKENS_A_CANDIDATE, _MOST_CANDIDATES))
+    facts = key_facts(views, scope, now, min(budget // _TOKENS_PER_CANDIDATE, _MAX_CANDIDATES))
     return layers.wake_up(_identity(views, scope.known_at), facts, budget, render)
 
 
 def _identity(views: Connection, known_at: int | None = None) -> str | None:
-    return next((one.text for one in declared(views, IdentitySet, known_at)), None)
+    return next((identity.text for identity in declared(views, IdentitySet, known_at)), None)

@@ -1,4 +1,4 @@
-"""What is settled about a palace before any of its files is opened."""
+"""A palace's folder, settings and model: all that is known before its files are opened."""
 
 import os
 from collections.abc import Callable

@@ -51,9 +51,9 @@ class EditService:
         *keys, target = self._wing_keys([*sources, into])
         if target in keys or not keys:
             raise UsageError(f"name one or more other wings to merge into {into!r}")
-        spelt = {name_key(name): name for name in self._reads.counts("wing", Filters())}
-        changes = [_renaming(key, spelt[target]) for key in keys]
-        self._refile("merge-wings", changes, keys, spelt[target])
+        names_by_key = {name_key(name): name for name in self._reads.counts("wing", Filters())}
+        changes = [_renaming(key, names_by_key[target]) for key in keys]
+        self._refile("merge-wings", changes, keys, names_by_key[target])
 
     def move(
         self, ids: Sequence[str], wing: str | None, room: str | None, hall: str | None
@@ -103,15 +103,15 @@ class EditService:
 
     def archive(self, wing: str, *, is_archived: bool) -> None:
         (key,), current = self._wing_keys([wing]), self._runtime.read(wings_of).current
-        held = [one for one in self._ledger.all_live(ArchiveSet) if current(one.wing) == key]
+        held = [entry for entry in self._ledger.all_live(ArchiveSet) if current(entry.wing) == key]
         if not is_archived:
-            self._append("unarchive", [Retracted(id=one.key) for one in held])
+            self._append("unarchive", [Retracted(id=entry.key) for entry in held])
         elif not held:
             self._append("archive", [ArchiveSet(id=make_id("archive", key), wing=wing)])
 
-    def add_tunnel(self, one: Filters, other: Filters, label: str | None) -> str:
+    def add_tunnel(self, first: Filters, second: Filters, label: str | None) -> str:
         scopes = self._runtime.read(
-            lambda views: [self._reads.scope(views, f) for f in (one, other)]
+            lambda views: [self._reads.scope(views, end) for end in (first, second)]
         )
         ends = [(scope.wings[0], scope.room or "") for scope in scopes]
         if ends[0] == ends[1]:
@@ -121,7 +121,11 @@ class EditService:
         return tunnel.id
 
     def remove_tunnel(self, id: str) -> None:
-        found = [one for one in self._ledger.all_live(TunnelMade) if id and one.id.startswith(id)]
+        found = [
+            tunnel
+            for tunnel in self._ledger.all_live(TunnelMade)
+            if id and tunnel.id.startswith(id)
+        ]
         if len(found) != 1:
             raise NotFoundError(
                 f"{'several tunnels begin with' if found else 'no tunnel is'} {id!r}"
@@ -133,7 +137,7 @@ class EditService:
         return self._runtime.read(lambda views: self._reads.scope(views, filters)).wings
 
     def _live(self, ids: Sequence[str]) -> list[Drawer]:
-        drawers = list({one.id: one for one in self._reads.by_ids(ids)}.values())
+        drawers = list({drawer.id: drawer for drawer in self._reads.by_ids(ids)}.values())
         for drawer in drawers:
             if not drawer.live:
                 raise NotFoundError(

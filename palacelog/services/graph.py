@@ -60,7 +60,7 @@ class GraphService:
             return Overview(
                 facts=facts,
                 holding=[fact.id for fact in self._reads.visible(views, held, Filters())],
-                moments={one: events[one].header.recorded_at for one in sorted(events)},
+                moments={event: events[event].header.recorded_at for event in sorted(events)},
                 more=len(found) > limit,
             )
 

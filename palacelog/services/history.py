@@ -1,4 +1,4 @@
-"""Going back: undo, a drawer's versions, and the difference between two times."""
+"""Undo, a drawer's versions, and the difference between two times."""
 
 from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
@@ -20,10 +20,14 @@ from palacelog.services.requests import Filters, local_now
 from palacelog.services.runtime import Runtime
 from palacelog.text.labels import count_tokens, counted
 
-# A drawer's versions, with those from other machines that were overtaken before they arrived.
-
 
 def history(views: Connection, ledger: Ledger, spans: Sequence[Span]) -> list[Version]:
+    """A drawer's versions, the earliest first.
+
+    Most come from its rows in the views. An edit or a file version from another machine that
+    arrived after a later one never had a row, so it is read from the ledger and put before the
+    version that overtook it.
+    """
     drawers = by_rows(views, [span.row for span in spans])
     events = ledger.numbered([n for span in spans for n in (span.born, span.retired) if n])
     versions = [
@@ -35,32 +39,36 @@ def history(views: Connection, ledger: Ledger, spans: Sequence[Span]) -> list[Ve
         for span in spans
     ]
     # An event that arrives after a later one of its key never makes a row.
-    winners = {one.drawer.id: one for one in versions}
-    overtaken = [one for id in winners for one in _edits(ledger, id, versions)]
+    winners = {version.drawer.id: version for version in versions}
+    overtaken = [pair for id in winners for pair in _overtaken_edits(ledger, id, versions)]
     if spans and spans[0].bundle.startswith(FileMined.key_of("")):
         known = {span.id for span in spans_with_any(views, bundle=[spans[0].bundle])}
-        overtaken += _chunks(ledger, spans[0].bundle, winners, known)
+        overtaken += _overtaken_chunks(ledger, spans[0].bundle, winners, known)
     for winner, loser in overtaken:
         versions.insert(versions.index(winner), loser)
     return versions
 
 
-def _edits(ledger: Ledger, id: str, versions: list[Version]) -> Iterator[tuple[Version, Version]]:
-    """Each overtaken edit, the earliest first, after the version that it goes before."""
-    shown = [one for one in versions if one.drawer.id == id]
+def _overtaken_edits(
+    ledger: Ledger, id: str, versions: list[Version]
+) -> Iterator[tuple[Version, Version]]:
+    """Yield (the winning version, an edit that it overtook), the earliest edit first."""
+    shown = [version for version in versions if version.drawer.id == id]
     for event in reversed(ledger.versions(EditMade.key_of(id))):
         edit = event.payload
-        if isinstance(edit, EditMade) and all(one.drawer.text != edit.text for one in shown):
-            yield shown[-1], _version(_saying(shown[-1].drawer, edit.text), event, "edit")
+        if isinstance(edit, EditMade) and all(
+            version.drawer.text != edit.text for version in shown
+        ):
+            yield shown[-1], _version(_with_text(shown[-1].drawer, edit.text), event, "edit")
 
 
-def _chunks(
+def _overtaken_chunks(
     ledger: Ledger, file: str, winners: dict[str, Version], known: set[str]
 ) -> Iterator[tuple[Version, Version]]:
-    """Likewise, what overtaken versions of a file had in the place of these drawers."""
+    """Yield (the winning version, the chunk that an overtaken file version had in its place)."""
     events = ledger.versions(file)[::-1]
     for rank, event in enumerate(events):
-        ahead = next((one for one in events[rank + 1 :] if one.number < event.number), None)
+        ahead = next((later for later in events[rank + 1 :] if later.number < event.number), None)
         lost, won = event.payload, ahead and ahead.payload
         if not (ahead and isinstance(lost, FileMined) and isinstance(won, FileMined)):
             continue
@@ -71,7 +79,7 @@ def _chunks(
             if winner and (chunk := ledger.live(ChunkMined, id)):
                 known.add(id)
                 drawer = replace(
-                    _saying(winner.drawer, chunk.text),
+                    _with_text(winner.drawer, chunk.text),
                     id=id,
                     short_id=id,
                     time=event.header.happened_at,
@@ -90,7 +98,7 @@ def _gaps(file: FileMined, other: FileMined) -> dict[str, int]:
     return gaps
 
 
-def _saying(drawer: Drawer, text: str) -> Drawer:
+def _with_text(drawer: Drawer, text: str) -> Drawer:
     return replace(drawer, text=text, tokens=count_tokens(text), live=False)
 
 
@@ -103,9 +111,6 @@ def _version(drawer: Drawer, event: Event, retired_by: str | None) -> Version:
         event=event.number,
         retired_by=retired_by,
     )
-
-
-# Going back: undoing an operation, a drawer's versions, and the difference between two times.
 
 
 class HistoryService:
@@ -130,7 +135,9 @@ class HistoryService:
 
     def history(self, id: str) -> list[Version]:
         def read(views: Connection) -> list[Version]:
-            spans = [one for one in lineage(views, full_id(views, id)) if one.born != one.retired]
+            spans = [
+                span for span in lineage(views, full_id(views, id)) if span.born != span.retired
+            ]
             self._reads.scope(views, Filters(wing=tuple(s.wing for s in spans)), may_be_empty=True)
             return history(views, self._ledger, spans)
 
@@ -145,7 +152,7 @@ class HistoryService:
             numbers = [ledger.number_at(end) if isinstance(end, datetime) else end for end in ends]
             if numbers[0] > numbers[1]:
                 raise UsageError("the first time is after the second")
-            one, other = (moment(views, scope._replace(known_at=n), n, now) for n in numbers)
-            return changes(views, scope, one, other)
+            start, end = (moment(views, scope._replace(known_at=n), n, now) for n in numbers)
+            return changes(views, scope, start, end)
 
         return self._runtime.read(read)

@@ -1,4 +1,4 @@
-"""Bringing projections up to date, rebuilding and checking them, and how a palace is doing."""
+"""Bringing projections up to date, rebuilding and verifying them, and the health report."""
 
 from datetime import UTC, datetime, time, timedelta
 from pathlib import Path
@@ -14,9 +14,14 @@ from palacelog.results import Fault, Health, Progress, Queue, Status, Verificati
 from palacelog.services.requests import local_now
 from palacelog.services.runtime import Runtime
 
-# Bringing projections up to date, rebuilding them and checking them.
-
+# How long the views catch up before embedding gets a turn. A judgement: vectors follow a mine
+# closely, and each turn still has a batch to embed.
 _SLICE_SECONDS = 1.0
+
+# How far back the health report looks, and how many faults it lists. Judgements, to fit a page.
+_ACTIVITY_DAYS = 30
+_FAULT_DAYS = 7
+_MAX_FAULTS = 20
 
 
 class Stopped(PalaceError):
@@ -61,7 +66,7 @@ class IndexService:
             self._runtime.vectors.rebuild(progress)
 
     def verify(self, progress: Progress) -> Verification:
-        """For a ledger that has been found sound."""
+        """Compare each projection with a replay. The caller has verified the ledger."""
         runtime = self._runtime
         runtime.views.catch_up(progress=progress)
         digest, problems = runtime.views.verify(progress)
@@ -70,36 +75,35 @@ class IndexService:
         return Verification(ok=not problems, digest=digest, events=head, problems=problems)
 
 
-# How a palace is doing, gathered from its ledger and its state.
-
-_DAYS = 30
-_FAULT_DAYS, _MOST_FAULTS = 7, 20
-
-
-def health(ledger: Ledger, status: Status, queue: Queue, backup: Path | None) -> Health:
+def health(ledger: Ledger, status: Status, queue: Queue, last_backup: Path | None) -> Health:
     layout, now = ledger.layout, local_now()
     since = (now - timedelta(_FAULT_DAYS)).timestamp()
-    recent = [one for one in reversed(failures(layout)) if one.time > since]
+    recent = [failure for failure in reversed(failures(layout)) if failure.time > since]
     return Health(
         status=status,
         queue=queue,
-        last_captures={host: _told(at) for host, at in sorted(last_captures(layout).items())},
-        last_backup=None if backup is None else _told(backup.stat().st_mtime),
+        last_captures={host: _iso_time(at) for host, at in sorted(last_captures(layout).items())},
+        last_backup=None if last_backup is None else _iso_time(last_backup.stat().st_mtime),
         faults=[
-            Fault(time=_told(one.time), host=one.host, event=one.event, cause=one.cause)
-            for one in recent[:_MOST_FAULTS]
+            Fault(
+                time=_iso_time(failure.time),
+                host=failure.host,
+                event=failure.event,
+                cause=failure.cause,
+            )
+            for failure in recent[:_MAX_FAULTS]
         ],
         activity=_activity(ledger, now),
     )
 
 
 def _activity(ledger: Ledger, now: datetime) -> dict[str, int]:
-    days = [now.date() - timedelta(back) for back in reversed(range(_DAYS))]
+    days = [now.date() - timedelta(back) for back in reversed(range(_ACTIVITY_DAYS))]
     after = ledger.number_at(datetime.combine(days[0], time.min).astimezone())
     with ledger.connection() as connection:
         counts = events_by_day(connection, after)
     return {str(day): counts.get(str(day), 0) for day in days}
 
 
-def _told(seconds: float) -> str:
+def _iso_time(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds")

@@ -1,4 +1,7 @@
-"""The use cases that need the ledger and no projection, and so load no heavy library."""
+"""Notes, diaries, the identity, pauses and the log: the use cases that need only the ledger.
+
+A save goes through here, so this module imports no heavy library.
+"""
 
 import threading
 from collections.abc import Mapping
@@ -28,13 +31,16 @@ from palacelog.text.labels import clipped, counted
 from palacelog.text.names import GENERAL, checked_hall, checked_name
 from palacelog.wing_config import load_wing_config
 
-# An operation in words.
+# Of the subject in a log entry, so that the entry fits a terminal's line.
+_MAX_ABOUT_LENGTH = 60
 
-_LONGEST = 60
+# Judgements, far above anything that a person types. They stop a file from being pasted in.
+MAX_NOTE_LENGTH = 1_000_000
+MAX_IDENTITY_LENGTH = 10_000
 
 
 def log_entry(span: OperationSpan, ends: Mapping[int, Event]) -> LogEntry:
-    """`ends` holds its first and last event, unless what it was about is not to be told."""
+    """`ends` holds the operation's first and last event, or nothing to hide its subject."""
     counts = [
         counted(span.types[name], kind.NOUN)
         for name, kind in TYPES.items()
@@ -48,15 +54,11 @@ def log_entry(span: OperationSpan, ends: Mapping[int, Event]) -> LogEntry:
         time=span.recorded_at,
         origin=span.origin,
         summary=", ".join(counts or span.types),
-        about=next((clipped(one, _LONGEST) for one in subjects if one), None),
+        about=next((clipped(subject, _MAX_ABOUT_LENGTH) for subject in subjects if subject), None),
         events=sum(span.types.values()),
         first_event=span.first,
         last_event=span.last,
     )
-
-
-MAX_NOTE_LENGTH = 1_000_000
-MAX_IDENTITY_LENGTH = 10_000
 
 
 class NoteService:
@@ -83,7 +85,7 @@ class NoteService:
             room=None if room is None else checked_name(room, "room"),
             hall=None if hall is None else checked_hall(hall),
         )
-        return self._keep("save", draft)
+        return self._append_note("save", draft)
 
     def write_diary(self, agent: str, text: str, wing: str, room: str) -> Saved:
         draft = DiaryDraft(
@@ -93,7 +95,7 @@ class NoteService:
             room=checked_name(room, "topic"),
             day=datetime.now(UTC).date().isoformat(),
         )
-        return self._keep("diary", draft)
+        return self._append_note("diary", draft)
 
     def set_identity(self, text: str) -> None:
         if len(text) > MAX_IDENTITY_LENGTH:
@@ -106,14 +108,18 @@ class NoteService:
 
     def set_paused(self, now: float, *, is_paused: bool) -> None:
         periods = pauses(self.ledger)
-        if is_paused != (bool(periods) and periods[-1][1] is None):
-            periods = (
-                (*periods, (now, None)) if is_paused else (*periods[:-1], (periods[-1][0], now))
-            )
-            statement = Statement(payload=PauseSet(id=machine_id(), periods=periods))
-            self.ledger.append(Operation.begin("pause" if is_paused else "resume"), [statement])
+        was_paused = bool(periods) and periods[-1][1] is None
+        if is_paused == was_paused:
+            return
+        if is_paused:
+            periods = (*periods, (now, None))
+        else:
+            started, _ = periods[-1]
+            periods = (*periods[:-1], (started, now))
+        statement = Statement(payload=PauseSet(id=machine_id(), periods=periods))
+        self.ledger.append(Operation.begin("pause" if is_paused else "resume"), [statement])
 
-    def _keep(self, action: str, draft: NoteDraft | DiaryDraft) -> Saved:
+    def _append_note(self, action: str, draft: NoteDraft | DiaryDraft) -> Saved:
         if not draft.text.strip():
             raise UsageError("the text is empty")
         if len(draft.text) > MAX_NOTE_LENGTH:
@@ -133,8 +139,9 @@ class NoteService:
     def record_embedder(self) -> None:
         """Append the choice of model when it has changed. A palace that only moved adds nothing."""
         model, machine = self._config.model, machine_id()
-        chosen = {one.id: one.identity for one in self.ledger.all_live(EmbedderChosen)}
-        if model.identity not in ([chosen[machine]] if machine in chosen else chosen.values()):
+        chosen = {event.id: event.identity for event in self.ledger.all_live(EmbedderChosen)}
+        recorded = [chosen[machine]] if machine in chosen else list(chosen.values())
+        if model.identity not in recorded:
             choice = EmbedderChosen(id=machine, name=model.name, identity=model.identity)
             self.ledger.append(Operation.begin("choose-embedder"), [Statement(payload=choice)])
 
@@ -143,21 +150,23 @@ class NoteService:
             spans = list(
                 islice(operations(connection, action, filters.since, filters.before), limit)
             )
-        is_discreet = bool(self._config.settings.confidential_wings)
+        hides_subjects = bool(self._config.settings.confidential_wings)
         ends = (
             {}
-            if is_discreet
+            if hides_subjects
             else self.ledger.numbered([n for s in spans for n in (s.first, s.last)])
         )
         return [log_entry(span, ends) for span in spans]
 
-    def problems(self) -> list[str]:
+    def ledger_problems(self) -> list[str]:
         try:
             path = self.ledger.layout.ledger
         except LedgerError as error:
             return [str(error)]
         problems = [f"ledger: {problem}" for problem in verify_ledger(path)]
-        return problems and [*problems[:-1], f"{problems[-1]}; {RECOVER}"]
+        if problems:
+            problems[-1] += f"; {RECOVER}"
+        return problems
 
 
 def _default_wing(text: str) -> str:

@@ -25,7 +25,8 @@ from palacelog.text.names import make_id
 SCRATCH_SUFFIX = ".preview"
 
 _T = TypeVar("_T")
-_DRAFTS_AT_ONCE = 64
+# A judgement: few commits, none of which keeps other writers waiting long.
+_DRAFTS_PER_TRANSACTION = 64
 
 
 def preview_or_apply(
@@ -37,16 +38,17 @@ def preview_or_apply(
     apply: bool,
     plan: str | None = None,
 ) -> Plan:
+    """Append the drafts, to a scratch copy unless `apply` is set, and report what changed."""
     proposed = [payload for draft in drafts for payload in runtime.ledger.would_append(draft)]
     hash = make_id(*(payload.key + payload.fingerprint().hex() for payload in proposed))[:12]
     check_plan(hash, plan)
     operation, found = Operation.begin(action), Changes()
     if proposed and apply:
-        found = _run(runtime, operation, drafts)
+        found = _append_all(runtime, operation, drafts)
     elif proposed:
         runtime.views.catch_up()
         with scratch_copy(runtime.config, runtime) as ledger:
-            found = _run(
+            found = _append_all(
                 Runtime(runtime.config._replace(layout=ledger.layout), ledger), operation, drafts
             )
     return Plan(
@@ -66,6 +68,7 @@ def check_plan(hash: str, expected: str | None) -> None:
 
 @contextmanager
 def scratch_copy(config: Config, with_views_of: Runtime | None = None) -> Iterator[Ledger]:
+    """A temporary copy of the ledger, and of a runtime's views if one is given."""
     real = config.layout
     # Inside the palace, so that a copy which a crash leaves behind is as private as the original.
     inside = private_folder(real.derived) if real.ledger.exists() else None
@@ -95,10 +98,10 @@ def changes_during(runtime: Runtime, work: Callable[[], _T]) -> tuple[_T, Change
     return result, runtime.views.read(lambda views: changes(views, scope, before, after))
 
 
-def _run(runtime: Runtime, operation: Operation, drafts: Sequence[Draft]) -> Changes:
+def _append_all(runtime: Runtime, operation: Operation, drafts: Sequence[Draft]) -> Changes:
     def append() -> None:
         pending = iter(drafts)
-        while some := list(islice(pending, _DRAFTS_AT_ONCE)):
-            runtime.ledger.append(operation, some)
+        while batch := list(islice(pending, _DRAFTS_PER_TRANSACTION)):
+            runtime.ledger.append(operation, batch)
 
     return changes_during(runtime, append)[1]

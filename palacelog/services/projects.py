@@ -24,7 +24,10 @@ from palacelog.sources.files.repository import (
 )
 from palacelog.text.names import GENERAL, MAX_NAME_LENGTH, make_id, name_key
 
+# How much of a folder is read to tell whether it is a known project that was moved. Judgements: a
+# fair sample, which takes little time in a large folder.
 _FILES_COMPARED = 60
+_CHUNKS_COMPARED = 20
 
 
 class Project(NamedTuple):
@@ -58,7 +61,7 @@ class Projects:
         self._machine = machine_id()
         self._locations = ledger.all_live(ProjectLocated) if ledger else []
         self._here = {
-            Path(one.path): one for one in self._locations if one.machine == self._machine
+            Path(other.path): other for other in self._locations if other.machine == self._machine
         }
         self._places: dict[Path, Place] = {}
 
@@ -109,12 +112,13 @@ class Projects:
         """The wing for a conversation that ran in a folder which is not on this machine."""
         remote = remote and normalise_remote(remote)
         folder = (cwd or "").replace("\\", "/") + "/"
-        deepest_first = sorted(self._locations, key=lambda one: len(one.path), reverse=True)
-        for one in deepest_first:
-            around = folder.startswith(one.path.replace("\\", "/") + "/")
-            if one.remote == remote if remote and one.remote else around:
-                return one.wing
-        return _usable(remote.rpartition("/")[2] if remote else project_name(cwd or ""))
+        deepest_first = sorted(self._locations, key=lambda other: len(other.path), reverse=True)
+        for other in deepest_first:
+            around = folder.startswith(other.path.replace("\\", "/") + "/")
+            matches = other.remote == remote if remote and other.remote else around
+            if matches:
+                return other.wing
+        return _as_valid_name(remote.rpartition("/")[2] if remote else project_name(cwd or ""))
 
     def _is_root(self, folder: Path) -> bool:
         checkout = find_checkout(folder)
@@ -123,7 +127,7 @@ class Projects:
     def _root_of(self, folder: Path) -> Path:
         if checkout := find_checkout(folder):
             return checkout.top
-        known = next((one for one in (folder, *folder.parents) if one in self._here), None)
+        known = next((path for path in (folder, *folder.parents) if path in self._here), None)
         marked = find_project_top(folder)
         if known and (not marked or known.is_relative_to(marked) or _has_manifest(known)):
             return known
@@ -131,7 +135,7 @@ class Projects:
             return marked
         # A folder such as `src` is a part of the one above it.
         name = project_name(str(folder))
-        named = next((one for one in (folder, *folder.parents) if one.name == name), folder)
+        named = next((path for path in (folder, *folder.parents) if path.name == name), folder)
         return folder if Path.home().is_relative_to(named) else named
 
     def _place_at(self, root: Path) -> Place:
@@ -142,7 +146,7 @@ class Projects:
         known = self._here.get(root) or self._elsewhere(root, remote, commit)
         project = known.project if known else self._new_id(root, remote or commit)
         settings = load_project_file(root)
-        stated = _usable(settings.wing) if settings and settings.wing else None
+        stated = _as_valid_name(settings.wing) if settings and settings.wing else None
         location = ProjectLocated(
             # A repository has any number of checkouts. A mere folder is in one place at a time.
             id=make_id("location", self._machine, project, root if repository else None),
@@ -161,41 +165,46 @@ class Projects:
         self, root: Path, remote: str | None, commit: str | None
     ) -> ProjectLocated | None:
         """Another checkout of this repository, or the place that this folder was moved from."""
-        for one in self._locations:
-            if (remote and one.remote == remote) or (commit and one.first_commit == commit):
-                return one
+        for other in self._locations:
+            if (remote and other.remote == remote) or (commit and other.first_commit == commit):
+                return other
         gone = [
-            one
-            for one in self._locations
-            if not (remote and one.remote) and not os.path.isdir(one.path)  # noqa: PTH112
+            other
+            for other in self._locations
+            if not (remote and other.remote) and not os.path.isdir(other.path)  # noqa: PTH112
         ]
         texts = dict(islice(_texts(root), _FILES_COMPARED)) if gone and self._reads_files else {}
-        return next((one for one in gone if self._holds_most_of(one.project, texts)), None)
+        return next((other for other in gone if self._holds_most_of(other.project, texts)), None)
 
     def _holds_most_of(self, project: str, texts: dict[str, str]) -> bool:
+        """Whether most files that the project knows match, and they are a third of the sample."""
         known = same = 0
         for path, text in texts.items():
             if self._ledger and (
                 file := self._ledger.live(FileMined, make_id("file", project, path))
             ):
-                chunks = (self._ledger.live(ChunkMined, id) for id, _, _ in file.chunks[:20])
+                chunks = (
+                    self._ledger.live(ChunkMined, id) for id, _, _ in file.chunks[:_CHUNKS_COMPARED]
+                )
                 known += 1
                 same += any(chunk and chunk.text in text for chunk in chunks)
         return same * 2 > known and same * 3 >= len(texts)
 
     def _new_id(self, root: Path, identity: str | None) -> str:
-        taken = {one.project for one in self._locations}
+        taken = {other.project for other in self._locations}
         ids = (make_id("project", identity or f"{self._machine} {root}", n) for n in count())
         return next(id for id in ids if id not in taken)
 
     def _new_wing(self, root: Path, repository: Repository | None) -> str:
-        name = _usable(repository.name if repository else project_name(str(root)))
-        taken = {name_key(one.wing) for one in self._locations if one.remote or one.first_commit}
+        name = _as_valid_name(repository.name if repository else project_name(str(root)))
+        taken = {
+            name_key(other.wing) for other in self._locations if other.remote or other.first_commit
+        }
         if not repository or name_key(name) not in taken:
             return name
-        longer = _usable(f"{repository.owner or root.parent.name}-{name}")
+        longer = _as_valid_name(f"{repository.owner or root.parent.name}-{name}")
         names = (f"{longer}-{n}" if n > 1 else longer for n in count(1))
-        return next(one for one in names if name_key(one) not in taken)
+        return next(name for name in names if name_key(name) not in taken)
 
 
 def _has_manifest(folder: Path) -> bool:
@@ -206,22 +215,19 @@ def _with_project_file(place: Place, folder: Path) -> Place:
     if (settings := load_project_file(folder)) is None:
         return place
     return place._replace(
-        stated_wing=_usable(settings.wing) if settings.wing else place.stated_wing,
-        rooms=tuple((_usable(room.name), tuple(room.keywords)) for room in settings.rooms),
+        stated_wing=_as_valid_name(settings.wing) if settings.wing else place.stated_wing,
+        rooms=tuple((_as_valid_name(room.name), tuple(room.keywords)) for room in settings.rooms),
         rooms_from=folder.relative_to(place.project.root),
     )
 
 
-def _usable(name: str) -> str:
+def _as_valid_name(name: str) -> str:
     name = "".join(filter(str.isprintable, name)).strip()[:MAX_NAME_LENGTH]
     return name if name_key(name) else GENERAL
 
 
 def _texts(root: Path) -> Iterator[tuple[str, str]]:
-    from palacelog.sources.files.walk import (
-        Found,
-        walk,  # Hooks never come here.
-    )
+    from palacelog.sources.files.walk import Found, walk  # Hooks never come here.
 
     for found in walk(root):
         if isinstance(found, Found):

@@ -1,4 +1,4 @@
-"""Erasing memories from the ledger, from everything made from it, and from late arrivals."""
+"""Erasing memories from the ledger, from all that was derived from them, and from late copies."""
 
 import shutil
 import time
@@ -45,10 +45,10 @@ from palacelog.services.requests import Selection
 from palacelog.services.runtime import Runtime
 from palacelog.text.names import make_id
 
-# Erasing memories from the ledger, and from everything that was made from it.
-
+# A half-written spool file of this age is taken for a dead hook's. A judgement: longer than a hook
+# takes to write one, yet short enough that purged text is rarely left in one.
 _ABANDONED_SECONDS = 2
-_ELSEWHERE = (
+_COPIES_ELSEWHERE = (
     "Copies made elsewhere still hold the text: its source, your own backups and exports, "
     "and the assistants' transcripts."
 )
@@ -63,7 +63,7 @@ class PurgeService:
     def purge(
         self, selection: Selection, match: str | None, *, rescan: bool, apply: bool
     ) -> Purged:
-        """Erases from the ledger. `finish` must follow."""
+        """Erase from the ledger. The caller must then call `finish`."""
         # A summary that came between the plan and the erasure would escape it.
         with file_lock(self._runtime.config.layout, "purge-plan"):
             self._runtime.catch_up_views()
@@ -89,14 +89,14 @@ class PurgeService:
         rescued = self._corrections(plan, vanishing) if targets.finder else []
         plan.follow(
             {span.id for span in vanishing}
-            | {one.id for one in plan.payloads() if _is_a_drawer(one)},
+            | {payload.id for payload in plan.payloads() if _is_a_drawer(payload)},
             {span.id for span in changing if not targets.finder},
         )
         if apply and plan.erased:
             # Slow hashes are made before the ledger is locked.
             draft = Verbatim.of([*plan.entries(self._ledger.value), *rescued])
             self._ledger.append(Operation.begin("purge"), [draft])
-        notices = [_ELSEWHERE] if plan.erased else []
+        notices = [_COPIES_ELSEWHERE] if plan.erased else []
         return Purged(applied=apply, drawers=drawers, events=len(plan.erased), notices=notices)
 
     def finish(self, renew_backups: Callable[[], list[str]], progress: Progress) -> list[str]:
@@ -129,7 +129,7 @@ class PurgeService:
         spans = selected(views, self._reads, selection, with_the_past=True)
         spans += spans_with_any(views, id=[span.cites for span in spans if span.cites])
         spans += [
-            one for id in {s.id for s in spans if selection.ids} for one in lineage(views, id)
+            span for id in {s.id for s in spans if selection.ids} for span in lineage(views, id)
         ]
         ids = {span.id for span in spans}
         if not selection.ids:
@@ -162,8 +162,8 @@ class PurgeService:
 
     def _corrections(self, plan: PurgePlan, vanishing: Sequence[Span]) -> list[Entry]:
         """An edit that took the text out already is kept, as a note of its own."""
-        erased, notes = {one.key for one in plan.payloads()}, []
-        for span in (one for one in vanishing if one.retired is None):
+        erased, notes = {payload.key for payload in plan.payloads()}, []
+        for span in (span for span in vanishing if span.retired is None):
             edit = self._ledger.live(EditMade, span.id)
             if edit and not (
                 edit.key in erased and plan.targets.finder and plan.targets.finder(edit.text, False)
@@ -208,15 +208,18 @@ def _affected(views: Connection, plan: PurgePlan) -> tuple[list[Span], list[Span
     payloads, targets = plan.payloads(), plan.targets
     vanishing = spans_with_any(
         views,
-        id=[one.id for one in payloads if isinstance(one, ChunkMined)],
-        bundle=[*(one.key for one in payloads), *(f"turn:{turn}" for turn in targets.turns)],
+        id=[payload.id for payload in payloads if isinstance(payload, ChunkMined)],
+        bundle=[
+            *(payload.key for payload in payloads),
+            *(f"turn:{turn}" for turn in targets.turns),
+        ],
         whole=targets.wholes,
     )
     said = {
         (f"turn:{p.turn}", p.position) for p in payloads if isinstance(p, MessageMined | HookHeard)
     }
-    used = {f"turn:{one.turn}" for one in payloads if isinstance(one, ToolUsed)}
-    edited = {one.id for one in payloads if isinstance(one, EditMade)}
+    used = {f"turn:{payload.turn}" for payload in payloads if isinstance(payload, ToolUsed)}
+    edited = {payload.id for payload in payloads if isinstance(payload, EditMade)}
     changing = [
         span
         for span in spans_with_any(views, bundle=used | {bundle for bundle, _ in said}, id=edited)
@@ -227,17 +230,16 @@ def _affected(views: Connection, plan: PurgePlan) -> tuple[list[Span], list[Span
     return vanishing, changing
 
 
-# What escaped a purge because it was written before its machine had heard of that purge.
-#
-# Each machine answers for what only it can know. The one that purged has the marks, and finds other
-# copies of the text. The one that made an edit or a summary knows that its drawers once existed.
-
-
 def late_copies(runtime: Runtime, after: int) -> Targets | None:
-    """What has to go because of the events that arrived after this one."""
+    """What escaped a purge because its machine had not yet heard of that purge.
+
+    Only the events after number `after` are examined. Each machine handles what only it can know:
+    the one that purged has the marks, and finds other copies of the text; the one that made an
+    edit or a summary knows that its drawers once existed.
+    """
     ledger, targets = runtime.ledger, Targets()
     _add_copies(targets, ledger, after)
-    purges = (ledger.versions(one.key)[0].number for one in ledger.all_live(PurgeDone))
+    purges = (ledger.versions(purge.key)[0].number for purge in ledger.all_live(PurgeDone))
     if ledger.last_purge() > after and any(n > after and not ledger.is_own(n) for n in purges):
         _add_orphans(targets, runtime)
     return None if targets == Targets() else targets
@@ -248,7 +250,7 @@ def _add_copies(targets: Targets, ledger: Ledger, after: int) -> None:
     marks: dict[str, Event] = {}
     for mark in ledger.all_live(MarkSet):
         # Another machine's purge in the same source may have set the live one.
-        own = (one for one in ledger.versions(mark.key) if ledger.is_own(one.number))
+        own = (event for event in ledger.versions(mark.key) if ledger.is_own(event.number))
         if latest := next(own, None):
             marks[mark.key] = latest
     for number, _, payload in ledger.scan(after) if marks else ():
@@ -260,7 +262,7 @@ def _add_copies(targets: Targets, ledger: Ledger, after: int) -> None:
             targets.wholes.add(payload.id)
         elif payload and _is_marked(payload, live):
             # A text that the purge left alone may share a line with the one that it erased.
-            first = min(one.number for one in ledger.versions(payload.key))
+            first = min(event.number for event in ledger.versions(payload.key))
             if first > after and not ledger.is_own(first):
                 targets.keys.add(payload.key)
 
@@ -269,7 +271,7 @@ def _is_marked(payload: Payload, live: Live) -> bool:
     match payload:
         case ChunkMined():
             marks = Marks(payload.file, live)
-            return bool(marks) and any(marks.has(one) for one in payload.text.split("\n") if one)
+            return bool(marks) and any(marks.has(line) for line in payload.text.split("\n") if line)
         case MessageMined() | HookHeard():
             is_listed = bool(Marks(payload.id, live))
             return is_listed or Marks(payload.conversation, live).has(payload.text)
@@ -293,7 +295,7 @@ def _add_orphans(targets: Targets, runtime: Runtime) -> None:
     if not said:
         return
     runtime.views.catch_up()
-    rows: dict[str, list[Span]] = {one.id: [] for one in said.values()}
+    rows: dict[str, list[Span]] = {payload.id: [] for payload in said.values()}
     for span in runtime.views.read(lambda views: spans_with_any(views, id=rows)):
         rows[span.id].append(span)
     for key, payload in said.items():

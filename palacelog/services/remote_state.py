@@ -1,4 +1,4 @@
-"""What one machine remembers of its remotes. It is in state/, so no backup or replica has it."""
+"""This machine's record of its remotes. It is in state/, so no backup or replica has it."""
 
 import time
 from collections.abc import Iterator, Mapping
@@ -39,7 +39,7 @@ class RemoteState(Struct, kw_only=True):
     def is_due(self) -> bool:
         return bool(self.name) and not 0 <= time.time() - self.tried < self.minutes * 60
 
-    def told(self, ours: Mapping[str, int]) -> Remote:
+    def status(self, ours: Mapping[str, int]) -> Remote:
         def beyond(ahead: Mapping[str, int], behind: Mapping[str, int]) -> int:
             return sum(max(0, reach - behind.get(origin, 0)) for origin, reach in ahead.items())
 
@@ -66,16 +66,18 @@ def known_remotes(layout: Layout) -> dict[str, RemoteState]:
         raise PalaceError(
             f"{_path(layout)} is damaged ({error}); delete it, and add the remotes again"
         ) from None
-    return {one.location: one for one in found}
+    return {remote.location: remote for remote in found}
 
 
 def saved_remotes(layout: Layout) -> dict[str, RemoteState]:
     """By name."""
-    return {one.name: one for one in known_remotes(layout).values() if one.name}
+    return {remote.name: remote for remote in known_remotes(layout).values() if remote.name}
 
 
 def remotes_of(ledger: Ledger) -> list[Remote]:
-    return [one.told(ledger.event_counts()) for one in saved_remotes(ledger.layout).values()]
+    return [
+        remote.status(ledger.event_counts()) for remote in saved_remotes(ledger.layout).values()
+    ]
 
 
 def saved_as(layout: Layout, name: str) -> RemoteState:

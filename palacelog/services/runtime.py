@@ -1,4 +1,4 @@
-"""The wiring of one open palace. Importing this loads SQLAlchemy and numpy."""
+"""An open palace's ledger, views, vector index and models. It loads SQLAlchemy and numpy."""
 
 import math
 import threading
@@ -19,7 +19,11 @@ from palacelog.projections.views import Views
 from palacelog.services.config import Config
 
 _T = TypeVar("_T")
+# How long a read may spend bringing the views up to date. A judgement: it balances seeing one's own
+# writes against waiting behind a large mine.
 _CATCH_UP_SECONDS = 10.0
+# How long a failure to load the model is remembered. A judgement: it balances a prompt recovery
+# against retrying a download at every search.
 _RETRY_MODEL_SECONDS = 30.0
 
 

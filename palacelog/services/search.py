@@ -1,4 +1,4 @@
-"""Searching, with whatever indexes can be had in time."""
+"""Running a search, with whichever indexes are ready in time."""
 
 from functools import partial
 from math import inf
@@ -16,10 +16,15 @@ from palacelog.services.access import ReadService
 from palacelog.services.requests import SearchRequest
 from palacelog.services.runtime import Runtime
 
-_FEW_EVENTS, _FEW_DRAWERS = 300, 64  # About a second of work each.
+# The largest backlog that a search in the worker waits for: about a second of work each.
+_FEW_EVENTS = 300
+_FEW_DRAWERS = 64
+# How long a search may spend embedding new drawers, and waiting for the vector index's lock. Both
+# are judgements: they balance complete results against a prompt answer by keywords.
 _CATCH_UP_SECONDS = 15.0
-_PATIENCE = 3.0
-_FACTS = 8
+_LOCK_TIMEOUT_SECONDS = 3.0
+# Of the graph's facts that are shown beside the hits. A judgement: a few lines.
+_MAX_FACTS = 8
 _NO_MEANING = Meaning(lambda scope, count: [], lambda hashes: {})
 
 
@@ -48,7 +53,7 @@ class SearchService:
 
         def facts(views: Connection) -> list[Fact]:
             found = facts_about(
-                views, query.text, request.now, known_at=scope.known_at, limit=_FACTS
+                views, query.text, request.now, known_at=scope.known_at, limit=_MAX_FACTS
             )
             return self._reads.visible(views, found, request.filters)
 
@@ -92,11 +97,13 @@ class SearchService:
     def _catch_up(self, notices: list[str], *, is_resident: bool) -> None:
         runtime = self._runtime
         runtime.index.chroma.store.check()
-        state = runtime.index.state(_PATIENCE)
+        state = runtime.index.state(_LOCK_TIMEOUT_SECONDS)
         left = 0
         if state.number < runtime.ledger.head() and state.number < runtime.views.position():
             waits = not is_resident or runtime.vectors.backlog() <= _FEW_DRAWERS
-            if not waits or runtime.vectors.catch_up(_CATCH_UP_SECONDS, lock_timeout=_PATIENCE):
+            if not waits or runtime.vectors.catch_up(
+                _CATCH_UP_SECONDS, lock_timeout=_LOCK_TIMEOUT_SECONDS
+            ):
                 left = runtime.vectors.backlog()
         if state.damage:
             outcome = "is being" if left else "has been"

@@ -1,4 +1,4 @@
-"""Sessions, timelines and the context that a session starts with."""
+"""Sessions, timelines, and the briefing that a session starts with."""
 
 from collections.abc import Iterable
 from datetime import datetime, timedelta
@@ -22,9 +22,17 @@ from palacelog.services.runtime import Runtime
 from palacelog.text.dates import parse_instant, parse_when
 from palacelog.text.names import GENERAL, name_key
 
-_WINGS_KEPT_READY = 30
+# Of wings whose briefings are kept ready. A judgement: more projects than a person has under way,
+# and few enough to recompute in the background.
+_MAX_PREPARED_WINGS = 30
 # Events that change a context only through the drawers of their own wing.
-_LOCAL = {"hook.heard", "tool.used", "session.seen", "message.mined", "conversation.mined"}
+_WING_LOCAL_EVENTS = {
+    "hook.heard",
+    "tool.used",
+    "session.seen",
+    "message.mined",
+    "conversation.mined",
+}
 
 
 class SessionService:
@@ -81,7 +89,7 @@ class SessionService:
         """Bring the contexts that are kept ready up to the views."""
         layout, ledger, now = self._runtime.config.layout, self._runtime.ledger, local_now()
         cache = StartUpCache.read(layout, self._settings)
-        wings = list(dict.fromkeys([*also, *cache.wings]))[:_WINGS_KEPT_READY]
+        wings = list(dict.fromkeys([*also, *cache.wings]))[:_MAX_PREPARED_WINGS]
 
         def read(views: Connection) -> StartUpCache:
             number, hash, *_ = checkpoint(views)
@@ -89,7 +97,7 @@ class SessionService:
             is_local = (
                 GENERAL not in changed
                 and cache.hash == ledger.hash_at(cache.number)
-                and _LOCAL.issuperset(ledger.types_after(cache.number))
+                and _WING_LOCAL_EVENTS.issuperset(ledger.types_after(cache.number))
             )
             current = wings_of(views).current
             prepared = {
@@ -98,7 +106,7 @@ class SessionService:
                 and current(wing) not in changed
                 and cache.text(wing, now.timestamp()) is not None
                 else Prepared(
-                    self._context(views, wing, None).text, _until(views, current(wing), now)
+                    self._context(views, wing, None).text, _next_expiry(views, current(wing), now)
                 )
                 for wing in wings
             }
@@ -110,7 +118,7 @@ class SessionService:
     def _context(self, views: Connection, wing: str, session: str | None) -> Context:
         current = wings_of(views).current
         hidden = tuple(
-            {current(one) for one in self._settings.confidential_wings} - {current(wing)}
+            {current(name) for name in self._settings.confidential_wings} - {current(wing)}
         )
         scope = Scope((current(wing),), without=hidden)
         budget = self._settings.context_tokens
@@ -120,7 +128,8 @@ class SessionService:
         return compose_briefing(views, scope, first, budget, session)
 
 
-def _until(views: Connection, wing: str, now: datetime) -> float | None:
+def _next_expiry(views: Connection, wing: str, now: datetime) -> float | None:
+    """When the first of the facts in a wing's briefing stops holding."""
     facts = key_triples(
         views, now, wing_keys=[wing, GENERAL], known_at=None, limit=DEFAULT_BUDGET // 4
     )

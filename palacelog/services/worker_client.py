@@ -25,12 +25,16 @@ if TYPE_CHECKING:
     from palacelog.services.worker_process import WorkerProcess
 
 
-# Talking to a palace's worker, without loading anything that the worker is there to load.
-
 HOST = "127.0.0.1"
 
-_GREETING_SECONDS = 20.0
-_ANSWER_SECONDS = 120.0
+# The timeouts are judgements: long enough for a worker that is loading the model on a busy machine,
+# and short enough that a hung one is given up on.
+_HANDSHAKE_TIMEOUT_SECONDS = 20.0
+_ANSWER_TIMEOUT_SECONDS = 120.0
+
+_START_STOP_TIMEOUT_SECONDS = 30.0
+# Short, since a caller is waiting for the worker to start or stop.
+_POLL_SECONDS = 0.02
 
 
 class WorkerUnavailable(Exception):
@@ -89,26 +93,26 @@ class WorkerConnection:
 
     def __init__(self, address: Address) -> None:
         self.address = address
-        self._connection = HTTPConnection(HOST, address.port, timeout=_GREETING_SECONDS)
+        self._connection = HTTPConnection(HOST, address.port, timeout=_HANDSHAKE_TIMEOUT_SECONDS)
         # A killed worker's port may be anyone's by now, and must see no token and no query.
         challenge = os.urandom(16).hex()
-        with self._explained():
+        with self._translating_errors():
             self._connection.request("GET", f"/health?challenge={challenge}")
             if address.proof(challenge).encode() not in self._connection.getresponse().read(4096):
                 raise HTTPException("another program has its port")
             self._connection.auto_open = False
-            self._connection.sock.settimeout(_ANSWER_SECONDS)
+            self._connection.sock.settimeout(_ANSWER_TIMEOUT_SECONDS)
 
     def close(self) -> None:
         self._connection.close()
 
     def search(self, request: SearchRequest) -> Hits:
-        with closing(self), self._explained():
+        with closing(self), self._translating_errors():
             reply = _reply(self._post("/private/search", request).read())
         return Hits(reply.hits, reply.notices, reply.elsewhere, reply.facts)
 
     def wait(self, progress: Progress, notify: Callable[[str], None]) -> None:
-        with closing(self), self._explained():
+        with closing(self), self._translating_errors():
             for line in self._post("/private/wait", {}):
                 reply = _reply(line)
                 for notice in reply.notices:
@@ -120,7 +124,7 @@ class WorkerConnection:
             raise HTTPException("it stopped")
 
     def stop(self) -> None:
-        with closing(self), self._explained():
+        with closing(self), self._translating_errors():
             _reply(self._post("/private/stop", {}).read())
 
     def _post(self, route: str, body: object) -> HTTPResponse:
@@ -132,7 +136,7 @@ class WorkerConnection:
         return self._connection.getresponse()
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _translating_errors(self) -> Iterator[None]:
         try:
             yield
         except (OSError, HTTPException, msgspec.DecodeError) as error:
@@ -150,12 +154,6 @@ def _reply(data: bytes) -> Reply:
     return reply
 
 
-# Finding, starting and stopping a palace's worker.
-
-_SECONDS = 30.0
-_POLL_SECONDS = 0.02
-
-
 class Worker:
     """The resident process that keeps the model warm. Everything also works without it."""
 
@@ -165,17 +163,17 @@ class Worker:
         self._process: WorkerProcess | None = None
 
     def status(self) -> WorkerStatus:
-        if (link := self._connect()) is None:
+        if (connection := self._connect()) is None:
             return WorkerStatus(running=False)
-        link.close()
-        found = link.address
+        connection.close()
+        found = connection.address
         return WorkerStatus(running=True, pid=found.pid, port=found.port, version=found.version)
 
     def start(self) -> WorkerStatus:
         if self._config.settings.worker == "off":
             raise PalaceError("the worker is turned off, by PALACELOG_WORKER or the settings")
-        if link := self._current() or self._started():
-            link.close()
+        if connection := self._connect_if_compatible() or self._start_and_connect():
+            connection.close()
         return self.status()
 
     def viewer(self) -> str:
@@ -191,13 +189,13 @@ class Worker:
         """Return whether one was running."""
         if not self._config.layout.state.is_dir():
             return False
-        process, deadline = self._loaded(), time.monotonic() + _SECONDS
+        process, deadline = self._worker_process(), time.monotonic() + _START_STOP_TIMEOUT_SECONDS
         was_running = asked = False
         while process.is_running():
             was_running = True
-            if not asked and (link := self._connect()):
+            if not asked and (connection := self._connect()):
                 with suppress(WorkerUnavailable):  # The loop finds out whether it went.
-                    link.stop()
+                    connection.stop()
                     asked = True
             if time.monotonic() > deadline:
                 address = Address.read(self._config.layout)
@@ -210,43 +208,45 @@ class Worker:
         return self.start()
 
     def connection(self) -> WorkerConnection | None:
-        """A link for one request, or None when the caller is to do the work."""
+        """A connection for one request, or None when the caller must do the work itself."""
         if self._wanted is False:
             return None
         try:
-            return self._current() or (self._started() if self._wanted else None)
+            return self._connect_if_compatible() or (
+                self._start_and_connect() if self._wanted else None
+            )
         except PalaceError as error:
             self._config.notify(f"Working without the worker: {error}")
             self._wanted = False
             return None
 
     def wake_up(self) -> None:
-        """See that a worker is on its way to take in new events. This waits for nothing."""
+        """Start a worker to index new events, if one is wanted. This does not wait for it."""
         if self._wanted:
             try:
-                self._loaded().launch()
+                self._worker_process().launch()
             except PalaceError as error:
                 self._config.notify(f"Working without the worker: {error}")
 
-    def _current(self) -> WorkerConnection | None:
+    def _connect_if_compatible(self) -> WorkerConnection | None:
         """The running worker if it fits this process. One that is outdated is stopped."""
-        if (link := self._connect()) is None:
+        if (connection := self._connect()) is None:
             return None
-        theirs, ours = _release(link.address.version), _release(VERSION)
-        if theirs >= ours and link.address.settings == settings_digest(self._config):
-            return link
-        link.close()
+        theirs, ours = _release(connection.address.version), _release(VERSION)
+        if theirs >= ours and connection.address.settings == settings_digest(self._config):
+            return connection
+        connection.close()
         if theirs > ours:
-            raise PalaceError(f"it is of the newer palacelog {link.address.version}")
+            raise PalaceError(f"it is of the newer palacelog {connection.address.version}")
         self.stop()
         return None
 
-    def _started(self) -> WorkerConnection:
-        process, deadline = self._loaded(), time.monotonic() + _SECONDS
+    def _start_and_connect(self) -> WorkerConnection:
+        process, deadline = self._worker_process(), time.monotonic() + _START_STOP_TIMEOUT_SECONDS
         while time.monotonic() < deadline:
             process.launch()
-            if link := self._current():
-                return link
+            if connection := self._connect_if_compatible():
+                return connection
             time.sleep(_POLL_SECONDS)
         raise PalaceError(f"the worker does not answer; see {self._config.layout.worker_log}")
 
@@ -256,7 +256,7 @@ class Worker:
             return WorkerConnection(address) if address else None
         return None
 
-    def _loaded(self) -> "WorkerProcess":
+    def _worker_process(self) -> "WorkerProcess":
         if self._process is None:
             from palacelog.services.worker_process import (
                 WorkerProcess,  # A warm search never needs it.

@@ -1,4 +1,4 @@
-"""The worker as the operating system sees it."""
+"""Launching the worker's process, and telling whether one is running."""
 
 import os
 import subprocess

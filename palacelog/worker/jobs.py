@@ -1,4 +1,4 @@
-"""What the worker does without being asked."""
+"""The worker's background work, and its schedule."""
 
 import time
 from collections.abc import Callable
@@ -81,7 +81,7 @@ class ResidentPalace:
         return is_behind
 
     def sweep(self, quiet_seconds: float | None) -> bool:
-        """Deal with what hooks left, and keep start-up contexts ready. Says if there was any."""
+        """Process what hooks left, and refresh the briefings. Returns whether hooks left any."""
         done = Sweep(self._runtime.ledger, self.config.settings).process(
             quiet_seconds=quiet_seconds
         )
@@ -92,19 +92,19 @@ class ResidentPalace:
         return bool(done)
 
     def mine_watched(self) -> bool:
-        """Mine the folders that are due. Says whether any is watched, which keeps the worker."""
+        """Mine the folders that are due. Returns whether any folder is watched."""
         watches = self.palace.watches()
-        for one in watches:
-            if time.monotonic() >= self._watch_due_at.get(one, 0):
-                self._watch_due_at[one] = time.monotonic() + one.minutes * 60
+        for watch in watches:
+            if time.monotonic() >= self._watch_due_at.get(watch, 0):
+                self._watch_due_at[watch] = time.monotonic() + watch.minutes * 60
                 try:
-                    Watching(self._components.notes).mine(one)
+                    Watching(self._components.notes).mine(watch)
                 except PalaceError as error:
                     record_failure(self.config.layout, "watch", "mine", error)
         return bool(watches)
 
     def summarize_next(self) -> bool:
-        """Summarise one session that is due. Says whether it did."""
+        """Summarise one session that is due. Returns whether it did."""
         if not self.config.settings.summary_model:
             return False
         self._summarizer = self._summarizer or Summarizing(self._runtime)
@@ -116,7 +116,7 @@ class ResidentPalace:
 
     @property
     def has_work_ahead(self) -> bool:
-        """Whether a summary or a post will soon be due, which keeps the worker."""
+        """Whether a summary or a post will soon be due, so that the worker must stay."""
         return any(job and job.is_waiting for job in (self._summarizer, self._feeder))
 
     def finish_purge(self) -> bool:
@@ -163,6 +163,8 @@ class ResidentPalace:
 
 
 class Jobs:
+    """Runs the background work on a schedule, and stops the worker when it is idle."""
+
     def __init__(
         self, resident: ResidentPalace, activity: Activity, stop: Callable[[str], None]
     ) -> None:
@@ -179,6 +181,8 @@ class Jobs:
         now = datetime.now(UTC)
         self._scheduler.add_job(self._warm_up)
         resident = self._resident
+        # The intervals are judgements. Work that a user waits for is looked for about every second,
+        # which costs little when there is none, and housekeeping far less often.
         work: list[tuple[str, Callable[[], object], float]] = [
             ("catch up", resident.catch_up, 1.0),
             ("take checkpoints", lambda: resident.sweep(None), 0.5),

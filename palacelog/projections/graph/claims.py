@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from palacelog.ledger.drafts.triples import FOREVER, entity_key, fact_id
+from palacelog.ledger.drafts.triples import FOREVER, entity_key, fact_id, is_single_valued
 from palacelog.ledger.events import Payload, SurveyTaken, TripleStated
 from palacelog.projections.declarations import Spelling
 from palacelog.projections.drawers.model import ProposedFact
@@ -11,25 +11,9 @@ from palacelog.projections.graph.tables import Bound
 from palacelog.text.names import make_id, name_key
 from palacelog.text.switches import switches
 
-# The predicates of which a subject has one value at a time.
-_SINGLE_VALUED_NAMES = """
-age assigned_to based_in born_in born_on birthday ceo deadline default_branch due_on employed_by
-employer hosted_on job_title lead led_by lives_in located_in managed_by manager married_to name
-owned_by owner priority reports_to role spouse state status time_zone timezone title version
-works_at works_for
-"""
-_SINGLE_VALUED = frozenset(map(name_key, _SINGLE_VALUED_NAMES.split()))
-
 # Judgements that only give an order: stated facts (1), then a person's words, then a model's.
 _SWITCH_CONFIDENCE = 0.8
 _MODEL_CONFIDENCE = 0.5
-
-
-def is_single_valued(predicate: str) -> bool:
-    key = name_key(predicate)
-    for prefix in ("has-", "is-", "current-"):
-        key = key.removeprefix(prefix)
-    return key in _SINGLE_VALUED
 
 
 class Claim(NamedTuple):
