@@ -4,7 +4,7 @@ import pytest
 
 from palacelog.errors import SettingsError
 from palacelog.wing_config import load_wing_config
-from tests.support import write
+from tests.support import lines, write
 
 WINGS = {
     "orchard": {"type": "project", "keywords": ["fruit catalogue", "果园"]},
@@ -79,3 +79,13 @@ def test_a_mistake_names_the_file_and_the_cause(load, home, values, cause):
     with pytest.raises(SettingsError, match=cause) as caught:
         load(values)
     assert str(caught.value).startswith(str(home / "wing_config.json"))
+
+
+def test_wing_config_routes_what_has_no_project(palace, home, tmp_path):
+    wings = {"orchard": {"type": "project", "keywords": ["crate"]}}
+    write(home, {"wing_config.json": json.dumps({"default_wing": "life", "wings": wings})})
+    chats = {"a.jsonl": "The crate is late", "b.jsonl": "A poem, please"}
+    files = {name: lines([{"text": text}]) for name, text in chats.items()}
+    palace.mine(write(tmp_path, files), mode="convos")
+    palace.save("Orchard ships on Friday")
+    assert palace.wings() == {"life": 1, "orchard": 2}

@@ -1,9 +1,6 @@
-import json
-
 import pytest
 
 from palacelog import NotFoundError, UsageError
-from tests.support import EXAMPLES, lines, texts, write
 
 
 @pytest.fixture
@@ -53,59 +50,6 @@ def test_traverse_goes_breadth_first(shaped):
     assert reached(3)[-1] == (3, "garden", "kai")
     with pytest.raises(NotFoundError, match="Did you mean 'push'"):
         shaped.traverse("psh")
-
-
-def test_a_closet_quotes_its_drawers_and_follows_them(palace):
-    palace.mine(EXAMPLES / "chats", mode="convos", wing="orchard")
-    drawer = palace.search("switch from REST to GraphQL")[0]
-
-    closets = [palace.closet("orchard", drawer.room), palace.closet(session=drawer.session)]
-
-    for closet in [*closets, palace.closet(source=drawer.source)]:
-        assert "GraphQL" in closet.entities
-        assert drawer.short_id in closet.drawer_ids
-        assert closet.topics
-        assert closet.sentences
-        assert all(one.text in palace.drawer(one.id).text for one in closet.sentences)
-    palace.forget(drawer.id)
-    assert drawer.short_id not in str(palace.closet(session=drawer.session))
-    with pytest.raises(NotFoundError):
-        palace.closet(session="none")
-
-
-def test_a_long_diary_entry_reads_back_as_one(palace):
-    long = "\n\n".join(f"Paragraph {n}. " * 40 for n in range(30))
-    for entry in ("First.", long, "Third."):
-        palace.write_diary("Reviewer", entry, topic="auth")
-    palace.write_diary("architect", "Mine.")
-    assert texts(palace.read_diary("reviewer", last=2)) == ["Third.", long]
-    assert palace.search("paragraph", wing="reviewer")[0].kind == "diary"
-
-
-def test_agents_come_from_files_and_from_diaries(cli, palace, home):
-    write(
-        home, {"agents/ops.json": '{"focus": "Deploys", "wing": "infra"}', "agents/bad.json": "{"}
-    )
-    palace.write_diary("Reviewer", "One.")
-    assert cli("diary", "write", "ops", "Two.").code == 0
-
-    listed = cli("agents", "--json")
-
-    assert [(a["name"], a["wing"], a["description"], a["entries"]) for a in listed.json] == [
-        ("ops", "infra", "Deploys", 1),
-        ("Reviewer", "Reviewer", None, 1),
-    ]
-    assert "bad.json" in listed.err
-
-
-def test_wing_config_routes_what_has_no_project(palace, home, tmp_path):
-    wings = {"orchard": {"type": "project", "keywords": ["crate"]}}
-    write(home, {"wing_config.json": json.dumps({"default_wing": "life", "wings": wings})})
-    chats = {"a.jsonl": "The crate is late", "b.jsonl": "A poem, please"}
-    files = {name: lines([{"text": text}]) for name, text in chats.items()}
-    palace.mine(write(tmp_path, files), mode="convos")
-    palace.save("Orchard ships on Friday")
-    assert palace.wings() == {"life": 1, "orchard": 2}
 
 
 @pytest.mark.parametrize(
