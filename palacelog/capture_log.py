@@ -10,6 +10,9 @@ from palacelog.layout import Layout, private_file
 
 _MOST_BYTES = 100_000
 
+RECENT_FAILURE_SECONDS = 7 * 86_400
+"""A session's start and `doctor` both report the failures of the last week."""
+
 
 class Failure(NamedTuple):
     time: float

@@ -17,8 +17,9 @@ from palacelog.palace.facade import Palace
 from palacelog.text.labels import counted
 
 if TYPE_CHECKING:
+    from palacelog.hooks.hosts import Host
     from palacelog.hooks.install.files import Change
-    from palacelog.hooks.install.plan import Host, Launch
+    from palacelog.hooks.install.plan import Launch
 
 Hosts = Annotated[
     list[str] | None,

@@ -7,12 +7,21 @@ import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from palacelog.capture_log import Failure, failures, last_captures
-from palacelog.doctor.findings import Exam, Finding, moment, note, ok, problem, settings_in
+from palacelog.capture_log import RECENT_FAILURE_SECONDS, Failure, failures, last_captures
+from palacelog.doctor.findings import (
+    CheckContext,
+    Finding,
+    local_time,
+    note,
+    ok,
+    problem,
+    settings_in,
+)
 from palacelog.errors import SettingsError
+from palacelog.hooks.hosts import Host
 from palacelog.hooks.install.files import apply, named, read_text
 from palacelog.hooks.install.installer import host_named, installation
-from palacelog.hooks.install.plan import Edit, Host, Launch, Registration
+from palacelog.hooks.install.plan import Edit, Launch, Registration
 from palacelog.ledger.capture_rules import is_paused, pauses
 from palacelog.ledger.spool import checkpoints_asked_for, damaged, spooled
 from palacelog.palace.facade import Palace
@@ -22,26 +31,26 @@ from palacelog.text.labels import counted
 # Checks of the assistants' files, against the plan that `install` would apply.
 
 
-def installed(exam: Exam) -> Iterator[Finding]:
-    if not exam.hosts:
+def installed(context: CheckContext) -> Iterator[Finding]:
+    if not context.hosts:
         yield note("No assistant was found", "Run `palacelog install --ide HOST`.")
-    for name, host in exam.hosts.items():
+    for name, host in context.hosts.items():
         try:
-            yield from _installed(exam, name, host)
+            yield from _installed(context, name, host)
         except SettingsError as error:
             yield problem(str(error), f"Correct that, then run `palacelog install --ide {name}`.")
 
 
-def overrides(exam: Exam) -> Iterator[Finding]:
-    above = [exam.project, *exam.project.parents] if exam.project else []
-    # Spelt as in the plan, where home is a link, so that the global files are recognised.
-    folders = [Path.home() if one == Path.home().resolve() else one for one in above]
+def overrides(context: CheckContext) -> Iterator[Finding]:
+    above = [context.project, *context.project.parents] if context.project else []
+    # Home may be a link. Spell it as the plan does, so that the global files are recognised.
+    folders = [Path.home() if folder == Path.home().resolve() else folder for folder in above]
     findings: list[Finding] = []
-    for host in exam.hosts.values():
+    for host in context.hosts.values():
         for edit in (edit for folder in folders for edit in host.in_project(folder)):
             try:
                 if edit not in host.edits and (found := registrations([edit])):
-                    findings += _overriding(exam, host, edit.path, found[0])
+                    findings += _overriding(context, host, edit.path, found[0])
             except SettingsError as error:
                 if all(edit.path != own.path for own in host.edits):  # Those have their check.
                     findings.append(note(f"Not checked: {error}", "Correct that file."))
@@ -56,21 +65,24 @@ def registrations(edits: Iterable[Edit]) -> list[Registration]:
     return found
 
 
-def _installed(exam: Exam, name: str, host: Host) -> Iterator[Finding]:
+def _installed(context: CheckContext, name: str, host: Host) -> Iterator[Finding]:
     found = registrations(host.edits)
     if (found or host.has_plugin()) and (switch := host.hooks_switch()):
         yield problem(f"{host.title} runs no hooks, because of {switch}", "Remove that setting.")
     if host.has_plugin():
         yield _plugin(name, host, found)
     elif found:
-        findings = [*_against_plan(exam, name, host, found), *_palaces(exam, name, host, found)]
+        findings = [
+            *_against_plan(context, name, host, found),
+            *_palaces(context, name, host, found),
+        ]
         yield from findings or [ok(f"{host.title} has {_parts(host.edits)}")]
     else:
         yield note(f"{host.title} does not use palacelog", f"Run `palacelog install --ide {name}`.")
 
 
 def _plugin(name: str, host: Host, found: list[Registration]) -> Finding:
-    if any(one.kind == "hook" for one in found):
+    if any(entry.kind == "hook" for entry in found):
         return problem(
             f"{host.title} runs every hook twice: from the plugin, and from its settings",
             f"Run `palacelog uninstall --ide {name}`, or there `/plugin uninstall palacelog`.",
@@ -84,45 +96,47 @@ def _plugin(name: str, host: Host, found: list[Registration]) -> Finding:
 
 
 def _against_plan(
-    exam: Exam, name: str, host: Host, found: list[Registration]
+    context: CheckContext, name: str, host: Host, found: list[Registration]
 ) -> Iterator[Finding]:
-    launch = _as_installed(exam.launch, found)
+    launch = _as_installed(context.launch, found)
     meant = host_named(name, launch)
     fix = _install_command(name, launch)
 
     def repair() -> None:
         apply(installation(meant, protocol=False))
 
-    if lost := next((one.program[0] for one in found if not one.can_start), None):
+    if lost := next((entry.program[0] for entry in found if not entry.can_start), None):
         yield problem(f"{host.title} starts {lost}, which is missing or cannot run", fix, repair)
-    elif len({_choice(one) for one in found}) > 1:
+    elif len({_choice(entry) for entry in found}) > 1:
         fix = f"Run `palacelog install --ide {name}`, with the --palace or PALACELOG_HOME you want."
         yield problem(f"The entries of {host.title} name different palaces", fix)
     elif stale := installation(meant, protocol=False):
         where = "; ".join(f"{_parts(change.edits)} in {change.path}" for change in stale)
         yield problem(f"Missing, repeated or out of date for {host.title}: {where}", fix, repair)
-    elif (launch.hook, launch.cli) != (exam.launch.hook, exam.launch.cli):
-        other = launch.cli if launch.hook == exam.launch.hook else launch.hook
+    elif (launch.hook, launch.cli) != (context.launch.hook, context.launch.cli):
+        other = launch.cli if launch.hook == context.launch.hook else launch.hook
         yield note(f"{host.title} starts {other[0]}, not this palacelog", f"To change that: {fix}")
 
 
-def _palaces(exam: Exam, name: str, host: Host, found: list[Registration]) -> Iterator[Finding]:
-    if (palace := _palace_of(found[0], Path.home())) != exam.layout.root:
+def _palaces(
+    context: CheckContext, name: str, host: Host, found: list[Registration]
+) -> Iterator[Finding]:
+    if (palace := _palace_used_by(found[0], Path.home())) != context.layout.root:
         yield note(
             f"{host.title} uses another palace, {palace}",
             f"Check that one with `palacelog doctor --palace {shlex.quote(str(palace))}`.",
         )
-    elif exam.launch.home and not any(one.home for one in found):
+    elif context.launch.home and not any(entry.home for entry in found):
         yield problem(
             f"{host.title} is not told PALACELOG_HOME, and may use ~/.palacelog instead",
-            _install_command(name, exam.launch),
+            _install_command(name, context.launch),
         )
 
 
 def _as_installed(launch: Launch, found: list[Registration]) -> Launch:
     """What the user chose then: the palace, and programs that can still be started."""
-    programs = {one.kind: one.program for one in reversed(found) if one.can_start}
-    first = next((one for one in found if one.kind == "server"), found[0])
+    programs = {entry.kind: entry.program for entry in reversed(found) if entry.can_start}
+    first = next((entry for entry in found if entry.kind == "server"), found[0])
     return launch._replace(
         hook=programs.get("hook", launch.hook),
         cli=programs.get("server", launch.cli),
@@ -131,31 +145,33 @@ def _as_installed(launch: Launch, found: list[Registration]) -> Launch:
     )
 
 
-def _overriding(exam: Exam, host: Host, path: Path, one: Registration) -> Iterator[Finding]:
+def _overriding(
+    context: CheckContext, host: Host, path: Path, entry: Registration
+) -> Iterator[Finding]:
     fix, own = f"Remove palacelog's entry for this project from {path}.", registrations(host.edits)
-    if one.kind == "hook":
+    if entry.kind == "hook":
         # A host runs identical commands once.
-        if host.has_plugin() or any(other.kind == "hook" and other != one for other in own):
+        if host.has_plugin() or any(other.kind == "hook" and other != entry for other in own):
             yield problem(f"{host.title} runs hooks twice here: also from {path}", fix)
         return
-    entry = f"The MCP entry in {path} overrides the global one"
+    subject = f"The MCP entry in {path} overrides the global one"
     project = path.parent.parent if path.parent.name.startswith(".") else path.parent
-    used = _palace_of(own[0], Path.home()) if own else exam.layout.root
-    if not one.can_start:
-        yield problem(f"{entry}, and starts {one.program[0]}, which is missing", fix)
-    elif (palace := _palace_of(one, project)) != used:
-        yield problem(f"{entry}, and reads {palace} while hooks write to {used}", fix)
+    used = _palace_used_by(own[0], Path.home()) if own else context.layout.root
+    if not entry.can_start:
+        yield problem(f"{subject}, and starts {entry.program[0]}, which is missing", fix)
+    elif (palace := _palace_used_by(entry, project)) != used:
+        yield problem(f"{subject}, and reads {palace} while hooks write to {used}", fix)
     else:
-        yield note(f"{entry}, with the same palace", f"Unless that is meant: {fix}")
+        yield note(f"{subject}, with the same palace", f"Unless that is meant: {fix}")
 
 
-def _palace_of(one: Registration, start: Path) -> Path:
+def _palace_used_by(entry: Registration, start: Path) -> Path:
     def expanded(text: str) -> str:
         return os.path.expanduser(os.path.expandvars(text))  # noqa: PTH111 - pathlib's may raise.
 
-    if stated := one.palace or os.environ.get("PALACELOG_PALACE"):
+    if stated := entry.palace or os.environ.get("PALACELOG_PALACE"):
         return (start / expanded(stated)).resolve()
-    folder = start / expanded(one.home) if one.home else home()
+    folder = start / expanded(entry.home) if entry.home else home()
     return (folder / expanded(settings_in(folder / "config.json").palace_path)).resolve()
 
 
@@ -165,8 +181,8 @@ def _install_command(name: str, launch: Launch) -> str:
     return f"Run `{variable}{command}`."
 
 
-def _choice(one: Registration) -> tuple[Path | None, ...]:
-    return tuple(Path(folder) if folder else None for folder in (one.palace, one.home))
+def _choice(entry: Registration) -> tuple[Path | None, ...]:
+    return tuple(Path(folder) if folder else None for folder in (entry.palace, entry.home))
 
 
 def _parts(edits: Iterable[Edit]) -> str:
@@ -175,20 +191,22 @@ def _parts(edits: Iterable[Edit]) -> str:
 
 # Checks of what hooks have done: the spool, their last capture and their failures.
 
+# Judged: the spool empties and a hook fires within seconds, so an hour raises no false alarm.
 _STUCK_SECONDS = 3600
-_RECENT_SECONDS = 7 * 86_400
-_TRY_IT = "Start a new session in a folder that you have trusted, and send a prompt."
+_HOW_TO_CAPTURE = "Start a new session in a folder that you have trusted, and send a prompt."
 
 
-def spool(exam: Exam) -> Iterator[Finding]:
-    layout = exam.layout
+def spool(context: CheckContext) -> Iterator[Finding]:
+    layout = context.layout
     events, due, unreadable = spooled(layout), checkpoints_asked_for(layout), damaged(layout)
-    fix, repair = "Run `palacelog queue --process`.", exam.through_palace(Palace.process_queue)
+    fix, repair = "Run `palacelog queue --process`.", context.palace_repair(Palace.process_queue)
     if events:
         oldest = int(stamp) / 1e9 if (stamp := events[0].name[:20]).isdecimal() else 0
         report = problem if time.time() - oldest > _STUCK_SECONDS else note
-        yield report(f"{counted(len(events), 'event')} waiting since {moment(oldest)}", fix, repair)
-    elif due and not _is_paused(exam):
+        yield report(
+            f"{counted(len(events), 'event')} waiting since {local_time(oldest)}", fix, repair
+        )
+    elif due and not _is_paused(context):
         yield note(f"{counted(len(due), 'transcript')} waiting to be mined", fix, repair)
     elif not unreadable:
         yield ok("Empty")
@@ -199,41 +217,42 @@ def spool(exam: Exam) -> Iterator[Finding]:
         )
 
 
-def latest(exam: Exam) -> Iterator[Finding]:
-    if _is_paused(exam):
+def last_capture(context: CheckContext) -> Iterator[Finding]:
+    if _is_paused(context):
         yield note("Capture is paused", "Run `palacelog resume`.")
         return
-    captures = last_captures(exam.layout)
-    for name in dict.fromkeys([*exam.hosts, *captures]):
-        host, last = exam.hosts.get(name), captures.get(name)
+    captures = last_captures(context.layout)
+    for name in dict.fromkeys([*context.hosts, *captures]):
+        host, last = context.hosts.get(name), captures.get(name)
         title, is_hooked = host.title if host else name, host and _has_hooks(host)
         if last is None:
             if is_hooked:
-                yield note(f"{title} has captured nothing yet", _TRY_IT)
+                yield note(f"{title} has captured nothing yet", _HOW_TO_CAPTURE)
         elif host and is_hooked and (used := _last_used(host)) > last + _STUCK_SECONDS:
             yield note(
-                f"{title} was used at {moment(used)}, but last captured at {moment(last)}",
+                f"{title} was used at {local_time(used)}, but last captured at {local_time(last)}",
                 "Unless that project is excluded, trust its folder: hooks run in no other. "
                 "`palacelog install --backfill` mines what was missed.",
             )
         else:
-            yield ok(f"{title} last captured at {moment(last)}")
+            yield ok(f"{title} last captured at {local_time(last)}")
 
 
-def failing(exam: Exam) -> Iterator[Finding]:
+def recent_failures(context: CheckContext) -> Iterator[Finding]:
     by_host: dict[str, list[Failure]] = {}
-    for one in failures(exam.layout):
-        if one.time > time.time() - _RECENT_SECONDS and one.host != "spool":  # It has its check.
-            by_host.setdefault(one.host, []).append(one)
-    captures = last_captures(exam.layout)
+    for failure in failures(context.layout):
+        # The spool has a check of its own.
+        if failure.time > time.time() - RECENT_FAILURE_SECONDS and failure.host != "spool":
+            by_host.setdefault(failure.host, []).append(failure)
+    captures = last_captures(context.layout)
     for name, found in by_host.items():
         last = found[-1]
         message = (
             f"{name} failed {counted(len(found), 'time')} this week, "
-            f"last at {moment(last.time)} in {last.event or 'a hook'}: {last.cause}"
+            f"last at {local_time(last.time)} in {last.event or 'a hook'}: {last.cause}"
         )
-        is_made_good = last.cause.endswith("; spooled") and not spooled(exam.layout)
-        if is_made_good or captures.get(name, 0) > last.time:
+        is_recovered = last.cause.endswith("; spooled") and not spooled(context.layout)
+        if is_recovered or captures.get(name, 0) > last.time:
             yield note(message, "It has recovered. `palacelog queue --process` fills any gap.")
         else:
             yield problem(message, "Remove that cause. The next capture that works clears this.")
@@ -241,13 +260,13 @@ def failing(exam: Exam) -> Iterator[Finding]:
         yield ok("None this week")
 
 
-def _is_paused(exam: Exam) -> bool:
-    return exam.ledger is not None and is_paused(pauses(exam.ledger), time.time())
+def _is_paused(context: CheckContext) -> bool:
+    return context.ledger is not None and is_paused(pauses(context.ledger), time.time())
 
 
 def _has_hooks(host: Host) -> bool:
     try:
-        return host.has_plugin() or any(one.kind == "hook" for one in registrations(host.edits))
+        return host.has_plugin() or any(entry.kind == "hook" for entry in registrations(host.edits))
     except SettingsError:  # The check of the assistants reports it.
         return False
 

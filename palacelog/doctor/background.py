@@ -1,4 +1,7 @@
-"""Checks of the worker and its jobs. They start nothing and contact nobody."""
+"""Checks of the worker, the remotes, the summaries and the feeds.
+
+They start nothing, and contact nothing but a running worker.
+"""
 
 import os
 import socket
@@ -6,7 +9,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing
 
-from palacelog.doctor.findings import Exam, Finding, moment, note, ok, problem
+from palacelog.doctor.findings import CheckContext, Finding, local_time, note, ok, problem
 from palacelog.feeds.job import destination, stored_cursors
 from palacelog.feeds.webhooks import FeedError, address
 from palacelog.layout import Layout
@@ -21,12 +24,12 @@ from palacelog.version import VERSION
 # Checks of the worker and of its port. They start nothing.
 
 
-def worker(exam: Exam) -> Iterator[Finding]:
-    layout = exam.layout
+def worker(context: CheckContext) -> Iterator[Finding]:
+    layout = context.layout
     if not _is_running(layout):
         errors = layout.state / "worker.err"
         said = errors.read_text("utf-8", errors="replace").strip() if errors.is_file() else ""
-        if exam.settings.worker == "off":
+        if context.settings.worker == "off":
             yield ok("Turned off; every command does its own work")
         elif said or layout.worker_address.exists():
             cause = f"said: {said.splitlines()[-1]}" if said else "was killed"
@@ -37,12 +40,12 @@ def worker(exam: Exam) -> Iterator[Finding]:
     elif (address := Address.read(layout)) is None:
         yield note("It is starting or stopping", f"If that lasts, see {layout.worker_log}.")
     else:
-        yield _greeted(address)
+        yield _connection_finding(address)
 
 
-def port(exam: Exam) -> Iterator[Finding]:
-    number, layout = exam.settings.worker_port, exam.layout
-    if not number or exam.settings.worker == "off":
+def port(context: CheckContext) -> Iterator[Finding]:
+    number, layout = context.settings.worker_port, context.layout
+    if not number or context.settings.worker == "off":
         return
     if _is_running(layout) and (address := Address.read(layout)) and address.port == number:
         yield ok(f"The worker has port {number}")
@@ -62,11 +65,11 @@ def port(exam: Exam) -> Iterator[Finding]:
 
 
 def _is_running(layout: Layout) -> bool:
-    # Asking for a lock that is not there would create it.
+    # Trying a lock that does not exist would create it.
     return (layout.state / "worker.lock").exists() and WorkerProcess(layout).is_running()
 
 
-def _greeted(address: Address) -> Finding:
+def _connection_finding(address: Address) -> Finding:
     where = f"Process {address.pid}, on port {address.port}"
     try:
         with closing(WorkerConnection(address)):
@@ -82,39 +85,43 @@ def _greeted(address: Address) -> Finding:
 # The check of the saved remotes. It reads how their last exchanges went, and contacts none.
 
 
-def remotes(exam: Exam) -> Iterator[Finding]:
-    for name, known in saved_remotes(exam.layout).items():
+def remotes(context: CheckContext) -> Iterator[Finding]:
+    for name, known in saved_remotes(context.layout).items():
         again = f"`palacelog replicate {name} --apply`"
         if known.error:
             yield problem(f"{name}: {known.error}", f"Remove that cause, and run {again}.")
         elif known.exchanged:
-            yield ok(f"{name} was last replicated with at {moment(known.exchanged)}")
+            yield ok(f"{name} was last replicated with at {local_time(known.exchanged)}")
         else:
             yield note(f"{name} has not been replicated with yet", f"Run {again}.")
 
 
 # Checks of the summaries and the feeds. They send nothing, and say nothing when both are off.
 
-_SET_IT = "Set it where your assistant and the worker start, and run `palacelog worker restart`."
+_HOW_TO_SET_VARIABLE = (
+    "Set it where your assistant and the worker start, and run `palacelog worker restart`."
+)
 
 
-def summaries(exam: Exam) -> Iterator[Finding]:
-    settings = exam.settings
+def summaries(context: CheckContext) -> Iterator[Finding]:
+    settings = context.settings
     if not settings.summary_model:
         return
     chat = Chat(settings.summary_model, settings.summary_timeout_seconds)
-    state = SummaryState.read(exam.layout, settings)
+    state = SummaryState.read(context.layout, settings)
     used = f"{state.tokens:,} of {settings.summary_daily_tokens:,} tokens"
     if cause := chat.problem():
-        yield problem(cause, _SET_IT)
+        yield problem(cause, _HOW_TO_SET_VARIABLE)
     elif state.error:
-        again = f"; the next try is at {moment(state.retry_at)}" * (state.retry_at > time.time())
+        again = ""
+        if state.retry_at > time.time():
+            again = f"; the next try is at {local_time(state.retry_at)}"
         yield problem(
-            f"The last summary failed at {moment(state.failed_at)}: {state.error}{again}",
+            f"The last summary failed at {local_time(state.failed_at)}: {state.error}{again}",
             "Remove that cause, and run `palacelog summarize`.",
         )
     elif state.troubles:
-        last = max(state.troubles.values(), key=lambda one: one.retry_at)
+        last = max(state.troubles.values(), key=lambda failure: failure.retry_at)
         yield problem(
             f"{counted(len(state.troubles), 'session')} could not be summarised: {last.cause}",
             "Run `palacelog summarize` to try again, or choose a larger summary_model.",
@@ -125,24 +132,24 @@ def summaries(exam: Exam) -> Iterator[Finding]:
         yield ok(f"{chat.model} has used {used} today")
 
 
-def feeds(exam: Exam) -> Iterator[Finding]:
-    cursors = stored_cursors(exam.layout) if exam.settings.feeds else {}
+def feeds(context: CheckContext) -> Iterator[Finding]:
+    cursors = stored_cursors(context.layout) if context.settings.feeds else {}
     if cursors is None:
         yield problem("The cursors are damaged", "`palacelog feeds` starts them from the present.")
-    for feed in exam.settings.feeds:
+    for feed in context.settings.feeds:
         cursor = (cursors or {}).get(feed.name)
         cursor = cursor if cursor and cursor.destination == destination(feed) else None
         try:
             address(feed)
         except FeedError as error:
-            yield problem(f"{feed.name}: {error}", _SET_IT)
+            yield problem(f"{feed.name}: {error}", _HOW_TO_SET_VARIABLE)
             continue
         if cursor and cursor.error:
             yield problem(
-                f"{feed.name} failed at {moment(cursor.failed_at)}: {cursor.error}",
+                f"{feed.name} failed at {local_time(cursor.failed_at)}: {cursor.error}",
                 f"Remove that cause, and run `palacelog feeds test {feed.name}`.",
             )
         elif cursor and cursor.posted_at:
-            yield ok(f"{feed.name} last posted at {moment(cursor.posted_at)}")
+            yield ok(f"{feed.name} last posted at {local_time(cursor.posted_at)}")
         else:
             yield ok(f"{feed.name} has posted nothing yet")

@@ -7,29 +7,25 @@ from pathlib import Path
 from msgspec import Struct
 
 from palacelog.doctor import assistants, background, storage
-from palacelog.doctor import assistants as capture
-from palacelog.doctor import storage as indexes
-from palacelog.doctor import storage as language
-from palacelog.doctor import storage as location
-from palacelog.doctor.findings import Exam, Finding, Level, problem
+from palacelog.doctor.findings import CheckContext, Finding, Level, problem
 from palacelog.errors import PalaceError
 
-CHECKS: dict[str, Callable[[Exam], Iterable[Finding]]] = {
+CHECKS: dict[str, Callable[[CheckContext], Iterable[Finding]]] = {
     "settings": storage.settings,
     "palace": storage.palace,
     "access": storage.access,
-    "location": location.location,
-    "model": indexes.model,
-    "language": language.language,
+    "location": storage.location,
+    "model": storage.model,
+    "language": storage.language,
     "worker": background.worker,
     "port": background.port,
-    "spool": capture.spool,
-    "chroma": indexes.server,
-    "lag": indexes.lag,
+    "spool": assistants.spool,
+    "chroma": storage.chroma_server,
+    "lag": storage.lag,
     "assistants": assistants.installed,
     "overrides": assistants.overrides,
-    "capture": capture.latest,
-    "failures": capture.failing,
+    "capture": assistants.last_capture,
+    "failures": assistants.recent_failures,
     "summaries": background.summaries,
     "feeds": background.feeds,
     "remotes": background.remotes,
@@ -57,8 +53,10 @@ def examine(folder: str | None, *, fix: bool = False) -> Report:
     fixed: list[str] = []
     failed: list[tuple[str, Finding]] = []
     for name in CHECKS if fix else ():
-        with closing(Exam(folder, _project())) as exam:  # It sees what earlier repairs did.
-            findings = list(_run(name, exam))
+        with closing(
+            CheckContext(folder, _project())
+        ) as context:  # It sees what earlier repairs did.
+            findings = list(_run(name, context))
         for finding in findings:
             try:
                 if finding.repair:
@@ -66,19 +64,19 @@ def examine(folder: str | None, *, fix: bool = False) -> Report:
                     fixed.append(finding.message)
             except (PalaceError, OSError) as error:
                 failed.append((name, problem(f"A repair failed: {error}", finding.fix or "")))
-    with closing(Exam(folder, _project())) as exam:
-        found = [(name, finding) for name in CHECKS for finding in _run(name, exam)]
+    with closing(CheckContext(folder, _project())) as context:
+        found = [(name, finding) for name in CHECKS for finding in _run(name, context)]
     results = [
-        Result(name, one.level, one.message, one.fix, one.repair is not None)
-        for name, one in [*found, *failed]
+        Result(name, finding.level, finding.message, finding.fix, finding.repair is not None)
+        for name, finding in [*found, *failed]
     ]
-    is_sound = all(one.level != "problem" for one in results)
-    return Report(is_sound, str(exam.layout.root), results, fixed)
+    is_ok = all(result.level != "problem" for result in results)
+    return Report(is_ok, str(context.layout.root), results, fixed)
 
 
-def _run(name: str, exam: Exam) -> Iterator[Finding]:
+def _run(name: str, context: CheckContext) -> Iterator[Finding]:
     try:
-        yield from CHECKS[name](exam)
+        yield from CHECKS[name](context)
     except (PalaceError, OSError) as error:
         yield problem(f"It could not be checked: {error}", "Remove that cause, and check again.")
 

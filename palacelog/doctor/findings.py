@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from palacelog.errors import LedgerError, SettingsError
+from palacelog.hooks.hosts import Host
 from palacelog.hooks.install.installer import hosts_present
-from palacelog.hooks.install.plan import Host, Launch
+from palacelog.hooks.install.plan import Launch
 from palacelog.layout import Layout
 from palacelog.ledger.database import is_ready
 from palacelog.ledger.store import Ledger
@@ -18,7 +19,8 @@ from palacelog.settings import Settings, config_path, load_settings, palace_fold
 Level = Literal["ok", "note", "problem"]
 Repair = Callable[[], object]
 
-PATIENCE = 3.0
+# Judged: long enough to outlast an ordinary append, and short enough to report a stuck lock soon.
+_LOCK_TIMEOUT_SECONDS = 3.0
 
 
 class Finding(NamedTuple):
@@ -41,11 +43,11 @@ def problem(message: str, fix: str, repair: Repair | None = None) -> Finding:
     return Finding("problem", message, fix, repair)
 
 
-def moment(timestamp: float) -> str:
+def local_time(timestamp: float) -> str:
     return f"{datetime.fromtimestamp(timestamp).astimezone():%Y-%m-%d %H:%M}"
 
 
-class Exam:
+class CheckContext:
     """What the checks share. Broken settings or a broken ledger are findings, and stop nothing."""
 
     def __init__(self, folder: str | None, project: Path | None) -> None:
@@ -60,8 +62,8 @@ class Exam:
         """None unless it can be opened as it is."""
         self.ledger_error: LedgerError | None = None
         try:
-            if self.layout.has_ledger() and is_ready(self.layout, PATIENCE):
-                self.ledger = Ledger(self.layout, timeout=PATIENCE)
+            if self.layout.has_ledger() and is_ready(self.layout, _LOCK_TIMEOUT_SECONDS):
+                self.ledger = Ledger(self.layout, timeout=_LOCK_TIMEOUT_SECONDS)
         except LedgerError as error:
             self.ledger_error = error
 
@@ -73,7 +75,7 @@ class Exam:
     def hosts(self) -> dict[str, Host]:
         return hosts_present(self.launch)
 
-    def through_palace(self, work: Callable[[Palace], object]) -> Repair | None:
+    def palace_repair(self, work: Callable[[Palace], object]) -> Repair | None:
         def repair() -> None:
             with Palace(self.layout.root) as palace:
                 work(palace)

@@ -1,5 +1,6 @@
 """Checks of the settings, the ledger, its folder, the model and the indexes."""
 
+import ctypes
 import os
 import re
 import shutil
@@ -10,7 +11,7 @@ from pathlib import Path, PurePath
 
 from sqlalchemy import func, select
 
-from palacelog.doctor.findings import Exam, Finding, note, ok, problem
+from palacelog.doctor.findings import CheckContext, Finding, note, ok, problem
 from palacelog.errors import LedgerError, RemoteError, SettingsError, by_keywords
 from palacelog.hooks.install.installer import start_ledger
 from palacelog.ledger.store import Ledger
@@ -30,14 +31,15 @@ from palacelog.text.labels import counted
 
 # Checks of the settings, the ledger and the folder that holds it.
 
-_FEWEST_FREE_BYTES = 100_000_000
+# Judged: enough for the ledger and the indexes to grow through a few more sessions.
+_MIN_FREE_BYTES = 100_000_000
 _RESTORE = (
     "Unless that names another remedy: copy the palace's folder aside, then put back ledger.db "
     "and its -wal file from a backup. `palacelog verify` names the first bad event."
 )
 
 
-def settings(exam: Exam) -> Iterator[Finding]:
+def settings(context: CheckContext) -> Iterator[Finding]:
     causes = all_problems()
     for cause in causes:
         yield problem(cause, "Edit that file, or use `palacelog config set` or `config unset`.")
@@ -45,17 +47,17 @@ def settings(exam: Exam) -> Iterator[Finding]:
         yield ok(str(config_path()) if config_path().exists() else "The defaults")
 
 
-def palace(exam: Exam) -> Iterator[Finding]:
-    layout = exam.layout
-    if exam.ledger_error:
-        yield problem(str(exam.ledger_error), _RESTORE)
-    elif exam.ledger:
+def palace(context: CheckContext) -> Iterator[Finding]:
+    layout = context.layout
+    if context.ledger_error:
+        yield problem(str(context.ledger_error), _RESTORE)
+    elif context.ledger:
         try:
-            with exam.ledger.connection() as connection:
+            with context.ledger.connection() as connection:
                 (verdict,) = connection.execute("PRAGMA quick_check(1)").fetchone()
             if verdict != "ok":
                 raise LedgerError(f"{layout.ledger} is damaged ({verdict})")
-            yield ok(f"{layout.root} holds {counted(exam.ledger.head(), 'event')}")
+            yield ok(f"{layout.root} holds {counted(context.ledger.head(), 'event')}")
         except LedgerError as error:
             yield problem(str(error), _RESTORE)
     elif layout.has_ledger():
@@ -76,8 +78,8 @@ def palace(exam: Exam) -> Iterator[Finding]:
         )
 
 
-def access(exam: Exam) -> Iterator[Finding]:
-    root, ledger = exam.layout.root, exam.layout.ledger
+def access(context: CheckContext) -> Iterator[Finding]:
+    root, ledger = context.layout.root, context.layout.ledger
     nearest = next(folder for folder in (root, *root.parents) if folder.exists())
     free = shutil.disk_usage(nearest).free
     findings = [
@@ -85,7 +87,7 @@ def access(exam: Exam) -> Iterator[Finding]:
         for path in (nearest, ledger)
         if path.exists() and not os.access(path, os.W_OK)
     ]
-    if free < _FEWEST_FREE_BYTES:
+    if free < _MIN_FREE_BYTES:
         fix = "Free some space. The palace's derived/ can be deleted, and comes back."
         findings.append(problem(f"Only {free // 1_000_000} MB are free on its disk", fix))
     is_exposed = ledger.exists() and root.stat().st_mode & 0o011 and ledger.stat().st_mode & 0o066
@@ -97,6 +99,7 @@ def access(exam: Exam) -> Iterator[Finding]:
 
 # Whether the palace lies where SQLite is unsafe: on a network, or in a synchronised folder.
 
+# SQLite is unsafe on a network drive and in a synchronised folder.
 _NETWORKS = re.compile(
     r"nfs\d?|cifs|smb\w*|afpfs|afs|ceph|lustre|gpfs|glusterfs|davfs|webdav|drvfs|vboxsf|prl_fs"
     r"|fuse\.(sshfs|rclone|s3fs|gcsfuse|glusterfs|gvfsd-fuse|vmhgfs-fuse)"
@@ -108,15 +111,15 @@ _SYNCHRONISED = re.compile(
 _MARKERS = {".stfolder": "Syncthing", ".dropbox.cache": "Dropbox", ".sync/ID": "Resilio Sync"}
 _LINUX_MOUNT = re.compile(r"(?m)^\S+ (\S+) (\S+) (\S+) \d+ \d+$")
 _BSD_MOUNT = re.compile(r"(?m)^.+? on (/.*) \((\w+)(.*)\)$")
-_REMOTE_DRIVE = 4
+_REMOTE_DRIVE = 4  # Windows' DRIVE_REMOTE.
 _MOVE = (
     "Close your assistants, run `palacelog worker stop`, move the folder to a local disk, "
     "and run `palacelog config set palace_path DIR`."
 )
 
 
-def location(exam: Exam) -> Iterator[Finding]:
-    root = exam.layout.root
+def location(context: CheckContext) -> Iterator[Finding]:
+    root = context.layout.root
     if kind := _network(root):
         yield problem(f"{root} is on a network drive ({kind}), where SQLite's locks fail", _MOVE)
     elif service := _synchroniser(root):
@@ -138,8 +141,6 @@ def network_under(path: PurePath, mounts: str) -> str | None:
 
 def _network(root: Path) -> str | None:
     if sys.platform == "win32":
-        import ctypes
-
         is_remote = ctypes.windll.kernel32.GetDriveTypeW(root.anchor) == _REMOTE_DRIVE
         return root.drive if is_remote else None
     if (table := Path("/proc/self/mounts")).exists():
@@ -166,17 +167,17 @@ _DOWNLOAD = (
 )
 
 
-def model(exam: Exam) -> Iterator[Finding]:
-    if choice := chosen_model(exam):
+def model(context: CheckContext) -> Iterator[Finding]:
+    if choice := chosen_model(context):
         yield _model_finding(choice)
 
 
-def lag(exam: Exam) -> Iterator[Finding]:
+def lag(context: CheckContext) -> Iterator[Finding]:
     """Readers catch up and replace a damaged index by themselves, so neither is a problem."""
-    if exam.ledger is None or (choice := chosen_model(exam)) is None:
+    if context.ledger is None or (choice := chosen_model(context)) is None:
         return
-    head = exam.ledger.head()
-    views, vectors = _positions(exam.ledger, choice, exam.settings)
+    head = context.ledger.head()
+    views, vectors = _positions(context.ledger, choice, context.settings)
     behind = [
         f"the {name} by {counted(head - position, 'event')}"
         for name, position in (("keyword index", views), ("vector index", vectors))
@@ -186,14 +187,14 @@ def lag(exam: Exam) -> Iterator[Finding]:
         yield ok("Every index has reached the ledger's head")
         return
     is_here = not isinstance(choice.source, Endpoint) and _model_finding(choice).level == "ok"
-    repair = exam.through_palace(Palace.wait) if is_here else None
+    repair = context.palace_repair(Palace.wait) if is_here else None
     yield note(f"Behind the ledger: {', and '.join(behind)}", "Run `palacelog wait`.", repair)
 
 
-def server(exam: Exam) -> Iterator[Finding]:
-    if url := exam.settings.chroma_url:
+def chroma_server(context: CheckContext) -> Iterator[Finding]:
+    if url := context.settings.chroma_url:
         try:
-            Server(exam.settings.collection_name, url, exam.layout).check()
+            Server(context.settings.collection_name, url, context.layout).check()
         except RemoteError as error:
             yield problem(
                 by_keywords(error), "Start it, or run `palacelog config unset chroma_url`."
@@ -202,9 +203,11 @@ def server(exam: Exam) -> Iterator[Finding]:
             yield ok(f"The Chroma server at {url} answers")
 
 
-def chosen_model(exam: Exam) -> ModelChoice | None:
+def chosen_model(context: CheckContext) -> ModelChoice | None:
     try:
-        return choose_model(exam.settings.embedding_model, home()) if exam.has_settings else None
+        return (
+            choose_model(context.settings.embedding_model, home()) if context.has_settings else None
+        )
     except SettingsError:  # The check of the settings reports it.
         return None
 
@@ -246,31 +249,34 @@ def _positions(ledger: Ledger, choice: ModelChoice, settings: Settings) -> tuple
 
 # Whether the model reads the language that the palace is written in.
 
-_SAMPLE = 200
+# Judged: enough drawers to tell the main language, and few enough to read at once.
+_LANGUAGE_SAMPLE_SIZE = 200
 
 
-def language(exam: Exam) -> Iterator[Finding]:
-    choice = chosen_model(exam)
+def language(context: CheckContext) -> Iterator[Finding]:
+    choice = chosen_model(context)
     if choice is None or not choice.english_only:
         return
-    if exam.ledger and is_mostly_not_english(_sample(exam.ledger)):
+    if context.ledger and is_mostly_not_english(_sample(context.ledger)):
         cause = "Most drawers are not in English"
-    elif exam.settings.language != "en":
-        cause = f"The language of your notes is set to {exam.settings.language}"
+    elif context.settings.language != "en":
+        cause = f"The language of your notes is set to {context.settings.language}"
     else:
         return
     yield note(f"{cause}, and {choice.name} reads only English", f"Run `{SWITCH_COMMAND}`.")
 
 
 def _sample(ledger: Ledger) -> list[str]:
-    """Live drawers from evenly over the palace's history."""
+    """Live drawers, spread evenly over the palace's history."""
     live = drawers.c.retired.is_(None)
     numbered = select(drawers.c.passage, func.row_number().over(order_by=drawers.c.row).label("n"))
     rows = numbered.where(live).subquery()
     try:
         with Views(ledger, lambda _: None)._current().reading() as connection:
             count = connection.scalar(select(func.count()).where(live)) or 0
-            chosen = select(rows.c.passage).where(rows.c.n % (count // _SAMPLE + 1) == 0)
+            chosen = select(rows.c.passage).where(
+                rows.c.n % (count // _LANGUAGE_SAMPLE_SIZE + 1) == 0
+            )
             return list(
                 connection.scalars(select(passages.c.text).where(passages.c.id.in_(chosen)))
             )

@@ -12,7 +12,6 @@ import sys
 def main() -> None:
     gc.disable()
     try:
-        _load_msgspec()
         from palacelog.hooks.run import run
 
         output = run(sys.argv[1:], b"" if sys.stdin.isatty() else sys.stdin.buffer.read())
@@ -23,17 +22,7 @@ def main() -> None:
         print(output, flush=True)
         sys.stderr.flush()
     finally:
-        os._exit(0)  # Taking the interpreter apart would add a tenth to the time.
-
-
-def _load_msgspec() -> None:
-    """msgspec prefers typing_extensions to typing, and that takes a fifth of a hook's time."""
-    if "typing_extensions" not in sys.modules:
-        sys.modules["typing_extensions"] = None  # type: ignore[assignment]
-        try:
-            import msgspec  # noqa: F401
-        finally:
-            del sys.modules["typing_extensions"]
+        os._exit(0)  # The interpreter's clean-up would add a tenth to the time.
 
 
 if __name__ == "__main__":

@@ -21,41 +21,43 @@ from palacelog.ledger.store import Ledger
 from palacelog.settings import Settings
 
 if TYPE_CHECKING:
-    from palacelog.palace.facade import Palace
+    from palacelog.hooks.slow_path import SlowPath
 
 
-# Which signals of a session have been dealt with, where a host gives them again and again.
+# Judged: a hook delays the assistant, so it spools its event rather than wait long for a lock.
+_LOCK_TIMEOUT_SECONDS = 0.4
+# Judged: each spooled event is one synced write, and a hook must stay short. Later hooks and the
+# worker append the rest.
+_MAX_DRAINED_EVENTS = 20
 
 
-class DealtWith:
+class SeenSignals:
+    """The ids of a session's handled signals, for a host that repeats them in later calls."""
+
     def __init__(self, layout: Layout, conversation: str) -> None:
         self._path = layout.state / "heard" / conversation
-        self._marks: set[str] | None = None
+        self._ids: set[str] | None = None
 
-    def has(self, mark: str) -> bool:
-        if self._marks is None:
+    def __contains__(self, id: str) -> bool:
+        if self._ids is None:
             text = self._path.read_text("ascii", errors="replace") if self._path.exists() else ""
-            self._marks = set(text.splitlines())
-        return mark in self._marks
+            self._ids = set(text.splitlines())
+        return id in self._ids
 
-    def add(self, mark: str) -> None:
+    def add(self, id: str) -> None:
         with private_file(self._path).open("a", encoding="ascii") as file:
-            file.write(f"{mark}\n")
-
-
-# What each kind of hook does. The ordinary ones append and load nothing but the ledger.
-
-_PATIENCE = 0.4
-_DRAINED_AT_ONCE = 20
+            file.write(f"{id}\n")
 
 
 class Capture:
+    """Handles the signals of one hook call."""
+
     def __init__(
         self, layout: Layout, settings: Settings, host: str, signals: list[Signal]
     ) -> None:
         self.layout, self.settings, self.host = layout, settings, host
         self.signal = signals[0]
-        """The one that is being dealt with."""
+        """The signal that is being handled."""
         self.ledger: Ledger | None = None
         self._signals = signals
         self._conversation = conversation_id(host, self.signal.session)
@@ -64,7 +66,9 @@ class Capture:
     def __enter__(self) -> Self:
         try:
             if self._is_ledger_ready():  # Creating or migrating it would take too long.
-                self.ledger = Ledger(self.layout, self.settings.privacy_allowlist, _PATIENCE)
+                self.ledger = Ledger(
+                    self.layout, self.settings.privacy_allowlist, _LOCK_TIMEOUT_SECONDS
+                )
         except LedgerError as error:
             record_failure(self.layout, self.host, self.signal.kind, error)
         return self
@@ -78,80 +82,75 @@ class Capture:
         folders = (self.signal.cwd, *self.signal.roots)
         if any(is_excluded(folder, self.settings.exclude_projects) for folder in folders):
             return "", ""
-        dealt_with, answers = DealtWith(self.layout, self._conversation), [("", "")]
+        seen, answers = SeenSignals(self.layout, self._conversation), [("", "")]
         for signal in self._signals:
-            if not (signal.mark and dealt_with.has(signal.mark)):
+            if not (signal.id and signal.id in seen):
                 self.signal = signal
-                answers.append(self._deal_with(signal))
-                if signal.mark:
-                    dealt_with.add(signal.mark)
+                answers.append(self._handle(signal))
+                if signal.id:
+                    seen.add(signal.id)
         context, warning = ("\n".join(filter(None, texts)) for texts in zip(*answers, strict=True))
         return context, warning
 
-    def is_paused(self, at: float | None = None) -> bool:
-        return self.ledger is not None and is_paused(pauses(self.ledger), at or time.time())
-
-    def workplace(self) -> tuple[str, ProjectLocated | None]:
-        """The session's wing, or before its first event that of its folder."""
-        if held := self.ledger and self.ledger.live(ConversationMined, self._conversation):
-            return held.wing, None
-        from palacelog.services.projects import Projects
-
-        return Projects(self.ledger, reads_files=False).of_session(self.signal.cwd or None)[:2]
-
-    def palace(self) -> "Palace":
-        """For the few calls that need more than the ledger."""
-        from palacelog.palace.facade import Palace
-
-        return Palace(self.layout.root, inside=self.signal.cwd or None, notify=lambda _: None)
-
-    def wake_worker(self) -> None:
-        is_wanted = self.settings.worker == "on" and not self._has_woken_worker
-        if is_wanted and not self._worker_seems_alive():
-            from palacelog.services.worker_process import WorkerProcess
-
-            self._has_woken_worker = True
-            WorkerProcess(self.layout).launch()
-
-    def _deal_with(self, signal: Signal) -> tuple[str, str]:
+    def _handle(self, signal: Signal) -> tuple[str, str]:
         if signal.kind == "start":
-            from palacelog.hooks.context import start
-
-            return start(self)
+            answer = self._slow_path().start(lambda: self._wing()[0], is_paused=self._is_paused())
+            if self.layout.has_ledger() or spool.spooled(self.layout):
+                self._wake_worker()
+            return answer
         if not signal.session:
             raise UsageError("the input names no session")
-        if self.is_paused() or (signal.time and self.is_paused(signal.time.timestamp())):
+        if self._is_paused() or (signal.time and self._is_paused(signal.time.timestamp())):
             if signal.kind == "prompt":
                 record_skipped_turn(self.layout, signal.session, signal.text)
             return "", ""
-        before = self._messages() if signal.kind == "reply" else 0
-        is_appended = self._keep("seen" if signal.kind == "compact" else signal.kind)
+        before = self._message_count() if signal.kind == "reply" else 0
+        is_appended = self._append("seen" if signal.kind == "compact" else signal.kind)
         every = self.settings.checkpoint_messages
-        # The prompt that this reply answers may have been the one to pass the mark.
+        # The prompt that this reply answers may itself have reached a multiple of `every`.
         is_due = signal.kind == "reply" and max(before - 1, 0) // every != (before + 1) // every
         if is_due or signal.kind in ("compact", "end"):
             self._checkpoint(at_once=signal.kind == "compact")
         elif signal.kind == "reply" or not is_appended:
-            self.wake_worker()
+            self._wake_worker()
         if signal.kind == "prompt" and signal.is_answered and self.settings.prompt_matches:
-            from palacelog.hooks.context import matches
-
-            return matches(self), ""
+            return self._slow_path().matches(), ""
         return "", ""
+
+    def _slow_path(self) -> "SlowPath":
+        """The one place where a hook loads more than the ledger."""
+        from palacelog.hooks.slow_path import SlowPath
+
+        return SlowPath(self.layout, self.settings, self.ledger, self.host, self.signal)
+
+    def _is_paused(self, at: float | None = None) -> bool:
+        return self.ledger is not None and is_paused(pauses(self.ledger), at or time.time())
+
+    def _wing(self) -> tuple[str, ProjectLocated | None]:
+        """The session's wing. Before its first event: its folder's wing, and that location."""
+        if held := self.ledger and self.ledger.live(ConversationMined, self._conversation):
+            return held.wing, None
+        return self._slow_path().folder_wing()
+
+    def _wake_worker(self) -> None:
+        is_wanted = self.settings.worker == "on" and not self._has_woken_worker
+        if is_wanted and not self._worker_seems_alive():
+            self._has_woken_worker = True
+            self._slow_path().launch_worker()
 
     def _is_ledger_ready(self) -> bool:
         """Finding out opens the ledger a second time, so the answer is kept for each format."""
         known = self.layout.state / f"ledger-at-{REVISIONS[-1]}"
         if known.exists():
             return self.layout.has_ledger()
-        if is_so := is_ready(self.layout, _PATIENCE):
+        if is_current := is_ready(self.layout, _LOCK_TIMEOUT_SECONDS):
             private_file(known)
-        return is_so
+        return is_current
 
-    def _keep(self, kind: Literal["prompt", "tool", "reply", "seen", "end"]) -> bool:
+    def _append(self, kind: Literal["prompt", "tool", "reply", "seen", "end"]) -> bool:
         """Returns False when the event went to the spool."""
         signal, ledger = self.signal, self.ledger
-        wing, location = self.workplace()
+        wing, location = self._wing()
         draft = HookDraft(
             kind="seen" if kind == "reply" and not signal.text.strip() else kind,
             host=self.host,
@@ -168,8 +167,8 @@ class Capture:
         )
         try:
             if ledger:
-                spool.drain(ledger, _DRAINED_AT_ONCE, timeout=0)
-            if ledger and not spool.spooled(self.layout):  # Nothing may overtake what waits.
+                spool.drain(ledger, _MAX_DRAINED_EVENTS, timeout=0)
+            if ledger and not spool.spooled(self.layout):  # Spooled events must go in first.
                 ledger.append(spool.capture_operation(draft), [draft])
                 record_success(self.layout, self.host)
                 return True
@@ -180,7 +179,7 @@ class Capture:
         spool.spool(self.layout, PrivacyFilter(self.settings.privacy_allowlist), draft)
         return False
 
-    def _messages(self) -> int:
+    def _message_count(self) -> int:
         held = self.ledger and self.ledger.live(SessionSeen, self._conversation)
         return held.messages if held else 0
 
@@ -188,15 +187,15 @@ class Capture:
         spool.ask_for_checkpoint(self.layout, self._conversation)
         # A host gives the end of a session too little time to mine in.
         if at_once or (self.settings.worker == "off" and self.signal.kind != "end"):
-            from palacelog.ingest.transcripts import Sweep
-
-            ledger = self.ledger or Ledger(self.layout, self.settings.privacy_allowlist, _PATIENCE)
+            ledger = self.ledger or Ledger(
+                self.layout, self.settings.privacy_allowlist, _LOCK_TIMEOUT_SECONDS
+            )
             self.ledger = ledger
-            Sweep(ledger, self.settings).checkpoint(self._conversation)
-        self.wake_worker()
+            self._slow_path().mine_transcript(ledger, self._conversation)
+        self._wake_worker()
 
     def _worker_seems_alive(self) -> bool:
-        """Asking its lock would be certain, but takes longer than the rest of a hook."""
+        """Trying its lock would be certain, but takes longer than the rest of a hook."""
         try:
             address = self.layout.worker_address.read_bytes()
             if sys.platform != "win32":

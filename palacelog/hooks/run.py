@@ -8,15 +8,15 @@ from typing import cast
 from palacelog.capture_log import record_failure
 from palacelog.errors import SettingsError, UsageError
 from palacelog.hooks.capture import Capture
-from palacelog.hooks.hosts import module_of
+from palacelog.hooks.hosts import module_of, take_option
 from palacelog.hooks.signal import Adapter, Json, text_at
 from palacelog.layout import Layout
 from palacelog.settings import Settings, load_settings, palace_folder
 
 
 def run(arguments: list[str], stdin: bytes) -> str:
-    folder, arguments = _without("--palace", arguments)
-    home, arguments = _without("--home", arguments)
+    folder, arguments = take_option("--palace", arguments)
+    home, arguments = take_option("--home", arguments)
     if home:  # As a variable it also reaches the worker that this hook may start.
         os.environ["PALACELOG_HOME"] = home
     name, event, *_ = (*arguments, "", "")
@@ -38,17 +38,10 @@ def run(arguments: list[str], stdin: bytes) -> str:
         with Capture(Layout(palace_folder(settings, folder)), settings, name, signals) as capture:
             return json.dumps(host.answer(event, *capture.run()))
     except Exception as error:  # noqa: BLE001 - it is recorded.
-        cause = _record(folder, name, event, error)
+        cause = _record_failure(folder, name, event, error)
         print(f"palacelog-hook: {cause}", file=sys.stderr)
         warning = f"palacelog is not working: {cause}. Run `palacelog doctor`." if is_start else ""
         return json.dumps(host.answer(event, "", warning) if host else {})
-
-
-def _without(option: str, arguments: list[str]) -> tuple[str | None, list[str]]:
-    if option not in arguments[:-1]:
-        return None, arguments
-    at = arguments.index(option)
-    return arguments[at + 1], arguments[:at] + arguments[at + 2 :]
 
 
 def _adapter(name: str) -> Adapter:
@@ -68,7 +61,7 @@ def _parsed(stdin: bytes) -> Json:
     return data
 
 
-def _record(folder: str | None, host: str, event: str, error: Exception) -> str:
+def _record_failure(folder: str | None, host: str, event: str, error: Exception) -> str:
     try:
         settings = load_settings()
     except SettingsError:

@@ -25,13 +25,13 @@ class Signal(NamedTuple):
     """Every folder of the workspace. Excluding one excludes the session."""
     time: datetime | None = None
     """When it happened, if not just now."""
-    mark: str | None = None
+    id: str | None = None
     """Identifies a signal that later calls of the session will give again."""
 
 
 class Adapter(Protocol):
     def signals(self, event: str, data: Json) -> Iterable[Signal]:
-        """What is worth keeping of a call, in order, and all of one session."""
+        """The signals in one call, in order. They all belong to one session."""
 
     def answer(self, event: str, context: str, warning: str) -> Json:
         """What to print. With neither a context nor a warning, it must change nothing."""
@@ -47,14 +47,6 @@ def record_at(data: Json, key: str) -> Json:
     return value if isinstance(value, dict) else {}
 
 
-def folders_at(data: Json, key: str) -> tuple[str, ...]:
-    """An editor may give a folder as a URI, or as the path of one: `/c:/work`."""
-    value = data.get(key)
-    return tuple(
-        _folder(one) for one in (value if isinstance(value, list) else ()) if isinstance(one, str)
-    )
-
-
 def all_text(value: object, depth: int = 6) -> str:
     """The words in a tool's result, which may be any JSON."""
     if isinstance(value, dict):
@@ -62,7 +54,7 @@ def all_text(value: object, depth: int = 6) -> str:
         known = ("text", "content", "llmContent", "output", "result")
         value = parts or next(([value[key]] for key in known if key in value), [*value.values()])
     if isinstance(value, list) and depth:
-        return "\n".join(filter(None, (all_text(one, depth - 1) for one in value)))
+        return "\n".join(filter(None, (all_text(item, depth - 1) for item in value)))
     return value if isinstance(value, str) else ""
 
 
@@ -71,18 +63,8 @@ def with_warning(context: str, warning: str) -> str:
     return "\n".join(filter(None, [warning and f"A notice for the user: {warning}", context]))
 
 
-def _folder(given: str) -> str:
-    if given.startswith("file://"):
-        from urllib.parse import unquote
-
-        given = unquote(given.removeprefix("file://"))
-    return given[1:] if given[:1] == "/" and given[2:3] == ":" else given
-
-
-# The adapter of the hosts that call through a JavaScript plugin, which speaks in signals.
-
-
-def signals(event: str, data: Json) -> Iterator[Signal]:
+def plugin_signals(event: str, data: Json) -> Iterator[Signal]:
+    """The signals of a call from one of our JavaScript plugins, whose events are their kinds."""
     where = (text_at(data, "session"), text_at(data, "cwd"), None)
     match event:
         case "start":
@@ -104,5 +86,6 @@ def signals(event: str, data: Json) -> Iterator[Signal]:
             yield Signal("end", *where)
 
 
-def answer(event: str, context: str, warning: str) -> Json:
+def plugin_answer(event: str, context: str, warning: str) -> Json:
+    """The answer that `plugins/bridge.js` reads."""
     return {key: text for key, text in (("context", context), ("warning", warning)) if text}

@@ -13,7 +13,7 @@ from palacelog.errors import LedgerError
 from palacelog.hooks.install.plan import Launch
 from palacelog.layout import Layout
 from palacelog.models.choice import choose_model
-from tests.hooks.test_install_support import (
+from tests.hooks.install_support import (
     CLAUDE,
     GEMINI,
     STATE,

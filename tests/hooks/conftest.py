@@ -5,8 +5,8 @@ import pytest
 from palacelog.hooks.install.files import apply
 from palacelog.hooks.install.installer import host_named, installation
 from palacelog.hooks.install.plan import Launch
+from tests.hooks.install_support import user  # noqa: F401
 from tests.hooks.players import PLAYERS
-from tests.hooks.test_install_support import user  # noqa: F401
 
 
 @pytest.fixture

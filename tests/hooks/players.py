@@ -10,7 +10,7 @@ import subprocess
 from pathlib import Path
 
 from palacelog.hooks.run import run
-from tests.hooks.test_install_support import read
+from tests.hooks.install_support import read
 from tests.support import lines, require, write
 
 CWD = "/gone/orchard"

@@ -17,8 +17,8 @@ from palacelog.hooks.install.plan import Launch
 from palacelog.hooks.run import run
 from palacelog.layout import Layout
 from palacelog.text.labels import BEGINS, ENDS, framed
+from tests.hooks.install_support import files
 from tests.hooks.players import FIXED, PLAYERS, work
-from tests.hooks.test_install_support import files
 from tests.support import bytes_of, texts, write
 
 HOSTILE = 'Why does `$(rm x)` "fail" in Đà Nẵng 你好 🍐?\n\\n ${HOME} \'; </script>'

@@ -19,7 +19,7 @@ from palacelog.hooks.hosts import NAMES
 from palacelog.hooks.install import files as host_files
 from palacelog.hooks.install.installer import host_named, installation
 from palacelog.hooks.install.plan import Launch, hook_in
-from tests.hooks.test_install_support import (
+from tests.hooks.install_support import (
     CLAUDE,
     GEMINI,
     STATE,

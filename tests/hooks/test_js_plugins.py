@@ -9,7 +9,7 @@ import pytest
 from palacelog import Command
 from palacelog.hooks.install.installer import host_named
 from palacelog.hooks.install.plan import Launch
-from tests.hooks.test_install_support import read
+from tests.hooks.install_support import read
 from tests.support import texts, write
 
 CLAW = ".openclaw/openclaw.json"

@@ -6,10 +6,11 @@ from pathlib import Path
 import pytest
 import yaml
 
+from palacelog.hooks.hosts import TIMEOUT_SECONDS
 from palacelog.hooks.hosts.claude_code import EVENTS
-from palacelog.hooks.install.plan import SECONDS, SERVER_NAME
+from palacelog.hooks.install.plan import SERVER_NAME
 from palacelog.version import VERSION
-from tests.hooks.test_install_support import call, handlers, needs_sh, read, user  # noqa: F401
+from tests.hooks.install_support import call, handlers, needs_sh, read, user  # noqa: F401
 from tests.support import texts
 
 ROOT = Path(__file__).parents[2]
@@ -25,7 +26,7 @@ def test_the_marketplace_leads_to_a_plugin_of_this_version():
 
 def test_it_registers_what_install_does():
     timeouts = {event: handler["timeout"] for event, (handler,) in HOOKS.items()}
-    assert timeouts == {event: SECONDS[kind] for event, kind in EVENTS.items()}
+    assert timeouts == {event: TIMEOUT_SECONDS[kind] for event, kind in EVENTS.items()}
     assert all(f"claude-code {event};" in one["command"] for event, (one,) in HOOKS.items())
     servers = read(PLUGIN / ".mcp.json")["mcpServers"]
     assert servers == {SERVER_NAME: {"command": "palacelog", "args": ["mcp"]}}

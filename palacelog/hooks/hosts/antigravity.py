@@ -4,12 +4,17 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from palacelog.hooks.signal import Json, Signal, folders_at, text_at, with_warning
+from palacelog.hooks.hosts import TIMEOUT_SECONDS, Host
+from palacelog.hooks.hosts.cursor import folders_at
+from palacelog.hooks.signal import Json, Signal, text_at, with_warning
 from palacelog.ledger.drafts.chats import ToolDraft
+from palacelog.sources.chats.formats.antigravity_steps import messages_of
+from palacelog.sources.chats.json_lines import line_values
+from palacelog.sources.chats.model import Message
 
 if TYPE_CHECKING:
-    from palacelog.hooks.install.plan import Edit, Host, Launch
-    from palacelog.sources.chats.model import Message
+    from palacelog.hooks.install.installer import Planner
+    from palacelog.hooks.install.plan import Edit
 
 EVENTS = {"SessionStart": "start", "PreInvocation": "start", "Stop": "reply"}
 
@@ -19,11 +24,11 @@ def signals(event: str, data: Json) -> Iterator[Signal]:
         return
     roots, transcript = folders_at(data, "workspacePaths"), text_at(data, "transcriptPath")
     session, cwd = text_at(data, "conversationId"), roots[0] if roots else None
-    start = Signal("start", session, cwd, transcript, roots=roots, mark="start")
+    start = Signal("start", session, cwd, transcript, roots=roots, id="start")
     if event != "Stop":  # Older versions have no SessionStart.
         yield start
     if event != "SessionStart" and transcript:
-        yield from _said(start, _messages(Path(transcript).expanduser()), event)
+        yield from _conversation_signals(start, _messages(Path(transcript).expanduser()), event)
 
 
 def answer(event: str, context: str, warning: str) -> Json:
@@ -33,25 +38,27 @@ def answer(event: str, context: str, warning: str) -> Json:
     return {"injectSteps": [{"systemMessage": {"systemMessage": text}}]} if text else {}
 
 
-def plan(launch: "Launch") -> "Host":
-    from palacelog.hooks.install.json_entries import Hooks, Server, setting
-    from palacelog.hooks.install.plan import SECONDS, Host
-
+def plan(planner: "Planner") -> Host:
     config = Path.home() / ".gemini" / "config"
     handlers = {
-        event: {"command": launch.hook_command("antigravity", event), "timeout": SECONDS[kind]}
+        event: {
+            "command": planner.launch.hook_command("antigravity", event),
+            "timeout": TIMEOUT_SECONDS[kind],
+        }
         for event, kind in EVENTS.items()
     }
 
     def edits(inside: Path) -> list["Edit"]:
         return [
-            Hooks(inside / "hooks.json", handlers, "jsonc", under="palacelog", is_flat=True),
-            Server(inside / "mcp_config.json", launch, "jsonc"),
+            planner.hooks(
+                inside / "hooks.json", handlers, "jsonc", under="palacelog", is_flat=True
+            ),
+            planner.server(inside / "mcp_config.json", "jsonc"),
         ]
 
     def hooks_switch() -> str | None:
         path = config / "hooks.json"
-        is_off = setting(path, "palacelog", "enabled", dialect="jsonc") is False
+        is_off = planner.json_value(path, "palacelog", "enabled", dialect="jsonc") is False
         return f"palacelog.enabled in {path}" if is_off else None
 
     return Host(
@@ -64,12 +71,8 @@ def plan(launch: "Launch") -> "Host":
     )
 
 
-def _messages(transcript: Path) -> list["Message"]:
-    """Not loaded by the calls in the middle of a turn, which have nothing to read."""
-    from palacelog.sources.chats.formats.antigravity_steps import messages_of
-    from palacelog.sources.chats.json_lines import line_values
-
-    whole = transcript.with_name("transcript_full.jsonl")  # The other cuts long texts short.
+def _messages(transcript: Path) -> list[Message]:
+    whole = transcript.with_name("transcript_full.jsonl")  # The other one truncates texts.
     path = whole if whole.is_file() else transcript
     if not path.is_file():  # A new conversation has none yet.
         return []
@@ -77,13 +80,14 @@ def _messages(transcript: Path) -> list["Message"]:
         return messages_of(step for _, step in line_values(file) if isinstance(step, dict))
 
 
-def _said(start: Signal, messages: list["Message"], event: str) -> Iterator[Signal]:
-    """The whole conversation. What earlier calls have dealt with is known by its marks."""
+def _conversation_signals(start: Signal, messages: list[Message], event: str) -> Iterator[Signal]:
+    """The whole conversation. Each signal has an id, so that a later call skips it."""
     reply = None
     for message in messages:
-        signal = start._replace(text=message.text, time=message.time, mark=message.id)
+        signal = start._replace(text=message.text, time=message.time, id=message.id)
         if message.role == "user":
-            yield from [reply] if reply else []
+            if reply:
+                yield reply
             reply = None
             is_open = event == "PreInvocation" and message is messages[-1]
             yield signal._replace(kind="prompt", is_answered=is_open)
@@ -93,5 +97,6 @@ def _said(start: Signal, messages: list["Message"], event: str) -> Iterator[Sign
             if tool := ToolDraft.of(
                 call.name, call.id, call.input, call.output, failed=call.failed
             ):
-                yield signal._replace(kind="tool", text="", tool=tool, mark=call.id)
-    yield from [reply] if reply else []
+                yield signal._replace(kind="tool", text="", tool=tool, id=call.id)
+    if reply:
+        yield reply

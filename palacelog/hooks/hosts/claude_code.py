@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from palacelog.hooks.hosts import TIMEOUT_SECONDS, Host, folder_from
 from palacelog.hooks.signal import Json, Signal, all_text, record_at, text_at
 from palacelog.ledger.drafts.chats import ToolDraft
 
 if TYPE_CHECKING:
-    from palacelog.hooks.install.plan import Edit, Host, Launch
+    from palacelog.hooks.install.installer import Planner
+    from palacelog.hooks.install.plan import Edit
 
 EVENTS = {
     "SessionStart": "start",
@@ -22,7 +24,7 @@ EVENTS = {
     "SessionEnd": "end",
 }
 
-_NOT_TYPED = ("<task-notification>", "<teammate-message", "<system-reminder>")
+_HOST_NOTICES = ("<task-notification>", "<teammate-message", "<system-reminder>")
 
 
 def signals(event: str, data: Json) -> Iterator[Signal]:
@@ -33,7 +35,7 @@ def signals(event: str, data: Json) -> Iterator[Signal]:
         case "UserPromptSubmit":
             prompt = text_at(data, "prompt")
             is_typed = data.get("source") in (None, "user", "sdk")
-            if is_typed and not prompt.lstrip().startswith(_NOT_TYPED):
+            if is_typed and not prompt.lstrip().startswith(_HOST_NOTICES):
                 yield Signal("prompt", *where, text=prompt)
         case "PostToolUse" | "PostToolUseFailure":
             if tool := ToolDraft.of(
@@ -60,23 +62,20 @@ def answer(event: str, context: str, warning: str) -> Json:
     return output
 
 
-def plan(launch: "Launch") -> "Host":
-    from shutil import which
-
-    from palacelog.hooks.install.json_entries import Hooks, Server, setting
-    from palacelog.hooks.install.plan import SECONDS, Host, folder_from
-
+def plan(planner: "Planner") -> Host:
     moved = folder_from("CLAUDE_CONFIG_DIR")
     folder = moved or Path.home() / ".claude"
     settings, state = folder / "settings.json", (moved or Path.home()) / ".claude.json"
     if (older := folder / ".config.json").is_file() and older.stat().st_size:
         state = older  # Where there is one, Claude Code reads no other.
-    has_sh = not launch.windows or os.environ.get("CLAUDE_CODE_GIT_BASH_PATH") or which("git")
+    has_sh = planner.has_sh() or os.environ.get("CLAUDE_CODE_GIT_BASH_PATH")
     handlers = {
         event: {
             "type": "command",
-            "command": launch.hook_command("claude-code", event, "sh" if has_sh else "powershell"),
-            "timeout": SECONDS[kind],
+            "command": planner.launch.hook_command(
+                "claude-code", event, "sh" if has_sh else "powershell"
+            ),
+            "timeout": TIMEOUT_SECONDS[kind],
             # Stated, so that it still runs when Git Bash is installed later and is the default.
             **({} if has_sh else {"shell": "powershell"}),
         }
@@ -85,25 +84,29 @@ def plan(launch: "Launch") -> "Host":
 
     def in_project(project: Path) -> list["Edit"]:
         return [
-            Server(state, launch, under=("projects", project.as_posix(), "mcpServers")),
-            Server(project / ".mcp.json", launch),
-            Hooks(project / ".claude" / "settings.json", handlers),
-            Hooks(project / ".claude" / "settings.local.json", handlers),
+            planner.server(state, under=("projects", project.as_posix(), "mcpServers")),
+            planner.server(project / ".mcp.json"),
+            planner.hooks(project / ".claude" / "settings.json", handlers),
+            planner.hooks(project / ".claude" / "settings.local.json", handlers),
         ]
 
     def has_plugin() -> bool:
-        plugins = setting(settings, "enabledPlugins")
+        plugins = planner.json_value(settings, "enabledPlugins")
         return isinstance(plugins, dict) and any(
             is_on and name.startswith("palacelog@") for name, is_on in plugins.items()
         )
 
     def hooks_switch() -> str | None:
-        return f"disableAllHooks in {settings}" if setting(settings, "disableAllHooks") else None
+        return (
+            f"disableAllHooks in {settings}"
+            if planner.json_value(settings, "disableAllHooks")
+            else None
+        )
 
     return Host(
         title="Claude Code",
         folder=folder,
-        edits=[Hooks(settings, handlers), Server(state, launch)],
+        edits=[planner.hooks(settings, handlers), planner.server(state)],
         afterwards="Start a new session, in a folder that you have trusted.",
         instructions=folder / "CLAUDE.md",
         transcript_globs=("projects/*/*.jsonl", "projects/*/*/subagents/**/agent-*.jsonl"),

@@ -2,13 +2,16 @@
 
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from palacelog.hooks.install.json_entries import Server
-from palacelog.hooks.install.plan import Host, Launch, folder_from
+from palacelog.hooks.hosts import Host, folder_from
+
+if TYPE_CHECKING:
+    from palacelog.hooks.install.installer import Planner
 
 
-def plan(launch: Launch) -> Host:
-    if launch.windows:
+def plan(planner: "Planner") -> Host:
+    if planner.launch.windows:
         above = folder_from("APPDATA") or Path.home() / "AppData" / "Roaming"
     elif sys.platform == "darwin":
         above = Path.home() / "Library" / "Application Support"
@@ -17,6 +20,6 @@ def plan(launch: Launch) -> Host:
     return Host(
         title="Claude Desktop",
         folder=above / "Claude",
-        edits=[Server(above / "Claude" / "claude_desktop_config.json", launch)],
+        edits=[planner.server(above / "Claude" / "claude_desktop_config.json")],
         afterwards="Quit it and start it again. It has no hooks, so it keeps only what it saves.",
     )

@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from palacelog.hooks.hosts import claude_code
+from palacelog.hooks.hosts import TIMEOUT_SECONDS, Host, claude_code, folder_from
 from palacelog.hooks.signal import Json, Signal, text_at
 from palacelog.sources.chats.formats.codex_prompts import request_in
+from palacelog.text.labels import count_tokens
 
 if TYPE_CHECKING:
-    from palacelog.hooks.install.plan import Edit, Host, Launch
+    from palacelog.hooks.install.installer import Planner
+    from palacelog.hooks.install.plan import Edit
 
 EVENTS = {
     "SessionStart": "start",
@@ -21,9 +23,10 @@ EVENTS = {
     "SessionEnd": "end",
 }
 
-_LONGEST_END = 3
+# The longest timeout that Codex allows a SessionEnd hook.
+_SESSION_END_TIMEOUT_SECONDS = 3
 # Beyond about 2,500 tokens, Codex puts the context in a file.
-_MOST_TOKENS = 2400
+_MAX_CONTEXT_TOKENS = 2400
 
 
 def signals(event: str, data: Json) -> Iterator[Signal]:
@@ -40,28 +43,31 @@ def answer(event: str, context: str, warning: str) -> Json:
     return claude_code.answer(event, context and _within_cap(context), warning)
 
 
-def plan(launch: "Launch") -> "Host":
-    from palacelog.hooks.install.json_entries import Hooks
-    from palacelog.hooks.install.plan import SECONDS, Host, folder_from
-    from palacelog.hooks.install.toml_entries import TomlServer, table
-
+def plan(planner: "Planner") -> Host:
     folder = folder_from("CODEX_HOME") or Path.home() / ".codex"
     handlers = {
         event: {
             "type": "command",
-            "command": launch.hook_command("codex", event),
-            "timeout": _LONGEST_END if event == "SessionEnd" else SECONDS[kind],
+            "command": planner.launch.hook_command("codex", event),
+            "timeout": _SESSION_END_TIMEOUT_SECONDS
+            if event == "SessionEnd"
+            else TIMEOUT_SECONDS[kind],
         }
         for event, kind in EVENTS.items()
     }
 
     def edits(inside: Path) -> list["Edit"]:
-        return [Hooks(inside / "hooks.json", handlers), TomlServer(inside / "config.toml", launch)]
+        return [
+            planner.hooks(inside / "hooks.json", handlers),
+            planner.toml_server(inside / "config.toml"),
+        ]
 
     def hooks_switch() -> str | None:
         path = folder / "config.toml"
         return (
-            f"features.hooks in {path}" if table(path, "features").get("hooks") is False else None
+            f"features.hooks in {path}"
+            if planner.toml_table(path, "features").get("hooks") is False
+            else None
         )
 
     return Host(
@@ -77,13 +83,11 @@ def plan(launch: "Launch") -> "Host":
 
 
 def _within_cap(context: str) -> str:
-    """Drops lines from the end, but for the last, which closes the frame."""
-    from palacelog.text.labels import count_tokens
-
+    """Drop lines from the end until it fits. The last line closes the frame, so it stays."""
     *lines, last = context.split("\n")
     while len(lines) > 1 and (
-        count_tokens(context) > _MOST_TOKENS
-        or len(context.encode(errors="replace")) > 4 * _MOST_TOKENS
+        count_tokens(context) > _MAX_CONTEXT_TOKENS
+        or len(context.encode(errors="replace")) > 4 * _MAX_CONTEXT_TOKENS
     ):
         lines.pop()
         context = "\n".join([*lines, last])

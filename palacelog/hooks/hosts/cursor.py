@@ -5,12 +5,13 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote
 
+from palacelog.hooks.hosts import TIMEOUT_SECONDS, Host
 from palacelog.hooks.signal import (
     Json,
     Signal,
     all_text,
-    folders_at,
     record_at,
     text_at,
     with_warning,
@@ -18,7 +19,8 @@ from palacelog.hooks.signal import (
 from palacelog.ledger.drafts.chats import ToolDraft
 
 if TYPE_CHECKING:
-    from palacelog.hooks.install.plan import Edit, Host, Launch
+    from palacelog.hooks.install.installer import Planner
+    from palacelog.hooks.install.plan import Edit
 
 EVENTS = {
     "sessionStart": "start",
@@ -31,7 +33,8 @@ EVENTS = {
 }
 
 _OWN_HOOK = rb"palacelog(?:-hook|\.hooks)[^\s]* cursor\b"
-_TRANSCRIPT_TAIL = 2_000_000
+# Judged: enough to hold the last reply, without reading all of a long transcript at every stop.
+_TRANSCRIPT_TAIL_BYTES = 2_000_000
 
 
 def signals(event: str, data: Json) -> Iterator[Signal]:
@@ -63,7 +66,7 @@ def answer(event: str, context: str, warning: str) -> Json:
 
 
 def event_for(claude_event: str, data: Json) -> str:
-    """What a call of one of Claude Code's hooks stands for: nothing, where ours hear it too."""
+    """Cursor's name for a Claude Code event, or "" when our Cursor hooks capture it already."""
     for folder in (str(Path.home()), *folders_at(data, "workspace_roots")):
         try:
             if re.search(_OWN_HOOK, Path(folder, ".cursor", "hooks.json").read_bytes()):
@@ -75,19 +78,21 @@ def event_for(claude_event: str, data: Json) -> str:
     return claude_event[:1].lower() + claude_event[1:]
 
 
-def plan(launch: "Launch") -> "Host":
-    from palacelog.hooks.install.json_entries import Hooks, Server
-    from palacelog.hooks.install.plan import SECONDS, Host
-
+def plan(planner: "Planner") -> Host:
     handlers = {
-        event: {"command": launch.hook_command("cursor", event), "timeout": SECONDS[kind]}
+        event: {
+            "command": planner.launch.hook_command("cursor", event),
+            "timeout": TIMEOUT_SECONDS[kind],
+        }
         for event, kind in EVENTS.items()
     }
 
     def edits(above: Path) -> list["Edit"]:
         return [
-            Hooks(above / ".cursor" / "hooks.json", handlers, "jsonc", is_flat=True, version=1),
-            Server(above / ".cursor" / "mcp.json", launch, "jsonc"),
+            planner.hooks(
+                above / ".cursor" / "hooks.json", handlers, "jsonc", is_flat=True, version=1
+            ),
+            planner.server(above / ".cursor" / "mcp.json", "jsonc"),
         ]
 
     return Host(
@@ -97,6 +102,19 @@ def plan(launch: "Launch") -> "Host":
         afterwards="Restart Cursor, and begin a new chat.",
         in_project=edits,
     )
+
+
+def folders_at(data: Json, key: str) -> tuple[str, ...]:
+    """A workspace's folders. An editor may give one as a URI, or as a URI's path: `/c:/work`."""
+    value = data.get(key)
+    items = value if isinstance(value, list) else []
+    return tuple(_folder(item) for item in items if isinstance(item, str))
+
+
+def _folder(given: str) -> str:
+    if given.startswith("file://"):
+        given = unquote(given.removeprefix("file://"))
+    return given[1:] if given[:1] == "/" and given[2:3] == ":" else given
 
 
 def _tool(data: Json, *, failed: bool) -> ToolDraft | None:
@@ -122,7 +140,7 @@ def _unwrapped(value: object) -> Any:
 def _last_reply(transcript: str) -> str:
     try:
         with Path(transcript).open("rb") as file:
-            file.seek(max(file.seek(0, 2) - _TRANSCRIPT_TAIL, 0))
+            file.seek(max(file.seek(0, 2) - _TRANSCRIPT_TAIL_BYTES, 0))
             lines = file.read().splitlines()
     except (OSError, ValueError):  # Transcripts can be turned off.
         return ""
@@ -132,7 +150,7 @@ def _last_reply(transcript: str) -> str:
             continue
         content = record_at(record, "message").get("content")
         parts = content if isinstance(content, list) else [{"type": "text", "text": content}]
-        said = (one for one in parts if isinstance(one, dict) and one.get("type") == "text")
-        if text := "\n\n".join(filter(None, (text_at(one, "text") for one in said))):
+        texts = (part for part in parts if isinstance(part, dict) and part.get("type") == "text")
+        if text := "\n\n".join(filter(None, (text_at(part, "text") for part in texts))):
             return text if record.get("role") == "assistant" else ""
     return ""

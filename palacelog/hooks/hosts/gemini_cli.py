@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from palacelog.hooks.hosts import TIMEOUT_SECONDS, Host, folder_from
 from palacelog.hooks.hosts.claude_code import answer as answer
 from palacelog.hooks.signal import Json, Signal, all_text, record_at, text_at
 from palacelog.ledger.drafts.chats import ToolDraft
 
 if TYPE_CHECKING:
-    from palacelog.hooks.install.plan import Edit, Host, Launch
+    from palacelog.hooks.install.installer import Planner
+    from palacelog.hooks.install.plan import Edit, Launch
 
 EVENTS = {
     "SessionStart": "start",
@@ -48,29 +50,26 @@ def signals(event: str, data: Json) -> Iterator[Signal]:
             yield Signal("end", *where)
 
 
-def plan(launch: "Launch") -> "Host":
-    from palacelog.hooks.install.json_entries import Hooks, Server, setting
-    from palacelog.hooks.install.plan import SECONDS, Host, folder_from
-
+def plan(planner: "Planner") -> Host:
     home = folder_from("GEMINI_CLI_HOME") or Path.home()
     folder = home / ".gemini"
     handlers = {
         event: {
             "name": "palacelog",
             "type": "command",
-            "command": _command(launch, event),
-            "timeout": SECONDS[kind] * 1000,
+            "command": _command(planner.launch, event),
+            "timeout": TIMEOUT_SECONDS[kind] * 1000,
         }
         for event, kind in EVENTS.items()
     }
 
     def edits(above: Path) -> list["Edit"]:
         path = above / ".gemini" / "settings.json"
-        return [Hooks(path, handlers, "jsonc"), Server(path, launch, "jsonc")]
+        return [planner.hooks(path, handlers, "jsonc"), planner.server(path, "jsonc")]
 
     def hooks_switch() -> str | None:
         path = folder / "settings.json"
-        is_off = setting(path, "hooksConfig", "enabled", dialect="jsonc") is False
+        is_off = planner.json_value(path, "hooksConfig", "enabled", dialect="jsonc") is False
         return f"hooksConfig.enabled in {path}" if is_off else None
 
     return Host(

@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from palacelog.hooks import signal as _bridged
-from palacelog.hooks.signal import Json, Signal
-from palacelog.hooks.signal import answer as answer
+from palacelog.hooks.hosts import Host, folder_from
+from palacelog.hooks.signal import Json, Signal, plugin_answer, plugin_signals
 
 if TYPE_CHECKING:
-    from palacelog.hooks.install.plan import Host, Launch
+    from palacelog.hooks.install.installer import Planner
 
 # What the gateway puts before a person's words: who sent them where, and a time stamp.
 _ENVELOPE = (
@@ -19,18 +18,16 @@ _ENVELOPE = (
 )
 _DIRECTIVES = r"\A\s*\[\[\s*reply_to[^\]\n]*\]\]\s*|\A\s*(?:NO_REPLY|HEARTBEAT_OK)\s*\Z"
 
+answer = plugin_answer
+
 
 def signals(event: str, data: Json) -> Iterator[Signal]:
-    for signal in _bridged.signals(event, data):
-        added = _ENVELOPE if signal.kind == "prompt" else _DIRECTIVES
-        yield signal._replace(text=re.sub(added, "", signal.text)) if signal.text else signal
+    for signal in plugin_signals(event, data):
+        wrapping = _ENVELOPE if signal.kind == "prompt" else _DIRECTIVES
+        yield signal._replace(text=re.sub(wrapping, "", signal.text)) if signal.text else signal
 
 
-def plan(launch: "Launch") -> "Host":
-    from palacelog.hooks.install.files import manifest, script
-    from palacelog.hooks.install.json_entries import PluginEntry, Server, setting
-    from palacelog.hooks.install.plan import Host, folder_from
-
+def plan(planner: "Planner") -> Host:
     home = folder_from("OPENCLAW_HOME") or Path.home()
     folder = folder_from("OPENCLAW_STATE_DIR") or home / ".openclaw"
     config = folder_from("OPENCLAW_CONFIG_PATH") or folder / "openclaw.json"
@@ -44,10 +41,10 @@ def plan(launch: "Launch") -> "Host":
     switches = (("enabled",), ("hooks", "allowConversationAccess"))
 
     def hooks_switch() -> str | None:
-        for keys in (("enabled",), *(("entries", "palacelog", *one) for one in switches)):
-            if setting(config, "plugins", *keys, dialect="json5") is False:
+        for keys in (("enabled",), *(("entries", "palacelog", *switch) for switch in switches)):
+            if planner.json_value(config, "plugins", *keys, dialect="json5") is False:
                 return f"plugins.{'.'.join(keys)} in {config}"
-        denied = setting(config, "plugins", "deny", dialect="json5")
+        denied = planner.json_value(config, "plugins", "deny", dialect="json5")
         is_denied = isinstance(denied, list) and "palacelog" in denied
         return f"plugins.deny in {config}" if is_denied else None
 
@@ -55,11 +52,11 @@ def plan(launch: "Launch") -> "Host":
         title="OpenClaw",
         folder=folder,
         edits=[
-            script(plugin / "index.js", "openclaw", launch),
-            manifest(plugin / "package.json", package),
-            manifest(plugin / "openclaw.plugin.json", described),
-            PluginEntry(config, switches),
-            Server(config, launch, "json5", ("mcp", "servers")),
+            planner.plugin_script(plugin / "index.js", "openclaw"),
+            planner.plugin_manifest(plugin / "package.json", package),
+            planner.plugin_manifest(plugin / "openclaw.plugin.json", described),
+            planner.plugin_entry(config, switches),
+            planner.server(config, "json5", ("mcp", "servers")),
         ],
         afterwards="Restart the gateway. Whoever can talk to its agents can now be told memories.",
         hooks_switch=hooks_switch,

@@ -13,8 +13,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from palacelog.errors import SettingsError
+from palacelog.hooks.hosts import TIMEOUT_SECONDS
 from palacelog.hooks.install.json_editor import line_break
-from palacelog.hooks.install.plan import SECONDS, SERVER_NAME, Edit, Launch, Registration, hook_in
+from palacelog.hooks.install.plan import SERVER_NAME, Edit, Launch, Registration, hook_in
 from palacelog.layout import write_atomically
 
 # Reading and replacing files that belong to other programs.
@@ -171,7 +172,7 @@ def script(path: Path, host: str, launch: Launch) -> PluginFile:
     head = (
         f"// {_PLUGIN_MARK}.\n"
         f"const COMMAND = {json.dumps([*launch.hook, host, *launch.hook_options()])};\n"
-        f"const SECONDS = {json.dumps(SECONDS)};\n"
+        f"const SECONDS = {json.dumps(TIMEOUT_SECONDS)};\n"
     )
     folder = files("palacelog.hooks") / "plugins"
     parts = ((folder / f"{name}.js").read_text("utf-8") for name in ("bridge", host))

@@ -1,24 +1,65 @@
 """Choosing hosts, and what installing or uninstalling changes for one of them."""
 
+import shutil
 from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
 from palacelog.errors import NotFoundError
-from palacelog.hooks.hosts import NAMES, module_of
+from palacelog.hooks.hosts import NAMES, Host, module_of
 from palacelog.hooks.install.files import (
     Change,
     ProtocolBlock,
     changes,
+    manifest,
     named,
     read_text,
     restoring,
+    script,
 )
-from palacelog.hooks.install.plan import Edit, Host, Launch
+from palacelog.hooks.install.json_editor import Dialect
+from palacelog.hooks.install.json_entries import Hooks, PluginEntry, Server, setting
+from palacelog.hooks.install.plan import Edit, Launch, Shape
+from palacelog.hooks.install.toml_entries import TomlServer, table
 from palacelog.layout import Layout
 from palacelog.ledger.database import open_ledger
 
 
+class Planner:
+    """What a host's `plan` describes its files with, so that it need not import this package."""
+
+    hooks = Hooks
+    plugin_entry = PluginEntry
+    plugin_manifest = staticmethod(manifest)
+    json_value = staticmethod(setting)
+    toml_table = staticmethod(table)
+
+    def __init__(self, launch: Launch) -> None:
+        self.launch = launch
+
+    def server(
+        self,
+        path: Path,
+        dialect: Dialect = "json",
+        under: tuple[str, ...] = ("mcpServers",),
+        **shape: Any,
+    ) -> Server:
+        """Our MCP server in a JSON file. The other keywords are the fields of `Shape`."""
+        return Server(path, self.launch, dialect, under, Shape(**shape))
+
+    def toml_server(self, path: Path) -> Edit:
+        return TomlServer(path, self.launch)
+
+    def plugin_script(self, path: Path, host: str) -> Edit:
+        return script(path, host, self.launch)
+
+    def has_sh(self) -> bool:
+        """On Windows, `sh` comes with git."""
+        return not self.launch.windows or shutil.which("git") is not None
+
+
 def host_named(name: str, launch: Launch) -> Host:
-    host: Host = module_of(name).plan(launch)
+    host: Host = module_of(name).plan(Planner(launch))
     return host
 
 

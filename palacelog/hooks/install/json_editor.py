@@ -198,7 +198,7 @@ class JsonText:
         start = len(self._bare) - len(self._bare.lstrip())
         item = _Item("", start, start, len(self._bare.rstrip()))
         for key in keys:
-            item, *repeats = (one for one in self._items(item) if one.key == key)
+            item, *repeats = (child for child in self._items(item) if child.key == key)
             if repeats:
                 raise SettingsError(f"it has the key {key!r} twice; merge the two")
         return item

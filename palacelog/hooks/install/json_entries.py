@@ -11,7 +11,7 @@ from palacelog.hooks.install.plan import SERVER_NAME, Launch, Registration, hook
 
 Json = dict[str, Any]
 
-_HOW_IT_STARTS = ("command", "args", "shell")
+_COMMAND_KEYS = ("command", "args", "shell")
 
 
 class Hooks(NamedTuple):
@@ -37,7 +37,7 @@ class Hooks(NamedTuple):
                 self._remove(file, keys)
             if wanted and places:
                 old = file.get(places[0])
-                theirs = {key: old[key] for key in old if key not in _HOW_IT_STARTS}
+                theirs = {key: old[key] for key in old if key not in _COMMAND_KEYS}
                 file.put(places[0], wanted | theirs)
             elif wanted:
                 file.append([self.under, event], wanted if self.is_flat else {"hooks": [wanted]})
@@ -54,7 +54,7 @@ class Hooks(NamedTuple):
     def registered(self, text: str) -> list[Registration]:
         file = JsonText(text, self.dialect)
         events = file.get([self.under], dict) or ()
-        return [one for event in events for _, one in self._ours(file, event)]
+        return [found for event in events for _, found in self._ours(file, event)]
 
     def described(self) -> list[str]:
         return [f"{event}: {handler['command']}" for event, handler in self.handlers.items()]
@@ -122,7 +122,7 @@ class PluginEntry(NamedTuple):
 
     def added(self, text: str) -> str:
         file = JsonText(text, self.dialect)
-        for keys in (["plugins", "entries", SERVER_NAME, *one] for one in self.switches):
+        for keys in (["plugins", "entries", SERVER_NAME, *switch] for switch in self.switches):
             if file.get(keys) is None:
                 file.put(keys, True)
         # An empty list allows every plugin, and adding ours would shut the others out.

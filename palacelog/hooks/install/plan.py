@@ -6,11 +6,12 @@ import shlex
 import shutil
 import sys
 import sysconfig
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol
 
 from palacelog.errors import SettingsError
+from palacelog.hooks.hosts import take_option
 from palacelog.settings import Settings, home, palace_folder
 
 # How a host starts palacelog: the commands that are written, and reading them back.
@@ -21,7 +22,7 @@ Words = tuple[str, ...]
 _BARE_WORD = re.compile(r"[\w./:-]+", re.ASCII)
 _POWERSHELL_QUOTES = "'‘’‚‛"
 _POWERSHELL_WORD = re.compile(r"'((?:[^']|'')*)'|\"([^\"]*)\"|(\S+)")
-_THROWAWAY = re.compile(r"/uv/(cache/)?(archive|environments)-v\d|/\.cache/pipx/|/pipx/\.cache/")
+_IN_CACHE = re.compile(r"/uv/(cache/)?(archive|environments)-v\d|/\.cache/pipx/|/pipx/\.cache/")
 
 
 class Launch(NamedTuple):
@@ -47,7 +48,7 @@ class Launch(NamedTuple):
     @property
     def is_throwaway(self) -> bool:
         """Whether it lies in a cache, as under `uvx` and `pipx run`."""
-        return bool(_THROWAWAY.search(self.cli[0].replace("\\", "/")))
+        return bool(_IN_CACHE.search(self.cli[0].replace("\\", "/")))
 
     def hook_command(self, host: str, event: str, shell: Shell | None = None) -> str:
         """Without `shell`, for a host that uses whichever the user has."""
@@ -87,8 +88,8 @@ def hook_in(command: str, arguments: Sequence[str] | None = None) -> Registratio
     words = _split(command) if arguments is None else [command, *arguments]
     if words[-3:] == ["||", "exit", "1"]:
         words = words[:-3]
-    palace, words = _without("--palace", words)
-    settings, words = _without("--home", words)
+    palace, words = take_option("--palace", words)
+    settings, words = take_option("--home", words)
     if words and _is_named(words[0], "palacelog-hook"):
         length = 1
     elif "palacelog.hooks" in words[2:4] and words[words.index("palacelog.hooks") - 1] == "-m":
@@ -102,7 +103,7 @@ def hook_in(command: str, arguments: Sequence[str] | None = None) -> Registratio
 
 
 def server_in(words: Sequence[str], variables: Mapping[str, object]) -> Registration | None:
-    palace, words = _without("--palace", words)
+    palace, words = take_option("--palace", words)
     for at, word in enumerate(words):
         if word == "palacelog.mcp":
             program = (*words[:at], "palacelog")
@@ -147,17 +148,8 @@ def _split(command: str) -> list[str]:
         ]
     try:
         return shlex.split(command)
-    except ValueError:  # We close our quotes.
+    except ValueError:  # An unclosed quote: we did not write this command.
         return []
-
-
-def _without(option: str, words: Sequence[str]) -> tuple[str | None, list[str]]:
-    for at, word in enumerate(words):
-        if word.startswith(f"{option}="):
-            return word.partition("=")[2], [*words[:at], *words[at + 1 :]]
-        if word == option and words[at + 1 :]:
-            return words[at + 1], [*words[:at], *words[at + 2 :]]
-    return None, list(words)
 
 
 def _is_named(path: str, name: str) -> bool:
@@ -171,9 +163,6 @@ def _expanded(path: str) -> str:
 # What a host's module says: where its files are, and what belongs in them.
 
 SERVER_NAME = "palacelog"
-
-SECONDS = {"start": 30, "prompt": 20, "tool": 10, "reply": 60, "compact": 120, "end": 5}
-"""How long a host should wait for each kind of hook. A reply and a compaction may mine."""
 
 
 class Edit(Protocol):
@@ -201,33 +190,6 @@ class Edit(Protocol):
         """What is written, for a dry run."""
 
 
-class Host(NamedTuple):
-    title: str
-    folder: Path
-    """The host is present when this is."""
-    edits: Sequence[Edit]
-    afterwards: str
-    """What the user has to do before the edits take effect."""
-    instructions: Path | None = None
-    """The global instructions, which may take the memory protocol."""
-    transcript_globs: Sequence[str] = ()
-    in_project: Callable[[Path], Sequence[Edit]] = lambda folder: ()
-    """Where a project's folder can register palacelog a second time. These are only read."""
-    has_plugin: Callable[[], bool] = lambda: False
-    """Whether our plugin is enabled, which brings the hooks and the server by itself."""
-    hooks_switch: Callable[[], str | None] = lambda: None
-    """The setting that keeps every hook from running, if it is set."""
-
-    def transcripts(self) -> list[Path]:
-        found = (path for glob in self.transcript_globs for path in self.folder.glob(glob))
-        return sorted(path for path in found if path.is_file())
-
-
-def folder_from(variable: str) -> Path | None:
-    value = os.environ.get(variable)
-    return Path(value).expanduser().absolute() if value else None
-
-
 # Our MCP server's entry as data, whatever the format of the file that holds it.
 
 _OUR_VARIABLES = ("PALACELOG_HOME", "PALACELOG_PALACE")
@@ -243,7 +205,9 @@ class Shape(NamedTuple):
 
     def registered(self, entry: Mapping[str, Any]) -> list[Registration]:
         given = [entry.get("command"), entry.get("args") or []]
-        words = [str(word) for one in given for word in (one if isinstance(one, list) else [one])]
+        words = [
+            str(word) for part in given for word in (part if isinstance(part, list) else [part])
+        ]
         variables = entry.get(self.variables)
         found = server_in(words, variables if isinstance(variables, dict) else {})
         return [found] if found else []

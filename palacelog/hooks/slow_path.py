@@ -1,0 +1,149 @@
+"""What a hook does beyond appending: the briefing, warnings, a prompt's matches, and mining.
+
+An ordinary capture never loads this module. A session's start does, and must still be quick, so
+the indexes, the chat readers and the worker's lock are loaded only by the methods that use them.
+"""
+
+import json
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import palacelog
+from palacelog.briefing_cache import StartUpCache
+from palacelog.capture_log import RECENT_FAILURE_SECONDS, failures, last_captures
+from palacelog.hooks.install.plan import STANDARD
+from palacelog.hooks.signal import Signal
+from palacelog.layout import Layout
+from palacelog.ledger.events import ProjectLocated
+from palacelog.ledger.spool import checkpoints_asked_for, spooled
+from palacelog.ledger.store import Ledger
+from palacelog.services.projects import Projects
+from palacelog.settings import Settings, palace_folder
+from palacelog.text.labels import clipped, framed, without_framed
+from palacelog.text.names import name_key
+
+_PROJECT_CONFIGS = (
+    ".mcp.json",
+    ".gemini/settings.json",
+    ".cursor/mcp.json",
+    ".agents/mcp_config.json",
+)
+
+# These limits on a prompt's matches are judgements. Matches arrive unasked, so a missing one costs
+# less than a wrong one, and each spends the assistant's context.
+_MIN_SIMILARITY = 0.45
+_MIN_PROMPT_WORDS = 3
+_MAX_QUERY_CHARACTERS = 1000
+_MAX_MATCH_CHARACTERS = 400
+_SPARE_HITS = 10
+"""Hits from the session itself are dropped, so the search asks for more than are shown."""
+
+
+class SlowPath:
+    def __init__(
+        self, layout: Layout, settings: Settings, ledger: Ledger | None, host: str, signal: Signal
+    ) -> None:
+        self._layout = layout
+        self._settings = settings
+        self._ledger = ledger
+        self._host = host
+        self._signal = signal
+
+    def start(self, find_wing: Callable[[], str], *, is_paused: bool) -> tuple[str, str]:
+        """A session's briefing, and a warning when memory is not working."""
+        if is_paused:
+            warning = "palacelog is paused, and records nothing until `palacelog resume`."
+        else:
+            warning = self._failure_warning() or self._other_palace_warning()
+        if not (self._layout.has_ledger() or spooled(self._layout)):
+            return "", warning
+        wing, signal = find_wing(), self._signal
+        text = None if signal.continues else self._cached_briefing(wing, is_paused=is_paused)
+        if text is None:
+            with self._open_palace() as palace:
+                if self._settings.worker == "off":
+                    palace.process_queue()
+                text = palace.start_up(
+                    wing, session=signal.session if signal.continues else None
+                ).text
+        return text, warning
+
+    def matches(self) -> str:
+        """The few strong matches for a prompt, when `prompt_matches` is set."""
+        prompt = without_framed(self._signal.text)[:_MAX_QUERY_CHARACTERS]
+        limit = self._settings.prompt_matches
+        if len(prompt.split()) < _MIN_PROMPT_WORDS:
+            return ""
+        with self._open_palace() as palace:
+            hits = palace.search(prompt, limit=limit + _SPARE_HITS)
+        lines = [
+            f"- {hit.time[:10]} {hit.wing}: "
+            f"{clipped(hit.text, _MAX_MATCH_CHARACTERS)} [{hit.short_id}]"
+            for hit in hits
+            if hit.session != self._signal.session and (hit.similarity or 0) >= _MIN_SIMILARITY
+        ]
+        return framed("\n".join(lines[:limit])) if lines else ""
+
+    def folder_wing(self) -> tuple[str, ProjectLocated | None]:
+        """The wing of the session's folder, and the project's location to record."""
+        return Projects(self._ledger, reads_files=False).of_session(self._signal.cwd or None)[:2]
+
+    def launch_worker(self) -> None:
+        from palacelog.services.worker_process import WorkerProcess
+
+        WorkerProcess(self._layout).launch()
+
+    def mine_transcript(self, ledger: Ledger, conversation: str) -> None:
+        from palacelog.ingest.transcripts import Sweep
+
+        Sweep(ledger, self._settings).checkpoint(conversation)
+
+    def _open_palace(self) -> "palacelog.Palace":
+        folder = self._signal.cwd or None
+        return palacelog.Palace(self._layout.root, inside=folder, notify=lambda _: None)
+
+    def _cached_briefing(self, wing: str, *, is_paused: bool) -> str | None:
+        """None when the cache is out of date, or would be once the queue is processed."""
+        layout, ledger = self._layout, self._ledger
+        must_mine = self._settings.worker == "off" and checkpoints_asked_for(layout)
+        if ledger is None or spooled(layout) or (must_mine and not is_paused):
+            return None
+        cache = StartUpCache.read(layout, self._settings)
+        is_current = cache.hash == ledger.hash_at(ledger.head())
+        return cache.text(name_key(wing), time.time()) if is_current else None
+
+    def _failure_warning(self) -> str:
+        last_success = last_captures(self._layout).get(self._host, 0)
+        since = max(last_success, time.time() - RECENT_FAILURE_SECONDS)
+        causes = [
+            failure.cause
+            for failure in failures(self._layout)
+            if failure.time > since and failure.host == self._host
+        ]
+        if not causes:
+            return ""
+        return f"palacelog's capture has been failing ({causes[-1]}). Run `palacelog doctor`."
+
+    def _other_palace_warning(self) -> str:
+        root, cwd = self._layout.root, self._signal.cwd
+        if not cwd:
+            return ""
+        for name in _PROJECT_CONFIGS:
+            try:
+                palaces = list(_palaces_named_in(Path(cwd, name), Path(cwd)))
+            except (OSError, ValueError, LookupError, AttributeError, TypeError):
+                continue  # It is the host's file, and the host says what is wrong with it.
+            for palace in palaces:
+                if palace != root:
+                    return f"{name} points palacelog at {palace}, but hooks write to {root}."
+        return ""
+
+
+def _palaces_named_in(config: Path, project: Path) -> Iterator[Path]:
+    """The palaces that a project's MCP entries state outright, with no variable to expand."""
+    for server in json.loads(config.read_bytes())["mcpServers"].values():
+        for entry in STANDARD.registered(server) if isinstance(server, dict) else ():
+            stated = entry.palace or (entry.home and f"{entry.home}/palace")
+            if stated and "$" not in stated:
+                yield palace_folder(Settings(), project / Path(stated).expanduser())
