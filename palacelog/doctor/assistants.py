@@ -28,7 +28,9 @@ from palacelog.palace.facade import Palace
 from palacelog.settings import home
 from palacelog.text.labels import counted
 
-# Checks of the assistants' files, against the plan that `install` would apply.
+# Judged: the spool empties and a hook fires within seconds, so an hour raises no false alarm.
+_STUCK_SECONDS = 3600
+_HOW_TO_CAPTURE = "Start a new session in a folder that you have trusted, and send a prompt."
 
 
 def installed(context: CheckContext) -> Iterator[Finding]:
@@ -187,13 +189,6 @@ def _choice(entry: Registration) -> tuple[Path | None, ...]:
 
 def _parts(edits: Iterable[Edit]) -> str:
     return " and ".join(dict.fromkeys(edit.part for edit in edits))
-
-
-# Checks of what hooks have done: the spool, their last capture and their failures.
-
-# Judged: the spool empties and a hook fires within seconds, so an hour raises no false alarm.
-_STUCK_SECONDS = 3600
-_HOW_TO_CAPTURE = "Start a new session in a folder that you have trusted, and send a prompt."
 
 
 def spool(context: CheckContext) -> Iterator[Finding]:

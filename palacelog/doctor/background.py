@@ -21,7 +21,9 @@ from palacelog.summaries.job import SummaryState
 from palacelog.text.labels import counted
 from palacelog.version import VERSION
 
-# Checks of the worker and of its port. They start nothing.
+_HOW_TO_SET_VARIABLE = (
+    "Set it where your assistant and the worker start, and run `palacelog worker restart`."
+)
 
 
 def worker(context: CheckContext) -> Iterator[Finding]:
@@ -82,9 +84,6 @@ def _connection_finding(address: Address) -> Finding:
     return ok(where)
 
 
-# The check of the saved remotes. It reads how their last exchanges went, and contacts none.
-
-
 def remotes(context: CheckContext) -> Iterator[Finding]:
     for name, known in saved_remotes(context.layout).items():
         again = f"`palacelog replicate {name} --apply`"
@@ -94,13 +93,6 @@ def remotes(context: CheckContext) -> Iterator[Finding]:
             yield ok(f"{name} was last replicated with at {local_time(known.exchanged)}")
         else:
             yield note(f"{name} has not been replicated with yet", f"Run {again}.")
-
-
-# Checks of the summaries and the feeds. They send nothing, and say nothing when both are off.
-
-_HOW_TO_SET_VARIABLE = (
-    "Set it where your assistant and the worker start, and run `palacelog worker restart`."
-)
 
 
 def summaries(context: CheckContext) -> Iterator[Finding]:

@@ -29,14 +29,38 @@ from palacelog.settings import Settings, config_path, home
 from palacelog.settings_edit import all_problems
 from palacelog.text.labels import counted
 
-# Checks of the settings, the ledger and the folder that holds it.
-
 # Judged: enough for the ledger and the indexes to grow through a few more sessions.
 _MIN_FREE_BYTES = 100_000_000
 _RESTORE = (
     "Unless that names another remedy: copy the palace's folder aside, then put back ledger.db "
     "and its -wal file from a backup. `palacelog verify` names the first bad event."
 )
+
+# SQLite is unsafe on a network drive and in a synchronised folder.
+_NETWORKS = re.compile(
+    r"nfs\d?|cifs|smb\w*|afpfs|afs|ceph|lustre|gpfs|glusterfs|davfs|webdav|drvfs|vboxsf|prl_fs"
+    r"|fuse\.(sshfs|rclone|s3fs|gcsfuse|glusterfs|gvfsd-fuse|vmhgfs-fuse)"
+)
+_SYNCHRONISED = re.compile(
+    r"(Dropbox|OneDrive)( [-(].*)?|Google ?Drive|My Drive|iCloud ?Drive|Mobile Documents"
+    r"|CloudStorage|Nextcloud|ownCloud|pCloudDrive|MEGAsync|SynologyDrive"
+)
+_MARKERS = {".stfolder": "Syncthing", ".dropbox.cache": "Dropbox", ".sync/ID": "Resilio Sync"}
+_LINUX_MOUNT = re.compile(r"(?m)^\S+ (\S+) (\S+) (\S+) \d+ \d+$")
+_BSD_MOUNT = re.compile(r"(?m)^.+? on (/.*) \((\w+)(.*)\)$")
+_REMOTE_DRIVE = 4  # Windows' DRIVE_REMOTE.
+_MOVE = (
+    "Close your assistants, run `palacelog worker stop`, move the folder to a local disk, "
+    "and run `palacelog config set palace_path DIR`."
+)
+
+_DOWNLOAD = (
+    "The next `palacelog mine` or `search` downloads it. With no network, "
+    "set embedding_model to a folder that holds it."
+)
+
+# Judged: enough drawers to tell the main language, and few enough to read at once.
+_LANGUAGE_SAMPLE_SIZE = 200
 
 
 def settings(context: CheckContext) -> Iterator[Finding]:
@@ -97,27 +121,6 @@ def access(context: CheckContext) -> Iterator[Finding]:
     yield from findings or [ok(f"Writable and private, with {free / 1e9:,.1f} GB free")]
 
 
-# Whether the palace lies where SQLite is unsafe: on a network, or in a synchronised folder.
-
-# SQLite is unsafe on a network drive and in a synchronised folder.
-_NETWORKS = re.compile(
-    r"nfs\d?|cifs|smb\w*|afpfs|afs|ceph|lustre|gpfs|glusterfs|davfs|webdav|drvfs|vboxsf|prl_fs"
-    r"|fuse\.(sshfs|rclone|s3fs|gcsfuse|glusterfs|gvfsd-fuse|vmhgfs-fuse)"
-)
-_SYNCHRONISED = re.compile(
-    r"(Dropbox|OneDrive)( [-(].*)?|Google ?Drive|My Drive|iCloud ?Drive|Mobile Documents"
-    r"|CloudStorage|Nextcloud|ownCloud|pCloudDrive|MEGAsync|SynologyDrive"
-)
-_MARKERS = {".stfolder": "Syncthing", ".dropbox.cache": "Dropbox", ".sync/ID": "Resilio Sync"}
-_LINUX_MOUNT = re.compile(r"(?m)^\S+ (\S+) (\S+) (\S+) \d+ \d+$")
-_BSD_MOUNT = re.compile(r"(?m)^.+? on (/.*) \((\w+)(.*)\)$")
-_REMOTE_DRIVE = 4  # Windows' DRIVE_REMOTE.
-_MOVE = (
-    "Close your assistants, run `palacelog worker stop`, move the folder to a local disk, "
-    "and run `palacelog config set palace_path DIR`."
-)
-
-
 def location(context: CheckContext) -> Iterator[Finding]:
     root = context.layout.root
     if kind := _network(root):
@@ -157,14 +160,6 @@ def _synchroniser(root: Path) -> str | None:
             if os.path.lexists(folder / marker):
                 return service
     return None
-
-
-# Checks of the model and of how far the projections have come.
-
-_DOWNLOAD = (
-    "The next `palacelog mine` or `search` downloads it. With no network, "
-    "set embedding_model to a folder that holds it."
-)
 
 
 def model(context: CheckContext) -> Iterator[Finding]:
@@ -245,12 +240,6 @@ def _positions(ledger: Ledger, choice: ModelChoice, settings: Settings) -> tuple
         return views, state.number if state.hash == ledger.hash_at(state.number) else 0
     except Damaged:
         return views, 0
-
-
-# Whether the model reads the language that the palace is written in.
-
-# Judged: enough drawers to tell the main language, and few enough to read at once.
-_LANGUAGE_SAMPLE_SIZE = 200
 
 
 def language(context: CheckContext) -> Iterator[Finding]:

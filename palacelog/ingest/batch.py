@@ -11,10 +11,14 @@ from palacelog.ledger.store import Ledger, Operation, Receipt
 from palacelog.results import MineReport, Skip
 from palacelog.text.names import checked_name
 
-# What the user said about where a mine files things.
+# Judged: larger batches need fewer synced writes, but keep hooks waiting longer for the lock.
+_MAX_DRAFTS = 64
+_MAX_CHARACTERS = 1_000_000
 
 
 class Destination(NamedTuple):
+    """Where the user asked a mine to file things."""
+
     wing: str | None
     room: str | None
     extract: str | None
@@ -34,11 +38,9 @@ class Destination(NamedTuple):
         return Filing(default_wing=default_wing, wing=wing, room=self.room, extract=self.extract)
 
 
-_MOST_DRAFTS = 64
-_MOST_CHARACTERS = 1_000_000
-
-
 class Tally:
+    """Appends a mine's drafts in batches, and counts the outcomes in its report."""
+
     def __init__(
         self, ledger: Ledger, report: MineReport, base: Path, action: str = "mine"
     ) -> None:
@@ -70,7 +72,7 @@ class Tally:
     def add(self, draft: Draft, name: str, characters: int) -> None:
         self._pending.append((draft, name))
         self._characters += characters
-        if len(self._pending) >= _MOST_DRAFTS or self._characters >= _MOST_CHARACTERS:
+        if len(self._pending) >= _MAX_DRAFTS or self._characters >= _MAX_CHARACTERS:
             self._flush()
 
     def finish(self) -> MineReport:

@@ -36,8 +36,9 @@ from palacelog.sources.stores.model import (
 from palacelog.text.names import make_id, name_key
 
 _READERS = {"mempalace": open_mempalace, "claude-mem": open_claude_mem}
-_MOST_DRAFTS = 128
-_MOST_CHARACTERS = 1_000_000
+# Judged: larger batches need fewer synced writes, but keep hooks waiting longer for the lock.
+_MAX_DRAFTS = 128
+_MAX_CHARACTERS = 1_000_000
 
 
 class Import(NamedTuple):
@@ -48,7 +49,7 @@ class Import(NamedTuple):
         files, rows = list(map(str, self.store.files)), self.store.rows
         filer = _Filer(ledger, ImportReport(tool=self.tool, files=files, dry_run=dry_run))
         for done, item in enumerate(self.store.items):
-            if done % _MOST_DRAFTS == 0:
+            if done % _MAX_DRAFTS == 0:
                 progress("Importing", min(done, rows), rows)
             filer.add(item)
         report = filer.finish()
@@ -96,7 +97,7 @@ class _Filer:
             return
         self._pending.append((draft, item))
         self._characters += len(item.text) if isinstance(item, Memory) else 0
-        if len(self._pending) >= _MOST_DRAFTS or self._characters >= _MOST_CHARACTERS:
+        if len(self._pending) >= _MAX_DRAFTS or self._characters >= _MAX_CHARACTERS:
             self._flush()
 
     def finish(self) -> ImportReport:

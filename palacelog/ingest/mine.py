@@ -29,8 +29,8 @@ from palacelog.text.chunks import cut
 from palacelog.text.names import GENERAL, make_id
 from palacelog.wing_config import WingConfig, load_wing_config
 
-# Mining the files of projects.
-
+# Judged: a message costs an event however short it is, so it counts as this many characters more.
+_MESSAGE_OVERHEAD = 500
 _VENDORS = ("claude-code", "claude-ai", "chatgpt", "codex", "gemini-cli")
 
 
@@ -76,7 +76,9 @@ def mine_files(
             tally.state(_folder(ledger, project, path, to))
             _declare_rooms(ledger, tally, place, to)
         wing = draft.filing.wing or project.location.wing
-        manifests[project, wing].update({inside: text} if is_manifest(inside) else {})
+        texts = manifests[project, wing]  # A project with no manifest still has its history.
+        if is_manifest(inside):
+            texts[inside] = text
         tally.add(draft, name, len(text))
     for (project, wing), texts in manifests.items():
         for survey in surveys(project.root, project.location.project, wing, texts):
@@ -129,9 +131,6 @@ def _is_chat(path: Path) -> bool:
     return isinstance(first, Conversation) and first.format in _VENDORS
 
 
-# Mining conversations from a file, an archive or a folder.
-
-
 def mine_chats(
     ledger: Ledger, tally: Tally, path: Path, to: Destination, progress: Progress
 ) -> None:
@@ -148,7 +147,7 @@ def mine_chats(
         if not to.wing and any(where) and where not in wings:
             wings[where] = wing_of(projects, tally, *where)
         filing = to.filing(to.wing or wings.get(where) or _routed(routes, result))
-        characters = sum(len(message.text) + 500 for message in result.messages)
+        characters = size_of(result)
         tally.add(draft_of(result, name, modified, filing), name, characters)
 
 
@@ -165,7 +164,9 @@ def _read(
     for done, found in enumerate(files):
         progress("Reading", done, len(files))
         # An unzipped export is read as a whole, when its first file is met.
-        for folder in reversed([one for one in found.path.parents if one.is_relative_to(path)]):
+        for folder in reversed(
+            [above for above in found.path.parents if above.is_relative_to(path)]
+        ):
             if folder not in exports:
                 channels = export_folder(folder)
                 exports[folder] = channels is not None
@@ -200,10 +201,15 @@ def wing_of(projects: Projects, tally: Tally, cwd: str | None, remote: str | Non
 
 def _tools(message: Message) -> list[ToolDraft]:
     calls = (
-        ToolDraft.of(one.name, one.id, one.input, one.output, failed=one.failed)
-        for one in message.tools
+        ToolDraft.of(call.name, call.id, call.input, call.output, failed=call.failed)
+        for call in message.tools
     )
     return list(filter(None, calls))
+
+
+def size_of(chat: Conversation) -> int:
+    """A chat's weight in a batch, in characters."""
+    return sum(len(message.text) + _MESSAGE_OVERHEAD for message in chat.messages)
 
 
 def draft_of(
@@ -233,8 +239,6 @@ def draft_of(
         branch=chat.branch,
     )
 
-
-# Mining, for real or into a copy of the ledger that is thrown away.
 
 _MODES = {"projects": mine_files, "convos": mine_chats}
 

@@ -19,7 +19,8 @@ from palacelog.sources.files.survey import commit_authors, package_name
 from palacelog.text.names import GENERAL, MAX_NAME_LENGTH, name_key
 from palacelog.wing_config import EVERYDAY_NAMES, PERSON, PROJECT, known_keys
 
-_MOST_OF_A_KIND = 20
+# Judged: people from each kind of evidence, few enough for a user to review.
+_MAX_OF_A_KIND = 20
 
 
 def propose(folder: Path, ledger: Ledger | None, config: Config) -> list[Proposal]:
@@ -34,11 +35,11 @@ def propose(folder: Path, ledger: Ledger | None, config: Config) -> list[Proposa
     wings, checkouts = _projects(folder, findings, projects)
     wings += _projects_of_chats(findings, projects, config)
     proposals = []
-    for one in (*wings, *_people(findings, checkouts)):
-        aliases = one.keywords if one.type == PERSON else []
-        if known.isdisjoint(map(name_key, (one.wing, *aliases))):
-            known.add(name_key(one.wing))
-            proposals.append(one)
+    for proposal in (*wings, *_people(findings, checkouts)):
+        aliases = proposal.keywords if proposal.type == PERSON else []
+        if known.isdisjoint(map(name_key, (proposal.wing, *aliases))):
+            known.add(name_key(proposal.wing))
+            proposals.append(proposal)
     return proposals
 
 
@@ -95,7 +96,7 @@ def _people(findings: Findings, checkouts: list[Path]) -> Iterator[Proposal]:
     for evidence, names in sources.items():
         tidy = (" ".join(name.split()) for name in names)
         usable = (name for name in tidy if name.isprintable() and len(name) <= MAX_NAME_LENGTH)
-        for name in list(filter(is_person, usable))[:_MOST_OF_A_KIND]:
+        for name in list(filter(is_person, usable))[:_MAX_OF_A_KIND]:
             people.setdefault(name_key(name), (name, evidence))
     firsts = Counter(name_key(name.split()[0]) for name, _ in people.values() if " " in name)
     for key, (name, evidence) in people.items():

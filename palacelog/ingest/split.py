@@ -64,7 +64,7 @@ def _slug(text: str, most_bytes: int) -> str:
 
 def _store(piece: Piece, source: Path, wanted: Path, *, dry_run: bool) -> SplitPiece:
     names = (wanted.with_stem(f"{wanted.stem}-{n}") if n > 1 else wanted for n in count(1))
-    path = next(one for one in names if not os.path.lexists(one) or _holds(one, piece.content))
+    path = next(name for name in names if not os.path.lexists(name) or _holds(name, piece.content))
     is_new = not os.path.lexists(path)
     if is_new and not dry_run:
         _create(path, piece.content, source.stat())

@@ -33,8 +33,6 @@ from palacelog.services.runtime import Runtime
 from palacelog.sources.files.walk import Found, walk
 from palacelog.text.names import make_id
 
-# Comparing mined project files with the disk.
-
 _FileKey = tuple[str, str]
 """A project and a path."""
 
@@ -56,33 +54,36 @@ class Syncing:
         plan: str | None,
     ) -> Plan:
         current = self._runtime.read(wings_of).current
-        files = {(one.project, one.path): one for one in self._ledger.all_live(FileMined)}
-        chosen = {one.project for one in files.values() if current(one.wing) in map(current, wings)}
+        files = {(file.project, file.path): file for file in self._ledger.all_live(FileMined)}
+        chosen = {
+            file.project for file in files.values() if current(file.wing) in map(current, wings)
+        }
         folders = [
-            one
-            for one in self._ledger.all_live(FolderMined)
-            if (not wings or one.project in chosen) and (path is None or _overlaps(one, path))
+            folder
+            for folder in self._ledger.all_live(FolderMined)
+            if (not wings or folder.project in chosen) and (path is None or _overlaps(folder, path))
         ]
         if not folders and (wings or path):
             raise NotFoundError(
                 f"no project was mined {f'at {path}' if path else 'into that wing'}"
             )
-        survey = _Survey(self._ledger, files)
-        notices = list(survey.look_at(folders, progress))
-        drafts, deleted = survey.drafts(path)
+        comparison = _DiskComparison(self._ledger, files)
+        notices = list(comparison.compare(folders, progress))
+        drafts, deleted = comparison.drafts(path)
         sizes = self._reads.wing_sizes()
         losses: Counter[str] = Counter()
         for file, lost in deleted:
             losses[current(file.wing)] += lost
-        heavy = [
+        # Losing over a third of a wing is more likely an unmounted disk than a clean-up.
+        large_losses = [
             f"This retires {lost:,} of the {sizes[wing]:,} drawers of {wing}, which needs --force."
             for wing, lost in losses.items()
             if wing in sizes and lost * 3 > sizes[wing] and not force
         ]
-        if heavy and apply:
-            raise PalaceError(f"{heavy[0]} Nothing was changed.")
+        if large_losses and apply:
+            raise PalaceError(f"{large_losses[0]} Nothing was changed.")
         return preview_or_apply(
-            self._runtime, "sync", drafts, notices + heavy, apply=apply, plan=plan
+            self._runtime, "sync", drafts, notices + large_losses, apply=apply, plan=plan
         )
 
     def relocate(self, old: str, new: Path) -> Plan:
@@ -90,33 +91,37 @@ class Syncing:
         ledger, machine, current = self._ledger, machine_id(), self._runtime.read(wings_of).current
         spellings = {old.rstrip("/\\"), os.path.realpath(os.path.expanduser(old))}  # noqa: PTH111
         located = ledger.all_live(ProjectLocated)
-        found = [one for one in located if one.path in spellings] or [
-            one for one in located if current(one.wing) == current(old)
+        found = [location for location in located if location.path in spellings] or [
+            location for location in located if current(location.wing) == current(old)
         ]
-        if len(projects := {one.project for one in found}) != 1:
-            roots = ", ".join(sorted({one.path for one in found or located})) or "none"
+        if len(projects := {location.project for location in found}) != 1:
+            roots = ", ".join(sorted({location.path for location in found or located})) or "none"
             raise NotFoundError(f"{old!r} does not name one project; the roots are {roots}")
         (project,), before = projects, found[0]
         is_checkout = bool(before.remote or before.first_commit)
         id = make_id("location", machine, project, new if is_checkout else None)
         payloads: list[Payload] = [
-            *(Retracted(id=one.key) for one in found if one.machine == machine and one.id != id),
+            *(
+                Retracted(id=location.key)
+                for location in found
+                if location.machine == machine and location.id != id
+            ),
             replace(before, id=id, machine=machine, path=str(new)),
         ]
-        for one in ledger.all_live(FolderMined):
-            if one.project == project:
-                id = make_id("folder", machine, project, one.path)
-                payloads.append(replace(one, id=id, machine=machine, root=str(new)))
+        for folder in ledger.all_live(FolderMined):
+            if folder.project == project:
+                id = make_id("folder", machine, project, folder.path)
+                payloads.append(replace(folder, id=id, machine=machine, root=str(new)))
         payloads += [
-            replace(one, machine=machine)
-            for one in ledger.all_live(FileMined)
-            if one.project == project and one.machine == before.machine
+            replace(file, machine=machine)
+            for file in ledger.all_live(FileMined)
+            if file.project == project and file.machine == before.machine
         ]
-        draft = Verbatim.of([Entry(one, is_forced=True) for one in payloads])
+        draft = Verbatim.of([Entry(payload, is_forced=True) for payload in payloads])
         return preview_or_apply(self._runtime, "relocate", [draft], [], apply=True)
 
 
-class _Survey(Tally):
+class _DiskComparison(Tally):
     """Takes the place of a mine's tally, and keeps the drafts that would change something."""
 
     def __init__(self, ledger: Ledger, files: dict[_FileKey, FileMined]) -> None:
@@ -127,10 +132,12 @@ class _Survey(Tally):
         self._compared: list[FolderMined] = []
         self._unreadable: list[Path] = []
 
-    def look_at(self, folders: Sequence[FolderMined], progress: Progress) -> Iterator[str]:
-        """Yields the reason for each that is left alone."""
-        here = {one.project for one in folders if one.machine == machine_id()}
-        for folder in sorted(folders, key=lambda one: (one.root, -len(one.path), one.path)):
+    def compare(self, folders: Sequence[FolderMined], progress: Progress) -> Iterator[str]:
+        """Compare folders with the disk, and yield a notice for each one that is left alone."""
+        here = {folder.project for folder in folders if folder.machine == machine_id()}
+        for folder in sorted(
+            folders, key=lambda folder: (folder.root, -len(folder.path), folder.path)
+        ):
             if folder.machine != machine_id():
                 if folder.project not in here:
                     yield f"{folder.root} was mined on another machine, and is left alone."
@@ -149,7 +156,7 @@ class _Survey(Tally):
 
     def state(self, payload: Payload) -> None:
         is_known = isinstance(payload, FolderMined | ProjectLocated) and self._is_live(payload)
-        if not is_known and payload.key not in {one.key for one in self._stated}:
+        if not is_known and payload.key not in {stated.key for stated in self._stated}:
             self._stated.add(payload)
             self._keep(Statement(payload=payload))
 
@@ -161,7 +168,7 @@ class _Survey(Tally):
             self._keep(replace(draft, filing=stays) if key in self._files else draft)
 
     def drafts(self, within: Path | None) -> tuple[list[Draft], list[tuple[FileMined, int]]]:
-        """Also gives how many drawers each file loses outright."""
+        """The drafts to append, and how many drawers each deleted or emptied file loses."""
         gone = {file.id: file for file in self._gone(within)}
         holders = defaultdict(list)
         for file in gone.values():
@@ -175,10 +182,12 @@ class _Survey(Tally):
             if isinstance(draft, FileDraft):
                 texts = [draft.text[start:end] for start, end, *_ in draft.cut(draft.text)]
                 if held := self._files.get((draft.project, draft.path)):
-                    losses += [(held, len(held.chunks))] if not texts else []
+                    if not texts:
+                        losses.append((held, len(held.chunks)))
                 else:
+                    # A new file that shares half of its chunks with a deleted one is a rename.
                     shared = Counter(
-                        id for t in texts for id in holders[draft.project, t] if id in gone
+                        id for text in texts for id in holders[draft.project, text] if id in gone
                     )
                     for id, count in shared.most_common(1):
                         if count * 2 >= max(len(texts), len(gone[id].chunks)):
@@ -188,7 +197,9 @@ class _Survey(Tally):
         for file in gone.values():
             survey = self._ledger.live(SurveyTaken, make_id("survey", file.project, file.path))
             drafts.append(
-                Verbatim.of([Entry(Retracted(id=one.key)) for one in (file, survey) if one])
+                Verbatim.of(
+                    [Entry(Retracted(id=payload.key)) for payload in (file, survey) if payload]
+                )
             )
         return drafts, losses + [(file, len(file.chunks)) for file in gone.values()]
 
@@ -196,7 +207,7 @@ class _Survey(Tally):
         root, path = Path(folder.root), Path(folder.root, folder.path)
         if not os.path.isdir(root):  # noqa: PTH112 - pathlib's may raise.
             return "is missing"
-        has_files = any(isinstance(one, Found) for one in walk(root))
+        has_files = any(isinstance(found, Found) for found in walk(root))
         if not has_files or (path.is_dir() and not any(path.iterdir())):
             return "is empty" if path == root or not has_files else f"has an empty {folder.path}"
         try:
@@ -236,18 +247,17 @@ def _overlaps(folder: FolderMined, path: Path) -> bool:
     return mined.is_relative_to(path) or path.is_relative_to(mined)
 
 
-# Folders that the worker mines on a schedule.
-
-
 class Watching:
     def __init__(self, notes: NoteService) -> None:
         self._notes = notes
 
     def watches(self) -> list[Watch]:
         return [
-            Watch(path=one.path, mode=one.mode, minutes=one.minutes, wing=one.wing)
-            for one in sorted(self._notes.ledger.all_live(WatchSet), key=lambda one: one.path)
-            if one.machine == machine_id()
+            Watch(path=watch.path, mode=watch.mode, minutes=watch.minutes, wing=watch.wing)
+            for watch in sorted(
+                self._notes.ledger.all_live(WatchSet), key=lambda watch: watch.path
+            )
+            if watch.machine == machine_id()
         ]
 
     def watch(

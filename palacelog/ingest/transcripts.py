@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from palacelog.capture_log import record_failure
 from palacelog.errors import SourceError
 from palacelog.ingest.batch import Tally
-from palacelog.ingest.mine import draft_of, wing_of
+from palacelog.ingest.mine import draft_of, size_of, wing_of
 from palacelog.layout import write_atomically
 from palacelog.ledger import spool
 from palacelog.ledger.capture_rules import (
@@ -34,10 +34,10 @@ from palacelog.sources.chats.model import Conversation, Message, Skipped
 from palacelog.sources.chats.reader import read_chats
 from palacelog.text.names import GENERAL
 
-# Mining, unasked, the transcripts of the sessions that hooks have seen.
-
 
 class Sweep:
+    """Mines the transcripts of the sessions that hooks have seen."""
+
     def __init__(self, ledger: Ledger, settings: Settings) -> None:
         self._ledger = ledger
         self._layout = ledger.layout
@@ -53,7 +53,7 @@ class Sweep:
         )
 
     def process(self, limit: int | None = None, quiet_seconds: float | None = 0) -> int:
-        """Drain the spool, and mine transcripts. Returns how many of both were dealt with.
+        """Drain the spool, and mine transcripts. Returns how many of both were processed.
 
         Beside those whose checkpoint is due, it takes the ones that have been left alone for
         `quiet_seconds`, as after a crash.
@@ -100,14 +100,14 @@ class Sweep:
         return replace(chat, messages=list(self._unpaused(chat)))
 
     def _unpaused(self, chat: Conversation) -> Iterator[Message]:
-        periods, marks = pauses(self._ledger), skipped_turns(self._layout)
-        in_passed_turn = False
+        periods, skipped = pauses(self._ledger), skipped_turns(self._layout)
+        is_skipped = False
         for message in chat.messages:
             in_pause = bool(message.time and is_paused(periods, message.time.timestamp()))
             if message.role != "assistant" and not message.thread:
-                in_passed_turn = in_pause or turn_digest(chat.session or "", message.text) in marks
-            # A blank keeps the places of the others.
-            yield replace(message, text="", tools=[]) if in_pause or in_passed_turn else message
+                is_skipped = in_pause or turn_digest(chat.session or "", message.text) in skipped
+            # An emptied message keeps the positions of the others unchanged.
+            yield replace(message, text="", tools=[]) if in_pause or is_skipped else message
 
     def _behind(self, quiet_seconds: float) -> list[str]:
         seen, behind = self._seen(), []
@@ -129,9 +129,9 @@ class Sweep:
         try:
             paths = [main, *sorted((main.parent / main.stem).glob("subagents/*.jsonl"))]
             return {
-                str(one): (one.stat().st_size, one.stat().st_mtime_ns)
-                for one in paths
-                if one.is_file()
+                str(path): (path.stat().st_size, path.stat().st_mtime_ns)
+                for path in paths
+                if path.is_file()
             }
         except (OSError, ValueError):  # Hosts delete old transcripts.
             return {}
@@ -146,7 +146,6 @@ class Sweep:
         return is_paused(pauses(self._ledger), time.time())
 
 
-# Mining the transcripts that assistants wrote before any hook was there to hear them.
 
 
 def backfill(
@@ -168,7 +167,7 @@ def backfill(
         else:
             tally.ignored += chat.ignored
             filing = Filing(default_wing=wing_at(chat.cwd, chat.remote) if chat.cwd else GENERAL)
-            characters = sum(len(message.text) + 500 for message in allowed.messages)
+            characters = size_of(allowed)
             tally.add(draft_of(allowed, path.name, modified, filing), path.name, characters)
     return tally.finish()
 

@@ -8,8 +8,6 @@ from typing import Any, Literal, NamedTuple
 from palacelog.errors import SettingsError
 from palacelog.settings import explain_json_error
 
-# Reading JSON with comments, and JSON5, with every value's place in the text kept.
-
 Dialect = Literal["json", "jsonc", "json5"]
 
 _STRING = r""""(?:[^"\\\r\n]|\\\r\n|\\.)*+"|'(?:[^'\\\r\n]|\\\r\n|\\.)*+'"""
@@ -25,6 +23,10 @@ _NUMBER = re.compile(
 _NAME = re.compile(r"(?:[^\W\d]|\$|\\u[0-9a-fA-F]{4})(?:[\w$]|\\u[0-9a-fA-F]{4})*")
 _NEXT = re.compile(r"\s*(.?)", re.DOTALL)
 _DECODER = json.JSONDecoder()
+
+Keys = Sequence[str | int]
+
+_GAP = re.compile(r"[\s,:]*")
 
 
 def blanked(text: str, dialect: Dialect) -> str:
@@ -83,13 +85,6 @@ def _unescaped(escape: re.Match[str]) -> str:
     if code in _LINE_BREAKS:
         return ""
     return chr(int(code[1:], 16)) if len(code) > 1 else _ESCAPED.get(code, code)
-
-
-# Changing one value of a JSON file, and no byte of the rest: comments, layout, line breaks.
-
-Keys = Sequence[str | int]
-
-_GAP = re.compile(r"[\s,:]*")
 
 
 class _Item(NamedTuple):

@@ -1,4 +1,4 @@
-"""What belongs in a host's files: the commands that start palacelog, and reading them back."""
+"""What belongs in a host's files: the commands that start palacelog, and our server's entry."""
 
 import os
 import re
@@ -14,8 +14,6 @@ from palacelog.errors import SettingsError
 from palacelog.hooks.hosts import take_option
 from palacelog.settings import Settings, home, palace_folder
 
-# How a host starts palacelog: the commands that are written, and reading them back.
-
 Shell = Literal["sh", "powershell"]
 Words = tuple[str, ...]
 
@@ -23,6 +21,10 @@ _BARE_WORD = re.compile(r"[\w./:-]+", re.ASCII)
 _POWERSHELL_QUOTES = "'‘’‚‛"
 _POWERSHELL_WORD = re.compile(r"'((?:[^']|'')*)'|\"([^\"]*)\"|(\S+)")
 _IN_CACHE = re.compile(r"/uv/(cache/)?(archive|environments)-v\d|/\.cache/pipx/|/pipx/\.cache/")
+
+SERVER_NAME = "palacelog"
+
+_OUR_VARIABLES = ("PALACELOG_HOME", "PALACELOG_PALACE")
 
 
 class Launch(NamedTuple):
@@ -160,11 +162,6 @@ def _expanded(path: str) -> str:
     return os.path.expanduser(path)  # noqa: PTH111 - pathlib's raises for an unknown user.
 
 
-# What a host's module says: where its files are, and what belongs in them.
-
-SERVER_NAME = "palacelog"
-
-
 class Edit(Protocol):
     """Our part of one file, as functions of its text. An absent file's text is empty.
 
@@ -188,11 +185,6 @@ class Edit(Protocol):
 
     def described(self) -> list[str]:
         """What is written, for a dry run."""
-
-
-# Our MCP server's entry as data, whatever the format of the file that holds it.
-
-_OUR_VARIABLES = ("PALACELOG_HOME", "PALACELOG_PALACE")
 
 
 class Shape(NamedTuple):

@@ -150,7 +150,8 @@ ASSIGNMENT = r"""(?x)
       | [bru]? ' (?P<single> [^'\n]*+ ) ' (?!\w)
       | \\" (?P<escaped> [^"\\\n]*+ ) \\"
       | [`"']? (?P<bare> (?:
-            [^\s"'`\\;&,\u2e80-\uffef]                                 # no space comes before CJK
+            # CJK ends a value with no space. Listing all that is not CJK compiles faster.
+            (?= [\x00-\u2e7f\ufff0-\U0010ffff] ) [^\s"'`\\;&,]
           | [;&,] (?! [\w -]{1,30}[=:] | \s ) )++ )
     )
 """

@@ -19,9 +19,11 @@ from palacelog.sources.chats.model import (
     as_text,
 )
 
-# Text that a host wraps in tags and mixes into what was said.
-
 _OPENING = re.compile(r"\s*+<([\w-]++)(?:\s[^<>]*+)?>")
+
+_TEXT_TYPES = ("", "text", "input_text", "output_text")
+
+_OWN_TOOLS = "palacelog"
 
 
 def without_spans(text: str, tag: str) -> str:
@@ -60,11 +62,6 @@ def leading_wrappers(text: str, tags: Collection[str]) -> tuple[dict[str, str], 
 def _tokens(tag: str) -> re.Pattern[str]:
     code = r"^```(?s:.*?)^```|`[^`\n]*+`"
     return re.compile(rf"{code}|(?P<opening><{tag}>)|(?P<closing></{tag}>)", re.MULTILINE)
-
-
-# Tool calls, and the content blocks that carry them and text.
-
-_TEXT_TYPES = ("", "text", "input_text", "output_text")
 
 
 class Calls:
@@ -124,9 +121,6 @@ def tool_output(content: object) -> str:
     return content if isinstance(content, str) else joined(content)
 
 
-# The branch that the user last saw, in a chat whose edits and retries form a tree.
-
-
 def current_branch(
     parents: Mapping[str, str | None], times: Mapping[str, datetime | None], leaf: str | None
 ) -> list[str]:
@@ -159,11 +153,6 @@ def _newest_leaf(
     inner = set(parents.values())
     leaves = [node for node in parents if node not in inner] or list(parents)
     return max(reversed(leaves), key=seconds, default=None)
-
-
-# The guarantees that hold for a conversation of any format.
-
-_OWN_TOOLS = "palacelog"
 
 
 def finished(conversation: Conversation, started: datetime | None = None) -> Conversation:

@@ -1,4 +1,7 @@
-"""A folder or an archive, and one file in it as JSON records or as text."""
+"""A folder or a zip archive, and one file in it as JSON records or as text.
+
+Reading either raises only SourceError.
+"""
 
 import io
 import re
@@ -20,12 +23,17 @@ from palacelog.sources.chats.json_lines import line_values
 from palacelog.sources.chats.json_stream import item_values
 from palacelog.sources.chats.model import Fault, Record
 
-# A folder and a zip archive behind one interface, whose only error is SourceError.
-
+# Judged: large enough to make few reads, and small enough to keep memory flat.
 _BLOCK_BYTES = 256 * 1024
 _ENCRYPTED = 0x1
 _UTF8_NAME = 0x800
 _ZIP_DAMAGE = (BadZipFile, EOFError, NotImplementedError, OSError, ValueError, zlib.error)
+
+# Judged: enough of a file's start to tell its layout without reading it whole.
+_HEAD_BYTES = 64 * 1024
+_SAMPLE_LINES = 20
+_ARRAY = re.compile(rb"\[[\s\[]*+(?:\{|\]\s*+\Z|\Z)")
+_OBJECT = re.compile(rb'\{\s*+(?:["}]|\Z)')
 
 
 class Tree(Protocol):
@@ -149,14 +157,6 @@ def _name(info: ZipInfo) -> str:
 
 def _unreadable(error: OSError) -> SourceError:
     return SourceError(f"cannot be read: {(error.strerror or 'unknown error').lower()}")
-
-
-# One file, wherever it lies, as JSON records or as text.
-
-_HEAD_BYTES = 64 * 1024
-_SAMPLE_LINES = 20
-_ARRAY = re.compile(rb"\[[\s\[]*+(?:\{|\]\s*+\Z|\Z)")
-_OBJECT = re.compile(rb'\{\s*+(?:["}]|\Z)')
 
 
 class Layout(Enum):

@@ -1,4 +1,8 @@
-"""JSON and JSON Lines, parsed as they stream in."""
+"""A file's bytes, decompressed and made valid UTF-8, and the items of its JSON, as they stream in.
+
+Values are built here from ijson's events because `ijson.items` can limit neither their size nor
+their depth, and needs memory in the square of the depth.
+"""
 
 import codecs
 import re
@@ -16,8 +20,7 @@ from palacelog.sources.chats import model
 from palacelog.sources.chats.model import Fault
 from palacelog.text.decoding import decode
 
-# Blocks of a file as it is stored, turned into blocks that a JSON parser accepts.
-
+ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 # zstd expands up to about 32,000 times, and a step's output cannot be capped in any other way.
 _ZSTD_STEP = 1024
@@ -36,6 +39,12 @@ _ESCAPE = re.compile(
     rb"\\(?:\\|u(?i:d[89ab][0-9a-f]{2})\\u(?i:d[c-f][0-9a-f]{2})"
     rb"|(?P<broken>u(?i:d[89a-f][0-9a-f]{2}|0000)))"
 )
+
+# Judged: an item that is too deep is skipped, but past this depth the file is given up.
+_HOPELESS_DEPTH = 100_000
+_LINE = re.compile(rb".+\s*|\s+")
+
+Event = tuple[str, Any]
 
 
 def peek(blocks: Iterator[bytes], size: int) -> tuple[bytes, Iterator[bytes]]:
@@ -135,17 +144,6 @@ def _as_utf8(block: bytes) -> bytes:
         with suppress(SourceError):
             return decode(block).encode(errors="replace")
     return block.decode(errors="replace").encode()
-
-
-# The items of a JSON array, or whole JSON objects, parsed as they stream in.
-#
-# Values are built here from ijson's events because `ijson.items` can limit neither their size nor
-# their depth, and needs memory in the square of the depth.
-
-_HOPELESS_DEPTH = 100_000
-_LINE = re.compile(rb".+\s*|\s+")
-
-Event = tuple[str, Any]
 
 
 def item_values(blocks: Iterable[bytes]) -> Iterator[tuple[int, object]]:

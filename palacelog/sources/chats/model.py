@@ -1,4 +1,8 @@
-"""What every chat reader produces, its limits, and fields of JSON that no vendor promises."""
+"""What every chat reader produces, its limits, and safe access to vendors' JSON.
+
+The limits guard memory against hostile files. Each is a judgement, set far above what real exports
+need. The `as_` functions read a value of the wrong type as an empty one.
+"""
 
 from collections import Counter
 from datetime import UTC, datetime
@@ -7,10 +11,46 @@ from typing import Any, Literal
 
 from msgspec import Struct, field
 
-# What every chat reader produces, whatever the format.
-
 Role = Literal["user", "assistant", "agent"]
 """A person, a model's reply, or a prompt that one model wrote for another."""
+
+_MB = 1024**2
+_GB = 1024**3
+
+FILE_BYTES = 8 * _GB
+"""One file or archive member, unpacked."""
+
+RECORD_BYTES = 128 * _MB
+"""One line of JSON Lines, or one conversation of an export. It is held in memory whole."""
+
+TRANSCRIPT_BYTES = 64 * _MB
+"""One plain-text or Markdown transcript. It is held in memory whole."""
+
+SPLIT_BYTES = 1 * _GB
+"""A file that is cut into its conversations. It is held in memory whole."""
+
+JSON_DEPTH = 200
+
+ZIP_MEMBERS = 1_000_000
+"""A Slack export has one member for every day of every channel."""
+
+EXPANSION_RATIO = 200
+EXPANSION_FLOOR_BYTES = 1 * _GB
+"""A zip or zstd file may unpack to this, or to EXPANSION_RATIO times its size if that is more."""
+
+_PEOPLE = ("user", "human", "you", "me", "person", "customer", "prompt")
+_MODELS = (
+    *("assistant", "ai", "bot", "chatbot", "model", "llm", "agent", "response"),
+    *("claude", "chatgpt", "gpt", "gemini", "bard", "copilot", "github copilot", "cursor", "codex"),
+)
+
+ROLES: dict[str, Role] = {**dict.fromkeys(_PEOPLE, "user"), **dict.fromkeys(_MODELS, "assistant")}
+NOT_TURNS = ("system", "developer", "tool", "function")
+
+Record = dict[str, Any]
+
+# As seconds this is the year 5138; as milliseconds, 1973.
+_LARGEST_SECONDS = 1e11
 
 
 class ToolCall(Struct, kw_only=True):
@@ -68,33 +108,6 @@ class Skipped(Struct, frozen=True):
     """True when it is damaged, unreadable or past a limit; False when it is simply no chat."""
 
 
-# How much the chat readers accept. Each limit is far above what real exports need.
-
-_MB = 1024**2
-_GB = 1024**3
-
-FILE_BYTES = 8 * _GB
-"""One file or archive member, unpacked."""
-
-RECORD_BYTES = 128 * _MB
-"""One line of JSON Lines, or one conversation of an export. It is held in memory whole."""
-
-TRANSCRIPT_BYTES = 64 * _MB
-"""One plain-text or Markdown transcript. It is held in memory whole."""
-
-SPLIT_BYTES = 1 * _GB
-"""A file that is cut into its conversations. It is held in memory whole."""
-
-JSON_DEPTH = 200
-
-ZIP_MEMBERS = 1_000_000
-"""A Slack export has one member for every day of every channel."""
-
-EXPANSION_RATIO = 200
-EXPANSION_FLOOR_BYTES = 1 * _GB
-"""A zip or zstd file may unpack to this, or to EXPANSION_RATIO times its size if that is more."""
-
-
 def unpacked_bytes(packed: int) -> int:
     """Return how much a compressed file of this size may unpack to."""
     return max(EXPANSION_FLOOR_BYTES, EXPANSION_RATIO * packed)
@@ -105,26 +118,6 @@ def in_words(size: int) -> str:
         if size >= unit:
             return f"{size / unit:.0f} {name}"
     return f"{size} bytes"
-
-
-# What people and programs call the two sides of a chat, in lower case.
-
-_PEOPLE = ("user", "human", "you", "me", "person", "customer", "prompt")
-_MODELS = (
-    *("assistant", "ai", "bot", "chatbot", "model", "llm", "agent", "response"),
-    *("claude", "chatgpt", "gpt", "gemini", "bard", "copilot", "github copilot", "cursor", "codex"),
-)
-
-ROLES: dict[str, Role] = {**dict.fromkeys(_PEOPLE, "user"), **dict.fromkeys(_MODELS, "assistant")}
-NOT_TURNS = ("system", "developer", "tool", "function")
-
-
-# Fields of JSON that no vendor promises: a value of the wrong type reads as an empty one.
-
-Record = dict[str, Any]
-
-# As seconds this is the year 5138; as milliseconds, 1973.
-_LARGEST_SECONDS = 1e11
 
 
 class Fault(StrEnum):

@@ -1,4 +1,7 @@
-"""Chats from a file, an archive or a folder, by the table of formats. Bad input is yielded."""
+"""Chats from a file, an archive or a folder. A file's content decides its format.
+
+Bad input is yielded as `Skipped`, never raised.
+"""
 
 import os
 import re
@@ -26,11 +29,16 @@ from palacelog.sources.chats.formats import (
 from palacelog.sources.chats.model import Conversation, Fault, Record, Skipped
 from palacelog.sources.chats.sessions import gathered, sessions_of_logs
 
-# Which format a file has, judged by its content.
-
 Reader = Callable[[Document], Iterator[Conversation | Skipped]]
 
+# Judged: a log can open with many bookkeeping records, but other JSON must be given up soon.
 _SAMPLE_RECORDS = 1000
+
+SESSION_LOGS = (claude_code.read, codex.read, gemini_cli.read)
+"""These readers take a file for one session's log, so a file of several is divided for them."""
+
+_EXPORTED_CHATS = re.compile(r"conversations(-\d+)?\.json")
+_EXPORT_COMPANIONS = ("chat.html", "export_manifest.json", "user.json", "users.json")
 
 
 class Format(NamedTuple):
@@ -73,9 +81,6 @@ FORMATS = [
     Format(plain.claims_list, plain.read_list, fallback=True),
     Format(plain.claims, plain.read, fallback=True),
 ]
-
-SESSION_LOGS = (claude_code.read, codex.read, gemini_cli.read)
-"""These readers take a file for one session's log, so a file of several is divided for them."""
 
 
 def read_document(document: Document) -> Iterator[Conversation | Skipped]:
@@ -131,20 +136,13 @@ def reader(document: Document) -> Reader:
     return _refuse("JSON, but not a chat")
 
 
-# Chats from a file, an archive or an unzipped export. Bad input is yielded, never raised.
-
-_ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
-_EXPORTED_CHATS = re.compile(r"conversations(-\d+)?\.json")
-_EXPORT_COMPANIONS = ("chat.html", "export_manifest.json", "user.json", "users.json")
-
-
 def read_chats(path: Path) -> Iterator[Conversation | Skipped]:
     """Yield the conversations in one file, which may be a zip or compressed with zstd."""
     path = path.absolute()
     # Some formats need files in the folders above, so the tree is the whole drive.
     drive, name = Folder(Path(path.anchor)), path.relative_to(path.anchor).as_posix()
     try:
-        if json_stream.peek(drive.blocks(name), 4)[0] in _ZIP_MAGIC:
+        if json_stream.peek(drive.blocks(name), 4)[0] in json_stream.ZIP_MAGIC:
             with Archive.open(path) as archive:
                 yield from _quiet_unless_fruitful(_read_archive(archive))
         else:

@@ -16,7 +16,7 @@ from palacelog.sources.chats.model import Conversation, Skipped
 from palacelog.sources.chats.reader import SESSION_LOGS, read_document, reader
 
 _MARK = "\ufeff"
-_PACKED = (b"PK\x03\x04", b"PK\x05\x06", json_stream.ZSTD_MAGIC)
+_PACKED = (*json_stream.ZIP_MAGIC, json_stream.ZSTD_MAGIC)
 # Text ends its lines as any system does. In JSON Lines, a carriage return is only white space.
 _TEXT_LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]+")
 _JSON_LINE = re.compile(r"[^\n]*+\n|[^\n]+")

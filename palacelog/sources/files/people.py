@@ -1,4 +1,7 @@
-"""One bounded look through a folder, for its projects' folders and its people."""
+"""One bounded scan of a folder, for its projects' folders and the people that it names.
+
+A name in prose counts as a person's when it behaves like one: it speaks, is thanked or is asked.
+"""
 
 import re
 from collections import Counter
@@ -12,7 +15,54 @@ from palacelog.sources.chats.reader import export_folder, read_chats
 from palacelog.sources.files.read import read_text
 from palacelog.sources.files.walk import Found, walk
 
-# The names in prose that behave as people's names do: they speak, are thanked and are asked.
+_APPROACHES = re.compile(
+    r"(?:talk(?:ed|ing)?|spoke|speak|met|meeting|pair(?:ed|ing)|lunch|discussed|agreed|chatted)"
+    r" (?:to|with)|(?:assigned|thanks|handed) to|(?:reviewed|approved|suggested|reported) by"
+    r"|thank you|(?:my|our) (?:colleague|friend|boss|manager|wife|husband|partner|sister|brother)"
+)
+
+_CODE_BLOCK = re.compile(r"^ {0,3}```.*?(?:^ {0,3}```|\Z)|`[^`\n]+`", re.DOTALL | re.MULTILINE)
+_DEFINED = re.compile(r"\b(?:class|struct|interface|enum|trait|type|new) ([A-Z][a-z]+)\b")
+# A word that is joined to others, as in a path, a call or an attribute, is one token with them.
+_TOKEN = re.compile(r"\w+(?:[./_-]\w+)*+\(?|[^\w\s]|\n\n")
+# Judged: a longer run of capitalised words is more often a title than a name.
+_NAME_PARTS = 3
+
+# Judged: these keep `init` short in a huge folder, at the cost of the names that it never reads.
+# The limit on characters holds for prose, and again for code.
+_MAX_ENTRIES = 50_000
+_MAX_CHARACTERS = 6_000_000
+_MAX_CHAT_BYTES = 100 * 1024**2
+_MAX_CHATS_A_FILE = 200
+
+_PROSE = {".md", ".markdown", ".txt", ".rst", ".org", ".adoc"}
+_CHATS = {".json", ".jsonl", ".zip", ".zst"}
+_CODE_SUFFIXES = {
+    ".py",
+    ".js",
+    ".jsx",
+    ".ts",
+    ".tsx",
+    ".java",
+    ".kt",
+    ".cs",
+    ".rb",
+    ".go",
+    ".rs",
+    ".swift",
+}
+# Whoever is named in these is a stranger, or made up.
+_OF_STRANGERS = re.compile(
+    r"(?:licen[cs]e|copying|notice|change|history|news|authors|contributors|credits)"
+    r"|(?:tests?|fixtures?|testdata|examples?|samples?|vendor|third.party)$",
+    re.IGNORECASE,
+)
+_BOT = re.compile(
+    r"\bbot\b|^\S*(?:slack|dependa|chat|git)bot$|\bactions?\b|\bci\b|^(?:root|unknown|admin)$",
+    re.IGNORECASE,
+)
+_GROUP = re.compile(r"\b(?:team|maintainers|developers|contributors|authors)$", re.IGNORECASE)
+_ACCOUNT_ID = re.compile(r"[A-Z0-9]*\d[A-Z0-9]*|.*@.*")
 
 
 def _words(text: str) -> frozenset[str]:
@@ -35,11 +85,6 @@ _ADDRESSES = _words(
     "thanks thank hi hey dear ask asked told cc met gracias hola merci dzięki cześć"
 )
 _TITLES = _words("dr mr mrs ms prof pan pani")
-_APPROACHES = re.compile(
-    r"(?:talk(?:ed|ing)?|spoke|speak|met|meeting|pair(?:ed|ing)|lunch|discussed|agreed|chatted)"
-    r" (?:to|with)|(?:assigned|thanks|handed) to|(?:reviewed|approved|suggested|reported) by"
-    r"|thank you|(?:my|our) (?:colleague|friend|boss|manager|wife|husband|partner|sister|brother)"
-)
 _BEFORE_A_THING = _words("the a an this each every in into using use uses via on install class")
 _NOT_PEOPLE = _words(
     """
@@ -61,12 +106,6 @@ _NOT_PEOPLE = _words(
     mypy pyright ruff pytest dependabot renovate vercel heroku cloudflare clerk notion figma
     """
 )
-
-_CODE_BLOCK = re.compile(r"^ {0,3}```.*?(?:^ {0,3}```|\Z)|`[^`\n]+`", re.DOTALL | re.MULTILINE)
-_DEFINED = re.compile(r"\b(?:class|struct|interface|enum|trait|type|new) ([A-Z][a-z]+)\b")
-# A word that is joined to others, as in a path, a call or an attribute, is one token with them.
-_TOKEN = re.compile(r"\w+(?:[./_-]\w+)*+\(?|[^\w\s]|\n\n")
-_NAME_PARTS = 3
 
 
 class ProseNames:
@@ -102,7 +141,9 @@ class ProseNames:
         for name, _ in self._as_person.most_common():
             first = name.partition(" ")[0]
             is_attested = cues[first] >= 2 or 3 <= first_names[first] <= 8
-            against = self._as_thing[name] + self._in_lower_case[first.lower()] * (name == first)
+            against = self._as_thing[name]
+            if name == first:
+                against += self._in_lower_case[first.lower()]
             if is_attested and cues[first] > 2 * against and name not in self._classes:
                 found.append(name)
         return found
@@ -136,41 +177,6 @@ def _is_name_part(token: str) -> bool:
     return not any(word in words for words in (_NOT_PEOPLE, _ADDRESSES, _TITLES, _BEFORE_A_THING))
 
 
-_MOST_ENTRIES = 50_000
-_MOST_CHARACTERS = 6_000_000  # Of prose, and again of code.
-_MOST_CHAT_BYTES = 100 * 1024**2
-_MOST_CHATS_A_FILE = 200
-
-_PROSE = {".md", ".markdown", ".txt", ".rst", ".org", ".adoc"}
-_CHATS = {".json", ".jsonl", ".zip", ".zst"}
-_CODE_SUFFIXES = {
-    ".py",
-    ".js",
-    ".jsx",
-    ".ts",
-    ".tsx",
-    ".java",
-    ".kt",
-    ".cs",
-    ".rb",
-    ".go",
-    ".rs",
-    ".swift",
-}
-# Whoever is named in these is a stranger, or made up.
-_OF_STRANGERS = re.compile(
-    r"(?:licen[cs]e|copying|notice|change|history|news|authors|contributors|credits)"
-    r"|(?:tests?|fixtures?|testdata|examples?|samples?|vendor|third.party)$",
-    re.IGNORECASE,
-)
-_BOT = re.compile(
-    r"\bbot\b|^\S*(?:slack|dependa|chat|git)bot$|\bactions?\b|\bci\b|^(?:root|unknown|admin)$",
-    re.IGNORECASE,
-)
-_GROUP = re.compile(r"\b(?:team|maintainers|developers|contributors|authors)$", re.IGNORECASE)
-_ACCOUNT_ID = re.compile(r"[A-Z0-9]*\d[A-Z0-9]*|.*@.*")
-
-
 @dataclass
 class Findings:
     folders: dict[Path, None] = field(default_factory=dict)
@@ -184,7 +190,7 @@ class Findings:
 
 def scan(root: Path) -> Findings:
     findings = Findings()
-    left = {"prose": _MOST_CHARACTERS, "code": _MOST_CHARACTERS, "chats": _MOST_CHAT_BYTES}
+    left = {"prose": _MAX_CHARACTERS, "code": _MAX_CHARACTERS, "chats": _MAX_CHAT_BYTES}
 
     def hear(results: list[Conversation | Skipped]) -> bool:
         chats = [chat for chat in results if isinstance(chat, Conversation)]
@@ -199,7 +205,7 @@ def scan(root: Path) -> Findings:
                     findings.prose.read_prose(message.text)
         return bool(chats)
 
-    for found in islice(walk(root), _MOST_ENTRIES):
+    for found in islice(walk(root), _MAX_ENTRIES):
         if not isinstance(found, Found):
             if found.failed:
                 findings.problems.append(f"{found.path}: {found.reason}")
@@ -207,12 +213,12 @@ def scan(root: Path) -> Findings:
         path, suffix = found.path, found.path.suffix.lower()
         if path.parent not in findings.folders:
             findings.folders[path.parent] = None
-            hear(list(islice(export_folder(path.parent) or (), _MOST_CHATS_A_FILE)))
+            hear(list(islice(export_folder(path.parent) or (), _MAX_CHATS_A_FILE)))
         if any(map(_OF_STRANGERS.match, path.relative_to(root).parts)):
             continue
         if suffix in _CHATS | _PROSE and left["chats"] > 0:
-            left["chats"] -= min(found.size, _MOST_CHAT_BYTES // 4)
-            if hear(list(islice(read_chats(path), _MOST_CHATS_A_FILE))):
+            left["chats"] -= min(found.size, _MAX_CHAT_BYTES // 4)
+            if hear(list(islice(read_chats(path), _MAX_CHATS_A_FILE))):
                 continue
         kind = "prose" if suffix in _PROSE else "code" if suffix in _CODE_SUFFIXES else None
         if kind and left[kind] > 0:

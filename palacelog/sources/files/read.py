@@ -8,6 +8,7 @@ from pathlib import Path
 from palacelog.errors import SourceError
 from palacelog.text.decoding import HEAD_SIZE, decode, is_binary
 
+# Judged: a larger text file is nearly always data or a log.
 MAX_MEGABYTES = 10
 _MAX_BYTES = MAX_MEGABYTES * 1024 * 1024
 
@@ -22,8 +23,10 @@ _BANNER = re.compile(
     )""",
     re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )
+# Judged: room for a shebang and a short licence above the banner.
 _BANNER_LINES = 10
 _PROSE_SUFFIXES = {".md", ".markdown", ".txt", ".rst", ".org", ".tex"}
+# Judged: people seldom write code lines this long, so such a line is tested for minification.
 _LONG_LINE = 1000
 _SYNTAX = re.compile(r"[{}()\[\];=<>\"]")
 _PRIVATE_KEY = re.compile(r"\s*-----BEGIN [A-Z ]*PRIVATE KEY")

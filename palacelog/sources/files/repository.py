@@ -13,11 +13,30 @@ from palacelog.errors import SourceError
 from palacelog.sources.files.project_file import PROJECT_FILE_NAMES
 from palacelog.sources.files.read import is_file, read_if_present
 
-# What a git checkout's own files say about it. Only its history needs the git program.
-
 _SECTION = re.compile(r'\s*\[\s*([\w.-]+)(?:\s+"(.*?)")?\s*\]')
 _URL_SETTING = re.compile(r'\s*url\s*=\s*(?:"(.*?)"|([^#;]*))', re.IGNORECASE)
-_HISTORY_SECONDS = 20
+# Judged: enough to walk a large history, without letting a stuck git hold up a mine.
+_GIT_TIMEOUT_SECONDS = 20
+
+_PROJECT_MARKERS = (
+    *PROJECT_FILE_NAMES,
+    *("pyproject.toml", "setup.py", "package.json", "deno.json", "Cargo.toml", "go.mod"),
+    *("pom.xml", "settings.gradle", "settings.gradle.kts", "Gemfile", "composer.json"),
+    *("mix.exs", "pubspec.yaml", "Package.swift", "build.sbt", "project.godot"),
+)
+_GENERIC_FOLDERS = {
+    *("src", "source", "lib", "libs", "include", "pkg", "cmd", "internal", "bin", "scripts"),
+    *("test", "tests", "__tests__", "spec", "doc", "docs", "examples", "build", "dist"),
+}
+_WORKTREE = re.compile(r"/(?:\.claude/worktrees|\.worktrees)/.*")
+_URL = re.compile(r"(?i)[a-z][a-z0-9+.-]*://(?:.*@(?=[^/]*/))?(\[.*?\]|[^/:]*)(?::\d*)?([^?#]*)")
+_SCP = re.compile(r"(?:[^/\\]*@)?([^/\\:]{2,}):(.*)")  # One letter before the colon is a drive.
+_SSH_HOSTS = {
+    "ssh.github.com": "github.com",
+    "altssh.gitlab.com": "gitlab.com",
+    "altssh.bitbucket.org": "bitbucket.org",
+    "ssh.dev.azure.com": "dev.azure.com",
+}
 
 
 class Checkout(NamedTuple):
@@ -54,24 +73,30 @@ def remote_url(checkout: Checkout) -> str | None:
 
 def first_commit(checkout: Checkout) -> str | None:
     """Return the commit that the current branch began with, if there is one and git can tell."""
+    output = run_git(checkout.top, "rev-list", "--max-parents=0", "--first-parent", "HEAD", "--")
+    return output.strip() or None
+
+
+def run_git(folder: Path, *arguments: str) -> str:
+    """Return git's output, or "" when git is missing or fails, as it does with no commits."""
     git = shutil.which("git")
     if git is None:
-        return None
+        return ""
     # Inside a git hook, GIT_DIR and its like point to another repository.
     environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     try:
         result = subprocess.run(
-            [git, "rev-list", "--max-parents=0", "--first-parent", "HEAD", "--"],
-            cwd=checkout.top,
+            [git, *arguments],
+            cwd=folder,
             env=environment,
             stdin=subprocess.DEVNULL,
             capture_output=True,
-            timeout=_HISTORY_SECONDS,
+            timeout=_GIT_TIMEOUT_SECONDS,
             check=True,
         )
     except (OSError, subprocess.SubprocessError):
-        return None
-    return result.stdout.decode("ascii").strip() or None
+        return ""
+    return result.stdout.decode(errors="replace")
 
 
 def _read(path: Path) -> str:
@@ -79,29 +104,6 @@ def _read(path: Path) -> str:
         return read_if_present(path)
     except SourceError:  # A damaged checkout is still a folder of files that can be mined.
         return ""
-
-
-# Which project a path belongs to.
-
-_MANIFESTS = (
-    *PROJECT_FILE_NAMES,
-    *("pyproject.toml", "setup.py", "package.json", "deno.json", "Cargo.toml", "go.mod"),
-    *("pom.xml", "settings.gradle", "settings.gradle.kts", "Gemfile", "composer.json"),
-    *("mix.exs", "pubspec.yaml", "Package.swift", "build.sbt", "project.godot"),
-)
-_GENERIC_FOLDERS = {
-    *("src", "source", "lib", "libs", "include", "pkg", "cmd", "internal", "bin", "scripts"),
-    *("test", "tests", "__tests__", "spec", "doc", "docs", "examples", "build", "dist"),
-}
-_WORKTREE = re.compile(r"/(?:\.claude/worktrees|\.worktrees)/.*")
-_URL = re.compile(r"(?i)[a-z][a-z0-9+.-]*://(?:.*@(?=[^/]*/))?(\[.*?\]|[^/:]*)(?::\d*)?([^?#]*)")
-_SCP = re.compile(r"(?:[^/\\]*@)?([^/\\:]{2,}):(.*)")  # One letter before the colon is a drive.
-_SSH_HOSTS = {
-    "ssh.github.com": "github.com",
-    "altssh.gitlab.com": "gitlab.com",
-    "altssh.bitbucket.org": "bitbucket.org",
-    "ssh.dev.azure.com": "dev.azure.com",
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -140,7 +142,7 @@ def find_checkout(path: Path) -> Checkout | None:
 def find_project_top(path: Path) -> Path | None:
     """Return the nearest folder at or above `path` that holds a project file or a manifest."""
     for folder in _upwards(path):
-        if any(is_file(folder / name) for name in _MANIFESTS):
+        if any(is_file(folder / name) for name in _PROJECT_MARKERS):
             return folder
     return None
 

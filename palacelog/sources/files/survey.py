@@ -1,35 +1,31 @@
 """What a project says about itself: its name, who commits to it, and what it depends on."""
 
 import json
-import os
 import re
-import shutil
-import subprocess
 import tomllib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
+from operator import itemgetter
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
 
 from palacelog.errors import SourceError
 from palacelog.ledger.events import SurveyTaken
 from palacelog.sources.files.read import read_if_present
-from palacelog.sources.files.repository import find_checkout
+from palacelog.sources.files.repository import find_checkout, run_git
 from palacelog.text.names import make_id, name_key
 
-# What a project says about itself: who commits to it, and what its manifests depend on.
-
+# Judged: enough to show who works on a project now and with what, and to keep its event small.
 _COMMITS = 2000
-_MOST_AUTHORS = 20
-_MOST_DEPENDENCIES = 200
-_HISTORY_SECONDS = 20
+_MAX_AUTHORS = 20
+_MAX_DEPENDENCIES = 200
 _BOT = re.compile(
     r"(?i)\[bot\]|(?<![a-z])bot(?![a-z])|noreply@anthropic\.com|cursoragent@|actions?@github\.com"
     r"|^(?:dependabot|renovate|github.actions|semantic-release|pre-commit.ci|copilot)\b"
 )
 # A manifest in one of these describes something other than the project.
-_ASIDE = {
+_OTHER_PROJECTS_FOLDERS = {
     *("test", "tests", "__tests__", "testdata", "fixtures", "__fixtures__", "e2e", "benchmarks"),
     *("example", "examples", "samples", "demo", "demos", "templates", "doc", "docs"),
     *("vendor", "third_party", "node_modules"),
@@ -40,11 +36,20 @@ _ARCHIVE = re.compile(r"\.(?:whl|zip|gz)$")
 _ASKED_FOR = re.compile(r"-r |\((?:\S*/)?(?:pyproject\.toml|setup\.\w+)\)")
 _GO_REQUIRE = re.compile(r"^require\s*(?:\((.*?)^\s*\)|([^\n]*))", re.MULTILINE | re.DOTALL)
 _GO_MODULE = re.compile(r'^\s*"?([\w.~-][\w./~-]*)"?[ \t]+v\d\S*(?!.*// indirect)', re.MULTILINE)
+_GO_MODULE_NAME = re.compile(r"^module +(\S+?)(?:/v\d+)?$", re.MULTILINE)
+
+
+class _Manifest(NamedTuple):
+    """How to parse one kind of manifest, and what to read from the result."""
+
+    parse: Callable[[str], Any]
+    dependencies: Callable[[Any], Iterable[str]]
+    name: Callable[[Any], object] | None
 
 
 def is_manifest(name: str) -> bool:
     """Whether a file's name, or its relative path, is that of a manifest that can be read."""
-    return PurePosixPath(name).name in _READERS
+    return PurePosixPath(name).name in _MANIFESTS
 
 
 def surveys(
@@ -56,12 +61,22 @@ def surveys(
         yield SurveyTaken(id=id, wing=wing, source="git", authors=tuple(authors))
     for path in sorted(manifests):
         *folders, name = PurePosixPath(path).parts
-        if name not in _READERS or _ASIDE.intersection(map(str.lower, folders)):
+        if name not in _MANIFESTS or _OTHER_PROJECTS_FOLDERS.intersection(map(str.lower, folders)):
             continue
-        if (found := _dependencies(name, manifests[path])) is not None:
-            others = tuple(one for one in found if name_key(one) != name_key(wing))
+        if (found := _dependencies(_MANIFESTS[name], manifests[path])) is not None:
+            others = tuple(package for package in found if name_key(package) != name_key(wing))
             id = make_id("survey", project, path)
             yield SurveyTaken(id=id, wing=wing, source=path, dependencies=others)
+
+
+def package_name(folder: Path) -> str | None:
+    """The package's name, without its scope or its host. Mining reports a broken manifest."""
+    for file, manifest in _MANIFESTS.items():
+        with suppress(SourceError, ValueError, LookupError, TypeError, RecursionError):
+            name = manifest.name and manifest.name(manifest.parse(read_if_present(folder / file)))
+            if name and isinstance(name, str):
+                return name.rpartition("/")[2]
+    return None
 
 
 def commit_authors(root: Path) -> list[str]:
@@ -74,40 +89,28 @@ def commit_authors(root: Path) -> list[str]:
     spellings: dict[str, str] = {}
     for name in sorted(commits, key=lambda name: (-commits[name], name)):
         spellings.setdefault(name_key(name), name)
-    return sorted(list(spellings.values())[:_MOST_AUTHORS])
+    return sorted(list(spellings.values())[:_MAX_AUTHORS])
 
 
 def _history(root: Path) -> list[str]:
     """Each recent commit's author and address, after the mailmap, with a NUL between them."""
-    git, checkout = shutil.which("git"), find_checkout(root)
-    if git is None or checkout is None:
+    if (checkout := find_checkout(root)) is None:
         return []
-    log = [git, "log", f"--max-count={_COMMITS}", "--no-merges", "--no-show-signature"]
+    log = ["log", f"--max-count={_COMMITS}", "--no-merges", "--no-show-signature"]
     log += ["--encoding=UTF-8", "--format=%aN%x00%aE", "HEAD", "--"]
-    # Inside a git hook, GIT_DIR and its like point to another repository.
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    try:
-        result = subprocess.run(
-            log if checkout.top == root.resolve() else [*log, "."],
-            cwd=root,
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_HISTORY_SECONDS,
-            check=True,
-        )
-    except (OSError, subprocess.SubprocessError):  # As in a repository without commits.
-        return []
-    return result.stdout.decode(errors="replace").split("\n")
+    if checkout.top != root.resolve():
+        log.append(".")
+    return run_git(root, *log).split("\n")
 
 
-def _dependencies(name: str, text: str) -> list[str] | None:
+def _dependencies(manifest: _Manifest, text: str) -> list[str] | None:
     """The direct runtime dependencies, or None for a malformed manifest."""
     try:
-        found = {one for one in _READERS[name](text.lstrip("\ufeff")) if _PACKAGE.fullmatch(one)}
+        document = manifest.parse(text.lstrip("\ufeff"))
+        found = set(filter(_PACKAGE.fullmatch, manifest.dependencies(document)))
     except (ValueError, RecursionError):
         return None
-    return sorted(found)[:_MOST_DEPENDENCIES]
+    return sorted(found)[:_MAX_DEPENDENCIES]
 
 
 def _table(value: object, *path: str) -> dict[str, Any]:
@@ -123,8 +126,7 @@ def _required(lines: Iterable[object]) -> Iterator[str]:
             yield found[1]
 
 
-def _pyproject(text: str) -> Iterator[str]:
-    document = tomllib.loads(text)
+def _pyproject(document: object) -> Iterator[str]:
     listed = _table(document, "project").get("dependencies", [])
     if not isinstance(listed, list):
         raise ValueError("not a list")
@@ -142,16 +144,15 @@ def _requirements(text: str) -> Iterator[str]:
             yield from _required(entry.splitlines())
 
 
-def _package_json(text: str) -> Iterable[str]:
-    return _table(json.loads(text), "dependencies")
+def _package_json(document: object) -> Iterable[str]:
+    return _table(document, "dependencies")
 
 
-def _composer_json(text: str) -> Iterable[str]:
-    return (name for name in _table(json.loads(text), "require") if "/" in name)
+def _composer_json(document: object) -> Iterable[str]:
+    return (name for name in _table(document, "require") if "/" in name)
 
 
-def _cargo(text: str) -> Iterator[str]:
-    document = tomllib.loads(text)
+def _cargo(document: object) -> Iterator[str]:
     for section in (document, *_table(document, "target").values()):
         for name, wanted in _table(section, "dependencies").items():
             yield str(wanted.get("package", name)) if isinstance(wanted, dict) else name
@@ -162,33 +163,18 @@ def _go_mod(text: str) -> Iterator[str]:
         yield from _GO_MODULE.findall(block or line)
 
 
-_READERS: dict[str, Callable[[str], Iterable[str]]] = {
-    "pyproject.toml": _pyproject,
-    "requirements.txt": _requirements,
-    "package.json": _package_json,
-    "composer.json": _composer_json,
-    "Cargo.toml": _cargo,
-    "go.mod": _go_mod,
+def _pyproject_name(document: Any) -> object:
+    project = document.get("project")
+    name = project.get("name") if isinstance(project, dict) else None
+    return name if name and isinstance(name, str) else document["tool"]["poetry"]["name"]
+
+
+# In the order in which they are asked for a project's name.
+_MANIFESTS = {
+    "pyproject.toml": _Manifest(tomllib.loads, _pyproject, _pyproject_name),
+    "requirements.txt": _Manifest(str, _requirements, None),
+    "Cargo.toml": _Manifest(tomllib.loads, _cargo, lambda document: document["package"]["name"]),
+    "package.json": _Manifest(json.loads, _package_json, itemgetter("name")),
+    "composer.json": _Manifest(json.loads, _composer_json, itemgetter("name")),
+    "go.mod": _Manifest(str, _go_mod, lambda text: _GO_MODULE_NAME.findall(text)[0]),
 }
-
-
-# What a project calls itself in its manifest.
-
-_GO_MODULE_NAME = re.compile(r"^module +(\S+?)(?:/v\d+)?$", re.MULTILINE)
-_NAMES: tuple[tuple[str, Callable[[str], object]], ...] = (
-    ("pyproject.toml", lambda text: tomllib.loads(text)["project"]["name"]),
-    ("pyproject.toml", lambda text: tomllib.loads(text)["tool"]["poetry"]["name"]),
-    ("Cargo.toml", lambda text: tomllib.loads(text)["package"]["name"]),
-    ("package.json", lambda text: json.loads(text)["name"]),
-    ("composer.json", lambda text: json.loads(text)["name"]),
-    ("go.mod", lambda text: _GO_MODULE_NAME.findall(text)[0]),
-)
-
-
-def package_name(folder: Path) -> str | None:
-    """The package's name, without its scope or its host. Mining reports a broken manifest."""
-    for file, read in _NAMES:
-        with suppress(SourceError, ValueError, LookupError, TypeError, RecursionError):
-            if (name := read(read_if_present(folder / file))) and isinstance(name, str):
-                return name.rpartition("/")[2]
-    return None

@@ -18,7 +18,25 @@ from palacelog.sources.files.project_file import PROJECT_FILE_NAMES, load_projec
 from palacelog.sources.files.read import Unreadable, read_if_present
 from palacelog.sources.files.repository import checkout_at, find_checkout, find_project_top
 
-# Files and folders that are known by their names not to be worth remembering.
+SECRETS = "may hold secrets"
+_VERSION_CONTROL = {".git", ".hg", ".svn", ".bzr", ".jj", "_darcs"}
+
+_TEMPLATE = re.compile(r"(?i)(?:^|[._-])(?:example|sample|template|dist)(?:\.env)?$")
+# A folder that holds one of these is what the value says, whatever its name.
+_MARKERS = {
+    "pyvenv.cfg": "virtual environment",
+    "conda-meta": "virtual environment",
+    "CACHEDIR.TAG": "cache",
+}
+
+# pathspec judges a path without its parents, so its patterns also match everything below a match.
+# A walk has judged the parents already: `!docs` must not bring back `docs/a.log`. A pattern is
+# therefore compiled with this last component, which pins it to the end of the path.
+_END = "/\0"
+
+_IGNORED, _EXCLUDED = "ignored by .gitignore", "excluded"
+_EPOCH = datetime.fromtimestamp(0, UTC)
+_WINDOWS_JUNCTION = 0xA0000003
 
 
 def _matchers(globs_by_reason: dict[str, str]) -> dict[str, re.Pattern[str]]:
@@ -28,8 +46,6 @@ def _matchers(globs_by_reason: dict[str, str]) -> dict[str, re.Pattern[str]]:
     }
 
 
-SECRETS = "may hold secrets"
-_VERSION_CONTROL = {".git", ".hg", ".svn", ".bzr", ".jj", "_darcs"}
 _FOLDERS = _matchers(
     {
         "dependencies": "node_modules bower_components site-packages __pypackages__ .yarn"
@@ -56,13 +72,6 @@ _FILES = _matchers(
         "project settings": " ".join(PROJECT_FILE_NAMES),
     }
 )
-_TEMPLATE = re.compile(r"(?i)(?:^|[._-])(?:example|sample|template|dist)(?:\.env)?$")
-# A folder that holds one of these is what the value says, whatever its name.
-_MARKERS = {
-    "pyvenv.cfg": "virtual environment",
-    "conda-meta": "virtual environment",
-    "CACHEDIR.TAG": "cache",
-}
 
 
 def reason_to_pass_anywhere(path: Path, *, is_folder: bool) -> str | None:
@@ -82,14 +91,6 @@ def reason_to_pass_in_project(path: Path, *, is_folder: bool) -> str | None:
             if os.path.lexists(path / marker):
                 return reason
     return None
-
-
-# Patterns in the syntax of .gitignore, applied one folder at a time as git does.
-
-# pathspec judges a path without its parents, so its patterns also match everything below a match.
-# A walk has judged the parents already: `!docs` must not bring back `docs/a.log`. A pattern is
-# therefore compiled with this last component, which pins it to the end of the path.
-_END = "/\0"
 
 
 class _Rule(NamedTuple):
@@ -144,13 +145,6 @@ def _compile(base: str, line: str, reason: str) -> _Rule | None:
     if regex is None:
         return None
     return _Rule(base, regex, line.endswith("/"), None if line.startswith("!") else reason)
-
-
-# List the files below a folder, and account for every one that is left out.
-
-_IGNORED, _EXCLUDED = "ignored by .gitignore", "excluded"
-_EPOCH = datetime.fromtimestamp(0, UTC)
-_WINDOWS_JUNCTION = 0xA0000003
 
 
 @dataclass(frozen=True, slots=True)

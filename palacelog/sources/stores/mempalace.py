@@ -37,8 +37,6 @@ from palacelog.text.dates import parse_when
 from palacelog.text.decoding import decode
 from palacelog.text.names import GENERAL, HALLS
 
-# The rows of a palace's collections, from either backend's SQLite file. No vector is read.
-
 FILE_NAMES = ("chroma.sqlite3", "sqlite_exact.sqlite3")
 PARENT = ("parent_drawer_id", "parent_entry_id")
 """The rows that share one of these fields are one drawer."""
@@ -46,6 +44,23 @@ SOURCE = ("source_file", "wing", "extract_mode")
 """The rows that share all of these were cut from one text."""
 
 _ORDER = (*PARENT, *SOURCE, "chunk_index")
+
+# The lengths of overlap to try between chunks, longest first. Judged: a shorter one may be chance.
+_OVERLAPS = range(400, 15, -1)
+
+# Judged: settings, tunnels and identity are read whole, and this is far above their real size.
+_MAX_BYTES = 64_000_000
+
+_COLUMNS = (
+    "subject predicate object valid_from valid_to confidence extracted_at "
+    "source_drawer_id source_closet"
+)
+
+_DRAWERS = "mempalace_drawers"
+_DERIVED = ("_closets", "_compressed")
+"""The suffixes of the collections that MemPalace derives from its drawers."""
+
+_Reader = Callable[[Path], Iterator[Item]]
 
 
 class Row(NamedTuple):
@@ -137,23 +152,21 @@ class _Exact:
         return f"iif(json_valid(metadata_json), json_extract(metadata_json, '$.{key}'), NULL)"
 
 
-# Private text that MemPalace cut in two.
-#
-# The ledger filters each drawer alone, and cannot tell that a chunk starts inside a private span or
-# in the middle of a key. So the chunks of one source are put together again and judged as a whole.
-
-_OVERLAPS = range(400, 15, -1)
-
-
 def without_cut_spans(chunks: Sequence[Memory]) -> Iterator[Memory]:
-    """Take out of each chunk what it holds of a span that it does not hold whole."""
+    """Remove the parts of private spans and secrets that MemPalace cut across chunks.
+
+    The ledger filters each drawer alone, and cannot tell that a chunk starts inside a private span
+    or in the middle of a key. So the chunks of one source are joined again and scanned as a whole.
+    """
     if len(chunks) == 1:
         yield chunks[0]
         return
     whole, starts = _stitched(chunks)
     spans = [*private_spans(whole, True), *find_secrets(whole, lambda _: False)]
     if chunks[0].kind == "exchange":  # An unclosed tag hides the rest of its exchange.
-        asked = [at for at, one in zip(starts, chunks, strict=True) if one.text.startswith("> ")]
+        asked = [
+            at for at, chunk in zip(starts, chunks, strict=True) if chunk.text.startswith("> ")
+        ]
         for first, last in pairwise([0, *asked, len(whole)]):
             found = private_spans(whole[first:last].rstrip(), False)
             spans += [(first + start, first + end, kind) for start, end, kind in found]
@@ -197,9 +210,6 @@ def _without(chunk: Memory, spans: Sequence[Span]) -> Memory:
             kinds.append(kind)
         position = max(position, end)
     return replace(chunk, text="".join([*pieces, chunk.text[position:]]), removed=tuple(kinds))
-
-
-# From a collection's rows to drawers and diary entries.
 
 
 def drawers_of(rows: Iterable[Row]) -> Iterator[Item]:
@@ -264,11 +274,6 @@ def _memory(row: Row) -> Memory:
     )
 
 
-# The small files around a palace: its settings, tunnels and identity.
-
-_MOST_BYTES = 64_000_000
-
-
 def collection_name(path: Path) -> str | None:
     settings = decoded(_text(path))
     if not isinstance(settings, dict):
@@ -305,19 +310,11 @@ def _end(end: object) -> tuple[str, str] | None:
 
 def _text(path: Path) -> str:
     try:
-        if path.stat().st_size > _MOST_BYTES:
-            raise SourceError(f"it is larger than {_MOST_BYTES:,} bytes")
+        if path.stat().st_size > _MAX_BYTES:
+            raise SourceError(f"it is larger than {_MAX_BYTES:,} bytes")
         return decode(path.read_bytes())
     except OSError as error:
         raise SourceError(error.strerror or str(error)) from error
-
-
-# MemPalace's knowledge graph.
-
-_COLUMNS = (
-    "subject predicate object valid_from valid_to confidence extracted_at "
-    "source_drawer_id source_closet"
-)
 
 
 def read_triples(path: Path, *, outside: Path) -> Iterator[Item]:
@@ -369,7 +366,7 @@ def _bound(value: object) -> str | None:
 def _merged(periods: list[Triple]) -> Iterator[Item]:
     """One fact's periods, of which none may overlap another in a ledger."""
     merged: list[Triple] = []
-    for period in sorted(periods, key=lambda one: start_of(one.valid_from)):
+    for period in sorted(periods, key=lambda triple: start_of(triple.valid_from)):
         if merged and start_of(period.valid_from) < end_of(merged[-1].valid_to):
             valid_to = max(merged[-1].valid_to, period.valid_to, key=end_of)
             merged[-1] = replace(merged[-1], valid_to=valid_to)
@@ -379,15 +376,6 @@ def _merged(periods: list[Triple]) -> Iterator[Item]:
     yield from merged
 
 
-# Finding the parts of a MemPalace palace, and reading each in turn.
-
-_DRAWERS = "mempalace_drawers"
-_DERIVED = ("_closets", "_compressed")
-"""How the names end of the collections that MemPalace makes from its drawers."""
-
-_Reader = Callable[[Path], Iterator[Item]]
-
-
 @contextmanager
 def open_mempalace(path: Path, *, outside: Path) -> Iterator[Store]:
     file = database_at(path, FILE_NAMES, "palace")
@@ -395,7 +383,10 @@ def open_mempalace(path: Path, *, outside: Path) -> Iterator[Store]:
 
     def found(name: str, *choices: Sequence[Path]) -> list[Path]:
         """The files of that name in the first of the choices that has any."""
-        files = ([one / name for one in folders if (one / name).is_file()] for folders in choices)
+        files = (
+            [folder / name for folder in folders if (folder / name).is_file()]
+            for folders in choices
+        )
         return next(filter(None, files), [])
 
     parts: list[tuple[Path, _Reader]] = [
@@ -412,7 +403,7 @@ def open_mempalace(path: Path, *, outside: Path) -> Iterator[Store]:
         noted: list[Item] = []
         names = []
         # The settings matter only when there is a choice.
-        if sum(not one.name.endswith(_DERIVED) for one in collections) > 1:
+        if sum(not collection.name.endswith(_DERIVED) for collection in collections) > 1:
             for settings in found("config.json", near, home):
                 try:
                     names.append(collection_name(settings))
@@ -420,9 +411,9 @@ def open_mempalace(path: Path, *, outside: Path) -> Iterator[Store]:
                     noted.append(Unreadable(settings, str(error)))
         drawers = _drawers_among(collections, names)
         noted += [
-            Skipped(f"in the collection {one.name}", one.rows)
-            for one in collections
-            if one != drawers and one.rows
+            Skipped(f"in the collection {collection.name}", collection.rows)
+            for collection in collections
+            if collection != drawers and collection.rows
         ]
         items = chain(noted, drawers_of(backend.rows(drawers)), *(_read(*part) for part in parts))
         yield Store([file, *(part for part, _ in parts)], drawers.rows, items)
@@ -431,15 +422,21 @@ def open_mempalace(path: Path, *, outside: Path) -> Iterator[Store]:
 def _drawers_among(collections: Sequence[Collection], configured: list[str | None]) -> Collection:
     """The collection that the settings name, else the usual one, else the fullest."""
     candidates = [
-        one
-        for one in collections
-        if one.name in (*configured, _DRAWERS) or (one.filed and not one.name.endswith(_DERIVED))
+        collection
+        for collection in collections
+        if collection.name in (*configured, _DRAWERS)
+        or (collection.filed and not collection.name.endswith(_DERIVED))
     ]
     if not candidates:
         raise SourceError("it is not a MemPalace palace: no collection holds drawers")
     return max(
         candidates,
-        key=lambda one: (one.rows > 0, one.name in configured, one.name == _DRAWERS, one.filed),
+        key=lambda collection: (
+            collection.rows > 0,
+            collection.name in configured,
+            collection.name == _DRAWERS,
+            collection.filed,
+        ),
     )
 
 

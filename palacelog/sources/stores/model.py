@@ -1,4 +1,10 @@
-"""What a reader finds in another tool's store, and reading that through a private copy."""
+"""What a reader finds in another tool's store, and reading its SQLite file through a copy.
+
+Nothing here has been through the privacy filter, and any field may be missing or malformed.
+
+SQLite never opens the original file: even a read-only connection creates or changes side files,
+and an immutable one misses the rows that are only in the -wal file.
+"""
 
 import json
 import os
@@ -20,7 +26,13 @@ from palacelog.layout import private_file
 from palacelog.text.dates import parse_instant
 from palacelog.text.names import MAX_NAME_LENGTH, name_key
 
-# What a reader finds in another tool's store. None of it has been through the privacy filter.
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]+")
+
+_MAGIC = b"SQLite format 3\0"
+_SIDE_FILES = ("-wal", "-journal")
+_WAL_HEADER_BYTES = 32
+# Judged: a second of retries in all outlasts a write by the other tool, but not constant use.
+_ATTEMPTS = 5
 
 
 class Memory(Struct, frozen=True, kw_only=True):
@@ -92,11 +104,6 @@ class Store(NamedTuple):
     items: Iterator[Item]
 
 
-# Reading fields that another program wrote, in which any value may be missing or odd.
-
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]+")
-
-
 def text_of(value: object) -> str:
     if isinstance(value, bytes):
         return value.decode(errors="replace")
@@ -148,18 +155,6 @@ def _plausible(time: datetime) -> datetime | None:
     return time if 1 < time.year < 9999 and time.timestamp() else None
 
 
-# Reading another tool's SQLite file through a private copy.
-#
-# Even a read-only connection creates or changes side files, and an immutable one misses the rows
-# that
-# are only in the -wal file. So SQLite never opens the original.
-
-_MAGIC = b"SQLite format 3\0"
-_SIDE_FILES = ("-wal", "-journal")
-_WAL_HEADER_BYTES = 32
-_ATTEMPTS = 5
-
-
 @contextmanager
 def copy_of(path: Path, *, outside: Path) -> Iterator[sqlite3.Connection]:
     """Open a copy that lies outside the given folder. A failure to read it is a SourceError."""
@@ -194,7 +189,7 @@ def selecting(connection: sqlite3.Connection, table: str, names: str) -> str:
     """
     held = columns_of(connection, table)
     columns = [
-        f"{next((one for one in spellings if one in held), 'NULL')} AS {spellings[0]}"
+        f"{next((column for column in spellings if column in held), 'NULL')} AS {spellings[0]}"
         for spellings in (name.split("|") for name in names.split())
     ]
     return f"SELECT {', '.join(columns)} {f'FROM {table}' if held else 'WHERE 0'}"
@@ -240,9 +235,6 @@ def _state(path: Path) -> tuple[int, int, bytes]:
 def _head(path: Path, size: int) -> bytes:
     with path.open("rb") as file:
         return file.read(size)
-
-
-# From the path that the user gave to a tool's database.
 
 
 def database_at(path: Path, names: Sequence[str], usual_folder: str) -> Path:

@@ -16,7 +16,7 @@ def claims(record: Record, layout: Layout) -> bool:
 
 
 def read(document: Document) -> Iterator[Conversation]:
-    # The other cuts long texts short.
+    # transcript.jsonl truncates long texts, so the full one is read where it exists.
     whole = document.neighbour(document.path.with_name("transcript_full.jsonl"))
     if document.path.name == "transcript.jsonl" and _has_content(whole):
         document = whole

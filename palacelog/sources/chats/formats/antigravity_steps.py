@@ -41,7 +41,7 @@ def messages_of(steps: Iterable[Record]) -> list[Message]:
                 messages.append(Message(role="user", text=text, id=id, time=time))
         elif kind == "PLANNER_RESPONSE":
             given = as_records(step.get("tool_calls"))
-            calls = [_call(one, f"{id}.{number}") for number, one in enumerate(given)]
+            calls = [_call(call, f"{id}.{number}") for number, call in enumerate(given)]
             waiting = deque(calls)
             messages.append(Message(role="assistant", text=content, id=id, time=time, tools=calls))
         elif waiting and (step.get("source") == "MODEL" or kind == "ERROR_MESSAGE"):
@@ -61,7 +61,7 @@ def _in_order(steps: Iterable[Record]) -> list[tuple[int, Record]]:
     for (index, _), step in latest.items():
         prompts += step.get("type") == "USER_INPUT"
         ordered.append((prompts, index, step))
-    return [(index, step) for _, index, step in sorted(ordered, key=lambda one: one[:2])]
+    return [(index, step) for _, index, step in sorted(ordered, key=lambda entry: entry[:2])]
 
 
 def _call(given: Record, id: str) -> ToolCall:

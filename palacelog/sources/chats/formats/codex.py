@@ -1,4 +1,9 @@
-"""Codex rollouts, which store every turn twice: as the user saw it and as the model did."""
+"""Codex rollouts, which store every turn twice: as the user saw it and as the model did.
+
+A fork's file begins with its own header and those of its ancestors, then replays their turns.
+Nothing marks the end of the replay, but a turn that began before a thread was created cannot
+belong to that thread.
+"""
 
 import re
 from collections.abc import Iterator
@@ -27,14 +32,20 @@ from palacelog.sources.chats.model import (
     as_time,
 )
 
-# Whose turn a line of a Codex rollout is.
-#
-# A fork's file begins with its own header and those of its ancestors, then replays their turns.
-# Nothing marks the end of the replay, but a turn that began before a thread did is not that
-# thread's.
-
 _UUID7 = re.compile(r"([0-9a-f]{8})-([0-9a-f]{4})-7")
 _REPLAY_PAUSE = timedelta(milliseconds=250)
+
+FORMAT = "codex"
+
+_BOOKKEEPING = ("turn_context", "compacted", "world_state", "state")
+_LEGACY_EVENTS = ("user_message", "agent_message")
+_PAGINATED_ITEMS = ("UserMessage", "AgentMessage")
+_INJECTED_TAGS = {
+    *("environment_context", "user_instructions", "turn_aborted", "subagent_notification"),
+    *("skill", "user_shell_command", "hook_prompt"),
+}
+_INJECTED_START = "# AGENTS.md instructions for"
+_EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d+)$", re.MULTILINE)
 
 
 @dataclass
@@ -133,19 +144,6 @@ def _retract(entries: list[Message | ToolCall], turns: int) -> int:
         entry = entries.pop()
         retracted += isinstance(entry, Message) and entry.role == "user"
     return retracted
-
-
-FORMAT = "codex"
-
-_BOOKKEEPING = ("turn_context", "compacted", "world_state", "state")
-_LEGACY_EVENTS = ("user_message", "agent_message")
-_PAGINATED_ITEMS = ("UserMessage", "AgentMessage")
-_INJECTED_TAGS = {
-    *("environment_context", "user_instructions", "turn_aborted", "subagent_notification"),
-    *("skill", "user_shell_command", "hook_prompt"),
-}
-_INJECTED_START = "# AGENTS.md instructions for"
-_EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d+)$", re.MULTILINE)
 
 
 def claims(record: Record, layout: Layout) -> bool:

@@ -1,4 +1,4 @@
-"""A Codex prompt as it was typed. Hooks and rollouts must agree on it, to meet in one turn."""
+"""A Codex prompt as it was typed. Hooks and the rollout reader share this, so their turns match."""
 
 import re
 

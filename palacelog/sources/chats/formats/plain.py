@@ -1,4 +1,4 @@
-"""The plain format: one message a line, for any source that has no reader of its own."""
+"""Plain messages: one a line, or a list of `{role, content}` as the chat APIs take them."""
 
 from collections.abc import Iterator
 from datetime import datetime

@@ -23,12 +23,24 @@ from palacelog.sources.chats.model import (
     as_time,
 )
 
-# A Slack message as its readers saw it.
-
 _REFERENCE = re.compile(r"<([^<>|\s]++)(?:\|([^<>]*+))?>")
 # Links to files carry a token that opens them.
 _TOKEN = re.compile(r"(?<=\?)t=xox[a-z]-[\w%-]*+&|[?&]t=xox[a-z]-[\w%-]*+")
 _PARAGRAPHS = ("rich_text_section", "rich_text_quote", "rich_text_preformatted")
+
+FORMAT = "slack"
+LONE_DAY_ADVICE = "one day of a Slack channel; mine the whole export, as a zip or a folder"
+
+_USER_LISTS = ("users.json", "org_users.json")
+_CHANNEL_LISTS = ("channels.json", "groups.json", "dms.json", "mpims.json")
+LISTS = _USER_LISTS + _CHANNEL_LISTS
+DAY_GLOB = "*/????-??-??.json"
+
+_DAY = re.compile(r"\d{4}-\d\d-\d\d\.json")
+# Judged: enough day files to get past a few empty or damaged ones.
+_SAMPLE_DAYS = 20
+_SPEECH = ("", "bot_message", "file_share", "file_comment", "thread_broadcast", "me_message")
+_NOISE = ("channel_", "group_", "bot_", "message_", "tombstone", "pinned_", "unpinned_", "huddle_")
 
 
 def message_text(record: Record, names: Mapping[str, str]) -> str:
@@ -79,20 +91,6 @@ def _element(element: Record) -> str:
     inner = "".join(map(_element, as_records(element.get("elements"))))
     fields = "".join(f"\n{_element(field)}" for field in as_records(element.get("fields")))
     return own + inner + fields + ("\n" if kind in _PARAGRAPHS else "")
-
-
-FORMAT = "slack"
-LONE_DAY_ADVICE = "one day of a Slack channel; mine the whole export, as a zip or a folder"
-
-_USER_LISTS = ("users.json", "org_users.json")
-_CHANNEL_LISTS = ("channels.json", "groups.json", "dms.json", "mpims.json")
-LISTS = _USER_LISTS + _CHANNEL_LISTS
-DAY_GLOB = "*/????-??-??.json"
-
-_DAY = re.compile(r"\d{4}-\d\d-\d\d\.json")
-_SAMPLE_DAYS = 20
-_SPEECH = ("", "bot_message", "file_share", "file_comment", "thread_broadcast", "me_message")
-_NOISE = ("channel_", "group_", "bot_", "message_", "tombstone", "pinned_", "unpinned_", "huddle_")
 
 
 @dataclass

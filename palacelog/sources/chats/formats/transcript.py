@@ -1,4 +1,4 @@
-"""Plain-text and Markdown transcripts, one to a file or several."""
+"""Plain-text and Markdown transcripts: their times, and where one ends and the next begins."""
 
 import re
 import textwrap
@@ -24,12 +24,43 @@ from palacelog.sources.chats.model import ROLES, Conversation, Message, Skipped,
 from palacelog.text.dates import is_ambiguous, parse_instant
 from palacelog.text.decoding import decode
 
-# The times that a transcript puts beside its speakers, or above them.
-
 _YEAR_LAST = re.compile(r"\b(\d{1,2})[./-] ?(\d{1,2})[./-] ?(\d{4}|\d\d)\b,?")
 _CLOCK_ONLY = re.compile(r"\d{1,2}:")
 _ANY_DAY = re.compile(rf"(?<![^\W_])(?<!\d[./-]){DAY}(?!\d)")
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
+
+# Judged: a header is a few short lines, and a rule of this many "=" separates conversations.
+_HEADER_LINES = 12
+_HEADER_WIDTH = 200
+_HEAVY_RULE = 10
+
+_DIVIDER = re.compile(r"([-=*_#~─━═])\1{2,}|\* \* \*")
+_NAMED = r"(?:new )?(?:session|conversation|chat|transcript)"
+_ANNOUNCEMENT = re.compile(
+    r"==> .+ <=="  # What `head` and `tail` put between files.
+    rf"|([-=*#~─━═])\1{{2,}}+ ?{_NAMED}\b.*\1\1"
+    rf"|(?:#{{1,3}} |\*\*|\[)?{_NAMED}(?: id)?:? #?\d[\w-]*+"
+    r"(?:\]|\*\*|:|(?::| [-–—(]| of) ?\S.*)?",
+    re.IGNORECASE,
+)
+_FACT = re.compile(
+    r"(?:[-*] )?[*_]{0,2}(?:date|time|title|model|created|updated|exported|started|source|link|url"
+    r"|project|participants|session|conversation|id)\b(?:[\w ]{0,12}[*_]{0,2}:| on | from )"
+    r"|[*_(\[]{0,2}\d{4}-\d\d-\d\d[\d :TZ+-]{0,20}[*_)\]]{0,2}$",
+    re.IGNORECASE,
+)
+
+FORMAT = "transcript"
+
+_WRAPPED_JSON = re.compile(r'\s*+(?:```|//|/\*)[^\n]*+\n[\s\[]*+\{\s*+"')
+_MARKUP = re.compile(r"\s*+<(?:!doctype|html|\?xml)", re.IGNORECASE)
+_COLOUR = re.compile(r"\x1b\[[\d;]*+m")
+_RULE = re.compile(r"[-*_=]{3,}|\* \* \*")
+# Judged: enough of a large file to tell whether it is a chat.
+_JUDGED_BYTES = 1024**2
+# Judged: how often a part is divided again. It only bounds the work on a hostile file.
+_MAX_LEVELS = 8
+_UNUSED = "a line before the first message"
 
 
 def times_of(turns: list[Turn], preamble: list[str], offset: int) -> list[datetime | None]:
@@ -77,29 +108,6 @@ def _day_first(turns: list[Turn]) -> bool | None:
     dates = [found for turn in turns if (found := _YEAR_LAST.search(turn.stamp or ""))]
     first, second = (any(int(found[part]) > 12 for found in dates) for part in (1, 2))
     return first if first != second else None
-
-
-# Where one transcript ends and the next begins, in a text that holds several.
-
-_HEADER_LINES = 12
-_HEADER_WIDTH = 200
-_HEAVY_RULE = 10
-
-_DIVIDER = re.compile(r"([-=*_#~─━═])\1{2,}|\* \* \*")
-_NAMED = r"(?:new )?(?:session|conversation|chat|transcript)"
-_ANNOUNCEMENT = re.compile(
-    r"==> .+ <=="  # What `head` and `tail` put between files.
-    rf"|([-=*#~─━═])\1{{2,}}+ ?{_NAMED}\b.*\1\1"
-    rf"|(?:#{{1,3}} |\*\*|\[)?{_NAMED}(?: id)?:? #?\d[\w-]*+"
-    r"(?:\]|\*\*|:|(?::| [-–—(]| of) ?\S.*)?",
-    re.IGNORECASE,
-)
-_FACT = re.compile(
-    r"(?:[-*] )?[*_]{0,2}(?:date|time|title|model|created|updated|exported|started|source|link|url"
-    r"|project|participants|session|conversation|id)\b(?:[\w ]{0,12}[*_]{0,2}:| on | from )"
-    r"|[*_(\[]{0,2}\d{4}-\d\d-\d\d[\d :TZ+-]{0,20}[*_)\]]{0,2}$",
-    re.IGNORECASE,
-)
 
 
 def find_cuts(lines: list[Line]) -> list[int]:
@@ -198,17 +206,6 @@ def _rules(header: list[Line]) -> set[str]:
     return {text for line in header if _DIVIDER.fullmatch(text := line.text.strip())}
 
 
-FORMAT = "transcript"
-
-_WRAPPED_JSON = re.compile(r'\s*+(?:```|//|/\*)[^\n]*+\n[\s\[]*+\{\s*+"')
-_MARKUP = re.compile(r"\s*+<(?:!doctype|html|\?xml)", re.IGNORECASE)
-_COLOUR = re.compile(r"\x1b\[[\d;]*+m")
-_RULE = re.compile(r"[-*_=]{3,}|\* \* \*")
-_JUDGED_BYTES = 1024**2
-_MOST_LEVELS = 8
-_UNUSED = "a line before the first message"
-
-
 class Part(NamedTuple):
     """One conversation of a text."""
 
@@ -233,7 +230,7 @@ def parts(document: Document) -> list[Part]:
         text = decode(document.content())
     lines = _lines(text)
     if whole := _read_one(lines, 0):
-        return list(_divided(lines, Part(0, whole), _MOST_LEVELS))
+        return list(_divided(lines, Part(0, whole), _MAX_LEVELS))
     if _WRAPPED_JSON.match(text):
         advice = "JSON after a comment or in a code fence; if it is a chat, remove those"
         return [Part(0, Skipped(advice))]

@@ -1,4 +1,4 @@
-"""The ways in which a text marks its turns, and how each is told from a document."""
+"""How a text marks its turns, by labels or as Claude Code's terminal, and what is no chat."""
 
 import re
 from collections import Counter
@@ -7,8 +7,6 @@ from itertools import groupby
 from typing import NamedTuple
 
 from palacelog.sources.chats.model import ROLES, Message, Role
-
-# The lines of a transcript, and the labels with which they can name a speaker.
 
 # Every repetition is bounded, so matching a line takes constant time however long it is.
 _CLOCK = (
@@ -36,6 +34,52 @@ _LABEL = re.compile(
     r"(?:(?P<colon> ?:(?:[*_]{1,3}(?=\s|$)|\*\*|(?=\s|$))|：)[ \t]{0,8}|[ \t]{0,8}$)"
 )
 _FENCE = re.compile(r"(?:[^:`~]{1,40}:\*{0,2} )?[ \t]{0,12}(`{3,}+|~{3,}+)([^`]*+)$")
+
+_BANNER = re.compile(
+    r" ?(?:[╭┌]─{1,6} ?Claude Code\b"
+    r"|[\u2580-\u259f][ \u2580-\u259f]{0,24}Claude Code v\d"
+    r"|(?:│ {1,3})?✻ Welcome to Claude Code\b"
+    r"|Claude Code v\d[\w.-]{0,24}\s*$)"
+)
+_BANNER_TOP = re.compile(r" ?(?:╭─+╮|[ \u2580-\u259f]*[\u2580-\u259f])\s*$")
+# An export can end without a line break, and joining puts the next one's banner on its last line.
+GLUED_BANNER = re.compile(r"(?<=[^\s>❯:\ufeff])(?=\ufeff?(?:╭─── | ▐▛███▜▌   )Claude Code v\d)")
+# Judged: room for Claude Code's welcome box, without reaching far into the session.
+_BANNER_LINES = 16
+_REDRAWN = re.compile(r"to show \d+ previous messages")
+_FOLDER = re.compile(
+    r"[│ \u2580-\u259f]{0,200}+(?:cwd: )?((?:~|[A-Za-z]:|…)?[/\\][^│]{1,300}+)(?:│|$)"
+)
+
+_PROMPT = re.compile(r"[>❯](?:[ \xa0]|$)")
+_REPLY = re.compile(r"[⏺●]\ufe0f?[ \xa0]")
+_STATUS = re.compile(r"[✻✽✶✳✢∴※╭│╰]|! |[─═]{8}")
+_RESULT = "⎿"
+_FOLDED = re.compile(r"\(ctrl\+[or] to expand\)$")
+_CALL = re.compile(r"[A-Z][A-Za-z]{1,30}(?: [A-Z][a-z]{1,20})?\(|[^()]{1,120} \(MCP\)")
+_BARE_COMMAND = re.compile(r"/[\w:-]+")
+
+# Judged: room for a title and a few facts. A manual says more before its first dialogue.
+_PREAMBLE_LINES = 20
+_QUESTION_MARKS = ("?", "？")
+_MANUAL_HEADING = re.compile(
+    r"#{1,6} (?:install\w*|usage|examples?|features|getting started|quick ?start|licen[cs]e)\s*$",
+    re.IGNORECASE,
+)
+_HEADER_FIELD = re.compile(r"[\w-]{1,30}-(?:version|type|id|path|to):", re.IGNORECASE)
+_CALLOUT = re.compile(r">\s?(?:\[!|\W{0,4}(?:note|tip|warning|important|caution)\b)", re.IGNORECASE)
+# Replies use these as labels of their own, so they mark a turn only in a chat that began with them.
+_EVERYDAY = {"you", "me", "person", "customer", "prompt", "ai", "bot", "model", "agent", "response"}
+_NOT_NAMES = frozenset(
+    """
+    note notes nb ps tip warning caution important example examples todo fixme step summary
+    usage options default returns args arguments parameters input output result see source
+    date time from to cc subject title topic attendees participants agenda status version
+    name type id description author url link path file address email phone reason cause fix
+    problem solution pros cons option question answer q added changed fixed removed
+    trace debug info notice warn error fatal critical system model
+    """.split()
+)
 
 
 class Label(NamedTuple):
@@ -119,32 +163,6 @@ def fenced(texts: list[str]) -> set[int]:
     return inside
 
 
-# Claude Code's terminal, as /export saves it or as it was copied: a banner, then marked blocks.
-
-_BANNER = re.compile(
-    r" ?(?:[╭┌]─{1,6} ?Claude Code\b"
-    r"|[\u2580-\u259f][ \u2580-\u259f]{0,24}Claude Code v\d"
-    r"|(?:│ {1,3})?✻ Welcome to Claude Code\b"
-    r"|Claude Code v\d[\w.-]{0,24}\s*$)"
-)
-_BANNER_TOP = re.compile(r" ?(?:╭─+╮|[ \u2580-\u259f]*[\u2580-\u259f])\s*$")
-# An export can end without a line break, and joining puts the next one's banner on its last line.
-GLUED_BANNER = re.compile(r"(?<=[^\s>❯:\ufeff])(?=\ufeff?(?:╭─── | ▐▛███▜▌   )Claude Code v\d)")
-_BANNER_LINES = 16
-_REDRAWN = re.compile(r"to show \d+ previous messages")
-_FOLDER = re.compile(
-    r"[│ \u2580-\u259f]{0,200}+(?:cwd: )?((?:~|[A-Za-z]:|…)?[/\\][^│]{1,300}+)(?:│|$)"
-)
-
-_PROMPT = re.compile(r"[>❯](?:[ \xa0]|$)")
-_REPLY = re.compile(r"[⏺●]\ufe0f?[ \xa0]")
-_STATUS = re.compile(r"[✻✽✶✳✢∴※╭│╰]|! |[─═]{8}")
-_RESULT = "⎿"
-_FOLDED = re.compile(r"\(ctrl\+[or] to expand\)$")
-_CALL = re.compile(r"[A-Z][A-Za-z]{1,30}(?: [A-Z][a-z]{1,20})?\(|[^()]{1,120} \(MCP\)")
-_BARE_COMMAND = re.compile(r"/[\w:-]+")
-
-
 def banners(lines: list[str]) -> list[int]:
     """The first line of each banner that begins a session."""
     found: list[int] = []
@@ -201,27 +219,6 @@ def _is_call(text: str, *, has_result: bool) -> bool:
         return has_result or text.endswith(")")
     return has_result and text.istitle() and text.replace(" ", "").isalpha()  # "Update Todos"
 
-
-_PREAMBLE_LINES = 20
-_QUESTION_MARKS = ("?", "？")
-_MANUAL_HEADING = re.compile(
-    r"#{1,6} (?:install\w*|usage|examples?|features|getting started|quick ?start|licen[cs]e)\s*$",
-    re.IGNORECASE,
-)
-_HEADER_FIELD = re.compile(r"[\w-]{1,30}-(?:version|type|id|path|to):", re.IGNORECASE)
-_CALLOUT = re.compile(r">\s?(?:\[!|\W{0,4}(?:note|tip|warning|important|caution)\b)", re.IGNORECASE)
-# Replies use these as labels of their own, so they mark a turn only in a chat that began with them.
-_EVERYDAY = {"you", "me", "person", "customer", "prompt", "ai", "bot", "model", "agent", "response"}
-_NOT_NAMES = frozenset(
-    """
-    note notes nb ps tip warning caution important example examples todo fixme step summary
-    usage options default returns args arguments parameters input output result see source
-    date time from to cc subject title topic attendees participants agenda status version
-    name type id description author url link path file address email phone reason cause fix
-    problem solution pros cons option question answer q added changed fixed removed
-    trace debug info notice warn error fatal critical system model
-    """.split()
-)
 
 Labelled = list[tuple[Line, Label]]
 
