@@ -1,7 +1,7 @@
 """What a hook does beyond appending: the briefing, warnings, a prompt's matches, and mining.
 
 An ordinary capture never loads this module. A session's start does, and must still be quick, so
-the indexes, the chat readers and the worker's lock are loaded only by the methods that use them.
+the indexes, the chat readers and the worker's lock come through `lazy` and the package's `Palace`.
 """
 
 import json
@@ -18,6 +18,7 @@ from palacelog.layout import Layout
 from palacelog.ledger.events import ProjectLocated
 from palacelog.ledger.spool import checkpoints_asked_for, spooled
 from palacelog.ledger.store import Ledger
+from palacelog.palace import lazy
 from palacelog.services.projects import Projects
 from palacelog.settings import Settings, palace_folder
 from palacelog.text.labels import clipped, framed, without_framed
@@ -90,14 +91,10 @@ class SlowPath:
         return Projects(self._ledger, reads_files=False).of_session(self._signal.cwd or None)[:2]
 
     def launch_worker(self) -> None:
-        from palacelog.services.worker_process import WorkerProcess
-
-        WorkerProcess(self._layout).launch()
+        lazy.worker_process.WorkerProcess(self._layout).launch()
 
     def mine_transcript(self, ledger: Ledger, conversation: str) -> None:
-        from palacelog.ingest.transcripts import Sweep
-
-        Sweep(ledger, self._settings).checkpoint(conversation)
+        lazy.transcripts.Sweep(ledger, self._settings).checkpoint(conversation)
 
     def _open_palace(self) -> "palacelog.Palace":
         folder = self._signal.cwd or None

@@ -37,7 +37,7 @@ _FileKey = tuple[str, str]
 """A project and a path."""
 
 
-class Syncing:
+class SyncService:
     def __init__(self, runtime: Runtime, reads: ReadService) -> None:
         self._runtime = runtime
         self._ledger = runtime.ledger
@@ -247,16 +247,14 @@ def _overlaps(folder: FolderMined, path: Path) -> bool:
     return mined.is_relative_to(path) or path.is_relative_to(mined)
 
 
-class Watching:
+class WatchService:
     def __init__(self, notes: NoteService) -> None:
         self._notes = notes
 
     def watches(self) -> list[Watch]:
         return [
             Watch(path=watch.path, mode=watch.mode, minutes=watch.minutes, wing=watch.wing)
-            for watch in sorted(
-                self._notes.ledger.all_live(WatchSet), key=lambda watch: watch.path
-            )
+            for watch in sorted(self._notes.ledger.all_live(WatchSet), key=lambda watch: watch.path)
             if watch.machine == machine_id()
         ]
 

@@ -146,12 +146,10 @@ class Sweep:
         return is_paused(pauses(self._ledger), time.time())
 
 
-
-
 def backfill(
     ledger: Ledger, settings: Settings, files: Sequence[Path], progress: Progress
 ) -> MineReport:
-    """File past transcripts under the rules of capture."""
+    """File the transcripts that predate the hooks, under the rules of capture."""
     tally = Tally(ledger, MineReport(mode="convos"), Path())
     projects, sweep = Projects(ledger, reads_files=False), Sweep(ledger, settings)
     wing_at = cache(lambda cwd, remote: wing_of(projects, tally, cwd, remote))

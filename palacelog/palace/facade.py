@@ -650,7 +650,7 @@ class Palace:
         """Compare mined project files with the disk. Without `apply` it is a preview."""
         self._components.require_palace()
         within = None if path is None else _real_path(path)
-        done = self._syncing.sync(
+        done = self._sync.sync(
             within, Filters.checked(wing).wing, progress, apply=apply, force=force, plan=plan
         )
         if done.operation:
@@ -662,10 +662,10 @@ class Palace:
         if not (place := existing_path(new)).is_dir():
             raise UsageError(f"{new} is not a folder")
         self._components.require_palace()
-        self._syncing.relocate(os.fspath(old), place)
+        self._sync.relocate(os.fspath(old), place)
 
     def watches(self) -> list[Watch]:
-        return self._watching.watches() if self._exists else []
+        return self._watches.watches() if self._exists else []
 
     def watch(
         self,
@@ -677,12 +677,12 @@ class Palace:
     ) -> None:
         """Have the worker mine a folder every so often. It then stays instead of stopping."""
         checked_minutes(minutes)
-        self._watching.watch(path, mode, wing, minutes)
+        self._watches.watch(path, mode, wing, minutes)
         self.worker.wake_up()
 
     def unwatch(self, path: _Path) -> None:
         self._components.require_palace()
-        self._watching.unwatch(_real_path(path))
+        self._watches.unwatch(_real_path(path))
 
     def purge(
         self,
@@ -714,12 +714,12 @@ class Palace:
         return done
 
     @property
-    def _syncing(self) -> "lazy.sync.Syncing":
-        return lazy.sync.Syncing(self._services.runtime, self._services.reads)
+    def _sync(self) -> "lazy.sync.SyncService":
+        return lazy.sync.SyncService(self._services.runtime, self._services.reads)
 
     @property
-    def _watching(self) -> "lazy.sync.Watching":
-        return lazy.sync.Watching(self._notes)
+    def _watches(self) -> "lazy.sync.WatchService":
+        return lazy.sync.WatchService(self._notes)
 
     # ---- Indexes, status and verification
 

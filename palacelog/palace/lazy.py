@@ -34,6 +34,7 @@ MODULES = {
     "runtime": "palacelog.services.runtime",
     "search": "palacelog.services.search",
     "sessions": "palacelog.services.sessions",
+    "worker_process": "palacelog.services.worker_process",
     "summaries": "palacelog.summaries.job",
     "wing_config": "palacelog.wing_config",
 }
@@ -59,6 +60,7 @@ if TYPE_CHECKING:  # The same modules, for mypy, editors and import-linter.
         runtime,
         search,
         sessions,
+        worker_process,
     )
     from palacelog.summaries import job as summaries
 else:

@@ -13,7 +13,7 @@ from palacelog.backup.maintenance import finish_purge
 from palacelog.capture_log import record_failure
 from palacelog.errors import PalaceError
 from palacelog.feeds.job import Feeding
-from palacelog.ingest.sync import Watching
+from palacelog.ingest.sync import WatchService
 from palacelog.ingest.transcripts import Sweep
 from palacelog.palace.facade import Palace
 from palacelog.palace.wiring import Components, Services
@@ -98,7 +98,7 @@ class ResidentPalace:
             if time.monotonic() >= self._watch_due_at.get(watch, 0):
                 self._watch_due_at[watch] = time.monotonic() + watch.minutes * 60
                 try:
-                    Watching(self._components.notes).mine(watch)
+                    WatchService(self._components.notes).mine(watch)
                 except PalaceError as error:
                     record_failure(self.config.layout, "watch", "mine", error)
         return bool(watches)
