@@ -18,10 +18,10 @@ from palacelog.backup.files import absolute, checked_target, publishing, scratch
 from palacelog.errors import PalaceError, SourceError, UsageError
 from palacelog.layout import Layout, private_file, private_folder
 from palacelog.ledger.copies import last_event
-from palacelog.ledger.database import explained, open_ledger
+from palacelog.ledger.database import explained
 from palacelog.ledger.events import Header
 from palacelog.ledger.receive import Record, receive, records
-from palacelog.ledger.store import Ledger
+from palacelog.ledger.store import Ledger, open_ledger
 from palacelog.results import Drawer, EventsImported, Exported
 from palacelog.text.labels import counted
 from palacelog.text.names import make_id, name_key

@@ -39,7 +39,6 @@ _FLOAT = 7
 _CONSTANTS = {0: None, 8: 0, 9: 1}
 # Far above any real ledger's, so that garbage which parses as a row is cut short or dropped.
 _MAX_COLUMNS = 64
-
 _MAX_EVENTS = 2**40
 
 

@@ -229,7 +229,7 @@ def _model_finding(choice: ModelChoice) -> Finding:
 def _positions(ledger: Ledger, choice: ModelChoice, settings: Settings) -> tuple[int, int]:
     """Read from the files directly, since the usual ways create and repair them."""
     try:
-        with Views(ledger, lambda _: None)._current().reading() as connection:
+        with Views(ledger, lambda _: None).current_file().reading() as connection:
             found = runner.checkpoint(connection)
         is_usable = found.versions == runner.versions()
         views = found.number if is_usable and found.hash == ledger.hash_at(found.number) else 0
@@ -261,7 +261,7 @@ def _sample(ledger: Ledger) -> list[str]:
     numbered = select(drawers.c.passage, func.row_number().over(order_by=drawers.c.row).label("n"))
     rows = numbered.where(live).subquery()
     try:
-        with Views(ledger, lambda _: None)._current().reading() as connection:
+        with Views(ledger, lambda _: None).current_file().reading() as connection:
             count = connection.scalar(select(func.count()).where(live)) or 0
             chosen = select(rows.c.passage).where(
                 rows.c.n % (count // _LANGUAGE_SAMPLE_SIZE + 1) == 0

@@ -28,27 +28,6 @@ def is_ready(layout: Layout, timeout: float = BUSY_SECONDS) -> bool:
             return revision_of(connection, layout.ledger) == REVISIONS[-1]
 
 
-def open_ledger(layout: Layout, timeout: float = BUSY_SECONDS) -> sqlite3.Connection:
-    """Connect to the ledger, creating or migrating it first when need be."""
-    with explained(layout.ledger):
-        if layout.ledger.exists():
-            connection = connect(layout.ledger, timeout)
-            try:
-                if revision_of(connection, layout.ledger) == REVISIONS[-1]:
-                    _refuse_appends_if_damaged(connection, layout)
-                    return connection
-            except BaseException:
-                connection.close()
-                raise
-            connection.close()
-        from palacelog.ledger.upgrade import upgrade  # Loads Alembic.
-
-        upgrade(layout)
-        connection = connect(layout.ledger, timeout)
-        _refuse_appends_if_damaged(connection, layout)
-        return connection
-
-
 def refuse_if_lost(layout: Layout) -> None:
     """Raise when ledger.db is missing from a folder that once had it."""
     if layout.ledger.exists():
@@ -83,7 +62,7 @@ def _damage_flag(layout: Layout) -> Path:
     return layout.state / "ledger.damaged"
 
 
-def _refuse_appends_if_damaged(connection: sqlite3.Connection, layout: Layout) -> None:
+def refuse_appends_if_damaged(connection: sqlite3.Connection, layout: Layout) -> None:
     """Make the connection refuse events once any process has found the ledger damaged."""
     connection.create_function("is_damaged", 0, _damage_flag(layout).exists)
     connection.execute(

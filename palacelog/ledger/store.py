@@ -17,7 +17,14 @@ from msgspec import Struct
 from palacelog.errors import LedgerError
 from palacelog.layout import Layout
 from palacelog.ledger import queries
-from palacelog.ledger.database import BUSY_SECONDS, explained, open_ledger
+from palacelog.ledger.database import (
+    BUSY_SECONDS,
+    REVISIONS,
+    connect,
+    explained,
+    refuse_appends_if_damaged,
+    revision_of,
+)
 from palacelog.ledger.drafts.base import Draft, Entry
 from palacelog.ledger.events import (
     NO_PREVIOUS,
@@ -374,3 +381,24 @@ class Ledger:
         with self.connection() as connection:
             row = connection.execute(query, parameters).fetchone()
         return row[0] if row else None
+
+
+def open_ledger(layout: Layout, timeout: float = BUSY_SECONDS) -> sqlite3.Connection:
+    """Connect to the ledger, creating or migrating it first when need be."""
+    with explained(layout.ledger):
+        if layout.ledger.exists():
+            connection = connect(layout.ledger, timeout)
+            try:
+                if revision_of(connection, layout.ledger) == REVISIONS[-1]:
+                    refuse_appends_if_damaged(connection, layout)
+                    return connection
+            except BaseException:
+                connection.close()
+                raise
+            connection.close()
+        from palacelog.ledger.upgrade import upgrade  # Loads Alembic.
+
+        upgrade(layout)
+        connection = connect(layout.ledger, timeout)
+        refuse_appends_if_damaged(connection, layout)
+        return connection

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 from safetensors import SafetensorError, safe_open
 
-from palacelog.errors import ModelError
-from palacelog.models.download import one_line
+from palacelog.errors import ModelError, one_line
 
 _FAMILIES = ("bert", "roberta", "xlm-roberta", "camembert")
 _WORDS = "embeddings.word_embeddings.weight"

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from msgspec import DecodeError, Struct, json
 
-from palacelog.errors import ModelError
+from palacelog.errors import ModelError, one_line
 from palacelog.layout import write_atomically
 from palacelog.models.catalog import (
     GEMMA,
@@ -106,12 +106,6 @@ def hub_cache() -> Path:
         if value := os.environ.get(variable):
             return Path(os.path.expandvars(value)).expanduser() / below
     return Path.home() / ".cache" / "huggingface" / "hub"
-
-
-def one_line(error: BaseException | str) -> str:
-    """What a library said, cut to fit inside one of our messages."""
-    lines = str(error).strip().splitlines()
-    return lines[0][:300].rstrip(".") if lines else type(error).__name__
 
 
 def _holds(path: Path, file: ModelFile) -> bool:

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-from palacelog.errors import ModelError
+from palacelog.errors import ModelError, one_line
 from palacelog.models.catalog import (
     WINDOW_TOKENS,
     Endpoint,
@@ -23,7 +23,7 @@ from palacelog.models.catalog import (
     Pooling,
     Recipe,
 )
-from palacelog.models.download import converted, locate, one_line, pinned
+from palacelog.models.download import converted, locate, pinned
 from palacelog.models.endpoint import EndpointEmbedder
 
 # Runs an ONNX encoder on one window of token ids.

@@ -9,12 +9,11 @@ import numpy as np
 from msgspec import DecodeError, Struct, json
 from numpy.typing import NDArray
 
-from palacelog.errors import ModelError
+from palacelog.errors import ModelError, one_line
 from palacelog.http_client import Refused, Unanswered, key_problem, post
 from palacelog.layout import write_atomically
 from palacelog.models.catalog import Endpoint, ModelChoice
 from palacelog.models.choice import KEY_VARIABLE
-from palacelog.models.download import one_line
 
 _WINDOW_BYTES = 1000  # About 256 tokens, in any script.
 _WINDOWS_IN_A_REQUEST = 32

@@ -496,11 +496,10 @@ class Palace:
 
     def agents(self) -> list[Agent]:
         """Those that a file in the settings folder describes, and those that keep a diary."""
-        described = list(
-            {name_key(known.name): known for known in self._described_agents()}.values()
-        )
+        by_key = {name_key(agent.name): agent for agent in self._described_agents()}
+        described = list(by_key.values())
         found = self._services.browse.agents(described) if self._exists else described
-        return sorted(found, key=lambda known: name_key(known.name))
+        return sorted(found, key=lambda agent: name_key(agent.name))
 
     def write_diary(
         self, agent: str, entry: str, topic: str | None = None, wing: str | None = None

@@ -48,7 +48,7 @@ class Views:
 
     def is_current(self) -> bool:
         """Whether they can be read without a replay, and no older generation is left."""
-        file = self._current()
+        file = self.current_file()
         try:
             with file.reading() as connection:
                 self._check(connection)
@@ -117,16 +117,16 @@ class Views:
     def _with_repair(self, work: Callable[[DerivedFile], _T]) -> _T:
         """Run `work` on the current generation, which is replaced first if it proves damaged."""
         for _ in range(3):
-            file = self._current()
+            file = self.current_file()
             try:
                 return work(file)
             except Damaged as damage:
                 self._replace(file, damage)
-        return work(self._current())
+        return work(self.current_file())
 
     def _replace(self, broken: DerivedFile, damage: Damaged) -> None:
         with self._generation() as file:
-            if self._current().path != broken.path:
+            if self.current_file().path != broken.path:
                 return  # Another process was first.
             if broken.path.exists():
                 self._notify(f"Replaying the ledger, because of {damage}")
@@ -149,7 +149,7 @@ class Views:
         if found.hash != self._ledger.hash_at(found.number):
             raise Damaged("views that were built from another ledger")
 
-    def _current(self) -> DerivedFile:
+    def current_file(self) -> DerivedFile:
         try:
             name = self._pointer.read_text("ascii", errors="replace")
         except FileNotFoundError:
@@ -172,7 +172,7 @@ class Views:
                     runner.create(connection, self._ledger)
                 yield file
             finally:
-                current = self._current().path.name
+                current = self.current_file().path.name
                 names = {path.name.partition(".db")[0] for path in self._folder.glob("views-*")}
                 for name in {f"{name}.db" for name in names} - {current}:
                     DerivedFile(self._folder / name).delete()

@@ -17,11 +17,11 @@ from sqlalchemy.exc import ArgumentError
 
 from palacelog.errors import PalaceError, RemoteError, UsageError
 from palacelog.layout import write_atomically
-from palacelog.ledger.database import explained, open_ledger
+from palacelog.ledger.database import explained
 from palacelog.ledger.origin import copy_id, renew_instance_id
 from palacelog.ledger.receive import EventId, Received, Record
 from palacelog.ledger.spool import drain
-from palacelog.ledger.store import Ledger
+from palacelog.ledger.store import Ledger, open_ledger
 from palacelog.ledger.verify import purged_events
 from palacelog.locks import file_lock
 from palacelog.replication.exchange import (

@@ -10,9 +10,9 @@ from typing import TypeVar
 
 from palacelog.errors import PalaceError
 from palacelog.layout import Layout, private_file, private_folder
-from palacelog.ledger.database import explained, open_ledger
+from palacelog.ledger.database import explained
 from palacelog.ledger.drafts.base import Draft
-from palacelog.ledger.store import Ledger, Operation
+from palacelog.ledger.store import Ledger, Operation, open_ledger
 from palacelog.projections.runner import checkpoint
 from palacelog.projections.scope import Scope
 from palacelog.recall.diff import Moment, changes, moment

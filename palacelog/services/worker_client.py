@@ -31,7 +31,6 @@ HOST = "127.0.0.1"
 # and short enough that a hung one is given up on.
 _HANDSHAKE_TIMEOUT_SECONDS = 20.0
 _ANSWER_TIMEOUT_SECONDS = 120.0
-
 _START_STOP_TIMEOUT_SECONDS = 30.0
 # Short, since a caller is waiting for the worker to start or stop.
 _POLL_SECONDS = 0.02
@@ -258,9 +257,7 @@ class Worker:
 
     def _worker_process(self) -> "WorkerProcess":
         if self._process is None:
-            from palacelog.services.worker_process import (
-                WorkerProcess,  # A warm search never needs it.
-            )
+            from palacelog.services.worker_process import WorkerProcess
 
             self._process = WorkerProcess(self._config.layout)
         return self._process

@@ -22,7 +22,7 @@ from palacelog.hooks.install.json_entries import Hooks, PluginEntry, Server, set
 from palacelog.hooks.install.plan import Edit, Launch, Shape
 from palacelog.hooks.install.toml_entries import TomlServer, table
 from palacelog.layout import Layout
-from palacelog.ledger.database import open_ledger
+from palacelog.ledger.store import open_ledger
 
 
 class Planner:
