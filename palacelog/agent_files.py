@@ -29,7 +29,7 @@ def load_agents() -> tuple[list[AgentFile], list[str]]:
     agents, problems = [], []
     files: dict[str, Path] = {}
     for path in paths:
-        # Editors and macOS leave hidden twins, such as ._reviewer.json.
+        # Editors and macOS leave hidden copies, such as ._reviewer.json.
         if path.suffix.lower() != ".json" or path.name.startswith("."):
             continue
         try:
@@ -65,7 +65,7 @@ def _read(path: Path) -> AgentFile:
 
 def _text(values: dict[str, Any], key: str) -> str | None:
     value = values.get(key)
-    if key == "focus" and isinstance(value, list) and all(isinstance(one, str) for one in value):
+    if key == "focus" and isinstance(value, list) and all(isinstance(item, str) for item in value):
         value = ", ".join(value)
     if not isinstance(value, str | None):
         raise UsageError(f"{key} must be text, in quotes")

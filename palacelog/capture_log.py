@@ -1,4 +1,4 @@
-"""What hooks leave in state/ for `doctor`, since a hook has nobody to tell."""
+"""The successes and failures of hooks, kept in state/ for `doctor`: a hook cannot show them."""
 
 import json
 import time
@@ -8,7 +8,7 @@ from typing import NamedTuple
 from palacelog.errors import PalaceError
 from palacelog.layout import Layout, private_file
 
-_MOST_BYTES = 100_000
+_MAX_LOG_BYTES = 100_000  # A judgement: hundreds of failures, and quick for `doctor` to read.
 
 RECENT_FAILURE_SECONDS = 7 * 86_400
 """A session's start and `doctor` both report the failures of the last week."""
@@ -26,10 +26,10 @@ def record_success(layout: Layout, host: str) -> None:
 
 
 def record_failure(layout: Layout, host: str, event: str, error: BaseException) -> str:
-    """Returns the cause. Only our own messages and the system's are known to quote no memory."""
-    cause = str(error) if isinstance(error, PalaceError | OSError) else _located(error)
-    path = private_file(_failures(layout))
-    if path.stat().st_size > _MOST_BYTES:
+    """Return the cause. A library's message is left out, since it might quote a memory."""
+    cause = str(error) if isinstance(error, PalaceError | OSError) else _type_and_place(error)
+    path = private_file(_log_path(layout))
+    if path.stat().st_size > _MAX_LOG_BYTES:
         path.replace(path.with_suffix(".old"))
     with private_file(path).open("a", encoding="ascii") as file:
         file.write(json.dumps(Failure(time.time(), host[:40], event[:40], cause[:500])) + "\n")
@@ -45,7 +45,7 @@ def last_captures(layout: Layout) -> dict[str, float]:
 def failures(layout: Layout) -> list[Failure]:
     """The recent ones, the latest last."""
     try:
-        lines = _failures(layout).read_text("ascii", errors="replace").splitlines()
+        lines = _log_path(layout).read_text("ascii", errors="replace").splitlines()
     except FileNotFoundError:
         return []
     found = []
@@ -57,11 +57,11 @@ def failures(layout: Layout) -> list[Failure]:
     return found
 
 
-def _failures(layout: Layout) -> Path:
+def _log_path(layout: Layout) -> Path:
     return layout.state / "capture-failures.log"
 
 
-def _located(error: BaseException) -> str:
+def _type_and_place(error: BaseException) -> str:
     frame = error.__traceback__
     while frame and frame.tb_next:
         frame = frame.tb_next

@@ -42,7 +42,7 @@ def by_keywords(error: PalaceError) -> str:
 
 def suggestion(word: str, known: Iterable[str]) -> str:
     """Return " Did you mean ...?" for the nearest known word, or "" when none is near."""
-    from difflib import get_close_matches
+    from difflib import get_close_matches  # A capture hook must not pay for loading it.
 
     by_folded = {name.casefold(): name for name in known}
     nearest = get_close_matches(word.casefold(), by_folded, n=1)

@@ -6,6 +6,10 @@ from pathlib import Path
 
 from palacelog.errors import LedgerError
 
+# A second in all, which is a judgement: a reader holds a small file for far less.
+_REPLACE_ATTEMPTS = 50
+_REPLACE_PAUSE_SECONDS = 0.02
+
 
 class Layout:
     def __init__(self, root: Path) -> None:
@@ -48,19 +52,19 @@ def private_file(path: Path) -> Path:
 
 def write_atomically(path: Path, data: bytes) -> None:
     """Replace a small file so that readers see the old content or the new."""
-    draft = private_file(path.with_name(f".{path.name}.{os.urandom(4).hex()}"))
+    temporary = private_file(path.with_name(f".{path.name}.{os.urandom(4).hex()}"))
     try:
-        with draft.open("wb") as file:
+        with temporary.open("wb") as file:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        for attempts_left in reversed(range(50)):
+        for attempts_left in reversed(range(_REPLACE_ATTEMPTS)):
             try:
-                draft.replace(path)
+                temporary.replace(path)
                 return
             except PermissionError:  # Windows refuses while a reader has the file open.
                 if not attempts_left:
                     raise
-                time.sleep(0.02)
+                time.sleep(_REPLACE_PAUSE_SECONDS)
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)

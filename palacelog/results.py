@@ -5,17 +5,12 @@ from typing import Any
 
 from msgspec import Struct, field
 
-# How long work tells its caller where it is.
-
 Progress = Callable[[str, int, int], None]
 """Called with the name of a stage, how much of it is done, and how much there is in all."""
 
 
 def unreported(stage: str, done: int, total: int) -> None:
-    """The Progress of a caller who does not ask."""
-
-
-# A fact as readers get it. Importing this loads nothing heavy.
+    """A Progress that does nothing."""
 
 
 class Record(Struct, frozen=True):
@@ -61,9 +56,6 @@ class Fact(Record, frozen=True, kw_only=True):
 
     def __str__(self) -> str:
         return f"{self.subject} {self.predicate} {self.object}"
-
-
-# What Palace returns. Each field is also a key of the matching command's JSON.
 
 
 class MessageRef(Struct, frozen=True):
@@ -144,7 +136,7 @@ class Hits(list[Hit]):
         hits: Iterable[Hit] = (),
         notices: Iterable[str] = (),
         elsewhere: dict[str, int] | None = None,
-        facts: Iterable["Fact"] = (),
+        facts: Iterable[Fact] = (),
     ) -> None:
         super().__init__(hits)
         self.notices = list(notices)
@@ -188,6 +180,8 @@ class MineReport(Struct, kw_only=True):
     skipped: list[Skip] = field(default_factory=list)
     ignored: dict[str, int] = field(default_factory=dict)
     """Parts of readable chats that could not be used, by reason."""
+    encodings: dict[str, str] = field(default_factory=dict)
+    """The files that were not Unicode, each with the encoding that was guessed for it."""
     removed: dict[str, int] = field(default_factory=dict)
     notices: list[str] = field(default_factory=list)
 
@@ -245,9 +239,6 @@ class WorkerStatus(Struct, frozen=True, kw_only=True):
     pid: int | None = None
     port: int | None = None
     version: str | None = None
-
-
-# What backups, restores, recoveries, exports and upkeep return.
 
 
 class Backup(Struct, frozen=True, kw_only=True):
@@ -335,9 +326,6 @@ class EventsImported(Struct, frozen=True, kw_only=True):
     """New events from a later release. They are kept and passed over."""
 
 
-# What Palace returns about changes and their history. The fields are also keys of the JSON.
-
-
 class Revision(Struct, frozen=True):
     before: Drawer
     after: Drawer
@@ -400,11 +388,6 @@ class Watch(Struct, frozen=True, kw_only=True):
     wing: str | None
 
 
-# What KnowledgeGraph returns. Every field can be read as an attribute or as a key.
-
-__all__ = ["Fact", "FactChange", "FactStats", "Overview"]
-
-
 class FactChange(Record, frozen=True, kw_only=True):
     id: str
     """That of `fact`."""
@@ -442,9 +425,6 @@ class FactStats(Record, frozen=True, kw_only=True):
     relationship_types: list[str] = field(default_factory=list)
 
 
-# What Palace returns about its own state. The fields are also keys of the JSON.
-
-
 class News(Struct, frozen=True, kw_only=True):
     """What was said, done and saved after an event."""
 
@@ -462,9 +442,6 @@ class Fault(Struct, frozen=True, kw_only=True):
     host: str
     event: str
     cause: str
-
-
-# What an import from another tool returns. Each field is also a key of the command's JSON.
 
 
 class ImportReport(Struct, kw_only=True):
@@ -486,9 +463,6 @@ class ImportReport(Struct, kw_only=True):
     removed: dict[str, int] = field(default_factory=dict)
     """What the privacy filter took out, by kind."""
     notices: list[str] = field(default_factory=list)
-
-
-# What Palace returns about remotes. The fields are also keys of the JSON.
 
 
 class Exchange(Struct, frozen=True, kw_only=True):
@@ -514,9 +488,6 @@ class Exchange(Struct, frozen=True, kw_only=True):
     """How many payloads of each wing leave. Like `changes`, it is only part of a preview."""
     changes: Changes | None
     notices: list[str]
-
-
-# What Palace returns about sessions and their capture. The fields are also keys of the JSON.
 
 
 class Session(Struct, frozen=True, kw_only=True):
@@ -595,9 +566,6 @@ class Health(Struct, frozen=True, kw_only=True):
     """The events recorded on each of the last 30 local days."""
 
 
-# What setting up and splitting return. Each field is also a key of the command's JSON.
-
-
 class Proposal(Struct, frozen=True, kw_only=True):
     """A wing for wing_config.json."""
 
@@ -622,9 +590,6 @@ class SplitReport(Struct, kw_only=True):
     dry_run: bool
     pieces: list[SplitPiece] = field(default_factory=list)
     skipped: list[Skip] = field(default_factory=list)
-
-
-# What Palace returns about its shape and its layers. The fields are also keys of the JSON.
 
 
 class Room(Struct, frozen=True, kw_only=True):

@@ -254,7 +254,7 @@ def refuse_misspelt(given: Iterable[str], known: Sequence[str], where: str) -> N
     missing = [word for word in known if word not in given]
     for word in given:
         if word not in known and missing:
-            from difflib import get_close_matches
+            from difflib import get_close_matches  # A capture hook must not pay for loading it.
 
             if near := get_close_matches(word.strip().lower(), missing, n=1, cutoff=0.75):
                 raise SettingsError(f"{where}: {word!r} is unknown. Did you mean {near[0]!r}?")
@@ -271,8 +271,8 @@ def convert(values: dict[str, Any], kind: type[_S], where: str) -> _S:
             raise SettingsError(f"{where}: {key} holds a control character; {_BACKSLASHES}")
         if key == "feeds" and isinstance(value, list):
             values[key] = [
-                convert(one, Feed, f"{where}: feed {n}") if isinstance(one, dict) else one
-                for n, one in enumerate(value, 1)
+                convert(feed, Feed, f"{where}: feed {n}") if isinstance(feed, dict) else feed
+                for n, feed in enumerate(value, 1)
             ]
         if choices := _choices(fields[key]):
             values[key] = str(value).strip().lower()

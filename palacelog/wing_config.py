@@ -25,6 +25,7 @@ EVERYDAY_NAMES = frozenset(
 )
 
 _PREFIX = re.compile(r"\Awing_(?=.*[^\W_])")  # MemPalace names Kai's wing `wing_kai`.
+# Judgements: one mention routes a short chat, but in a long one it may be an aside.
 _WORDS_PER_MENTION = 300
 _ENOUGH_MENTIONS = 3
 
@@ -61,11 +62,12 @@ class WingConfig:
         mentions = Counter(self._mentions(words))
         for speaker in set(speakers):
             for name in set(self._mentions(list(_words(speaker.title())))):
-                mentions[name] += needed * (self.wings[name].type == PERSON)
-        ranks: list[Counter[str]] = [Counter(), Counter(), Counter()]
+                if self.wings[name].type == PERSON:
+                    mentions[name] += needed
+        projects, people, others = Counter[str](), Counter[str](), Counter[str]()
         for name, count in mentions.items():
-            ranks[{PROJECT: 0, PERSON: 1}.get(self.wings[name].type, 2)][name] = count
-        for rivals in ranks:
+            {PROJECT: projects, PERSON: people}.get(self.wings[name].type, others)[name] = count
+        for rivals in (projects, people, others):
             for name, count in rivals.most_common(1):
                 if count >= needed and 2 * count > rivals.total():
                     return name
@@ -131,7 +133,7 @@ def _wing(stated: Any, where: str) -> Wing:
         raise SettingsError(f'{where}: type must be "{PROJECT}" or "{PERSON}"')
     kind = fold(kind).strip()
     refuse_misspelt([kind], (PROJECT, PERSON), where)
-    if not isinstance(keywords, list) or not all(isinstance(one, str) for one in keywords):
+    if not isinstance(keywords, list) or not all(isinstance(word, str) for word in keywords):
         raise SettingsError(f'{where}: keywords must be a list of texts, as in ["one", "two"]')
     return Wing(kind, tuple(keywords))
 
@@ -143,9 +145,6 @@ def _words(text: str) -> Iterator[str]:
             yield from word
         else:
             yield word
-
-
-# Adding to wing_config.json without changing what it holds.
 
 
 def known_keys() -> set[str]:
@@ -162,14 +161,14 @@ def add_wings(wings: Sequence[Proposal]) -> list[Proposal]:
     before = read_json(path)
     stated = dict(before.get("wings") or {})
     added = []
-    for one in wings:
-        if one.type not in (PERSON, PROJECT):
-            raise UsageError(f"a wing's type is {PERSON} or {PROJECT}, not {one.type!r}")
-        name = checked_name(one.wing, "wing")
+    for proposal in wings:
+        if proposal.type not in (PERSON, PROJECT):
+            raise UsageError(f"a wing's type is {PERSON} or {PROJECT}, not {proposal.type!r}")
+        name = checked_name(proposal.wing, "wing")
         if name_key(name) not in known:
             known.add(name_key(name))
-            stated[name] = {"type": one.type, "keywords": list(one.keywords)}
-            added.append(one)
+            stated[name] = {"type": proposal.type, "keywords": list(proposal.keywords)}
+            added.append(proposal)
     if added or not before:
         write_json(path, {**(before or {"default_wing": GENERAL}), "wings": stated})
     return added

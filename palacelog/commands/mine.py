@@ -130,6 +130,11 @@ def given(text: str) -> str:
     return decode(data).rstrip("\n")
 
 
+def _first_names(names: list[str]) -> str:
+    more = f" and {len(names) - _NAMES_SHOWN:,} more" if names[_NAMES_SHOWN:] else ""
+    return ", ".join(names[:_NAMES_SHOWN]) + more
+
+
 def show_report(report: MineReport) -> None:
     is_chats = report.mode == "convos"
     wholes = counted(report.filed, "conversation" if is_chats else "file")
@@ -143,8 +148,10 @@ def show_report(report: MineReport) -> None:
     for skip in report.skipped:
         by_reason["failed" if skip.failed else skip.reason].append(skip.path)
     for reason, names in sorted(by_reason.items(), key=lambda item: -len(item[1])):
-        more = f" and {len(names) - _NAMES_SHOWN:,} more" if names[_NAMES_SHOWN:] else ""
-        show(one_line(f"Skipped, {reason}: {', '.join(names[:_NAMES_SHOWN])}{more}"))
+        show(one_line(f"Skipped, {reason}: {_first_names(names)}"))
+    for encoding in sorted(set(report.encodings.values())):
+        names = [name for name, taken in report.encodings.items() if taken == encoding]
+        show(one_line(f"Not Unicode, read as {encoding}: {_first_names(names)}"))
     for reason, count in report.ignored.items():
         show(one_line(f"Left out of chats, {reason}: {count:,}"))
     if report.removed:

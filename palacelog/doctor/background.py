@@ -112,10 +112,11 @@ def summaries(context: CheckContext) -> Iterator[Finding]:
             f"The last summary failed at {local_time(state.failed_at)}: {state.error}{again}",
             "Remove that cause, and run `palacelog summarize`.",
         )
-    elif state.troubles:
-        last = max(state.troubles.values(), key=lambda failure: failure.retry_at)
+    elif state.failed_sessions:
+        last = max(state.failed_sessions.values(), key=lambda failure: failure.retry_at)
         yield problem(
-            f"{counted(len(state.troubles), 'session')} could not be summarised: {last.cause}",
+            f"{counted(len(state.failed_sessions), 'session')} could not be summarised: "
+            f"{last.cause}",
             "Run `palacelog summarize` to try again, or choose a larger summary_model.",
         )
     elif state.is_capped:

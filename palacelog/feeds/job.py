@@ -1,8 +1,14 @@
-"""Posting the observations of complete turns to the feeds that want them."""
+"""Posting the observations of complete turns to the feeds that want them.
+
+Each feed has a cursor in state/, which no rebuild or backup touches. A turn is new to a feed when
+capture was the first to record one of its tool calls, recently and in this copy of the palace. So
+nothing that is mined, imported, restored, replicated or recorded again is ever posted.
+"""
 
 import time
 from collections.abc import Sequence
 from datetime import datetime
+from http import HTTPStatus
 
 import msgspec
 from filelock import Timeout
@@ -23,13 +29,20 @@ from palacelog.services.access import wings_of
 from palacelog.services.runtime import Runtime
 from palacelog.settings import Feed
 
-# How far each feed has got. It is kept in state/, where no rebuild or backup reaches.
-
 _FILE = "feeds.json"
+
+# These are judgements, and were not measured.
+_MAX_AGE_SECONDS = 86_400  # Outlasts a night offline, without flooding a chat with old work.
+_REMEMBERED_SECONDS = 14 * 86_400  # A transcript mined this late still repeats no post.
+_MAX_WAIT_SECONDS = 30.0  # How long a command waits for a rate limit.
+_KEEP_ALIVE_SECONDS = 900.0  # How long a pending retry keeps an idle worker running.
+_MAX_REFUSALS = 3  # Allows for a passing fault, and one bad post does not block a feed.
+
+_ABOUT_THE_MESSAGE = (400, 413)
 
 
 class Turn(Struct):
-    """One that used tools, and has not been dealt with."""
+    """A turn that used tools, and has been neither posted nor passed over."""
 
     conversation: str
     heard_as: str
@@ -49,7 +62,7 @@ class Cursor(Struct):
     done: dict[str, int] = field(default_factory=dict)
     """When each recent turn was posted or passed over."""
     rest_until: float = 0
-    """The service's own limits, which hold for a command too."""
+    """When the service's rate limit ends. Unlike `retry_at`, it holds for a command too."""
     retry_at: float = 0
     failures: int = 0
     error: str | None = None
@@ -72,7 +85,7 @@ def stored_cursors(layout: Layout) -> dict[str, Cursor] | None:
 
 
 class Cursors:
-    """Only for the holder of the lock `feeds`."""
+    """The feeds' cursors. Use them only while holding the lock `feeds`."""
 
     def __init__(self, ledger: Ledger, feeds: tuple[Feed, ...]) -> None:
         self._path = ledger.layout.state / _FILE
@@ -100,15 +113,6 @@ class Cursors:
             self._saved = encoded
 
 
-# Telling from the ledger which turns are news to a feed, and when they are complete.
-#
-# News is a tool call that capture was the first to record, in this copy of the palace, lately.
-# Nothing that is mined, imported, restored, replicated or recorded again can be that.
-
-_NEWS_SECONDS = 86_400
-_REMEMBERED_SECONDS = 14 * 86_400
-
-
 def advance(ledger: Ledger, cursor: Cursor) -> None:
     now, head = time.time(), ledger.head()
     if head > cursor.number and ledger.types_after(cursor.number) & {ToolUsed.TYPE, HookHeard.TYPE}:
@@ -116,24 +120,24 @@ def advance(ledger: Ledger, cursor: Cursor) -> None:
             instance = instance_id(ledger.layout)
             own = connection.execute("SELECT origin FROM heads WHERE seat = ?", (instance,))
             origins = {origin for (origin,) in own}
-        earliest = max(cursor.since, now - _NEWS_SECONDS)
+        earliest = max(cursor.since, now - _MAX_AGE_SECONDS)
         for event in ledger.scan(cursor.number):
             if event.number > head:
                 break
             header = event.header
-            is_news = (
+            is_new = (
                 header.action == "capture"
                 and header.origin in origins
                 and datetime.fromisoformat(header.happened_at).timestamp() >= earliest
             )
-            _take(ledger, cursor, event, is_news=is_news)
+            _apply(ledger, cursor, event, is_new=is_new)
     cursor.number, cursor.hash = head, ledger.hash_at(head)
     cursor.done = {id: at for id, at in cursor.done.items() if at > now - _REMEMBERED_SECONDS}
-    for id in [id for id, turn in cursor.waiting.items() if turn.noticed < now - _NEWS_SECONDS]:
-        settle(cursor, id)
+    for id in [id for id, turn in cursor.waiting.items() if turn.noticed < now - _MAX_AGE_SECONDS]:
+        mark_done(cursor, id)
 
 
-def settle(cursor: Cursor, id: str) -> None:
+def mark_done(cursor: Cursor, id: str) -> None:
     del cursor.waiting[id]
     cursor.done[id] = int(time.time())
 
@@ -143,20 +147,22 @@ def is_complete(ledger: Ledger, turn: Turn) -> bool:
     return turn.has_reply or session is None or session.ended or session.turn != turn.heard_as
 
 
-def _take(ledger: Ledger, cursor: Cursor, event: Event, *, is_news: bool) -> None:
+def _apply(ledger: Ledger, cursor: Cursor, event: Event, *, is_new: bool) -> None:
     match event.payload:
-        case HookHeard(role="assistant", speaker=None) as reply if is_news:
+        case HookHeard(role="assistant", speaker=None) as reply if is_new:
             for turn in cursor.waiting.values():
                 turn.has_reply |= turn.heard_as == reply.turn
-        case ToolUsed() as tool if is_news or cursor.waiting or cursor.done:
+        case ToolUsed() as tool if is_new or cursor.waiting or cursor.done:
             earlier = [
-                one.payload for one in ledger.versions(tool.key) if one.number < event.number
+                version.payload
+                for version in ledger.versions(tool.key)
+                if version.number < event.number
             ]
-            for one in earlier:
-                if isinstance(one, ToolUsed) and one.turn != tool.turn:
-                    _carry_over(cursor, one.turn, tool.turn)
-            if is_news and not earlier and tool.turn not in cursor.done:
-                _notice(ledger, cursor, tool, datetime.fromisoformat(event.header.happened_at))
+            for version in earlier:
+                if isinstance(version, ToolUsed) and version.turn != tool.turn:
+                    _carry_over(cursor, version.turn, tool.turn)
+            if is_new and not earlier and tool.turn not in cursor.done:
+                _enqueue(ledger, cursor, tool, datetime.fromisoformat(event.header.happened_at))
 
 
 def _carry_over(cursor: Cursor, old: str, new: str) -> None:
@@ -168,7 +174,7 @@ def _carry_over(cursor: Cursor, old: str, new: str) -> None:
         cursor.waiting[new] = Turn(turn.conversation, turn.heard_as, turn.noticed, turn.has_reply)
 
 
-def _notice(ledger: Ledger, cursor: Cursor, tool: ToolUsed, when: datetime) -> None:
+def _enqueue(ledger: Ledger, cursor: Cursor, tool: ToolUsed, when: datetime) -> None:
     if tool.position is None:  # A hook heard it, so the turn goes on whatever was said before.
         cursor.waiting[tool.turn] = Turn(tool.conversation, tool.turn, when.timestamp())
     elif tool.turn not in cursor.waiting and (
@@ -179,57 +185,52 @@ def _notice(ledger: Ledger, cursor: Cursor, tool: ToolUsed, when: datetime) -> N
         cursor.waiting[tool.turn] = Turn(session.id, session.turn, when.timestamp(), has_reply)
 
 
-_LONGEST_PAUSE = 30.0
-_LONGEST_STAY = 900.0
-_MOST_REFUSALS = 3
-_ABOUT_THE_MESSAGE = (400, 413)
-_TOO_MANY = 429
+class FeedPoster:
+    """Posts to the feeds, for the `feeds` commands and for the worker."""
 
-
-class Feeding:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._ledger = runtime.ledger
         self._settings = runtime.config.settings
-        self._settled_at: int | None = None
+        self._idle_at: int | None = None
         self.is_waiting = False
         """Whether the job will have something to post soon."""
 
     def statuses(self, names: Sequence[str] = (), *, post: bool = False) -> list[FeedStatus]:
         feeds, found = named(self._settings.feeds, names), []
         with file_lock(self._ledger.layout, "feeds"):
-            cursors = self._advanced()
+            cursors = self._advanced_cursors()
             for feed in feeds:
-                posted = self._post(feed, cursors, patience=_LONGEST_PAUSE) if post else 0
+                posted = self._post(feed, cursors, max_wait=_MAX_WAIT_SECONDS) if post else 0
                 found.append(status(feed, cursors.by_name[feed.name], posted))
         return found
 
     def do_job(self) -> int:
-        """The worker's turn, which waits for nothing. Returns how many were posted."""
+        """Post what is ready without waiting, for the worker. Return how many were posted."""
         head = self._ledger.head()
-        if head == self._settled_at:
+        if head == self._idle_at:
             return 0
         try:
             held = file_lock(self._ledger.layout, "feeds").acquire(timeout=0)
-        except Timeout:  # A command is at it.
+        except Timeout:  # A command is posting.
             return 0
         with held:
-            cursors, now = self._advanced(), time.time()
+            cursors, now = self._advanced_cursors(), time.time()
             posted = sum(
-                self._post(feed, cursors, patience=0)
+                self._post(feed, cursors, max_wait=0)
                 for feed in self._settings.feeds
                 if now >= cursors.by_name[feed.name].retry_at
             )
-            behind = [one for one in cursors.by_name.values() if self._complete(one)]
-        self.is_waiting = any(one.retry_at < now + _LONGEST_STAY for one in behind)
-        self._settled_at = None if behind else head
+            behind = [cursor for cursor in cursors.by_name.values() if self._complete_turns(cursor)]
+        self.is_waiting = any(cursor.retry_at < now + _KEEP_ALIVE_SECONDS for cursor in behind)
+        self._idle_at = None if behind else head
         return posted
 
     def test(self, name: str) -> None:
         (feed,) = named(self._settings.feeds, [name])
         with file_lock(self._ledger.layout, "feeds"):
-            cursors = self._advanced()
-            if not _rested(feed, cursors, _LONGEST_PAUSE):
+            cursors = self._advanced_cursors()
+            if not _wait_for_rate_limit(feed, cursors, _MAX_WAIT_SECONDS):
                 raise FeedError(f"{feed.service.capitalize()} asked for a rest; try again later")
             text = f"palacelog will post these observations here: {', '.join(feed.types)}."
             error = _send(feed, cursors.by_name[name], text)
@@ -237,36 +238,51 @@ class Feeding:
         if error:
             raise error
 
-    def _advanced(self) -> Cursors:
+    def _advanced_cursors(self) -> Cursors:
         cursors = Cursors(self._ledger, self._settings.feeds)
         for cursor in cursors.by_name.values():
             advance(self._ledger, cursor)
         cursors.save()
         return cursors
 
-    def _complete(self, cursor: Cursor) -> list[str]:
+    def _complete_turns(self, cursor: Cursor) -> list[str]:
         return [id for id, turn in cursor.waiting.items() if is_complete(self._ledger, turn)]
 
-    def _post(self, feed: Feed, cursors: Cursors, patience: float) -> int:
-        cursor, posted, slowed = cursors.by_name[feed.name], 0, 0
-        queue = self._complete(cursor)
-        while queue and _rested(feed, cursors, patience) and not self._runtime.catch_up_views():
+    def _post(self, feed: Feed, cursors: Cursors, max_wait: float) -> int:
+        """Post the feed's complete turns in order, and return how many were posted.
+
+        A turn is saved as done before it is sent, and put back only when the post cannot have
+        arrived. So a crash or a timeout may lose a post, but never repeats one. A failure ends
+        the run, except that a rate limit is waited out a few times, each for up to `max_wait`.
+        """
+        cursor, posted, rate_limited = cursors.by_name[feed.name], 0, 0
+        queue = self._complete_turns(cursor)
+        while (
+            queue
+            and _wait_for_rate_limit(feed, cursors, max_wait)
+            and not self._runtime.catch_up_views()
+        ):
             id = queue[0]
             turn = cursor.waiting[id]
             drawer = self._observation(feed, id)
-            settle(cursor, id)
-            cursors.save()  # Before it is sent: a crash may lose a post, but cannot repeat one.
+            mark_done(cursor, id)
+            cursors.save()
             error = _send(feed, cursor, _text(drawer)) if drawer else None
             if error and not error.may_have_arrived:
-                turn.refusals += error.status in _ABOUT_THE_MESSAGE
-                if turn.refusals < _MOST_REFUSALS:
+                if error.status in _ABOUT_THE_MESSAGE:
+                    turn.refusals += 1
+                if turn.refusals < _MAX_REFUSALS:
                     del cursor.done[id]
                     cursor.waiting = {id: turn, **cursor.waiting}
             cursors.save()
             if error is None:
-                posted += drawer is not None
+                if drawer:
+                    posted += 1
                 queue.pop(0)
-            elif error.status != _TOO_MANY or (slowed := slowed + 1) >= _MOST_REFUSALS:
+            elif (
+                error.status != HTTPStatus.TOO_MANY_REQUESTS
+                or (rate_limited := rate_limited + 1) >= _MAX_REFUSALS
+            ):
                 break
         return posted
 
@@ -274,13 +290,13 @@ class Feeding:
         def read(views: Connection) -> Drawer | None:
             current, drawers = wings_of(views).current, of_turn(views, turn)
             hidden = set(map(current, self._settings.confidential_wings))
-            if not hidden.isdisjoint(current(one.wing) for one in drawers):
+            if not hidden.isdisjoint(current(drawer.wing) for drawer in drawers):
                 return None
             wings = set(map(current, feed.wings))
-            for one in drawers:
-                is_chosen = one.kind == "observation" and one.label in feed.types
-                if is_chosen and (not wings or current(one.wing) in wings):
-                    return one
+            for drawer in drawers:
+                is_chosen = drawer.kind == "observation" and drawer.label in feed.types
+                if is_chosen and (not wings or current(drawer.wing) in wings):
+                    return drawer
             return None
 
         return self._runtime.views.read(read)
@@ -316,11 +332,11 @@ def _text(drawer: Drawer) -> str:
     return f"{drawer.wing}, {drawer.label} {drawer.short_id}: {drawer.text}"
 
 
-def _rested(feed: Feed, cursors: Cursors, patience: float) -> bool:
-    """Feeds into one chat share its limits."""
+def _wait_for_rate_limit(feed: Feed, cursors: Cursors, max_wait: float) -> bool:
+    """False when that takes longer than `max_wait`. Feeds into other chat share its limit."""
     own = cursors.by_name[feed.name].destination
-    until = max(one.rest_until for one in cursors.by_name.values() if one.destination == own)
-    if (pause := until - time.time()) > patience:
+    until = max(other.rest_until for other in cursors.by_name.values() if other.destination == own)
+    if (pause := until - time.time()) > max_wait:
         return False
     time.sleep(max(pause, 0))
     return True
@@ -332,11 +348,15 @@ def _send(feed: Feed, cursor: Cursor, text: str) -> FeedError | None:
     except FeedError as error:
         cursor.failures += 1
         cursor.failed_at = now = time.time()
-        cursor.error = f"{error}{'; that post is not sent again' * error.may_have_arrived}"
+        cursor.error = str(error)
+        if error.may_have_arrived:
+            cursor.error += "; that post is not sent again"
         pause = back_off(cursor.failures) if error.retry_after is None else error.retry_after
         cursor.retry_at = now + pause
-        is_told_to = error.status == _TOO_MANY or error.retry_after is not None
-        cursor.rest_until = now + max(seconds_between_posts(feed), pause * is_told_to)
+        rest = seconds_between_posts(feed)
+        if error.status == HTTPStatus.TOO_MANY_REQUESTS or error.retry_after is not None:
+            rest = max(rest, pause)
+        cursor.rest_until = now + rest
         return error
     cursor.posted_at = time.time()
     cursor.rest_until = cursor.posted_at + seconds_between_posts(feed)

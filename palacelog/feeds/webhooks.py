@@ -1,4 +1,4 @@
-"""What Slack, Discord and Telegram each take: how much, how often, and how to ping nobody."""
+"""Posting to Slack, Discord and Telegram within their limits, and without pinging anybody."""
 
 import json
 import os
@@ -7,12 +7,12 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from palacelog.errors import PalaceError
-from palacelog.http_client import Refused, Unanswered, keeps_secrets, post, seconds_to_wait
+from palacelog.http_client import NoAnswerError, StatusError, keeps_secrets, post, seconds_to_wait
 from palacelog.settings import Feed
 
-_SECONDS = 10.0
-_MORE = "..."
-_NO_EMBEDS = 1 << 2
+_TIMEOUT_SECONDS = 10.0  # A judgement: ample for a webhook, and the other feeds wait meanwhile.
+_ELLIPSIS = "..."
+_NO_EMBEDS = 1 << 2  # Discord's flag SUPPRESS_EMBEDS.
 _GATEWAY_TIMEOUT = 504
 _MENTION = re.compile(r"@(?=[\w!&])")
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -34,7 +34,8 @@ class FeedError(PalaceError):
 
 
 class _Service(NamedTuple):
-    longest: int
+    max_length: int
+    """From the service's documentation, as is `seconds_between_posts`."""
     escapes: dict[str, str]
     body: Callable[[str, Feed], dict[str, Any]]
 
@@ -90,42 +91,44 @@ def address(feed: Feed) -> str:
 
 def send(feed: Feed, text: str) -> None:
     service, name = _SERVICES[feed.service], feed.service.capitalize()
-    body = json.dumps(service.body(_fitted(text, service), feed)).encode()
+    body = json.dumps(service.body(_escaped_and_cut(text, service), feed)).encode()
     try:
-        post(address(feed), body, {}, _SECONDS)
-    except Refused as error:
-        waits = [one for one in (error.retry_after, _wait_in(error.body)) if one is not None]
-        is_ours = error.status < 500 and error.status != 429
-        advice = f"; check {feed.variable}{' and chat' * bool(feed.chat)}" * is_ours
+        post(address(feed), body, {}, _TIMEOUT_SECONDS)
+    except StatusError as error:
+        waits = [
+            wait for wait in (error.retry_after, _retry_after_in(error.body)) if wait is not None
+        ]
+        settings = f"{feed.variable} and chat" if feed.chat else feed.variable
+        advice = "" if error.is_temporary else f"; check {settings}"
         raise FeedError(
             f"{name} {error}{advice}",
             status=error.status,
             retry_after=max(waits, default=None),
             may_have_arrived=error.status == _GATEWAY_TIMEOUT,
         ) from None
-    except Unanswered as error:
+    except NoAnswerError as error:
         raise FeedError(f"{name} {error}", may_have_arrived=error.may_have_arrived) from None
 
 
-def _fitted(text: str, service: _Service) -> str:
+def _escaped_and_cut(text: str, service: _Service) -> str:
     """Cut between escapes, and count as strictly as any of them does: in UTF-16 units."""
-    text = _MENTION.sub("@\u200b", _UNPRINTABLE.sub("", text[: 2 * service.longest]))
+    text = _MENTION.sub("@\u200b", _UNPRINTABLE.sub("", text[: 2 * service.max_length]))
     pieces = [service.escapes.get(character, character) for character in text]
-    if _units("".join(pieces)) <= service.longest:
+    if _utf16_length("".join(pieces)) <= service.max_length:
         return "".join(pieces)
-    kept, room = [], service.longest - len(_MORE)
+    kept, room = [], service.max_length - len(_ELLIPSIS)
     for piece in pieces:
-        if (room := room - _units(piece)) < 0:
+        if (room := room - _utf16_length(piece)) < 0:
             break
         kept.append(piece)
-    return "".join(kept) + _MORE
+    return "".join(kept) + _ELLIPSIS
 
 
-def _units(text: str) -> int:
+def _utf16_length(text: str) -> int:
     return len(text.encode("utf-16-le")) // 2
 
 
-def _wait_in(body: bytes) -> float | None:
+def _retry_after_in(body: bytes) -> float | None:
     """Discord and Telegram both call it `retry_after`, at different depths."""
     found = re.search(rb'"retry_after"\s*:\s*(\d[\d.eE+-]*)', body)
     return seconds_to_wait(found[1].decode()) if found else None

@@ -22,10 +22,11 @@ from palacelog.services.projects import Place, Project, Projects
 from palacelog.services.requests import existing_path
 from palacelog.sources.chats.model import Conversation, Message, Skipped
 from palacelog.sources.chats.reader import export_folder, read_chats
-from palacelog.sources.files.read import Unreadable, read_text
+from palacelog.sources.files.read import Unreadable, read_decoded
 from palacelog.sources.files.survey import is_manifest, surveys
 from palacelog.sources.files.walk import Found, walk, walk_all
 from palacelog.text.chunks import cut
+from palacelog.text.decoding import Decoded
 from palacelog.text.names import GENERAL, make_id
 from palacelog.wing_config import WingConfig, load_wing_config
 
@@ -56,11 +57,13 @@ def mine_files(
         project = place.project
         name, inside = tally.name(found.path), found.path.relative_to(project.root).as_posix()
         try:
-            text = _text_of(found.path, ledger, project, inside)
+            text, legacy_encoding = _text_of(found.path, ledger, project, inside)
         except SourceError as error:
             failed = isinstance(error, Unreadable) or str(error).startswith("larger")
             tally.skip(name, str(error), failed=failed)
             continue
+        if legacy_encoding:
+            tally.report.encodings[name] = legacy_encoding
         draft = FileDraft(
             project=project.location.project,
             path=inside,
@@ -87,15 +90,15 @@ def mine_files(
     progress("Reading", len(files), len(files))
 
 
-def _text_of(path: Path, ledger: Ledger, project: Project, inside: str) -> str:
+def _text_of(path: Path, ledger: Ledger, project: Project, inside: str) -> Decoded:
     if _is_chat(path):
         raise SourceError("a chat; mine it with --mode convos")
     try:
-        return read_text(path)
+        return read_decoded(path)
     except SourceError as error:
         file = file_id(project.location.project, inside, ledger.value)
         if str(error) == "empty" and ledger.live(FileMined, file):
-            return ""  # A file that was emptied has a new version, which retires its drawers.
+            return Decoded("", None)  # An emptied file's new version retires its drawers.
         raise
 
 
@@ -143,6 +146,8 @@ def mine_chats(
             tally.skip(name, result.reason, failed=result.failed)
             continue
         tally.ignored += result.ignored
+        if result.legacy_encoding:
+            tally.report.encodings[name] = result.legacy_encoding
         where = (result.cwd, result.remote)
         if not to.wing and any(where) and where not in wings:
             wings[where] = wing_of(projects, tally, *where)

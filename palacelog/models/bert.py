@@ -16,7 +16,7 @@ _WORDS = "embeddings.word_embeddings.weight"
 _CONTRIB = "com.microsoft"
 # Processors without VNNI add pairs of products in 16 bits, which larger weights would overflow.
 _WEIGHT_RANGE = 64
-_ROWS_AT_ONCE = 8192
+_ROWS_AT_ONCE = 8192  # Bounds memory (12 MB at 384 dimensions), and does not affect the result.
 
 
 class _Config(Struct):

@@ -6,10 +6,11 @@ from typing import Literal, NamedTuple
 
 from palacelog.settings import DEFAULT_MODEL
 
-# What is known about an embedding model before it is loaded.
+MULTILINGUAL_MODEL = "paraphrase-multilingual-MiniLM-L12-v2"
+GEMMA_DIMENSIONS = (128, 256, 384, 512, 768)
 
-WINDOW_TOKENS = 256
-SHORTEST_WINDOW = 32
+WINDOW_TOKENS = 256  # The default model's max_seq_length.
+SHORTEST_WINDOW = 32  # A judgement: a shorter window hardly holds a sentence.
 
 Pooling = Literal["mean", "cls", "max", "last", "graph"]
 """How the tokens' states become one vector. With "graph", the graph's own output is taken."""
@@ -79,7 +80,10 @@ class ModelChoice(NamedTuple):
     """Known for a folder and for a revision."""
     recipe: Recipe = Recipe()
     unrelated: float = 0.2
-    """The cosine that the nearest of about ten unrelated texts reaches."""
+    """The cosine that the nearest of about ten unrelated texts reaches.
+
+    `benchmarks/languages.py` measures it.
+    """
     english_only: bool = False
 
     @property
@@ -99,10 +103,6 @@ def file_sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-# The models that are known by name. `benchmarks/languages.py` measures `unrelated`.
-
-MULTILINGUAL_MODEL = "paraphrase-multilingual-MiniLM-L12-v2"
-
 GEMMA = ModelChoice(
     "embeddinggemma",
     HubRepository("onnx-community/embeddinggemma-300m-ONNX"),
@@ -113,7 +113,6 @@ GEMMA = ModelChoice(
         dimensions=384,
     ),
 )
-GEMMA_DIMENSIONS = (128, 256, 384, 512, 768)
 
 
 def _safetensors(*, tokenizer: str, weights: str, config: str) -> Files:

@@ -1,4 +1,7 @@
-"""Which embedding model a setting means, and whether an English one suits the texts."""
+"""Which embedding model a setting means, and whether an English one suits the texts.
+
+Nothing here loads a model or uses the network.
+"""
 
 import re
 import unicodedata
@@ -23,15 +26,20 @@ from palacelog.models.download import Unusable, inspect_model
 from palacelog.settings import DEFAULT_MODEL
 from palacelog.text.terms import STOP_WORDS, UNSPACED_RUN, WORD, fold
 
-# Which embedding model a setting means, decided without loading it or using the network.
-
-__all__ = ["KEY_VARIABLE", "ModelChoice", "choose_model"]
+__all__ = ["KEY_VARIABLE", "SWITCH_COMMAND", "ModelChoice", "choose_model", "is_mostly_not_english"]
 
 KEY_VARIABLE = "PALACELOG_EMBEDDING_KEY"
+SWITCH_COMMAND = f"palacelog config set embedding_model {MULTILINGUAL_MODEL}"
 
 _REPOSITORY = re.compile(r"((\w[\w.-]{0,95})/\w[\w.-]{0,95})(?:@([0-9a-f]{40}))?", re.ASCII)
 _SIZED = re.compile(r"(.*?)(?:@([1-9][0-9]{0,4}))?", re.DOTALL)
 _EXAMPLE = "http://localhost:11434/v1#nomic-embed-text"
+
+# Judgements, which lean towards saying nothing: a wrong notice is worse than a missing one.
+_CHARACTERS_READ = 2000  # Of each text. A few paragraphs show a language.
+_MIN_TEXTS = 3  # One or two foreign texts are no reason to change the model.
+_STOP_WORD_SHARE = 0.08  # Prose has far more stop words than this, and code has fewer.
+_ACCENTED_WORD_SHARE = 0.15  # More than the names and loanwords of an English text.
 
 
 def choose_model(setting: str, base: Path) -> ModelChoice:
@@ -60,7 +68,7 @@ def choose_model(setting: str, base: Path) -> ModelChoice:
 
 
 def _from_table(setting: str) -> ModelChoice | None:
-    name, size = _sized(setting.casefold())
+    name, size = _name_and_size(setting.casefold())
     for model in NAMED_MODELS:
         assert isinstance(model.source, HubRevision | HubRepository)
         if name not in (model.name.casefold(), model.source.repository.casefold()):
@@ -100,7 +108,7 @@ def _from_url(setting: str, base: Path) -> ModelChoice:
             "embedding_model: the URL may hold no user, no password and no parameter but "
             f"api-version; a key belongs in the environment variable {KEY_VARIABLE}"
         )
-    model, size = _sized(url.fragment)
+    model, size = _name_and_size(url.fragment)
     if not model:
         raise SettingsError(f"embedding_model needs the model's name after a #, as in {_EXAMPLE}")
     path = f"{url.path.rstrip('/').removesuffix('/embeddings')}/embeddings"
@@ -108,26 +116,16 @@ def _from_url(setting: str, base: Path) -> ModelChoice:
     return ModelChoice(model, endpoint, recipe=Recipe(dimensions=size))
 
 
-def _sized(text: str) -> tuple[str, int | None]:
+def _name_and_size(text: str) -> tuple[str, int | None]:
     """Split "name@256"."""
     found = _SIZED.fullmatch(text)
     return (found[1], int(found[2])) if found and found[2] else (text, None)
 
 
-# Notices texts that an English model serves badly.
-
-SWITCH_COMMAND = f"palacelog config set embedding_model {MULTILINGUAL_MODEL}"
-
-_CHARACTERS_READ = 2000
-_FEWEST_TEXTS = 3
-_STOP_WORD_SHARE = 0.08
-_ACCENTED_WORD_SHARE = 0.15
-
-
 def is_mostly_not_english(texts: Iterable[str]) -> bool:
     """Texts whose language cannot be told, such as lists and numbers, count for little."""
     votes = Counter(_is_english(text[:_CHARACTERS_READ]) for text in texts)
-    return votes[False] >= max(_FEWEST_TEXTS, votes[True] + 1, votes[None] / 2)
+    return votes[False] >= max(_MIN_TEXTS, votes[True] + 1, votes[None] / 2)
 
 
 def _is_english(text: str) -> bool | None:
@@ -139,7 +137,7 @@ def _is_english(text: str) -> bool | None:
         return False
     # A single letter is as likely a variable as a word.
     folded = [fold(word) for word in latin if len(word) > 1]
-    counts = {code: sum(word in some for word in folded) for code, some in STOP_WORDS.items()}
+    counts = {code: sum(word in stops for word in folded) for code, stops in STOP_WORDS.items()}
     language = max(counts, key=lambda code: (counts[code], code == "en"))
     if counts[language] >= max(2, _STOP_WORD_SHARE * len(folded)):
         return language == "en"

@@ -5,12 +5,15 @@ import os
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
+from urllib.parse import urlsplit
 
 from msgspec import DecodeError, Struct, json
 
 from palacelog.errors import ModelError, one_line
+from palacelog.http_client import is_local, proxy_note
 from palacelog.layout import write_atomically
 from palacelog.models.catalog import (
     GEMMA,
@@ -26,27 +29,51 @@ from palacelog.models.catalog import (
     file_sha256,
 )
 
-# Finds a model's files on disk, downloading them on first use, and checks their hashes.
+_PROBE_SECONDS = 5  # A judgement: enough for a slow link, and an offline search soon goes on.
 
-_PROBE_SECONDS = 5
+# Change it whenever bert.py would build another graph from the same weights.
+_GRAPH_VERSION = "1"
+
+Fetch = Callable[[str], Path | None]
+"""Gives the file of that name in a folder or a repository, if there is one."""
+
+_T = TypeVar("_T")
+_SAFETENSORS = "model.safetensors"
+_WEIGHTS = (
+    "model_quantized.onnx",
+    "onnx/model_quantized.onnx",
+    "model.onnx",
+    "onnx/model.onnx",
+    _SAFETENSORS,
+)
+_POOLINGS: dict[str, Pooling] = {
+    "cls": "cls",
+    "cls_token": "cls",
+    "lasttoken": "last",
+    "max": "max",
+    "max_tokens": "max",
+    "mean": "mean",
+    "mean_tokens": "mean",
+    "mean_sqrt_len_tokens": "mean",  # The same direction.
+}
 
 
 def locate(source: Path | HubRevision, file: ModelFile) -> Path:
     """Return a path that holds exactly the bytes that the model's identity was made from."""
     if isinstance(source, Path):
         path = source / file.name
-        if not _holds(path, file):
+        if not _has_hash(path, file):
             raise ModelError(f"{path} was changed or removed while in use; run the command again")
         return path
     path = snapshot(source) / file.name
-    if _holds(path, file):
+    if _has_hash(path, file):
         return path
     if download(source, file.name, replace=path.exists()) is None:
         raise ModelError(
             f"cannot download the model {source.repository} (it has no {file.name} at "
             f"{source.commit}); check HF_ENDPOINT, or set embedding_model to a folder"
         )
-    if not _holds(path, file):
+    if not _has_hash(path, file):
         raise ModelError(
             f"{file.name} of {source.repository} arrived with the wrong sha256; "
             "check your proxy and HF_ENDPOINT, and try again"
@@ -56,7 +83,7 @@ def locate(source: Path | HubRevision, file: ModelFile) -> Path:
 
 def download(source: HubRevision, name: str, *, replace: bool = False) -> Path | None:
     """None when the repository has no such file."""
-    with _asking(source.repository):
+    with _hub_errors(source.repository):
         from huggingface_hub import hf_hub_download
 
         if _commit_holding(source.repository, name, source.commit) is None:
@@ -74,7 +101,7 @@ def download(source: HubRevision, name: str, *, replace: bool = False) -> Path |
 
 
 def newest_commit(repository: str) -> str:
-    with _asking(repository):
+    with _hub_errors(repository):
         if commit := _commit_holding(repository, "tokenizer.json", "main"):
             return commit
         raise LookupError("there is no such repository, or it has no tokenizer.json")
@@ -108,7 +135,7 @@ def hub_cache() -> Path:
     return Path.home() / ".cache" / "huggingface" / "hub"
 
 
-def _holds(path: Path, file: ModelFile) -> bool:
+def _has_hash(path: Path, file: ModelFile) -> bool:
     try:
         return file_sha256(path) == file.sha256
     except (FileNotFoundError, NotADirectoryError):
@@ -118,16 +145,32 @@ def _holds(path: Path, file: ModelFile) -> bool:
 
 
 @contextmanager
-def _asking(repository: str) -> Iterator[None]:
+def _hub_errors(repository: str) -> Iterator[None]:
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    from huggingface_hub.constants import ENDPOINT
+
     try:
+        if is_local(ENDPOINT):
+            _bypass_proxy(ENDPOINT)
         yield
-    # The hub's errors share no base: they are its HTTP library's, which differs by version.
-    except Exception as error:
+    except Exception as error:  # The errors of the hub, httpx2 and Xet share no base.
+        cause = one_line(error) + proxy_note(ENDPOINT)
         raise ModelError(
-            f"cannot download the model {repository} ({one_line(error)}); check its name and "
+            f"cannot download the model {repository} ({cause}); check its name and "
             "try again online, or set embedding_model to a folder that holds the model"
         ) from error
+
+
+@cache
+def _bypass_proxy(endpoint: str) -> None:
+    """Reach a mirror on loopback directly. Where it redirects to still goes through the proxy."""
+    import httpx2
+    from huggingface_hub import get_session, set_client_factory
+
+    hooks, direct = get_session().event_hooks, {f"all://{urlsplit(endpoint).netloc}": None}
+    set_client_factory(
+        lambda: httpx2.Client(event_hooks=hooks, follow_redirects=True, timeout=None, mounts=direct)
+    )
 
 
 def _commit_holding(repository: str, name: str, revision: str) -> str | None:
@@ -144,12 +187,6 @@ def _commit_holding(repository: str, name: str, revision: str) -> str | None:
         return None
 
 
-# Keeps the graphs that are built from safetensors, so that each is built once.
-
-# Change it whenever `_bert` would build another graph from the same weights.
-_VERSION = "1"
-
-
 def converted(
     source: Path | HubRevision, weights: ModelFile, config: ModelFile, *, classifier: bool = False
 ) -> Path:
@@ -159,7 +196,7 @@ def converted(
     from palacelog.models.bert import build_graph  # Loads onnx.
 
     content = build_graph(locate(source, weights), locate(source, config), classifier=classifier)
-    folder = _folder(source, weights, config)
+    folder = _graph_folder(source, weights, config)
     graph = folder / f"{hashlib.sha256(content).hexdigest()}.onnx"
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -178,42 +215,16 @@ def find_converted(
     source: Path | HubRevision, weights: ModelFile, config: ModelFile
 ) -> Path | None:
     """A graph is named by its own hash, so a damaged one is passed over."""
-    graphs = sorted(_folder(source, weights, config).glob("*.onnx"))
+    graphs = sorted(_graph_folder(source, weights, config).glob("*.onnx"))
     try:
         return next((graph for graph in graphs if file_sha256(graph) == graph.stem), None)
     except OSError as error:
         raise ModelError(f"{error.filename}: {error.strerror}; make it readable") from error
 
 
-def _folder(source: Path | HubRevision, weights: ModelFile, config: ModelFile) -> Path:
-    key = hashlib.sha256(f"{weights.sha256} {config.sha256} {_VERSION}".encode()).hexdigest()
+def _graph_folder(source: Path | HubRevision, weights: ModelFile, config: ModelFile) -> Path:
+    key = hashlib.sha256(f"{weights.sha256} {config.sha256} {_GRAPH_VERSION}".encode()).hexdigest()
     return own_folder(source) / key[:16]
-
-
-# Reads which files a sentence-transformers model has, and how it wants to be used.
-
-Fetch = Callable[[str], Path | None]
-"""Gives the file of that name in a folder or a repository, if there is one."""
-
-_T = TypeVar("_T")
-_SAFETENSORS = "model.safetensors"
-_WEIGHTS = (
-    "model_quantized.onnx",
-    "onnx/model_quantized.onnx",
-    "model.onnx",
-    "onnx/model.onnx",
-    _SAFETENSORS,
-)
-_POOLINGS: dict[str, Pooling] = {
-    "cls": "cls",
-    "cls_token": "cls",
-    "lasttoken": "last",
-    "max": "max",
-    "max_tokens": "max",
-    "mean": "mean",
-    "mean_tokens": "mean",
-    "mean_sqrt_len_tokens": "mean",  # The same direction.
-}
 
 
 class Unusable(ValueError):
@@ -235,6 +246,7 @@ class _Prompts(Struct):
 
 
 def inspect_model(fetch: Fetch) -> tuple[Files, Recipe]:
+    """Read which files a sentence-transformers model has, and how it is to be used."""
     recipe = _recipe(fetch)
 
     def file(name: str) -> ModelFile | None:
@@ -301,9 +313,6 @@ def _read(fetch: Fetch, name: str, kind: type[_T]) -> _T | None:
         raise Unusable(f"has a {name} that cannot be read: {error}") from None
 
 
-# Holds a repository to the commit that was first downloaded, so that its vectors never drift.
-
-
 class Stored(NamedTuple):
     """A model whose every file is known by its hash."""
 
@@ -319,7 +328,7 @@ class _Pin(NamedTuple):
 
 
 def stored(choice: ModelChoice) -> Stored | None:
-    """What is known without the network: nothing, of a repository that was never downloaded."""
+    """What is known without the network. None for a repository that was never downloaded."""
     source = choice.source
     if isinstance(source, Path | HubRevision) and choice.files:
         return Stored(source, choice.files, choice.recipe)
@@ -335,6 +344,7 @@ def stored(choice: ModelChoice) -> Stored | None:
 
 
 def pinned(choice: ModelChoice) -> Stored:
+    """Hold a repository to the commit that was first downloaded, so its vectors never change."""
     if found := stored(choice):
         return found
     source = choice.source

@@ -26,10 +26,8 @@ from palacelog.models.catalog import (
 from palacelog.models.download import converted, locate, pinned
 from palacelog.models.endpoint import EndpointEmbedder
 
-# Runs an ONNX encoder on one window of token ids.
-
 _ADVICE = "set embedding_model to a folder with a sentence encoder and its own tokenizer.json"
-_FATAL_ONLY = 4
+_FATAL_ONLY = 4  # onnxruntime's log level.
 _POOLED_OUTPUT = "sentence_embedding"
 _POOLINGS: dict[str, Callable[[NDArray[np.float32]], Any]] = {
     "mean": lambda states: states.mean(axis=0),
@@ -37,6 +35,25 @@ _POOLINGS: dict[str, Callable[[NDArray[np.float32]], Any]] = {
     "cls": lambda states: states[0],
     "last": lambda states: states[-1],
 }
+
+# Enough work to keep the threads busy while the caller stores a result, and little enough
+# that a second caller, or Ctrl-C, does not wait long.
+_TEXTS_AHEAD_PER_THREAD = 16
+
+_RERANKER_SOURCE = HubRevision(
+    "cross-encoder/ms-marco-MiniLM-L6-v2", "233902d25c440f23af6f7d6e94d2946bac0bee0a"
+)
+_RERANKER_TOKENIZER = ModelFile(
+    "tokenizer.json", "d241a60d5e8f04cc1b2b3e9ef7a4921b27bf526d9f6050ab90f9267a1f9e5c66"
+)
+_RERANKER_WEIGHTS = ModelFile(
+    "model.safetensors", "821d1aa69520101d6e0737f78a042ae25b19e5cb9160701909d10434f4aeb0ae"
+)
+_RERANKER_CONFIG = ModelFile(
+    "config.json", "380e02c93f431831be65d99a4e7e5f67c133985bf2e77d9d4eba46847190bacc"
+)
+_QUERY_TOKENS = 64  # A judgement: a long question fits, and most of the room goes to the text.
+_TEXT_TOKENS = 448  # With the query's, the 512 positions that the model has.
 
 
 class Graph:
@@ -119,10 +136,9 @@ def _open_session(path: Path) -> Any:
         raise ModelError(f"{path} cannot be loaded ({one_line(error)}); {_ADVICE}") from error
 
 
-# Turns a text into windows of token ids that together hold all of it.
-
-
 class Windows:
+    """Turns a text into windows of token ids that together hold all of it."""
+
     def __init__(self, path: Path, tokens: int = WINDOW_TOKENS, *, lowercase: bool = False) -> None:
         self._lowercase = lowercase
         try:
@@ -166,13 +182,6 @@ class Windows:
             if framed[start : start + len(bare)] == bare:
                 return framed[:start], framed[start + len(bare) :]
         raise ValueError("its special tokens are not at the ends of a text")
-
-
-# Turns texts into vectors, on all cores.
-
-# Enough work to keep the threads busy while the caller stores a result, and little enough
-# that a second caller, or Ctrl-C, does not wait long.
-_TEXTS_AHEAD_PER_THREAD = 16
 
 
 class Embedder(Protocol):
@@ -253,25 +262,9 @@ class _OnnxEmbedder:
                     future.cancel()
 
 
-# Scores how well texts answer a query, with a cross-encoder that reads both at once.
-
-_SOURCE = HubRevision(
-    "cross-encoder/ms-marco-MiniLM-L6-v2", "233902d25c440f23af6f7d6e94d2946bac0bee0a"
-)
-_TOKENIZER = ModelFile(
-    "tokenizer.json", "d241a60d5e8f04cc1b2b3e9ef7a4921b27bf526d9f6050ab90f9267a1f9e5c66"
-)
-_WEIGHTS = ModelFile(
-    "model.safetensors", "821d1aa69520101d6e0737f78a042ae25b19e5cb9160701909d10434f4aeb0ae"
-)
-_CONFIG = ModelFile(
-    "config.json", "380e02c93f431831be65d99a4e7e5f67c133985bf2e77d9d4eba46847190bacc"
-)
-_QUERY_TOKENS = 64
-_TEXT_TOKENS = 448  # With the query's, the 512 positions that the model has.
-
-
 class Reranker:
+    """Scores how well texts answer a query, with a cross-encoder that reads both at once."""
+
     def __init__(self, tokenizer: Windows, graph: Graph, threads: int) -> None:
         self._tokenizer = tokenizer
         self._graph = graph
@@ -279,19 +272,19 @@ class Reranker:
 
     def scores(self, query: str, texts: Sequence[str]) -> list[float]:
         """A logit for each text, from about -11 to 11. A long text scores as its best window."""
-        asked = self._tokenizer.beginning(query, _QUERY_TOKENS)
-        return list(self._pool.map(partial(self._score, asked), texts))
+        query_ids = self._tokenizer.beginning(query, _QUERY_TOKENS)
+        return list(self._pool.map(partial(self._score, query_ids), texts))
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
 
-    def _score(self, asked: list[int], text: str) -> float:
+    def _score(self, query_ids: list[int], text: str) -> float:
         # A pair reads [CLS] query [SEP] text [SEP], so the text's own [CLS] is left out.
-        return max(self._graph.logit(asked, window[1:]) for window in self._tokenizer.of(text))
+        return max(self._graph.logit(query_ids, window[1:]) for window in self._tokenizer.of(text))
 
 
 def load_reranker(threads: int = 0) -> Reranker:
     """Load the model, downloading it on first use. With `threads` 0, every usable core works."""
-    tokenizer = Windows(locate(_SOURCE, _TOKENIZER), _TEXT_TOKENS)
-    graph = Graph(converted(_SOURCE, _WEIGHTS, _CONFIG, classifier=True))
+    tokenizer = Windows(locate(_RERANKER_SOURCE, _RERANKER_TOKENIZER), _TEXT_TOKENS)
+    graph = Graph(converted(_RERANKER_SOURCE, _RERANKER_WEIGHTS, _RERANKER_CONFIG, classifier=True))
     return Reranker(tokenizer, graph, threads or usable_cores())

@@ -10,17 +10,18 @@ from msgspec import DecodeError, Struct, json
 from numpy.typing import NDArray
 
 from palacelog.errors import ModelError, one_line
-from palacelog.http_client import Refused, Unanswered, key_problem, post
+from palacelog.http_client import NoAnswerError, StatusError, key_problem, post
 from palacelog.layout import write_atomically
 from palacelog.models.catalog import Endpoint, ModelChoice
 from palacelog.models.choice import KEY_VARIABLE
 
 _WINDOW_BYTES = 1000  # About 256 tokens, in any script.
-_WINDOWS_IN_A_REQUEST = 32
-_QUERY_SECONDS = 20.0
-_BATCH_SECONDS = 120.0
-_PAUSES = (0.5, 2.0)
-_PASSING_FAILURES = (429, 502, 503, 504)
+# These are judgements, and were not measured.
+_WINDOWS_IN_A_REQUEST = 32  # Few requests, each small enough for a local server.
+_QUERY_SECONDS = 20.0  # Somebody waits, but the server may have to load its model first.
+_BATCH_SECONDS = 120.0  # A full request, on a server without a GPU.
+_PAUSES = (0.5, 2.0)  # Seconds before each retry: enough for a hiccup, and not for an outage.
+_RETRIED_STATUSES = (429, 502, 503, 504)
 
 
 class _Item(Struct):
@@ -42,26 +43,28 @@ class EndpointEmbedder:
             raise ModelError(problem)
         # A server that is down fails here, and not in the middle of a mine.
         (probe,) = self._request(["a"], _QUERY_SECONDS)
-        self._dimensions = choice.recipe.dimensions or self._remembered(len(probe))
-        self._unit(probe)
+        self._dimensions = choice.recipe.dimensions or self._first_dimensions(len(probe))
+        self._normalised(probe)
 
     def embed(self, texts: Sequence[str]) -> Iterator[NDArray[np.float32]]:
-        vectors = self._vectors((one for text in texts for one in _windows(text)), _BATCH_SECONDS)
+        vectors = self._vectors(
+            (window for text in texts for window in _windows(text)), _BATCH_SECONDS
+        )
         for text in texts:
             yield np.stack(list(islice(vectors, len(_windows(text)))))
 
     def embed_query(self, text: str) -> NDArray[np.float32]:
         vectors = list(self._vectors(iter(_windows(text)), _QUERY_SECONDS))
-        return self._unit(np.mean(vectors, axis=0).tolist())
+        return self._normalised(np.mean(vectors, axis=0).tolist())
 
     def close(self) -> None:
         """No connection outlives its request."""
 
     def _vectors(self, windows: Iterator[str], seconds: float) -> Iterator[NDArray[np.float32]]:
-        while some := list(islice(windows, _WINDOWS_IN_A_REQUEST)):
-            yield from map(self._unit, self._request(some, seconds))
+        while batch := list(islice(windows, _WINDOWS_IN_A_REQUEST)):
+            yield from map(self._normalised, self._request(batch, seconds))
 
-    def _unit(self, values: list[float]) -> NDArray[np.float32]:
+    def _normalised(self, values: list[float]) -> NDArray[np.float32]:
         length = np.hypot.reduce(values, initial=0.0)
         if not np.isfinite(length) or length == 0:
             raise self._error("gave a vector of zeros or NaN")
@@ -72,7 +75,7 @@ class EndpointEmbedder:
             )
         return np.asarray(np.divide(values, length), dtype=np.float32)
 
-    def _remembered(self, dimensions: int) -> int:
+    def _first_dimensions(self, dimensions: int) -> int:
         """The length of the first vector that this endpoint ever gave, which the index has."""
         path = self._endpoint.records / self.identity
         try:
@@ -87,9 +90,9 @@ class EndpointEmbedder:
         body = json.encode({"model": self._endpoint.model, "input": windows})
         try:
             items = json.decode(self._post(body, seconds), type=_Reply).data
-        except DecodeError as error:  # So is NaN, which JSON does not have.
+        except DecodeError as error:  # Also for NaN, which is not JSON.
             raise self._error(f"gave NaN, or no embeddings ({error})") from None
-        by_index = {n if one.index is None else one.index: one for n, one in enumerate(items)}
+        by_index = {n if item.index is None else item.index: item for n, item in enumerate(items)}
         if len(items) != len(windows) or sorted(by_index) != list(range(len(windows))):
             raise self._error(f"did not give one vector for each of {len(windows)} texts")
         return [by_index[number].embedding for number in range(len(windows))]
@@ -100,12 +103,12 @@ class EndpointEmbedder:
         while True:
             try:
                 return post(self._endpoint.url, body, headers, seconds)
-            except Refused as error:
-                if error.status not in _PASSING_FAILURES or not pauses:
+            except StatusError as error:
+                if error.status not in _RETRIED_STATUSES or not pauses:
                     cause = KEY_VARIABLE if error.status in (401, 403) else "embedding_model"
                     raise self._error(f"{error}; check it, and {cause}") from None
                 time.sleep(pauses.pop(0))
-            except Unanswered as error:
+            except NoAnswerError as error:
                 raise self._error(f"{error}; check that it runs") from None
 
     def _error(self, what: str) -> ModelError:

@@ -1,31 +1,38 @@
-"""Asks a language model, through OpenAI's chat protocol or Anthropic's."""
+"""Asking a language model through OpenAI's or Anthropic's protocol, and parsing its JSON."""
 
-import json as loose_json
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
+import json_repair
 import yaml
 from msgspec import DecodeError, Struct, json
 
 from palacelog.errors import ModelError
-from palacelog.http_client import Refused, Unanswered, key_problem, post
+from palacelog.http_client import NoAnswerError, StatusError, key_problem, post
 
 KEY_VARIABLE = "PALACELOG_SUMMARY_KEY"
 
 _ANTHROPIC = "https://api.anthropic.com/"
 _OWN_VARIABLES = {_ANTHROPIC: "ANTHROPIC_API_KEY", "https://api.openai.com/": "OPENAI_API_KEY"}
 _ABOUT_THE_REQUEST = (400, 413, 422)
-_TEMPERATURE = 0.2
+_TEMPERATURE = 0.2  # A judgement: low, so that a summary stays close to its session.
+
+_THINKING = re.compile(r"<think(?:ing)?>.*?(?:</think(?:ing)?>|\Z)", re.DOTALL)
+_END_MARK = "ENDOFREPLY"
+# Both parsers are slow on deep nesting. A summary has some thousand characters and 15 brackets.
+_MAX_REPLY_CHARACTERS = 100_000
+_MAX_BRACKETS = 100
 
 
 class Question(NamedTuple):
     instructions: str
     text: str
     schema: dict[str, Any]
-    most_tokens: int
+    max_output_tokens: int
 
 
 class Answer(NamedTuple):
@@ -47,7 +54,7 @@ class ChatError(ModelError):
         self.retry_after = retry_after
         self.may_have_cost = may_have_cost
         self.is_about_the_text = is_about_the_text
-        """Another text may well be answered."""
+        """True when the fault lies with this text, so that another may be answered."""
 
 
 class _Block(Struct):
@@ -96,10 +103,10 @@ class Chat:
         self._key = os.environ.get(self.variable, "").strip()
         self._needs_key = bool(own)
         self._seconds = seconds
-        self._dialect = 0
+        self._working_form = 0
 
     def problem(self) -> str | None:
-        """What would stop every question, as far as it can be told without asking one."""
+        """What would stop every question, as far as it can be system_message without asking one."""
         if self._needs_key and not self._key:
             return f"{self.url} needs a key, and {self.variable} is not set"
         return key_problem(self.variable, self._key, self.url)
@@ -109,49 +116,51 @@ class Chat:
             raise ChatError(problem)
         try:
             return self._answer(self._post(question))
-        except Refused as error:
+        except StatusError as error:
             cause = self.variable if error.status in (401, 403) else "summary_model"
-            is_ours = error.status in _ABOUT_THE_REQUEST
-            advice = f"; check {cause}{' and summary_input_tokens' * is_ours}"
+            is_about_the_text = error.status in _ABOUT_THE_REQUEST
+            if is_about_the_text:
+                cause += " and summary_input_tokens"
+            advice = "" if error.is_temporary else f"; check {cause}"
             raise ChatError(
-                f"{self.url} {error}{advice * (error.status < 500 and error.status != 429)}",
+                f"{self.url} {error}{advice}",
                 retry_after=error.retry_after,
-                is_about_the_text=is_ours,
+                is_about_the_text=is_about_the_text,
             ) from None
-        except Unanswered as error:
+        except NoAnswerError as error:
             raise ChatError(f"{self.url} {error}", may_have_cost=error.may_have_arrived) from None
 
     def _post(self, question: Question) -> bytes:
         """Servers differ in the fields that they refuse, so the form that works is remembered."""
         bodies = self._bodies(question)
-        *earlier, last = sorted(range(len(bodies)), key=lambda one: one != self._dialect)
+        *earlier, last = sorted(range(len(bodies)), key=lambda form: form != self._working_form)
 
-        def attempt(dialect: int) -> bytes:
-            reply = post(self.url, json.encode(bodies[dialect]), self._headers(), self._seconds)
-            self._dialect = dialect
+        def attempt(form: int) -> bytes:
+            reply = post(self.url, json.encode(bodies[form]), self._headers(), self._seconds)
+            self._working_form = form
             return reply
 
-        for dialect in earlier:
+        for form in earlier:
             try:
-                return attempt(dialect)
-            except Refused as error:
+                return attempt(form)
+            except StatusError as error:
                 if error.status not in _ABOUT_THE_REQUEST:
                     raise
         return attempt(last)
 
     def _bodies(self, question: Question) -> list[dict[str, Any]]:
-        asked = {"role": "user", "content": question.text}
-        limit = {"max_tokens": question.most_tokens}
+        user_message = {"role": "user", "content": question.text}
+        limit = {"max_tokens": question.max_output_tokens}
         if self._is_anthropic:
             system = question.instructions
-            return [{"model": self.model, "system": system, "messages": [asked], **limit}]
-        told = {"role": "system", "content": question.instructions}
-        plain = {"model": self.model, "messages": [told, asked]}
+            return [{"model": self.model, "system": system, "messages": [user_message], **limit}]
+        system_message = {"role": "system", "content": question.instructions}
+        plain = {"model": self.model, "messages": [system_message, user_message]}
         schema = {"name": "summary", "schema": question.schema}
-        shaped = {**plain, "response_format": {"type": "json_schema", "json_schema": schema}}
+        with_schema = {**plain, "response_format": {"type": "json_schema", "json_schema": schema}}
         return [
-            {**shaped, **limit, "temperature": _TEMPERATURE},
-            {**shaped, "max_completion_tokens": question.most_tokens},
+            {**with_schema, **limit, "temperature": _TEMPERATURE},
+            {**with_schema, "max_completion_tokens": question.max_output_tokens},
             {**plain, **limit},
         ]
 
@@ -168,63 +177,39 @@ class Chat:
         if not reply.choices and reply.content is None:
             raise ChatError(f"{self.url} did not answer as a chat endpoint", may_have_cost=True)
         content = (reply.choices[0].message.content if reply.choices else reply.content) or ""
-        text = content if isinstance(content, str) else "".join(one.text for one in content)
+        text = content if isinstance(content, str) else "".join(block.text for block in content)
         return Answer(text, reply.usage.total() if reply.usage else None)
 
 
-# Getting a JSON object out of what a small model writes.
-
-_THINKING = re.compile(r"<think(?:ing)?>.*?(?:</think(?:ing)?>|\Z)", re.DOTALL)
-_TOKEN = re.compile(r""""(?:[^"\\]|\\.)*+"?|(?<!\w)'(?:[^'\\\n]|\\.)*+'|//[^\n]*|.""", re.DOTALL)
-_CLOSERS = {"{": "}", "[": "]"}
-_LONGEST = 100_000
-_STARTS_TRIED = 8
-_DEEPEST = 50
-_MOST_YAML_BRACKETS = 100  # PyYAML takes time in the square of their depth.
-
-
 def objects_in(reply: str) -> Iterator[dict[str, Any]]:
-    """Each object in a reply, despite fences, chatter, stray commas and a missing end."""
-    text = _THINKING.sub("", reply[:_LONGEST])
-    for start in islice(re.finditer(r"\{", text), _STARTS_TRIED):
-        if isinstance(found := _parsed(_balanced(text[start.start() :])), dict):
-            yield found
-    if isinstance(found := _parsed(text.replace("**", "")), dict):  # Lines of `key: value`.
-        yield found
+    """Each object in a reply, outer ones first, despite chatter, bad syntax and a missing end."""
+    text = _THINKING.sub("", reply[:_MAX_REPLY_CHARACTERS])
+    if excess := next(islice(re.finditer(r"[{\[]", text), _MAX_BRACKETS, None), None):
+        text = text[: excess.start()]
+    # json-repair completes a value that was cut off. The mark lands in it, and gives it away.
+    with suppress(ValueError, RecursionError):
+        yield from _objects(_without_cut_value(json_repair.loads(f"{text} {_END_MARK}")))
+    # Some models answer in lines of `key: value`. This loader builds only texts, lists and dicts.
+    with suppress(yaml.YAMLError, OverflowError, ValueError, RecursionError):
+        if isinstance(lines := yaml.load(text.replace("**", ""), yaml.BaseLoader), dict):
+            yield lines
 
 
-def _balanced(text: str) -> str:
-    """Up to the bracket that closes the first. A text that was cut off loses its last item."""
-    kept: list[str] = []
-    closers: list[str] = []
-    whole = (0, "")
-    for token in _TOKEN.findall(text):
-        if token.startswith("//") or (token.isspace() and kept[-1] in ("{", "[", ",")):
-            continue
-        if token in _CLOSERS:
-            closers.append(_CLOSERS[token])
-            if len(closers) > _DEEPEST:
-                break
-        elif token in ("}", "]"):
-            if kept[-1] == ",":
-                kept.pop()
-            token = closers.pop()
-            if not closers:
-                return "".join([*kept, token])
-            whole = (len(kept) + 1, "".join(reversed(closers)))
-        elif token == ",":
-            whole = (len(kept), "".join(reversed(closers)))
-        kept.append(token)
-    return "".join(kept[: whole[0]]) + whole[1]
+def _without_cut_value(value: Any) -> Any:
+    def is_whole(item: Any) -> bool:
+        return not (isinstance(item, str) and _END_MARK in item)
+
+    if isinstance(value, dict):
+        return {key: _without_cut_value(item) for key, item in value.items() if is_whole(item)}
+    if isinstance(value, list):
+        return [_without_cut_value(item) for item in value if is_whole(item)]
+    return value
 
 
-def _parsed(text: str) -> Any:
-    try:
-        return loose_json.loads(text, strict=False)
-    except (ValueError, RecursionError):
-        if text.count("[") + text.count("{") > _MOST_YAML_BRACKETS:
-            return None
-        try:  # YAML takes single quotes and bare words. This loader builds no objects.
-            return yaml.load(text, yaml.BaseLoader)
-        except (yaml.YAMLError, OverflowError, ValueError, RecursionError):
-            return None
+def _objects(value: Any) -> Iterator[dict[str, Any]]:
+    if isinstance(value, dict):
+        yield value
+        value = list(value.values())
+    if isinstance(value, list):
+        for item in value:
+            yield from _objects(item)

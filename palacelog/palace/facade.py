@@ -975,7 +975,7 @@ class Palace:
         if wings:
             self._services.reads.counts("wing", Filters(wing=wings))  # Refuses an unknown one.
         wanted = lazy.summaries.Wanted(ids, wings, limit, again)
-        report = lazy.summaries.Summarizing(self._services.runtime).summarize(
+        report = lazy.summaries.Summarizer(self._services.runtime).summarize(
             wanted, dry_run=dry_run
         )
         if report.written:
@@ -998,8 +998,8 @@ class Palace:
         self._feeding.test(name)
 
     @property
-    def _feeding(self) -> "lazy.feeds.Feeding":
-        return lazy.feeds.Feeding(self._services.runtime)
+    def _feeding(self) -> "lazy.feeds.FeedPoster":
+        return lazy.feeds.FeedPoster(self._services.runtime)
 
     # ---- Setting up wings, and splitting transcripts
 

@@ -31,14 +31,19 @@ from palacelog.settings import Settings
 from palacelog.summaries.prompt import ANSWER_TOKENS, Prompt, Reply, prompt_for, read_reply
 from palacelog.text.labels import count_tokens
 
-# What summarising has spent and suffered. It is kept in state/, so a restart changes nothing.
-
-MOST_ATTEMPTS = 3
 _FILE = "summaries.json"
 
+# These are judgements, and were not measured.
+_MAX_ATTEMPTS = 3  # A model's replies vary, but each attempt costs tokens.
+_QUIET_AFTER_END_SECONDS = 60.0  # Time for a session's transcript to replace what hooks recorded.
+_KEEP_ALIVE_SECONDS = 900.0  # How long a pending retry keeps an idle worker running.
 
-class Trouble(Struct):
-    """The failures over one session, while it had this many drawers."""
+_STILL_ACTIVE = "it is still active"
+_UP_TO_DATE = "its summary is up to date"
+
+
+class SessionFailure(Struct):
+    """The failed attempts at one session. They count only while it has this many drawers."""
 
     drawers: int
     attempts: int
@@ -47,6 +52,8 @@ class Trouble(Struct):
 
 
 class SummaryState(Struct):
+    """The day's token count, and recent failures. It is kept in state/, and outlasts a restart."""
+
     day: str = ""
     tokens: int = 0
     is_capped: bool = False
@@ -58,7 +65,7 @@ class SummaryState(Struct):
     retry_at: float = 0
     resting_until: float = 0
     """What the server asked for. Unlike `retry_at`, it holds for a command too."""
-    troubles: dict[str, Trouble] = field(default_factory=dict)
+    failed_sessions: dict[str, SessionFailure] = field(default_factory=dict, name="troubles")
 
     @classmethod
     def read(cls, layout: Layout, settings: Settings) -> Self:
@@ -67,7 +74,7 @@ class SummaryState(Struct):
             state = msgspec.json.decode(path.read_bytes(), type=cls)
         except FileNotFoundError:
             state = cls()
-        except (msgspec.DecodeError, UnicodeDecodeError):  # It may have held the whole day's cap.
+        except (msgspec.DecodeError, UnicodeDecodeError):  # Assume that the day's cap was used.
             day = _day(path.stat().st_mtime)
             state = cls(day, settings.summary_daily_tokens, is_capped=True)
         config = f"{settings.summary_model} {settings.summary_input_tokens}"
@@ -90,42 +97,38 @@ class SummaryState(Struct):
         self.failures, self.error, self.retry_at = 0, None, 0
 
     def session_failed(self, id: str, drawers: int, cause: str) -> None:
-        earlier = self.troubles.get(id)
+        earlier = self.failed_sessions.get(id)
         attempts = earlier.attempts + 1 if earlier and earlier.drawers == drawers else 1
-        self.troubles[id] = Trouble(drawers, attempts, time.time() + back_off(attempts), cause)
+        self.failed_sessions[id] = SessionFailure(
+            drawers, attempts, time.time() + back_off(attempts), cause
+        )
 
     def may_try(self, id: str, drawers: int) -> bool:
-        trouble = self.troubles.get(id)
-        if trouble is None or trouble.drawers != drawers:
+        failure = self.failed_sessions.get(id)
+        if failure is None or failure.drawers != drawers:
             return True
-        return trouble.attempts < MOST_ATTEMPTS and time.time() >= trouble.retry_at
+        return failure.attempts < _MAX_ATTEMPTS and time.time() >= failure.retry_at
 
 
 def _day(moment: float) -> str:
     return datetime.fromtimestamp(moment).astimezone().date().isoformat()
 
 
-# Having a language model summarise the sessions that are due.
+class SummaryRequest(NamedTuple):
+    """Which sessions to summarise. By default, all that are due."""
 
-_AFTER_AN_END = 60.0  # Time for its transcript to replace what hooks heard.
-_LONGEST_STAY = 900.0
-_ACTIVE = "it is still active"
-_CURRENT = "its summary is up to date"
-
-
-class Wanted(NamedTuple):
     sessions: Sequence[str] = ()
     wings: Sequence[str] = ()
     limit: int | None = None
     again: bool = False
 
 
-class _Material(NamedTuple):
+class _SessionText(NamedTuple):
     sources: list[Source]
     purge: int
 
 
-class Summarizing:
+class Summarizer:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._ledger = runtime.ledger
@@ -133,95 +136,114 @@ class Summarizing:
         if not self._settings.summary_model:
             raise SettingsError("summaries are off; the setting summary_model turns them on")
         self._chat = Chat(self._settings.summary_model, self._settings.summary_timeout_seconds)
-        self._settled_at: tuple[int, str] | None = None
+        self._idle_at: tuple[int, str] | None = None
         self.is_waiting = False
         """Whether the job will have something to do soon."""
 
-    def summarize(self, wanted: Wanted, *, dry_run: bool) -> SummaryReport:
+    def summarize(self, request: SummaryRequest, *, dry_run: bool) -> SummaryReport:
         with file_lock(self._layout, "summaries"):
-            report, due = self._survey(wanted)
+            report, due = self._find_due(request)
             if not dry_run:
-                state = self._state(None if wanted.sessions or wanted.wings else due)
-                due.sort(key=lambda one: summary_id(one.session) in state.troubles)
-                self._write(due[: wanted.limit], wanted, state, report, "summarize")
+                state = self._state(None if request.sessions or request.wings else due)
+                due.sort(key=lambda extent: summary_id(extent.session) in state.failed_sessions)
+                self._write(due[: request.limit], request, state, report, "summarize")
         return report
 
     def do_job(self) -> SummaryReport:
-        """The worker's turn. Unlike a command, it leaves alone what has failed lately."""
+        """Summarise extent session, for the worker. Unlike a command, it skips recent failures."""
         try:
             held = file_lock(self._layout, "summaries").acquire(timeout=0)
-        except Timeout:  # A command is at it.
+        except Timeout:  # A command is summarising.
             return SummaryReport()
         with held:
             state, now = self._state(None), time.time()
             moment = (self._ledger.head(), state.day)
-            if now < state.retry_at or moment == self._settled_at:
-                self.is_waiting = now < state.retry_at < now + _LONGEST_STAY
+            if now < state.retry_at or moment == self._idle_at:
+                self.is_waiting = now < state.retry_at < now + _KEEP_ALIVE_SECONDS
                 return SummaryReport()
-            report, due = self._survey(Wanted())
+            report, due = self._find_due(SummaryRequest())
             state = self._state(due)
-            ready = [one for one in due if state.may_try(summary_id(one.session), one.drawers)]
-            self._write(ready[:1], Wanted(), state, report, "auto-summarize")
-            retries = any(one.attempts < MOST_ATTEMPTS for one in state.troubles.values())
-            more = bool(ready) or retries or _ACTIVE in report.skipped.values()
+            ready = [
+                extent
+                for extent in due
+                if state.may_try(summary_id(extent.session), extent.drawers)
+            ]
+            self._write(ready[:1], SummaryRequest(), state, report, "auto-summarize")
+            retries = any(
+                failure.attempts < _MAX_ATTEMPTS for failure in state.failed_sessions.values()
+            )
+            more = bool(ready) or retries or _STILL_ACTIVE in report.skipped.values()
             self.is_waiting = more and not state.is_capped
-            self._settled_at = None if self.is_waiting else moment
+            self._idle_at = None if self.is_waiting else moment
         return report
 
-    def _survey(self, wanted: Wanted) -> tuple[SummaryReport, list[SessionSize]]:
+    def _find_due(self, request: SummaryRequest) -> tuple[SummaryReport, list[SessionSize]]:
         def read(views: Connection) -> dict[SessionSize, str | None]:
             named = [
-                one for id in dict.fromkeys(wanted.sessions) for one in session_sizes(views, id)
+                extent
+                for id in dict.fromkeys(request.sessions)
+                for extent in session_sizes(views, id)
             ]
-            for id in set(wanted.sessions) - {one.session for one in named}:
+            if missing := set(request.sessions) - {extent.session for extent in named}:
+                id = min(missing)
                 raise NotFoundError(f"there is no session {id!r}; `palacelog sessions` lists them")
             current, shown = wings_of(views).current, shown_summaries(views)
-            wings, hidden = set(map(current, wanted.wings)), self._confidential(views)
+            wings, hidden = set(map(current, request.wings)), self._confidential(views)
             return {
-                one: "its wing is confidential"
-                if one.wings & hidden
-                else self._why_not(one, wanted, is_shown=summary_id(one.session) in shown)
-                for one in named or session_sizes(views)
-                if one.wing in (wings or [one.wing])
+                extent: "its wing is confidential"
+                if extent.wings & hidden
+                else self._reason_to_skip(
+                    extent, request, is_shown=summary_id(extent.session) in shown
+                )
+                for extent in named or session_sizes(views)
+                if not wings or extent.wing in wings
             }
 
         reasons = self._runtime.read(read)
-        due = [one for one, reason in reasons.items() if reason is None]
+        due = [extent for extent, reason in reasons.items() if reason is None]
         skipped = {
-            one.session: reason
-            for one, reason in reasons.items()
-            if reason and (wanted.sessions or reason != _CURRENT)
+            extent.session: reason
+            for extent, reason in reasons.items()
+            if reason and (request.sessions or reason != _UP_TO_DATE)
         }
-        return SummaryReport(due=[one.session for one in due], skipped=skipped), due
+        return SummaryReport(due=[extent.session for extent in due], skipped=skipped), due
 
-    def _why_not(self, extent: SessionSize, wanted: Wanted, *, is_shown: bool) -> str | None:
+    def _reason_to_skip(
+        self, extent: SessionSize, request: SummaryRequest, *, is_shown: bool
+    ) -> str | None:
         id = summary_id(extent.session)
-        if wanted.again:
+        if request.again:
             return None
         held = self._ledger.live(SummaryWritten, id) if is_shown else None
         if held and len(held.drawers) == extent.drawers:
-            return _CURRENT
+            return _UP_TO_DATE
         if word := objection(self._ledger, id):
             return f"its summary was {word}"
         quiet = self._settings.summary_quiet_minutes * 60
         if (seen := self._ledger.live(SessionSeen, extent.conversation)) and seen.ended:
-            quiet = min(quiet, _AFTER_AN_END)
+            quiet = min(quiet, _QUIET_AFTER_END_SECONDS)
         # A time far ahead comes from a wrong clock, and waiting for it would not end.
-        return _ACTIVE if abs(time.time() - extent.last) < quiet and not wanted.sessions else None
+        return (
+            _STILL_ACTIVE
+            if abs(time.time() - extent.last) < quiet and not request.sessions
+            else None
+        )
 
     def _state(self, all_due: Sequence[SessionSize] | None) -> SummaryState:
-        """A session that is no longer due has no trouble either."""
+        """Read the state, and drop the failures of sessions that are no longer due."""
         state = SummaryState.read(self._layout, self._settings)
-        ids = {summary_id(one.session) for one in all_due or ()}
-        if all_due is not None and not ids.issuperset(state.troubles):
-            state.troubles = {id: one for id, one in state.troubles.items() if id in ids}
+        ids = {summary_id(extent.session) for extent in all_due or ()}
+        if all_due is not None and not ids.issuperset(state.failed_sessions):
+            state.failed_sessions = {
+                id: failure for id, failure in state.failed_sessions.items() if id in ids
+            }
             state.write(self._layout)
         return state
 
     def _write(
         self,
         due: Sequence[SessionSize],
-        wanted: Wanted,
+        request: SummaryRequest,
         state: SummaryState,
         report: SummaryReport,
         action: str,
@@ -231,7 +253,7 @@ class Summarizing:
             if (rest := state.resting_until - time.time()) > 0:
                 report.stopped = f"the model's server asked to be left alone for {rest:.0f} s more"
                 return
-            material = self._material(extent)
+            material = self._session_text(extent)
             if not material.sources or material.purge != self._ledger.last_purge():
                 report.skipped[extent.session] = "it changed meanwhile"
                 continue
@@ -241,21 +263,21 @@ class Summarizing:
                 state.write(self._layout)
             failures = 0 if reply else failures + 1
             if reply:
-                self._record(extent.session, material, reply, wanted, operation, report)
-            elif report.stopped or failures == MOST_ATTEMPTS or self._is_down(extent, state):
+                self._record(extent.session, material, reply, request, operation, report)
+            elif report.stopped or failures == _MAX_ATTEMPTS or self._is_server_down(extent, state):
                 return
 
-    def _is_down(self, extent: SessionSize, state: SummaryState) -> bool:
-        """Whether the last failure cannot have been that session's own."""
-        trouble = state.troubles.get(summary_id(extent.session))
-        return state.error is not None and not (trouble and trouble.cause == state.error)
+    def _is_server_down(self, extent: SessionSize, state: SummaryState) -> bool:
+        """Whether the last failure was the server's, and not caused by that session."""
+        failure = state.failed_sessions.get(summary_id(extent.session))
+        return state.error is not None and not (failure and failure.cause == state.error)
 
-    def _material(self, extent: SessionSize) -> _Material:
-        def read(views: Connection) -> _Material:
+    def _session_text(self, extent: SessionSize) -> _SessionText:
+        def read(views: Connection) -> _SessionText:
             found = sources(views, Scope(session=extent.session))
-            is_open = self._confidential(views).isdisjoint(one.wing for one in found)
-            own = [one for one in found if one.wing == extent.wing and is_open]
-            return _Material(own, checkpoint(views).purge)
+            is_open = self._confidential(views).isdisjoint(source.wing for source in found)
+            own = [source for source in found if source.wing == extent.wing and is_open]
+            return _SessionText(own, checkpoint(views).purge)
 
         return self._runtime.read(read)
 
@@ -299,7 +321,7 @@ class Summarizing:
             return None
         finally:
             report.tokens += state.tokens - before
-        state.troubles.pop(id, None)
+        state.failed_sessions.pop(id, None)
         return reply
 
     def _reply(self, answer: Answer, prompt: Prompt) -> Reply:
@@ -309,7 +331,7 @@ class Summarizing:
         raise ChatError(message, may_have_cost=True, is_about_the_text=True)
 
     def _unless_stopped(self, ask: Callable[[], Answer]) -> Answer | None:
-        """A model may take minutes, which a worker that is told to stop does not have."""
+        """Ask in a thread, since a model may take minutes. None when the palace closes first."""
         result: Future[Answer] = Future()
 
         def run() -> None:
@@ -327,9 +349,9 @@ class Summarizing:
     def _record(
         self,
         session: str,
-        material: _Material,
+        material: _SessionText,
         reply: Reply,
-        wanted: Wanted,
+        request: SummaryRequest,
         operation: Operation,
         report: SummaryReport,
     ) -> None:
@@ -339,8 +361,8 @@ class Summarizing:
             session=session,
             model=self._chat.model,
             mode=self._settings.mode,
-            turns=tuple(dict.fromkeys(one.bundle.removeprefix("turn:") for one in found)),
-            drawers=tuple(one.id for one in found),
+            turns=tuple(dict.fromkeys(source.bundle.removeprefix("turn:") for source in found)),
+            drawers=tuple(source.id for source in found),
             basis=basis_of(found),
             title=reply.title,
             request=reply.request,
@@ -356,7 +378,7 @@ class Summarizing:
             time=datetime.fromisoformat(found[-1].time),
             is_wanted=lambda: (
                 ledger.last_purge() == material.purge
-                and (wanted.again or not objection(ledger, id))
+                and (request.again or not objection(ledger, id))
             ),
         )
         with file_lock(self._layout, "purge-plan"):

@@ -1,4 +1,4 @@
-"""Putting a session before a language model, and reading what can be used of its reply."""
+"""Building a summary's prompt within a budget, and reading what can be used of the reply."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,14 +12,13 @@ from palacelog.text.labels import count_tokens
 from palacelog.text.names import name_key
 from palacelog.text.terms import UNSPACED_RUN
 
-# Putting a session before a language model, within a budget.
-
-ANSWER_TOKENS = 1000
-MOST_ITEMS = 6
+# The sizes in this file are judgements, and were not measured.
+ANSWER_TOKENS = 1000  # Room for full lists of short sentences; it is reserved from the day's cap.
+_MAX_ITEMS = 6  # One more than the instructions ask for.
 LISTS = ("investigated", "learned", "completed", "next_steps")
 
-_FEWEST_TOKENS = 80  # Less than this of a drawer says nothing.
-_LABEL_TOKENS = 5
+_MIN_RECORD_TOKENS = 80  # Less than this of a drawer says nothing.
+_LABEL_TOKENS = 5  # For a record's number and the blank line before it.
 _CUT = " [...] "
 _INSTRUCTIONS = """\
 You summarise a work session for a programmer who will take it up later. The session is given as \
@@ -49,6 +48,13 @@ _LANGUAGES = dict(
     """.split()
 )
 
+_PLACEHOLDERS = ("", "none", "null", "n/a", "...", "nothing")
+_MAX_NAME_LENGTH = 80  # Anything longer is a sentence, and no entity.
+_PARTS = ("subject", "predicate", "object")
+_WORD = re.compile(r"[^\W\d_]")
+_CITATION = re.compile(r"(?i)\brecords?\s*\[?\d+")
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
 
 class Prompt(NamedTuple):
     question: Question
@@ -65,20 +71,22 @@ def prompt_for(session: Sequence[Source], mode: str, budget: int) -> Prompt:
     closing = f"Now write the JSON summary of this session, in {language}."
     room = budget - count_tokens(f"{instructions}\n\n{heading}\n\n{closing}")
     records = dict(enumerate(_fitted(session, room), 1))
-    text = "\n\n".join([heading, *(f"[{n}] {one.text}" for n, one in records.items()), closing])
+    text = "\n\n".join(
+        [heading, *(f"[{n}] {record.text}" for n, record in records.items()), closing]
+    )
     question = Question(instructions, text, _schema(len(records)), ANSWER_TOKENS)
     return Prompt(question, records, count_tokens(instructions) + count_tokens(text))
 
 
 def _fitted(session: Sequence[Source], room: int) -> list[Source]:
     """Short records stay whole, and the long ones share what is left equally."""
-    chosen = _chosen(session, max(room // (_FEWEST_TOKENS + _LABEL_TOKENS), 1))
+    chosen = _chosen(session, max(room // (_MIN_RECORD_TOKENS + _LABEL_TOKENS), 1))
     room -= _LABEL_TOKENS * len(chosen)
     texts = {}
-    for done, one in enumerate(sorted(chosen, key=lambda one: count_tokens(one.text))):
-        texts[one] = _shortened(one.text, room // (len(chosen) - done))
-        room -= count_tokens(texts[one])
-    return [one._replace(text=texts[one]) for one in chosen]
+    for done, record in enumerate(sorted(chosen, key=lambda record: count_tokens(record.text))):
+        texts[record] = _shortened(record.text, room // (len(chosen) - done))
+        room -= count_tokens(texts[record])
+    return [record._replace(text=texts[record]) for record in chosen]
 
 
 def _chosen(session: Sequence[Source], most: int) -> list[Source]:
@@ -104,29 +112,19 @@ def _shortened(text: str, tokens: int) -> str:
 
 
 def _schema(records: int) -> dict[str, Any]:
-    def listing(item: dict[str, Any]) -> dict[str, Any]:
-        return {"type": "array", "items": item, "maxItems": MOST_ITEMS}
+    def array_of(item: dict[str, Any]) -> dict[str, Any]:
+        return {"type": "array", "items": item, "maxItems": _MAX_ITEMS}
 
-    def having(fields: dict[str, Any]) -> dict[str, Any]:
+    def object_with(fields: dict[str, Any]) -> dict[str, Any]:
         closed = {"required": list(fields), "additionalProperties": False}
         return {"type": "object", "properties": fields, **closed}
 
     words = {"type": "string", "maxLength": 240}
     number = {"type": "integer", "minimum": 1, "maximum": records}
-    triple = having({"subject": words, "predicate": words, "object": words, "source": number})
-    lists = ((name, listing(words)) for name in LISTS)
-    cited = (("sources", listing(number)), ("triples", listing(triple)))
-    return having(dict(chain((("title", words), ("request", words)), lists, cited)))
-
-
-# Reading a model's reply: what can be used of it, and only citations that hold.
-
-_NOTHING = ("", "none", "null", "n/a", "...", "nothing")
-_LONGEST_NAME = 80
-_PARTS = ("subject", "predicate", "object")
-_WORD = re.compile(r"[^\W\d_]")
-_CITATION = re.compile(r"(?i)\brecords?\s*\[?\d+")
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+    triple = object_with({"subject": words, "predicate": words, "object": words, "source": number})
+    lists = ((name, array_of(words)) for name in LISTS)
+    cited = (("sources", array_of(number)), ("triples", array_of(triple)))
+    return object_with(dict(chain((("title", words), ("request", words)), lists, cited)))
 
 
 class Reply(NamedTuple):
@@ -140,12 +138,12 @@ class Reply(NamedTuple):
 def read_reply(text: str, records: Mapping[int, Source]) -> Reply | None:
     for found in objects_in(text):
         fields = _by_name(found)
-        title, request = (" ".join(_worded(fields.get(name))) for name in ("title", "request"))
-        lists = {name: tuple(_worded(fields.get(name))[:MOST_ITEMS]) for name in LISTS}
+        title, request = (" ".join(_sentences(fields.get(name))) for name in ("title", "request"))
+        lists = {name: tuple(_sentences(fields.get(name))[:_MAX_ITEMS]) for name in LISTS}
         if body := request or next((items[0] for items in lists.values() if items), ""):
-            stated = (_proposed(one, records) for one in _listed(fields.get("triples")))
-            proposed = list(filter(None, stated))[:MOST_ITEMS]
-            named = [one.id for one in _cited(fields.get("sources"), records)][:MOST_ITEMS]
+            stated = (_proposed(triple, records) for triple in _as_list(fields.get("triples")))
+            proposed = list(filter(None, stated))[:_MAX_ITEMS]
+            named = [record.id for record in _cited(fields.get("sources"), records)][:_MAX_ITEMS]
             ends = [records[1].id, records[len(records)].id]
             cited = dict.fromkeys([*(named or ends), *(id for _, id in proposed)])
             return Reply(title or body, request, lists, tuple(cited), proposed)
@@ -159,15 +157,17 @@ def _proposed(given: Any, records: Mapping[int, Source]) -> tuple[Wording, str] 
     fields = _by_name(given) if isinstance(given, dict) else {}
     subject, predicate, object = names = [" ".join(_texts(fields.get(part))) for part in _PARTS]
     keys = [name_key(name) for name in names]
-    if not all(keys) or keys[0] == keys[2] or max(map(len, names)) > _LONGEST_NAME:
+    if not all(keys) or keys[0] == keys[2] or max(map(len, names)) > _MAX_NAME_LENGTH:
         return None
     for record in _cited(fields.get("source", fields.get("sources")), records):
-        if _names(record.text, object) and (keys[0] == record.wing or _names(record.text, subject)):
+        if _mentions(record.text, object) and (
+            keys[0] == record.wing or _mentions(record.text, subject)
+        ):
             return Wording.of(subject, "_".join(predicate.lower().split()), object), record.id
     return None
 
 
-def _names(text: str, name: str) -> bool:
+def _mentions(text: str, name: str) -> bool:
     key, words = name_key(name), name_key(text)
     if UNSPACED_RUN.search(key):
         return key in words
@@ -175,7 +175,7 @@ def _names(text: str, name: str) -> bool:
 
 
 def _cited(given: Any, records: Mapping[int, Source]) -> Iterator[Source]:
-    numbers = (int(number) for one in _texts(given) for number in re.findall(r"\b\d{1,6}\b", one))
+    numbers = (int(number) for text in _texts(given) for number in re.findall(r"\b\d{1,6}\b", text))
     return (records[number] for number in dict.fromkeys(numbers) if number in records)
 
 
@@ -185,20 +185,20 @@ def _by_name(fields: dict[Any, Any]) -> dict[str, Any]:
     return {**squeezed, "next_steps": squeezed.get("nextsteps")}
 
 
-def _listed(value: Any) -> list[Any]:
+def _as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def _worded(value: Any) -> list[str]:
-    """A very small model fills its lists with the records' numbers."""
+def _sentences(value: Any) -> list[str]:
+    """The texts that hold words. A very small model fills its lists with record numbers."""
     return [text for text in _texts(value) if _WORD.search(_CITATION.sub("", text))]
 
 
 def _texts(value: Any) -> list[str]:
     found = []
-    for item in _listed(value):
-        parts = item.values() if isinstance(item, dict) else _listed(item)
+    for item in _as_list(value):
+        parts = item.values() if isinstance(item, dict) else _as_list(item)
         text = ": ".join(str(part) for part in parts if type(part) in (str, int, float))
-        if (text := _CONTROL.sub("", text).strip()).lower().rstrip(".") not in _NOTHING:
+        if (text := _CONTROL.sub("", text).strip()).lower().rstrip(".") not in _PLACEHOLDERS:
             found.append(text)
     return list(dict.fromkeys(found))

@@ -1,34 +1,27 @@
-"""Bytes to text."""
+"""Turning bytes into text. What is not UTF-8 is left to chardet."""
 
-import codecs
 import re
-from collections import Counter
+from typing import NamedTuple
 
 from palacelog.errors import SourceError
 
-HEAD_SIZE = 8192  # How many bytes tell text from binary.
+HEAD_SIZE = 8192  # How many bytes tell text from binary. git looks at about as many.
 
-_MARKS = (
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF32_LE, "utf-32"),  # Starts like the mark of UTF-16, so it is tried first.
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+# What chardet may answer. With all that it knows, it takes short texts for DOS and Mac code pages.
+_ENCODINGS = """
+    utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 utf-32-le utf-32-be
+    cp874 cp1250 cp1251 cp1252 cp1253 cp1254 cp1255 cp1256 cp1257 cp1258 iso8859-2 koi8-r koi8-u
+    cp932 cp949 gb18030 big5 euc-jp
+    """.split()
 _CONTROL = re.compile(r"[\x01-\x06\x0e-\x1a\x1c-\x1f]")  # Terminal logs hold the others.
-_ASCII = bytes(range(128))
+# A judgement: random bytes have about one of those in ten, and a text has next to none.
+_CHARACTERS_PER_CONTROL = 25
 
-# Detectors confuse the Latin code pages where accents are few, as in a note or in source code.
-# The right one shows the letters of one language. On a tie the earlier page wins.
-_ALPHABETS = {
-    "cp1252": "àâçéèêëîïôùûüœ áéíñóúü¿¡ºª äöüßé áàâãçéêíóôõúºª àèéìòù åäöé æøåé àçèéíïòóúü",
-    "cp1250": "ąćęłńóśźż áčďéěíňóřšťúůýž áäčďéíĺľňóôŕšťúýž áéíóöőúüű čćđšž ăâîşţ",
-    "iso8859-2": "ąćęłńóśźż áčďéěíňóřšťúůýž",
-    "cp1254": "âçğıİöşü",
-    "cp1257": "ąčęėįšųūž āčēģīķļņšūž",
-}
-_PUNCTUATION = "\xa0–—‘’‚“”„«»…•·€£§°©®™×±µ"
-_SIGN_IN_A_WORD = re.compile(r"(?<=[a-z])[¿¡£](?![0-9])|£(?=[a-z])")
+
+class Decoded(NamedTuple):
+    text: str
+    legacy_encoding: str | None
+    """The encoding that was guessed, or None when the bytes were Unicode."""
 
 
 def decode(data: bytes) -> str:
@@ -36,71 +29,55 @@ def decode(data: bytes) -> str:
 
     Raises SourceError when the bytes are not text.
     """
-    head = data[:HEAD_SIZE]
-    if is_binary(head):
+    return decode_with_encoding(data).text
+
+
+def decode_with_encoding(data: bytes) -> Decoded:
+    """Like `decode`, for callers that tell the user about a guess."""
+    if is_binary(data[:HEAD_SIZE]) or (encoding := detect_encoding(data)) is None:
         raise SourceError("binary")
-    text = data.decode(_evident_encoding(head) or _guessed_encoding(data), errors="replace")
-    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "\ufffd")
+    text = data.decode(encoding, errors="replace").removeprefix("\ufeff")
+    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "\ufffd")
+    return Decoded(text, None if encoding.startswith("utf") else encoding)
 
 
 def is_binary(head: bytes) -> bool:
     """Tell from the first `HEAD_SIZE` bytes of a file that it cannot be text."""
-    text = head.decode(_evident_encoding(head) or "latin-1", errors="replace")
+    text = head.decode(wide_encoding(head) or "latin-1", errors="replace")
     controls = len(_CONTROL.findall(text))
     if controls == 0 and _has_stray_nul(head):
         text = text.replace("\0", "")
-    return "\0" in text or text.startswith("%PDF-") or controls > max(1, len(text) // 25)
+    allowed = max(1, len(text) // _CHARACTERS_PER_CONTROL)
+    return "\0" in text or text.startswith("%PDF-") or controls > allowed
+
+
+def wide_encoding(head: bytes) -> str | None:
+    """The codec of a file that begins so, if it is UTF-16 or UTF-32."""
+    encoding = detect_encoding(head) or ""
+    return encoding if encoding.startswith(("utf-16", "utf-32")) else None
+
+
+def detect_encoding(data: bytes) -> str | None:
+    """The name of the codec that reads `data`, or None when there is none."""
+    head = data[:HEAD_SIZE]
+    has_nuls = b"\0" in head and not _has_stray_nul(head)  # UTF-16 can be valid UTF-8.
+    if not has_nuls and _is_utf8(data):
+        return "utf-8"
+    import chardet  # Slow to load, and few files need it.
+
+    if b"\0" not in head:  # Lines of ASCII say nothing, and would drown a few accents.
+        data = b"\n".join(line for line in data.split(b"\n") if not line.isascii())
+    return chardet.detect(data, include_encodings=_ENCODINGS, compat_names=False)["encoding"]
+
+
+def _is_utf8(data: bytes) -> bool:
+    """True for damaged UTF-8 too, so that a line cut inside a character garbles no other."""
+    valid = data.decode(errors="ignore")
+    invalid_sequences = len(data.decode(errors="replace")) - len(valid)
+    multibyte_characters = len(valid) - len(valid.encode("ascii", errors="ignore"))
+    return invalid_sequences <= multibyte_characters
 
 
 def _has_stray_nul(head: bytes) -> bool:
     """Pasted output can leave one NUL in a text. Binary formats and UTF-16 have many."""
     return head.count(b"\0") == 1 and len(head) > 16
-
-
-def _evident_encoding(head: bytes) -> str | None:
-    for mark, encoding in _MARKS:
-        if head.startswith(mark):
-            return encoding
-    if b"\0" not in head or _has_stray_nul(head):
-        return None
-    # UTF-16 without a mark is also valid UTF-8, but only one reading gives words and spaces.
-    for encoding in ("utf-16-le", "utf-16-be"):
-        text = head.decode(encoding, errors="replace").removesuffix("\ufffd")
-        plain = len(text.encode("ascii", errors="ignore"))
-        odd = sum(c == "\ufffd" or not (c.isprintable() or c.isspace()) for c in text)
-        spaced = " " in text or "\n" in text
-        if (spaced or plain > len(text) // 2) and odd <= len(text) // 50:
-            return encoding
-    return None
-
-
-def _guessed_encoding(data: bytes) -> str:
-    valid = data.decode("utf-8", errors="ignore")
-    stray_bytes = len(data) - len(valid.encode())
-    accents = len(valid) - len(valid.encode("ascii", errors="ignore"))
-    if stray_bytes <= accents:  # Other encodings seldom form valid sequences by chance.
-        return "utf-8"
-    if latin := _latin_page(data):
-        return latin
-    import chardet  # Few files need it, and it is slow to load.
-
-    era = chardet.EncodingEra.MODERN_WEB
-    if encoding := chardet.detect(data, encoding_era=era, prefer_superset=True)["encoding"]:
-        return encoding
-    raise SourceError("binary")
-
-
-def _latin_page(data: bytes) -> str | None:
-    """Return the code page under which nearly all accented letters belong to one language."""
-    high = data.translate(None, _ASCII)
-    if sum(map(len, re.findall(rb"[\x80-\xff]{4,}", data))) > max(4, len(high) // 2):
-        return None  # Whole words without an ASCII letter are another script.
-    misfits = {}
-    for page, alphabets in _ALPHABETS.items():
-        counts = Counter(high.decode(page, errors="replace"))
-        known = (set(letters + letters.upper() + _PUNCTUATION) for letters in alphabets.split())
-        fitting = max(sum(counts[letter] for letter in letters) for letters in known)
-        misplaced = _SIGN_IN_A_WORD.findall(data.decode(page, errors="replace"))
-        misfits[page] = len(high) - fitting + len(misplaced)
-    page = min(misfits, key=misfits.__getitem__)
-    return page if misfits[page] <= max(1, len(high) // 4) else None

@@ -12,7 +12,7 @@ from apscheduler.schedulers.background import BackgroundScheduler
 from palacelog.backup.maintenance import finish_purge
 from palacelog.capture_log import record_failure
 from palacelog.errors import PalaceError
-from palacelog.feeds.job import Feeding
+from palacelog.feeds.job import FeedPoster
 from palacelog.ingest.sync import WatchService
 from palacelog.ingest.transcripts import Sweep
 from palacelog.palace.facade import Palace
@@ -22,7 +22,7 @@ from palacelog.results import Hits, Watch, unreported
 from palacelog.services.requests import SearchRequest
 from palacelog.services.runtime import Runtime
 from palacelog.settings import load_settings
-from palacelog.summaries.job import Summarizing
+from palacelog.summaries.job import Summarizer
 from palacelog.worker.activity import Activity, log
 
 _RETRY_SECONDS = 30.0  # After a job fails. It balances a prompt recovery against a flooded log.
@@ -39,8 +39,8 @@ class ResidentPalace:
         self.palace = Palace(_components=self._components)
         self.config = self._components.config
         self._watch_due_at: dict[Watch, float] = {}
-        self._summarizer: Summarizing | None = None
-        self._feeder: Feeding | None = None
+        self._summarizer: Summarizer | None = None
+        self._feeder: FeedPoster | None = None
         self._held = ExitStack()
         self._ledger_inode = 0
         self._briefings_prepared_at = 0
@@ -107,11 +107,11 @@ class ResidentPalace:
         """Summarise one session that is due. Returns whether it did."""
         if not self.config.settings.summary_model:
             return False
-        self._summarizer = self._summarizer or Summarizing(self._runtime)
+        self._summarizer = self._summarizer or Summarizer(self._runtime)
         return bool(self._summarizer.do_job().written)
 
     def post_due(self) -> bool:
-        self._feeder = self._feeder or Feeding(self._runtime)
+        self._feeder = self._feeder or FeedPoster(self._runtime)
         return bool(self._feeder.do_job())
 
     @property

@@ -237,3 +237,16 @@ def test_chats_without_a_session_are_told_apart_and_may_grow(palace, tmp_path):
     mine(palace, tmp_path, files)
     assert texts(palace.drawers()) == [f"User: hi\n\nAssistant: Reply {name}" for name in "ab"]
     assert mine(palace, tmp_path).events == 0
+
+
+def test_the_report_names_the_chats_that_were_not_unicode(cli, tmp_path):
+    said = "Груши созрели, и завтра утром мы отправим первые ящики нашим покупателям."
+    folder = tmp_path / "chats"
+    folder.mkdir()
+    (folder / "lines.jsonl").write_text(f'{{"text": "{said}"}}\n', "cp1251")
+    (folder / "talk.txt").write_text(f"User: {said}\n\nAssistant: {said}\n", "cp1251")
+    (folder / "wide.jsonl").write_text(f'{{"text": "Да. {said}"}}\n', "utf-16")
+    mine = ("mine", str(folder), "--mode", "convos")
+    assert "Not Unicode, read as cp1251: lines.jsonl, talk.txt\n" in cli(*mine).out
+    report = json.loads(cli(*mine, "--json").out)
+    assert report["encodings"] == {"lines.jsonl": "cp1251", "talk.txt": "cp1251"}

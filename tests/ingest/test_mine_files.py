@@ -41,7 +41,8 @@ def test_a_note_of_twenty_characters_is_a_drawer(palace, tmp_path):
     ],
 )
 def test_a_file_gives_its_text_in_any_encoding_and_with_crlf(palace, tmp_path, encoding, text):
-    palace.mine(write(tmp_path, {"note.txt": f"{text}\r\nEnd\r\n".encode(encoding)}))
+    report = palace.mine(write(tmp_path, {"note.txt": f"{text}\r\nEnd\r\n".encode(encoding)}))
+    assert report.encodings == ({} if encoding.startswith("utf") else {"note.txt": encoding})
     assert texts(palace.drawers()) == [f"{text}\nEnd"]
 
 

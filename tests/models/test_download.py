@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from palacelog.models.download import hub_cache
+from tests.proxy import proxy_for
 
 COMMIT = "c" * 40
 CONTENT = b"weights"
@@ -109,3 +110,24 @@ def test_the_cache_is_where_the_hub_client_keeps_it(monkeypatch, first):
     script = "from huggingface_hub.constants import HF_HUB_CACHE; print(HF_HUB_CACHE)"
     theirs = subprocess.check_output([sys.executable, "-c", script], text=True)
     assert hub_cache() == Path(theirs.strip())
+
+
+@pytest.mark.parametrize("scheme", ["http", "socks5"])
+def test_a_download_goes_through_the_proxy(hub, monkeypatch, scheme):
+    monkeypatch.setenv("HF_ENDPOINT", "http://hub.test")
+    with proxy_for(hub.server_port, scheme, monkeypatch) as proxy:
+        assert Path(locate().stdout.strip()).read_bytes() == CONTENT
+    assert set(proxy.hosts) == {"hub.test"}
+
+
+def test_a_mirror_on_loopback_is_not_reached_through_the_proxy(hub, monkeypatch):
+    with proxy_for(None, "http", monkeypatch) as proxy:
+        assert Path(locate().stdout.strip()).read_bytes() == CONTENT
+    assert proxy.hosts == []
+
+
+@pytest.mark.parametrize("scheme", ["socks4", "socks5"])
+def test_a_socks_proxy_that_fails_is_named(monkeypatch, scheme):
+    monkeypatch.setenv("HF_ENDPOINT", "http://hub.test")
+    with proxy_for(None, scheme, monkeypatch):
+        assert "SOCKS proxy" in locate().stdout

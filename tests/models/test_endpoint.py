@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import numpy as np
 import pytest
 
-from palacelog import Palace, http_client
+from palacelog import Palace
 from palacelog.errors import ModelError, SettingsError
 from palacelog.models import endpoint
 from palacelog.models.choice import KEY_VARIABLE, choose_model
@@ -134,8 +134,8 @@ def test_a_silent_server_times_out(server, load, monkeypatch):
 
 
 def test_a_key_goes_unencrypted_only_to_this_machine(server, load, monkeypatch):
-    monkeypatch.setattr(http_client, "_LOOPBACK", http_client.re.compile("nothing"))
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    server.setting = "http://models.test/v1#pets"
+    monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{server.server_port}")
     with pytest.raises(ModelError, match="unencrypted"):
         load()
     assert server.requests == []

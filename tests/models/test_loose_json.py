@@ -29,4 +29,13 @@ def test_headings_count_as_keys():
 
 @given(st.text(alphabet="{}[],:'\"\\/ \na1&*!?-%"))
 def test_no_reply_raises(reply):
-    assert all(isinstance(one, dict) for one in objects_in(reply))
+    assert all(isinstance(found, dict) for found in objects_in(reply))
+
+
+def test_an_object_inside_a_wrapper_is_found():
+    assert {"title": "A"} in objects_in('{"summary": {"title": "A"}}')
+
+
+@pytest.mark.parametrize("opening", ["[", "{", '{"a":'])
+def test_deep_nesting_loses_only_itself(opening):
+    assert next(objects_in('{"title": "A", "more": ' + opening * 50_000))["title"] == "A"

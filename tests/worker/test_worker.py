@@ -14,6 +14,7 @@ from palacelog import NotFoundError, Palace, PalaceError
 from palacelog.projections.vectors import queries as vector_queries
 from palacelog.services import worker_client as worker_control
 from palacelog.services import worker_process
+from tests.proxy import proxy_for
 from tests.support import PALACELOG, eventually, many_messages, run, texts, write
 from tests.worker.support import workers
 
@@ -38,6 +39,12 @@ def test_the_worker_starts_on_demand_and_gives_the_same_hits(served, tmp_path):
         assert hits == alone.search(query) != []
     with pytest.raises(NotFoundError, match="no wing 'nowhere'"):
         served.search("x", wing="nowhere")
+
+
+def test_it_is_not_reached_through_a_proxy(served, monkeypatch):
+    with proxy_for(None, "http", monkeypatch) as proxy:
+        assert served.worker.start().running
+    assert proxy.hosts == []
 
 
 def test_its_scheduled_job_embeds_what_another_process_appends(served):

@@ -4,30 +4,37 @@ import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from http.client import HTTPException
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
-from urllib.request import urlopen
 
 import numpy as np
 from filelock import Timeout
 from numpy.typing import NDArray
 
 from palacelog.errors import PalaceError, RemoteError
+from palacelog.http_client import NoAnswerError, StatusError, get, is_local
 from palacelog.layout import Layout, private_file, private_folder
 from palacelog.ledger.origin import copy_id
 from palacelog.locks import file_lock
 from palacelog.projections.database import Busy, Damaged
 from palacelog.projections.vectors.generation import Generation
 
-# Where a generation's collection is kept: in its own folder, or on a Chroma server.
-
-_GREETING_SECONDS, _ANSWER_SECONDS = 2.0, 60.0
-_SILENT_SECONDS = 30.0
+# The times are judgements. A search waits for the heartbeat, so that is short; a write is large.
+_HEARTBEAT_TIMEOUT_SECONDS = 2.0
+_CALL_TIMEOUT_SECONDS = 60.0
+_SILENT_SECONDS = 30.0  # How long a server that timed out is not asked again.
+_POLL_SECONDS = 0.02  # Between tries for the lock: not noticed in a search, and no busy loop.
+_DEFAULT_PORT = 8000  # Chroma requires the setting, and goes by the URL.
+_MAX_BATCH = 4096  # Below the largest batch that Chroma accepts.
+# Judgements too. Against Chroma's defaults (1,000 and 100), a lower sync_threshold leaves less to
+# replay at each opening, and a higher ef_search misses fewer neighbours at some cost in time.
+_HNSW = {"space": "cosine", "sync_threshold": 250, "ef_search": 200}
 
 
 class Embedded:
+    """Keeps each generation's collection in the generation's own folder."""
+
     def __init__(self, name: str) -> None:
         self._name = name
 
@@ -44,14 +51,66 @@ class Embedded:
         return self._name
 
     def tidy(self) -> None:
-        """Drop what deleted generations have left. Here it went with their folders."""
+        """Drop what deleted generations have left. Here, deleting the folder did that."""
 
-    def meaning_of(self, error: BaseException, cause: str) -> PalaceError:
+    def as_palace_error(self, error: BaseException, cause: str) -> PalaceError:
         return Damaged(f"Chroma failed: {cause}")
 
 
+class _ServerClient:
+    """What we use of `chromadb.HttpClient`, on an HTTP session that we configure.
+
+    Chroma's own session has no timeout, sends loopback through the proxy and ignores the system's
+    certificates. No setting changes that, and `HttpClient` makes requests as it is constructed, so
+    this builds the layer below it and replaces the session before its first use.
+    """
+
+    def __init__(self, url: str) -> None:
+        import httpx  # Chroma catches the errors of this library, and not those of httpx2.
+        from chromadb.api import ServerAPI
+        from chromadb.config import Settings, System
+        from httpx2 import create_ssl_context
+
+        settings = Settings(
+            anonymized_telemetry=False,
+            chroma_api_impl="chromadb.api.fastapi.FastAPI",
+            chroma_server_host=url,
+            chroma_server_http_port=_DEFAULT_PORT,
+            chroma_server_ssl_enabled=urlsplit(url).scheme == "https",
+        )
+        verify = settings.chroma_server_ssl_verify  # From CHROMA_SERVER_SSL_VERIFY.
+        self._system = System(settings)
+        self._api: Any = self._system.instance(ServerAPI)  # type: ignore[type-abstract]
+        self._session = httpx.Client(
+            headers=self._api.get_request_headers(),
+            timeout=_CALL_TIMEOUT_SECONDS,
+            verify=create_ssl_context() if verify is None else verify,
+            trust_env=not is_local(url),
+        )
+        self._api._session = self._session
+        self._system.start()
+
+    def collection_names(self) -> list[str]:
+        return [collection.name for collection in self._api.list_collections()]
+
+    def delete_collection(self, name: str) -> None:
+        self._api.delete_collection(name)
+
+    def get_or_create_collection(
+        self, name: str, embedding_function: None, configuration: dict[str, Any]
+    ) -> Any:
+        from chromadb.api.models.Collection import Collection
+
+        model = self._api.get_or_create_collection(name, configuration=configuration)
+        return Collection(self._api, model, embedding_function)
+
+    def close(self) -> None:
+        self._system.stop()
+        self._session.close()
+
+
 class Server(Embedded):
-    """Palaces may share one. Each copy of a palace has collections of its own there."""
+    """Keeps the collections on a server, where each copy of a palace has its own."""
 
     def __init__(self, name: str, url: str, layout: Layout) -> None:
         super().__init__(f"{name}.{copy_id(layout)[:12]}.")
@@ -61,24 +120,20 @@ class Server(Embedded):
 
     def check(self) -> None:
         if time.monotonic() < self._silent_until:
-            raise self._down("timed out")
+            raise self._unreachable("timed out")
         try:
-            urlopen(f"{self._url}/api/v2/heartbeat", timeout=_GREETING_SECONDS).close()
-        except (OSError, HTTPException, ValueError) as error:
-            reason = getattr(error, "reason", error)
-            if isinstance(reason, TimeoutError):  # Or every search would wait for it again.
+            get(f"{self._url}/api/v2/heartbeat", _HEARTBEAT_TIMEOUT_SECONDS)
+        except StatusError as error:
+            raise self._unreachable(f"status {error.status}") from None
+        except NoAnswerError as error:
+            if error.timed_out:  # Or every search would wait for it again.
                 self._silent_until = time.monotonic() + _SILENT_SECONDS
-            raise self._down(getattr(reason, "strerror", None) or reason) from None
+            raise self._unreachable(error.cause) from None
 
     def client(self, generation: Generation | None) -> Any:
-        import chromadb
-
-        self.check()  # Chroma's client would wait for ever.
-        settings = chromadb.config.Settings(anonymized_telemetry=False)
-        is_secure = urlsplit(self._url).scheme == "https"
-        client: Any = chromadb.HttpClient(self._url, ssl=is_secure, settings=settings)
-        client._server._session.timeout = _ANSWER_SECONDS
-        for name in [one.name for one in client.list_collections()]:
+        self.check()  # Fails much sooner than a real call would.
+        client = _ServerClient(self._url)
+        for name in client.collection_names():
             folder = name.removeprefix(self._name)
             if folder != name and not (self._derived / folder).exists():
                 client.delete_collection(name)
@@ -90,21 +145,16 @@ class Server(Embedded):
     def tidy(self) -> None:
         self.client(None).close()
 
-    def meaning_of(self, error: BaseException, cause: str) -> PalaceError:
-        """Only Chroma's own errors speak of the collection. The rest are the network's."""
+    def as_palace_error(self, error: BaseException, cause: str) -> PalaceError:
+        """Chroma's own errors mean a damaged collection. Any other is a network failure."""
         from chromadb.errors import ChromaError
 
         if isinstance(error, ChromaError) and error.code() not in (401, 403, 429):
-            return super().meaning_of(error, cause)
-        return error if isinstance(error, RemoteError) else self._down(cause)
+            return super().as_palace_error(error, cause)
+        return error if isinstance(error, RemoteError) else self._unreachable(cause)
 
-    def _down(self, cause: object) -> RemoteError:
+    def _unreachable(self, cause: object) -> RemoteError:
         return RemoteError(f"the Chroma server at {self._url} does not answer ({cause})")
-
-
-_POLL_SECONDS = 0.02
-_MOST_IN_ONE_CALL = 4096
-_HNSW = {"space": "cosine", "sync_threshold": 250, "ef_search": 200}
 
 
 class Chroma:
@@ -115,7 +165,7 @@ class Chroma:
         self._lock = file_lock(layout, "chroma")
         self._threads = threading.RLock()
         self._depth = 0
-        self._keepers: list[None] = []
+        self._keepers: list[None] = []  # A counter: append and pop are atomic, and += is not.
         self._open: tuple[Path, Any, Any] | None = None  # The folder, client and collection.
 
     @contextmanager
@@ -129,9 +179,9 @@ class Chroma:
             self.give_way()
 
     @contextmanager
-    def locked(self, patience: float) -> Iterator[None]:
-        deadline = time.monotonic() + patience
-        if not self._threads.acquire(timeout=patience):
+    def locked(self, timeout: float) -> Iterator[None]:
+        deadline = time.monotonic() + timeout
+        if not self._threads.acquire(timeout=timeout):
             raise Busy("the vector index is being written")
         self._depth += 1
         try:
@@ -171,10 +221,10 @@ class Chroma:
         """Leaves the generation unsealed, for the caller to seal once its manifest agrees."""
         collection = self._collection(generation)
         with self._unsealed(generation):
-            for start in range(0, len(removed), _MOST_IN_ONE_CALL):
-                collection.delete(ids=list(removed[start : start + _MOST_IN_ONE_CALL]))
-            for start in range(0, len(rows), _MOST_IN_ONE_CALL):
-                ids, vectors, fields = zip(*rows[start : start + _MOST_IN_ONE_CALL], strict=True)
+            for start in range(0, len(removed), _MAX_BATCH):
+                collection.delete(ids=list(removed[start : start + _MAX_BATCH]))
+            for start in range(0, len(rows), _MAX_BATCH):
+                ids, vectors, fields = zip(*rows[start : start + _MAX_BATCH], strict=True)
                 matrix = np.array(vectors, np.float32)
                 collection.upsert(ids=list(ids), embeddings=matrix, metadatas=list(fields))
 
@@ -183,7 +233,7 @@ class Chroma:
     ) -> list[dict[str, float]]:
         """For each vector, the ids nearest to it with their cosines."""
         collection = self._collection(generation)
-        with self._explained():
+        with self._translating_errors():
             found = collection.query(
                 vectors.astype(np.float32), n_results=count, where=where, include=["distances"]
             )
@@ -194,11 +244,11 @@ class Chroma:
 
     def count(self, generation: Generation) -> int:
         collection = self._collection(generation)
-        with self._explained():
+        with self._translating_errors():
             return int(collection.count())
 
     def tidy(self) -> None:
-        with self._explained():
+        with self._translating_errors():
             self.store.tidy()
 
     def _collection(self, generation: Generation) -> Any:
@@ -234,21 +284,21 @@ class Chroma:
                 return
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _translating_errors(self) -> Iterator[None]:
         try:
             yield
         except (KeyboardInterrupt, SystemExit):
             raise
         except BaseException as error:  # A panic in Chroma's Rust is not an Exception.
             cause = str(error).strip().partition("\n")[0][:200] or type(error).__name__
-            raise self.store.meaning_of(error, cause) from error
+            raise self.store.as_palace_error(error, cause) from error
 
     @contextmanager
     def _unsealed(self, generation: Generation) -> Iterator[None]:
         """A server that goes away has harmed nothing, and what it missed is sent again."""
         generation.unseal()
         try:
-            with self._explained():
+            with self._translating_errors():
                 yield
         except RemoteError:
             generation.seal()

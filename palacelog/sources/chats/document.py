@@ -178,6 +178,8 @@ class Document:
         """What the latest pass over the records could not use."""
         self.place = ""
         """Where the record that was yielded last is, such as "line 3"."""
+        self.legacy_encoding: str | None = None
+        """The encoding that was guessed for what has been read, if it was not Unicode."""
 
     def neighbour(self, path: PurePosixPath) -> "Document":
         return Document(self._tree, str(path))
@@ -196,7 +198,7 @@ class Document:
         if _ARRAY.match(head):
             return Layout.ARRAY
         if _OBJECT.match(head):
-            sample = self._sample(json_stream.mended(self._blocks()))
+            sample = self._sample(self._json_blocks())
             one_a_line = next(sample, False) or 2 * sum(rest := list(sample)) > len(rest)
             return Layout.LINES if one_a_line else Layout.OBJECT
         # JSON Lines can begin with a title, or with the rest of a line that was cut.
@@ -208,7 +210,7 @@ class Document:
         by_line = self.layout is Layout.LINES
         parse, unit = (line_values, "line") if by_line else (item_values, "item")
         self.ignored = Counter()
-        for number, value in parse(json_stream.mended(self._blocks())):
+        for number, value in parse(self._json_blocks()):
             self.place = f"{unit} {number}"
             if isinstance(value, dict):
                 yield value
@@ -217,11 +219,11 @@ class Document:
 
     def lines(self) -> Iterator[tuple[int, object]]:
         """Yield the number, from 1, and the value of each line of JSON Lines that is not blank."""
-        return line_values(json_stream.mended(self._blocks()))
+        return line_values(self._json_blocks())
 
     def raw_lines(self) -> list[str]:
         """Return every line with its line break, as the JSON parser would be given it."""
-        return [line.decode() for line in io.BytesIO(b"".join(json_stream.mended(self._blocks())))]
+        return [line.decode() for line in io.BytesIO(b"".join(self._json_blocks()))]
 
     def start(self, size: int) -> bytes:
         return json_stream.peek(self._blocks(), size)[0]
@@ -230,6 +232,12 @@ class Document:
         limit = model.TRANSCRIPT_BYTES
         reason = f"a text larger than {model.in_words(limit)}"
         return b"".join(json_stream.capped(self._blocks(), limit, reason))
+
+    def _json_blocks(self) -> Iterator[bytes]:
+        def remember(encoding: str) -> None:
+            self.legacy_encoding = encoding
+
+        return json_stream.mended(self._blocks(), remember)
 
     def _blocks(self) -> Iterator[bytes]:
         stored = self._tree.size(self._name)

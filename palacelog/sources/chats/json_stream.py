@@ -6,8 +6,7 @@ their depth, and needs memory in the square of the depth.
 
 import codecs
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
 from decimal import Decimal
 from itertools import chain
 from typing import Any
@@ -18,20 +17,12 @@ import zstandard
 from palacelog.errors import SourceError
 from palacelog.sources.chats import model
 from palacelog.sources.chats.model import Fault
-from palacelog.text.decoding import decode
+from palacelog.text.decoding import HEAD_SIZE, detect_encoding, wide_encoding
 
 ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 # zstd expands up to about 32,000 times, and a step's output cannot be capped in any other way.
 _ZSTD_STEP = 1024
-
-# UTF-32 comes first because its little-endian mark begins with that of UTF-16.
-_WIDE_ENCODINGS = [
-    (re.compile(rb"\xff\xfe\0\0|\0\0\xfe\xff"), "utf-32"),
-    (re.compile(rb"\xff\xfe|\xfe\xff"), "utf-16"),
-    (re.compile(rb"(?:[\t-~]\0){2}"), "utf-16-le"),
-    (re.compile(rb"(?:\0[\t-~]){2}"), "utf-16-be"),
-]
 
 _UNSAFE_TO_CUT_AFTER = b"\\u0123456789abcdefABCDEF" + bytes(range(0x80, 0x100))
 _SUSPECT_ESCAPE = re.compile(rb"\\u(?:[dD][89a-fA-F]|0000)")
@@ -74,14 +65,9 @@ def capped(blocks: Iterable[bytes], limit: int, reason: str) -> Iterator[bytes]:
         yield block
 
 
-def wide_encoding(head: bytes) -> str | None:
-    """Tell UTF-16 and UTF-32 by a stream's first four bytes."""
-    return next((name for mark, name in _WIDE_ENCODINGS if mark.match(head)), None)
-
-
 def narrowed(blocks: Iterator[bytes]) -> Iterator[bytes]:
     """Turn UTF-16 and UTF-32 into UTF-8, and drop the byte order mark."""
-    head, blocks = peek(blocks, 4)
+    head, blocks = peek(blocks, HEAD_SIZE)
     if encoding := wide_encoding(head):
         yield from (text.encode() for text in codecs.iterdecode(blocks, encoding, "replace"))
     else:
@@ -89,14 +75,23 @@ def narrowed(blocks: Iterator[bytes]) -> Iterator[bytes]:
         yield from blocks
 
 
-def mended(blocks: Iterable[bytes]) -> Iterator[bytes]:
+def mended(
+    blocks: Iterable[bytes], on_legacy_encoding: Callable[[str], None] | None = None
+) -> Iterator[bytes]:
     """Return valid UTF-8 in which escaped NULs and lone surrogates are U+FFFD.
 
     JavaScript leaves a lone surrogate wherever it cuts a string inside an emoji, and the fast
     parsers refuse the whole document for it.
     """
     for block in _recut(blocks):
-        block = _as_utf8(block)
+        if not block.isascii():
+            # The stream is not UTF-16 any more, so a run of NULs is only a crash's padding.
+            encoding = detect_encoding(block.replace(b"\0", b"")) or "utf-8"
+            if encoding.startswith("utf"):
+                encoding = "utf-8"
+            elif on_legacy_encoding:
+                on_legacy_encoding(encoding)
+            block = block.decode(encoding, errors="replace").encode()
         if _SUSPECT_ESCAPE.search(block):
             block = _ESCAPE.sub(lambda found: rb"\ufffd" if found["broken"] else found[0], block)
         yield block
@@ -131,19 +126,6 @@ def _recut(blocks: Iterable[bytes]) -> Iterator[bytes]:
         if len(held) > model.RECORD_BYTES:
             raise SourceError(f"a value is larger than {model.in_words(model.RECORD_BYTES)}")
     yield bytes(held)
-
-
-def _as_utf8(block: bytes) -> bytes:
-    valid = block.decode(errors="ignore")
-    invalid_bytes = len(block) - len(valid.encode())
-    if not invalid_bytes:
-        return block
-    # One line that was cut inside a character must not make the others look like a legacy encoding.
-    wide_bytes = len(block) - invalid_bytes - len(valid.encode("ascii", "ignore"))
-    if invalid_bytes > wide_bytes:
-        with suppress(SourceError):
-            return decode(block).encode(errors="replace")
-    return block.decode(errors="replace").encode()
 
 
 def item_values(blocks: Iterable[bytes]) -> Iterator[tuple[int, object]]:

@@ -95,6 +95,8 @@ class Conversation(Struct, kw_only=True):
     """Whether a message id means the same message in any conversation of this format."""
     member: str | None = None
     """Where the conversation lies inside an archive."""
+    legacy_encoding: str | None = None
+    """The encoding that was guessed for its file, if that was not Unicode."""
     ignored: Counter[str] = field(default_factory=Counter)
     """What the reader could not use, by reason, such as lines that are not JSON."""
 

@@ -88,6 +88,8 @@ def read_document(document: Document) -> Iterator[Conversation | Skipped]:
     empty = True
     try:
         for result in _results(document):
+            if isinstance(result, Conversation):
+                result.legacy_encoding = document.legacy_encoding
             if isinstance(result, Skipped) or result.messages:
                 empty = False
                 yield result

@@ -14,6 +14,7 @@ from palacelog.sources.chats.formats import plain, transcript
 from palacelog.sources.chats.formats.transcript_styles import GLUED_BANNER
 from palacelog.sources.chats.model import Conversation, Skipped
 from palacelog.sources.chats.reader import SESSION_LOGS, read_document, reader
+from palacelog.text.decoding import HEAD_SIZE, wide_encoding
 
 _MARK = "\ufeff"
 _PACKED = (*json_stream.ZIP_MAGIC, json_stream.ZSTD_MAGIC)
@@ -90,7 +91,7 @@ class _Stored:
     def __init__(self, blocks: Iterator[bytes]) -> None:
         limit = model.SPLIT_BYTES
         data = b"".join(json_stream.capped(blocks, limit, f"larger than {model.in_words(limit)}"))
-        wide = json_stream.wide_encoding(data[:4])
+        wide = wide_encoding(data[:HEAD_SIZE])
         if wide in ("utf-16", "utf-32"):
             wide += "-le" if data.startswith(codecs.BOM_UTF16_LE) else "-be"
         self._codec = (wide, "surrogatepass") if wide else ("utf-8", "surrogateescape")

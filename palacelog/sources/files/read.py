@@ -6,7 +6,7 @@ import stat
 from pathlib import Path
 
 from palacelog.errors import SourceError
-from palacelog.text.decoding import HEAD_SIZE, decode, is_binary
+from palacelog.text.decoding import HEAD_SIZE, Decoded, decode_with_encoding, is_binary
 
 # Judged: a larger text file is nearly always data or a log.
 MAX_MEGABYTES = 10
@@ -46,7 +46,13 @@ def read_text(path: Path) -> str:
     Raises SourceError with "binary", "empty", "generated", "may hold secrets", "not a regular
     file" or "larger than 10 MB", or else Unreadable.
     """
-    text = _read(path)
+    return read_decoded(path).text
+
+
+def read_decoded(path: Path) -> Decoded:
+    """Like `read_text`, with the encoding if it had to be guessed."""
+    decoded = _read(path)
+    text = decoded.text
     if not text.strip():
         raise SourceError("empty")
     if _PRIVATE_KEY.match(text):
@@ -54,12 +60,12 @@ def read_text(path: Path) -> str:
     is_prose = path.suffix.lower() in _PROSE_SUFFIXES
     if _has_banner(text, is_prose=is_prose) or (not is_prose and _is_minified(text)):
         raise SourceError("generated")
-    return text
+    return decoded
 
 
 def read_if_present(path: Path) -> str:
     """Return the text of a settings file, or "" if there is none. Raises SourceError."""
-    return _read(path) if is_file(path) else ""
+    return _read(path).text if is_file(path) else ""
 
 
 def is_file(path: Path) -> bool:
@@ -67,7 +73,7 @@ def is_file(path: Path) -> bool:
     return os.path.isfile(path)  # noqa: PTH113
 
 
-def _read(path: Path) -> str:
+def _read(path: Path) -> Decoded:
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):  # Opening a named pipe waits for a writer.
@@ -82,7 +88,7 @@ def _read(path: Path) -> str:
         raise Unreadable.because(error) from error
     if max(status.st_size, len(data)) > _MAX_BYTES:
         raise SourceError(f"larger than {MAX_MEGABYTES} MB")
-    return decode(data)
+    return decode_with_encoding(data)
 
 
 def _has_banner(text: str, *, is_prose: bool) -> bool:

@@ -9,6 +9,7 @@ import pytest
 from palacelog import Palace, RemoteError
 from palacelog.projections.vectors import queries as vector_queries
 from tests.projections.support import by_meaning
+from tests.proxy import proxy_for
 from tests.servers import ChromaServer
 from tests.support import many_messages, prose, texts, write
 
@@ -94,6 +95,22 @@ def test_a_server_holds_one_collection_for_each_palace_and_no_text(on_server, cl
     assert set(client.list_collections()[0].get()["documents"]) == {None}
     assert not list(on_server.path.glob("derived/*/index/*"))
     on_server.purge(match=prose(7, 6))
+    assert sizes(client) == [30]
+
+
+def test_a_server_on_loopback_is_not_reached_through_a_proxy(on_server, tmp_path, monkeypatch):
+    with proxy_for(None, "http", monkeypatch) as proxy:
+        on_server.mine(many_messages(tmp_path, 30), mode="convos", wait=True)
+        assert by_meaning(on_server) == (True, [])
+    assert proxy.hosts == []
+
+
+def test_a_server_elsewhere_is_reached_through_the_proxy(
+    configure, server, client, tmp_path, monkeypatch
+):
+    configure(chroma_url="http://vectors.test")
+    with proxy_for(server.port, "socks5", monkeypatch), Palace() as palace:
+        palace.mine(many_messages(tmp_path / "chat", 30), mode="convos", wait=True)
     assert sizes(client) == [30]
 
 

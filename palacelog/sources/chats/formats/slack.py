@@ -198,6 +198,7 @@ def _add_day(conversation: Conversation, day: Document, directory: _Directory) -
             day.ignored["a message of an unknown type"] += 1
     conversation.messages += messages
     conversation.ignored.update(day.ignored)
+    conversation.legacy_encoding = conversation.legacy_encoding or day.legacy_encoding
 
 
 def _message(record: Record, directory: _Directory) -> Message:

@@ -22,7 +22,7 @@ from palacelog.sources.chats.formats.transcript_styles import (
 )
 from palacelog.sources.chats.model import ROLES, Conversation, Message, Skipped, as_time
 from palacelog.text.dates import is_ambiguous, parse_instant
-from palacelog.text.decoding import decode
+from palacelog.text.decoding import decode_with_encoding
 
 _YEAR_LAST = re.compile(r"\b(\d{1,2})[./-] ?(\d{1,2})[./-] ?(\d{4}|\d\d)\b,?")
 _CLOCK_ONLY = re.compile(r"\d{1,2}:")
@@ -223,11 +223,13 @@ def parts(document: Document) -> list[Part]:
     start = document.start(_JUDGED_BYTES + 1)
     large = len(start) > _JUDGED_BYTES
     try:
-        text = decode(start[: start.rfind(b"\n") + 1 or None] if large else start)
+        text, document.legacy_encoding = decode_with_encoding(
+            start[: start.rfind(b"\n") + 1 or None] if large else start
+        )
     except SourceError:
         return [Part(0, Skipped("not text"))]
     if large and _read_one(_lines(text), 0):
-        text = decode(document.content())
+        text, document.legacy_encoding = decode_with_encoding(document.content())
     lines = _lines(text)
     if whole := _read_one(lines, 0):
         return list(_divided(lines, Part(0, whole), _MAX_LEVELS))
