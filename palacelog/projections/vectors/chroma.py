@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -80,7 +80,7 @@ class _ServerClient:
         )
         verify = settings.chroma_server_ssl_verify  # From CHROMA_SERVER_SSL_VERIFY.
         self._system = System(settings)
-        self._api: Any = self._system.instance(ServerAPI)  # type: ignore[type-abstract]
+        self._api = cast(Any, self._system.instance(ServerAPI))  # type: ignore[type-abstract]
         self._session = httpx.Client(
             headers=self._api.get_request_headers(),
             timeout=_CALL_TIMEOUT_SECONDS,
