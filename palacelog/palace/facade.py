@@ -974,7 +974,7 @@ class Palace:
         self._components.require_palace()
         if wings:
             self._services.reads.counts("wing", Filters(wing=wings))  # Refuses an unknown one.
-        wanted = lazy.summaries.Wanted(ids, wings, limit, again)
+        wanted = lazy.summaries.SummaryRequest(ids, wings, limit, again)
         report = lazy.summaries.Summarizer(self._services.runtime).summarize(
             wanted, dry_run=dry_run
         )
