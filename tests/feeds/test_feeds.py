@@ -235,7 +235,7 @@ def test_a_failure_shows_without_the_secret_and_is_made_good(
 
 def test_a_post_that_may_have_arrived_is_not_repeated(session, post, server, monkeypatch):
     fix(session)
-    monkeypatch.setattr(feed_services, "_SECONDS", 0.2)
+    monkeypatch.setattr(feed_services, "_TIMEOUT_SECONDS", 0.2)
     server.answering.clear()
     post()
     server.answering.set()
