@@ -11,7 +11,7 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import NullPool, create_engine
 
 from palacelog.errors import LedgerError
-from palacelog.ledger import database, upgrade
+from palacelog.ledger import database, store, upgrade
 from palacelog.ledger.database import REVISIONS
 from palacelog.ledger.schema import metadata
 from palacelog.ledger.store import Ledger
@@ -32,7 +32,8 @@ def next_release(tmp_path, monkeypatch):
             f"def upgrade():\n    for statement in {statements!r}:\n        op.execute(statement)\n"
         )
         monkeypatch.setattr(upgrade, "MIGRATIONS", folder)
-        monkeypatch.setattr(database, "REVISIONS", (*REVISIONS, "next"))
+        for module in (database, store):
+            monkeypatch.setattr(module, "REVISIONS", (*REVISIONS, "next"))
 
     return install
 
