@@ -8,8 +8,8 @@ from typing import cast
 from palacelog.capture_log import record_failure
 from palacelog.errors import SettingsError, UsageError
 from palacelog.hooks.capture import Capture
-from palacelog.hooks.hosts import module_of, take_option
-from palacelog.hooks.signal import Adapter, Json, text_at
+from palacelog.hooks.hosts import module_of
+from palacelog.hooks.signal import Adapter, Json, take_option, text_at
 from palacelog.layout import Layout
 from palacelog.settings import Settings, load_settings, palace_folder
 

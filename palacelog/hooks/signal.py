@@ -1,6 +1,6 @@
 """What a host's hook call means, whichever host made it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import Any, Literal, NamedTuple, Protocol
 
@@ -89,3 +89,13 @@ def plugin_signals(event: str, data: Json) -> Iterator[Signal]:
 def plugin_answer(event: str, context: str, warning: str) -> Json:
     """The answer that `plugins/bridge.js` reads."""
     return {key: text for key, text in (("context", context), ("warning", warning)) if text}
+
+
+def take_option(option: str, words: Sequence[str]) -> tuple[str | None, list[str]]:
+    """The value of an option, and the other words."""
+    for at, word in enumerate(words):
+        if word.startswith(f"{option}="):
+            return word.partition("=")[2], [*words[:at], *words[at + 1 :]]
+        if word == option and words[at + 1 :]:
+            return words[at + 1], [*words[:at], *words[at + 2 :]]
+    return None, list(words)

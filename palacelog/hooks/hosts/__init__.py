@@ -67,13 +67,3 @@ def module_of(name: str) -> ModuleType:
     if name not in NAMES:
         raise UsageError(f"{name!r} is not one of {', '.join(NAMES)}.{suggestion(name, NAMES)}")
     return import_module(f"{__name__}.{name.replace('-', '_')}")
-
-
-def take_option(option: str, words: Sequence[str]) -> tuple[str | None, list[str]]:
-    """The value of an option, and the other words."""
-    for at, word in enumerate(words):
-        if word.startswith(f"{option}="):
-            return word.partition("=")[2], [*words[:at], *words[at + 1 :]]
-        if word == option and words[at + 1 :]:
-            return words[at + 1], [*words[:at], *words[at + 2 :]]
-    return None, list(words)

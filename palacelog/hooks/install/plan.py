@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol
 
 from palacelog.errors import SettingsError
-from palacelog.hooks.hosts import take_option
+from palacelog.hooks.signal import take_option
 from palacelog.settings import Settings, home, palace_folder
 
 Shell = Literal["sh", "powershell"]

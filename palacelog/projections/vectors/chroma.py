@@ -87,7 +87,7 @@ class _ServerClient:
             verify=create_ssl_context() if verify is None else verify,
             trust_env=not is_local(url),
         )
-        self._api._session = self._session
+        self._api._session = self._session  # noqa: SLF001 - Chroma has no other way to set it.
         self._system.start()
 
     def collection_names(self) -> list[str]:
