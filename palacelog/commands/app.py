@@ -13,8 +13,6 @@ from palacelog.commands.output import notice, prepare_streams, show
 from palacelog.errors import PalaceError, UsageError
 from palacelog.version import VERSION
 
-# Every command. Its module is loaded only when it is run, or when all of them are listed.
-
 COMMANDS = {
     "Everyday": {
         "mine": "mine.mine",
@@ -30,7 +28,7 @@ COMMANDS = {
     "Set up": {
         "install": "install.install",
         "uninstall": "install.uninstall",
-        "doctor": "status.doctor",
+        "doctor": "doctor.doctor",
         "mcp": "servers.mcp",
         "init": "init.init",
         "identity": "browse.identity",
@@ -96,41 +94,47 @@ COMMANDS = {
         "worker": "servers.app",
     },
 }
-"""For each panel of the help, its commands with their functions or groups."""
+"""For each panel of the help, its commands, each with the `module.name` of its function or group.
+
+A module is imported only when one of its commands runs, or when all commands are listed.
+"""
 
 
-# The Typer application, built from the table of commands.
-
-_HELP = ["-h", "--help"]
+_HELP_FLAGS = ["-h", "--help"]
 
 
 def build_app(arguments: Sequence[str] = ()) -> Any:
     """The group of commands, with only the one that the arguments name, if they name one."""
-    app = typer.Typer(no_args_is_help=True, context_settings={"help_option_names": _HELP})
+    app = typer.Typer(no_args_is_help=True, context_settings={"help_option_names": _HELP_FLAGS})
     app.callback()(_palacelog)
-    every = [(panel, *item) for panel, commands in COMMANDS.items() for item in commands.items()]
-    first = arguments[2:3] if "--palace" in arguments[:1] else arguments[:1]
-    for panel, name, place in [one for one in every if one[1] in first] or every:
-        module, _, attribute = place.partition(".")
+    entries = [
+        (panel, name, target)
+        for panel, commands in COMMANDS.items()
+        for name, target in commands.items()
+    ]
+    first_word = arguments[2:3] if "--palace" in arguments[:1] else arguments[:1]
+    named = [(panel, name, target) for panel, name, target in entries if name in first_word]
+    for panel, name, target in named or entries:
+        module, _, attribute = target.partition(".")
         command = getattr(import_module(f"palacelog.commands.{module}"), attribute)
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name, rich_help_panel=panel)
         else:
             app.command(name, rich_help_panel=panel)(command)
-    return _with_bare_flags(typer.main.get_command(app))
+    return _remove_flag_metavars(typer.main.get_command(app))
 
 
-def _with_bare_flags(command: Any) -> Any:
+def _remove_flag_metavars(command: Any) -> Any:
     """Typer's help writes `<bool>` after a flag, as if it took a value."""
-    for option in command.get_params(typer.Context(command, help_option_names=_HELP)):
+    for option in command.get_params(typer.Context(command, help_option_names=_HELP_FLAGS)):
         if getattr(option, "is_flag", False):
             option.metavar = ""
-    for one in getattr(command, "commands", {}).values():
-        _with_bare_flags(one)
+    for subcommand in getattr(command, "commands", {}).values():
+        _remove_flag_metavars(subcommand)
     return command
 
 
-def _version(is_asked: bool) -> None:
+def _print_version(is_asked: bool) -> None:
     if is_asked:
         show(f"palacelog {VERSION}")
         raise typer.Exit
@@ -139,13 +143,13 @@ def _version(is_asked: bool) -> None:
 def _palacelog(
     folder: PalaceFolder = None,
     version: Annotated[
-        bool, typer.Option("--version", callback=_version, is_eager=True, help="Print the version.")
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
     ] = False,
 ) -> None:
     """Long-term memory for AI assistants, kept on this machine."""
-
-
-# The entry point, and the one place where an error becomes a line and an exit code.
 
 
 def main() -> None:

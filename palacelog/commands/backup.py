@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from palacelog.commands.options import Json, PalaceFolder, opened
+from palacelog.commands.options import Json, PalaceFolder, open_palace
 from palacelog.commands.output import (
     notice,
     one_line,
@@ -36,7 +36,7 @@ def backup(
 
     Example: palacelog backup ~/palace.zip --vectors
     """
-    done = opened(context, folder).backup(file, vectors=vectors, force=force)
+    done = open_palace(context, folder).backup(file, vectors=vectors, force=force)
     if as_json:
         show_json(done)
         return
@@ -63,7 +63,7 @@ def restore(
     Example: palacelog restore ~/palace.zip --palace ~/restored --until 2026-03-02
     """
     with progress_bars() as progress:
-        done = opened(context, folder).restore(
+        done = open_palace(context, folder).restore(
             file, until=until, dry_run=dry_run, progress=progress
         )
     if as_json:
@@ -71,7 +71,7 @@ def restore(
     else:
         _show_restored(done)
     if not dry_run and not no_wait:
-        _embed(context, done.palace)
+        _wait_for_vectors(context, done.palace)
 
 
 def recover(
@@ -90,13 +90,13 @@ def recover(
     Example: palacelog recover ~/recovered
     """
     with progress_bars() as progress:
-        done = opened(context, folder).recover(into, backup=backup, progress=progress)
+        done = open_palace(context, folder).recover(into, backup=backup, progress=progress)
     if as_json:
         show_json(done)
     else:
         _show_recovered(done)
     if not no_wait:
-        _embed(context, done.palace)
+        _wait_for_vectors(context, done.palace)
 
 
 def maintain(context: typer.Context, as_json: Json = False, folder: PalaceFolder = None) -> None:
@@ -104,7 +104,7 @@ def maintain(context: typer.Context, as_json: Json = False, folder: PalaceFolder
 
     Example: palacelog maintain
     """
-    done = opened(context, folder).maintain(vacuum=True)
+    done = open_palace(context, folder).maintain(vacuum=True)
     if as_json:
         show_json(done)
     elif done.problems:
@@ -136,7 +136,7 @@ def export(
 
     Example: palacelog export --format markdown ~/memories
     """
-    done = opened(context, folder).export(path, format=format, force=force)
+    done = open_palace(context, folder).export(path, format=format, force=force)
     if as_json:
         show_json(done)
         return
@@ -155,7 +155,7 @@ def import_events(
 
     Example: palacelog import events events.jsonl
     """
-    palace = opened(context, folder)
+    palace = open_palace(context, folder)
     done = palace.import_events(file)
     if as_json:
         show_json(done)
@@ -164,15 +164,15 @@ def import_events(
     if done.erased:
         notice(f"Its purges erased {counted(done.erased, 'event')} that this palace held.")
     if done.unknown_types:
-        notice(f"Kept for a newer palacelog to read: {_tally(done.unknown_types)}.")
+        notice(f"Kept for a newer palacelog to read: {_counts_line(done.unknown_types)}.")
     if done.new and not no_wait:
-        _embed(context, str(palace.path))
+        _wait_for_vectors(context, str(palace.path))
 
 
-def _embed(context: typer.Context, folder: str) -> None:
+def _wait_for_vectors(context: typer.Context, folder: str) -> None:
     try:
         with progress_bars() as progress:
-            opened(context, folder).wait(progress=progress)
+            open_palace(context, folder).wait(progress=progress)
     except ModelError as error:
         notice(f"Search goes by keywords until `palacelog wait` can embed: {error}")
 
@@ -184,7 +184,7 @@ def _show_restored(done: Restored) -> None:
         ("Backup", f"{backup.path}, taken {_time(backup.created)}"),
         ("Events", f"{done.events:,} of {backup.events:,}"),
         ("Last event", done.last_recorded and _time(done.last_recorded)),
-        ("Types", _tally(done.types)),
+        ("Types", _counts_line(done.types)),
         ("Vectors", "included" if backup.vectors else "not included"),
         ("Settings written", ", ".join(done.settings_written)),
         ("Settings skipped", ", ".join(skipped)),
@@ -220,14 +220,14 @@ def _show_recovered(done: Recovered) -> None:
 def _loss(loss: Loss) -> str:
     parts = [f"events {loss.first}-{loss.last}" if loss.last > loss.first else f"event {loss.last}"]
     if loss.types:
-        parts.append(f"({_tally(loss.types)})")
+        parts.append(f"({_counts_line(loss.types)})")
     bounds = {"after": loss.after, "before": loss.before}
     if times := " and ".join(f"{word} {_time(time)}" for word, time in bounds.items() if time):
         parts.append(f"recorded {times}")
     return " ".join(parts)
 
 
-def _tally(types: dict[str, int]) -> str:
+def _counts_line(types: dict[str, int]) -> str:
     return ", ".join(f"{count:,} {name}" for name, count in types.items())
 
 

@@ -1,11 +1,11 @@
-"""The commands that show a palace's shape, and what an assistant loads from it."""
+"""The commands that show a palace's shape, what an assistant loads from it, and agents' diaries."""
 
 from itertools import groupby
 from typing import Annotated
 
 import typer
 
-from palacelog.commands.mine import given, show_saved
+from palacelog.commands.mine import show_saved, text_or_stdin
 from palacelog.commands.options import (
     Budget,
     InHall,
@@ -14,13 +14,13 @@ from palacelog.commands.options import (
     Json,
     KnownAt,
     PalaceFolder,
-    opened,
+    open_palace,
 )
 from palacelog.commands.output import (
     heading,
-    inert,
     notice,
     one_line,
+    printable,
     show,
     show_json,
     show_table,
@@ -29,12 +29,12 @@ from palacelog.results import Context, Room, Tunnel
 from palacelog.text.aaak import SPEC
 from palacelog.text.labels import counted
 
-# The commands that show a palace's shape.
-
 Wing = Annotated[str, typer.Argument(metavar="WING", help="A wing.")]
 RoomName = Annotated[str, typer.Argument(metavar="ROOM", help="A room.")]
+AgentName = Annotated[str, typer.Argument(metavar="AGENT", help="The agent's name.")]
 
 tunnels = typer.Typer()
+diary = typer.Typer(no_args_is_help=True)
 
 
 def tree(
@@ -44,15 +44,15 @@ def tree(
 
     Example: palacelog tree --wing orchard
     """
-    rooms = opened(context, folder).tree(wing)
+    rooms = open_palace(context, folder).tree(wing)
     if as_json:
         show_json(rooms)
         return
     rows: list[tuple[str, int, str]] = []
     for name, group in groupby(rooms, key=lambda room: room.wing):
-        own = sorted(group, key=lambda room: -room.drawers)
-        rows.append((name, sum(room.drawers for room in own), ""))
-        rows += [(f"  {room.room}", room.drawers, _halls(room)) for room in own]
+        largest_first = sorted(group, key=lambda room: -room.drawers)
+        rows.append((name, sum(room.drawers for room in largest_first), ""))
+        rows += [(f"  {room.room}", room.drawers, _halls(room)) for room in largest_first]
     show_table(rows)
 
 
@@ -73,7 +73,7 @@ def closet(
 
     Example: palacelog closet orchard auth-migration
     """
-    found = opened(context, folder).closet(wing, room, source=source, session=session)
+    found = open_palace(context, folder).closet(wing, room, source=source, session=session)
     if as_json:
         show_json(found)
         return
@@ -99,13 +99,13 @@ def traverse(
 
     Example: palacelog traverse auth-migration --max-hops 1
     """
-    steps = opened(context, folder).traverse(room, max_hops)
+    steps = open_palace(context, folder).traverse(room, max_hops)
     if as_json:
         show_json(steps)
         return
     show_table(
-        (one.hop, one.room, one.count, f"in {', '.join(one.wings)}", _via(one.connected_via))
-        for one in steps
+        (step.hop, step.room, step.count, f"in {', '.join(step.wings)}", _via(step.connected_via))
+        for step in steps
     )
 
 
@@ -119,11 +119,11 @@ def list_tunnels(
     """
     if context.invoked_subcommand:
         return
-    found = opened(context, folder).tunnels(wing)
+    found = open_palace(context, folder).tunnels(wing)
     if as_json:
         show_json(found)
     elif found:
-        show_table(map(_row, found))
+        show_table(map(_tunnel_row, found))
     else:
         notice("There are no tunnels.")
 
@@ -145,8 +145,11 @@ def add(
 
     Example: palacelog tunnels add orchard deploys shed releases
     """
-    id = opened(context, folder).add_tunnel(wing, room, other_wing, other_room, label)
-    show_json({"id": id}) if as_json else show(f"Made tunnel {id[:8]}.")
+    id = open_palace(context, folder).add_tunnel(wing, room, other_wing, other_room, label)
+    if as_json:
+        show_json({"id": id})
+    else:
+        show(f"Made tunnel {id[:8]}.")
 
 
 @tunnels.command()
@@ -159,7 +162,7 @@ def remove(
 
     Example: palacelog tunnels remove 7c2e9a1f
     """
-    opened(context, folder).remove_tunnel(id)
+    open_palace(context, folder).remove_tunnel(id)
     show("Removed the tunnel.")
 
 
@@ -169,7 +172,7 @@ def stats(context: typer.Context, as_json: Json = False, folder: PalaceFolder = 
 
     Example: palacelog tunnels stats
     """
-    found = opened(context, folder).graph_stats()
+    found = open_palace(context, folder).graph_stats()
     if as_json:
         show_json(found)
         return
@@ -178,7 +181,7 @@ def stats(context: typer.Context, as_json: Json = False, folder: PalaceFolder = 
     show_table([*totals, ("Links", found.total_edges), *by_wing])
 
 
-def _row(tunnel: Tunnel) -> tuple[str, str, str]:
+def _tunnel_row(tunnel: Tunnel) -> tuple[str, str, str]:
     ends = " <-> ".join(f"{end.wing}/{end.room} ({end.drawers:,})" for end in tunnel.ends)
     return tunnel.id[:8] if tunnel.id else "by name", ends, tunnel.label or ""
 
@@ -191,9 +194,6 @@ def _halls(room: Room) -> str:
 
 def _via(ways: list[str]) -> str:
     return f"via {', '.join(ways)}" if ways else ""
-
-
-# The commands that print what an assistant loads.
 
 
 def identity(
@@ -209,14 +209,14 @@ def identity(
 
     Example: palacelog identity "I am Atlas, the assistant of the Orchard team."
     """
-    palace = opened(context, folder)
+    palace = open_palace(context, folder)
     if text is not None:
-        palace.set_identity(given(text))
+        palace.set_identity(text_or_stdin(text))
     found = palace.identity()
     if as_json:
         show_json({"identity": found})
     elif found:
-        show(inert(found))
+        show(printable(found))
     else:
         notice("No identity is set.")
 
@@ -234,8 +234,8 @@ def wake_up(
 
     Example: palacelog wake-up --wing orchard
     """
-    found = opened(context, folder).wake_up(wing, budget, aaak=aaak, known_at=known_at)
-    _show(found, as_json=as_json)
+    found = open_palace(context, folder).wake_up(wing, budget, aaak=aaak, known_at=known_at)
+    _show_context(found, as_json=as_json)
 
 
 def recall(
@@ -251,8 +251,8 @@ def recall(
 
     Example: palacelog recall --wing orchard --room auth-migration
     """
-    found = opened(context, folder).recall(wing, room, budget, hall=hall)
-    _show(found, as_json=as_json)
+    found = open_palace(context, folder).recall(wing, room, budget, hall=hall)
+    _show_context(found, as_json=as_json)
     if found.omitted and found.text:
         notice(f"{found.omitted:,} more drawers did not fit; raise --budget, or search.")
 
@@ -271,30 +271,26 @@ def compress(
     Example: palacelog compress --wing orchard
     """
     if spec:
-        show_json({"aaak_spec": SPEC}) if as_json else show(SPEC)
+        if as_json:
+            show_json({"aaak_spec": SPEC})
+        else:
+            show(SPEC)
         return
-    found = opened(context, folder).compress(wing, room, limit)
+    found = open_palace(context, folder).compress(wing, room, limit)
     if as_json:
         show_json(found)
     else:
-        show(inert(found.text))
+        show(printable(found.text))
         notice(f"About {found.tokens:,} tokens, against {found.plain_tokens:,} written out.")
 
 
-def _show(found: Context, *, as_json: bool) -> None:
+def _show_context(found: Context, *, as_json: bool) -> None:
     if as_json:
         show_json(found)
     elif found.text:
-        show(inert(found.text))
+        show(printable(found.text))
     else:
         notice("Nothing fits the budget." if found.omitted else "There is nothing to say yet.")
-
-
-# `agents`, and `diary write` and `read`.
-
-AgentName = Annotated[str, typer.Argument(metavar="AGENT", help="The agent's name.")]
-
-diary = typer.Typer(no_args_is_help=True)
 
 
 def agents(context: typer.Context, as_json: Json = False, folder: PalaceFolder = None) -> None:
@@ -302,13 +298,18 @@ def agents(context: typer.Context, as_json: Json = False, folder: PalaceFolder =
 
     Example: palacelog agents
     """
-    found = opened(context, folder).agents()
+    found = open_palace(context, folder).agents()
     if as_json:
         show_json(found)
     elif found:
         show_table(
-            (one.name, f"wing {one.wing}", counted(one.entries, "entry"), one.description or "")
-            for one in found
+            (
+                agent.name,
+                f"wing {agent.wing}",
+                counted(agent.entries, "entry"),
+                agent.description or "",
+            )
+            for agent in found
         )
     else:
         notice("There are no agents; `palacelog diary write` starts one.")
@@ -340,7 +341,7 @@ def write(
 
     Example: palacelog diary write reviewer "Found a race in the token refresh"
     """
-    saved = opened(context, folder).write_diary(agent, given(entry), topic, wing)
+    saved = open_palace(context, folder).write_diary(agent, text_or_stdin(entry), topic, wing)
     show_saved(saved, as_json=as_json)
 
 
@@ -356,10 +357,10 @@ def read(
 
     Example: palacelog diary read reviewer --last 5
     """
-    entries = opened(context, folder).read_diary(agent, last)
+    entries = open_palace(context, folder).read_diary(agent, last)
     if as_json:
         show_json(entries)
     elif entries:
-        show("\n\n".join(f"{heading(entry)}\n{inert(entry.text)}" for entry in entries))
+        show("\n\n".join(f"{heading(entry)}\n{printable(entry.text)}" for entry in entries))
     else:
         notice(f"{agent} has no diary entries.")

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from palacelog import settings_edit as settings
-from palacelog.commands.options import Json, PalaceFolder, opened
+from palacelog.commands.options import Json, PalaceFolder, open_palace, wants_json
 from palacelog.commands.output import notice, one_line, show, show_json, show_table
 from palacelog.settings import config_path
 
@@ -32,7 +32,7 @@ def show_all(context: typer.Context, as_json: Json = False, folder: PalaceFolder
     Example: palacelog config show --json
     """
     values = settings.current_settings()
-    if _wants_json(context, as_json):
+    if wants_json(context, as_json):
         show_json(values)
     else:
         notice(f"Settings file: {config_path()}")
@@ -48,14 +48,14 @@ def get(
     Example: palacelog config get embedding_model
     """
     value = settings.current_setting(key)
-    if _wants_json(context, as_json):
+    if wants_json(context, as_json):
         show_json(value)
     else:
         show(one_line(_text(value)))
 
 
 @app.command("set", context_settings={"ignore_unknown_options": True})  # A value can be -1.
-def set_one(
+def set_value(
     context: typer.Context,
     key: Key,
     value: Annotated[
@@ -68,7 +68,7 @@ def set_one(
     Example: palacelog config set context_tokens 600
     """
     show(one_line(f"{key} is {_text(settings.set_setting(key, value))}"))
-    _follow_up(context, key, folder)
+    _after_change(context, key, folder)
 
 
 @app.command()
@@ -78,7 +78,7 @@ def unset(context: typer.Context, key: Key, folder: PalaceFolder = None) -> None
     Example: palacelog config unset context_tokens
     """
     show(one_line(f"{key} is removed" if settings.unset_setting(key) else f"{key} was not set"))
-    _follow_up(context, key, folder)
+    _after_change(context, key, folder)
 
 
 @app.command()
@@ -88,7 +88,7 @@ def check(context: typer.Context, as_json: Json = False, folder: PalaceFolder = 
     Example: palacelog config check
     """
     problems = settings.all_problems()
-    if _wants_json(context, as_json):
+    if wants_json(context, as_json):
         show_json({"ok": not problems, "problems": problems})
     else:
         for line in problems or ["The settings are in order."]:
@@ -97,16 +97,14 @@ def check(context: typer.Context, as_json: Json = False, folder: PalaceFolder = 
         raise typer.Exit(1)
 
 
-def _wants_json(context: typer.Context, as_json: bool) -> bool:
-    return as_json or bool(context.parent and context.parent.params.get("as_json"))
-
-
-def _follow_up(context: typer.Context, key: str, folder: str | None) -> None:
+def _after_change(context: typer.Context, key: str, folder: str | None) -> None:
     problems = settings.config_problems()
     for problem in problems:
         notice(f"Still wrong: {problem}")
     if key == "feeds" and not problems:
-        opened(context, folder).feeds()  # A new feed begins here, and a removed one ends.
+        open_palace(
+            context, folder
+        ).feeds()  # Starts a new feed's cursor, and drops a removed one's.
 
 
 def _text(value: object) -> str:

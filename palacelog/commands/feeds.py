@@ -1,4 +1,4 @@
-"""`summarize` and `feeds`."""
+"""The commands that send memories elsewhere: `summarize` to a model, `feeds` to a chat."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from palacelog.commands.options import DryRun, InWings, Json, PalaceFolder, opened
+from palacelog.commands.options import DryRun, InWings, Json, PalaceFolder, open_palace, wants_json
 from palacelog.commands.output import notice, one_line, show, show_json, show_table
 from palacelog.results import FeedStatus
 from palacelog.text.labels import counted
@@ -35,7 +35,7 @@ def summarize(
 
     Example: palacelog summarize --wing orchard --limit 3
     """
-    report = opened(context, folder).summarize(
+    report = open_palace(context, folder).summarize(
         sessions or (), wing=wing, limit=limit, again=again, dry_run=dry_run
     )
     if as_json:
@@ -73,7 +73,7 @@ def list_all(context: typer.Context, as_json: Json = False, folder: PalaceFolder
 
     Example: palacelog feeds list --json
     """
-    _show(context, opened(context, folder).feeds(), as_json)
+    _show(context, open_palace(context, folder).feeds(), as_json)
 
 
 @app.command()
@@ -86,7 +86,7 @@ def test(
 
     Example: palacelog feeds test team
     """
-    opened(context, folder).test_feed(name)
+    open_palace(context, folder).test_feed(name)
     show(one_line(f"Posted to {name}."))
 
 
@@ -103,27 +103,27 @@ def post(
 
     Example: palacelog feeds post
     """
-    found = opened(context, folder).post_feeds(*names or ())
+    found = open_palace(context, folder).post_feeds(*names or ())
     _show(context, found, as_json)
-    notice(f"Posted {counted(sum(one.posted for one in found), 'observation')}.")
-    if any(one.error for one in found):
+    notice(f"Posted {counted(sum(feed.posted for feed in found), 'observation')}.")
+    if any(feed.error for feed in found):
         raise typer.Exit(1)
 
 
 def _show(context: typer.Context, found: Sequence[FeedStatus], as_json: bool) -> None:
-    if as_json or (context.parent and context.parent.params.get("as_json")):
+    if wants_json(context, as_json):
         show_json(found)
     elif not found:
         notice("There are no feeds; the setting `feeds` adds them.")
     else:
         show_table(
             (
-                one.name,
-                one.service,
-                ",".join(one.types),
-                ",".join(one.wings) or "all wings",
-                f"{one.waiting} waiting",
-                one.error or f"last post {(one.last_posted or 'never')[:16].replace('T', ' ')}",
+                feed.name,
+                feed.service,
+                ",".join(feed.types),
+                ",".join(feed.wings) or "all wings",
+                f"{feed.waiting} waiting",
+                feed.error or f"last post {(feed.last_posted or 'never')[:16].replace('T', ' ')}",
             )
-            for one in found
+            for feed in found
         )

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from palacelog.commands.options import Json, KnownAt, PalaceFolder, opened
-from palacelog.commands.output import inert, notice, one_line, show, show_json, show_table
+from palacelog.commands.options import Json, KnownAt, PalaceFolder, open_palace
+from palacelog.commands.output import notice, one_line, printable, show, show_json, show_table
 from palacelog.results import Fact, FactChange
 
 app = typer.Typer(no_args_is_help=True)
@@ -66,7 +66,7 @@ def add(
 
     Example: palacelog kg add Maya assigned_to auth-migration --from 2026-01-15
     """
-    change = opened(context, folder).graph.add_triple(
+    change = open_palace(context, folder).graph.add_triple(
         subject, predicate, object, valid_from, valid_to, confidence, source=source, wing=wing
     )
     _show_change(change, "Added", as_json=as_json)
@@ -89,7 +89,7 @@ def invalidate(
 
     Example: palacelog kg invalidate Maya assigned_to auth-migration --ended 2026-02-01
     """
-    change = opened(context, folder).graph.invalidate(subject, predicate, object, ended)
+    change = open_palace(context, folder).graph.invalidate(subject, predicate, object, ended)
     _show_change(change, "Ended", as_json=as_json)
 
 
@@ -113,7 +113,7 @@ def supersede(
 
     Example: palacelog kg supersede Kai works_at Acme Initech --at 2026-03-01
     """
-    change = opened(context, folder).graph.supersede(
+    change = open_palace(context, folder).graph.supersede(
         subject, predicate, old, new, at, confidence, source=source, wing=wing
     )
     _show_change(change, "Added", as_json=as_json)
@@ -136,7 +136,7 @@ def query(
 
     Example: palacelog kg query Maya --as-of 2026-01-20 --known-at 2026-03-01
     """
-    facts = opened(context, folder).graph.query_entity(
+    facts = open_palace(context, folder).graph.query_entity(
         entity, as_of, direction, known_at=known_at, include_ended=include_ended
     )
     _show_facts(facts, as_json=as_json)
@@ -156,7 +156,7 @@ def relationship(
 
     Example: palacelog kg relationship depends_on
     """
-    facts = opened(context, folder).graph.query_relationship(
+    facts = open_palace(context, folder).graph.query_relationship(
         predicate, as_of, known_at=known_at, include_ended=include_ended
     )
     _show_facts(facts, as_json=as_json)
@@ -178,7 +178,7 @@ def timeline(
 
     Example: palacelog kg timeline auth-migration
     """
-    facts = opened(context, folder).graph.timeline(entity, limit, offset, known_at=known_at)
+    facts = open_palace(context, folder).graph.timeline(entity, limit, offset, known_at=known_at)
     _show_facts(facts, as_json=as_json)
 
 
@@ -188,7 +188,7 @@ def stats(context: typer.Context, as_json: Json = False, folder: PalaceFolder = 
 
     Example: palacelog kg stats --json
     """
-    found = opened(context, folder).graph.stats()
+    found = open_palace(context, folder).graph.stats()
     if as_json:
         show_json(found)
         return
@@ -222,13 +222,13 @@ def export(
 
     Example: palacelog kg export --format graphml > facts.graphml
     """
-    text = opened(context, folder).graph.export(
+    text = open_palace(context, folder).graph.export(
         format, entity, as_of=as_of, known_at=known_at, include_ended=include_ended
     )
     if as_json:
         show_json({"format": format.lower(), "text": text})
     else:
-        show(inert(text).rstrip())
+        show(printable(text).rstrip())
 
 
 def _show_change(change: FactChange, verb: str, *, as_json: bool) -> None:
@@ -249,7 +249,7 @@ def _show_facts(facts: Sequence[Fact], *, as_json: bool) -> None:
     if as_json:
         show_json(facts)
     elif facts:
-        show_table((one.subject, one.predicate, one.object, _remarks(one)) for one in facts)
+        show_table((fact.subject, fact.predicate, fact.object, _remarks(fact)) for fact in facts)
     else:
         show("No facts.")
 

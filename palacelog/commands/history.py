@@ -6,20 +6,21 @@ from typing import Annotated
 import typer
 
 from palacelog.commands.options import (
+    Apply,
     DrawerId,
     DryRun,
     InWings,
     Json,
     PalaceFolder,
     PlanHash,
-    opened,
+    open_palace,
 )
 from palacelog.commands.output import (
     change_lines,
     heading,
-    inert,
     notice,
     one_line,
+    printable,
     progress_bars,
     show,
     show_json,
@@ -35,7 +36,7 @@ def sync(
     ] = None,
     wing: InWings = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Preview, as by default.")] = False,
-    apply: Annotated[bool, typer.Option("--apply", help="Do what the preview shows.")] = False,
+    apply: Apply = False,
     force: Annotated[
         bool, typer.Option("--force", help="Even if it retires over a third of a wing.")
     ] = False,
@@ -50,10 +51,10 @@ def sync(
     if dry_run and apply:
         raise UsageError("give --dry-run or --apply, and not both")
     with progress_bars() as progress:
-        found = opened(context, folder).sync(
+        found = open_palace(context, folder).sync(
             path, wing, apply=apply, force=force, plan=plan, progress=progress
         )
-    show_plan(found, as_json=as_json, to_apply="with --apply")
+    _show_plan(found, as_json=as_json, to_apply="with --apply")
 
 
 def relocate(
@@ -66,7 +67,7 @@ def relocate(
 
     Example: palacelog relocate /mnt/old/orchard ~/code/orchard
     """
-    opened(context, folder).relocate(old, new)
+    open_palace(context, folder).relocate(old, new)
     show(one_line(f"The project is now at {new}."))
 
 
@@ -85,8 +86,8 @@ def undo(
 
     Example: palacelog undo --dry-run
     """
-    found = opened(context, folder).undo(operation, dry_run=dry_run, plan=plan)
-    show_plan(found, as_json=as_json, to_apply="without --dry-run and with")
+    found = open_palace(context, folder).undo(operation, dry_run=dry_run, plan=plan)
+    _show_plan(found, as_json=as_json, to_apply="without --dry-run and with")
 
 
 def history(
@@ -96,18 +97,18 @@ def history(
 
     Example: palacelog history 3f9a1c2e
     """
-    versions = opened(context, folder).history(id)
+    versions = open_palace(context, folder).history(id)
     if as_json:
         show_json(versions)
         return
     blocks, text = [], None
-    for one in versions:
-        when = f"{datetime.fromisoformat(one.time).astimezone():%Y-%m-%d %H:%M}"
-        ended = f", until {one.retired_by}" if one.retired_by else ""
-        told = one_line(f"{when}  {one.action} {one.operation}{ended}")
-        words = "(the same text)" if one.drawer.text == text else inert(one.drawer.text)
-        blocks.append(f"{told}\n{heading(one.drawer)}\n{words}")
-        text = one.drawer.text
+    for version in versions:
+        when = f"{datetime.fromisoformat(version.time).astimezone():%Y-%m-%d %H:%M}"
+        ended = f", until {version.retired_by}" if version.retired_by else ""
+        action = one_line(f"{when}  {version.action} {version.operation}{ended}")
+        words = "(the same text)" if version.drawer.text == text else printable(version.drawer.text)
+        blocks.append(f"{action}\n{heading(version.drawer)}\n{words}")
+        text = version.drawer.text
     show("\n\n".join(blocks))
 
 
@@ -125,11 +126,14 @@ def diff(
 
     Example: palacelog diff "last week" today
     """
-    found = opened(context, folder).diff(first, last, wing)
-    show_json(found) if as_json else show("\n".join(map(one_line, change_lines(found))))
+    found = open_palace(context, folder).diff(first, last, wing)
+    if as_json:
+        show_json(found)
+    else:
+        show("\n".join(map(one_line, change_lines(found))))
 
 
-def show_plan(plan: Plan, *, as_json: bool, to_apply: str) -> None:
+def _show_plan(plan: Plan, *, as_json: bool, to_apply: str) -> None:
     for text in plan.notices:
         notice(text)
     if as_json:

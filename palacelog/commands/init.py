@@ -1,4 +1,4 @@
-"""`init`."""
+"""`init`, which asks for the user's projects, people, identity and language."""
 
 import io
 import os
@@ -13,7 +13,7 @@ from typing import Annotated, TypeVar
 import typer
 
 from palacelog import settings_edit as settings
-from palacelog.commands.options import Json, PalaceFolder, opened
+from palacelog.commands.options import Json, PalaceFolder, open_palace
 from palacelog.commands.output import notice, one_line, show, show_json
 from palacelog.errors import SourceError, UsageError
 from palacelog.models.choice import SWITCH_COMMAND, choose_model, is_mostly_not_english
@@ -25,10 +25,12 @@ from palacelog.text.names import checked_name, name_key
 from palacelog.text.topics import is_prose
 from palacelog.wing_config import PERSON, PROJECT, wing_config_path
 
-_PATIENCE_SECONDS = 2
-_MOST_ENTRIES = 5000
-_MOST_DOCUMENTS = 100
-_PARAGRAPHS_A_DOCUMENT = 10
+_STDIN_TIMEOUT_SECONDS = 2  # Time for a script to start writing, without seeming to hang.
+# The sample that tells a folder's language. The sizes are judgements: they keep `init` quick in a
+# large folder, and let no one long document decide.
+_MAX_ENTRIES = 5000
+_MAX_DOCUMENTS = 100
+_PARAGRAPHS_PER_DOCUMENT = 10
 _NO_ANSWERS = "there is no terminal to ask in and no answer on stdin; pass --yes to ask nothing"
 
 _T = TypeVar("_T")
@@ -57,23 +59,30 @@ def init(
 
     Example: palacelog init ~/code/orchard
     """
-    palace = opened(context, folder)
+    palace = open_palace(context, folder)
     language = None if language is None else _language(language)
-    # Nobody means all of their home folder without saying so.
+    # The home folder and those above it are scanned only when they are named.
     if directory is None and not Path.home().resolve().is_relative_to(Path.cwd()):
         directory = "."
     dialogue = None if yes else _Dialogue()
     wings = [] if directory is None else palace.propose_wings(directory)
     known_identity, known_language = palace.identity(), settings.current_setting("language")
     if dialogue:
-        wings = [*_edited(dialogue, wings, PROJECT), *_edited(dialogue, wings, PERSON)]
+        wings = [
+            *_ask_for_wings(dialogue, wings, PROJECT),
+            *_ask_for_wings(dialogue, wings, PERSON),
+        ]
         if identity is None:
             notice("The identity opens every session: who the assistant is, and who you are.")
             question = f"Identity [{known_identity or 'none'}]"
-            identity = dialogue.ask(question, lambda text: None if _is_no(text) else _text(text))
+            identity = dialogue.ask(
+                question, lambda text: None if _is_no(text) else _unless_yes(text)
+            )
         if language is None:
             question = f"The language of your notes [{known_language}]"
-            language = dialogue.ask(question, lambda answer: _text(answer) and _language(answer))
+            language = dialogue.ask(
+                question, lambda answer: _unless_yes(answer) and _language(answer)
+            )
     if identity and identity != known_identity:
         palace.set_identity(identity)
     added = palace.add_wings(wings)
@@ -99,14 +108,16 @@ def _recommend_a_model(language: str, directory: str | None) -> None:
 
 def _paragraphs(directory: str) -> Iterator[str]:
     """The first paragraphs of documents from all over a folder."""
-    entries = islice(walk(Path(directory).expanduser().resolve()), _MOST_ENTRIES)
-    paths = [one.path for one in entries if isinstance(one, Found) and is_prose(one.path.name)]
-    for path in paths[:: len(paths) // _MOST_DOCUMENTS + 1]:
+    entries = islice(walk(Path(directory).expanduser().resolve()), _MAX_ENTRIES)
+    paths = [
+        entry.path for entry in entries if isinstance(entry, Found) and is_prose(entry.path.name)
+    ]
+    for path in paths[:: len(paths) // _MAX_DOCUMENTS + 1]:
         try:
             text = read_text(path)
         except SourceError:  # Empty, generated or binary: it is in no language.
             continue
-        yield from text.split("\n\n", _PARAGRAPHS_A_DOCUMENT)[:_PARAGRAPHS_A_DOCUMENT]
+        yield from text.split("\n\n", _PARAGRAPHS_PER_DOCUMENT)[:_PARAGRAPHS_PER_DOCUMENT]
 
 
 class _Dialogue:
@@ -139,22 +150,24 @@ class _Dialogue:
 
 
 def _has_input() -> bool:
-    """A pipe that nobody writes to, as under a job runner, would be waited on for ever."""
+    """Whether stdin can be read. A pipe that nobody writes to would block for ever."""
     try:
-        return os.name == "nt" or bool(select.select([sys.stdin], [], [], _PATIENCE_SECONDS)[0])
+        return os.name == "nt" or bool(
+            select.select([sys.stdin], [], [], _STDIN_TIMEOUT_SECONDS)[0]
+        )
     except io.UnsupportedOperation:  # It is no file, so it cannot block.
         return True
 
 
-def _edited(dialogue: _Dialogue, found: list[Proposal], kind: str) -> list[Proposal]:
-    proposed = {name_key(one.wing): one for one in found if one.type == kind}
+def _ask_for_wings(dialogue: _Dialogue, found: list[Proposal], kind: str) -> list[Proposal]:
+    proposed = {name_key(proposal.wing): proposal for proposal in found if proposal.type == kind}
     plural = "people" if kind == PERSON else "projects"
 
     def parse(answer: str) -> list[Proposal]:
         if _is_no(answer):
             return []
         chosen = dict(proposed)
-        for name in filter(None, map(str.strip, (_text(answer) or "").split(","))):
+        for name in filter(None, map(str.strip, (_unless_yes(answer) or "").split(","))):
             if not name.startswith("-"):
                 chosen.setdefault(
                     name_key(name), Proposal(wing=checked_name(name, kind), type=kind)
@@ -166,13 +179,13 @@ def _edited(dialogue: _Dialogue, found: list[Proposal], kind: str) -> list[Propo
     if not proposed:
         return dialogue.ask(f"Your {plural}, with commas between them [none]", parse)
     notice(f"These {plural} were found:")
-    for one in proposed.values():
-        notice(f"  {one.wing} ({one.evidence})")
+    for proposal in proposed.values():
+        notice(f"  {proposal.wing} ({proposal.evidence})")
     return dialogue.ask("Enter accepts them; NAME adds, -NAME drops, with commas between", parse)
 
 
-def _text(answer: str) -> str | None:
-    """None for an answer that only agrees."""
+def _unless_yes(answer: str) -> str | None:
+    """The answer, or None if it only accepts what was proposed."""
     return None if answer.lower() in ("", "y", "yes") else answer
 
 
@@ -186,7 +199,7 @@ def _language(code: str) -> str:
 
 def _show_outcome(added: list[Proposal], identity: str | None, language: str) -> None:
     for kind, label in ((PROJECT, "Projects"), (PERSON, "People")):
-        names = ", ".join(one.wing for one in added if one.type == kind)
+        names = ", ".join(proposal.wing for proposal in added if proposal.type == kind)
         show(one_line(f"{label} added: {names or 'none'}"))
     show(one_line(f"Identity: {identity or 'none'}"))
     show(f"Language: {language}")
@@ -198,9 +211,10 @@ def _show_next_steps(
 ) -> None:
     command = f"palacelog --palace {shlex.quote(str(palace))}" if palace else "palacelog"
     place = "DIR" if directory is None else shlex.quote(directory)
-    has_chats = any(one.evidence in ("speaker", "coding session") for one in added)
+    has_chats = any(proposal.evidence in ("speaker", "coding session") for proposal in added)
     steps = [f"mine {place}", f"mine {place if has_chats else 'CHATS'} --mode convos"]
-    steps += [] if identity else ['identity "TEXT"']
+    if not identity:
+        steps.append('identity "TEXT"')
     show("\nNothing has been mined. Next:")
     for step in [*steps, "wake-up"]:
         show(one_line(f"  {command} {step}"))

@@ -1,25 +1,23 @@
-"""`install` and `uninstall`."""
+"""`install` and `uninstall`, which add palacelog to assistants' settings and take it out."""
 
 import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from palacelog.commands.mine import show_report
-from palacelog.commands.options import PalaceFolder, opened
+from palacelog.commands.mine import show_mine_report
+from palacelog.commands.options import PalaceFolder, open_palace, palace_folder
 from palacelog.commands.output import notice, one_line, progress_bars, show
 from palacelog.errors import SettingsError
-from palacelog.hooks.hosts import NAMES
+from palacelog.hooks.hosts import NAMES, Host
+from palacelog.hooks.install import installer
+from palacelog.hooks.install.files import Change, apply
+from palacelog.hooks.install.plan import Launch
 from palacelog.layout import Layout
 from palacelog.palace.facade import Palace
 from palacelog.text.labels import counted
-
-if TYPE_CHECKING:
-    from palacelog.hooks.hosts import Host
-    from palacelog.hooks.install.files import Change
-    from palacelog.hooks.install.plan import Launch
 
 Hosts = Annotated[
     list[str] | None,
@@ -55,16 +53,15 @@ def install(
 
     Example: palacelog install --ide claude-code --backfill
     """
-    from palacelog.hooks.install import installer
-    from palacelog.hooks.install.plan import Launch
-
-    palace, launch = opened(context, folder), Launch.current(named_folder(context))
+    palace, launch = open_palace(context, folder), Launch.current(palace_folder(context, folder))
     hosts = installer.hosts_to_install(names or [], launch)
 
     def agrees(flag: bool | None, question: str) -> bool:
-        return (yes or (not dry_run and _confirms(question))) if flag is None else flag
+        if flag is not None:
+            return flag
+        return yes or (not dry_run and _confirms(question))
 
-    def plan(host: "Host") -> list["Change"]:
+    def plan(host: Host) -> list[Change]:
         installer.installation(host, protocol=False)  # A refusal comes before any question.
         if host.has_plugin():
             notice(f"{host.title} gets the hooks and the server from the palacelog plugin.")
@@ -78,7 +75,7 @@ def install(
         installer.start_ledger(Layout(palace.path))
     done = _change_each(hosts, plan, is_install=True, dry_run=dry_run)
     if done:
-        _warn(launch)
+        _warn_if_temporary(launch)
     if files := [path for host in done for path in host.transcripts()]:
         past = counted(len(files), "past transcript")
         if not agrees(backfill, f"Assistants may delete old transcripts. Mine {past} now?"):
@@ -103,9 +100,6 @@ def uninstall(
 
     Example: palacelog uninstall --ide claude-code
     """
-    from palacelog.hooks.install import installer
-    from palacelog.hooks.install.plan import Launch
-
     launch = Launch.current()
     hosts = installer.hosts_named(names or [], launch) or installer.hosts_present(launch)
     done = _change_each(hosts, installer.removal, is_install=False, dry_run=dry_run)
@@ -117,21 +111,14 @@ def uninstall(
         raise typer.Exit(1)
 
 
-def named_folder(context: typer.Context) -> str | None:
-    """The --palace after the command, or else the one before it."""
-    return context.params.get("folder") or context.find_root().params.get("folder")
-
-
 def _change_each(
-    hosts: Mapping[str, "Host"],
-    plan: Callable[["Host"], list["Change"]],
+    hosts: Mapping[str, Host],
+    plan: Callable[[Host], list[Change]],
     *,
     is_install: bool,
     dry_run: bool,
-) -> list["Host"]:
-    """Returns the hosts for which it worked. One that is refused holds up no other."""
-    from palacelog.hooks.install.files import apply
-
+) -> list[Host]:
+    """Change each host's files, and return the hosts that succeeded. A failure stops no other."""
     done = []
     for host in hosts.values():
         try:
@@ -150,15 +137,19 @@ def _change_each(
     return done
 
 
-def _show_change(change: "Change", copy: Path | None, *, is_install: bool, dry_run: bool) -> None:
-    verbs = ("Wrote", "Would write") if is_install else ("Removed", "Would remove")
+def _show_change(change: Change, copy: Path | None, *, is_install: bool, dry_run: bool) -> None:
+    if is_install:
+        verb = "Would write" if dry_run else "Wrote"
+    else:
+        verb = "Would remove" if dry_run else "Removed"
     parts = " and ".join(edit.part for edit in change.edits)
     place = f"{'to' if is_install else 'from'} {change.path}"
     kept = f" (the earlier version is {copy.name})" if copy else ""
-    show(one_line(f"  {verbs[dry_run]} {parts} {place}{kept}"))
-    for edit in change.edits if is_install and dry_run else ():
-        for line in edit.described():
-            show(one_line(f"    {line}".rstrip()))
+    show(one_line(f"  {verb} {parts} {place}{kept}"))
+    if is_install and dry_run:
+        for edit in change.edits:
+            for line in edit.described():
+                show(one_line(f"    {line}".rstrip()))
 
 
 def _confirms(question: str) -> bool:
@@ -167,7 +158,7 @@ def _confirms(question: str) -> bool:
     return is_terminal and typer.confirm(one_line(question), default=True, err=True)
 
 
-def _warn(launch: "Launch") -> None:
+def _warn_if_temporary(launch: Launch) -> None:
     if launch.is_throwaway:
         notice(
             f"{launch.cli[0]} lies in a cache that may be emptied. "
@@ -181,4 +172,4 @@ def _backfill(palace: Palace, files: list[Path]) -> None:
     failures = [f"{skip.path}: {skip.reason}" for skip in report.skipped if skip.failed]
     for text in [*failures, *report.notices]:
         notice(text)
-    show_report(report)
+    show_mine_report(report)

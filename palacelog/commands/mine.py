@@ -2,14 +2,14 @@
 
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from itertools import groupby
 from typing import Annotated
 
 import typer
 
 from palacelog.commands.backup import import_events
-from palacelog.commands.options import Json, PalaceFolder, ToRoom, opened
+from palacelog.commands.options import Json, PalaceFolder, ToRoom, ToWing, open_palace
 from palacelog.commands.output import (
     notice,
     one_line,
@@ -23,18 +23,31 @@ from palacelog.results import ImportReport, MineReport, Saved, SplitReport
 from palacelog.text.decoding import decode, is_binary
 from palacelog.text.labels import counted
 
-# `mine` and `save`.
+_NAMES_SHOWN = 5  # Examples for each reason to skip a file; --json lists them all.
+# Over a million characters of four bytes each, so a longer note is refused and never cut short.
+_MAX_STDIN_BYTES = 4_100_000
+_NOUNS = {"file": "file chunk", "diary": "diary entry"}
 
-_NAMES_SHOWN = 5
-_MOST_STDIN_BYTES = 4_100_000
+Mode = Annotated[
+    str, typer.Option("--mode", metavar="projects|convos", help="Project files, or chats.")
+]
+StorePath = Annotated[
+    str, typer.Argument(metavar="PATH", help="Its database, its folder, or the folder above.")
+]
+DryRun = Annotated[
+    bool, typer.Option("--dry-run", help="Say what would be imported, and change nothing.")
+]
+NoWait = Annotated[
+    bool, typer.Option("--no-wait", help="Return as soon as keywords are searchable.")
+]
+
+app = typer.Typer(no_args_is_help=True)
 
 
 def mine(
     context: typer.Context,
     path: Annotated[str, typer.Argument(metavar="PATH", help="A folder, a file or a zip.")],
-    mode: Annotated[
-        str, typer.Option("--mode", metavar="projects|convos", help="Project files, or chats.")
-    ] = "projects",
+    mode: Mode = "projects",
     wing: Annotated[
         str | None,
         typer.Option("--wing", metavar="WING", help="The wing to file it in, not its project's."),
@@ -49,9 +62,7 @@ def mine(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Say what would be filed, and change nothing.")
     ] = False,
-    no_wait: Annotated[
-        bool, typer.Option("--no-wait", help="Return as soon as keywords are searchable.")
-    ] = False,
+    no_wait: NoWait = False,
     as_json: Json = False,
     folder: PalaceFolder = None,
 ) -> None:
@@ -59,7 +70,7 @@ def mine(
 
     Example: palacelog mine ~/Downloads/export.zip --mode convos
     """
-    palace = opened(context, folder)
+    palace = open_palace(context, folder)
     with progress_bars() as progress:
         report = palace.mine(
             path,
@@ -79,7 +90,7 @@ def mine(
     if as_json:
         show_json(report)
     else:
-        show_report(report)
+        show_mine_report(report)
     if report.skipped and not (report.filed or report.unchanged):
         raise typer.Exit(1)
 
@@ -87,10 +98,7 @@ def mine(
 def save(
     context: typer.Context,
     text: Annotated[str, typer.Argument(metavar="TEXT", help="The note, or - to read stdin.")],
-    wing: Annotated[
-        str | None,
-        typer.Option("--wing", metavar="WING", help="The wing to file it in."),
-    ] = None,
+    wing: ToWing = None,
     room: ToRoom = None,
     hall: Annotated[
         str | None,
@@ -105,13 +113,13 @@ def save(
 
     Example: palacelog save "The deploy window is 16:00" --wing orchard
     """
-    saved = opened(context, folder).save(given(text), wing, room, hall)
+    saved = open_palace(context, folder).save(text_or_stdin(text), wing, room, hall)
     show_saved(saved, as_json=as_json)
 
 
 def show_saved(saved: Saved, *, as_json: bool) -> None:
     if saved.removed:
-        notice(removed_line(saved.removed))
+        notice(_removed_line(saved.removed))
     if saved.id is None:
         notice("Nothing was saved: all of it is private.")
     if as_json:
@@ -120,30 +128,30 @@ def show_saved(saved: Saved, *, as_json: bool) -> None:
         show(one_line(f"{'Saved' if saved.new else 'Already saved as'} {saved.id} in {saved.wing}"))
 
 
-def given(text: str) -> str:
+def text_or_stdin(text: str) -> str:
     """An argument's text, or for `-` what stdin holds."""
     if text != "-":
         return text
-    data = sys.stdin.buffer.read(_MOST_STDIN_BYTES)
+    data = sys.stdin.buffer.read(_MAX_STDIN_BYTES)
     if is_binary(data):
         raise UsageError("stdin holds binary data, not text")
     return decode(data).rstrip("\n")
 
 
 def _first_names(names: list[str]) -> str:
-    more = f" and {len(names) - _NAMES_SHOWN:,} more" if names[_NAMES_SHOWN:] else ""
+    more = f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
     return ", ".join(names[:_NAMES_SHOWN]) + more
 
 
-def show_report(report: MineReport) -> None:
+def show_mine_report(report: MineReport) -> None:
     is_chats = report.mode == "convos"
-    wholes = counted(report.filed, "conversation" if is_chats else "file")
+    sources = counted(report.filed, "conversation" if is_chats else "file")
     parts = counted(report.messages + report.chunks, "new message" if is_chats else "new drawer")
     verb = "Would file" if report.dry_run else "Filed"
     rest = f"{report.unchanged:,} unchanged, {len(report.skipped):,} skipped"
-    show(f"{verb} {wholes} ({parts}); {rest}.")
+    show(f"{verb} {sources} ({parts}); {rest}.")
     if report.wings:
-        show(one_line(f"Wing{'s' * (len(report.wings) > 1)}: {', '.join(report.wings)}"))
+        show(_wings_line(report.wings))
     by_reason = defaultdict(list)
     for skip in report.skipped:
         by_reason["failed" if skip.failed else skip.reason].append(skip.path)
@@ -155,28 +163,16 @@ def show_report(report: MineReport) -> None:
     for reason, count in report.ignored.items():
         show(one_line(f"Left out of chats, {reason}: {count:,}"))
     if report.removed:
-        show(removed_line(report.removed))
+        show(_removed_line(report.removed))
 
 
-def removed_line(removed: Mapping[str, int]) -> str:
+def _wings_line(wings: Collection[str]) -> str:
+    label = "Wings" if len(wings) > 1 else "Wing"
+    return one_line(f"{label}: {', '.join(wings)}")
+
+
+def _removed_line(removed: Mapping[str, int]) -> str:
     return "Removed for privacy: " + ", ".join(f"{kind} ({n:,})" for kind, n in removed.items())
-
-
-# `import mempalace` and `import claude-mem`.
-
-app = typer.Typer(no_args_is_help=True)
-
-StorePath = Annotated[
-    str, typer.Argument(metavar="PATH", help="Its database, its folder, or the folder above.")
-]
-DryRun = Annotated[
-    bool, typer.Option("--dry-run", help="Say what would be imported, and change nothing.")
-]
-NoWait = Annotated[
-    bool, typer.Option("--no-wait", help="Return as soon as keywords are searchable.")
-]
-
-_NOUNS = {"file": "file chunk", "diary": "diary entry"}
 
 
 @app.callback()
@@ -200,10 +196,10 @@ def mempalace(
 
     Example: palacelog import mempalace ~/.mempalace
     """
-    palace = opened(context, folder)
+    palace = open_palace(context, folder)
     with progress_bars() as progress:
         report = palace.import_mempalace(path, dry_run=dry_run, wait=not no_wait, progress=progress)
-    _finish(report, as_json=as_json)
+    _finish_import(report, as_json=as_json)
 
 
 @app.command("claude-mem")
@@ -219,15 +215,15 @@ def claude_mem(
 
     Example: palacelog import claude-mem ~/.claude-mem
     """
-    palace = opened(context, folder)
+    palace = open_palace(context, folder)
     with progress_bars() as progress:
         report = palace.import_claude_mem(
             path, dry_run=dry_run, wait=not no_wait, progress=progress
         )
-    _finish(report, as_json=as_json)
+    _finish_import(report, as_json=as_json)
 
 
-def _finish(report: ImportReport, *, as_json: bool) -> None:
+def _finish_import(report: ImportReport, *, as_json: bool) -> None:
     for file, cause in report.failed.items():
         notice(f"{file}: {cause}")
     for text in report.notices:
@@ -235,12 +231,12 @@ def _finish(report: ImportReport, *, as_json: bool) -> None:
     if as_json:
         show_json(report)
     else:
-        show_import_report(report)
+        _show_import_report(report)
     if report.failed:
         raise typer.Exit(1)
 
 
-def show_import_report(report: ImportReport) -> None:
+def _show_import_report(report: ImportReport) -> None:
     kinds = [counted(count, _NOUNS.get(kind, kind)) for kind, count in report.imported.items()]
     verb = "Would import" if report.dry_run else "Imported"
     rest = f"{report.unchanged:,} unchanged, {sum(report.skipped.values()):,} skipped"
@@ -249,17 +245,14 @@ def show_import_report(report: ImportReport) -> None:
         if file not in report.failed:
             show(one_line(f"Read {file}"))
     if report.wings:
-        show(one_line(f"Wing{'s' * (len(report.wings) > 1)}: {', '.join(report.wings)}"))
+        show(_wings_line(report.wings))
     for reason, count in report.skipped.items():
         show(one_line(f"Skipped, {reason}: {count:,}"))
     if report.removed:
-        show(removed_line(report.removed))
+        show(_removed_line(report.removed))
 
 
 app.command("events")(import_events)
-
-
-# `split`.
 
 
 def split(
@@ -281,19 +274,19 @@ def split(
 
     Example: palacelog split all-chats.txt --output-dir chats --dry-run
     """
-    report = opened(context, folder).split(path, output, dry_run=dry_run)
+    report = open_palace(context, folder).split(path, output, dry_run=dry_run)
     failures = [skip for skip in report.skipped if skip.failed]
     for skip in failures:
         notice(f"{skip.path}: {skip.reason}")
     if as_json:
         show_json(report)
     else:
-        _show_report(report)
+        _show_split_report(report)
     if failures and not report.pieces:
         raise typer.Exit(1)
 
 
-def _show_report(report: SplitReport) -> None:
+def _show_split_report(report: SplitReport) -> None:
     for source, group in groupby(report.pieces, lambda piece: piece.source):
         pieces = list(group)
         show(one_line(f"{source} holds {counted(len(pieces), 'conversation')}:"))
@@ -306,20 +299,13 @@ def _show_report(report: SplitReport) -> None:
     show(f"{'Would write' if report.dry_run else 'Wrote'} {written}.")
 
 
-# `watch`.
-
-
 def watch(
     context: typer.Context,
     path: Annotated[
         str | None, typer.Argument(metavar="[PATH]", help="A folder to watch; else list them.")
     ] = None,
-    mode: Annotated[
-        str, typer.Option("--mode", metavar="projects|convos", help="Project files, or chats.")
-    ] = "projects",
-    wing: Annotated[
-        str | None, typer.Option("--wing", metavar="WING", help="The wing to file it in.")
-    ] = None,
+    mode: Mode = "projects",
+    wing: ToWing = None,
     every: Annotated[
         float, typer.Option("--every", metavar="MINUTES", help="How often to mine it.")
     ] = 10,
@@ -331,7 +317,7 @@ def watch(
 
     Example: palacelog watch ~/notes --every 30
     """
-    palace = opened(context, folder)
+    palace = open_palace(context, folder)
     if remove:
         palace.unwatch(path or ".")
     elif path is not None:
@@ -341,7 +327,8 @@ def watch(
         show_json(found)
     elif found:
         show_table(
-            (one.path, one.mode, f"every {one.minutes:g} min", one.wing or "") for one in found
+            (watched.path, watched.mode, f"every {watched.minutes:g} min", watched.wing or "")
+            for watched in found
         )
     else:
         notice("No folder is watched.")

@@ -22,12 +22,16 @@ PalaceFolder = Annotated[
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 InWings = Annotated[list[str] | None, search_option("wing")]
 InRoom = Annotated[str | None, search_option("room")]
+ToWing = Annotated[
+    str | None, typer.Option("--wing", metavar="WING", help="The wing to file it in.")
+]
 ToRoom = Annotated[
     str | None, typer.Option("--room", metavar="ROOM", help="The room to file it in.")
 ]
 InHall = Annotated[str | None, search_option("hall")]
 Ids = Annotated[list[str], typer.Argument(metavar="ID...", help="Drawers' ids, or their starts.")]
 DrawerId = Annotated[str, typer.Argument(metavar="ID", help="A drawer's id, or the start of it.")]
+Apply = Annotated[bool, typer.Option("--apply", help="Do what the preview shows.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Preview it, and change nothing.")]
 PlanHash = Annotated[
     str | None,
@@ -39,9 +43,20 @@ Before = Annotated[str | None, search_option("before")]
 KnownAt = Annotated[str | None, search_option("known_at")]
 
 
-def opened(context: typer.Context, folder: str | None) -> Palace:
+def open_palace(context: typer.Context, folder: str | None) -> Palace:
     """The palace of the --palace nearest to the command. It closes when the command ends."""
+    folder = palace_folder(context, folder)
+    return context.with_resource(Palace(folder, worker=True, notify=notice))
+
+
+def palace_folder(context: typer.Context, folder: str | None) -> str | None:
+    """The command's own --palace, or else the nearest one before it."""
     outer = context.parent
     while folder is None and outer:
         folder, outer = outer.params.get("folder"), outer.parent
-    return context.with_resource(Palace(folder, worker=True, notify=notice))
+    return folder
+
+
+def wants_json(context: typer.Context, as_json: bool) -> bool:
+    """Whether --json was given to a subcommand or to its group."""
+    return as_json or bool(context.parent and context.parent.params.get("as_json"))

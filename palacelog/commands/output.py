@@ -18,7 +18,14 @@ from palacelog.results import Changes, Drawer, Progress, Remote
 from palacelog.text.labels import clipped, counted
 
 # What a terminal would obey instead of showing: control characters and overrides of direction.
-_ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_CONTROL_CHARACTERS = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+)
+
+# These are judgements of what a reader can take in, and were not measured.
+_SECONDS_BETWEEN_LINES = 10.0  # Shows that a long job is alive without flooding a log.
+_EXCERPT_LENGTH = 70  # Leaves room for an id and a source on a wide terminal's line.
+_CHANGES_SHOWN = 12  # Of each kind, so that a preview stays near one screen.
 
 
 def prepare_streams() -> None:
@@ -27,17 +34,17 @@ def prepare_streams() -> None:
             stream.reconfigure(errors="backslashreplace")
 
 
-def inert(text: str) -> str:
-    """Anyone's text, made safe to print."""
-    return _ACTIVE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+def printable(text: str) -> str:
+    """The text with its control characters escaped, so that a terminal only shows it."""
+    return _CONTROL_CHARACTERS.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
 
 
 def one_line(text: str) -> str:
-    return inert(text).replace("\n", "\\n")
+    return printable(text).replace("\n", "\\n")
 
 
 def show(text: str = "") -> None:
-    """Print text that has been made inert, and may have been styled since."""
+    """Print to stdout. Stored text must have passed through `printable` or `one_line`."""
     typer.echo(text, color=False if os.environ.get("NO_COLOR") else None)
 
 
@@ -48,13 +55,15 @@ def notice(text: str) -> None:
 def show_json(value: object) -> None:
     is_unicode = (sys.stdout.encoding or "").lower().startswith("utf")
     text = json.dumps(msgspec.to_builtins(value), indent=2, ensure_ascii=not is_unicode)
-    print(_ACTIVE.sub(lambda found: f"\\u{ord(found[0]):04x}", text))
+    print(_CONTROL_CHARACTERS.sub(lambda match: f"\\u{ord(match[0]):04x}", text))
 
 
 def show_table(rows: Iterable[Sequence[str | int]]) -> None:
     """Align text to the left and numbers to the right."""
     rows = list(rows)
-    cells = [[f"{one:,}" if isinstance(one, int) else one_line(one) for one in row] for row in rows]
+    cells = [
+        [f"{cell:,}" if isinstance(cell, int) else one_line(cell) for cell in row] for row in rows
+    ]
     widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
     for row, texts in zip(rows, cells, strict=True):
         gaps = (" " * (width - _width(text)) for width, text in zip(widths, texts, strict=True))
@@ -69,15 +78,11 @@ def _width(text: str) -> int:
     return len(text) + sum(east_asian_width(character) in "WF" for character in text)
 
 
-# Progress on stderr: bars in a terminal, and elsewhere a line now and then.
-
-_SECONDS_BETWEEN_LINES = 10.0
-
-
 @contextmanager
 def progress_bars() -> Iterator[Progress]:
+    """Report progress on stderr: bars in a terminal, and elsewhere a line now and then."""
     if not sys.stderr.isatty():
-        yield _lines()
+        yield _progress_lines()
         return
     from rich import progress as rich  # Slow to load, and of no use to a script.
     from rich.console import Console
@@ -100,7 +105,7 @@ def progress_bars() -> Iterator[Progress]:
         yield report
 
 
-def _lines() -> Progress:
+def _progress_lines() -> Progress:
     due = time.monotonic() + _SECONDS_BETWEEN_LINES
 
     def report(stage: str, done: int, total: int) -> None:
@@ -112,17 +117,19 @@ def _lines() -> Progress:
     return report
 
 
-# How drawers, changes and remotes look in a terminal.
-
-_FIRST_WORDS = 70
-_SHOWN = 12
-
-
 def heading(drawer: Drawer) -> str:
-    facts = [drawer.time[:10], f"{drawer.wing}/{drawer.room}", drawer.hall, origin(drawer)]
-    facts += [drawer.label, drawer.cites and f"from {drawer.cites[:8]}", "pinned" * drawer.pinned]
-    facts.append("model-written" * drawer.model_written)
-    rest = one_line("  ".join(filter(None, [*facts, None if drawer.live else "(replaced)"])))
+    fields = [
+        drawer.time[:10],
+        f"{drawer.wing}/{drawer.room}",
+        drawer.hall,
+        origin(drawer),
+        drawer.label,
+        f"from {drawer.cites[:8]}" if drawer.cites else None,
+        "pinned" if drawer.pinned else None,
+        "model-written" if drawer.model_written else None,
+        None if drawer.live else "(replaced)",
+    ]
+    rest = one_line("  ".join(filter(None, fields)))
     return f"{typer.style(drawer.short_id, fg='cyan', bold=True)}  {typer.style(rest, fg='cyan')}"
 
 
@@ -131,10 +138,10 @@ def origin(drawer: Drawer) -> str:
 
 
 def first_words(drawer: Drawer) -> str:
-    return clipped(drawer.title or drawer.text, _FIRST_WORDS)
+    return clipped(drawer.title or drawer.text, _EXCERPT_LENGTH)
 
 
-def standing(remote: Remote) -> str:
+def remote_status(remote: Remote) -> str:
     behind = [
         f"{counted(events, 'event')} to {verb}"
         for events, verb in ((remote.to_send, "send"), (remote.to_receive, "receive"))
@@ -145,36 +152,41 @@ def standing(remote: Remote) -> str:
     return ", ".join([*(behind or ["up to date"]), when, *filter(None, [remote.error])])
 
 
-def change_lines(found: Changes) -> Iterator[str]:
+def change_lines(changes: Changes) -> Iterator[str]:
     counts: dict[str, Sized] = {
-        "added": found.added,
-        "retired": found.retired,
-        "edited": found.edited,
-        "moved": found.moved,
+        "added": changes.added,
+        "retired": changes.retired,
+        "edited": changes.edited,
+        "moved": changes.moved,
     }
-    said = [f"{counted(len(some), 'drawer')} {verb}" for verb, some in counts.items() if some]
-    yield f"{', '.join(said)}." if said else "No drawer changes."
+    totals = [
+        f"{counted(len(drawers), 'drawer')} {verb}" for verb, drawers in counts.items() if drawers
+    ]
+    yield f"{', '.join(totals)}." if totals else "No drawer changes."
     for lines in (
-        [f"+ {_named(one)}" for one in found.added],
-        [f"- {_named(one)}" for one in found.retired],
-        [f"~ {_named(one.after)}" for one in found.edited],
-        [f"> {one.after.short_id}  {_at(one.before)} -> {_at(one.after)}" for one in found.moved],
-        [f"Room {room}: {was:,} -> {now:,}" for room, (was, now) in found.rooms.items()],
-        [f"Wake-up gains: {line}" for line in found.wake_up_gained],
-        [f"Wake-up loses: {line}" for line in found.wake_up_lost],
-        [f"Fact gained: {line}" for line in found.facts_gained],
-        [f"Fact lost: {line}" for line in found.facts_lost],
+        [f"+ {_drawer_line(drawer)}" for drawer in changes.added],
+        [f"- {_drawer_line(drawer)}" for drawer in changes.retired],
+        [f"~ {_drawer_line(edit.after)}" for edit in changes.edited],
+        [
+            f"> {move.after.short_id}  {_location(move.before)} -> {_location(move.after)}"
+            for move in changes.moved
+        ],
+        [f"Room {room}: {was:,} -> {now:,}" for room, (was, now) in changes.rooms.items()],
+        [f"Wake-up gains: {line}" for line in changes.wake_up_gained],
+        [f"Wake-up loses: {line}" for line in changes.wake_up_lost],
+        [f"Fact gained: {line}" for line in changes.facts_gained],
+        [f"Fact lost: {line}" for line in changes.facts_lost],
     ):
-        yield from lines[:_SHOWN]
-        if lines[_SHOWN:]:
-            yield f"  and {len(lines) - _SHOWN:,} more, which --json lists"
-    if found.closets:
-        yield f"Closets that change: {', '.join(found.closets[:_SHOWN])}"
+        yield from lines[:_CHANGES_SHOWN]
+        if len(lines) > _CHANGES_SHOWN:
+            yield f"  and {len(lines) - _CHANGES_SHOWN:,} more, which --json lists"
+    if changes.closets:
+        yield f"Closets that change: {', '.join(changes.closets[:_CHANGES_SHOWN])}"
 
 
-def _named(drawer: Drawer) -> str:
+def _drawer_line(drawer: Drawer) -> str:
     return f"{drawer.short_id}  {drawer.wing}  {origin(drawer)}  {first_words(drawer)}"
 
 
-def _at(drawer: Drawer) -> str:
+def _location(drawer: Drawer) -> str:
     return " ".join(filter(None, [f"{drawer.wing}/{drawer.room}", drawer.hall, drawer.source]))

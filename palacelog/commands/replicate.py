@@ -5,16 +5,16 @@ from typing import Annotated
 
 import typer
 
-from palacelog.commands.options import Json, PalaceFolder, PlanHash, opened
+from palacelog.commands.options import Apply, Json, PalaceFolder, PlanHash, open_palace
 from palacelog.commands.output import (
     change_lines,
     notice,
     one_line,
     progress_bars,
+    remote_status,
     show,
     show_json,
     show_table,
-    standing,
 )
 from palacelog.errors import PalaceError, UsageError
 from palacelog.results import Exchange
@@ -41,7 +41,7 @@ def replicate(
     ] = None,
     wing: _Wings = None,
     all_wings: _AllWings = False,
-    apply: Annotated[bool, typer.Option("--apply", help="Do what the preview shows.")] = False,
+    apply: Apply = False,
     plan: PlanHash = None,
     as_json: Json = False,
     folder: PalaceFolder = None,
@@ -50,7 +50,7 @@ def replicate(
 
     Example: palacelog replicate ~/Sync/memory --apply
     """
-    palace = opened(context, folder)
+    palace = open_palace(context, folder)
 
     def exchange(where: str) -> Exchange:
         with progress_bars() as progress:
@@ -60,7 +60,7 @@ def replicate(
         for text in done.notices:
             notice(text)
         if not as_json:
-            show("\n".join(map(one_line, _lines(done))))
+            show("\n".join(map(one_line, _exchange_lines(done))))
         return done
 
     if remote is not None:
@@ -71,9 +71,9 @@ def replicate(
     if wing or all_wings or plan or not (saved := palace.remotes()):
         raise UsageError("name a folder or a postgresql:// URL; `palacelog remote add` saves one")
     exchanges = []
-    for one in saved:
+    for saved_remote in saved:
         try:
-            exchanges.append(exchange(one.name))
+            exchanges.append(exchange(saved_remote.name))
         except PalaceError as error:
             notice(f"palacelog: {error}")
     if as_json:
@@ -108,7 +108,7 @@ def add(
 
     Example: palacelog remote add sync ~/Sync/memory --every 10
     """
-    saved = opened(context, folder).add_remote(
+    saved = open_palace(context, folder).add_remote(
         name, location, wing, all_wings=all_wings, minutes=minutes
     )
     show(one_line(f"{saved.location} gets {_wings(saved.wings)}, every {minutes:g} minutes."))
@@ -122,11 +122,14 @@ def list_remotes(
 
     Example: palacelog remote list
     """
-    saved = opened(context, folder).remotes()
+    saved = open_palace(context, folder).remotes()
     if as_json:
         show_json(saved)
     elif saved:
-        show_table((one.name, one.location, _wings(one.wings), standing(one)) for one in saved)
+        show_table(
+            (remote.name, remote.location, _wings(remote.wings), remote_status(remote))
+            for remote in saved
+        )
     else:
         notice("No remote is saved; `palacelog remote add` saves one.")
 
@@ -137,7 +140,7 @@ def remove(context: typer.Context, name: _Name, folder: PalaceFolder = None) -> 
 
     Example: palacelog remote remove sync
     """
-    opened(context, folder).remove_remote(name)
+    open_palace(context, folder).remove_remote(name)
     show(one_line(f"{name} is no longer replicated with."))
 
 
@@ -145,14 +148,14 @@ def _wings(wings: list[str] | None) -> str:
     return "every wing" if wings is None else f"only {', '.join(wings)}"
 
 
-def _lines(done: Exchange) -> Iterator[str]:
+def _exchange_lines(done: Exchange) -> Iterator[str]:
     yield f"{done.remote}, which gets {_wings(done.wings)}"
     if not (done.received or done.sent or done.payloads_received or done.payloads_sent):
         yield "Nothing is new on either side."
         return
     arrive, leave = ("Received", "Sent") if done.applied else ("To receive", "To send")
-    yield f"{arrive}: {_cargo(done.received, done.payloads_received)}"
-    yield f"{leave}: {_cargo(done.sent, done.payloads_sent)}" + (
+    yield f"{arrive}: {_transfer_size(done.received, done.payloads_received)}"
+    yield f"{leave}: {_transfer_size(done.sent, done.payloads_sent)}" + (
         f", {done.withheld:,} of them as headers only" if done.withheld else ""
     )
     if done.wings_sent:
@@ -164,6 +167,6 @@ def _lines(done: Exchange) -> Iterator[str]:
         yield f"This was a preview. Run it with --apply --plan {done.plan}"
 
 
-def _cargo(events: int, payloads: int) -> str:
+def _transfer_size(events: int, payloads: int) -> str:
     late = f" and {counted(payloads, 'payload')} that had been withheld" if payloads else ""
     return counted(events, "event") + late

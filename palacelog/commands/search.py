@@ -13,16 +13,16 @@ from palacelog.commands.options import (
     Json,
     KnownAt,
     PalaceFolder,
-    opened,
+    open_palace,
     search_option,
 )
 from palacelog.commands.output import (
     first_words,
     heading,
-    inert,
     notice,
     one_line,
     origin,
+    printable,
     show_json,
     show_table,
 )
@@ -53,7 +53,7 @@ def search(
     Example: palacelog search "why did we switch to GraphQL" --wing orchard
     """
     query = " ".join(arguments.pop("query"))
-    hits = opened(context, folder).search(query, **arguments)
+    hits = open_palace(context, folder).search(query, **arguments)
     _show_hits(hits, as_json=as_json, explain=explain)
 
 
@@ -67,11 +67,11 @@ def show(
 
     Example: palacelog show 3f9a1c2e
     """
-    drawer = opened(context, folder).drawer(id)
+    drawer = open_palace(context, folder).drawer(id)
     if as_json:
         show_json(drawer)
     else:
-        output.show(f"{heading(drawer)}\n{inert(drawer.text)}")
+        output.show(f"{heading(drawer)}\n{printable(drawer.text)}")
 
 
 def drawers(
@@ -86,7 +86,7 @@ def drawers(
 
     Example: palacelog drawers --wing orchard --room docs
     """
-    found = opened(context, folder).drawers(wing, room, known_at=known_at)
+    found = open_palace(context, folder).drawers(wing, room, known_at=known_at)
     if as_json:
         show_json(found)
     else:
@@ -107,7 +107,7 @@ def list_wings(context: typer.Context, as_json: Json = False, folder: PalaceFold
 
     Example: palacelog list-wings
     """
-    _show_counts(opened(context, folder).wings(), as_json=as_json)
+    _show_counts(open_palace(context, folder).wings(), as_json=as_json)
 
 
 def list_rooms(
@@ -117,7 +117,7 @@ def list_rooms(
 
     Example: palacelog list-rooms --wing orchard
     """
-    _show_counts(opened(context, folder).rooms(wing), as_json=as_json)
+    _show_counts(open_palace(context, folder).rooms(wing), as_json=as_json)
 
 
 def _show_counts(counts: dict[str, int], *, as_json: bool) -> None:
@@ -158,7 +158,7 @@ def _hit_block(hit: Hit, *, explained: bool) -> str:
 def _highlighted(text: str, matches: Sequence[tuple[int, int]]) -> str:
     pieces, position = [], 0
     for start, end in matches:
-        match = typer.style(inert(text[start:end]), fg="yellow", bold=True)
-        pieces += [inert(text[position:start]), match]
+        match = typer.style(printable(text[start:end]), fg="yellow", bold=True)
+        pieces += [printable(text[position:start]), match]
         position = end
-    return "".join([*pieces, inert(text[position:])])
+    return "".join([*pieces, printable(text[position:])])

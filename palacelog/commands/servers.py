@@ -5,12 +5,10 @@ from typing import Annotated
 
 import typer
 
-from palacelog.commands.options import Json, PalaceFolder, opened
+from palacelog.commands.options import Json, PalaceFolder, open_palace, palace_folder
 from palacelog.commands.output import notice, one_line, show, show_json
 from palacelog.mcp.endpoint import Offer, token_file
 from palacelog.results import WorkerStatus
-
-# `worker start`, `stop`, `restart` and `status`.
 
 app = typer.Typer(no_args_is_help=True)
 
@@ -29,7 +27,7 @@ def start(context: typer.Context, as_json: Json = False, folder: PalaceFolder = 
 
     Example: palacelog worker start
     """
-    _show(opened(context, folder).worker.start(), as_json=as_json)
+    _show(open_palace(context, folder).worker.start(), as_json=as_json)
 
 
 @app.command()
@@ -38,7 +36,7 @@ def stop(context: typer.Context, folder: PalaceFolder = None) -> None:
 
     Example: palacelog worker stop
     """
-    was_running = opened(context, folder).worker.stop()
+    was_running = open_palace(context, folder).worker.stop()
     show("The worker has stopped." if was_running else "The worker is not running.")
 
 
@@ -48,7 +46,7 @@ def restart(context: typer.Context, as_json: Json = False, folder: PalaceFolder 
 
     Example: palacelog worker restart
     """
-    _show(opened(context, folder).worker.restart(), as_json=as_json)
+    _show(open_palace(context, folder).worker.restart(), as_json=as_json)
 
 
 @app.command()
@@ -57,7 +55,7 @@ def status(context: typer.Context, as_json: Json = False, folder: PalaceFolder =
 
     Example: palacelog worker status --json
     """
-    _show(opened(context, folder).worker.status(), as_json=as_json)
+    _show(open_palace(context, folder).worker.status(), as_json=as_json)
 
 
 def _show(found: WorkerStatus, *, as_json: bool) -> None:
@@ -69,9 +67,6 @@ def _show(found: WorkerStatus, *, as_json: bool) -> None:
         show("The worker is not running.")
 
 
-# `ui`.
-
-
 def ui(
     context: typer.Context,
     no_open: Annotated[bool, typer.Option("--no-open", help="Only print the address.")] = False,
@@ -81,13 +76,10 @@ def ui(
 
     Example: palacelog ui --no-open
     """
-    address = opened(context, folder).worker.viewer()
+    address = open_palace(context, folder).worker.viewer()
     show(address)
     if not no_open and not webbrowser.open(address):
         notice("No browser was found; open the address yourself.")
-
-
-# `mcp`. The SDK is loaded only when it runs.
 
 
 def mcp(
@@ -109,11 +101,11 @@ def mcp(
     """
     offer = Offer.checked(tools, read_only)
     if http:
-        palace = opened(context, folder)
+        palace = open_palace(context, folder)
         show(f"URL: {offer.url(palace.worker.start().port or 0)}")
         show(f"Bearer token: in {one_line(str(token_file(palace.path)))}")
         return
-    from palacelog.mcp.server import serve
+    from palacelog.mcp.server import serve  # The MCP SDK is slow to load.
 
     # The server opens the palace itself, so that it starts even when the settings are broken.
-    serve(context.find_root().params.get("folder") if folder is None else folder, offer)
+    serve(palace_folder(context, folder), offer)

@@ -5,12 +5,12 @@ from typing import Annotated
 
 import typer
 
-from palacelog.commands.options import Before, InWings, Json, PalaceFolder, Since, opened
+from palacelog.commands.options import Before, InWings, Json, PalaceFolder, Since, open_palace
 from palacelog.commands.output import (
     first_words,
-    inert,
     notice,
     one_line,
+    printable,
     show,
     show_json,
     show_table,
@@ -31,25 +31,33 @@ def sessions(
 
     Example: palacelog sessions --wing orchard --since "last week"
     """
-    found = opened(context, folder).sessions(wing, limit, since=since, before=before)
+    found = open_palace(context, folder).sessions(wing, limit, since=since, before=before)
     if as_json:
         show_json(found)
         return
     blocks = []
-    for one in found:
-        facts = (one.last[:10], one.wing, counted(one.drawers, "drawer"), one.session)
+    for session in found:
+        facts = (
+            session.last[:10],
+            session.wing,
+            counted(session.drawers, "drawer"),
+            session.session,
+        )
         lines = [typer.style(one_line("  ".join(facts)), fg="cyan")]
         for label, items in (
-            ("Model-written", [one.title or ""] if one.model_written else []),
-            ("Request", [one.request] if one.request else []),
-            ("Investigated", [", ".join(one.investigated)] if one.investigated else []),
-            ("Learned", one.learned),
-            ("Completed", one.completed),
-            ("Next steps", one.next_steps),
+            ("Model-written", [session.title or ""] if session.model_written else []),
+            ("Request", [session.request] if session.request else []),
+            ("Investigated", [", ".join(session.investigated)] if session.investigated else []),
+            ("Learned", session.learned),
+            ("Completed", session.completed),
+            ("Next steps", session.next_steps),
         ):
             lines += [f"{'' if n else label:<14}{one_line(item)}" for n, item in enumerate(items)]
         blocks.append("\n".join(lines))
-    show("\n\n".join(blocks)) if blocks else notice("There are no sessions.")
+    if blocks:
+        show("\n\n".join(blocks))
+    else:
+        notice("There are no sessions.")
 
 
 def timeline(
@@ -69,18 +77,20 @@ def timeline(
     """
     words = " ".join(anchor)
     id, query = (words, None) if re.fullmatch(r"[0-9a-fA-F]{8,20}", words) else (None, words)
-    found = opened(context, folder).timeline(id, query=query, wing=wing, before=depth, after=depth)
+    found = open_palace(context, folder).timeline(
+        id, query=query, wing=wing, before=depth, after=depth
+    )
     if as_json:
         show_json(found)
     elif found.drawers:
         show_table(
             (
-                f"{'>' if one.id == found.anchor else ' '} {one.short_id}",
-                one.time[:16].replace("T", " "),
-                one.label or one.kind,
-                first_words(one),
+                f"{'>' if drawer.id == found.anchor else ' '} {drawer.short_id}",
+                drawer.time[:16].replace("T", " "),
+                drawer.label or drawer.kind,
+                first_words(drawer),
             )
-            for one in found.drawers
+            for drawer in found.drawers
         )
     else:
         show("Nothing relevant.")
@@ -98,11 +108,13 @@ def context(
 
     Example: palacelog context --wing orchard
     """
-    found = opened(context, folder).start_up(wing)
+    found = open_palace(context, folder).start_up(wing)
     if as_json:
         show_json(found)
+    elif found.text:
+        show(printable(found.text))
     else:
-        show(inert(found.text)) if found.text else notice("There is nothing to say yet.")
+        notice("There is nothing to say yet.")
 
 
 def queue(
@@ -118,7 +130,7 @@ def queue(
 
     Example: palacelog queue --process
     """
-    palace = opened(context, folder)
+    palace = open_palace(context, folder)
     if process:
         notice(f"Dealt with {counted(palace.process_queue(limit), 'item')}.")
     found = palace.queue()
@@ -137,7 +149,7 @@ def pause(context: typer.Context, folder: PalaceFolder = None) -> None:
 
     Example: palacelog pause
     """
-    opened(context, folder).pause()
+    open_palace(context, folder).pause()
     show("Capture is paused.")
 
 
@@ -146,5 +158,5 @@ def resume(context: typer.Context, folder: PalaceFolder = None) -> None:
 
     Example: palacelog resume
     """
-    opened(context, folder).resume()
+    open_palace(context, folder).resume()
     show("Capture is on.")

@@ -1,24 +1,20 @@
 """The commands that report on a palace and look after it."""
 
 from datetime import datetime
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from palacelog.commands.install import named_folder
-from palacelog.commands.options import Before, Json, PalaceFolder, Since, opened
+from palacelog.commands.options import Before, Json, PalaceFolder, Since, open_palace
 from palacelog.commands.output import (
     one_line,
     progress_bars,
+    remote_status,
     show,
     show_json,
     show_table,
-    standing,
 )
 from palacelog.text.labels import counted
-
-if TYPE_CHECKING:
-    from palacelog.doctor.checks import Report
 
 
 def status(context: typer.Context, as_json: Json = False, folder: PalaceFolder = None) -> None:
@@ -26,7 +22,7 @@ def status(context: typer.Context, as_json: Json = False, folder: PalaceFolder =
 
     Example: palacelog status --json
     """
-    found = opened(context, folder).status()
+    found = open_palace(context, folder).status()
     if as_json:
         show_json(found)
         return
@@ -40,7 +36,7 @@ def status(context: typer.Context, as_json: Json = False, folder: PalaceFolder =
             ("Wings", wings or "none"),
             ("Embedder", found.embedder),
             ("Lag in events", lag or "none"),
-            *((f"Remote {one.name}", standing(one)) for one in found.remotes),
+            *((f"Remote {remote.name}", remote_status(remote)) for remote in found.remotes),
         ]
     )
 
@@ -60,7 +56,7 @@ def log(
 
     Example: palacelog log --limit 5
     """
-    entries = opened(context, folder).log(limit, action=action, since=since, before=before)
+    entries = open_palace(context, folder).log(limit, action=action, since=since, before=before)
     if as_json:
         show_json(entries)
         return
@@ -85,7 +81,7 @@ def verify(context: typer.Context, as_json: Json = False, folder: PalaceFolder =
     Example: palacelog verify --json
     """
     with progress_bars() as progress:
-        found = opened(context, folder).verify(progress=progress)
+        found = open_palace(context, folder).verify(progress=progress)
     if as_json:
         show_json(found)
     elif found.ok:
@@ -108,7 +104,7 @@ def rebuild(
     Example: palacelog rebuild vectors
     """
     with progress_bars() as progress:
-        opened(context, folder).rebuild(name, progress=progress)
+        open_palace(context, folder).rebuild(name, progress=progress)
     show(one_line(f"Rebuilt {name or 'every projection'}."))
 
 
@@ -118,47 +114,4 @@ def wait(context: typer.Context, folder: PalaceFolder = None) -> None:
     Example: palacelog wait
     """
     with progress_bars() as progress:
-        opened(context, folder).wait(progress=progress)
-
-
-# `doctor`.
-
-_COLOURS = {"ok": "green", "note": "yellow", "problem": "red"}
-
-
-def doctor(
-    context: typer.Context,
-    fix: Annotated[bool, typer.Option("--fix", help="Apply the fixes that are safe.")] = False,
-    as_json: Json = False,
-    folder: PalaceFolder = None,
-) -> None:
-    """Check the palace, the worker and the assistants' settings, and say how to fix them.
-
-    Example: palacelog doctor --fix
-    """
-    from palacelog.doctor.checks import examine
-
-    report = examine(named_folder(context), fix=fix)
-    if as_json:
-        show_json(report)
-    else:
-        _show(report)
-    if not report.ok:
-        raise typer.Exit(1)
-
-
-def _show(report: "Report") -> None:
-    for message in report.fixed:
-        show(one_line(f"Fixed: {message}"))
-    width = max(len(one.check) for one in report.findings)
-    for one in report.findings:
-        level = typer.style(f"{one.level:<7}", fg=_COLOURS[one.level])
-        show(f"{level}  {one.check:<{width}}  {one_line(one.message)}")
-        if one.fix:
-            show(f"{'':<{width + 9}}  -> {one_line(one.fix)}")
-    problems = sum(one.level == "problem" for one in report.findings)
-    fixable = sum(one.fixable for one in report.findings)
-    offer = (
-        f" `palacelog doctor --fix` deals with {counted(fixable, 'finding')}." if fixable else ""
-    )
-    show(f"\n{counted(problems, 'problem') if problems else 'No problems'}.{offer}")
+        open_palace(context, folder).wait(progress=progress)

@@ -12,13 +12,13 @@ from palacelog.palace.facade import Palace
 from palacelog.services.worker_client import HOST
 from palacelog.settings import Settings, load_settings
 
-# Which tools a client is offered, and how it reaches them over HTTP.
-
 SETS = ("all", "core", "mempalace")
 ROUTE = "/mcp"
 
 
 class Offer(NamedTuple):
+    """Which tools a client is offered."""
+
     tools: str = "all"
     read_only: bool = False
 
@@ -40,9 +40,11 @@ class Offer(NamedTuple):
         return cls.checked(query.get("tools", "all"), read_only == "true")
 
     def url(self, port: int) -> str:
-        query = [f"tools={self.tools}"] * (self.tools != "all") + [
-            "read_only=true"
-        ] * self.read_only
+        query = []
+        if self.tools != "all":
+            query.append(f"tools={self.tools}")
+        if self.read_only:
+            query.append("read_only=true")
         return f"http://{HOST}:{port}{ROUTE}?{'&'.join(query)}".removesuffix("?")
 
 
@@ -50,20 +52,19 @@ def token_file(palace: Path) -> Path:
     return Layout(palace).state / "token"
 
 
-# The palace of a server that outlives changes to the settings.
-
-
 class Opener:
+    """Opens a server's palace, and opens it again when the settings change."""
+
     def __init__(self, folder: str | None, notify: Callable[[str], None]) -> None:
         self._folder = folder
         self._notify = notify
-        self._opening = threading.Lock()
+        self._lock = threading.Lock()
         self._opened = ExitStack()  # A call may still be using a palace that has been replaced.
         self._current: tuple[Settings, Palace] | None = None
 
     def palace(self) -> Palace:
-        """As the settings are now. It raises for as long as they are broken."""
-        with self._opening:
+        """The palace under the current settings. Raises for as long as they are invalid."""
+        with self._lock:
             settings = load_settings()
             if self._current is None or self._current[0] != settings:
                 palace = Palace(self._folder, worker=True, notify=self._notify)

@@ -12,31 +12,37 @@ from palacelog.mcp.tool import Answer, Recalled, Text
 from palacelog.results import Drawer, Fact, Hit, Session
 from palacelog.text.labels import BEGINS, ENDS, clipped, count_tokens, counted, framed
 
-# How drawers, facts and sessions read in a result that is text.
+PAGE_TOKENS = 8000
+"""Codex cuts a result at about 10,000 tokens, Gemini CLI at 40,000 characters."""
+_BYTES_PER_TOKEN = 3  # Keeps a page within 24 KB, even where the token estimate is too low.
 
+# The rest are judgements. They balance the tokens that a result costs against how much it says.
 _GIST_TOKENS = 22
 _WING_TOKENS = 8
 _FACT_TOKENS = 40
-_LINES_TRIED = 4
-_LEAD = 30  # Characters that are kept before the first matching word.
+_LINES_TRIED = 4  # How many matching lines are tried for a gist that no other hit has.
+_LEAD_LENGTH = 30  # Characters that are kept before the first matching word.
+_MAX_NOTICES = 5
+_MAX_NOTICE_LENGTH = 400
 
 
 def index(drawers: Sequence[Drawer], *, anchor: str | None = None) -> list[str]:
     """A heading, then a line for each drawer. Around an anchor, times have their minute."""
-    wings = {one.wing for one in drawers}
-    if len(wings) == 1:
-        lines = [f"id|date|type|tokens|about, in the wing {wings.pop()}"]
+    wings = {drawer.wing for drawer in drawers}
+    is_one_wing = len(wings) == 1
+    if is_one_wing:
+        lines = [f"id|date|type|tokens|about, in the wing {drawers[0].wing}"]
     else:
         lines = ["id|date|type|wing|tokens|about"]
     shown: set[str] = set()
-    for one in drawers:
+    for drawer in drawers:
         cells = [
-            f"{'>' * (one.id == anchor)}{one.short_id}",
-            one.time[:16] if anchor else one.time[:10],
-            one.label or one.kind,
-            *([_within(one.wing, _WING_TOKENS)] if wings else []),
-            str(one.tokens),
-            _gist(one, shown),
+            f">{drawer.short_id}" if drawer.id == anchor else drawer.short_id,
+            drawer.time[:16] if anchor else drawer.time[:10],
+            drawer.label or drawer.kind,
+            *([] if is_one_wing else [_clip_to_tokens(drawer.wing, _WING_TOKENS)]),
+            str(drawer.tokens),
+            _gist(drawer, shown),
         ]
         lines.append("|".join(cells))
     return lines
@@ -51,7 +57,7 @@ def in_full(drawer: Drawer) -> str:
         f"{drawer.wing}/{drawer.room}",
         source if drawer.kind == "file" else None,
         drawer.cites and f"quoted from {drawer.cites}",
-        "model-written" * drawer.model_written,
+        "model-written" if drawer.model_written else None,
         None if drawer.live else "since replaced",
     ]
     return f"## {'|'.join(filter(None, cells))}\n{drawer.text}"
@@ -59,9 +65,8 @@ def in_full(drawer: Drawer) -> str:
 
 def fact_line(fact: Fact) -> str:
     since = f" (since {fact.valid_from[:10]})" if fact.valid_from else ""
-    return (
-        f"Fact: {_within(str(fact), _FACT_TOKENS)}{since}{' (model-written)' * fact.model_written}"
-    )
+    mark = " (model-written)" if fact.model_written else ""
+    return f"Fact: {_clip_to_tokens(str(fact), _FACT_TOKENS)}{since}{mark}"
 
 
 def summary(session: Session) -> str:
@@ -73,21 +78,26 @@ def summary(session: Session) -> str:
         "Next steps": session.next_steps,
     }
     lines = [f"{label}: {'; '.join(items)}" for label, items in parts.items() if any(items)]
-    mark = f"|model-written: {session.title}" * session.model_written
+    mark = f"|model-written: {session.title}" if session.model_written else ""
     return "\n".join([f"## {session.last[:10]}|{session.wing}|{session.session}{mark}", *lines])
 
 
 def _gist(drawer: Drawer, shown: set[str]) -> str:
     """The title, else the best line that does not repeat another drawer's."""
     texts = [drawer.title] if drawer.title else islice(_best_lines(drawer), _LINES_TRIED)
-    gists = [_within(text, _GIST_TOKENS) for text in texts]
-    gist = next((one for one in gists if one not in shown), gists[0])
+    gists = [_clip_to_tokens(text, _GIST_TOKENS) for text in texts]
+    gist = next((candidate for candidate in gists if candidate not in shown), gists[0])
     shown.add(gist)
     return gist
 
 
 def _best_lines(drawer: Drawer) -> Iterator[str]:
-    """The text from each line that matches, those with more and rarer words first; then all."""
+    """Candidates for a gist: the text from each matching line onwards, and last the whole text.
+
+    A line ranks by its distinct matching words, and a word that the drawer repeats counts for less.
+    In a long line the candidate starts a little before the densest run of matches, at a word's
+    start, so that the matches survive clipping.
+    """
     text = drawer.text
     matches = drawer.matches if isinstance(drawer, Hit) else []
     starts = [0, *accumulate(map(len, text.splitlines(keepends=True)))]
@@ -98,28 +108,22 @@ def _best_lines(drawer: Drawer) -> Iterator[str]:
         by_line[line].setdefault(text[start:end].casefold(), start)
     for line in sorted(by_line, key=lambda at: -sum(counts[word] ** -0.5 for word in by_line[at])):
         places = sorted(by_line[line].values())
-        first = max(places, key=lambda at: sum(at <= other < at + 2 * _LEAD for other in places))
-        if first - line <= _LEAD:
+        first = max(
+            places, key=lambda at: sum(at <= other < at + 2 * _LEAD_LENGTH for other in places)
+        )
+        if first - line <= _LEAD_LENGTH:
             yield text[line:].lstrip()
         else:
-            gap = text.find(" ", first - _LEAD, first)
+            gap = text.find(" ", first - _LEAD_LENGTH, first)
             yield f"...{text[first if gap < 0 else gap + 1 :]}"
     yield text.lstrip()
 
 
-def _within(text: str, tokens: int) -> str:
+def _clip_to_tokens(text: str, tokens: int) -> str:
     length = tokens * 4
     while count_tokens(line := clipped(text, length)) > tokens:
         length -= 2
     return line
-
-
-# Cutting a long result into pages that every host shows whole.
-
-PAGE_TOKENS = 8000
-"""Codex cuts a result at about 10,000 tokens, Gemini CLI at 40,000 characters."""
-
-_BYTES_A_TOKEN = 3
 
 
 def encoded(value: object) -> str:
@@ -131,21 +135,21 @@ def pages(value: Any, budget: int = PAGE_TOKENS) -> list[Any]:
     if _cost(value) <= budget:
         return [value]
     if isinstance(value, str):
-        return list(_of_text(value, budget))
+        return list(_text_pages(value, budget))
     if isinstance(value, list):
         return list(_packed((part for item in value for part in pages(item, budget)), budget))
-    return _of_object(value, budget)
+    return _object_pages(value, budget)
 
 
 def _cost(value: object) -> int:
     text = encoded(value)
-    return max(count_tokens(text), len(text.encode(errors="replace")) // _BYTES_A_TOKEN) + 1
+    return max(count_tokens(text), len(text.encode(errors="replace")) // _BYTES_PER_TOKEN) + 1
 
 
-def _of_text(text: str, budget: int) -> Iterator[str]:
+def _text_pages(text: str, budget: int) -> Iterator[str]:
     start = 0
     while start < len(text):
-        part = text[start : start + budget * _BYTES_A_TOKEN]
+        part = text[start : start + budget * _BYTES_PER_TOKEN]
         while (cost := _cost(part)) > budget:
             part = part[: len(part) * budget // cost]
         if start + len(part) < len(text):
@@ -155,8 +159,12 @@ def _of_text(text: str, budget: int) -> Iterator[str]:
         start += len(part)
 
 
-def _of_object(value: dict[str, Any], budget: int) -> list[dict[str, Any]]:
-    """One large member is cut and the others go with each part; many members are shared out."""
+def _object_pages(value: dict[str, Any], budget: int) -> list[dict[str, Any]]:
+    """Cut an object into pages.
+
+    If one member makes up nearly all of it, that member is cut and the others are repeated on every
+    page. Otherwise the members are spread over the pages.
+    """
     costs = {key: _cost({key: member}) for key, member in value.items()}
     largest = max(costs, key=costs.__getitem__)
     rest = _cost({**value, largest: None})
@@ -165,8 +173,8 @@ def _of_object(value: dict[str, Any], budget: int) -> list[dict[str, Any]]:
             {key: part} for key in value for part in pages(value[key], budget - _cost({key: None}))
         )
         return [
-            {key: part for member in some for key, part in member.items()}
-            for some in _packed(members, budget, keyed=True)
+            {key: part for member in page for key, part in member.items()}
+            for page in _packed(members, budget, keyed=True)
         ]
     parts = pages(value[largest], budget - rest)
     if not isinstance(value[largest], str):
@@ -180,21 +188,15 @@ def _of_object(value: dict[str, Any], budget: int) -> list[dict[str, Any]]:
 def _packed(items: Iterable[Any], budget: int, *, keyed: bool = False) -> Iterator[list[Any]]:
     """`keyed` items are objects of one member, and two of one key never share a page."""
     page: list[Any] = []
-    spent = 0
+    used = 0
     for item in items:
         cost = _cost(item)
-        if page and (spent + cost > budget or (keyed and item.keys() == page[-1].keys())):
+        if page and (used + cost > budget or (keyed and item.keys() == page[-1].keys())):
             yield page
-            page, spent = [], 0
+            page, used = [], 0
         page.append(item)
-        spent += cost
+        used += cost
     yield page
-
-
-# An answer as the texts of a result: one page of it, framed, with its notices.
-
-_MOST_NOTICES = 5
-_LONGEST_NOTICE = 400
 
 
 def rendered(
@@ -205,7 +207,7 @@ def rendered(
     if not 1 <= page <= len(parts):
         raise UsageError(f"there is no page {page}; the result has {counted(len(parts), 'page')}")
     part = parts[page - 1]
-    notices = _few(notices)
+    notices = _limit_notices(notices)
     following = call_for(page + 1) if page < len(parts) else None
     lines = [f"Notice: {notice}" for notice in notices]
     if following:
@@ -221,10 +223,10 @@ def rendered(
     return [_framed_json(part, notes) if isinstance(answer, Recalled) else encoded(part | notes)]
 
 
-def _few(notices: Sequence[str]) -> list[str]:
-    distinct = [clipped(one, _LONGEST_NOTICE) for one in dict.fromkeys(notices)]
-    more = len(distinct) - _MOST_NOTICES
-    return distinct[:_MOST_NOTICES] + [f"And {more:,} more."] * (more > 0)
+def _limit_notices(notices: Sequence[str]) -> list[str]:
+    distinct = [clipped(notice, _MAX_NOTICE_LENGTH) for notice in dict.fromkeys(notices)]
+    more = len(distinct) - _MAX_NOTICES
+    return [*distinct[:_MAX_NOTICES], f"And {more:,} more."] if more > 0 else distinct
 
 
 def _framed_json(data: dict[str, Any], notes: dict[str, Any]) -> str:

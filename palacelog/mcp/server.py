@@ -23,12 +23,12 @@ from palacelog.mcp.toolset import Offered, Toolset, to_caller
 from palacelog.palace.facade import Palace
 from palacelog.version import VERSION
 
-# A set of tools as the SDK's server, for either transport.
+_STDOUT = 1  # The file descriptor.
 
 
 def server_for(palace: Callable[[], Palace], offer: Offer) -> Server[Any]:
     toolset = Toolset(offer)
-    listing = [_listed(tool) for tool in toolset.tools.values()]
+    listing = [_as_sdk_tool(tool) for tool in toolset.tools.values()]
 
     async def list_tools(context: object, params: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=listing)
@@ -53,7 +53,7 @@ def server_for(palace: Callable[[], Palace], offer: Offer) -> Server[Any]:
     return server
 
 
-def _listed(tool: Offered) -> types.Tool:
+def _as_sdk_tool(tool: Offered) -> types.Tool:
     reads = tool.effect is Effect.READS
     return types.Tool(
         name=tool.name,
@@ -67,12 +67,8 @@ def _listed(tool: Offered) -> types.Tool:
     )
 
 
-# Serving one client on stdin and stdout, until stdin closes.
-
-_STDOUT = 1
-
-
 def serve(folder: str | None, offer: Offer) -> None:
+    """Serve one client on stdin and stdout, until stdin closes."""
     # Python's own handler would wait for the thread that is reading stdin.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     with closing(Opener(folder, to_caller(logging.getLogger("palacelog").warning))) as opener:
@@ -88,11 +84,11 @@ async def _run(server: Server[Any]) -> None:
         await server.run(reading, writing, server.create_initialization_options())
 
 
-# Streamable HTTP, for the worker, which checks the token, the Host and the Origin.
-
-
 class Http:
-    """It keeps no sessions, so a client does not notice that the worker has been restarted."""
+    """Streamable HTTP for the worker, which has checked the token, the Host and the Origin.
+
+    It keeps no sessions, so a client does not notice that the worker has been restarted.
+    """
 
     def __init__(self, palace: Palace) -> None:
         self._palace = palace
@@ -105,7 +101,7 @@ class Http:
         response = Response(status_code=500)
         body = bytearray()
 
-        async def keep(message: Message) -> None:
+        async def collect(message: Message) -> None:
             if message["type"] == "http.response.start":
                 response.status_code = message["status"]
                 response.raw_headers = list(message.get("headers", ()))
@@ -115,6 +111,6 @@ class Http:
             self._servers[offer], json_response=True, stateless=True
         )
         async with manager.run():
-            await manager.handle_request(request.scope, request.receive, keep)
+            await manager.handle_request(request.scope, request.receive, collect)
         response.body = bytes(body)
         return response

@@ -12,9 +12,12 @@ import msgspec
 from palacelog.errors import UsageError, suggestion
 from palacelog.palace.facade import Palace
 
-# What a tool is, what it is given and what it returns.
-
 Json = dict[str, Any] | list[dict[str, Any]]
+Id = NewType("Id", str)
+
+_REQUIRED = inspect.Parameter.empty
+_SHOWN_DIGITS = 8  # The length of an id as results show it.
+_ID = re.compile(r"""[^\s,#"'\[\]]+""")
 
 
 class Call(NamedTuple):
@@ -60,15 +63,6 @@ class Tool(NamedTuple):
     """True when a reading tool's result always fits one page."""
 
 
-# A tool's parameters: their schema, and the reading of what a model sends for them.
-
-Id = NewType("Id", str)
-
-_REQUIRED = inspect.Parameter.empty
-_SHOWN_DIGITS = 8
-_ID = re.compile(r"""[^\s,#"'\[\]]+""")
-
-
 class Parameter(NamedTuple):
     name: str
     type: Any
@@ -80,7 +74,7 @@ class Parameter(NamedTuple):
         return self.default is _REQUIRED
 
     def schema(self) -> dict[str, Any]:
-        """One plain type, since some hosts refuse unions. More than this is accepted."""
+        """One plain type, since some hosts refuse unions. `read` accepts more forms than this."""
         schema = msgspec.json.schema(self.type)
         if "enum" in schema:
             schema["type"] = "string"
@@ -93,7 +87,7 @@ class Parameter(NamedTuple):
     def read(self, value: object) -> object:
         if self.type == list[Id]:
             given = value if isinstance(value, list) else [value]
-            value = [id for one in given for id in self._ids(one)]
+            value = [id for item in given for id in self._ids(item)]
         elif self.type is Id:
             value = " ".join(self._ids(value))
         elif self.type is str and type(value) in (int, float):
@@ -114,27 +108,30 @@ class Parameter(NamedTuple):
 
 
 def parameters_of(function: Callable[..., object]) -> list[Parameter]:
-    """All but the first, each a type or `Annotated[type, "description"]`."""
-    found = []
-    for one in list(inspect.signature(function).parameters.values())[1:]:
-        kind, description = one.annotation, ""
+    """The parameters after the first. Each has a type, or `Annotated[type, "description"]`."""
+    parameters = []
+    for declared in list(inspect.signature(function).parameters.values())[1:]:
+        kind, description = declared.annotation, ""
         if hasattr(kind, "__metadata__"):
             kind, description = get_args(kind)
         if NoneType in get_args(kind):
             kind = get_args(kind)[0]
-        found.append(Parameter(one.name, kind, description, one.default))
-    return found
+        parameters.append(Parameter(declared.name, kind, description, declared.default))
+    return parameters
 
 
 def schema_of(parameters: Sequence[Parameter]) -> dict[str, Any]:
-    schema = {"type": "object", "properties": {one.name: one.schema() for one in parameters}}
-    required = [one.name for one in parameters if one.is_required]
+    schema = {
+        "type": "object",
+        "properties": {parameter.name: parameter.schema() for parameter in parameters},
+    }
+    required = [parameter.name for parameter in parameters if parameter.is_required]
     return {**schema, "required": required} if required else schema
 
 
 def parse_arguments(parameters: Sequence[Parameter], given: Mapping[str, object]) -> dict[str, Any]:
-    """Models fill what they have no use for with null or "", so those count as left out."""
-    known = {one.name: one for one in parameters}
+    """Check and convert arguments. Null and "" count as left out, as models use them for that."""
+    known = {parameter.name: parameter for parameter in parameters}
     arguments = {}
     for name, value in given.items():
         if value is None or value == "":
@@ -143,7 +140,7 @@ def parse_arguments(parameters: Sequence[Parameter], given: Mapping[str, object]
             raise UsageError(f"there is no argument {name[:80]!r}.{suggestion(name, known)}")
         arguments[name] = known[name].read(value)
     if missing := [
-        name for name, one in known.items() if one.is_required and name not in arguments
+        name for name, parameter in known.items() if parameter.is_required and name not in arguments
     ]:
         raise UsageError(f"{' and '.join(missing)} must be given")
     return arguments

@@ -16,7 +16,7 @@ from palacelog.services.access import ReadService
 from palacelog.services.requests import SearchRequest
 from palacelog.services.runtime import Runtime
 
-# The largest backlog that a search in the worker waits for: about a second of work each.
+# The largest backlog that a search in the worker should_embed for: about a second of work each.
 _FEW_EVENTS = 300
 _FEW_DRAWERS = 64
 # How long a search may spend embedding new drawers, and waiting for the vector index's lock. Both
@@ -38,9 +38,8 @@ class SearchService:
         runtime = self._runtime
         query = parse(request.query, request.now, runtime.config.settings.language)
         # The worker's own jobs do long work. Without a worker, each search does a share.
-        notices = list(
-            filter(None, [runtime.catch_up_views(most=_FEW_EVENTS if is_resident else inf)])
-        )
+        lag_notice = runtime.catch_up_views(most=_FEW_EVENTS if is_resident else inf)
+        notices = [lag_notice] if lag_notice else []
         scope = runtime.views.read(
             lambda views: self._reads.scope(views, request.filters, is_current=True)
         )
@@ -62,6 +61,7 @@ class SearchService:
         return hits
 
     def _meaning(self, text: str, notices: list[str], *, is_resident: bool) -> Meaning:
+        """The vector side of a search. A failure adds a notice, and leaves keywords to answer."""
         queries = self._runtime.vector_queries
         try:
             vector = self._runtime.embedder().embed_query(text)
@@ -77,9 +77,8 @@ class SearchService:
             try:
                 generation = self._runtime.index.current()
                 found = queries.nearest(vector, scope, count)
-                if (
-                    self._runtime.index.current() is not generation and not notices
-                ):  # It was damaged.
+                was_damaged = self._runtime.index.current() is not generation
+                if was_damaged and not notices:
                     self._catch_up(notices, is_resident=is_resident)
                     return queries.nearest(vector, scope, count)
             except PalaceError as error:
@@ -95,23 +94,28 @@ class SearchService:
         )
 
     def _catch_up(self, notices: list[str], *, is_resident: bool) -> None:
+        """Embed the drawers that the vector index lacks, and add a notice of any that are left.
+
+        The worker leaves a large backlog to its own job. Without a worker nobody else would do
+        the work, so each search does as much as its time allows.
+        """
         runtime = self._runtime
         runtime.index.chroma.store.check()
         state = runtime.index.state(_LOCK_TIMEOUT_SECONDS)
-        left = 0
+        backlog = 0
         if state.number < runtime.ledger.head() and state.number < runtime.views.position():
-            waits = not is_resident or runtime.vectors.backlog() <= _FEW_DRAWERS
-            if not waits or runtime.vectors.catch_up(
+            should_embed = not is_resident or runtime.vectors.backlog() <= _FEW_DRAWERS
+            if not should_embed or runtime.vectors.catch_up(
                 _CATCH_UP_SECONDS, lock_timeout=_LOCK_TIMEOUT_SECONDS
             ):
-                left = runtime.vectors.backlog()
+                backlog = runtime.vectors.backlog()
         if state.damage:
-            outcome = "is being" if left else "has been"
+            outcome = "is being" if backlog else "has been"
             notices.append(
                 f"The vector index was degraded ({state.damage}), and {outcome} rebuilt."
             )
-        if left:
+        if backlog:
             notices.append(
-                f"{left:,} drawers are not in the vector index yet, and are found by their "
+                f"{backlog:,} drawers are not in the vector index yet, and are found by their "
                 "keywords alone; `palacelog wait` finishes that."
             )

@@ -9,16 +9,18 @@ from palacelog.errors import PalaceError
 from palacelog.layout import Layout
 from palacelog.locks import file_lock
 
-_PATIENCE = 0.5  # Clients take the lock for a moment, to see whether it is held.
+# Clients take the lock for a moment to see whether it is held, and this outlasts them.
+_LOCK_TIMEOUT_SECONDS = 0.5
 
 
 def main(root: Path) -> None:
     try:
-        held = file_lock(Layout(root), "worker").acquire(timeout=_PATIENCE)
+        held = file_lock(Layout(root), "worker").acquire(timeout=_LOCK_TIMEOUT_SECONDS)
     except Timeout:
         return
     with held:
-        from palacelog.worker.server import serve  # Only the one that stays loads the rest.
+        # Clients start workers until one holds the lock, so it is taken before the slow imports.
+        from palacelog.worker.server import serve
 
         try:
             serve(root)

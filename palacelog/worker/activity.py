@@ -13,19 +13,25 @@ from pathlib import Path
 
 from palacelog.layout import private_file
 
-# Whether the worker is in use, and what it has to tell the next client.
+log = logging.getLogger("palacelog.worker")
+"""It says what happened and where in the code, and never quotes a memory."""
+
+# Judgements: enough history to explain a failure, in 3 MB of disk and a few lines for a client.
+_MAX_LOG_BYTES = 1_000_000
+_OLD_LOG_FILES = 2
+_MAX_NOTICES = 5
 
 
 class Activity:
     def __init__(self) -> None:
         self._changed = threading.Condition()
         self._running = 0
-        self._last = time.monotonic()
-        self._notices: deque[str] = deque(maxlen=5)
+        self._last_used = time.monotonic()
+        self._notices: deque[str] = deque(maxlen=_MAX_NOTICES)
 
     @contextmanager
     def working(self) -> Iterator[None]:
-        """Holds off the idle stop. Only `used` restarts its clock."""
+        """Keep the worker from stopping as idle. Only `used` resets the idle time."""
         with self._changed:
             self._running += 1
         try:
@@ -36,10 +42,10 @@ class Activity:
                 self._changed.notify_all()
 
     def used(self) -> None:
-        self._last = time.monotonic()
+        self._last_used = time.monotonic()
 
     def idle_seconds(self) -> float:
-        return 0 if self._running else time.monotonic() - self._last
+        return 0 if self._running else time.monotonic() - self._last_used
 
     def wait_until_idle(self, seconds: float) -> None:
         with self._changed:
@@ -57,14 +63,6 @@ class Activity:
         return notices
 
 
-# The worker's log. It names what happened and where in the code, and never quotes a memory.
-
-log = logging.getLogger("palacelog.worker")
-
-_MAX_BYTES = 1_000_000
-_OLD_FILES = 2
-
-
 class _PrivateHandler(RotatingFileHandler):
     def _open(self) -> TextIOWrapper:
         private_file(Path(self.baseFilename))
@@ -80,8 +78,10 @@ class _WithoutMessages(logging.Formatter):
 
 
 def start_log(path: Path, level: str) -> None:
-    handler = _PrivateHandler(path, maxBytes=_MAX_BYTES, backupCount=_OLD_FILES, encoding="utf-8")
+    handler = _PrivateHandler(
+        path, maxBytes=_MAX_LOG_BYTES, backupCount=_OLD_LOG_FILES, encoding="utf-8"
+    )
     handler.setFormatter(_WithoutMessages("%(asctime)s %(levelname)s %(message)s"))
-    # Libraries log their arguments when asked for detail.
+    # Libraries stay at ERROR, since their detailed messages can quote memories.
     logging.basicConfig(level=logging.ERROR, handlers=[handler])
     log.setLevel(level.upper())

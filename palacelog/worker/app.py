@@ -37,10 +37,43 @@ from palacelog.worker.routes import ROUTES
 if TYPE_CHECKING:
     from palacelog.mcp.server import Http
 
-
-# Results and errors as HTTP responses.
-
 _STATUSES: dict[type, int] = {UsageError: 400, NotFoundError: 404, PalaceError: 409, Stopped: 503}
+
+MAX_BODY = 4_000_000  # The longest note, a million characters, at four bytes each.
+
+_LOOPBACK = re.compile(r"(?:127\.0\.0\.1|localhost|\[::1\])(?::\d+)?", re.IGNORECASE)
+_CONTENT_SECURITY_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+    "require-trusted-types-for 'script'; trusted-types 'none'"
+)
+_HEADERS = {
+    "content-security-policy": _CONTENT_SECURITY_POLICY,
+    "x-content-type-options": "nosniff",
+    "referrer-policy": "no-referrer",
+    "cross-origin-resource-policy": "same-origin",
+    "cross-origin-opener-policy": "same-origin",
+    "cache-control": "no-store",
+}
+_TOKEN_IN_ADDRESS = ("/", "/stream")  # A link and an EventSource cannot send a header.
+_COOKIE_SECONDS = 400 * 86_400  # The longest that browsers keep a cookie.
+
+# Judgements: news shows without a noticeable delay, and a closed viewer is soon noticed.
+_STREAM_POLL_SECONDS = 0.25
+_STREAM_HEARTBEAT_SECONDS = 5.0
+_NEWS_PARAMETERS = parameters_of(routes.news)
+
+_Handler = Callable[[Request], Awaitable[Response]]
+
+_WAIT_HEARTBEAT_SECONDS = 1.0  # Far below the client's timeout, so a long wait is never cut off.
+_VIEWER = Path(__file__).with_name("viewer")
+# Windows' registry may call a script text/plain, which a browser would refuse.
+_MEDIA_TYPES = {
+    ".html": "text/html",
+    ".css": "text/css",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}
 
 
 def as_json(content: object, status: int = 200) -> Response:
@@ -58,7 +91,7 @@ def as_error(error: Exception) -> Response:
 
 
 def failure(error: Exception) -> Failure:
-    """A client raises the public error of this name, and does the work itself on any other."""
+    """A client raises a public error again by its name. On any other it does the work itself."""
     if isinstance(error, Stopped):
         return Failure("Stopped", "it is stopping")
     if isinstance(error, PalaceError):
@@ -68,49 +101,29 @@ def failure(error: Exception) -> Failure:
     return Failure("Internal", f"{type(error).__name__}, of which state/worker.log has more")
 
 
-# Who may talk to the worker, and what a browser may do with its answers.
-
-MAX_BODY = 4_000_000
-
-_LOOPBACK = re.compile(r"(?:127\.0\.0\.1|localhost|\[::1\])(?::\d+)?", re.IGNORECASE)
-_POLICY = (
-    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
-    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
-    "require-trusted-types-for 'script'; trusted-types 'none'"
-)
-_HEADERS = {
-    "content-security-policy": _POLICY,
-    "x-content-type-options": "nosniff",
-    "referrer-policy": "no-referrer",
-    "cross-origin-resource-policy": "same-origin",
-    "cross-origin-opener-policy": "same-origin",
-    "cache-control": "no-store",
-}
-_TOKEN_IN_ADDRESS = ("/", "/stream")  # A link and an EventSource cannot send a header.
-_COOKIE_SECONDS = 400 * 86_400
-
-
 class Guard:
     """Every request passes here, so that no route can forget to check."""
 
     def __init__(self, app: ASGIApp, address: Address) -> None:
         self._app = app
         self._token = address.token
-        # Every port of a host gets its cookies, so this one opens the page's own files only.
-        self._pass = hmac.new(address.proof("").encode(), b"page", "sha256").hexdigest()
-        self._cookie = f"palacelog-{self._pass[:8]}"
+        # Browsers send a cookie to every port of a host, so it grants only the viewer's files.
+        self._cookie_value = hmac.new(address.proof("").encode(), b"page", "sha256").hexdigest()
+        self._cookie_name = f"palacelog-{self._cookie_value[:8]}"
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope)
-        is_invited = scope["path"] == "/" and self._is_token(request.query_params.get("token"))
+        sets_cookie = scope["path"] == "/" and self._is_token(request.query_params.get("token"))
 
         async def with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
                 headers.update(_HEADERS)
-                if is_invited and message["status"] == 200:
-                    terms = f"Max-Age={_COOKIE_SECONDS}; Path=/; HttpOnly; SameSite=Strict"
-                    headers["set-cookie"] = f"{self._cookie}={self._pass}; {terms}"
+                if sets_cookie and message["status"] == 200:
+                    attributes = f"Max-Age={_COOKIE_SECONDS}; Path=/; HttpOnly; SameSite=Strict"
+                    headers["set-cookie"] = (
+                        f"{self._cookie_name}={self._cookie_value}; {attributes}"
+                    )
             await send(message)
 
         await (self._refusal(request) or self._app)(scope, receive, with_headers)
@@ -122,7 +135,7 @@ class Guard:
             return refusal(403, "the Host is not loopback")
         if any(origin.lower() != f"http://{host.lower()}" for origin in headers.getlist("origin")):
             return refusal(403, "the Origin is another site")
-        if path != "/health" and not self._is_admitted(request, path):
+        if path != "/health" and not self._is_authorized(request, path):
             return refusal(401, "the token is missing or wrong; `palacelog ui` opens the viewer")
         if "transfer-encoding" in headers:
             return refusal(411, "a request has to state its Content-Length")
@@ -130,30 +143,29 @@ class Guard:
             return refusal(413, f"the request is larger than {MAX_BODY:,} bytes")
         return None
 
-    def _is_admitted(self, request: Request, path: str) -> bool:
-        scheme, _, shown = request.headers.get("authorization", "").partition(" ")
-        if scheme.lower() == "bearer" and self._is_token(shown):
+    def _is_authorized(self, request: Request, path: str) -> bool:
+        scheme, _, presented = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "bearer" and self._is_token(presented):
             return True
         if path in _TOKEN_IN_ADDRESS and self._is_token(request.query_params.get("token")):
             return True
         is_page = path == "/" or path.startswith("/viewer/")
-        return is_page and _same(request.cookies.get(self._cookie), self._pass)
+        return is_page and _equals_secret(
+            request.cookies.get(self._cookie_name), self._cookie_value
+        )
 
-    def _is_token(self, shown: str | None) -> bool:
-        return _same(shown, self._token)
-
-
-def _same(shown: str | None, secret: str) -> bool:
-    return hmac.compare_digest((shown or "").encode(errors="replace"), secret.encode())
+    def _is_token(self, presented: str | None) -> bool:
+        return _equals_secret(presented, self._token)
 
 
-# A request as the arguments of a function.
+def _equals_secret(presented: str | None, secret: str) -> bool:
+    return hmac.compare_digest((presented or "").encode(errors="replace"), secret.encode())
 
 
 async def arguments(request: Request, parameters: Sequence[Parameter]) -> dict[str, Any]:
-    """From the path, the query, and a JSON object in the body."""
+    """A request as a function's arguments: from its path, its query and a JSON body."""
     query, given = request.query_params, {}
-    lists = {one.name for one in parameters if one.type == list[str]}
+    lists = {parameter.name for parameter in parameters if parameter.type == list[str]}
     for name in set(query) - {"token"}:
         values = [value for value in query.getlist(name) if value]
         if len(values) > 1 and name not in lists:
@@ -167,27 +179,21 @@ async def arguments(request: Request, parameters: Sequence[Parameter]) -> dict[s
     return parse_arguments(parameters, given | request.path_params)
 
 
-# The news of a palace as server-sent events.
-
-_LOOK_SECONDS = 0.25
-_STREAM_HEARTBEAT_SECONDS = 5.0
-_PARAMETERS = parameters_of(routes.news)
-
-
 async def stream(request: Request, resident: ResidentPalace, activity: Activity) -> Response:
-    asked = await arguments(request, _PARAMETERS)
-    asked |= parse_arguments(_PARAMETERS, {"after": request.headers.get("last-event-id")})
-    first = await run_in_threadpool(resident.palace.news, **asked)
+    """The palace's news as server-sent events."""
+    given = await arguments(request, _NEWS_PARAMETERS)
+    given |= parse_arguments(_NEWS_PARAMETERS, {"after": request.headers.get("last-event-id")})
+    first = await run_in_threadpool(resident.palace.news, **given)
 
     async def events(news: News) -> AsyncIterator[bytes]:
         yield b"retry: 2000\n" + _event(news)
         sent_at = time.monotonic()
         while not resident.is_interrupted:
             activity.used()  # An open viewer keeps the worker.
-            await asyncio.sleep(_LOOK_SECONDS)
+            await asyncio.sleep(_STREAM_POLL_SECONDS)
             if await run_in_threadpool(resident.head) != news.event:
-                asked["after"] = news.event
-                news = await run_in_threadpool(resident.palace.news, **asked)
+                given["after"] = news.event
+                news = await run_in_threadpool(resident.palace.news, **given)
                 yield _event(news)
             elif time.monotonic() - sent_at > _STREAM_HEARTBEAT_SECONDS:
                 sent_at = time.monotonic()
@@ -198,19 +204,6 @@ async def stream(request: Request, resident: ResidentPalace, activity: Activity)
 
 def _event(news: News) -> bytes:
     return b"id: %d\ndata: %s\n\n" % (news.event, msgspec.json.encode(news))
-
-
-_Handler = Callable[[Request], Awaitable[Response]]
-
-_HEARTBEAT_SECONDS = 1.0
-_VIEWER = Path(__file__).with_name("viewer")
-# Windows' registry may call a script text/plain, which a browser would refuse.
-_MEDIA = {
-    ".html": "text/html",
-    ".css": "text/css",
-    ".js": "text/javascript",
-    ".svg": "image/svg+xml",
-}
 
 
 class Api:
@@ -240,11 +233,11 @@ class Api:
             Route("/", partial(_file, _VIEWER / "index.html")),
         ]
         for path in _VIEWER.rglob("*.*"):
-            address_of = f"/viewer/{path.relative_to(_VIEWER).as_posix()}"
-            routes.append(Route(address_of, partial(_file, path)))
+            url_path = f"/viewer/{path.relative_to(_VIEWER).as_posix()}"
+            routes.append(Route(url_path, partial(_file, path)))
         for name, handler in handlers.items():
-            method, at = name.split()
-            routes.append(Route(at, self._attended(at, handler), methods=[method]))
+            method, route = name.split()
+            routes.append(Route(route, self._tracked(route, handler), methods=[method]))
         app = Starlette(routes=routes, exception_handlers={HTTPException: _no_route})
         self.app = Guard(app, address)
 
@@ -258,8 +251,8 @@ class Api:
         return as_json(await run_in_threadpool(function, self._palace, **given))
 
     async def _search(self, request: Request) -> Response:
-        asked = msgspec.json.decode(await request.body(), type=SearchRequest)
-        hits = await run_in_threadpool(self._resident.search, asked)
+        search_request = msgspec.json.decode(await request.body(), type=SearchRequest)
+        hits = await run_in_threadpool(self._resident.search, search_request)
         notices = self._activity.take_notices() + hits.notices
         return as_json(
             Reply(hits=list(hits), notices=notices, elsewhere=hits.elsewhere, facts=hits.facts)
@@ -281,7 +274,7 @@ class Api:
             reply = Reply()
             while not reply.done:
                 try:
-                    reply = replies.get(timeout=_HEARTBEAT_SECONDS)
+                    reply = replies.get(timeout=_WAIT_HEARTBEAT_SECONDS)
                 except queue.Empty:
                     reply = Reply()
                 yield msgspec.json.encode(reply) + b"\n"
@@ -303,8 +296,10 @@ class Api:
         self._stop("it was asked to")
         return as_json(Reply(done=True))
 
-    def _attended(self, route: str, handler: _Handler) -> _Handler:
-        async def attended(request: Request) -> Response:
+    def _tracked(self, route: str, handler: _Handler) -> _Handler:
+        """Count a request as activity, refuse it if the worker is outdated, and report errors."""
+
+        async def tracked(request: Request) -> Response:
             started = time.monotonic()
             try:
                 with self._activity.working():
@@ -319,11 +314,11 @@ class Api:
                 self._activity.used()
                 log.debug("%s took %.3f s", route, time.monotonic() - started)
 
-        return attended
+        return tracked
 
 
 async def _file(path: Path, request: Request) -> Response:
-    return FileResponse(path, media_type=_MEDIA.get(path.suffix))
+    return FileResponse(path, media_type=_MEDIA_TYPES.get(path.suffix))
 
 
 def _no_route(request: Request, error: Exception) -> Response:

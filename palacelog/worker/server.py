@@ -1,4 +1,4 @@
-"""The worker's life, from taking a port to letting go of it. Its caller holds the worker's lock."""
+"""Runs the worker: its port, token, jobs and HTTP server. The caller holds the worker's lock."""
 
 import os
 import re
@@ -20,7 +20,7 @@ from palacelog.worker.activity import Activity, log, start_log
 from palacelog.worker.app import Api
 from palacelog.worker.jobs import Jobs, ResidentPalace
 
-_GRACE_SECONDS = 10
+_GRACE_SECONDS = 10  # For running requests to end; well within what `worker stop` waits.
 
 
 def serve(root: Path) -> None:
@@ -74,8 +74,11 @@ def serve(root: Path) -> None:
 
 def _listener(wanted: int, layout: Layout) -> socket.socket:
     """Without a setting the last port is tried first, so that links to the viewer last."""
-    memo = layout.state / "port"
-    last = re.fullmatch(rb"[1-5]?\d{4}|6[0-4]\d{3}", memo.read_bytes() if memo.exists() else b"")
+    port_file = layout.state / "port"
+    # A port of four or five digits, below 65000; anything else in the file is ignored.
+    last = re.fullmatch(
+        rb"[1-5]?\d{4}|6[0-4]\d{3}", port_file.read_bytes() if port_file.exists() else b""
+    )
     port = wanted or (int(last[0]) if last else 0)
     try:
         listener = socket.create_server((HOST, port))
@@ -85,16 +88,16 @@ def _listener(wanted: int, layout: Layout) -> socket.socket:
         log.warning("Port %d cannot be had (%s), so a free one is used", port, error.strerror)
         listener = socket.create_server((HOST, 0))
     if listener.getsockname()[1] != port:
-        write_atomically(memo, b"%d" % listener.getsockname()[1])
+        write_atomically(port_file, b"%d" % listener.getsockname()[1])
     return listener
 
 
 def _token(path: Path) -> str:
     """The same at every start, since MCP clients keep it in their settings."""
-    kept = path.read_bytes().strip() if path.exists() else b""
-    if re.fullmatch(rb"[\w-]{32,}", kept):
+    stored = path.read_bytes().strip() if path.exists() else b""
+    if re.fullmatch(rb"[\w-]{32,}", stored):
         path.chmod(0o600)
-        return kept.decode()
+        return stored.decode()
     token = secrets.token_urlsafe(32)
     write_atomically(path, token.encode())
     return token

@@ -173,7 +173,9 @@ def test_version_and_shell_completion(cli, monkeypatch):
 
 def test_every_command_has_an_example_in_its_help():
     commands = build_app().commands
-    assert [name for name, one in commands.items() if f"palacelog {name}" not in one.help] == []
+    assert [
+        name for name, command in commands.items() if f"palacelog {name}" not in command.help
+    ] == []
 
 
 @pytest.mark.parametrize("command", [[], ["search"], ["kg", "add"]])

@@ -58,7 +58,7 @@ def test_projects_have_the_wings_that_mining_gives_them(cli, tmp_path):
     write(tmp_path / "c", {"package.json": "{}", **files})
     write(tmp_path / "d", {"palacelog.yaml": "wing: Garden", **files})
     added = cli("init", tmp_path, "--yes", "--json").json["added"]
-    projects = [one["wing"] for one in added if one["type"] == "project"]
+    projects = [proposal["wing"] for proposal in added if proposal["type"] == "project"]
     assert len(projects) == 4
     assert sorted(projects) == sorted(cli("mine", tmp_path, "--no-wait", "--json").json["wings"])
 

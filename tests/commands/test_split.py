@@ -56,7 +56,7 @@ def test_the_pieces_give_the_same_drawers_as_the_whole(configure, joined, tmp_pa
     def drawers(source):
         with Palace(tmp_path / f"palace of {source.name}") as palace:
             palace.mine(source, mode="convos")
-            return sorted((one.id, one.text, one.time) for one in palace.drawers())
+            return sorted((drawer.id, drawer.text, drawer.time) for drawer in palace.drawers())
 
     with Palace() as palace:
         palace.split(joined, tmp_path / "out")

@@ -72,14 +72,14 @@ def test_hits_that_share_their_best_line_are_told_apart(server):
 
 
 def test_ids_come_in_any_form_and_unknown_ones_are_named_beside_the_found(server):
-    one, other, _ = ids_in(server.text("search", wing="orchard"))
+    first_id, other, _ = ids_in(server.text("search", wing="orchard"))
 
-    text = server.text("get_observations", ids=[one, 42, "soon", f"#{other}", one])
+    text = server.text("get_observations", ids=[first_id, 42, "soon", f"#{other}", first_id])
 
     assert inside_frame(text).count("## ") == 2
     assert "2 ids not found: 00000042 (there is no drawer" in without_framed(text)
     assert "soon" in without_framed(text)
-    assert inside_frame(server.text("get_observations", ids=f"{one}, {other}")) in text
+    assert inside_frame(server.text("get_observations", ids=f"{first_id}, {other}")) in text
 
 
 def test_an_id_of_digits_alone_can_be_a_number(server):

@@ -55,7 +55,7 @@ NAMES = {
 @pytest.mark.parametrize("transport", ["stdio", "http"])
 def test_every_tool_of_a_set_answers(connect, transport, tools):
     client, values = connect(transport, tools), {"own": f"{transport}-{tools}"}
-    prefix = "mempalace_" * (tools == "mempalace")
+    prefix = "mempalace_" if tools == "mempalace" else ""
     assert set(client.tools) >= NAMES[tools]
     assert tools == "all" or set(client.tools) == NAMES[tools]
 
@@ -94,10 +94,10 @@ def test_annotations_tell_reading_from_adding_and_from_hiding(server):
 @pytest.mark.parametrize("tools", NAMES)
 def test_the_listing_fits_the_hosts_and_names_only_tools_that_are_there(connect, tools):
     client = connect("stdio", tools)
-    listing = [one.model_dump(by_alias=True, exclude_none=True) for one in client.tools.values()]
+    listing = [tool.model_dump(by_alias=True, exclude_none=True) for tool in client.tools.values()]
 
     assert len(json.dumps({"tools": listing}).encode()) < 14_000
-    for text in (client.instructions, *(one.description for one in client.tools.values())):
+    for text in (client.instructions, *(tool.description for tool in client.tools.values())):
         assert 0 < len(text.encode()) < 2000
         assert set(re.findall(r"\b[a-z]+(?:_[a-z]+)+\b", text)) <= set(client.tools)
 

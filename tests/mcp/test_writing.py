@@ -31,7 +31,7 @@ def test_a_fact_is_superseded_and_keeps_its_history(server):
     server.json("kg_supersede", **fact, old_object="auth", new_object="billing", at="2026-02-01")
 
     def objects(**arguments):
-        return [one["object"] for one in server.json("kg_query", **arguments)["facts"]]
+        return [fact["object"] for fact in server.json("kg_query", **arguments)["facts"]]
 
     assert "source_closet is left out" in added["notices"][0]
     assert objects(entity="maya") == ["billing"]
@@ -47,9 +47,9 @@ def test_a_diary_is_read_newest_first(server):
 
     diary = server.json("diary_read", agent_name="reviewer", last_n=2)
 
-    assert [one["content"] for one in diary["entries"]] == ["third", "second"]
+    assert [entry["content"] for entry in diary["entries"]] == ["third", "second"]
     assert (diary["total"], diary["showing"]) == (3, 2)
-    assert "Reviewer" in [one["name"] for one in server.json("list_agents")["agents"]]
+    assert "Reviewer" in [agent["name"] for agent in server.json("list_agents")["agents"]]
 
 
 def test_a_drawer_is_updated_and_the_update_is_found_in_its_history_and_undone(server):

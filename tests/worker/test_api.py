@@ -120,8 +120,11 @@ def test_the_stream_resumes_after_the_last_event_and_ends_with_the_worker(api, s
         served.worker.stop()
         assert list(news) == []
 
-    assert (first["whole"], [one["text"] for one in first["drawers"]]) == (True, ["Quince"])
-    assert (missed["whole"], [one["text"] for one in missed["drawers"]]) == (False, ["Medlar"])
+    assert (first["whole"], [drawer["text"] for drawer in first["drawers"]]) == (True, ["Quince"])
+    assert (missed["whole"], [drawer["text"] for drawer in missed["drawers"]]) == (
+        False,
+        ["Medlar"],
+    )
 
 
 def test_news_starts_afresh_after_a_purge_or_too_much(palace):
@@ -132,7 +135,7 @@ def test_news_starts_afresh_after_a_purge_or_too_much(palace):
     assert palace.news(seen + 1).whole
     palace.purge(ids[0])
     after = palace.news(seen)
-    assert (after.whole, {one.id for one in after.drawers}) == (True, set(ids[1:]))
+    assert (after.whole, {drawer.id for drawer in after.drawers}) == (True, set(ids[1:]))
 
 
 def test_the_queue_and_the_health_of_the_palace(api, served, tmp_path):

@@ -31,7 +31,7 @@ def page(browser, served):
     with browser.new_context(base_url=home) as context:
         page = context.new_page()
         page.on("pageerror", problems.append)
-        page.on("request", lambda one: one.url.startswith(home) or problems.append(one.url))
+        page.on("request", lambda sent: sent.url.startswith(home) or problems.append(sent.url))
         page.goto(address)
         yield page
     assert problems == []
@@ -104,7 +104,7 @@ def test_a_hit_is_found_then_edited_forgotten_and_brought_back(page, served):
     expect(page.locator("p.text")).to_have_text("The deploy window is 17:00")
     page.get_by_role("button", name="Forget").click()
     expect(page.get_by_text("This drawer was forgotten")).to_be_visible()
-    assert id not in [one.id for one in served.drawers()]
+    assert id not in [drawer.id for drawer in served.drawers()]
 
     visit(page, "ledger")
     page.locator("li", has_text="forget").get_by_role("button").click()

@@ -147,7 +147,9 @@ def test_every_route_but_health_wants_the_token(served):
         assert (status("POST", route), status("POST", route, "wrong")) == (401, 401)
     assert status("POST", "/private/search", address(served)["token"]) == 400
     (worker,) = workers(served)
-    listening = [one.laddr.ip for one in worker.net_connections() if one.status == "LISTEN"]
+    listening = [
+        socket.laddr.ip for socket in worker.net_connections() if socket.status == "LISTEN"
+    ]
     assert listening == ["127.0.0.1"]
     if sys.platform != "win32":
         assert stat.S_IMODE((served.path / "state/worker.json").stat().st_mode) == 0o600

@@ -10,7 +10,9 @@ from palacelog.results import Tunnel
 from palacelog.text.aaak import SPEC
 from palacelog.text.dates import parse_instant
 
-# The shape of the palace.
+_Budget = Annotated[int, "The most tokens to use"]
+
+_MAX_NAMES = 40  # A judgement: `status` is called in every conversation, so it stays short.
 
 
 def list_wings(call: Call) -> Json:
@@ -59,13 +61,6 @@ def _tunnel(tunnel: Tunnel) -> dict[str, Any]:
     }
 
 
-# What an assistant loads before it searches.
-
-_Budget = Annotated[int, "The most tokens to use"]
-
-_MOST_NAMES = 40
-
-
 def status(call: Call) -> Json:
     """What memory holds, this project's wing, the memory protocol and AAAK. Call it once."""
     wings: Counter[str] = Counter()
@@ -74,12 +69,12 @@ def status(call: Call) -> Json:
         wings[room.wing] += room.drawers
         rooms[room.room] += room.drawers
     for name, counts in (("wings", wings), ("rooms", rooms)):
-        if len(counts) > _MOST_NAMES:
-            call.notices.append(f"These are the {_MOST_NAMES} largest of {len(counts):,} {name}.")
+        if len(counts) > _MAX_NAMES:
+            call.notices.append(f"These are the {_MAX_NAMES} largest of {len(counts):,} {name}.")
     return {
         "total_drawers": wings.total(),
-        "wings": dict(wings.most_common(_MOST_NAMES)),
-        "rooms": dict(rooms.most_common(_MOST_NAMES)),
+        "wings": dict(wings.most_common(_MAX_NAMES)),
+        "rooms": dict(rooms.most_common(_MAX_NAMES)),
         "own_wing": call.palace.own_wing(),
         "palace_path": str(call.palace.path),
         "protocol": call.protocol,

@@ -11,13 +11,14 @@ from palacelog.services.requests import MAX_QUERY_LENGTH, local_now
 from palacelog.text.labels import clipped
 from palacelog.text.names import name_key
 
-# Saving and forgetting.
-
 _Content = Annotated[str, "The exact words, not a summary"]
 _Unused = Annotated[str | None, "Accepted, and not stored"]
 
-_CANDIDATES = 5
-_EXCERPT = 200
+# Judgements: a duplicate ranks among the first hits, and its start is enough to recognise it.
+_DUPLICATE_CANDIDATES = 5
+_EXCERPT_LENGTH = 200
+# Only the user may undo these, since that lets in again what they chose to keep out.
+_USER_ONLY_ACTIONS = ("purge",)
 
 
 def check_duplicate(
@@ -27,7 +28,7 @@ def check_duplicate(
     if not 0 <= threshold <= 1:
         raise UsageError(f"the threshold is {threshold}; it must be from 0 to 1")
     content = content.strip()
-    hits = call.palace.search(content[:MAX_QUERY_LENGTH], _CANDIDATES)
+    hits = call.palace.search(content[:MAX_QUERY_LENGTH], _DUPLICATE_CANDIDATES)
     call.notices.extend(hits.notices)
     scored = ((hit, 1.0 if hit.text.strip() == content else hit.similarity) for hit in hits)
     matches = [
@@ -36,7 +37,7 @@ def check_duplicate(
             "wing": hit.wing,
             "room": hit.room,
             "similarity": round(similarity, 3),
-            "content": clipped(hit.text, _EXCERPT),
+            "content": clipped(hit.text, _EXCERPT_LENGTH),
         }
         for hit, similarity in scored
         if similarity is not None and similarity >= threshold
@@ -55,7 +56,7 @@ def add_drawer(
 ) -> Json:
     """Save a decision, preference or discovery word for word. Saving it twice adds nothing."""
     saved = call.palace.save(content, wing, room, hall)
-    return outcome(call, saved, drawer_id=saved.id, wing=saved.wing, room=saved.room)
+    return _save_result(call, saved, drawer_id=saved.id, wing=saved.wing, room=saved.room)
 
 
 def add_drawer_to_room(
@@ -76,7 +77,7 @@ def delete_drawer(call: Call, drawer_id: Id) -> Json:
     return {"success": True, "drawer_id": drawer.id}
 
 
-def outcome(call: Call, saved: Saved, **keys: Any) -> dict[str, Any]:
+def _save_result(call: Call, saved: Saved, **keys: Any) -> dict[str, Any]:
     note_removed(call, saved.removed)
     if saved.id is None:
         return {"success": False, **keys, "reason": "all_private"}
@@ -87,11 +88,6 @@ def note_removed(call: Call, removed: dict[str, int]) -> None:
     if removed:
         kinds = ", ".join(f"{kind} ({count})" for kind, count in removed.items())
         call.notices.append(f"The privacy filter removed: {kinds}.")
-
-
-# Correcting a memory, seeing what it was, and taking a change back.
-
-_THE_USERS = ("purge",)  # Undoing it would let in what the user has chosen to keep out.
 
 
 def update_drawer(
@@ -112,14 +108,15 @@ def update_drawer(
 
 def history(call: Call, drawer_id: Id) -> Text:
     """Every version of a drawer, even a deleted one, with the operation that made it."""
-    return Text(
-        [
-            f"{one.time[:16]} {one.action}, operation {one.operation[:8]}"
-            f"{f', until {one.retired_by}' if one.retired_by else ''}, "
-            f"in {one.drawer.wing}/{one.drawer.room}:\n{one.drawer.text}"
-            for one in call.palace.history(drawer_id)
-        ]
-    )
+    blocks = []
+    for version in call.palace.history(drawer_id):
+        drawer = version.drawer
+        until = f", until {version.retired_by}" if version.retired_by else ""
+        blocks.append(
+            f"{version.time[:16]} {version.action}, operation {version.operation[:8]}{until}, "
+            f"in {drawer.wing}/{drawer.room}:\n{drawer.text}"
+        )
+    return Text(blocks)
 
 
 def undo(
@@ -128,7 +125,7 @@ def undo(
     dry_run: Annotated[bool, "Only say what it would do"] = False,
 ) -> Json:
     """Reverse an operation, such as a save, update or delete. An undo can be undone."""
-    plan = call.palace.undo(operation, dry_run=dry_run, spare=_THE_USERS)
+    plan = call.palace.undo(operation, dry_run=dry_run, spare=_USER_ONLY_ACTIONS)
     call.notices.extend(plan.notices)
     changes = plan.changes
     return {
@@ -141,9 +138,6 @@ def undo(
     }
 
 
-# Specialist agents and their diaries.
-
-
 def diary_write(
     call: Call,
     agent_name: str,
@@ -154,7 +148,7 @@ def diary_write(
     """Add to an agent's own diary: what it did, noticed or learned."""
     saved = call.palace.write_diary(agent_name, entry, topic, wing)
     now = local_now().isoformat(timespec="seconds")
-    return outcome(
+    return _save_result(
         call, saved, entry_id=saved.id, agent=agent_name, topic=saved.room, timestamp=now
     )
 
@@ -163,18 +157,18 @@ def diary_read(call: Call, agent_name: str, last_n: int = 10) -> Recalled:
     """An agent's latest diary entries, the newest first."""
     entries = [
         {
-            "id": one.short_id,
-            "date": one.time[:10],
-            "timestamp": one.time,
-            "topic": one.title or one.room,
-            "content": one.text,
+            "id": entry.short_id,
+            "date": entry.time[:10],
+            "timestamp": entry.time,
+            "topic": entry.title or entry.room,
+            "content": entry.text,
         }
-        for one in call.palace.read_diary(agent_name, last_n)
+        for entry in call.palace.read_diary(agent_name, last_n)
     ]
     total = showing = len(entries)
     if showing == last_n:
         key = name_key(agent_name)
-        total = sum(one.entries for one in call.palace.agents() if name_key(one.name) == key)
+        total = sum(agent.entries for agent in call.palace.agents() if name_key(agent.name) == key)
     return Recalled({"agent": agent_name, "entries": entries, "total": total, "showing": showing})
 
 

@@ -9,11 +9,11 @@ from palacelog.results import Fact, FactChange
 
 _Wing = Annotated[str | None, "The project that it belongs to"]
 
-_ALWAYS = (
+_FACT_KEYS = (
     *("direction", "subject", "predicate", "object"),
     *("valid_from", "valid_to", "confidence", "current"),
 )
-_IF_SET = ("source", "derived", "model_written")
+_OPTIONAL_FACT_KEYS = ("source", "derived", "model_written")
 
 
 def kg_query(
@@ -47,7 +47,7 @@ def kg_add(
     change = call.palace.graph.add_triple(
         subject, predicate, object, valid_from, valid_to, source=source, wing=wing
     )
-    return _changed(call, change)
+    return _change_result(call, change)
 
 
 def kg_invalidate(
@@ -74,7 +74,11 @@ def kg_supersede(
     """End one fact and start its successor at the same instant."""
     change = call.palace.graph.supersede(subject, predicate, old_object, new_object, at, wing=wing)
     old = change.superseded
-    return {**_changed(call, change), "superseded": old and str(old), "at": change.fact.valid_from}
+    return {
+        **_change_result(call, change),
+        "superseded": old and str(old),
+        "at": change.fact.valid_from,
+    }
 
 
 def kg_timeline(
@@ -95,17 +99,21 @@ def kg_stats(call: Call) -> Json:
 
 
 def _fact(fact: Fact) -> dict[str, Any]:
-    return {key: fact[key] for key in (*_ALWAYS, *_IF_SET) if key in _ALWAYS or fact[key]}
+    return {
+        key: fact[key]
+        for key in (*_FACT_KEYS, *_OPTIONAL_FACT_KEYS)
+        if key in _FACT_KEYS or fact[key]
+    }
 
 
-def _changed(call: Call, change: FactChange) -> dict[str, Any]:
+def _change_result(call: Call, change: FactChange) -> dict[str, Any]:
     note_removed(call, change.removed)
     repeat = {} if change.changed else {"reason": "already_exists"}
     return {"success": True, "triple_id": change.id, "fact": str(change.fact), **repeat}
 
 
 def _source(call: Call, id: str | None) -> str | None:
-    """MemPalace takes any text here, so one that names no drawer does not cost the fact."""
+    """The drawer's full id. MemPalace takes any text here, so an unknown id is only a notice."""
     try:
         return call.palace.drawer(id).id if id else None
     except (NotFoundError, UsageError) as error:
