@@ -12,6 +12,7 @@ import sys
 def main() -> None:
     gc.disable()
     try:
+        _load_msgspec()
         from palacelog.hooks.run import run
 
         output = run(sys.argv[1:], b"" if sys.stdin.isatty() else sys.stdin.buffer.read())
@@ -23,6 +24,21 @@ def main() -> None:
         sys.stderr.flush()
     finally:
         os._exit(0)  # The interpreter's clean-up would add a tenth to the time.
+
+
+def _load_msgspec() -> None:
+    """Import msgspec as if typing_extensions were not installed.
+
+    msgspec imports it when it can, and with it `inspect`, `ast` and `dis`. No hook needs them, and
+    they add about a sixth to a capture's CPU time. msgspec falls back on `typing`, and later
+    imports of typing_extensions work as usual.
+    """
+    if "typing_extensions" not in sys.modules:
+        sys.modules["typing_extensions"] = None  # type: ignore[assignment]
+        try:
+            import msgspec  # noqa: F401
+        finally:
+            del sys.modules["typing_extensions"]
 
 
 if __name__ == "__main__":
