@@ -22,7 +22,7 @@ from palacelog.hooks.hosts import Host
 from palacelog.hooks.install.files import apply, named, read_text
 from palacelog.hooks.install.installer import host_named, installation
 from palacelog.hooks.install.plan import Edit, Launch, Registration
-from palacelog.ledger.capture_rules import is_paused, pauses
+from palacelog.ledger.pauses import is_paused, pauses
 from palacelog.ledger.spool import checkpoints_asked_for, damaged, spooled
 from palacelog.palace.facade import Palace
 from palacelog.settings import home

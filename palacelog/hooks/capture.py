@@ -11,11 +11,12 @@ from palacelog.errors import LedgerError, UsageError
 from palacelog.hooks.signal import Signal
 from palacelog.layout import Layout, private_file
 from palacelog.ledger import spool
-from palacelog.ledger.capture_rules import is_excluded, is_paused, pauses, record_skipped_turn
+from palacelog.ledger.capture_rules import is_excluded
 from palacelog.ledger.database import REVISIONS, is_ready
 from palacelog.ledger.drafts.chats import HookDraft, conversation_id
 from palacelog.ledger.events import ConversationMined, ProjectLocated, SessionSeen
 from palacelog.ledger.origin import machine_id
+from palacelog.ledger.pauses import is_paused, pauses, record_skipped_turn
 from palacelog.ledger.privacy.filter import PrivacyFilter
 from palacelog.ledger.store import Ledger
 from palacelog.settings import Settings

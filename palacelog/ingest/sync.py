@@ -11,7 +11,6 @@ from msgspec.structs import replace
 from palacelog.errors import NotFoundError, PalaceError, SettingsError
 from palacelog.ingest.batch import Destination, Tally
 from palacelog.ingest.mine import Mine, mine_files
-from palacelog.ledger.capture_rules import is_paused, pauses
 from palacelog.ledger.drafts.base import Draft, Entry, FileDraft, Filing, Statement, Verbatim
 from palacelog.ledger.events import (
     ChunkMined,
@@ -24,6 +23,7 @@ from palacelog.ledger.events import (
     WatchSet,
 )
 from palacelog.ledger.origin import machine_id
+from palacelog.ledger.pauses import is_paused, pauses
 from palacelog.ledger.store import Ledger, Operation
 from palacelog.results import MineReport, Plan, Progress, Watch, unreported
 from palacelog.services.access import ReadService, wings_of

@@ -15,17 +15,12 @@ from palacelog.ingest.batch import Tally
 from palacelog.ingest.mine import draft_of, size_of, wing_of
 from palacelog.layout import write_atomically
 from palacelog.ledger import spool
-from palacelog.ledger.capture_rules import (
-    is_excluded,
-    is_paused,
-    pauses,
-    skipped_turns,
-    turn_digest,
-)
+from palacelog.ledger.capture_rules import is_excluded
 from palacelog.ledger.drafts.base import Filing
 from palacelog.ledger.drafts.chats import CODING_FORMATS
 from palacelog.ledger.events import ConversationMined, SessionSeen
 from palacelog.ledger.origin import machine_id
+from palacelog.ledger.pauses import is_paused, pauses, skipped_turns, turn_digest
 from palacelog.ledger.store import Ledger, Operation
 from palacelog.results import MineReport, Progress, Queue
 from palacelog.services.projects import Projects

@@ -9,9 +9,9 @@ import msgspec
 from palacelog.capture_log import record_failure
 from palacelog.errors import PalaceError
 from palacelog.layout import Layout, private_file, write_atomically
-from palacelog.ledger.capture_rules import is_paused, pauses
 from palacelog.ledger.database import BUSY_SECONDS
 from palacelog.ledger.drafts.chats import HookDraft, conversation_id
+from palacelog.ledger.pauses import is_paused, pauses
 from palacelog.ledger.privacy.filter import PrivacyFilter
 from palacelog.ledger.store import Ledger, Operation, cleaned
 

@@ -9,7 +9,6 @@ from datetime import UTC, datetime
 from itertools import islice
 
 from palacelog.errors import LedgerError, UsageError
-from palacelog.ledger.capture_rules import pauses
 from palacelog.ledger.database import RECOVER
 from palacelog.ledger.drafts.base import DiaryDraft, NoteDraft, Statement
 from palacelog.ledger.events import (
@@ -21,6 +20,7 @@ from palacelog.ledger.events import (
     Retracted,
 )
 from palacelog.ledger.origin import machine_id
+from palacelog.ledger.pauses import pauses
 from palacelog.ledger.queries import OperationSpan, operations
 from palacelog.ledger.store import Ledger, Operation
 from palacelog.ledger.verify import verify_ledger
