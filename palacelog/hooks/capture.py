@@ -95,7 +95,7 @@ class Capture:
 
     def _handle(self, signal: Signal) -> tuple[str, str]:
         if signal.kind == "start":
-            answer = self._slow_path().start(lambda: self._wing()[0], is_paused=self._is_paused())
+            answer = self._slow_path().start(is_paused=self._is_paused())
             if self.layout.has_ledger() or spool.spooled(self.layout):
                 self._wake_worker()
             return answer

@@ -6,7 +6,7 @@ the indexes, the chat readers and the worker's lock come through `lazy` and the 
 
 import json
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import palacelog
@@ -51,7 +51,7 @@ class SlowPath:
         self._host = host
         self._signal = signal
 
-    def start(self, find_wing: Callable[[], str], *, is_paused: bool) -> tuple[str, str]:
+    def start(self, *, is_paused: bool) -> tuple[str, str]:
         """A session's briefing, and a warning when memory is not working."""
         if is_paused:
             warning = "palacelog is paused, and records nothing until `palacelog resume`."
@@ -59,7 +59,7 @@ class SlowPath:
             warning = self._failure_warning() or self._other_palace_warning()
         if not (self._layout.has_ledger() or spooled(self._layout)):
             return "", warning
-        wing, signal = find_wing(), self._signal
+        wing, signal = self._projects().of_reader(self._signal.cwd or None), self._signal
         text = None if signal.continues else self._cached_briefing(wing, is_paused=is_paused)
         if text is None:
             with self._open_palace() as palace:
@@ -88,13 +88,16 @@ class SlowPath:
 
     def folder_wing(self) -> tuple[str, ProjectLocated | None]:
         """The wing of the session's folder, and the project's location to record."""
-        return Projects(self._ledger, reads_files=False).of_session(self._signal.cwd or None)[:2]
+        return self._projects().of_session(self._signal.cwd or None)[:2]
 
     def launch_worker(self) -> None:
         lazy.worker_process.WorkerProcess(self._layout).launch()
 
     def mine_transcript(self, ledger: Ledger, conversation: str) -> None:
         lazy.transcripts.Sweep(ledger, self._settings).checkpoint(conversation)
+
+    def _projects(self) -> Projects:
+        return Projects(self._ledger, self._settings.confidential_wings, reads_files=False)
 
     def _open_palace(self) -> "palacelog.Palace":
         folder = self._signal.cwd or None

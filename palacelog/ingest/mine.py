@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -20,6 +20,7 @@ from palacelog.services.config import Config
 from palacelog.services.preview import scratch_copy
 from palacelog.services.projects import Place, Project, Projects
 from palacelog.services.requests import existing_path
+from palacelog.settings import Settings
 from palacelog.sources.chats.model import Conversation, Message, Skipped
 from palacelog.sources.chats.reader import export_folder, read_chats
 from palacelog.sources.files.read import Unreadable, read_decoded
@@ -36,9 +37,15 @@ _VENDORS = ("claude-code", "claude-ai", "chatgpt", "codex", "gemini-cli")
 
 
 def mine_files(
-    ledger: Ledger, tally: Tally, path: Path, to: Destination, progress: Progress
+    ledger: Ledger,
+    tally: Tally,
+    path: Path,
+    to: Destination,
+    progress: Progress,
+    *,
+    confidential: Sequence[str],
 ) -> None:
-    projects = Projects(ledger)
+    projects = Projects(ledger, confidential)
     if path.is_dir():
         projects.enter(path, to.wing)
     else:
@@ -50,6 +57,7 @@ def mine_files(
         else:
             tally.skip(tally.name(found.path), found.reason, failed=found.failed)
     places: set[Place] = set()
+    roots: set[Path] = set()
     manifests: dict[tuple[Project, str], dict[str, str]] = defaultdict(dict)
     for done, found in enumerate(files):
         progress("Reading", done, len(files))
@@ -75,7 +83,9 @@ def mine_files(
         )
         if place not in places:
             places.add(place)
-            tally.state(project.location)
+            if project.location.bound or project.root not in roots:  # A binding has the last word.
+                tally.state(project.location)
+            roots.add(project.root)
             tally.state(_folder(ledger, project, path, to))
             _declare_rooms(ledger, tally, place, to)
         wing = draft.filing.wing or project.location.wing
@@ -135,9 +145,15 @@ def _is_chat(path: Path) -> bool:
 
 
 def mine_chats(
-    ledger: Ledger, tally: Tally, path: Path, to: Destination, progress: Progress
+    ledger: Ledger,
+    tally: Tally,
+    path: Path,
+    to: Destination,
+    progress: Progress,
+    *,
+    confidential: Sequence[str],
 ) -> None:
-    projects = Projects(ledger, reads_files=False)
+    projects = Projects(ledger, confidential, reads_files=False)
     routes = load_wing_config()
     wings: dict[tuple[str | None, str | None], str] = {}
     for source, modified, result in _read(tally, path, progress):
@@ -269,13 +285,21 @@ class Mine(NamedTuple):
         return cls(existing_path(path), mode, Destination.checked(wing, room, extract))
 
     def run(
-        self, ledger: Ledger, progress: Progress, *, dry_run: bool = False, action: str = "mine"
+        self,
+        ledger: Ledger,
+        settings: Settings,
+        progress: Progress,
+        *,
+        dry_run: bool = False,
+        action: str = "mine",
     ) -> MineReport:
         base = self.path if self.path.is_dir() else self.path.parent
         tally = Tally(ledger, MineReport(mode=self.mode, dry_run=dry_run), base, action)
-        _MODES[self.mode](ledger, tally, self.path, self.to, progress)
+        _MODES[self.mode](
+            ledger, tally, self.path, self.to, progress, confidential=settings.confidential_wings
+        )
         return tally.finish()
 
     def preview(self, config: Config, progress: Progress) -> MineReport:
         with scratch_copy(config) as ledger:
-            return self.run(ledger, progress, dry_run=True)
+            return self.run(ledger, config.settings, progress, dry_run=True)

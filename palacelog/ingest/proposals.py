@@ -31,7 +31,7 @@ def propose(folder: Path, ledger: Ledger | None, config: Config) -> list[Proposa
     findings = scan(folder)
     for problem in findings.problems:
         config.notify(problem)
-    projects = Projects(ledger)
+    projects = Projects(ledger, config.settings.confidential_wings)
     wings, checkouts = _projects(folder, findings, projects)
     wings += _projects_of_chats(findings, projects, config)
     proposals = []

@@ -30,6 +30,7 @@ from palacelog.services.access import ReadService, wings_of
 from palacelog.services.notes import NoteService
 from palacelog.services.preview import preview_or_apply
 from palacelog.services.runtime import Runtime
+from palacelog.settings import Settings
 from palacelog.sources.files.walk import Found, walk
 from palacelog.text.names import make_id
 
@@ -67,7 +68,7 @@ class SyncService:
             raise NotFoundError(
                 f"no project was mined {f'at {path}' if path else 'into that wing'}"
             )
-        comparison = _DiskComparison(self._ledger, files)
+        comparison = _DiskComparison(self._ledger, self._runtime.config.settings, files)
         notices = list(comparison.compare(folders, progress))
         drafts, deleted = comparison.drafts(path)
         sizes = self._reads.wing_sizes()
@@ -124,8 +125,11 @@ class SyncService:
 class _DiskComparison(Tally):
     """Takes the place of a mine's tally, and keeps the drafts that would change something."""
 
-    def __init__(self, ledger: Ledger, files: dict[_FileKey, FileMined]) -> None:
+    def __init__(
+        self, ledger: Ledger, settings: Settings, files: dict[_FileKey, FileMined]
+    ) -> None:
         super().__init__(ledger, MineReport(mode="projects"), Path())
+        self._confidential = settings.confidential_wings
         self._files = files
         self._seen: set[_FileKey] = set()
         self._changed: list[Draft] = []
@@ -213,7 +217,7 @@ class _DiskComparison(Tally):
         try:
             if os.path.lexists(path):
                 to = Destination(folder.wing, folder.room, folder.extract)
-                mine_files(self._ledger, self, path, to, progress)
+                mine_files(self._ledger, self, path, to, progress, confidential=self._confidential)
         except SettingsError as error:
             return f"cannot be read ({error})"
         self._compared.append(folder)
@@ -248,7 +252,8 @@ def _overlaps(folder: FolderMined, path: Path) -> bool:
 
 
 class WatchService:
-    def __init__(self, notes: NoteService) -> None:
+    def __init__(self, notes: NoteService, settings: Settings) -> None:
+        self._settings = settings
         self._notes = notes
 
     def watches(self) -> list[Watch]:
@@ -281,7 +286,7 @@ class WatchService:
         ledger = self._notes.ledger
         if not is_paused(pauses(ledger), time.time()):
             mine = Mine.checked(watched.path, watched.mode, watched.wing, None, None)
-            mine.run(ledger, unreported, action="watch")
+            mine.run(ledger, self._settings, unreported, action="watch")
 
     def _append(self, action: str, payload: Payload) -> None:
         self._notes.ledger.append(Operation.begin(action), [Statement(payload=payload)])

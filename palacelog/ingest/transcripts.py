@@ -146,7 +146,8 @@ def backfill(
 ) -> MineReport:
     """File the transcripts that predate the hooks, under the rules of capture."""
     tally = Tally(ledger, MineReport(mode="convos"), Path())
-    projects, sweep = Projects(ledger, reads_files=False), Sweep(ledger, settings)
+    projects = Projects(ledger, settings.confidential_wings, reads_files=False)
+    sweep = Sweep(ledger, settings)
     wing_at = cache(lambda cwd, remote: wing_of(projects, tally, cwd, remote))
     for path, modified, chat in _read(files, progress):
         if isinstance(chat, Skipped):

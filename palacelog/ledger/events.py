@@ -312,6 +312,8 @@ class ProjectLocated(Payload, frozen=True, kw_only=True):
     wing: Wing
     remote: Name | None = None
     first_commit: Id | None = None
+    bound: tuple[Name, ...] = ()
+    """The confidential wings that the project is bound to."""
 
 
 class ChunkMined(Payload, frozen=True, kw_only=True):
@@ -634,6 +636,8 @@ class WingRenamed(Payload, frozen=True, kw_only=True):
 
     old: Name
     wing: Wing
+    outsiders: tuple[Name, ...] = ()
+    """The names of open wings that this joins to a confidential one. Their places are not bound."""
 
 
 class RoomsDeclared(Payload, frozen=True, kw_only=True):

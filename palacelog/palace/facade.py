@@ -174,7 +174,7 @@ class Palace:
         self._notes.record_embedder()
         if wait:
             self.worker.wake_up()
-        report = mine.run(self._notes.ledger, progress)
+        report = mine.run(self._notes.ledger, self._config.settings, progress)
         report.notices += self._index(progress, wait=wait)
         return report
 
@@ -718,7 +718,7 @@ class Palace:
 
     @property
     def _watches(self) -> "lazy.sync.WatchService":
-        return lazy.sync.WatchService(self._notes)
+        return lazy.sync.WatchService(self._notes, self._config.settings)
 
     # ---- Indexes, status and verification
 

@@ -85,8 +85,9 @@ class Components:
         if self._own_wing is None:
             folder = None if self.is_resident else str(Path(self._inside or "").absolute())
             ledger = self.notes.ledger if self.config.layout.has_ledger() else None
-            projects = lazy.projects.Projects(ledger, reads_files=False)
-            self._own_wing = projects.of_session(folder).wing
+            confidential = self.config.settings.confidential_wings
+            projects = lazy.projects.Projects(ledger, confidential, reads_files=False)
+            self._own_wing = projects.of_reader(folder)
         return self._own_wing
 
     def exists(self) -> bool:

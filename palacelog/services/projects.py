@@ -1,17 +1,18 @@
 """Which project a folder belongs to, so that a file has one identity however it is reached."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import count, islice
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from palacelog.errors import SettingsError, SourceError
+from palacelog.errors import SettingsError, SourceError, UsageError
 from palacelog.ledger.events import ChunkMined, FileMined, ProjectLocated
 from palacelog.ledger.origin import machine_id
 from palacelog.ledger.store import Ledger
+from palacelog.services.bindings import Bindings
 from palacelog.sources.files.project_file import load_project_file
 from palacelog.sources.files.read import read_text
 from palacelog.sources.files.repository import (
@@ -49,13 +50,18 @@ class Place(NamedTuple):
 class Workplace(NamedTuple):
     wing: str
     location: ProjectLocated | None = None
-    """To be recorded, so that another repository of the same name gets another wing."""
+    """To be recorded with what is written. It keeps the wing from others of the same name."""
     problem: str | None = None
 
 
 class Projects:
-    def __init__(self, ledger: Ledger | None, *, reads_files: bool = True) -> None:
-        """Only by reading a folder's files can it tell that the folder was moved."""
+    def __init__(
+        self, ledger: Ledger | None, confidential: Sequence[str], *, reads_files: bool = True
+    ) -> None:
+        """Only by reading a folder's files can it tell that the folder was moved.
+
+        A folder that asks for one of the `confidential` wings, and is not bound, gets another.
+        """
         self._reads_files = reads_files
         self._ledger = ledger
         self._machine = machine_id()
@@ -64,14 +70,13 @@ class Projects:
             Path(other.path): other for other in self._locations if other.machine == self._machine
         }
         self._places: dict[Path, Place] = {}
+        self._bindings = Bindings(ledger, confidential, self._locations, self._root_of)
 
     def enter(self, folder: Path, wing: str | None = None) -> Place:
         """Find the project around a folder. Mining all of it into `wing` makes that its wing."""
         root = self._root_of(folder)
         if wing and root == folder:
-            place = self._place_at(root)
-            location = replace(place.project.location, wing=wing)
-            self._places[root] = place._replace(project=place.project._replace(location=location))
+            self._places[root] = self._place_at(root, wing)
         elif root not in self._places:
             self._places[root] = self._place_at(root)
         return self.place(folder)
@@ -87,38 +92,66 @@ class Projects:
             if self._is_root(folder) or (place.project.is_loose and _has_manifest(folder)):
                 place = self._place_at(folder)
             else:
-                place = _with_project_file(place, folder)
+                place = self._with_project_file(place, folder)
             self._places[folder] = place
         return place
 
     def of_session(self, cwd: str | None, remote: str | None = None) -> Workplace:
         """Where a conversation that ran in a folder is filed."""
-        # A network path in a transcript is never visited.
-        is_local = cwd and Path(cwd).is_absolute() and not cwd.startswith(("\\\\", "//"))
-        if not (cwd and is_local and os.path.isdir(cwd)):  # noqa: PTH112 - pathlib's may raise.
+        if (folder := _local_folder(cwd)) is None:
             return Workplace(self.wing_of_absent(cwd, remote))
-        folder = Path(os.path.realpath(cwd))
         try:
             place = self.enter(folder)
         except SettingsError as error:
-            return Workplace(self.wing_of_absent(cwd, remote), problem=str(error))
-        location = place.project.location
+            wing, root = self.wing_of_absent(cwd, remote), self._root_of(folder)
+            project = self._here[root].project if root in self._here else ""
+            if not self._bindings.allows(wing, project, root, is_its_name=True):
+                wing = self._other_wing(root.parent.name, wing)
+            return Workplace(wing, problem=str(error))
+        root, location, _ = place.project
+        wing = place.stated_wing or location.wing
         # A mere folder, such as home, must not become the project of all that lies in it.
-        return Workplace(
-            place.stated_wing or location.wing, location if find_checkout(folder) else None
-        )
+        binds = self._bindings.is_confidential(wing) and not Path.home().is_relative_to(root)
+        return Workplace(wing, location if binds or find_checkout(folder) else None)
+
+    def of_reader(self, cwd: str | None) -> str:
+        """The wing that a caller in a folder is inside.
+
+        A chat from a folder that is gone is filed by that folder's name, even in a confidential
+        wing, where it is safe. But a name alone opens no such wing.
+        """
+        wing = self.of_session(cwd).wing
+        if _local_folder(cwd) or not self._bindings.is_confidential(wing):
+            return wing
+        return self._recorded_wing(cwd, None) or self._other_wing("outside", wing)
+
+    def bind(self, folder: Path, wing: str) -> ProjectLocated:
+        """The location to record so that the project around a folder belongs to a wing."""
+        place, current = self.enter(folder), self._bindings.current
+        root, location, _ = place.project
+        inside = (path for path in (folder, *folder.parents) if path.is_relative_to(root))
+        stated = next(((path, name) for path in inside if (name := _stated_wing(path))), None)
+        if stated and current(stated[1]) != current(wing):
+            raise UsageError(f"the project file in {stated[0]} names the wing {stated[1]!r}")
+        is_a_part = stated and stated[0] != root
+        return _bound(location if is_a_part else replace(location, wing=wing), wing)
 
     def wing_of_absent(self, cwd: str | None, remote: str | None) -> str:
         """The wing for a conversation that ran in a folder which is not on this machine."""
         remote = remote and normalise_remote(remote)
+        return self._recorded_wing(cwd, remote) or _as_valid_name(
+            remote.rpartition("/")[2] if remote else project_name(cwd or "")
+        )
+
+    def _recorded_wing(self, cwd: str | None, remote: str | None) -> str | None:
         folder = (cwd or "").replace("\\", "/") + "/"
         deepest_first = sorted(self._locations, key=lambda other: len(other.path), reverse=True)
         for other in deepest_first:
             around = folder.startswith(other.path.replace("\\", "/") + "/")
             matches = other.remote == remote if remote and other.remote else around
             if matches:
-                return other.wing
-        return _as_valid_name(remote.rpartition("/")[2] if remote else project_name(cwd or ""))
+                return self._allowed(other, other.wing) or self._other_wing("outside", other.wing)
+        return None
 
     def _is_root(self, folder: Path) -> bool:
         checkout = find_checkout(folder)
@@ -138,28 +171,60 @@ class Projects:
         named = next((path for path in (folder, *folder.parents) if path.name == name), folder)
         return folder if Path.home().is_relative_to(named) else named
 
-    def _place_at(self, root: Path) -> Place:
+    def _place_at(self, root: Path, chosen_wing: str | None = None) -> Place:
         repository = find_repository(root)
         remote, commit = (
             (repository.remote, repository.first_commit) if repository else (None, None)
         )
         known = self._here.get(root) or self._elsewhere(root, remote, commit)
         project = known.project if known else self._new_id(root, remote or commit)
-        settings = load_project_file(root)
-        stated = _as_valid_name(settings.wing) if settings and settings.wing else None
+        usual = known.wing if known else self._new_wing(root, repository)
         location = ProjectLocated(
             # A repository has any number of checkouts. A mere folder is in one place at a time.
             id=make_id("location", self._machine, project, root if repository else None),
             project=project,
             machine=self._machine,
             path=str(root),
-            wing=stated or (known.wing if known else self._new_wing(root, repository)),
+            wing=usual,
             remote=remote,
             first_commit=commit,
+            bound=known.bound if known else (),
         )
+        wing = (
+            chosen_wing
+            or self._allowed(location, _stated_wing(root))
+            or self._allowed(location, usual)
+            or self._other_wing((repository and repository.owner) or root.parent.name, usual)
+        )
+        location = replace(location, wing=wing)
+        if self._bindings.is_confidential(wing):
+            location = _bound(location, wing)
         self._locations.append(location)
         is_loose = not (repository or _has_manifest(root))
-        return _with_project_file(Place(Project(root, location, is_loose), None), root)
+        return self._with_project_file(Place(Project(root, location, is_loose), None), root)
+
+    def _allowed(self, location: ProjectLocated, wing: str | None) -> str | None:
+        """The wing that a project asks for, unless it is confidential and another's."""
+        root = Path(location.path)
+        is_its_name = name_key(wing or "") in map(name_key, (location.wing, root.name))
+        if wing and self._bindings.allows(wing, location.project, root, is_its_name=is_its_name):
+            return wing
+        return None
+
+    def _with_project_file(self, place: Place, folder: Path) -> Place:
+        if (settings := load_project_file(folder)) is None:
+            return place
+        project = place.project
+        stated = self._allowed(project.location, settings.wing and _as_valid_name(settings.wing))
+        if stated and self._bindings.is_confidential(stated):
+            project = project._replace(location=_bound(project.location, stated))
+            self._locations.append(project.location)
+        return Place(
+            project,
+            stated or place.stated_wing,
+            tuple((_as_valid_name(room.name), tuple(room.keywords)) for room in settings.rooms),
+            folder.relative_to(project.root),
+        )
 
     def _elsewhere(
         self, root: Path, remote: str | None, commit: str | None
@@ -197,28 +262,42 @@ class Projects:
 
     def _new_wing(self, root: Path, repository: Repository | None) -> str:
         name = _as_valid_name(repository.name if repository else project_name(str(root)))
-        taken = {
+        if not repository or name_key(name) not in self._wings_of_repositories():
+            return name
+        return self._other_wing(repository.owner or root.parent.name, name)
+
+    def _other_wing(self, owner: str, name: str) -> str:
+        """A wing for a project whose name is taken."""
+        taken, longer = self._wings_of_repositories(), _as_valid_name(f"{owner}-{name}")
+        names = (f"{longer}-{n}" if n > 1 else longer for n in count(1))
+        free = (name for name in names if name_key(name) not in taken)
+        return next(name for name in free if not self._bindings.is_confidential(name))
+
+    def _wings_of_repositories(self) -> set[str]:
+        return {
             name_key(other.wing) for other in self._locations if other.remote or other.first_commit
         }
-        if not repository or name_key(name) not in taken:
-            return name
-        longer = _as_valid_name(f"{repository.owner or root.parent.name}-{name}")
-        names = (f"{longer}-{n}" if n > 1 else longer for n in count(1))
-        return next(name for name in names if name_key(name) not in taken)
+
+
+def _local_folder(cwd: str | None) -> Path | None:
+    # A network path in a transcript is never visited.
+    is_local = cwd and Path(cwd).is_absolute() and not cwd.startswith(("\\\\", "//"))
+    if cwd and is_local and os.path.isdir(cwd):  # noqa: PTH112 - pathlib's may raise.
+        return Path(os.path.realpath(cwd))
+    return None
 
 
 def _has_manifest(folder: Path) -> bool:
     return find_project_top(folder) == folder
 
 
-def _with_project_file(place: Place, folder: Path) -> Place:
-    if (settings := load_project_file(folder)) is None:
-        return place
-    return place._replace(
-        stated_wing=_as_valid_name(settings.wing) if settings.wing else place.stated_wing,
-        rooms=tuple((_as_valid_name(room.name), tuple(room.keywords)) for room in settings.rooms),
-        rooms_from=folder.relative_to(place.project.root),
-    )
+def _stated_wing(folder: Path) -> str | None:
+    settings = load_project_file(folder)
+    return _as_valid_name(settings.wing) if settings and settings.wing else None
+
+
+def _bound(location: ProjectLocated, wing: str) -> ProjectLocated:
+    return replace(location, bound=tuple(sorted({*location.bound, name_key(wing)})))
 
 
 def _as_valid_name(name: str) -> str:

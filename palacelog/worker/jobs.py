@@ -98,7 +98,7 @@ class ResidentPalace:
             if time.monotonic() >= self._watch_due_at.get(watch, 0):
                 self._watch_due_at[watch] = time.monotonic() + watch.minutes * 60
                 try:
-                    WatchService(self._components.notes).mine(watch)
+                    WatchService(self._components.notes, self.config.settings).mine(watch)
                 except PalaceError as error:
                     record_failure(self.config.layout, "watch", "mine", error)
         return bool(watches)

@@ -12,6 +12,7 @@ from palacelog.ledger.events import (
     RoomsDeclared,
     WingRenamed,
 )
+from palacelog.ledger.renamings import Renamings
 from palacelog.projections.drawers.model import (
     ComposedDrawer,
     DeclaredRooms,
@@ -31,31 +32,17 @@ OVERRIDE_PREFIXES = tuple(kind.key_of("") for kind in (MoveMade, PinSet, ForgetS
 _QUOTED_KINDS = ("decision", "preference", "milestone", "problem", "emotion")
 
 
-class Wings:
+class Wings(Renamings):
     """The live renamings of wings, and the rooms that their project files declare."""
 
     def __init__(self, payloads: Iterable[Payload | None]) -> None:
         payloads = list(payloads)
-        self._renamed = {
-            name_key(payload.old): name_key(payload.wing)
-            for payload in payloads
-            if isinstance(payload, WingRenamed) and name_key(payload.old) != name_key(payload.wing)
-        }
+        super().__init__(payloads)
         self._declared: dict[str, list[tuple[str, tuple[str, ...]]]] = defaultdict(list)
-        self.names = set(self._renamed) | set(self._renamed.values())
         for payload in sorted(filter(None, payloads), key=lambda payload: payload.key):
             if isinstance(payload, RoomsDeclared):
                 self.names.add(name_key(payload.wing))
                 self._declared[self.current(payload.wing)] += payload.rooms
-
-    def current(self, wing: str) -> str:
-        """The key of the wing that a name leads to."""
-        path = [name_key(wing)]
-        while (following := self._renamed.get(path[-1])) is not None:
-            if following in path:  # Two copies of a palace renamed two wings into each other.
-                return min(path[path.index(following) :])
-            path.append(following)
-        return path[-1]
 
     def declared(self, wing: str) -> DeclaredRooms:
         return self._declared.get(self.current(wing), [])
