@@ -15,7 +15,7 @@ from palacelog.ledger.capture_rules import is_excluded
 from palacelog.ledger.database import REVISIONS, is_ready
 from palacelog.ledger.drafts.chats import HookDraft, conversation_id
 from palacelog.ledger.events import ConversationMined, ProjectLocated, SessionSeen
-from palacelog.ledger.origin import machine_id
+from palacelog.ledger.machine import machine_id
 from palacelog.ledger.pauses import is_paused, pauses, record_skipped_turn
 from palacelog.ledger.privacy.filter import PrivacyFilter
 from palacelog.ledger.store import Ledger
@@ -156,7 +156,7 @@ class Capture:
             kind="seen" if kind == "reply" and not signal.text.strip() else kind,
             host=self.host,
             session=signal.session,
-            machine=machine_id(),
+            machine=machine_id(self.layout),
             wing=wing,
             location=location,
             time=signal.time or datetime.now().astimezone(),

@@ -97,7 +97,9 @@ class SlowPath:
         lazy.transcripts.Sweep(ledger, self._settings).checkpoint(conversation)
 
     def _projects(self) -> Projects:
-        return Projects(self._ledger, self._settings.confidential_wings, reads_files=False)
+        return Projects(
+            self._ledger, self._settings.confidential_wings, reads_files=False, layout=self._layout
+        )
 
     def _open_palace(self) -> "palacelog.Palace":
         folder = self._signal.cwd or None

@@ -13,7 +13,7 @@ from palacelog.ingest.batch import Destination, Tally
 from palacelog.ledger.drafts.base import FileDraft, Filing, file_id
 from palacelog.ledger.drafts.chats import CODING_FORMATS, ConversationDraft, MessageDraft, ToolDraft
 from palacelog.ledger.events import FileMined, FolderMined, RoomsDeclared
-from palacelog.ledger.origin import machine_id
+from palacelog.ledger.machine import machine_id
 from palacelog.ledger.store import Ledger
 from palacelog.results import MineReport, Progress
 from palacelog.services.config import Config
@@ -78,7 +78,7 @@ def mine_files(
             text=text,
             modified=found.modified,
             filing=to.filing(project.location.wing, place.stated_wing),
-            machine=machine_id(),
+            machine=project.location.machine,
             cut=partial(cut, name=found.path.name),
         )
         if place not in places:
@@ -113,14 +113,15 @@ def _text_of(path: Path, ledger: Ledger, project: Project, inside: str) -> Decod
 
 
 def _folder(ledger: Ledger, project: Project, mined: Path, to: Destination) -> FolderMined:
+    machine = machine_id(ledger.layout)
     root, id = project.root, project.location.project
     path = mined.relative_to(root).as_posix() if mined.is_relative_to(root) else "."
-    own = make_id("folder", machine_id(), id, path)
+    own = make_id("folder", machine, id, path)
     held = ledger.live(FolderMined, own)
     stated = {name: value or getattr(held, name, None) for name, value in to._asdict().items()}
     return FolderMined(
         id=own,
-        machine=machine_id(),
+        machine=machine,
         project=id,
         root=str(root),
         path=path,

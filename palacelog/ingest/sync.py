@@ -22,7 +22,7 @@ from palacelog.ledger.events import (
     SurveyTaken,
     WatchSet,
 )
-from palacelog.ledger.origin import machine_id
+from palacelog.ledger.machine import machine_id
 from palacelog.ledger.pauses import is_paused, pauses
 from palacelog.ledger.store import Ledger, Operation
 from palacelog.results import MineReport, Plan, Progress, Watch, unreported
@@ -89,7 +89,8 @@ class SyncService:
 
     def relocate(self, old: str, new: Path) -> Plan:
         """`old` is a root as it was recorded, on any machine, or its project's wing."""
-        ledger, machine, current = self._ledger, machine_id(), self._runtime.read(wings_of).current
+        ledger, current = self._ledger, self._runtime.read(wings_of).current
+        machine = machine_id(ledger.layout)
         spellings = {old.rstrip("/\\"), os.path.realpath(os.path.expanduser(old))}  # noqa: PTH111
         located = ledger.all_live(ProjectLocated)
         found = [location for location in located if location.path in spellings] or [
@@ -132,17 +133,18 @@ class _DiskComparison(Tally):
         self._confidential = settings.confidential_wings
         self._files = files
         self._seen: set[_FileKey] = set()
+        self._machine = machine_id(ledger.layout)
         self._changed: list[Draft] = []
         self._compared: list[FolderMined] = []
         self._unreadable: list[Path] = []
 
     def compare(self, folders: Sequence[FolderMined], progress: Progress) -> Iterator[str]:
         """Compare folders with the disk, and yield a notice for each one that is left alone."""
-        here = {folder.project for folder in folders if folder.machine == machine_id()}
+        here = {folder.project for folder in folders if folder.machine == self._machine}
         for folder in sorted(
             folders, key=lambda folder: (folder.root, -len(folder.path), folder.path)
         ):
-            if folder.machine != machine_id():
+            if folder.machine != self._machine:
                 if folder.project not in here:
                     yield f"{folder.root} was mined on another machine, and is left alone."
             elif reason := self._read(folder, progress):
@@ -228,7 +230,7 @@ class _DiskComparison(Tally):
         for folder in self._compared:
             folders[folder.project].append(folder)
         for key, file in self._files.items():
-            if key in self._seen or file.machine != machine_id():
+            if key in self._seen or file.machine != self._machine:
                 continue
             for folder in folders[file.project]:
                 path = Path(folder.root, file.path)
@@ -260,7 +262,7 @@ class WatchService:
         return [
             Watch(path=watch.path, mode=watch.mode, minutes=watch.minutes, wing=watch.wing)
             for watch in sorted(self._notes.ledger.all_live(WatchSet), key=lambda watch: watch.path)
-            if watch.machine == machine_id()
+            if watch.machine == self._machine
         ]
 
     def watch(
@@ -268,8 +270,8 @@ class WatchService:
     ) -> None:
         mine = Mine.checked(path, mode, wing, None, None)
         payload = WatchSet(
-            id=_id(mine.path),
-            machine=machine_id(),
+            id=self._id(mine.path),
+            machine=self._machine,
             path=str(mine.path),
             mode=mine.mode,
             minutes=minutes,
@@ -278,7 +280,7 @@ class WatchService:
         self._append("add-watch", payload)
 
     def unwatch(self, path: Path) -> None:
-        if (held := self._notes.ledger.live(WatchSet, _id(path))) is None:
+        if (held := self._notes.ledger.live(WatchSet, self._id(path))) is None:
             raise NotFoundError(f"{path} is not watched")
         self._append("remove-watch", Retracted(id=held.key))
 
@@ -291,6 +293,9 @@ class WatchService:
     def _append(self, action: str, payload: Payload) -> None:
         self._notes.ledger.append(Operation.begin(action), [Statement(payload=payload)])
 
+    def _id(self, path: Path) -> str:
+        return make_id("watch", self._machine, path)
 
-def _id(path: Path) -> str:
-    return make_id("watch", machine_id(), path)
+    @property
+    def _machine(self) -> str:
+        return machine_id(self._notes.ledger.layout)

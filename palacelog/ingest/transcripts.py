@@ -19,7 +19,7 @@ from palacelog.ledger.capture_rules import is_excluded
 from palacelog.ledger.drafts.base import Filing
 from palacelog.ledger.drafts.chats import CODING_FORMATS
 from palacelog.ledger.events import ConversationMined, SessionSeen
-from palacelog.ledger.origin import machine_id
+from palacelog.ledger.machine import machine_id
 from palacelog.ledger.pauses import is_paused, pauses, skipped_turns, turn_digest
 from palacelog.ledger.store import Ledger, Operation
 from palacelog.results import MineReport, Progress, Queue
@@ -115,7 +115,7 @@ class Sweep:
 
     def _files(self, session: SessionSeen) -> dict[str, tuple[int, int]]:
         """A session's transcript and those of its subagents, each with its size and time."""
-        is_ours = session.machine == machine_id()
+        is_ours = session.machine == machine_id(self._layout)
         if not (is_ours and session.transcript) or is_excluded(
             session.cwd, self._settings.exclude_projects
         ):

@@ -1,23 +1,15 @@
-"""Telling this copy of a palace, and this machine, from every other."""
+"""Telling this copy of a palace from every other."""
 
-import os
 import sqlite3
-import sys
 
 from palacelog.layout import Layout, private_file, write_atomically
+from palacelog.ledger.machine import machine_id, seat_of
 from palacelog.text.names import make_id
-
-
-def machine_id() -> str:
-    """Differs between computers, and between the two systems of a dual boot."""
-    if sys.platform == "win32":
-        return make_id(sys.platform, os.environ.get("COMPUTERNAME"))
-    return make_id(sys.platform, os.uname().nodename)
 
 
 def copy_id(layout: Layout) -> str:
     """Differs between two copies of a palace that exist at once."""
-    return make_id(machine_id(), str(layout.root))
+    return make_id(machine_id(layout), str(layout.root))
 
 
 def instance_id(layout: Layout) -> str:
@@ -27,8 +19,8 @@ def instance_id(layout: Layout) -> str:
     time, so a copy gets another id. A needless change costs only a new origin, whereas two copies
     with one id would fork a chain.
     """
-    marker = private_file(layout.state / "seat").stat()
-    return make_id(machine_id(), marker.st_ino, marker.st_ctime_ns, layout.ledger.stat().st_ino)
+    private_file(layout.state / "seat")
+    return seat_of(machine_id(layout), layout)
 
 
 def renew_instance_id(connection: sqlite3.Connection, layout: Layout) -> None:

@@ -5,14 +5,14 @@ from pathlib import Path
 from palacelog.layout import Layout, private_file
 from palacelog.ledger.drafts.chats import heard_id
 from palacelog.ledger.events import PauseSet
-from palacelog.ledger.origin import machine_id
+from palacelog.ledger.machine import machine_id
 from palacelog.ledger.store import Ledger
 
 Periods = tuple[tuple[float, float | None], ...]
 
 
 def pauses(ledger: Ledger) -> Periods:
-    held = ledger.live(PauseSet, machine_id())
+    held = ledger.live(PauseSet, machine_id(ledger.layout))
     return held.periods if held else ()
 
 

@@ -19,7 +19,7 @@ from palacelog.ledger.events import (
     PauseSet,
     Retracted,
 )
-from palacelog.ledger.origin import machine_id
+from palacelog.ledger.machine import machine_id
 from palacelog.ledger.pauses import pauses
 from palacelog.ledger.queries import OperationSpan, operations
 from palacelog.ledger.store import Ledger, Operation
@@ -116,7 +116,7 @@ class NoteService:
         else:
             started, _ = periods[-1]
             periods = (*periods[:-1], (started, now))
-        statement = Statement(payload=PauseSet(id=machine_id(), periods=periods))
+        statement = Statement(payload=PauseSet(id=machine_id(self._config.layout), periods=periods))
         self.ledger.append(Operation.begin("pause" if is_paused else "resume"), [statement])
 
     def _append_note(self, action: str, draft: NoteDraft | DiaryDraft) -> Saved:
@@ -138,7 +138,7 @@ class NoteService:
 
     def record_embedder(self) -> None:
         """Append the choice of model when it has changed. A palace that only moved adds nothing."""
-        model, machine = self._config.model, machine_id()
+        model, machine = self._config.model, machine_id(self._config.layout)
         chosen = {event.id: event.identity for event in self.ledger.all_live(EmbedderChosen)}
         recorded = [chosen[machine]] if machine in chosen else list(chosen.values())
         if model.identity not in recorded:

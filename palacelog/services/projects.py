@@ -9,8 +9,9 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from palacelog.errors import SettingsError, SourceError, UsageError
+from palacelog.layout import Layout
 from palacelog.ledger.events import ChunkMined, FileMined, ProjectLocated
-from palacelog.ledger.origin import machine_id
+from palacelog.ledger.machine import machine_id
 from palacelog.ledger.store import Ledger
 from palacelog.services.bindings import Bindings
 from palacelog.sources.files.project_file import load_project_file
@@ -56,15 +57,21 @@ class Workplace(NamedTuple):
 
 class Projects:
     def __init__(
-        self, ledger: Ledger | None, confidential: Sequence[str], *, reads_files: bool = True
+        self,
+        ledger: Ledger | None,
+        confidential: Sequence[str],
+        *,
+        reads_files: bool = True,
+        layout: Layout | None = None,
     ) -> None:
         """Only by reading a folder's files can it tell that the folder was moved.
 
         A folder that asks for one of the `confidential` wings, and is not bound, gets another.
+        `layout` is that of a palace whose ledger could not be opened.
         """
         self._reads_files = reads_files
         self._ledger = ledger
-        self._machine = machine_id()
+        self._machine = machine_id(ledger.layout if ledger else layout)
         self._locations = ledger.all_live(ProjectLocated) if ledger else []
         self._here = {
             Path(other.path): other for other in self._locations if other.machine == self._machine

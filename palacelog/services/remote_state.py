@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from palacelog.errors import NotFoundError, PalaceError, suggestion
 from palacelog.layout import Layout, write_atomically
-from palacelog.ledger.origin import machine_id
+from palacelog.ledger.machine import machine_id
 from palacelog.ledger.store import Ledger
 from palacelog.locks import file_lock
 from palacelog.results import Remote
@@ -95,4 +95,4 @@ def updating_remote(layout: Layout, location: str) -> Iterator[RemoteState]:
 
 
 def _path(layout: Layout) -> Path:
-    return layout.state / f"remotes-{machine_id()[:8]}.json"  # A dual boot has other paths.
+    return layout.state / f"remotes-{machine_id(layout)[:8]}.json"  # A dual boot has other paths.

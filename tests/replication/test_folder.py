@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from palacelog import RemoteError, UsageError
-from palacelog.ledger import origin
+from palacelog.ledger import machine
 from tests.backup.support import alter
 from tests.replication.support import agree, bytes_on, held, meet
 from tests.support import eventually, write
@@ -153,7 +153,7 @@ def test_both_systems_of_a_dual_boot_use_one_folder_in_turn(
 ):
     def boot(system):
         laptop.close()
-        monkeypatch.setattr(origin.os, "uname", lambda: type("", (), {"nodename": system}))
+        monkeypatch.setattr(machine, "system_id", lambda: system)
 
     boot("windows")
     laptop.mine(write(tmp_path / "on windows", {"a.md": "Mined on Windows"}))
