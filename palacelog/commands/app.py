@@ -28,7 +28,7 @@ COMMANDS = {
     "Set up": {
         "install": "install.install",
         "uninstall": "install.uninstall",
-        "doctor": "doctor.doctor",
+        "doctor": "status.doctor",
         "mcp": "servers.mcp",
         "init": "init.init",
         "identity": "browse.identity",

@@ -1,11 +1,11 @@
 """The commands that report on a palace and look after it."""
 
 from datetime import datetime
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from palacelog.commands.options import Before, Json, PalaceFolder, Since, open_palace
+from palacelog.commands.options import Before, Json, PalaceFolder, Since, open_palace, palace_folder
 from palacelog.commands.output import (
     one_line,
     progress_bars,
@@ -15,6 +15,11 @@ from palacelog.commands.output import (
     show_table,
 )
 from palacelog.text.labels import counted
+
+if TYPE_CHECKING:
+    from palacelog.doctor.checks import Report
+
+_COLOURS = {"ok": "green", "note": "yellow", "problem": "red"}
 
 
 def status(context: typer.Context, as_json: Json = False, folder: PalaceFolder = None) -> None:
@@ -115,3 +120,42 @@ def wait(context: typer.Context, folder: PalaceFolder = None) -> None:
     """
     with progress_bars() as progress:
         open_palace(context, folder).wait(progress=progress)
+
+
+def doctor(
+    context: typer.Context,
+    fix: Annotated[bool, typer.Option("--fix", help="Apply the fixes that are safe.")] = False,
+    as_json: Json = False,
+    folder: PalaceFolder = None,
+) -> None:
+    """Check the palace, the worker and the assistants' settings, and say how to fix them.
+
+    Example: palacelog doctor --fix
+    """
+    # The checks load the database libraries, and `--help` and completion import every command.
+    from palacelog.doctor.checks import examine
+
+    report = examine(palace_folder(context, folder), fix=fix)
+    if as_json:
+        show_json(report)
+    else:
+        _show_findings(report)
+    if not report.ok:
+        raise typer.Exit(1)
+
+
+def _show_findings(report: "Report") -> None:
+    for message in report.fixed:
+        show(one_line(f"Fixed: {message}"))
+    width = max(len(finding.check) for finding in report.findings)
+    for finding in report.findings:
+        level = typer.style(f"{finding.level:<7}", fg=_COLOURS[finding.level])
+        show(f"{level}  {finding.check:<{width}}  {one_line(finding.message)}")
+        if finding.fix:
+            show(f"{'':<{width + 9}}  -> {one_line(finding.fix)}")
+    problems = sum(finding.level == "problem" for finding in report.findings)
+    fixable = sum(finding.fixable for finding in report.findings)
+    offer = (
+        f" `palacelog doctor --fix` deals with {counted(fixable, 'finding')}." if fixable else ""
+    )
+    show(f"\n{counted(problems, 'problem') if problems else 'No problems'}.{offer}")

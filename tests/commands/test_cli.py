@@ -196,3 +196,12 @@ def test_a_search_without_options_answers_like_one_with_them(cli, palace, words)
 
 def test_every_public_name_can_be_imported():
     assert all(getattr(palacelog, name) for name in palacelog.__all__)
+
+
+def test_listing_the_commands_loads_no_database_or_model_library(configure):
+    command = [sys.executable, "-X", "importtime", "-m", "palacelog", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+
+    assert "typer" in loaded
+    assert loaded.isdisjoint({"sqlalchemy", "alembic", "chromadb", "numpy", "onnxruntime", "mcp"})
