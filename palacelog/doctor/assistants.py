@@ -22,7 +22,7 @@ from palacelog.hooks.hosts import Host
 from palacelog.hooks.install.files import apply, named, read_text
 from palacelog.hooks.install.installer import host_named, installation
 from palacelog.hooks.install.plan import Edit, Launch, Registration
-from palacelog.ledger.pauses import is_paused, pauses
+from palacelog.ledger.pauses import is_paused
 from palacelog.ledger.spool import checkpoints_asked_for, damaged, spooled
 from palacelog.palace.facade import Palace
 from palacelog.settings import home
@@ -256,7 +256,7 @@ def recent_failures(context: CheckContext) -> Iterator[Finding]:
 
 
 def _is_paused(context: CheckContext) -> bool:
-    return context.ledger is not None and is_paused(pauses(context.ledger), time.time())
+    return is_paused(context.layout, context.ledger)
 
 
 def _has_hooks(host: Host) -> bool:

@@ -2,7 +2,6 @@
 
 import os
 import sys
-import time
 from datetime import datetime
 from typing import TYPE_CHECKING, Literal, Self
 
@@ -16,7 +15,7 @@ from palacelog.ledger.database import REVISIONS, is_ready
 from palacelog.ledger.drafts.chats import HookDraft, conversation_id
 from palacelog.ledger.events import ConversationMined, ProjectLocated, SessionSeen
 from palacelog.ledger.machine import machine_id
-from palacelog.ledger.pauses import is_paused, pauses, record_skipped_turn
+from palacelog.ledger.pauses import skips_call
 from palacelog.ledger.privacy.filter import PrivacyFilter
 from palacelog.ledger.store import Ledger
 from palacelog.settings import Settings
@@ -94,16 +93,24 @@ class Capture:
         return context, warning
 
     def _handle(self, signal: Signal) -> tuple[str, str]:
+        is_skipped = skips_call(
+            self.layout,
+            self.ledger,
+            kind=signal.kind,
+            host=self.host,
+            session=signal.session,
+            transcript=signal.transcript,
+            id=signal.id,
+            said_at=None if signal.kind == "prompt" and signal.is_answered else signal.time,
+        )
         if signal.kind == "start":
-            answer = self._slow_path().start(is_paused=self._is_paused())
+            answer = self._slow_path().start(is_paused=is_skipped)
             if self.layout.has_ledger() or spool.spooled(self.layout):
                 self._wake_worker()
             return answer
         if not signal.session:
             raise UsageError("the input names no session")
-        if self._is_paused() or (signal.time and self._is_paused(signal.time.timestamp())):
-            if signal.kind == "prompt":
-                record_skipped_turn(self.layout, signal.session, signal.text)
+        if is_skipped:
             return "", ""
         before = self._message_count() if signal.kind == "reply" else 0
         is_appended = self._append("seen" if signal.kind == "compact" else signal.kind)
@@ -123,9 +130,6 @@ class Capture:
         from palacelog.hooks.slow_path import SlowPath
 
         return SlowPath(self.layout, self.settings, self.ledger, self.host, self.signal)
-
-    def _is_paused(self, at: float | None = None) -> bool:
-        return self.ledger is not None and is_paused(pauses(self.ledger), at or time.time())
 
     def _wing(self) -> tuple[str, ProjectLocated | None]:
         """The session's wing. Before its first event: its folder's wing, and that location."""

@@ -1,7 +1,6 @@
 """Keeping mined folders in step with the disk: `sync`, `relocate` and watches."""
 
 import os
-import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
@@ -23,7 +22,7 @@ from palacelog.ledger.events import (
     WatchSet,
 )
 from palacelog.ledger.machine import machine_id
-from palacelog.ledger.pauses import is_paused, pauses
+from palacelog.ledger.pauses import is_paused
 from palacelog.ledger.store import Ledger, Operation
 from palacelog.results import MineReport, Plan, Progress, Watch, unreported
 from palacelog.services.access import ReadService, wings_of
@@ -286,7 +285,7 @@ class WatchService:
 
     def mine(self, watched: Watch) -> None:
         ledger = self._notes.ledger
-        if not is_paused(pauses(ledger), time.time()):
+        if not is_paused(ledger.layout, ledger):
             mine = Mine.checked(watched.path, watched.mode, watched.wing, None, None)
             mine.run(ledger, self._settings, unreported, action="watch")
 

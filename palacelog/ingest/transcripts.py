@@ -7,7 +7,6 @@ from functools import cache
 from pathlib import Path
 
 import msgspec
-from msgspec.structs import replace
 
 from palacelog.capture_log import record_failure
 from palacelog.errors import SourceError
@@ -20,12 +19,13 @@ from palacelog.ledger.drafts.base import Filing
 from palacelog.ledger.drafts.chats import CODING_FORMATS
 from palacelog.ledger.events import ConversationMined, SessionSeen
 from palacelog.ledger.machine import machine_id
-from palacelog.ledger.pauses import is_paused, pauses, skipped_turns, turn_digest
+from palacelog.ledger.pauses import is_paused
 from palacelog.ledger.store import Ledger, Operation
 from palacelog.results import MineReport, Progress, Queue
+from palacelog.services.paused_turns import PausedTurns
 from palacelog.services.projects import Projects
 from palacelog.settings import Settings
-from palacelog.sources.chats.model import Conversation, Message, Skipped
+from palacelog.sources.chats.model import Conversation, Skipped
 from palacelog.sources.chats.reader import read_chats
 from palacelog.text.names import GENERAL
 
@@ -92,17 +92,7 @@ class Sweep:
         """What may be mined of a chat: nothing of an excluded project, no turn of a pause."""
         if is_excluded(chat.cwd, self._settings.exclude_projects):
             return None
-        return replace(chat, messages=list(self._unpaused(chat)))
-
-    def _unpaused(self, chat: Conversation) -> Iterator[Message]:
-        periods, skipped = pauses(self._ledger), skipped_turns(self._layout)
-        is_skipped = False
-        for message in chat.messages:
-            in_pause = bool(message.time and is_paused(periods, message.time.timestamp()))
-            if message.role != "assistant" and not message.thread:
-                is_skipped = in_pause or turn_digest(chat.session or "", message.text) in skipped
-            # An emptied message keeps the positions of the others unchanged.
-            yield replace(message, text="", tools=[]) if in_pause or is_skipped else message
+        return PausedTurns(self._ledger).without(chat)
 
     def _behind(self, quiet_seconds: float) -> list[str]:
         seen, behind = self._seen(), []
@@ -138,7 +128,7 @@ class Sweep:
             return {}
 
     def _is_paused(self) -> bool:
-        return is_paused(pauses(self._ledger), time.time())
+        return is_paused(self._layout, self._ledger)
 
 
 def backfill(

@@ -483,6 +483,17 @@ class PauseSet(Payload, frozen=True, kw_only=True):
     periods: tuple[tuple[float, float | None], ...]
 
 
+class SkipSet(Payload, frozen=True, kw_only=True):
+    """The messages of the conversation `id` that were said in pauses. None comes from a text."""
+
+    TYPE = "skip.set"
+    LOCAL = True
+
+    transcript: Name
+    messages: tuple[Id, ...] = ()
+    unwritten: tuple[tuple[int, int], ...] = ()
+
+
 class MemoryImported(SingleDrawer, frozen=True, kw_only=True):
     """One drawer from another tool."""
 

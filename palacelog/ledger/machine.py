@@ -37,12 +37,16 @@ def machine_id(layout: Layout | None) -> str:
     The answer is kept in state/, for each system, with the folder's inode. So it outlasts the host
     name and the settings folder, but a copy of the palace believes it only where it was written.
     """
-    if layout is None or not layout.has_ledger():
+    if layout is None:  # Nothing will be recorded, so nothing is created.
+        return _own_ids()[0]
+    if not layout.has_ledger():
+        _create_own_file()
         return _own_ids()[0]
     record = layout.state / f"machine-{system_id()}"
     kept = _words(record)
     if len(kept) == 3 and kept[2] == str(layout.root.stat().st_ino):
         return kept[0]
+    _create_own_file()
     own, *former = _own_ids()
     try:
         id = kept[0] if kept[1:2] == [own] else _id_in_ledger(layout, own, former)
@@ -106,27 +110,30 @@ def _id_in_ledger(layout: Layout, own: str, former: list[str]) -> str | None:
 
 def _own_ids() -> list[str]:
     """This machine's id, and then those that host names have given it."""
+    random, *former = _words(_own_file()) or [""]
+    return [make_id("machine", system_id(), random), _id_by_host_name(), *former]
+
+
+def _id_by_host_name() -> str:
     name = os.environ.get("COMPUTERNAME") if sys.platform == "win32" else os.uname().nodename
-    by_name, path = make_id(sys.platform, name), _own_file()
-    if not path.exists():
-        with suppress(OSError):  # Without a home to write in, the system's id has to do.
-            _create_once(path, f"{os.urandom(16).hex()} {by_name}")
-    random, *former = _words(path) or [""]
-    return [make_id("machine", system_id(), random), by_name, *former]
+    return make_id(sys.platform, name)
 
 
 def _own_file() -> Path:
     return home() / f"machine-{system_id()}"
 
 
-def _create_once(path: Path, text: str) -> None:
-    """Of several processes that start together, the first one's text stands."""
-    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
-    write_atomically(draft, text.encode())
-    try:
-        os.link(draft, path)
-    finally:
-        draft.unlink()
+def _create_own_file() -> None:
+    """Of several processes that start together, the first one's value stands."""
+    path = _own_file()
+    if not path.exists():
+        draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
+        with suppress(OSError):  # Without a home to write in, the system's id has to do.
+            write_atomically(draft, f"{os.urandom(16).hex()} {_id_by_host_name()}".encode())
+            try:
+                os.link(draft, path)
+            finally:
+                draft.unlink()
 
 
 def _words(path: Path) -> list[str]:

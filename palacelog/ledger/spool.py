@@ -11,9 +11,12 @@ from palacelog.errors import PalaceError
 from palacelog.layout import Layout, private_file, write_atomically
 from palacelog.ledger.database import BUSY_SECONDS
 from palacelog.ledger.drafts.chats import HookDraft, conversation_id
-from palacelog.ledger.pauses import is_paused, pauses
+from palacelog.ledger.pauses import falls_in, is_known, periods_of
 from palacelog.ledger.privacy.filter import PrivacyFilter
 from palacelog.ledger.store import Ledger, Operation, cleaned
+
+# Ends the name of a file whose hook knew that capture was on. The others are judged by their time.
+_OUTSIDE_PAUSES = ".unpaused.json"
 
 
 def capture_operation(draft: HookDraft) -> Operation:
@@ -22,7 +25,8 @@ def capture_operation(draft: HookDraft) -> Operation:
 
 
 def spool(layout: Layout, privacy: PrivacyFilter, draft: HookDraft) -> None:
-    name = f"{time.time_ns():020}-{os.getpid()}.json"
+    ending = _OUTSIDE_PAUSES if is_known(layout) else ".json"
+    name = f"{time.time_ns():020}-{os.getpid()}{ending}"
     write_atomically(layout.spool / name, msgspec.json.encode(cleaned(draft, privacy)))
 
 
@@ -69,7 +73,7 @@ def _append_file(ledger: Ledger, path: Path) -> None:
         kept = path.replace(path.with_suffix(".damaged"))
         record_failure(ledger.layout, "spool", "drain", PalaceError(f"{kept} cannot be read"))
         return
-    if not is_paused(pauses(ledger), draft.time.timestamp()):
+    if path.name.endswith(_OUTSIDE_PAUSES) or not falls_in(periods_of(ledger), draft.time):
         ledger.append(capture_operation(draft), [draft])
     path.unlink()
 

@@ -297,6 +297,10 @@ class Ledger:
         with self.connection() as connection:
             return would_append(connection, self._privacy, draft)
 
+    def filtered(self, text: str) -> str:
+        """A message's text as it would be stored."""
+        return self._privacy.clean(text, Counter())
+
     def head(self) -> int:
         """The number of the last event, or 0."""
         return int(self._scalar("SELECT max(number) FROM events") or 0)

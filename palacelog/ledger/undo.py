@@ -16,6 +16,7 @@ from palacelog.ledger.events import (
     PauseSet,
     Payload,
     Retracted,
+    SkipSet,
     TurnPart,
 )
 from palacelog.ledger.queries import IS_OWN
@@ -98,7 +99,7 @@ def _is_reversible(payload: Payload, action: str) -> bool:
     if action == "purge":  # The text is gone, but its marks can be lifted.
         return isinstance(payload, MarkSet)
     # A chunk counts only while its file lists it, and a past pause must stay on record.
-    return not isinstance(payload, ChunkMined | EmbedderChosen | PauseSet)
+    return not isinstance(payload, ChunkMined | EmbedderChosen | PauseSet | SkipSet)
 
 
 def _before(versions: Sequence[Event], operation: str) -> Entry | None:

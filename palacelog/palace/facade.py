@@ -1,7 +1,6 @@
 """`Palace`, the public class. Each method checks its arguments and calls a service or a feature."""
 
 import os
-import time
 from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import datetime
 from functools import cached_property
@@ -399,10 +398,10 @@ class Palace:
 
     def pause(self) -> None:
         """Stop capturing on this machine. What is said meanwhile is never picked up later."""
-        self._notes.set_paused(time.time(), is_paused=True)
+        lazy.paused_turns.pause(self._config.layout, lambda: self._notes.ledger)
 
     def resume(self) -> None:
-        self._notes.set_paused(time.time(), is_paused=False)
+        lazy.paused_turns.resume(self._notes.ledger)
 
     @property
     def _sweep(self) -> "lazy.transcripts.Sweep":

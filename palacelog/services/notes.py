@@ -1,4 +1,4 @@
-"""Notes, diaries, the identity, pauses and the log: the use cases that need only the ledger.
+"""Notes, diaries, the identity and the log: the use cases that need only the ledger.
 
 A save goes through here, so this module imports no heavy library.
 """
@@ -16,11 +16,9 @@ from palacelog.ledger.events import (
     EmbedderChosen,
     Event,
     IdentitySet,
-    PauseSet,
     Retracted,
 )
 from palacelog.ledger.machine import machine_id
-from palacelog.ledger.pauses import pauses
 from palacelog.ledger.queries import OperationSpan, operations
 from palacelog.ledger.store import Ledger, Operation
 from palacelog.ledger.verify import verify_ledger
@@ -105,19 +103,6 @@ class NoteService:
         if text or self.ledger.live(IdentitySet, new.id):
             statement = Statement(payload=new if text else Retracted(id=new.key))
             self.ledger.append(Operation.begin("identity"), [statement])
-
-    def set_paused(self, now: float, *, is_paused: bool) -> None:
-        periods = pauses(self.ledger)
-        was_paused = bool(periods) and periods[-1][1] is None
-        if is_paused == was_paused:
-            return
-        if is_paused:
-            periods = (*periods, (now, None))
-        else:
-            started, _ = periods[-1]
-            periods = (*periods[:-1], (started, now))
-        statement = Statement(payload=PauseSet(id=machine_id(self._config.layout), periods=periods))
-        self.ledger.append(Operation.begin("pause" if is_paused else "resume"), [statement])
 
     def _append_note(self, action: str, draft: NoteDraft | DiaryDraft) -> Saved:
         if not draft.text.strip():

@@ -58,6 +58,8 @@ class RemoteState(Struct, kw_only=True):
 
 def known_remotes(layout: Layout) -> dict[str, RemoteState]:
     """By location."""
+    if not layout.state.exists():
+        return {}
     try:
         found = msgspec.json.decode(_path(layout).read_bytes(), type=list[RemoteState])
     except FileNotFoundError:
