@@ -3,6 +3,7 @@
 import os
 import sys
 from datetime import datetime
+from functools import cached_property
 from typing import TYPE_CHECKING, Literal, Self
 
 from palacelog.capture_log import record_failure, record_success
@@ -10,18 +11,19 @@ from palacelog.errors import LedgerError, UsageError
 from palacelog.hooks.signal import Signal
 from palacelog.layout import Layout, private_file
 from palacelog.ledger import spool
-from palacelog.ledger.capture_rules import is_excluded
 from palacelog.ledger.database import REVISIONS, is_ready
 from palacelog.ledger.drafts.chats import HookDraft, conversation_id
-from palacelog.ledger.events import ConversationMined, ProjectLocated, SessionSeen
+from palacelog.ledger.events import SessionSeen
 from palacelog.ledger.machine import machine_id
 from palacelog.ledger.pauses import skips_call
 from palacelog.ledger.privacy.filter import PrivacyFilter
 from palacelog.ledger.store import Ledger
+from palacelog.services.gate_in import GateIn, Site
 from palacelog.settings import Settings
 
 if TYPE_CHECKING:
     from palacelog.hooks.slow_path import SlowPath
+    from palacelog.services.sites import Sites
 
 
 # Judged: a hook delays the assistant, so it spools its event rather than wait long for a lock.
@@ -79,9 +81,6 @@ class Capture:
 
     def run(self) -> tuple[str, str]:
         """Returns the context to inject, and a warning for the user."""
-        folders = (self.signal.cwd, *self.signal.roots)
-        if any(is_excluded(folder, self.settings.exclude_projects) for folder in folders):
-            return "", ""
         seen, answers = SeenSignals(self.layout, self._conversation), [("", "")]
         for signal in self._signals:
             if not (signal.id and signal.id in seen):
@@ -104,16 +103,19 @@ class Capture:
             said_at=None if signal.kind == "prompt" and signal.is_answered else signal.time,
         )
         if signal.kind == "start":
+            if self._gate.is_excluded(signal.cwd, *signal.roots):
+                return "", ""
             answer = self._slow_path().start(is_paused=is_skipped)
             if self.layout.has_ledger() or spool.spooled(self.layout):
                 self._wake_worker()
             return answer
         if not signal.session:
             raise UsageError("the input names no session")
-        if is_skipped:
+        draft = self._draft("seen" if signal.kind == "compact" else signal.kind)
+        if (admitted := self._gate.admit_signal(draft, signal.roots, is_paused=is_skipped)) is None:
             return "", ""
         before = self._message_count() if signal.kind == "reply" else 0
-        is_appended = self._append("seen" if signal.kind == "compact" else signal.kind)
+        is_appended = self._append(admitted)
         every = self.settings.checkpoint_messages
         # The prompt that this reply answers may itself have reached a multiple of `every`.
         is_due = signal.kind == "reply" and max(before - 1, 0) // every != (before + 1) // every
@@ -131,11 +133,16 @@ class Capture:
 
         return SlowPath(self.layout, self.settings, self.ledger, self.host, self.signal)
 
-    def _wing(self) -> tuple[str, ProjectLocated | None]:
-        """The session's wing. Before its first event: its folder's wing, and that location."""
-        if held := self.ledger and self.ledger.live(ConversationMined, self._conversation):
-            return held.wing, None
-        return self._slow_path().folder_wing()
+    @cached_property
+    def _gate(self) -> GateIn:
+        return GateIn(self.layout, self.ledger, self.settings, self._locate)
+
+    @cached_property
+    def _sites(self) -> "Sites":
+        return self._slow_path().sites()
+
+    def _locate(self, folder: str | None, remote: str | None) -> Site:
+        return self._sites.at(folder, remote)
 
     def _wake_worker(self) -> None:
         is_wanted = self.settings.worker == "on" and not self._has_woken_worker
@@ -152,17 +159,13 @@ class Capture:
             private_file(known)
         return is_current
 
-    def _append(self, kind: Literal["prompt", "tool", "reply", "seen", "end"]) -> bool:
-        """Returns False when the event went to the spool."""
-        signal, ledger = self.signal, self.ledger
-        wing, location = self._wing()
-        draft = HookDraft(
+    def _draft(self, kind: Literal["prompt", "tool", "reply", "seen", "end"]) -> HookDraft:
+        signal = self.signal
+        return HookDraft(
             kind="seen" if kind == "reply" and not signal.text.strip() else kind,
             host=self.host,
             session=signal.session,
             machine=machine_id(self.layout),
-            wing=wing,
-            location=location,
             time=signal.time or datetime.now().astimezone(),
             cwd=signal.cwd or None,
             transcript=signal.transcript or None,
@@ -170,6 +173,10 @@ class Capture:
             speaker=signal.speaker,
             tool=signal.tool,
         )
+
+    def _append(self, draft: HookDraft) -> bool:
+        """Returns False when the event went to the spool."""
+        signal, ledger = self.signal, self.ledger
         try:
             if ledger:
                 spool.drain(ledger, _MAX_DRAINED_EVENTS, timeout=0)

@@ -15,11 +15,11 @@ from palacelog.capture_log import RECENT_FAILURE_SECONDS, failures, last_capture
 from palacelog.hooks.install.plan import STANDARD
 from palacelog.hooks.signal import Signal
 from palacelog.layout import Layout
-from palacelog.ledger.events import ProjectLocated
 from palacelog.ledger.spool import checkpoints_asked_for, spooled
 from palacelog.ledger.store import Ledger
 from palacelog.palace import lazy
 from palacelog.services.projects import Projects
+from palacelog.services.sites import Sites
 from palacelog.settings import Settings, palace_folder
 from palacelog.text.labels import clipped, framed, without_framed
 from palacelog.text.names import name_key
@@ -86,9 +86,8 @@ class SlowPath:
         ]
         return framed("\n".join(lines[:limit])) if lines else ""
 
-    def folder_wing(self) -> tuple[str, ProjectLocated | None]:
-        """The wing of the session's folder, and the project's location to record."""
-        return self._projects().of_session(self._signal.cwd or None)[:2]
+    def sites(self) -> Sites:
+        return Sites(self._ledger, self._settings)
 
     def launch_worker(self) -> None:
         lazy.worker_process.WorkerProcess(self._layout).launch()

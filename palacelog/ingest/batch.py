@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from palacelog.errors import UsageError
 from palacelog.ledger.drafts.base import Draft, Filing, Statement
-from palacelog.ledger.events import ConversationMined, FileMined, MessageMined, Payload
+from palacelog.ledger.events import ConversationMined, FileMined, MessageMined, Payload, TurnPart
 from palacelog.ledger.store import Ledger, Operation, Receipt
 from palacelog.results import MineReport, Skip
 from palacelog.text.names import checked_name
@@ -100,9 +100,9 @@ class Tally:
             )
         elif receipt.events:
             self._removed += receipt.removed
+        self._wings.update(_wings([payload for payload, _ in receipt.outcomes]))
         for payload, outcome in receipt.outcomes:
             if isinstance(payload, FileMined | ConversationMined):
-                self._wings[payload.wing] += 1
                 report.filed += bool(receipt.events)
                 report.unchanged += not receipt.events
                 if outcome != "unchanged":
@@ -111,6 +111,14 @@ class Tally:
                     )
             elif outcome != "unchanged":
                 report.messages += isinstance(payload, MessageMined)
+
+
+def _wings(payloads: list[Payload]) -> list[str]:
+    """The wing of a file, or those of a conversation's turns."""
+    own = [each.wing for each in payloads if isinstance(each, FileMined | ConversationMined)]
+    places = [each.place for each in payloads if isinstance(each, TurnPart)]
+    wings = [wing for place in places for wing in ([place.wing] if place else own)]
+    return list(dict.fromkeys(wings)) or own
 
 
 def _chunks(payload: Payload | None) -> set[str]:

@@ -8,8 +8,11 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from palacelog.errors import SourceError, UsageError, suggestion
 from palacelog.ingest.batch import Destination, Tally
+from palacelog.layout import Layout
 from palacelog.ledger.drafts.base import FileDraft, Filing, file_id
 from palacelog.ledger.drafts.chats import CODING_FORMATS, ConversationDraft, MessageDraft, ToolDraft
 from palacelog.ledger.events import FileMined, FolderMined, RoomsDeclared
@@ -17,9 +20,12 @@ from palacelog.ledger.machine import machine_id
 from palacelog.ledger.store import Ledger
 from palacelog.results import MineReport, Progress
 from palacelog.services.config import Config
+from palacelog.services.gate_in import EXCLUDED, PAUSED, TWO_CONFIDENTIAL, UNKNOWN, Admitted, GateIn
+from palacelog.services.paused_turns import PausedTurns
 from palacelog.services.preview import scratch_copy
 from palacelog.services.projects import Place, Project, Projects
 from palacelog.services.requests import existing_path
+from palacelog.services.sites import Sites
 from palacelog.settings import Settings
 from palacelog.sources.chats.model import Conversation, Message, Skipped
 from palacelog.sources.chats.reader import export_folder, read_chats
@@ -29,10 +35,18 @@ from palacelog.sources.files.walk import Found, walk, walk_all
 from palacelog.text.chunks import cut
 from palacelog.text.decoding import Decoded
 from palacelog.text.names import GENERAL, make_id
+from palacelog.text.paths import matches_folder
 from palacelog.wing_config import WingConfig, load_wing_config
 
 # Judged: a message costs an event however short it is, so it counts as this many characters more.
 _MESSAGE_OVERHEAD = 500
+_MODES = ("projects", "convos")
+_WHOLLY_WITHHELD = {
+    EXCLUDED: "its project is excluded",
+    PAUSED: "it was said during a pause",
+    UNKNOWN: "its project is unknown, and may be excluded",
+    TWO_CONFIDENTIAL: "it belongs to two confidential projects",
+}
 _VENDORS = ("claude-code", "claude-ai", "chatgpt", "codex", "gemini-cli")
 
 
@@ -145,32 +159,58 @@ def _is_chat(path: Path) -> bool:
     return isinstance(first, Conversation) and first.format in _VENDORS
 
 
-def mine_chats(
-    ledger: Ledger,
-    tally: Tally,
-    path: Path,
-    to: Destination,
-    progress: Progress,
-    *,
-    confidential: Sequence[str],
-) -> None:
-    projects = Projects(ledger, confidential, reads_files=False)
+def mine_chats(gate: GateIn, tally: Tally, path: Path, to: Destination, progress: Progress) -> None:
     routes = load_wing_config()
-    wings: dict[tuple[str | None, str | None], str] = {}
     for source, modified, result in _read(tally, path, progress):
         name = tally.name(source, result.member)
         if isinstance(result, Skipped):
             tally.skip(name, result.reason, failed=result.failed)
             continue
-        tally.ignored += result.ignored
         if result.legacy_encoding:
             tally.report.encodings[name] = result.legacy_encoding
-        where = (result.cwd, result.remote)
-        if not to.wing and any(where) and where not in wings:
-            wings[where] = wing_of(projects, tally, *where)
-        filing = to.filing(to.wing or wings.get(where) or _routed(routes, result))
-        characters = size_of(result)
-        tally.add(draft_of(result, name, modified, filing), name, characters)
+        is_routed = not (to.wing or result.cwd or result.remote)
+        filing = to.filing(_routed(routes, result) if is_routed else GENERAL)
+        add_chat(tally, result, name, filer.admit(result, name, modified, filing))
+
+
+class ChatFiler:
+    """Takes chats through the gate in. Make a new one for each mine or checkpoint."""
+
+    def __init__(self, ledger: Ledger, layout: Layout, settings: Settings) -> None:
+        self._gate = GateIn(layout, ledger, settings, Sites(ledger, settings).at)
+        self._paused = PausedTurns(ledger)
+
+    def admit(
+        self,
+        chat: Conversation,
+        source: str,
+        modified: datetime,
+        filing: Filing,
+        *,
+        needs_folder: bool = False,
+    ) -> Admitted:
+        unpaused = self._paused.without(chat) if chat.format in CODING_FORMATS else chat
+        draft = draft_of(replace(chat, title=unpaused.title), source, modified, filing)
+        pairs = enumerate(zip(chat.messages, unpaused.messages, strict=True))
+        paused = {position for position, (said, kept) in pairs if said is not kept}
+        return self._gate.admit_conversation(draft, chat.remote, paused, needs_folder=needs_folder)
+
+
+def add_chat(tally: Tally, chat: Conversation, name: str, admitted: Admitted) -> None:
+    """File what the gate has admitted of a chat, and report what it has withheld."""
+    tally.ignored += chat.ignored + admitted.withheld
+    if admitted.draft is None:
+        (reason, _), *_ = admitted.withheld.most_common(1)
+        tally.skip(name, _WHOLLY_WITHHELD[reason])
+        return
+    for site in admitted.sites:
+        if site.location and (site.is_confidential or not admitted.draft.filing.wing):
+            tally.state(site.location)
+        notice = f"{site.problem}; its conversations are filed by the folder's name"
+        if site.problem and notice not in tally.report.notices:
+            tally.report.notices.append(notice)
+    size = sum(len(message.text) + _MESSAGE_OVERHEAD for message in admitted.draft.messages)
+    tally.add(admitted.draft, name, size)
 
 
 def _read(
@@ -211,27 +251,10 @@ def _is_exported(file: Path, export: Path) -> bool:
     return file.suffix == ".json" and export in file.parents[:2]
 
 
-def wing_of(projects: Projects, tally: Tally, cwd: str | None, remote: str | None) -> str:
-    """The wing of the project that a conversation ran in."""
-    wing, location, problem = projects.of_session(cwd, remote)
-    if location:
-        tally.state(location)
-    if problem:
-        tally.report.notices.append(f"{problem}; its conversations are filed by the folder's name")
-    return wing
-
-
-def _tools(message: Message) -> list[ToolDraft]:
-    calls = (
-        ToolDraft.of(call.name, call.id, call.input, call.output, failed=call.failed)
-        for call in message.tools
-    )
-    return list(filter(None, calls))
-
-
-def size_of(chat: Conversation) -> int:
-    """A chat's weight in a batch, in characters."""
-    return sum(len(message.text) + _MESSAGE_OVERHEAD for message in chat.messages)
+def _tools(message: Message) -> Iterator[ToolDraft]:
+    for call in message.tools:
+        if tool := ToolDraft.of(call.name, call.id, call.input, call.output, failed=call.failed):
+            yield replace(tool, folder=tool.folder or call.cwd)
 
 
 def draft_of(
@@ -249,7 +272,8 @@ def draft_of(
                 id=message.id,
                 speaker=message.speaker,
                 thread=message.thread,
-                tools=_tools(message) if chat.format in CODING_FORMATS else (),
+                tools=list(_tools(message)) if chat.format in CODING_FORMATS else (),
+                folder=message.cwd,
             )
             for message in chat.messages
         ],
@@ -260,9 +284,6 @@ def draft_of(
         cwd=chat.cwd,
         branch=chat.branch,
     )
-
-
-_MODES = {"projects": mine_files, "convos": mine_chats}
 
 
 class Mine(NamedTuple):
@@ -293,14 +314,22 @@ class Mine(NamedTuple):
         *,
         dry_run: bool = False,
         action: str = "mine",
+        layout: Layout | None = None,
     ) -> MineReport:
+        """`layout` is the palace's, when `ledger` is a preview's copy."""
         base = self.path if self.path.is_dir() else self.path.parent
         tally = Tally(ledger, MineReport(mode=self.mode, dry_run=dry_run), base, action)
-        _MODES[self.mode](
-            ledger, tally, self.path, self.to, progress, confidential=settings.confidential_wings
-        )
+        if self.mode == "convos":
+            filer = ChatFiler(ledger, layout or ledger.layout, settings)
+            mine_chats(filer, tally, self.path, self.to, progress)
+        else:
+            if matches_folder(str(base), settings.exclude_projects):
+                notice = f"exclude_projects keeps out the sessions of {base}, but not its files"
+                tally.report.notices.append(notice)
+            confidential = settings.confidential_wings
+            mine_files(ledger, tally, self.path, self.to, progress, confidential=confidential)
         return tally.finish()
 
     def preview(self, config: Config, progress: Progress) -> MineReport:
         with scratch_copy(config) as ledger:
-            return self.run(ledger, config.settings, progress, dry_run=True)
+            return self.run(ledger, config.settings, progress, dry_run=True, layout=config.layout)

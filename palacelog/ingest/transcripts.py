@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
-from functools import cache
 from pathlib import Path
 
 import msgspec
@@ -11,23 +10,22 @@ import msgspec
 from palacelog.capture_log import record_failure
 from palacelog.errors import SourceError
 from palacelog.ingest.batch import Tally
-from palacelog.ingest.mine import draft_of, size_of, wing_of
+from palacelog.ingest.mine import ChatFiler, add_chat
 from palacelog.layout import write_atomically
 from palacelog.ledger import spool
-from palacelog.ledger.capture_rules import is_excluded
-from palacelog.ledger.drafts.base import Filing
+from palacelog.ledger.drafts.base import Filing, Statement
 from palacelog.ledger.drafts.chats import CODING_FORMATS
-from palacelog.ledger.events import ConversationMined, SessionSeen
+from palacelog.ledger.events import SessionSeen
 from palacelog.ledger.machine import machine_id
 from palacelog.ledger.pauses import is_paused
 from palacelog.ledger.store import Ledger, Operation
 from palacelog.results import MineReport, Progress, Queue
-from palacelog.services.paused_turns import PausedTurns
-from palacelog.services.projects import Projects
 from palacelog.settings import Settings
 from palacelog.sources.chats.model import Conversation, Skipped
 from palacelog.sources.chats.reader import read_chats
 from palacelog.text.names import GENERAL
+
+_BY_FOLDER = Filing(default_wing=GENERAL)
 
 
 class Sweep:
@@ -70,29 +68,26 @@ class Sweep:
         (self._layout.spool / f"{conversation}.checkpoint").unlink(missing_ok=True)
         session = self._ledger.live(SessionSeen, conversation)
         if session and (files := self._files(session)):
-            whole = self._ledger.live(ConversationMined, conversation)
-            filing = Filing(default_wing=whole.wing if whole else GENERAL)
+            filer = ChatFiler(self._ledger, self._layout, self._settings)
             for path in files:
-                self._mine(session, Path(path), filing)
+                self._mine(filer, session, Path(path))
             seen = self._seen() | {conversation: str(files)}
             write_atomically(self._cursors, msgspec.json.encode(seen))
 
-    def _mine(self, session: SessionSeen, path: Path, filing: Filing) -> None:
+    def _mine(self, filer: ChatFiler, session: SessionSeen, path: Path) -> None:
         for chat in read_chats(path):
             if not isinstance(chat, Conversation):
                 if chat.failed:
                     error = SourceError(f"{path}: {chat.reason}")
                     record_failure(self._layout, session.host, "checkpoint", error)
-            elif chat.format in CODING_FORMATS and (allowed := self.allowed(chat)):
-                allowed.cwd = allowed.cwd or session.cwd  # Not every transcript names it.
-                draft = draft_of(allowed, path.name, datetime.now(UTC), filing)
-                self._ledger.append(Operation("capture", session.id[:16]), [draft])
-
-    def allowed(self, chat: Conversation) -> Conversation | None:
-        """What may be mined of a chat: nothing of an excluded project, no turn of a pause."""
-        if is_excluded(chat.cwd, self._settings.exclude_projects):
-            return None
-        return PausedTurns(self._ledger).without(chat)
+            elif chat.format in CODING_FORMATS:
+                chat.cwd = chat.cwd or session.cwd  # Not every transcript names it.
+                admitted = filer.admit(chat, path.name, datetime.now(UTC), _BY_FOLDER)
+                if admitted.draft:
+                    # The hooks have recorded where the session began.
+                    found = filter(None, (site.location for site in admitted.sites[1:]))
+                    drafts = [*(Statement(payload=location) for location in found), admitted.draft]
+                    self._ledger.append(Operation("capture", session.id[:16]), drafts)
 
     def _behind(self, quiet_seconds: float) -> list[str]:
         seen, behind = self._seen(), []
@@ -106,9 +101,7 @@ class Sweep:
     def _files(self, session: SessionSeen) -> dict[str, tuple[int, int]]:
         """A session's transcript and those of its subagents, each with its size and time."""
         is_ours = session.machine == machine_id(self._layout)
-        if not (is_ours and session.transcript) or is_excluded(
-            session.cwd, self._settings.exclude_projects
-        ):
+        if not (is_ours and session.transcript):
             return {}
         main = Path(session.transcript).expanduser()
         try:
@@ -136,23 +129,15 @@ def backfill(
 ) -> MineReport:
     """File the transcripts that predate the hooks, under the rules of capture."""
     tally = Tally(ledger, MineReport(mode="convos"), Path())
-    projects = Projects(ledger, settings.confidential_wings, reads_files=False)
-    sweep = Sweep(ledger, settings)
-    wing_at = cache(lambda cwd, remote: wing_of(projects, tally, cwd, remote))
+    filer = ChatFiler(ledger, ledger.layout, settings)
     for path, modified, chat in _read(files, progress):
         if isinstance(chat, Skipped):
             tally.skip(str(path), chat.reason, failed=chat.failed)
         elif chat.format not in CODING_FORMATS:
             tally.skip(path.name, "not an assistant's session")
-        elif settings.exclude_projects and not chat.cwd:
-            tally.skip(path.name, "its project is unknown, and may be excluded")
-        elif (allowed := sweep.allowed(chat)) is None:
-            tally.skip(path.name, "its project is excluded")
         else:
-            tally.ignored += chat.ignored
-            filing = Filing(default_wing=wing_at(chat.cwd, chat.remote) if chat.cwd else GENERAL)
-            characters = size_of(allowed)
-            tally.add(draft_of(allowed, path.name, modified, filing), path.name, characters)
+            admitted = filer.admit(chat, path.name, modified, _BY_FOLDER, needs_folder=True)
+            add_chat(tally, chat, path.name, admitted)
     return tally.finish()
 
 

@@ -9,7 +9,7 @@ filter, purge, replication and the log read that, so a new type needs no change 
 """
 
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import (
     TYPE_CHECKING,
@@ -83,7 +83,7 @@ if TYPE_CHECKING:  # Capture hooks import this module, and have no use for the c
             """Those of the file, now and when it last listed the chunk."""
 
         def of_turn(self, conversation: str, turn: str) -> WingKeys:
-            """Those of the conversation, and those that the turn's drawers were moved to."""
+            """That of the turn's place or else its conversation's, and where its drawers went."""
 
 
 class Header(NamedTuple):
@@ -266,14 +266,31 @@ class WholeSource(Payload, frozen=True, kw_only=True):
         return self.id
 
 
+class TurnPlace(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Where a turn is filed, if not with its conversation.
+
+    It has all that the turn's drawers need, since a remote may get the turn without the
+    conversation.
+    """
+
+    wing: Wing
+    folder: Name | None = None
+    format: Code
+    session: Name | None = None
+    is_confidential: bool = False
+
+
 class TurnPart(Payload, frozen=True, kw_only=True):
     """A message or a tool call in one turn of a conversation."""
 
+    PURGED_WITH_WING = False
+
     conversation: Id
     turn: Id
+    place: TurnPlace | None = None
 
     def wings(self, find: "WingFinder") -> WingKeys:
-        return find.of_turn(self.conversation, self.turn)
+        return find.of_turn(self.conversation, self.turn) | find.named(*self.named_wings())
 
     def part_of(self) -> str:
         return self.conversation
@@ -394,6 +411,7 @@ class ConversationMined(WholeSource, frozen=True, kw_only=True):
     title: Text | None = None
     cwd: Name | None = None
     branch: Text | None = None
+    is_wing_stated: bool = False
 
     def is_stale_beside(self, live: Payload) -> bool:
         return (
@@ -420,7 +438,11 @@ class MessageMined(TurnPart, frozen=True, kw_only=True):
 
     def is_stale_beside(self, live: Payload) -> bool:
         # Two exports of one chat would otherwise replace each other at every mine.
-        return isinstance(live, MessageMined) and live.source != self.source
+        return (
+            isinstance(live, MessageMined)
+            and live.source != self.source
+            and live.place == self.place
+        )
 
 
 class HookHeard(TurnPart, frozen=True, kw_only=True):
@@ -451,7 +473,8 @@ class ToolUsed(TurnPart, frozen=True, kw_only=True):
     failed: bool = False
 
     def is_stale_beside(self, live: Payload) -> bool:
-        return isinstance(live, ToolUsed)  # An older copy of the transcript lacks the result.
+        # An older copy of the transcript lacks the result.
+        return isinstance(live, ToolUsed) and live.place == self.place
 
 
 class SessionSeen(Payload, frozen=True, kw_only=True):
@@ -767,6 +790,19 @@ class EmbedderChosen(Payload, frozen=True, kw_only=True):
 
     name: Name
     identity: Id
+
+
+def place_of_turn(events: Iterable[Event]) -> TurnPlace | None:
+    """The place that a turn's latest part gives it, unless another part's is confidential.
+
+    A hook knows only the turn so far, so its earlier parts may name another place.
+    """
+    places = [
+        (bool(part.place and part.place.is_confidential), header.stamp, part.place)
+        for _, header, part in events
+        if isinstance(part, TurnPart)
+    ]
+    return max(places, key=lambda entry: entry[:2])[2] if places else None
 
 
 def decode_payload(type_name: str, version: int, body: str) -> Payload | None:

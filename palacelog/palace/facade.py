@@ -181,6 +181,7 @@ class Palace:
         self, text: str, wing: str | None = None, room: str | None = None, hall: str | None = None
     ) -> Saved:
         """Keep a note word for word. It is durable when this returns."""
+        wing = self._components.wing_for_note() if wing is None else wing
         saved = self._notes.save(text, wing, room, hall)
         self.worker.wake_up()
         return saved
@@ -506,7 +507,7 @@ class Palace:
         """Add an entry, which is one drawer however long it is. Its topic is its room."""
         agent = checked_name(agent, "agent")
         wings = {name_key(known.name): known.wing for known in self._described_agents()}
-        wing = wing or wings.get(name_key(agent), agent)
+        wing = wing or self._components.wing_for_note() or wings.get(name_key(agent), agent)
         saved = self._notes.write_diary(agent, entry, wing, topic or "diary")
         self.worker.wake_up()
         return saved

@@ -230,7 +230,7 @@ class KnowledgeGraph:
             source=None
             if source is None
             else self._components.services.reads.by_ids([source])[0].id,
-            wing=None if wing is None else checked_name(wing, "wing"),
+            wing=self._components.wing_for_note() if wing is None else checked_name(wing, "wing"),
         )
 
     def _ending_draft(self, names: tuple[str, str, str], ended: str | None = None) -> EndingDraft:

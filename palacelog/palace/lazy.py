@@ -25,6 +25,7 @@ MODULES = {
     "access": "palacelog.services.access",
     "browse": "palacelog.services.browse",
     "edits": "palacelog.services.edits",
+    "gate_in": "palacelog.services.gate_in",
     "graph": "palacelog.services.graph",
     "history": "palacelog.services.history",
     "indexes": "palacelog.services.indexes",
@@ -35,6 +36,7 @@ MODULES = {
     "runtime": "palacelog.services.runtime",
     "search": "palacelog.services.search",
     "sessions": "palacelog.services.sessions",
+    "sites": "palacelog.services.sites",
     "worker_process": "palacelog.services.worker_process",
     "summaries": "palacelog.summaries.job",
     "wing_config": "palacelog.wing_config",
@@ -52,6 +54,7 @@ if TYPE_CHECKING:  # The same modules, for mypy, editors and import-linter.
         access,
         browse,
         edits,
+        gate_in,
         graph,
         history,
         indexes,
@@ -62,6 +65,7 @@ if TYPE_CHECKING:  # The same modules, for mypy, editors and import-linter.
         runtime,
         search,
         sessions,
+        sites,
         worker_process,
     )
     from palacelog.summaries import job as summaries

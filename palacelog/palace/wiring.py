@@ -90,6 +90,15 @@ class Components:
             self._own_wing = projects.of_reader(folder)
         return self._own_wing
 
+    def wing_for_note(self) -> str | None:
+        """The confidential wing that the caller is inside, which takes what names no wing."""
+        layout, settings = self.config.layout, self.config.settings
+        if self.is_resident or not settings.confidential_wings:
+            return None
+        ledger = self.notes.ledger if layout.has_ledger() else None
+        gate = lazy.gate_in.GateIn(layout, ledger, settings, lazy.sites.Sites(ledger, settings).at)
+        return gate.wing_for_note(str(Path(self._inside or "").absolute()))
+
     def exists(self) -> bool:
         """Whether anything was ever stored or spooled. Raises if the ledger has been lost."""
         layout = self.config.layout

@@ -18,13 +18,16 @@ from palacelog.ledger.events import (
     MoveMade,
     Payload,
     Retracted,
+    TurnPart,
+    TurnPlace,
     WholeSource,
     WingKeys,
     WingRenamed,
     decode_payload,
+    place_of_turn,
 )
 from palacelog.ledger.receive import Record
-from palacelog.projections.drawers.history import Span, spans_with_any
+from palacelog.projections.drawers.history import Span, events_in, spans_with_any
 from palacelog.projections.drawers.overrides import Wings
 from palacelog.services.runtime import Runtime
 from palacelog.text.names import make_id, name_key
@@ -39,6 +42,7 @@ class WingResolver:
     def __init__(self, runtime: Runtime) -> None:
         self._ledger, self._views = runtime.ledger, runtime.views
         self.versions = cache(self._stated_versions)
+        self.turn_place = cache(self._turn_place)
         self.chunk_wings = cache(self._chunk_wings)
         # Whoever else can write to a remote could otherwise rename a personal wing into it.
         renames = [event for event in self._live(WingRenamed) if self._ledger.is_own(event.number)]
@@ -63,7 +67,11 @@ class WingResolver:
         return payload.wings(_Finder(self, origin))
 
     def has_refiled(self, record: Record) -> bool:
-        """Whether it puts a file or a conversation, and so earlier payloads, in another wing."""
+        """Whether it puts a source or a turn, and so earlier payloads, in another wing."""
+        if issubclass(TYPES.get(record.header.type, Payload), TurnPart):
+            part = payload_of(record)
+            parts = (event.payload for event in self.versions(part.key)) if part else ()
+            return any(isinstance(other, TurnPart) and other.place for other in parts)
         is_source = issubclass(TYPES.get(record.header.type, Payload), WholeSource)
         payload = payload_of(record) if is_source else None
         versions = self.versions(payload.key) if payload else []
@@ -72,6 +80,10 @@ class WingResolver:
     def last_span(self, drawer: str) -> Span | None:
         spans = self._views.read(lambda views: spans_with_any(views, id=[drawer]))
         return spans[-1] if spans else None
+
+    def _turn_place(self, turn: str) -> TurnPlace | None:
+        numbers = self._views.read(lambda views: events_in(views, f"turn:{turn}"))
+        return place_of_turn(self._ledger.numbered(numbers).values())
 
     def _chunk_wings(self, file_key: str) -> dict[str, str]:
         """The wing that last listed each chunk. What a personal file lost stays personal."""
@@ -139,6 +151,8 @@ class _Finder:
 
     def of_turn(self, conversation: str, turn: str) -> WingKeys:
         moved = self._resolver.moved_turns.get(f"turn:{turn}", set())
+        if place := self._resolver.turn_place(turn):
+            return self.named(place.wing) | moved
         return self.of_key(ConversationMined.key_of(conversation)) | moved
 
 

@@ -24,6 +24,8 @@ _ACTIONS = {
 _ACTION_OF = {name: action for action, names in _ACTIONS.items() for name in names.split()}
 _PATHS = ("file_path", "filePath", "absolute_path", "notebook_path", "target_file", "path", "paths")
 _MORE_PATHS = ("AbsolutePath", "TargetFile", "Path", "target_notebook")
+_FOLDERS = ("workdir", "cwd", "Cwd", "working_directory", "directory", "dir_path")
+_SEARCHED = ("SearchPath", "SearchDirectory", "DirectoryPath", "target_directory")
 _COMMANDS = ("command", "cmd", "CommandLine")
 _DETAILS = ("query", "pattern", "url", "description", "prompt", "Query", "Pattern", "Url", "task")
 # The patterns are left uncompiled, since a hook loads this module and needs few of them.
@@ -90,6 +92,18 @@ def describe_call(
     detail = _open_steps(arguments) if action == "plan" else _first(arguments, _DETAILS)
     output = re.sub(_BOOKKEEPING, "", output) if action == "command" and output else output
     return Call(action, tuple(dict.fromkeys(paths)), command, detail, output, failed)
+
+
+def folder_of(arguments: Mapping[str, Any]) -> str | None:
+    """The folder in which a call asks to be run."""
+    return _first(arguments, _FOLDERS) or None
+
+
+def targets_of(arguments: Mapping[str, Any]) -> list[str]:
+    """The files and folders that a call of any kind is aimed at, such as where it searches."""
+    pattern = _first(arguments, ("pattern", "glob_pattern"))
+    globbed = pattern.partition("*")[0] if pattern.startswith(("/", "~/", "../")) else ""
+    return list(filter(None, [*_paths(arguments), _first(arguments, _SEARCHED), globbed]))
 
 
 def _first(arguments: Mapping[str, Any], keys: tuple[str, ...]) -> str:

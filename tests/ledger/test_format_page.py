@@ -40,7 +40,8 @@ def described(kind, field):
         annotation = get_args(annotation)[0]
     if get_origin(annotation) is Annotated:
         annotation = get_args(annotation)[0]
-    words = [JSON_TYPES[get_origin(annotation) or annotation]]
+    kind_of_value = get_origin(annotation) or annotation
+    words = ["object" if issubclass(kind_of_value, msgspec.Struct) else JSON_TYPES[kind_of_value]]
     words += [] if field.required else ["optional"]
     words += ["incidental"] if field.name in kind.INCIDENTAL else []
     return field.encode_name, ", ".join(words)

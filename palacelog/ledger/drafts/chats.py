@@ -22,10 +22,11 @@ from palacelog.ledger.events import (
     Retracted,
     SessionSeen,
     ToolUsed,
+    TurnPlace,
 )
 from palacelog.text.labels import without_framed
-from palacelog.text.names import make_id
-from palacelog.text.tool_calls import describe_call
+from palacelog.text.names import GENERAL, make_id, name_key
+from palacelog.text.tool_calls import describe_call, folder_of, targets_of
 
 CODING_FORMATS = ("claude-code", "codex", "antigravity", "gemini-cli")
 
@@ -57,19 +58,31 @@ class ToolDraft(Struct, frozen=True, kw_only=True):
     output: str = ""
     failed: bool = False
     is_finished: bool = True
+    folder: str | None = None
+    """Where it ran, if not in its message's folder. Only the gate in reads this and `targets`."""
+    targets: Sequence[str] = ()
 
     @classmethod
     def of(
         cls, name: str, id: str | None, given: dict[str, Any], output: str | None, *, failed: bool
     ) -> "ToolDraft | None":
         call = describe_call(name, given, output or "", failed=failed)
-        return call and cls(name=name, id=id, is_finished=output is not None, **call._asdict())
+        return call and cls(
+            name=name,
+            id=id,
+            is_finished=output is not None,
+            folder=folder_of(given),
+            targets=targets_of(given),
+            **call._asdict(),
+        )
 
     def shortened(self) -> Self:
         """Only after the privacy filter: a secret that was cut in two is not recognised."""
         return replace(
             self,
             name=self.name[:_MAX_TOOL_NAME],
+            folder=None,
+            targets=(),
             paths=tuple(path[:_MAX_PATH] for path in self.paths[:_MAX_PATHS]),
             command=_ends(self.command, _COMMAND_END),
             detail=_ends(self.detail, _DETAIL_END),
@@ -82,11 +95,14 @@ class ToolDraft(Struct, frozen=True, kw_only=True):
             return make_id("tool", session, self.id)
         return make_id("tool", session, self.name, self.command, *self.paths, occurrence)
 
-    def used(self, id: str, conversation: str, turn: str, position: int | None) -> ToolUsed:
+    def used(
+        self, id: str, conversation: str, turn: str, position: int | None, place: TurnPlace | None
+    ) -> ToolUsed:
         return ToolUsed(
             id=id,
             conversation=conversation,
             turn=turn,
+            place=place,
             position=position,
             name=self.name,
             action=self.action,
@@ -106,6 +122,9 @@ class MessageDraft(Struct, frozen=True, kw_only=True):
     speaker: str | None = None
     thread: str | None = None
     tools: Sequence[ToolDraft] = ()
+    folder: str | None = None
+    """Where it was said, if not in its conversation's `cwd`."""
+    place: TurnPlace | None = None
 
 
 class ConversationDraft(Draft, frozen=True, kw_only=True):
@@ -119,6 +138,7 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
     title: str | None = None
     cwd: str | None = None
     branch: str | None = None
+    is_wing_stated: bool = False
 
     def prepared(self) -> Self:
         messages = [
@@ -153,9 +173,10 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
             title=None if self.title and marks.has(self.title) else self.title,
             cwd=self.cwd,
             branch=None if self.branch and marks.has(self.branch) else self.branch,
+            is_wing_stated=self.is_wing_stated,
         )
         yield Entry(whole, opening.time)
-        yield from self._messages(id, live)
+        yield from self._messages(whole, live)
 
     def _id(self, opening: Sequence[MessageDraft]) -> str:
         """Without a session, two messages tell it from the other chats that begin with "hi"."""
@@ -171,7 +192,7 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
                 Entry(Retracted(id=key)) for key in (held.key, MessageMined.key_of(message))
             )
 
-    def _messages(self, conversation: str, live: Live) -> Iterator[Entry]:
+    def _messages(self, whole: ConversationMined, live: Live) -> Iterator[Entry]:
         """Group the messages into turns, and give their events and those of their tool calls.
 
         Each thread has one turn under way, which takes its id from its first message. In a coding
@@ -183,6 +204,7 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
         a hash of that text (`purged`); the tool calls of turns that a fork copied from its parent
         (`copied`); and an unfinished call that is already stored, since that may have its result.
         """
+        conversation = whole.id
         turns: dict[str | None, tuple[str, int, MessageDraft]] = {}
         seen: Counter[str] = Counter()
         copied: set[str] = set()
@@ -190,6 +212,7 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
         marks = Marks(conversation, live)
         for position, message in enumerate(self.messages):
             id, heard = self._message_id(conversation, position, message), None
+            place = _unless_in(message.place, whole)
             spoken = bool(message.text.strip())
             if self.session and self.format in CODING_FORMATS and (spoken or not message.tools):
                 first = heard_id(self.session, message.role, message.text, 0)
@@ -211,7 +234,8 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
                 held = live(MessageMined.key_of(id)) if heard and not length else None
                 if isinstance(held, MessageMined) and held.conversation != conversation:
                     copied.add(turn)  # A forked session repeats its parent's turns.
-                yield Entry(self._mined(message, id, conversation, turn, position), message.time)
+                mined = self._mined(message, id, conversation, turn, position)
+                yield Entry(replace(mined, place=place), message.time)
             twin = live(HookHeard.key_of(heard)) if heard else None
             if isinstance(twin, HookHeard) and twin.turn != turn:
                 yield Entry(Retracted(id=twin.key))
@@ -222,7 +246,8 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
                 is_known = (marks or not tool.is_finished) and live(ToolUsed.key_of(key))
                 is_wanted = tool.is_finished if is_known else not marks.has(key)
                 if is_wanted:
-                    yield Entry(tool.used(key, conversation, turn, position), message.time)
+                    used = tool.used(key, conversation, turn, position, place)
+                    yield Entry(used, message.time)
 
     def _is_marked(self, message: MessageDraft, id: str, marks: Marks, live: Live) -> bool:
         if self.global_ids and message.id and Marks(id, live):
@@ -258,7 +283,7 @@ class HookDraft(Draft, frozen=True, kw_only=True):
     host: str
     session: str
     machine: str
-    wing: str
+    wing: str = GENERAL
     time: datetime
     cwd: str | None = None
     transcript: str | None = None
@@ -266,6 +291,7 @@ class HookDraft(Draft, frozen=True, kw_only=True):
     speaker: str | None = None
     tool: ToolDraft | None = None
     location: ProjectLocated | None = None
+    place: TurnPlace | None = None
 
     def prepared(self) -> Self:
         return replace(
@@ -287,7 +313,8 @@ class HookDraft(Draft, frozen=True, kw_only=True):
             transcript=self.transcript or held.transcript,
             ended=self.kind == "end",
         )
-        if not isinstance(live(ConversationMined.key_of(id)), ConversationMined):
+        whole = live(ConversationMined.key_of(id))
+        if not isinstance(whole, ConversationMined):
             source = (self.transcript or self.host).replace("\\", "/").rpartition("/")[2]
             whole = ConversationMined(
                 id=id,
@@ -300,6 +327,9 @@ class HookDraft(Draft, frozen=True, kw_only=True):
             if self.location:
                 yield Entry(self.location)
             yield Entry(whole, self.time)
+        elif self.location and not live(self.location.key):
+            yield Entry(self.location)
+        place = _unless_in(self.place, whole)
         if self.tool:
             keys = (self.tool.key(self.host, self.session, n) for n in count())
             # An id gives the same key every time, and then the call is known already.
@@ -307,12 +337,12 @@ class HookDraft(Draft, frozen=True, kw_only=True):
             while (key := next(keys)) not in tried and live(ToolUsed.key_of(key)):
                 tried.add(key)
             if key not in tried:
-                yield Entry(self.tool.used(key, id, state.turn, None), self.time)
+                yield Entry(self.tool.used(key, id, state.turn, None, place), self.time)
         elif self.kind in ("prompt", "reply") and (heard := self._heard(state, live)):
             if self.kind == "prompt":
                 state = replace(state, turn=heard.id)
             state = replace(state, last=heard.id, messages=state.messages + 1)
-            yield Entry(heard, self.time)
+            yield Entry(replace(heard, place=place), self.time)
         yield Entry(state, self.time)
 
     def _heard(self, state: SessionSeen, live: Live) -> HookHeard | None:
@@ -340,6 +370,13 @@ def conversation_id(format: str, session: str, agent: str | None = None) -> str:
 
 def heard_id(session: str, role: str, text: str, occurrence: int) -> str:
     return make_id("heard", session, role, " ".join(text.split()), occurrence)
+
+
+def _unless_in(place: TurnPlace | None, whole: ConversationMined) -> TurnPlace | None:
+    """None for a turn that is filed with its conversation, in whichever wing that was put."""
+    if place is None or place.folder != whole.cwd:
+        return place
+    return place if place.is_confidential and name_key(place.wing) != name_key(whole.wing) else None
 
 
 def _continues(last: MessageDraft, message: MessageDraft) -> bool:

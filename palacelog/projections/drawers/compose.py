@@ -8,6 +8,7 @@ A *whole* is the file or conversation that an event is a part of.
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from msgspec.structs import replace
 from sqlalchemy import Connection, select
 
 from palacelog.ledger.events import (
@@ -23,6 +24,8 @@ from palacelog.ledger.events import (
     Payload,
     SummaryWritten,
     ToolUsed,
+    TurnPlace,
+    place_of_turn,
 )
 from palacelog.projections.drawers.model import (
     ComposedDrawer,
@@ -105,8 +108,27 @@ def compose(bundle: Sequence[Event], referenced: Mapping[str, Event]) -> Iterato
     if turn:
         *_, conversation, id = min(turn)
         whole = referenced.get(ConversationMined.key_of(conversation))
-        if whole and isinstance(whole.payload, ConversationMined):
-            yield from compose_turn(id, bundle, whole.payload)
+        chat = whole.payload if whole and isinstance(whole.payload, ConversationMined) else None
+        if place := place_of_turn(bundle):
+            chat = _at_place(conversation, chat, place)
+        if chat:
+            yield from compose_turn(id, bundle, chat)
+
+
+def _at_place(id: str, chat: ConversationMined | None, place: TurnPlace) -> ConversationMined:
+    """The conversation as a turn that is filed elsewhere has it: without its title and branch."""
+    if chat and name_key(chat.wing) == name_key(place.wing):
+        return replace(chat, cwd=place.folder)
+    return ConversationMined(
+        id=id,
+        format=place.format,
+        source=chat.source if chat else place.format,
+        wing=place.wing,
+        room=chat.room if chat else None,
+        extract=chat.extract if chat else None,
+        session=place.session,
+        cwd=place.folder,
+    )
 
 
 def _note(note: NoteSaved | DiaryWritten, time: str) -> ComposedDrawer:

@@ -13,7 +13,7 @@ from palacelog.projections.drawers.queries import by_rows
 from palacelog.projections.drawers.turns import rest_of
 from palacelog.projections.runner import checkpoint
 from palacelog.projections.scope import Scope
-from palacelog.projections.tables import among, drawers
+from palacelog.projections.tables import among, drawers, registers
 from palacelog.results import Drawer, News
 from palacelog.text.names import make_id
 
@@ -208,6 +208,11 @@ def provisional_ids(connection: Connection, ids: Sequence[str]) -> list[str]:
 def _load_drawers(connection: Connection, rows: list[int]) -> list[Drawer]:
     found = by_rows(connection, rows)
     return [found[row] for row in rows]
+
+
+def events_in(connection: Connection, bundle: str) -> list[int]:
+    """The numbers of a bundle's live events."""
+    return list(connection.scalars(select(registers.c.number).where(registers.c.bundle == bundle)))
 
 
 class SessionSize(NamedTuple):

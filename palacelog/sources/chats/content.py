@@ -78,10 +78,13 @@ class Calls:
             self._by_id[call.id] = call
         return call
 
-    def finish(self, call_id: object, output: str | None, *, failed: bool = False) -> None:
+    def finish(
+        self, call_id: object, output: str | None, *, failed: bool = False, cwd: str | None = None
+    ) -> None:
         if call := self._by_id.get(as_name(call_id) or ""):
             call.output = call.output if output is None else output
             call.failed |= failed
+            call.cwd = cwd or call.cwd
 
 
 def tool_input(arguments: object) -> Record:

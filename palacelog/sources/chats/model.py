@@ -60,6 +60,8 @@ class ToolCall(Struct, kw_only=True):
     output: str | None = None
     """None until the transcript holds the result."""
     failed: bool = False
+    cwd: str | None = None
+    """The session's folder when the call ended, which a `cd` in it has changed."""
 
 
 class Message(Struct, kw_only=True):
@@ -73,6 +75,8 @@ class Message(Struct, kw_only=True):
     """With a zone. None when the source gives no time for the whole conversation."""
     thread: str | None = None
     """A side line of the conversation: a Slack thread, or the run of an inline subagent."""
+    cwd: str | None = None
+    """The folder in which it was said, if the source tells that for each message."""
     tools: list[ToolCall] = field(default_factory=list)
     """The calls that followed the text. In a Codex rollout they can follow a prompt."""
 

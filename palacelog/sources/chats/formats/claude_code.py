@@ -100,6 +100,7 @@ class _Log:
             return kind in _BOOKKEEPING
         message = self._reply(record) if kind == "assistant" else self._prompt(record)
         message.id, message.time = identity, as_time(record.get("timestamp"))
+        message.cwd = as_name(record.get("cwd"))
         if message.text or message.tools:
             self._file(message, record, run)
         return True
@@ -170,7 +171,8 @@ class _Log:
             if block.get("type") == "tool_result":
                 output = without_spans(tool_output(block.get("content")), _REMINDER)
                 failed = bool(block.get("is_error"))
-                self._calls.finish(block.get("tool_use_id"), output, failed=failed)
+                cwd = as_name(record.get("cwd"))
+                self._calls.finish(block.get("tool_use_id"), output, failed=failed, cwd=cwd)
         if _is_generated(record) or _is_generated(attachment):
             return Message(role="user", text="")
         return Message(role="user", text=joined([_own_words(text) for text in texts(content)]))

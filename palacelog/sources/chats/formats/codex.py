@@ -37,7 +37,7 @@ _REPLAY_PAUSE = timedelta(milliseconds=250)
 
 FORMAT = "codex"
 
-_BOOKKEEPING = ("turn_context", "compacted", "world_state", "state")
+_BOOKKEEPING = ("compacted", "world_state", "state")
 _LEGACY_EVENTS = ("user_message", "agent_message")
 _PAGINATED_ITEMS = ("UserMessage", "AgentMessage")
 _INJECTED_TAGS = {
@@ -58,10 +58,19 @@ class Thread:
     """The dialogue as the model saw it, for files that have no other."""
     has_events: bool = False
     rolled_back: int = 0
+    cwd: str | None = None
+    """The folder of the turn under way."""
 
     @property
     def id(self) -> str | None:
         return as_name(self.meta.get("id"))
+
+    def enter(self, cwd: str | None) -> None:
+        """A turn's context is written before its prompt or just after it."""
+        self.cwd = cwd or self.cwd
+        for entries in (self.shown, self.sent):
+            if entries and isinstance(last := entries[-1], Message) and last.role == "user":
+                last.cwd = self.cwd
 
     def roll_back(self, turns: int) -> None:
         self.rolled_back += max(_retract(self.shown, turns), _retract(self.sent, turns))
@@ -164,6 +173,8 @@ def read(document: Document) -> Iterator[Conversation]:
             _add_event(thread, payload, time, calls)
         elif kind == "response_item":
             _add_response(thread, payload, time, calls)
+        elif kind == "turn_context":
+            thread.enter(as_name(payload.get("cwd")))
         elif kind not in _BOOKKEEPING:
             document.ignored["a line of an unknown type"] += 1
     conversations = [found for found in map(_conversation, lineage.threads) if found.messages]
@@ -189,10 +200,12 @@ def _add_event(thread: Thread, event: Record, time: datetime | None, calls: Call
     kind, item = event.get("type"), as_record(event.get("item"))
     if kind in _LEGACY_EVENTS:
         text = as_text(event.get("message"))
-        thread.shown.append(_message(text, time, prompt=kind == "user_message"))
+        thread.shown.append(_message(thread, text, time, prompt=kind == "user_message"))
         thread.has_events = True
     elif kind == "item_completed" and item.get("type") in _PAGINATED_ITEMS:
-        message = _message(joined(item.get("content")), time, prompt=item["type"] == "UserMessage")
+        message = _message(
+            thread, joined(item.get("content")), time, prompt=item["type"] == "UserMessage"
+        )
         message.id = as_name(item.get("id"))
         thread.shown.append(message)
         thread.has_events = True
@@ -211,7 +224,7 @@ def _add_response(thread: Thread, item: Record, time: datetime | None, calls: Ca
         if role == "user":
             parts = [part for part in parts if not _is_injected(part)]
         if parts:
-            thread.sent.append(_message(joined(parts), time, prompt=role == "user"))
+            thread.sent.append(_message(thread, joined(parts), time, prompt=role == "user"))
     elif kind.endswith("_call"):
         name = as_text(item.get("name")) or kind.removesuffix("_call")
         if namespace := as_text(item.get("namespace")):
@@ -225,9 +238,9 @@ def _add_response(thread: Thread, item: Record, time: datetime | None, calls: Ca
         calls.finish(item.get("call_id"), output, failed=_shows_failure(output))
 
 
-def _message(text: str, time: datetime | None, *, prompt: bool) -> Message:
+def _message(thread: Thread, text: str, time: datetime | None, *, prompt: bool) -> Message:
     text = request_in(text) if prompt else text
-    return Message(role="user" if prompt else "assistant", text=text, time=time)
+    return Message(role="user" if prompt else "assistant", text=text, time=time, cwd=thread.cwd)
 
 
 def _is_injected(text: str) -> bool:

@@ -1,0 +1,88 @@
+"""Paths as text. They may come from another machine, so either system's spelling is read."""
+
+import os
+import posixpath
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from itertools import takewhile
+
+_HOME = r"^(?:~|\$HOME|\$\{HOME\}|%USERPROFILE%|\$env:USERPROFILE)(?=/|$)"
+_WORD = r"""(?:"[^"\n]*"|'[^'\n]*'|\\ |[^\s;&|<>()=`"'])+"""
+
+
+def resolved(path: str, folder: str | None = None) -> str:
+    """A path with forward slashes and no `..`, as a shell in `folder` would read it."""
+    path = path.replace("\\", "/")
+    if home := re.match(_HOME, path):
+        path = os.path.expanduser("~").replace("\\", "/") + path[home.end() :]  # noqa: PTH111
+    if folder and not is_absolute(path):
+        path = f"{resolved(folder)}/{path}"
+    return posixpath.normpath(path)
+
+
+def is_absolute(path: str) -> bool:
+    return path.startswith("/") or path[1:3] == ":/"
+
+
+def is_within(path: str, folder: str) -> bool:
+    return f"{resolved(path)}/".startswith(resolved(folder).rstrip("/") + "/")
+
+
+def upwards(path: str) -> Iterator[str]:
+    """A resolved path, and each folder above it but the root."""
+    while path.strip("/"):
+        yield path
+        path = path.rpartition("/")[0]
+
+
+def words_of(command: str) -> list[str]:
+    """The words of a command line without their quotes, and those of a command quoted in it."""
+    unquoted = re.sub("[\"']", " ", command)
+    words = (*re.findall(_WORD, command), *re.findall(_WORD, unquoted))
+    return list(dict.fromkeys(re.sub(r"""["']|\\(?= )""", "", word) for word in words))
+
+
+def matches_folder(folder: str, globs: Sequence[str]) -> bool:
+    """Whether a glob matches a folder or one above it, by its whole path or by its name.
+
+    Letter case and Unicode form count only where this disk has two folders that differ in them.
+    """
+    patterns = {resolved(glob) for glob in globs if glob}
+    patterns |= {pattern.removesuffix("/**") for pattern in patterns}
+    patterns |= {_without_links(pattern) for pattern in patterns}
+    paths = {resolved(folder), _without_links(resolved(folder))} if patterns else ()
+    for above in (above for path in paths for above in upwards(path)):
+        for pattern in patterns:
+            name = above if "/" in pattern else posixpath.basename(above)
+            if fnmatchcase(name, pattern) or (
+                fnmatchcase(_folded(name), _folded(pattern)) and not _are_apart(above, pattern)
+            ):
+                return True
+    return False
+
+
+def is_on_this_disk(path: str) -> bool:
+    """Whether a resolved path may be looked at. A network path never is."""
+    return os.path.isabs(path) and not path.startswith("//") and "\0" not in path  # noqa: PTH117
+
+
+def _without_links(path: str) -> str:
+    return resolved(os.path.realpath(path)) if is_on_this_disk(path) else path
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFC", unicodedata.normalize("NFD", text).casefold())
+
+
+def _are_apart(folder: str, pattern: str) -> bool:
+    """Whether the pattern's own spelling, up to its first wildcard, names another folder."""
+    if "/" not in pattern:
+        pattern = posixpath.join(posixpath.dirname(folder), pattern)
+    literal = list(takewhile(lambda part: not re.search(r"[*?\[]", part), pattern.split("/")))
+    paths = ("/".join(literal), "/".join(folder.split("/")[: len(literal)]))
+    try:
+        return all(map(is_on_this_disk, paths)) and not os.path.samefile(*paths)  # noqa: PTH121
+    except OSError:
+        return False
