@@ -159,7 +159,9 @@ def _is_chat(path: Path) -> bool:
     return isinstance(first, Conversation) and first.format in _VENDORS
 
 
-def mine_chats(gate: GateIn, tally: Tally, path: Path, to: Destination, progress: Progress) -> None:
+def mine_chats(
+    filer: "ChatFiler", tally: Tally, path: Path, to: Destination, progress: Progress
+) -> None:
     routes = load_wing_config()
     for source, modified, result in _read(tally, path, progress):
         name = tally.name(source, result.member)

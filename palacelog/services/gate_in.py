@@ -5,10 +5,12 @@ calls were in, and from nothing else. `GateIn` collects the visits: for a hook o
 and for a checkpoint, a sweep, the backfill, a watch or a mine from the whole transcript.
 
 Whether something was said in a pause is worked out by `ledger/pauses.py` and `paused_turns.py`, and
-is passed in. Two checks come later, because they need the ledger as it is when the draft is appended. What was
+is passed in.
+
+Two checks come later, because they need the ledger as it is when the draft is appended. What was
 forgotten or purged is left out inside the append's transaction, by `entries` in
-`ledger/drafts/chats.py`. And a hook that could not open the ledger knows of no pause, so the spool
-looks for one when it is drained.
+`ledger/drafts/chats.py`. And a hook that could not read the ledger may have missed a pause, so the
+spool looks for one when it is drained.
 
 A capture hook loads this module, so it imports nothing heavy. Finding a folder's project is slow,
 and is passed in as `locate`.
@@ -207,12 +209,11 @@ class GateIn:
         known = turn if self._settings.confidential_wings else trail.visits
         self._sites |= {visit.folder: visit.site for visit in known if visit.site}
         visits = self._visits_of_signal(draft, roots)
-        if (
-            draft.kind == "prompt"
-            and visits[0].withheld
-            and (roots or visits[0].withheld == PAUSED)
-        ):
-            record_skipped_turn(self._layout, draft.session, draft.text)
+        if is_paused:
+            # The turn may go on after the pause, and retell what this call has done.
+            if draft.tool and any(visit.restricts for visit in visits):
+                trail.add([Visit("said", withheld=PAUSED)], turn)
+            return None
         held = self._held(draft.host, draft.session)
         is_in_turn = draft.kind not in ("seen", "end")
         if visits[0].withheld and not is_in_turn:
