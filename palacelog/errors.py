@@ -27,6 +27,18 @@ class LedgerError(PalaceError):
     """The ledger is damaged, busy, out of space or from a newer version."""
 
 
+class LedgerBusy(LedgerError):
+    """Another process holds the ledger's write lock."""
+
+
+class Unwritable(LedgerError):
+    """The disk is full or read-only."""
+
+
+class WorkerSuspended(PalaceError):
+    """The worker's process is suspended, and keeps whatever locks it held."""
+
+
 class ModelError(PalaceError):
     """The embedding model cannot be had, or gave no usable vector."""
 
@@ -35,7 +47,7 @@ class RemoteError(PalaceError):
     """A remote cannot be reached, is damaged, or is from a newer version."""
 
 
-def by_keywords(error: PalaceError) -> str:
+def by_keywords(error: PalaceError | OSError) -> str:
     """The notice for an error that keeps vectors out of search."""
     return f"Search is degraded, and relies on keywords: {error}"
 

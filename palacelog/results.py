@@ -239,6 +239,8 @@ class WorkerStatus(Struct, frozen=True, kw_only=True):
     pid: int | None = None
     port: int | None = None
     version: str | None = None
+    problem: str | None = None
+    """Why a running worker does not answer."""
 
 
 class Backup(Struct, frozen=True, kw_only=True):

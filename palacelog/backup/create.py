@@ -3,8 +3,8 @@
 import os
 import re
 import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -13,15 +13,17 @@ from msgspec.structs import replace
 from palacelog.backup import archive
 from palacelog.backup.archive import settings_files
 from palacelog.backup.files import checked_target, publishing, remove_leftovers, scratch_in
-from palacelog.errors import LedgerError, PalaceError, SourceError
+from palacelog.disk import as_unwritable
+from palacelog.errors import LedgerError, PalaceError, SourceError, Unwritable
 from palacelog.layout import Layout, private_file, private_folder
 from palacelog.ledger import copies
 from palacelog.ledger.database import connect, explained, shows_damage
 from palacelog.ledger.spool import drain, spooled
 from palacelog.ledger.store import Ledger
-from palacelog.locks import file_lock
+from palacelog.locks import acquired, file_lock
 from palacelog.results import Backup
 from palacelog.services.config import Config
+from palacelog.text.labels import counted
 
 _AUTOMATIC = re.compile(r"auto-(\d+)-\d{8}-\d{6}\.zip")
 _SAFETY_COPY = re.compile(r"ledger-format-\w+-\d{8}-\d{6}\.db(-wal|-shm|-journal)?")
@@ -32,7 +34,7 @@ def back_up(
 ) -> Backup:
     target = checked_target(config.layout, path, force=force)
     with backup_lock(ledger.layout):
-        verify_and_drain(ledger)
+        verify_and_drain(ledger, config.notify)
         return _write(config, target, vectors=vectors, force=force)
 
 
@@ -68,16 +70,28 @@ def renew_after_purge(config: Config, ledger: Ledger) -> tuple[list[Path], list[
 @contextmanager
 def backup_lock(layout: Layout) -> Iterator[None]:
     """Hold the backup lock, and first delete what a killed holder left behind."""
-    with file_lock(layout, "backup"):
-        remove_leftovers(layout)
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(acquired(layout, "backup"))
+            remove_leftovers(layout)
+        except OSError as error:  # Where not even a lock can be written, no purge can run.
+            if not as_unwritable(error, layout.state):
+                raise
         yield
 
 
-def verify_and_drain(ledger: Ledger) -> None:
-    """Raise unless the ledger is sound, and take in what hooks have spooled."""
+def verify_and_drain(ledger: Ledger, notify: Callable[[str], None]) -> None:
+    """Raise unless the ledger is sound, and take in what hooks have spooled, if the disk allows."""
     copies.require_sound(ledger.layout.ledger)
     waiting = set(spooled(ledger.layout))
-    drain(ledger)
+    try:
+        drain(ledger)
+    except (Unwritable, OSError) as error:
+        if not (unwritable := as_unwritable(error, ledger.layout.root)):
+            raise
+        left = counted(len(spooled(ledger.layout)), "event")
+        notify(f"Left out: {left} waiting in {ledger.layout.spool} ({unwritable}).")
+        return
     if waiting.intersection(spooled(ledger.layout)):
         raise LedgerError(f"another process is holding {ledger.layout.spool}; try again")
 
@@ -113,16 +127,31 @@ def copy_vectors(config: Config, copy: Path) -> bool:
         copies.snapshot(cache, copy)
     except sqlite3.Error as error:
         if not shows_damage(error):
-            raise PalaceError(f"{cache} cannot be copied: {error}") from None
+            failure = PalaceError(f"{cache} cannot be copied: {error}")
+            raise as_unwritable(error, copy) or failure from None
         config.notify("The vector cache is damaged, and is left out.")
         return False
     return True
 
 
 def _write(config: Config, target: Path, *, vectors: bool, force: bool) -> Backup:
+    """The work is done inside the palace or, when that fails for want of room, beside `target`."""
+    layout = config.layout
+    try:
+        return _write_through(layout.root, config, target, vectors=vectors, force=force)
+    except (PalaceError, OSError):
+        # The failed attempt has freed its room again, so its error alone does not tell the cause.
+        if target.is_relative_to(layout.root):
+            raise
+    return _write_through(target.parent, config, target, vectors=vectors, force=force)
+
+
+def _write_through(
+    folder: Path, config: Config, target: Path, *, vectors: bool, force: bool
+) -> Backup:
     layout = config.layout
     with publishing(layout, target, force=force) as draft:
-        with scratch_in(layout.root) as scratch, explained(layout.ledger):
+        with scratch_in(folder) as scratch, explained(layout.ledger):
             members = {archive.LEDGER: scratch / archive.LEDGER}
             copies.snapshot(layout.ledger, members[archive.LEDGER])
             with closing(connect(members[archive.LEDGER])) as connection:
@@ -137,7 +166,7 @@ def _write(config: Config, target: Path, *, vectors: bool, force: bool) -> Backu
                 archive.pack(draft, members, last_event)
             except OSError as error:
                 raise PalaceError(f"{target} cannot be written: {error.strerror}") from error
-        with scratch_in(layout.root) as scratch:
+        with scratch_in(folder) as scratch:
             written = read_back(draft, scratch)
     return replace(written, path=str(target))
 
@@ -158,7 +187,7 @@ def _is_due(ledger: Ledger, interval: timedelta) -> bool:
 
 
 def _take_automatic(config: Config, ledger: Ledger) -> Path:
-    verify_and_drain(ledger)
+    verify_and_drain(ledger, config.notify)
     count = max(map(_serial_number, _automatic_backups(ledger.layout)), default=0) + 1
     target = ledger.layout.backups / f"auto-{count:06}-{datetime.now(UTC):%Y%m%d-%H%M%S}.zip"
     _write(config, target, vectors=False, force=False)

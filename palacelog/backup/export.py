@@ -23,6 +23,7 @@ from palacelog.ledger.events import Header
 from palacelog.ledger.receive import Record, receive, records
 from palacelog.ledger.store import Ledger, open_ledger
 from palacelog.results import Drawer, EventsImported, Exported
+from palacelog.services.config import Config
 from palacelog.text.labels import counted
 from palacelog.text.names import make_id, name_key
 
@@ -111,11 +112,13 @@ def _record(line: _Line) -> Record:
     return Record(line.number, header, bytes.fromhex(line.hash), line.state, salt, line.body)
 
 
-def export_events(ledger: Ledger, path: str | os.PathLike[str], *, force: bool) -> Exported:
+def export_events(
+    config: Config, ledger: Ledger, path: str | os.PathLike[str], *, force: bool
+) -> Exported:
     layout = ledger.layout
     target = checked_target(layout, path, force=force)
     with backup_lock(layout):
-        verify_and_drain(ledger)
+        verify_and_drain(ledger, config.notify)
         with (
             publishing(layout, target, force=force) as draft,
             draft.open("wb") as file,

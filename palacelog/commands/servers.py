@@ -61,6 +61,8 @@ def status(context: typer.Context, as_json: Json = False, folder: PalaceFolder =
 def _show(found: WorkerStatus, *, as_json: bool) -> None:
     if as_json:
         show_json(found)
+    elif found.problem:
+        show(f"The worker does not answer: {found.problem}.")
     elif found.running:
         show(f"The worker is running: process {found.pid}, port {found.port}.")
     else:

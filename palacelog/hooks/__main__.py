@@ -13,17 +13,14 @@ def main() -> None:
     gc.disable()
     try:
         _load_msgspec()
-        from palacelog.hooks.run import run
+        from palacelog.hooks.run import run_in_time
 
-        output = run(sys.argv[1:], b"" if sys.stdin.isatty() else sys.stdin.buffer.read())
+        run_in_time(sys.argv[1:])
     except BaseException as error:  # noqa: BLE001 - even a broken installation must not block.
-        output = "{}"
-        print(f"palacelog-hook: {type(error).__name__}: {error}", file=sys.stderr)
-    try:
-        print(output, flush=True)
-        sys.stderr.flush()
+        print("{}", flush=True)
+        print(f"palacelog-hook: {type(error).__name__}: {error}", file=sys.stderr, flush=True)
     finally:
-        os._exit(0)  # The interpreter's clean-up would add a tenth to the time.
+        os._exit(0)
 
 
 def _load_msgspec() -> None:

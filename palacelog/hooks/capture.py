@@ -1,7 +1,8 @@
 """What each kind of hook does. The ordinary ones append, and load nothing but the ledger."""
 
-import os
 import sys
+import threading
+from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal, Self
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
     from palacelog.hooks.slow_path import SlowPath
     from palacelog.services.sites import Sites
 
+if sys.platform != "win32":
+    import fcntl
 
 # Judged: a hook delays the assistant, so it spools its event rather than wait long for a lock.
 _LOCK_TIMEOUT_SECONDS = 0.4
@@ -55,7 +58,13 @@ class Capture:
     """Handles the signals of one hook call."""
 
     def __init__(
-        self, layout: Layout, settings: Settings, host: str, signals: list[Signal]
+        self,
+        layout: Layout,
+        settings: Settings,
+        host: str,
+        signals: list[Signal],
+        *,
+        is_late: bool = False,
     ) -> None:
         self.layout, self.settings, self.host = layout, settings, host
         self.signal = signals[0]
@@ -64,6 +73,9 @@ class Capture:
         self._signals = signals
         self._conversation = conversation_id(host, self.signal.session)
         self._has_woken_worker = False
+        self._is_late = is_late
+        self._unstored = [signal for signal in signals if signal.kind != "start"]
+        self._storing = threading.Lock()
 
     def __enter__(self) -> Self:
         try:
@@ -91,6 +103,14 @@ class Capture:
         context, warning = ("\n".join(filter(None, texts)) for texts in zip(*answers, strict=True))
         return context, warning
 
+    def spool_rest(self) -> None:
+        """At the deadline, from another thread: spool the signals that `run` has not stored."""
+        self._storing.acquire()  # Never released, so that `run` stores none of them too.
+        if rest := self._unstored:
+            self._slow_path().hurry()
+            with Capture(self.layout, self.settings, self.host, rest, is_late=True) as late:
+                late.run()
+
     def _handle(self, signal: Signal) -> tuple[str, str]:
         is_skipped = skips_call(
             self.layout,
@@ -115,11 +135,14 @@ class Capture:
         if (admitted := self._gate.admit_signal(draft, signal.roots, is_paused=is_skipped)) is None:
             return "", ""
         before = self._message_count() if signal.kind == "reply" else 0
-        is_appended = self._append(admitted)
         every = self.settings.checkpoint_messages
         # The prompt that this reply answers may itself have reached a multiple of `every`.
         is_due = signal.kind == "reply" and max(before - 1, 0) // every != (before + 1) // every
-        if is_due or signal.kind in ("compact", "end"):
+        is_due = is_due or signal.kind in ("compact", "end")
+        is_appended = self._append(admitted, asks_for_checkpoint=is_due)
+        if self._is_late:
+            return "", ""
+        if is_due:
             self._checkpoint(at_once=signal.kind == "compact")
         elif signal.kind == "reply" or not is_appended:
             self._wake_worker()
@@ -156,7 +179,8 @@ class Capture:
         if known.exists():
             return self.layout.has_ledger()
         if is_current := is_ready(self.layout, _LOCK_TIMEOUT_SECONDS):
-            private_file(known)
+            with suppress(OSError):  # A palace that cannot be written is asked each time.
+                private_file(known)
         return is_current
 
     def _draft(self, kind: Literal["prompt", "tool", "reply", "seen", "end"]) -> HookDraft:
@@ -174,9 +198,17 @@ class Capture:
             tool=signal.tool,
         )
 
-    def _append(self, draft: HookDraft) -> bool:
+    def _append(self, draft: HookDraft, *, asks_for_checkpoint: bool) -> bool:
         """Returns False when the event went to the spool."""
-        signal, ledger = self.signal, self.ledger
+        with self._storing:
+            self._unstored = [other for other in self._unstored if other is not self.signal]
+            is_appended = self._store(draft)
+            if asks_for_checkpoint:
+                spool.ask_for_checkpoint(self.layout, self._conversation)
+        return is_appended
+
+    def _store(self, draft: HookDraft) -> bool:
+        signal, ledger = self.signal, None if self._is_late else self.ledger
         try:
             if ledger:
                 spool.drain(ledger, _MAX_DRAINED_EVENTS, timeout=0)
@@ -196,7 +228,6 @@ class Capture:
         return held.messages if held else 0
 
     def _checkpoint(self, *, at_once: bool) -> None:
-        spool.ask_for_checkpoint(self.layout, self._conversation)
         # A host gives the end of a session too little time to mine in.
         if at_once or (self.settings.worker == "off" and self.signal.kind != "end"):
             ledger = self.ledger or Ledger(
@@ -207,11 +238,12 @@ class Capture:
         self._wake_worker()
 
     def _worker_seems_alive(self) -> bool:
-        """Trying its lock would be certain, but takes longer than the rest of a hook."""
+        """Its lock tells, where a process id may be reused. Loading filelock would be slow."""
+        if sys.platform == "win32":  # There, `launch_worker` tries the lock at a session's ends.
+            return self.layout.worker_address.exists() and self.signal.kind not in ("start", "end")
         try:
-            address = self.layout.worker_address.read_bytes()
-            if sys.platform != "win32":
-                os.kill(int(address.partition(b'"pid":')[2].partition(b",")[0]), 0)
-        except (OSError, ValueError):
-            return False
-        return sys.platform != "win32" or self.signal.kind not in ("start", "end")
+            with (self.layout.state / "worker.lock").open("rb") as lock:
+                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except OSError as error:
+            return isinstance(error, BlockingIOError)
+        return False

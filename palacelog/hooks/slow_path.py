@@ -7,20 +7,25 @@ the indexes, the chat readers and the worker's lock come through `lazy` and the 
 import json
 import time
 from collections.abc import Iterator
+from contextlib import closing, suppress
 from pathlib import Path
 
 import palacelog
 from palacelog.briefing_cache import StartUpCache
 from palacelog.capture_log import RECENT_FAILURE_SECONDS, failures, last_captures
+from palacelog.errors import LedgerBusy, Unwritable, WorkerSuspended
 from palacelog.hooks.install.plan import STANDARD
 from palacelog.hooks.signal import Signal
 from palacelog.layout import Layout
+from palacelog.ledger.database import READER_SECONDS
 from palacelog.ledger.spool import checkpoints_asked_for, spooled
 from palacelog.ledger.store import Ledger
 from palacelog.palace import lazy
 from palacelog.services.projects import Projects
 from palacelog.services.sites import Sites
 from palacelog.settings import Settings, palace_folder
+from palacelog.sources.files.repository import git_timeout_seconds
+from palacelog.suspension import refuse_if_suspended
 from palacelog.text.labels import clipped, framed, without_framed
 from palacelog.text.names import name_key
 
@@ -40,6 +45,8 @@ _MAX_MATCH_CHARACTERS = 400
 _SPARE_HITS = 10
 """Hits from the session itself are dropped, so the search asks for more than are shown."""
 
+_LATE_GIT_SECONDS = 0.5  # It has to fit the shortest rescue, with time to spare for spooling.
+
 
 class SlowPath:
     def __init__(
@@ -56,15 +63,17 @@ class SlowPath:
         if is_paused:
             warning = "palacelog is paused, and records nothing until `palacelog resume`."
         else:
-            warning = self._failure_warning() or self._other_palace_warning()
+            warning = (
+                self._failure_warning() or self._worker_warning() or self._other_palace_warning()
+            )
         if not (self._layout.has_ledger() or spooled(self._layout)):
             return "", warning
         wing, signal = self._projects().of_reader(self._signal.cwd or None), self._signal
         text = None if signal.continues else self._cached_briefing(wing, is_paused=is_paused)
         if text is None:
+            if self._settings.worker == "off":
+                warning = self._process_queue() or warning
             with self._open_palace() as palace:
-                if self._settings.worker == "off":
-                    palace.process_queue()
                 text = palace.start_up(
                     wing, session=signal.session if signal.continues else None
                 ).text
@@ -86,11 +95,16 @@ class SlowPath:
         ]
         return framed("\n".join(lines[:limit])) if lines else ""
 
+    def hurry(self) -> None:
+        """Let this thread, which works after the deadline, give up on a git that hangs."""
+        git_timeout_seconds.set(_LATE_GIT_SECONDS)
+
     def sites(self) -> Sites:
         return Sites(self._ledger, self._settings)
 
     def launch_worker(self) -> None:
-        lazy.worker_process.WorkerProcess(self._layout).launch()
+        with suppress(Unwritable):  # Whatever writes says so, and a start keeps its briefing.
+            lazy.worker_process.WorkerProcess(self._layout).launch()
 
     def mine_transcript(self, ledger: Ledger, conversation: str) -> None:
         lazy.transcripts.Sweep(ledger, self._settings).checkpoint(conversation)
@@ -99,6 +113,24 @@ class SlowPath:
         return Projects(
             self._ledger, self._settings.confidential_wings, reads_files=False, layout=self._layout
         )
+
+    def _process_queue(self) -> str:
+        """Do what the worker would, without waiting for a lock. Returns a warning."""
+        allowlist = self._settings.privacy_allowlist
+        try:
+            with closing(Ledger(self._layout, allowlist, READER_SECONDS)) as ledger:
+                lazy.transcripts.Sweep(ledger, self._settings).process()
+        except (LedgerBusy, Unwritable, OSError) as error:
+            return f"palacelog's newest events wait to be stored ({error})."
+        return ""
+
+    def _worker_warning(self) -> str:
+        try:
+            if self._layout.worker_address.exists():
+                refuse_if_suspended(self._layout)
+        except WorkerSuspended as error:
+            return f"palacelog: {error}."
+        return ""
 
     def _open_palace(self) -> "palacelog.Palace":
         folder = self._signal.cwd or None

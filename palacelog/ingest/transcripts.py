@@ -65,7 +65,10 @@ class Sweep:
         spool.drain(self._ledger)
         if self._is_paused():
             return
-        (self._layout.spool / f"{conversation}.checkpoint").unlink(missing_ok=True)
+        with spool.answering_checkpoint(self._layout, conversation):
+            self._mine_session(conversation)
+
+    def _mine_session(self, conversation: str) -> None:
         session = self._ledger.live(SessionSeen, conversation)
         if session and (files := self._files(session)):
             filer = ChatFiler(self._ledger, self._layout, self._settings)

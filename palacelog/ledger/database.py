@@ -1,11 +1,13 @@
 """Opening ledger.db on a plain sqlite3 connection, which is all that appending loads."""
 
 import sqlite3
+import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from palacelog.errors import LedgerError
+from palacelog.disk import as_unwritable
+from palacelog.errors import LedgerBusy, LedgerError
 from palacelog.layout import Layout, private_file
 
 REVISIONS = ("0001", "0002")
@@ -13,6 +15,9 @@ REVISIONS = ("0001", "0002")
 
 BUSY_SECONDS = 30.0
 """How long to wait for another process. A judgement: transactions are short, but VACUUM is not."""
+
+READER_SECONDS = 0.25
+"""How long a read waits to append on the side. A judgement: it outlasts a usual transaction."""
 
 RECOVER = "`palacelog recover FOLDER` builds a new palace from the backups and what can be read"
 
@@ -71,7 +76,57 @@ def refuse_appends_if_damaged(connection: sqlite3.Connection, layout: Layout) ->
     )
 
 
+class ReadOnlyConnection(sqlite3.Connection):
+    """A connection to a file on a full or read-only disk. It may not see later changes."""
+
+    path: Path
+    stamp: object
+
+    def is_stale(self) -> bool:
+        return self.stamp != _stamp(self.path)
+
+
+def _stamp(path: Path) -> object:
+    files = (file.stat() for file in (path, Path(f"{path}-wal")) if file.exists())
+    return [(status.st_size, status.st_mtime_ns) for status in files]
+
+
+def address_of(path: Path, options: str) -> str:
+    address = f"{path.absolute().as_uri()}?{options}"
+    if path.drive.startswith("\\\\"):  # SQLite wants a network share's host in the path.
+        return address.replace("file://", "file:////", 1)
+    return address
+
+
+def connect_read_only(path: Path, timeout: float) -> ReadOnlyConnection:
+    """Open a file in WAL mode where SQLite cannot create or grow its -wal and -shm files.
+
+    When both are there, SQLite builds the log's index in memory, and locks as usual. Without a
+    -shm file nobody has the database open, so locks can be done without: with no log the file is
+    read as it is, and a log is read in exclusive mode, which also keeps its index in memory.
+    """
+    if not Path(f"{path}-wal").exists():
+        options = "immutable=1"
+    elif Path(f"{path}-shm").exists():
+        options = "readonly_shm=1"
+    else:
+        options = "vfs=win32-none" if sys.platform == "win32" else "vfs=unix-none"
+    connection = sqlite3.connect(
+        address_of(path, f"mode=ro&{options}"),
+        uri=True,
+        timeout=timeout,
+        isolation_level=None,
+        check_same_thread=False,
+        factory=ReadOnlyConnection,
+    )
+    connection.path, connection.stamp = path, _stamp(path)
+    if options.startswith("vfs"):
+        connection.execute("PRAGMA locking_mode = EXCLUSIVE")
+    return connection
+
+
 def connect(path: Path, timeout: float = BUSY_SECONDS) -> sqlite3.Connection:
+    """On a full or read-only disk the connection can only read."""
     connection = sqlite3.connect(
         path, timeout=timeout, isolation_level=None, check_same_thread=False
     )
@@ -80,6 +135,11 @@ def connect(path: Path, timeout: float = BUSY_SECONDS) -> sqlite3.Connection:
     except UnicodeDecodeError:
         connection.close()
         raise sqlite3.DatabaseError("Could not decode its schema") from None
+    except sqlite3.OperationalError as error:
+        connection.close()
+        if not as_unwritable(error, path):
+            raise
+        return connect_read_only(path, timeout)
     connection.execute("PRAGMA fullfsync = ON")  # On macOS a plain fsync is not durable.
     connection.execute("PRAGMA secure_delete = ON")
     return connection
@@ -112,11 +172,12 @@ def explained(path: Path) -> Iterator[None]:
                 f"{path} is damaged ({cause_of(error)}); it was left untouched, and {RECOVER}"
             ) from None
         if _code(error) == sqlite3.SQLITE_BUSY:
-            raise LedgerError(f"{path} is locked by another process; try again") from error
-        raise LedgerError(f"{path}: {error}") from error
+            raise LedgerBusy(f"{path} is locked by another process; try again") from error
+        raise as_unwritable(error, path) or LedgerError(f"{path}: {error}") from error
     except OSError as error:
         cause = "not a folder" if isinstance(error, FileExistsError) else error.strerror
-        raise LedgerError(f"{error.filename or path}: {cause}") from error
+        failure = LedgerError(f"{error.filename or path}: {cause}")
+        raise as_unwritable(error, path) or failure from error
 
 
 def shows_damage(error: sqlite3.Error) -> bool:

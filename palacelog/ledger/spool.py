@@ -2,6 +2,8 @@
 
 import os
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import msgspec
@@ -9,7 +11,7 @@ import msgspec
 from palacelog.capture_log import record_failure
 from palacelog.errors import PalaceError
 from palacelog.layout import Layout, private_file, write_atomically
-from palacelog.ledger.database import BUSY_SECONDS
+from palacelog.ledger.database import BUSY_SECONDS, READER_SECONDS
 from palacelog.ledger.drafts.chats import HookDraft, conversation_id
 from palacelog.ledger.pauses import falls_in, is_known, periods_of
 from palacelog.ledger.privacy.filter import PrivacyFilter
@@ -39,26 +41,45 @@ def damaged(layout: Layout) -> list[Path]:
 
 
 def drain(ledger: Ledger, limit: int | None = None, timeout: float = BUSY_SECONDS) -> int:
-    """Append what is spooled, oldest first, and return how many files that took."""
+    """Append what is spooled, oldest first, and return how many files that took.
+
+    `timeout` limits the wait for the spool's lock, and for the ledger's.
+    """
     layout = ledger.layout
     if not spooled(layout):
         return 0
     from filelock import Timeout  # Too slow to load for a hook that finds the spool empty.
 
-    from palacelog.locks import file_lock
+    from palacelog.locks import acquired
 
     try:
-        with file_lock(layout, "spool").acquire(timeout=timeout):
+        with acquired(layout, "spool", min(timeout, ledger.timeout)):
             paths = spooled(layout)[:limit]
             for path in paths:
-                _append_file(ledger, path)
+                _append_file(ledger, path, max(timeout, READER_SECONDS))
             return len(paths)
     except Timeout:
         return 0
 
 
 def ask_for_checkpoint(layout: Layout, conversation: str) -> None:
-    private_file(layout.spool / f"{conversation}.checkpoint")
+    private_file(layout.spool / f"{conversation}.checkpoint").touch()
+
+
+@contextmanager
+def answering_checkpoint(layout: Layout, conversation: str) -> Iterator[None]:
+    """Withdraw a request once the block has ended well, unless it was made again meanwhile."""
+    request = layout.spool / f"{conversation}.checkpoint"
+
+    def asked_at() -> int | None:
+        with suppress(FileNotFoundError):
+            return request.stat().st_mtime_ns
+        return None
+
+    before = asked_at()
+    yield
+    if asked_at() == before:
+        request.unlink(missing_ok=True)
 
 
 def checkpoints_asked_for(layout: Layout) -> list[Path]:
@@ -66,7 +87,7 @@ def checkpoints_asked_for(layout: Layout) -> list[Path]:
     return _spool_files(layout, ".checkpoint")
 
 
-def _append_file(ledger: Ledger, path: Path) -> None:
+def _append_file(ledger: Ledger, path: Path, timeout: float) -> None:
     try:
         draft = msgspec.json.decode(path.read_bytes(), type=HookDraft)
     except (msgspec.DecodeError, UnicodeDecodeError):
@@ -74,7 +95,7 @@ def _append_file(ledger: Ledger, path: Path) -> None:
         record_failure(ledger.layout, "spool", "drain", PalaceError(f"{kept} cannot be read"))
         return
     if path.name.endswith(_OUTSIDE_PAUSES) or not falls_in(periods_of(ledger), draft.time):
-        ledger.append(capture_operation(draft), [draft])
+        ledger.append(capture_operation(draft), [draft], timeout)
     path.unlink()
 
 

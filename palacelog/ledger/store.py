@@ -1,12 +1,13 @@
 """An open ledger, and the one path by which anything enters it."""
 
+import math
 import os
 import sqlite3
 import threading
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any, Literal, NamedTuple, TypeVar
@@ -14,12 +15,14 @@ from typing import Any, Literal, NamedTuple, TypeVar
 import msgspec
 from msgspec import Struct
 
-from palacelog.errors import LedgerError
+from palacelog.disk import why_unwritable
+from palacelog.errors import LedgerBusy, LedgerError, Unwritable
 from palacelog.layout import Layout
 from palacelog.ledger import queries
 from palacelog.ledger.database import (
     BUSY_SECONDS,
     REVISIONS,
+    ReadOnlyConnection,
     connect,
     explained,
     refuse_appends_if_damaged,
@@ -40,6 +43,7 @@ from palacelog.ledger.events import (
 )
 from palacelog.ledger.origin import instance_id
 from palacelog.ledger.privacy.filter import PrivacyFilter
+from palacelog.suspension import CHECK_SECONDS, refuse_if_suspended
 
 Outcome = Literal["new", "changed", "unchanged"]
 
@@ -276,9 +280,12 @@ class Ledger:
         self, layout: Layout, allowlist: Iterable[str] = (), timeout: float = BUSY_SECONDS
     ) -> None:
         self.layout = layout
+        self.timeout = timeout
         self._privacy = PrivacyFilter(allowlist)
-        self._connection = open_ledger(layout, timeout)
+        self._was_unwritable = False
+        self._open()
         self._lock = threading.RLock()
+        self._users = 0
 
     def close(self) -> None:
         with self._lock:
@@ -287,11 +294,64 @@ class Ledger:
     @contextmanager
     def connection(self) -> Iterator[sqlite3.Connection]:
         with self._lock, explained(self.layout.ledger):
-            yield self._connection
+            if isinstance(self._connection, ReadOnlyConnection) and self._connection.is_stale():
+                self._reopen()
+            self._users += 1
+            try:
+                yield self._connection
+            finally:
+                self._users -= 1
 
-    def append(self, operation: Operation, drafts: Sequence[Draft]) -> list[Receipt]:
-        with self.connection() as connection:
-            return append(connection, self._privacy, instance_id(self.layout), operation, drafts)
+    def append(
+        self, operation: Operation, drafts: Sequence[Draft], timeout: float = BUSY_SECONDS
+    ) -> list[Receipt]:
+        """Wait for the write lock as long as `timeout` and the ledger's own allow."""
+        deadline = math.inf
+        while True:
+            try:
+                return self._append_now(operation, drafts)
+            except LedgerBusy:
+                deadline = min(deadline, time.monotonic() + min(timeout, self.timeout))
+                if time.monotonic() >= deadline:
+                    raise
+                self._wait_for_write_lock(deadline)
+
+    def _append_now(self, operation: Operation, drafts: Sequence[Draft]) -> list[Receipt]:
+        with self._lock:
+            if self._was_unwritable and not why_unwritable(self.layout.ledger):
+                self._reopen()
+            try:
+                with self.connection() as connection, _without_waiting(connection, self.timeout):
+                    instance = instance_id(self.layout)
+                    return append(connection, self._privacy, instance, operation, drafts)
+            except Unwritable:
+                self._was_unwritable = True
+                raise
+
+    def _wait_for_write_lock(self, deadline: float) -> None:
+        """Wait on another connection, so that the threads which share this one can still read."""
+        path = self.layout.ledger
+        while True:
+            seconds = max(0, min(CHECK_SECONDS, deadline - time.monotonic()))
+            try:
+                with explained(path), closing(connect(path, seconds)) as connection:
+                    connection.execute("BEGIN IMMEDIATE")
+            except LedgerBusy:
+                if seconds < CHECK_SECONDS:
+                    raise
+                refuse_if_suspended(self.layout)
+            else:
+                return
+
+    def _open(self) -> None:
+        self._connection = open_ledger(self.layout, self.timeout)
+        self._was_unwritable = isinstance(self._connection, ReadOnlyConnection)
+
+    def _reopen(self) -> None:
+        """A connection that was opened read-only stays so, even when the disk has room again."""
+        if not self._users:
+            self._connection.close()
+            self._open()
 
     def would_append(self, draft: Draft) -> list[Payload]:
         with self.connection() as connection:
@@ -385,6 +445,15 @@ class Ledger:
         with self.connection() as connection:
             row = connection.execute(query, parameters).fetchone()
         return row[0] if row else None
+
+
+@contextmanager
+def _without_waiting(connection: sqlite3.Connection, usual_timeout: float) -> Iterator[None]:
+    connection.execute("PRAGMA busy_timeout = 0")
+    try:
+        yield
+    finally:
+        connection.execute(f"PRAGMA busy_timeout = {int(usual_timeout * 1000)}")
 
 
 def open_ledger(layout: Layout, timeout: float = BUSY_SECONDS) -> sqlite3.Connection:

@@ -277,7 +277,7 @@ class Palace:
                 return connection.search(request)
             except WorkerUnavailable as error:
                 self._config.notify(f"{error}; working without it.")
-        self._notes.record_embedder()
+        self._notes.try_to_record_embedder()
         return self._services.search.search(request, is_resident=self._components.is_resident)
 
     def drawer(self, id: str) -> Drawer:
@@ -865,7 +865,7 @@ class Palace:
             raise UsageError(f"there is no format {format!r}; there are events and markdown")
         self._require_ledger()
         if format == "events":
-            return lazy.export.export_events(self._notes.ledger, path, force=force)
+            return lazy.export.export_events(self._config, self._notes.ledger, path, force=force)
         return lazy.export.export_markdown(self._config.layout, self.drawers(), path)
 
     def import_events(self, path: _Path) -> EventsImported:

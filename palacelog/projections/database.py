@@ -1,6 +1,8 @@
 """Connections to the SQLite files under derived/."""
 
+import os
 import sqlite3
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from contextvars import ContextVar
@@ -10,9 +12,10 @@ from typing import cast
 from sqlalchemy import Connection, NullPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
+from palacelog.disk import as_unwritable
 from palacelog.errors import PalaceError
 from palacelog.layout import private_file
-from palacelog.ledger.database import explained
+from palacelog.ledger.database import address_of, connect_read_only, explained
 from palacelog.ledger.store import scrub
 
 # How long to wait for another process's write. Generous, since a write may be a whole batch.
@@ -111,10 +114,17 @@ class DerivedFile:
         return _engine.connect()
 
     def _connect(self) -> sqlite3.Connection:
-        address = f"{self.path.as_uri()}?mode=rw"
-        if self.path.drive.startswith("\\\\"):  # SQLite wants a network share's host in the path.
-            address = address.replace("file://", "file:////", 1)
-        return sqlite3.connect(address, uri=True, timeout=_BUSY_SECONDS, isolation_level=None)
+        connection = sqlite3.connect(
+            address_of(self.path, "mode=rw"), uri=True, timeout=_BUSY_SECONDS, isolation_level=None
+        )
+        try:
+            connection.execute("PRAGMA schema_version")  # This opens the -wal and -shm files.
+        except sqlite3.Error as error:
+            connection.close()
+            if not as_unwritable(error, self.path):
+                raise
+            return connect_read_only(self.path, _BUSY_SECONDS)
+        return connection
 
     @contextmanager
     def _translate_errors(self) -> Iterator[None]:
@@ -126,7 +136,33 @@ class DerivedFile:
             cause = str(error.orig)
             if "decode to UTF-8" in cause:
                 raise Damaged(f"{self.path}: it holds broken text") from None
+            is_missing = code == sqlite3.SQLITE_CANTOPEN and not self.path.exists()
+            if not is_missing and (unwritable := as_unwritable(error.orig, self.path)):
+                raise unwritable from None
             if code in _DAMAGE or cause.startswith(("no such", "vtable", "invalid fts5")):
                 raise Damaged(f"{self.path}: {cause}") from None
             kind = Busy if code == sqlite3.SQLITE_BUSY else PalaceError
             raise kind(f"{self.path}: {cause}") from None
+
+
+class MemoryFile(DerivedFile):
+    """Stands in for a file that cannot be written, for as long as this object lives."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self._address = f"file:/{os.urandom(8).hex()}?vfs=memdb"
+        # SQLite frees the memory with its last connection.
+        keeper = sqlite3.connect(self._address, uri=True, check_same_thread=False)
+        weakref.finalize(self, keeper.close)
+
+    def fill_from(self, file: DerivedFile) -> None:
+        with file.reading() as source:
+            source.exec_driver_sql("ROLLBACK")  # VACUUM takes a snapshot of its own.
+            source.exec_driver_sql("VACUUM INTO ?", (self._address,))
+
+    def _connect(self) -> sqlite3.Connection:
+        connection = sqlite3.connect(
+            self._address, uri=True, timeout=_BUSY_SECONDS, isolation_level=None
+        )
+        connection.execute("PRAGMA temp_store = MEMORY")
+        return connection

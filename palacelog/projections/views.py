@@ -5,19 +5,21 @@ import os
 import re
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
 from sqlalchemy import Connection
 
-from palacelog.errors import PalaceError
+from palacelog.disk import as_unwritable, why_unwritable
+from palacelog.errors import PalaceError, Unwritable
 from palacelog.layout import write_atomically
 from palacelog.ledger.store import Ledger
-from palacelog.locks import file_lock
+from palacelog.locks import acquired
 from palacelog.projections import runner
-from palacelog.projections.database import Busy, Damaged, DerivedFile
+from palacelog.projections.database import Busy, Damaged, DerivedFile, MemoryFile
 from palacelog.results import Progress, unreported
+from palacelog.suspension import refuse_if_suspended
 
 _T = TypeVar("_T")
 _GENERATION = re.compile(r"views-[0-9a-f]+\.db")
@@ -32,6 +34,7 @@ class Views:
         self._folder = ledger.layout.derived
         self._pointer = self._folder / "views.current"
         self._file = DerivedFile(self._folder / "views-0.db")
+        self._in_memory: MemoryFile | None = None
 
     def read(self, query: Callable[[Connection], _T]) -> _T:
         """Run `query` on one snapshot, as the views stand."""
@@ -41,6 +44,10 @@ class Views:
                 self._check(connection)
                 return query(connection)
 
+        if in_memory := self._in_memory:
+            with suppress(Damaged):  # As after a purge, which shows that the disk has room again.
+                return run(in_memory)
+            self._in_memory = None
         return self._with_repair(run)
 
     def position(self) -> int:
@@ -63,6 +70,7 @@ class Views:
         stopped: Callable[[], bool] = lambda: False,
     ) -> int:
         """Take in the events that the ledger has now, and return how many are left at the end."""
+        self._in_memory = None
         head, deadline = self._ledger.head(), time.monotonic() + seconds
 
         def step(file: DerivedFile) -> int:
@@ -71,6 +79,7 @@ class Views:
                     self._check(connection)
                     return runner.advance(connection, self._ledger, head)
             except Busy:  # Another process is doing the same work.
+                refuse_if_suspended(self._ledger.layout)
                 return self.position()
 
         start = position = self.position()
@@ -78,6 +87,38 @@ class Views:
             position = self._with_repair(step)
             progress("Indexing", max(0, min(position, head) - start), head - start)
         return max(0, head - position)
+
+    def catch_up_to_read(self, seconds: float, most: float) -> int:
+        """Like `catch_up`, unless more than `most` events are left, and whatever the disk's state.
+
+        On a full or read-only disk the views are brought up to date in memory, and `read` answers
+        from there until the disk can be written again.
+        """
+        if not (self._in_memory and why_unwritable(self._folder)):
+            self._in_memory = None
+            try:
+                left = self._ledger.head() - self.position()
+                return self.catch_up(seconds) if 0 < left <= most else left
+            except (Unwritable, OSError) as error:
+                if not (unwritable := as_unwritable(error, self._folder)):
+                    raise
+                self._notify(f"{unwritable}. The indexes are brought up to date in memory.")
+        file = self._in_memory or self._copy_into_memory()
+        self._replay(file, self._ledger.head(), unreported)
+        self._in_memory = file
+        return 0
+
+    def _copy_into_memory(self) -> MemoryFile:
+        file = MemoryFile(self._folder)
+        try:
+            file.fill_from(self.current_file())
+            with file.reading() as connection:
+                self._check(connection)
+        except Damaged:
+            file = MemoryFile(self._folder)
+            with file.writing() as connection:
+                runner.create(connection, self._ledger)
+        return file
 
     def rebuild(self, progress: Progress = unreported) -> None:
         """Replay into a new generation. The old one answers until the new one is whole."""
@@ -102,6 +143,7 @@ class Views:
             ]
             return runner.checkpoint(connection).number, runner.digests(connection), broken
 
+        self._in_memory = None
         position, actual, problems = self.read(inspect)
         with self._generation() as file:
             self._replay(file, position, progress)
@@ -164,7 +206,7 @@ class Views:
     @contextmanager
     def _generation(self) -> Iterator[DerivedFile]:
         """An empty generation. Afterwards every one but the current is deleted."""
-        with file_lock(self._ledger.layout, "rebuild"):
+        with acquired(self._ledger.layout, "rebuild"):
             file = DerivedFile(self._folder / f"views-{os.urandom(6).hex()}.db")
             try:
                 file.create()
@@ -178,7 +220,8 @@ class Views:
                     DerivedFile(self._folder / name).delete()
 
     def _replay(self, file: DerivedFile, through: int, progress: Progress) -> None:
-        position = 0
+        with file.reading() as connection:
+            position = runner.checkpoint(connection).number
         while position < through:
             with file.writing() as connection:
                 position = runner.advance(connection, self._ledger, through)

@@ -5,11 +5,12 @@ A save goes through here, so this module imports no heavy library.
 
 import threading
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import islice
 
-from palacelog.errors import LedgerError, UsageError
-from palacelog.ledger.database import RECOVER
+from palacelog.errors import LedgerBusy, LedgerError, Unwritable, UsageError
+from palacelog.ledger.database import BUSY_SECONDS, READER_SECONDS, RECOVER
 from palacelog.ledger.drafts.base import DiaryDraft, NoteDraft, Statement
 from palacelog.ledger.events import (
     TYPES,
@@ -121,14 +122,20 @@ class NoteService:
             removed=dict(receipt.removed),
         )
 
-    def record_embedder(self) -> None:
+    def record_embedder(self, timeout: float = BUSY_SECONDS) -> None:
         """Append the choice of model when it has changed. A palace that only moved adds nothing."""
         model, machine = self._config.model, machine_id(self._config.layout)
         chosen = {event.id: event.identity for event in self.ledger.all_live(EmbedderChosen)}
         recorded = [chosen[machine]] if machine in chosen else list(chosen.values())
         if model.identity not in recorded:
             choice = EmbedderChosen(id=machine, name=model.name, identity=model.identity)
-            self.ledger.append(Operation.begin("choose-embedder"), [Statement(payload=choice)])
+            operation = Operation.begin("choose-embedder")
+            self.ledger.append(operation, [Statement(payload=choice)], timeout)
+
+    def try_to_record_embedder(self) -> None:
+        """For a reader, which answers even if it cannot write. The next writer records it."""
+        with suppress(LedgerBusy, Unwritable):
+            self.record_embedder(READER_SECONDS)
 
     def log(self, limit: int | None, action: str | None, filters: Filters) -> list[LogEntry]:
         with self.ledger.connection() as connection:

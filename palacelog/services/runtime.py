@@ -8,8 +8,10 @@ from typing import TypeVar
 
 from sqlalchemy import Connection
 
-from palacelog.errors import ModelError
-from palacelog.ledger.spool import drain
+from palacelog.disk import as_unwritable
+from palacelog.errors import LedgerBusy, ModelError, Unwritable, WorkerSuspended
+from palacelog.ledger.database import READER_SECONDS
+from palacelog.ledger.spool import drain, spooled
 from palacelog.ledger.store import Ledger
 from palacelog.models.embedder import Embedder, Reranker, load_embedder, load_reranker
 from palacelog.projections.vectors.index import VectorIndex
@@ -17,6 +19,7 @@ from palacelog.projections.vectors.projector import Vectors
 from palacelog.projections.vectors.queries import VectorQueries
 from palacelog.projections.views import Views
 from palacelog.services.config import Config
+from palacelog.text.labels import counted
 
 _T = TypeVar("_T")
 # How long a read may spend bringing the views up to date. A judgement: it balances seeing one's own
@@ -65,14 +68,30 @@ class Runtime:
 
         Returns a notice when some are left.
         """
-        drain(self.ledger)
-        left = self.ledger.head() - self.views.position()
-        if 0 < left <= most:
-            left = self.views.catch_up(_CATCH_UP_SECONDS)
+        notices = [self._drain()]
+        try:
+            left = self.views.catch_up_to_read(_CATCH_UP_SECONDS, most)
+        except WorkerSuspended as error:
+            left = self.ledger.head() - self.views.position()
+            notices.append(f"The indexes are held up: {error}.")
         if left > 0:
-            return (
+            notices.append(
                 f"The newest {left:,} events are not indexed yet; `palacelog wait` finishes that."
             )
+        return " ".join(filter(None, notices)) or None
+
+    def _drain(self) -> str | None:
+        """Append what hooks have spooled, if that can be done at once. Else return a notice."""
+        layout = self.ledger.layout
+        if not (waiting := set(spooled(layout))):
+            return None
+        cause = "another process is storing them"
+        try:
+            drain(self.ledger, timeout=READER_SECONDS)
+        except (LedgerBusy, Unwritable, OSError) as error:
+            cause = str(as_unwritable(error, layout.root) or error)
+        if left := len(waiting.intersection(spooled(layout))):
+            return f"Left out: {counted(left, 'event')} waiting in the spool ({cause})."
         return None
 
     def read(self, query: Callable[[Connection], _T]) -> _T:

@@ -1,14 +1,17 @@
 """Running a search, with whichever indexes are ready in time."""
 
+from collections.abc import Collection
 from functools import partial
 from math import inf
 
 from sqlalchemy import Connection
 
-from palacelog.errors import PalaceError, by_keywords
+from palacelog.disk import as_unwritable
+from palacelog.errors import PalaceError, Unwritable, by_keywords
 from palacelog.projections.database import shared_connections
 from palacelog.projections.graph.queries import facts_about
 from palacelog.projections.scope import Scope
+from palacelog.projections.vectors.queries import Nearness
 from palacelog.recall.query import parse, with_frequencies
 from palacelog.recall.search import Meaning, search
 from palacelog.results import Fact, Hits
@@ -63,6 +66,11 @@ class SearchService:
     def _meaning(self, text: str, notices: list[str], *, is_resident: bool) -> Meaning:
         """The vector side of a search. A failure adds a notice, and leaves keywords to answer."""
         queries = self._runtime.vector_queries
+
+        def degrade(error: PalaceError | OSError) -> None:
+            derived = self._runtime.config.layout.derived
+            notices.append(by_keywords(as_unwritable(error, derived) or error))
+
         try:
             vector = self._runtime.embedder().embed_query(text)
         except PalaceError as error:
@@ -70,8 +78,8 @@ class SearchService:
             return _NO_MEANING
         try:
             self._catch_up(notices, is_resident=is_resident)
-        except PalaceError as error:
-            notices.append(by_keywords(error))
+        except (PalaceError, OSError) as error:
+            degrade(error)
 
         def nearest(scope: Scope, count: int) -> list[str]:
             try:
@@ -81,14 +89,21 @@ class SearchService:
                 if was_damaged and not notices:
                     self._catch_up(notices, is_resident=is_resident)
                     return queries.nearest(vector, scope, count)
-            except PalaceError as error:
-                notices.append(by_keywords(error))
+            except (PalaceError, OSError) as error:
+                degrade(error)
                 return []
             return found
 
+        def nearness(hashes: Collection[str]) -> dict[str, Nearness]:
+            try:
+                return queries.nearness(vector, hashes)
+            except (Unwritable, OSError) as error:  # The cache is missing, and cannot be made.
+                degrade(error)
+                return {}
+
         return Meaning(
             nearest,
-            lambda hashes: queries.nearness(vector, hashes),
+            nearness,
             self._runtime.config.model.unrelated,
             self._runtime.config.model.english_only,
         )

@@ -1,6 +1,7 @@
 """Sessions, timelines, and the briefing that a session starts with."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import datetime, timedelta
 
 from msgspec.structs import replace
@@ -82,7 +83,8 @@ class SessionService:
 
         found = self._runtime.read(read)
         if session is None:
-            self.prepare([name_key(wing)])
+            with suppress(OSError):  # On a full disk the next start composes it again.
+                self.prepare([name_key(wing)])
         return found
 
     def prepare(self, also: Iterable[str] = ()) -> None:

@@ -3,21 +3,23 @@
 import hmac
 import os
 import re
+import socket
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from http.client import HTTPConnection, HTTPException, HTTPResponse
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 from msgspec import Struct
 
 from palacelog import errors
-from palacelog.errors import PalaceError
+from palacelog.errors import PalaceError, WorkerSuspended
 from palacelog.layout import Layout, write_atomically
 from palacelog.results import Fact, Hit, Hits, Progress, WorkerStatus
 from palacelog.services.config import Config
 from palacelog.services.requests import SearchRequest
+from palacelog.suspension import CHECK_SECONDS, refuse_if_suspended
 from palacelog.text.names import make_id
 from palacelog.version import VERSION
 
@@ -29,7 +31,7 @@ HOST = "127.0.0.1"
 
 # The timeouts are judgements: long enough for a worker that is loading the model on a busy machine,
 # and short enough that a hung one is given up on.
-_HANDSHAKE_TIMEOUT_SECONDS = 20.0
+_HANDSHAKE_TIMEOUT_SECONDS = 10.0
 _ANSWER_TIMEOUT_SECONDS = 120.0
 _START_STOP_TIMEOUT_SECONDS = 30.0
 # Short, since a caller is waiting for the worker to start or stop.
@@ -87,6 +89,27 @@ def settings_digest(config: Config) -> str:
     )
 
 
+class _WatchedSocket(socket.socket):
+    """Waits for a busy worker as long as its timeout allows, but not for a suspended one."""
+
+    pid: int
+
+    def recv_into(self, *arguments: Any, **options: Any) -> int:
+        timeout = self.gettimeout() or 0
+        deadline = time.monotonic() + timeout
+        self.settimeout(CHECK_SECONDS)
+        try:
+            while True:
+                try:
+                    return super().recv_into(*arguments, **options)
+                except TimeoutError:
+                    refuse_if_suspended(None, self.pid)
+                    if time.monotonic() > deadline:
+                        raise
+        finally:
+            self.settimeout(timeout)
+
+
 class WorkerConnection:
     """One request to a worker that has shown that it is this palace's. Raises WorkerUnavailable."""
 
@@ -96,6 +119,10 @@ class WorkerConnection:
         # A killed worker's port may be anyone's by now, and must see no token and no query.
         challenge = os.urandom(16).hex()
         with self._translating_errors():
+            self._connection.connect()
+            watched = _WatchedSocket(fileno=self._connection.sock.detach())
+            watched.settimeout(_HANDSHAKE_TIMEOUT_SECONDS)
+            watched.pid, self._connection.sock = address.pid, watched
             self._connection.request("GET", f"/health?challenge={challenge}")
             if address.proof(challenge).encode() not in self._connection.getresponse().read(4096):
                 raise HTTPException("another program has its port")
@@ -138,7 +165,7 @@ class WorkerConnection:
     def _translating_errors(self) -> Iterator[None]:
         try:
             yield
-        except (OSError, HTTPException, msgspec.DecodeError) as error:
+        except (OSError, HTTPException, msgspec.DecodeError, WorkerSuspended) as error:
             self.close()
             raise WorkerUnavailable(f"The worker did not answer ({error})") from error
 
@@ -162,7 +189,13 @@ class Worker:
         self._process: WorkerProcess | None = None
 
     def status(self) -> WorkerStatus:
-        if (connection := self._connect()) is None:
+        try:
+            connection = self._connect()
+        except PalaceError as error:
+            silent = Address.read(self._config.layout)
+            pid, port = (silent.pid, silent.port) if silent else (None, None)
+            return WorkerStatus(running=True, pid=pid, port=port, problem=str(error))
+        if connection is None:
             return WorkerStatus(running=False)
         connection.close()
         found = connection.address
@@ -191,11 +224,18 @@ class Worker:
         process, deadline = self._worker_process(), time.monotonic() + _START_STOP_TIMEOUT_SECONDS
         was_running = asked = False
         while process.is_running():
+            if not was_running:
+                process.resume()  # A suspended worker then closes its files as any other does.
             was_running = True
-            if not asked and (connection := self._connect()):
-                with suppress(WorkerUnavailable):  # The loop finds out whether it went.
-                    connection.stop()
-                    asked = True
+            try:
+                if not asked and (connection := self._connect()):
+                    with suppress(WorkerUnavailable):  # The loop finds out whether it went.
+                        connection.stop()
+                        asked = True
+            except PalaceError as error:
+                self._config.notify(f"Killing the worker, because {error}")
+                process.kill()
+                asked = True
             if time.monotonic() > deadline:
                 address = Address.read(self._config.layout)
                 raise PalaceError(f"the worker (process {address and address.pid}) does not stop")
@@ -216,7 +256,8 @@ class Worker:
             )
         except PalaceError as error:
             self._config.notify(f"Working without the worker: {error}")
-            self._wanted = False
+            if not isinstance(error, WorkerSuspended):  # That is quick to find out again.
+                self._wanted = False
             return None
 
     def wake_up(self) -> None:
@@ -224,6 +265,8 @@ class Worker:
         if self._wanted:
             try:
                 self._worker_process().launch()
+                if self._config.layout.worker_address.exists():
+                    refuse_if_suspended(self._config.layout)
             except PalaceError as error:
                 self._config.notify(f"Working without the worker: {error}")
 
@@ -242,18 +285,32 @@ class Worker:
 
     def _start_and_connect(self) -> WorkerConnection:
         process, deadline = self._worker_process(), time.monotonic() + _START_STOP_TIMEOUT_SECONDS
+        next_check = time.monotonic() + CHECK_SECONDS
         while time.monotonic() < deadline:
             process.launch()
             if connection := self._connect_if_compatible():
                 return connection
+            if time.monotonic() > next_check:  # It may be suspended before it has an address.
+                refuse_if_suspended(self._config.layout)
+                next_check = time.monotonic() + CHECK_SECONDS
             time.sleep(_POLL_SECONDS)
         raise PalaceError(f"the worker does not answer; see {self._config.layout.worker_log}")
 
     def _connect(self) -> WorkerConnection | None:
-        address = Address.read(self._config.layout)
-        with suppress(WorkerUnavailable):  # A killed worker leaves its address behind.
-            return WorkerConnection(address) if address else None
-        return None
+        """None when no worker listens. Raises when one runs, but is suspended or hangs."""
+        if (address := Address.read(self._config.layout)) is None:
+            return None
+        try:
+            return WorkerConnection(address)
+        except WorkerUnavailable as error:
+            is_silent = isinstance(error.__cause__, TimeoutError | WorkerSuspended)
+            if not (is_silent and self._worker_process().is_running()):
+                return None  # A killed worker leaves its address behind.
+        refuse_if_suspended(self._config.layout)
+        raise PalaceError(
+            f"the worker (process {address.pid}) has been silent for "
+            f"{_HANDSHAKE_TIMEOUT_SECONDS:g} s; `palacelog worker restart` replaces it"
+        )
 
     def _worker_process(self) -> "WorkerProcess":
         if self._process is None:

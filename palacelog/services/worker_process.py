@@ -4,13 +4,17 @@ import os
 import subprocess
 import sys
 import threading
+from contextlib import suppress
 
+import psutil
 from filelock import Timeout
 
+from palacelog.disk import as_unwritable, require_writable
 from palacelog.errors import PalaceError
 from palacelog.layout import Layout, private_file
 from palacelog.locks import file_lock
 from palacelog.settings import home
+from palacelog.suspension import worker_processes
 
 
 class WorkerProcess:
@@ -27,6 +31,8 @@ class WorkerProcess:
                 return False
         except Timeout:
             return True
+        except OSError:  # The lock cannot be written, as on a read-only disk.
+            return bool(worker_processes(self._layout))
 
     def launch(self) -> None:
         """Start one unless one runs. Of several that start at once, all but one leave again."""
@@ -36,11 +42,24 @@ class WorkerProcess:
             raise PalaceError(f"the worker ended with code {code}: {said or 'no message'}")
         try:
             if not self.is_running():
+                require_writable(self._layout.state)
                 self._child = self._spawn()
                 # Without this, a caller that outlives the worker would keep its zombie.
                 threading.Thread(target=self._child.wait, daemon=True).start()
         except OSError as error:
-            raise PalaceError(f"the worker cannot be started: {error}") from error
+            failure = PalaceError(f"the worker cannot be started: {error}")
+            raise as_unwritable(error, self._layout.state) or failure from error
+
+    def resume(self) -> None:
+        for process in worker_processes(self._layout):
+            with suppress(psutil.Error):  # The caller finds out whether it goes on.
+                process.resume()
+
+    def kill(self) -> None:
+        """For one that does not answer. Its ledger is safe, and its vector index is rebuilt."""
+        for process in worker_processes(self._layout):
+            with suppress(psutil.Error):
+                process.kill()
 
     def _spawn(self) -> "subprocess.Popen[bytes]":
         flags = 0

@@ -67,7 +67,7 @@ class ResidentPalace:
 
     def search(self, request: SearchRequest) -> Hits:
         """Answer a search that a client has already checked."""
-        self._components.notes.record_embedder()
+        self._components.notes.try_to_record_embedder()
         return self._services.search.search(request, is_resident=True)
 
     def head(self) -> int:

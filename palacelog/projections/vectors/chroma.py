@@ -12,6 +12,7 @@ import numpy as np
 from filelock import Timeout
 from numpy.typing import NDArray
 
+from palacelog.disk import require_writable
 from palacelog.errors import PalaceError, RemoteError
 from palacelog.http_client import NoAnswerError, StatusError, get, is_local
 from palacelog.layout import Layout, private_file, private_folder
@@ -19,6 +20,7 @@ from palacelog.ledger.origin import copy_id
 from palacelog.locks import file_lock
 from palacelog.projections.database import Busy, Damaged
 from palacelog.projections.vectors.generation import Generation
+from palacelog.suspension import refuse_if_suspended
 
 # The times are judgements. A search waits for the heartbeat, so that is short; a write is large.
 _HEARTBEAT_TIMEOUT_SECONDS = 2.0
@@ -275,6 +277,7 @@ class Chroma:
             try:
                 self._lock.acquire(timeout=0)
             except Timeout:
+                refuse_if_suspended(self._layout)
                 if time.monotonic() > deadline:
                     raise Busy("another process holds the vector index") from None
                 private_file(self._wanted)
@@ -291,6 +294,7 @@ class Chroma:
             raise
         except BaseException as error:  # A panic in Chroma's Rust is not an Exception.
             cause = str(error).strip().partition("\n")[0][:200] or type(error).__name__
+            require_writable(self._layout.derived)  # Chroma's words for a full disk vary.
             raise self.store.as_palace_error(error, cause) from error
 
     @contextmanager

@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from palacelog.errors import PalaceError, RemoteError
+from palacelog.disk import as_unwritable
+from palacelog.errors import PalaceError, RemoteError, Unwritable
 from palacelog.layout import write_atomically
 from palacelog.ledger.store import Ledger
 from palacelog.projections.database import Busy, Damaged
@@ -47,7 +48,7 @@ class VectorIndex:
         """The event that the index has reached, without repairing or waiting for anything."""
         try:
             return self._checked_state(self.current()).number
-        except Damaged:
+        except (Damaged, Unwritable, OSError):  # A lost cache cannot be made on a full disk.
             return 0
 
     def state(self, lock_timeout: float = LOCK_TIMEOUT_SECONDS) -> State:
@@ -153,7 +154,8 @@ class VectorIndex:
             try:
                 self.point_at(self.create(cause))
             except OSError as error:
-                raise PalaceError(f"{error.filename}: {error.strerror}") from error
+                failure = PalaceError(f"{error.filename}: {error.strerror}")
+                raise as_unwritable(error, self._folder) or failure from error
 
     def _whole_basis(self) -> str:
         rewrites = (self._ledger.last_purge(), self._ledger.last_delivery())

@@ -13,7 +13,7 @@ from filelock import Timeout
 from sqlalchemy import Connection, func, select, union
 
 from palacelog.ledger.store import Ledger
-from palacelog.locks import file_lock
+from palacelog.locks import acquired
 from palacelog.models.embedder import Embedder
 from palacelog.projections.database import Damaged
 from palacelog.projections.drawers.queries import with_passages
@@ -31,6 +31,7 @@ from palacelog.projections.vectors.generation import Entry, Generation
 from palacelog.projections.vectors.index import LOCK_TIMEOUT_SECONDS, VectorIndex
 from palacelog.projections.views import Views
 from palacelog.results import Progress, unreported
+from palacelog.suspension import refuse_if_suspended
 from palacelog.text.names import make_id
 
 # Batch sizes are judgements: larger ones cost less per drawer, and smaller ones lose less work when
@@ -163,6 +164,7 @@ class Vectors:
                     with self._writing(timeout=0.1):
                         self._index.with_repair(step, lock_timeout)
                 except Timeout:  # Another thread or process is doing the same work.
+                    refuse_if_suspended(self._ledger.layout)
                     self._index.chroma.give_way()
                     progress("Embedding", min(total - left + self._done_in_step, total), total)
         if total and position >= target:
@@ -174,7 +176,7 @@ class Vectors:
         target = self._views.position()
         total = self._views.read(lambda views: backlog(views, 0))
         done = 0
-        with self._writing(timeout=-1), self._index.chroma.kept():
+        with self._writing(timeout=math.inf), self._index.chroma.kept():
             generation = self._index.create()
             while generation.state().number < target:
                 done += self._step(generation, lambda _: None, lambda: False)
@@ -183,7 +185,7 @@ class Vectors:
 
     def discard(self, keeping: Iterable[str]) -> None:
         """Erase the cached vectors of all but some texts, and an index from before the purge."""
-        with self._writing(timeout=-1):
+        with self._writing(timeout=math.inf):
             self._index.cache.keep_only(keeping)
             if not self._index.position():
                 self._index.point_at(self._index.create())
@@ -201,7 +203,7 @@ class Vectors:
                 problems.append(f"{NAME}: {damage}; `palacelog wait` fills the index again")
                 raise
 
-        with self._writing(timeout=-1):
+        with self._writing(timeout=math.inf):
             if self._index.current().folder.exists():
                 self._index.with_repair(inspect)
         return problems
@@ -218,7 +220,7 @@ class Vectors:
 
     @contextmanager
     def _writing(self, timeout: float) -> Iterator[None]:
-        with file_lock(self._ledger.layout, "vectors").acquire(timeout=timeout, poll_interval=0.01):
+        with acquired(self._ledger.layout, "vectors", timeout):
             self._index.sweep()
             yield
 

@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 from collections.abc import Iterator
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
@@ -16,7 +17,7 @@ from palacelog.sources.files.read import is_file, read_if_present
 _SECTION = re.compile(r'\s*\[\s*([\w.-]+)(?:\s+"(.*?)")?\s*\]')
 _URL_SETTING = re.compile(r'\s*url\s*=\s*(?:"(.*?)"|([^#;]*))', re.IGNORECASE)
 # Judged: enough to walk a large history, without letting a stuck git hold up a mine.
-_GIT_TIMEOUT_SECONDS = 20
+git_timeout_seconds = ContextVar("git_timeout_seconds", default=20.0)
 
 _PROJECT_MARKERS = (
     *PROJECT_FILE_NAMES,
@@ -91,7 +92,7 @@ def run_git(folder: Path, *arguments: str) -> str:
             env=environment,
             stdin=subprocess.DEVNULL,
             capture_output=True,
-            timeout=_GIT_TIMEOUT_SECONDS,
+            timeout=git_timeout_seconds.get(),
             check=True,
         )
     except (OSError, subprocess.SubprocessError):
