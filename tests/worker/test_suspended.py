@@ -24,8 +24,8 @@ def test_a_suspended_worker_is_named_worked_around_and_replaced(served, tmp_path
     served.save("The deploy window is 16:00")
     served.wait()
     old = psutil.Process(served.worker.status().pid)
-    with file_lock(Layout(served.path), "vectors"), file_lock(Layout(served.path), "chroma"):
-        old.suspend()  # The locks stand for those that it may hold at any moment.
+    with file_lock(Layout(served.path), "vectors"):
+        old.suspend()  # It keeps the lock of Chroma, and may hold this one at any moment.
         served.save("The freeze begins on Friday")
         assert "suspended" in served.notices.pop()
         assert texts(served.search("freeze Friday"))[0] == "The freeze begins on Friday"
