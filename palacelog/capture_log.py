@@ -1,4 +1,7 @@
-"""The successes and failures of hooks, kept in state/ for `doctor`: a hook cannot show them."""
+"""The successes and failures of hooks and background jobs, which cannot show them.
+
+They are kept in state/, for `doctor`'s checks.
+"""
 
 import json
 import time
@@ -6,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from palacelog.errors import PalaceError
-from palacelog.layout import Layout, private_file
+from palacelog.layout import Layout, private_file, write_atomically
 
 _MAX_LOG_BYTES = 100_000  # A judgement: hundreds of failures, and quick for `doctor` to read.
 
@@ -21,13 +24,27 @@ class Failure(NamedTuple):
     cause: str
 
 
+class JobFailure(NamedTuple):
+    """A background job's last failure."""
+
+    job: str
+    time: float
+    cause: str
+    recovered_at: float | None = None
+
+
+def cause_of(error: BaseException) -> str:
+    """A library's message is left out, since it might quote a memory."""
+    return str(error) if isinstance(error, PalaceError | OSError) else _type_and_place(error)
+
+
 def record_success(layout: Layout, host: str) -> None:
     private_file(layout.state / f"captured-{host}").touch()
 
 
 def record_failure(layout: Layout, host: str, event: str, error: BaseException) -> str:
-    """Return the cause. A library's message is left out, since it might quote a memory."""
-    cause = str(error) if isinstance(error, PalaceError | OSError) else _type_and_place(error)
+    """Return the cause."""
+    cause = cause_of(error)
     path = private_file(_log_path(layout))
     if path.stat().st_size > _MAX_LOG_BYTES:
         path.replace(path.with_suffix(".old"))
@@ -55,6 +72,29 @@ def failures(layout: Layout) -> list[Failure]:
         except (ValueError, TypeError):  # A full disk cut the line short.
             continue
     return found
+
+
+def record_job(layout: Layout, job: str, error: BaseException | None) -> None:
+    """Record a failure, or without an error the recovery from the last one."""
+    path = layout.state / "jobs" / f"{job.replace(' ', '-')}.json"
+    if error:
+        failure = JobFailure(job, time.time(), cause_of(error)[:500])
+    elif (last := _job_failure(path)) and last.recovered_at is None:
+        failure = last._replace(recovered_at=time.time())
+    else:
+        return
+    write_atomically(path, json.dumps(failure).encode())
+
+
+def job_failures(layout: Layout) -> list[JobFailure]:
+    return list(filter(None, map(_job_failure, sorted(layout.state.glob("jobs/*.json")))))
+
+
+def _job_failure(path: Path) -> JobFailure | None:
+    try:
+        return JobFailure(*json.loads(path.read_bytes()))
+    except (FileNotFoundError, ValueError, TypeError):  # The next failure replaces a broken one.
+        return None
 
 
 def _log_path(layout: Layout) -> Path:

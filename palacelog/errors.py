@@ -43,6 +43,10 @@ class ModelError(PalaceError):
     """The embedding model cannot be had, or gave no usable vector."""
 
 
+class RefusedError(ModelError):
+    """The embedder would not take what it was given. It may take other texts."""
+
+
 class RemoteError(PalaceError):
     """A remote cannot be reached, is damaged, or is from a newer version."""
 

@@ -202,6 +202,14 @@ class Remote(Struct, frozen=True, kw_only=True):
     """Why the last attempt failed."""
 
 
+class Problem(Struct, frozen=True, kw_only=True):
+    """Something that breaks or endangers memory, as `doctor` reports it."""
+
+    check: str
+    message: str
+    fix: str
+
+
 class Status(Struct, frozen=True, kw_only=True):
     palace: str
     events: int
@@ -211,6 +219,7 @@ class Status(Struct, frozen=True, kw_only=True):
     """For each projection, the events that it has yet to take in."""
     embedder: str
     remotes: list[Remote] = []
+    problems: list[Problem] = []
 
 
 class Verification(Struct, frozen=True, kw_only=True):

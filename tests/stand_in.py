@@ -13,6 +13,10 @@ class Request(NamedTuple):
     body: dict
 
 
+class Refusal(Exception):
+    """Raised by `answer`, with the status to reply with."""
+
+
 class StandIn(ThreadingHTTPServer):
     """It gives the `replies`, each (status, headers, body), and then what `answer` returns."""
 
@@ -33,7 +37,10 @@ class _Handler(BaseHTTPRequestHandler):
         if not server.answering.is_set():
             server.answering.wait()
             return
-        status, headers, reply = (server.replies or [(200, {}, server.answer(request))]).pop(0)
+        try:
+            status, headers, reply = (server.replies or [(200, {}, server.answer(request))]).pop(0)
+        except Refusal as refusal:
+            status, headers, reply = refusal.args[0], {}, {}
         self.send_response(status)
         for name, value in headers.items():
             self.send_header(name, value)

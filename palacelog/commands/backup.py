@@ -87,6 +87,8 @@ def recover(
 ) -> None:
     """Build a new palace from a damaged one and its backups, and say what was lost.
 
+    It exits with 1 if anything was, or may have been. The new palace is usable all the same.
+
     Example: palacelog recover ~/recovered
     """
     with progress_bars() as progress:
@@ -97,6 +99,8 @@ def recover(
         _show_recovered(done)
     if not no_wait:
         _wait_for_vectors(context, done.palace)
+    if done.lost or not done.end_is_known:
+        raise typer.Exit(1)
 
 
 def maintain(context: typer.Context, as_json: Json = False, folder: PalaceFolder = None) -> None:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+import palacelog
 from palacelog.commands.options import Before, Json, PalaceFolder, Since, open_palace, palace_folder
 from palacelog.commands.output import (
     one_line,
@@ -23,7 +24,7 @@ _COLOURS = {"ok": "green", "note": "yellow", "problem": "red"}
 
 
 def status(context: typer.Context, as_json: Json = False, folder: PalaceFolder = None) -> None:
-    """Show what the palace holds, and how far each projection lags.
+    """Show what the palace holds, how far each projection lags, and any problem.
 
     Example: palacelog status --json
     """
@@ -42,6 +43,7 @@ def status(context: typer.Context, as_json: Json = False, folder: PalaceFolder =
             ("Embedder", found.embedder),
             ("Lag in events", lag or "none"),
             *((f"Remote {remote.name}", remote_status(remote)) for remote in found.remotes),
+            *(("Problem", f"{problem.message}. {problem.fix}") for problem in found.problems),
         ]
     )
 
@@ -135,7 +137,7 @@ def doctor(
     # The checks load the database libraries, and `--help` and completion import every command.
     from palacelog.doctor.checks import examine
 
-    report = examine(palace_folder(context, folder), fix=fix)
+    report = examine(palace_folder(context, folder), palacelog.Palace, fix=fix)
     if as_json:
         show_json(report)
     else:

@@ -3,11 +3,10 @@
 import os
 import shlex
 import shutil
-import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from palacelog.capture_log import RECENT_FAILURE_SECONDS, Failure, failures, last_captures
+from palacelog.capture_log import last_captures
 from palacelog.doctor.findings import (
     CheckContext,
     Finding,
@@ -17,26 +16,21 @@ from palacelog.doctor.findings import (
     problem,
     settings_in,
 )
+from palacelog.doctor.quick import STUCK_SECONDS, is_capture_paused
 from palacelog.errors import SettingsError
 from palacelog.hooks.hosts import Host
 from palacelog.hooks.install.files import apply, named, read_text
-from palacelog.hooks.install.installer import host_named, installation
+from palacelog.hooks.install.installer import host_named, hosts_present, installation
 from palacelog.hooks.install.plan import Edit, Launch, Registration
-from palacelog.ledger.pauses import is_paused
-from palacelog.ledger.spool import checkpoints_asked_for, damaged, spooled
-from palacelog.palace.facade import Palace
 from palacelog.settings import home
-from palacelog.text.labels import counted
 
-# Judged: the spool empties and a hook fires within seconds, so an hour raises no false alarm.
-_STUCK_SECONDS = 3600
 _HOW_TO_CAPTURE = "Start a new session in a folder that you have trusted, and send a prompt."
 
 
 def installed(context: CheckContext) -> Iterator[Finding]:
-    if not context.hosts:
+    if not (hosts := _hosts(context)):
         yield note("No assistant was found", "Run `palacelog install --ide HOST`.")
-    for name, host in context.hosts.items():
+    for name, host in hosts.items():
         try:
             yield from _installed(context, name, host)
         except SettingsError as error:
@@ -48,7 +42,7 @@ def overrides(context: CheckContext) -> Iterator[Finding]:
     # Home may be a link. Spell it as the plan does, so that the global files are recognised.
     folders = [Path.home() if folder == Path.home().resolve() else folder for folder in above]
     findings: list[Finding] = []
-    for host in context.hosts.values():
+    for host in _hosts(context).values():
         for edit in (edit for folder in folders for edit in host.in_project(folder)):
             try:
                 if edit not in host.edits and (found := registrations([edit])):
@@ -57,6 +51,16 @@ def overrides(context: CheckContext) -> Iterator[Finding]:
                 if all(edit.path != own.path for own in host.edits):  # Those have their check.
                     findings.append(note(f"Not checked: {error}", "Correct that file."))
     yield from findings or [ok("None in this project")]
+
+
+def _launch(context: CheckContext) -> Launch:
+    return Launch.current(context.folder)
+
+
+def _hosts(context: CheckContext) -> dict[str, Host]:
+    launch = _launch(context)
+    calling = {context.host: host_named(context.host, launch)} if context.host else {}
+    return hosts_present(launch) | calling
 
 
 def registrations(edits: Iterable[Edit]) -> list[Registration]:
@@ -100,7 +104,8 @@ def _plugin(name: str, host: Host, found: list[Registration]) -> Finding:
 def _against_plan(
     context: CheckContext, name: str, host: Host, found: list[Registration]
 ) -> Iterator[Finding]:
-    launch = _as_installed(context.launch, found)
+    current = _launch(context)
+    launch = _as_installed(current, found)
     meant = host_named(name, launch)
     fix = _install_command(name, launch)
 
@@ -115,8 +120,8 @@ def _against_plan(
     elif stale := installation(meant, protocol=False):
         where = "; ".join(f"{_parts(change.edits)} in {change.path}" for change in stale)
         yield problem(f"Missing, repeated or out of date for {host.title}: {where}", fix, repair)
-    elif (launch.hook, launch.cli) != (context.launch.hook, context.launch.cli):
-        other = launch.cli if launch.hook == context.launch.hook else launch.hook
+    elif (launch.hook, launch.cli) != (current.hook, current.cli):
+        other = launch.cli if launch.hook == current.hook else launch.hook
         yield note(f"{host.title} starts {other[0]}, not this palacelog", f"To change that: {fix}")
 
 
@@ -128,10 +133,10 @@ def _palaces(
             f"{host.title} uses another palace, {palace}",
             f"Check that one with `palacelog doctor --palace {shlex.quote(str(palace))}`.",
         )
-    elif context.launch.home and not any(entry.home for entry in found):
+    elif _launch(context).home and not any(entry.home for entry in found):
         yield problem(
             f"{host.title} is not told PALACELOG_HOME, and may use ~/.palacelog instead",
-            _install_command(name, context.launch),
+            _install_command(name, _launch(context)),
         )
 
 
@@ -191,39 +196,18 @@ def _parts(edits: Iterable[Edit]) -> str:
     return " and ".join(dict.fromkeys(edit.part for edit in edits))
 
 
-def spool(context: CheckContext) -> Iterator[Finding]:
-    layout = context.layout
-    events, due, unreadable = spooled(layout), checkpoints_asked_for(layout), damaged(layout)
-    fix, repair = "Run `palacelog queue --process`.", context.palace_repair(Palace.process_queue)
-    if events:
-        oldest = int(stamp) / 1e9 if (stamp := events[0].name[:20]).isdecimal() else 0
-        report = problem if time.time() - oldest > _STUCK_SECONDS else note
-        yield report(
-            f"{counted(len(events), 'event')} waiting since {local_time(oldest)}", fix, repair
-        )
-    elif due and not _is_paused(context):
-        yield note(f"{counted(len(due), 'transcript')} waiting to be mined", fix, repair)
-    elif not unreadable:
-        yield ok("Empty")
-    if unreadable:
-        yield problem(
-            f"{counted(len(unreadable), 'spooled event')} cannot be read",
-            f"Save what you need from the .damaged files in {layout.spool}, and delete them.",
-        )
-
-
 def last_capture(context: CheckContext) -> Iterator[Finding]:
-    if _is_paused(context):
+    if is_capture_paused(context):
         yield note("Capture is paused", "Run `palacelog resume`.")
         return
-    captures = last_captures(context.layout)
-    for name in dict.fromkeys([*context.hosts, *captures]):
-        host, last = context.hosts.get(name), captures.get(name)
+    hosts, captures = _hosts(context), last_captures(context.layout)
+    for name in dict.fromkeys([*hosts, *captures]):
+        host, last = hosts.get(name), captures.get(name)
         title, is_hooked = host.title if host else name, host and _has_hooks(host)
         if last is None:
             if is_hooked:
                 yield note(f"{title} has captured nothing yet", _HOW_TO_CAPTURE)
-        elif host and is_hooked and (used := _last_used(host)) > last + _STUCK_SECONDS:
+        elif host and is_hooked and (used := _last_used(host)) > last + STUCK_SECONDS:
             yield note(
                 f"{title} was used at {local_time(used)}, but last captured at {local_time(last)}",
                 "Unless that project is excluded, trust its folder: hooks run in no other. "
@@ -231,32 +215,6 @@ def last_capture(context: CheckContext) -> Iterator[Finding]:
             )
         else:
             yield ok(f"{title} last captured at {local_time(last)}")
-
-
-def recent_failures(context: CheckContext) -> Iterator[Finding]:
-    by_host: dict[str, list[Failure]] = {}
-    for failure in failures(context.layout):
-        # The spool has a check of its own.
-        if failure.time > time.time() - RECENT_FAILURE_SECONDS and failure.host != "spool":
-            by_host.setdefault(failure.host, []).append(failure)
-    captures = last_captures(context.layout)
-    for name, found in by_host.items():
-        last = found[-1]
-        message = (
-            f"{name} failed {counted(len(found), 'time')} this week, "
-            f"last at {local_time(last.time)} in {last.event or 'a hook'}: {last.cause}"
-        )
-        is_recovered = last.cause.endswith("; spooled") and not spooled(context.layout)
-        if is_recovered or captures.get(name, 0) > last.time:
-            yield note(message, "It has recovered. `palacelog queue --process` fills any gap.")
-        else:
-            yield problem(message, "Remove that cause. The next capture that works clears this.")
-    if not by_host:
-        yield ok("None this week")
-
-
-def _is_paused(context: CheckContext) -> bool:
-    return is_paused(context.layout, context.ledger)
 
 
 def _has_hooks(host: Host) -> bool:

@@ -7,7 +7,6 @@ import os
 import socket
 import time
 from collections.abc import Iterator
-from contextlib import closing
 
 from palacelog.doctor.findings import CheckContext, Finding, local_time, note, ok, problem
 from palacelog.feeds.job import destination, stored_cursors
@@ -42,7 +41,7 @@ def worker(context: CheckContext) -> Iterator[Finding]:
     elif (address := Address.read(layout)) is None:
         yield note("It is starting or stopping", f"If that lasts, see {layout.worker_log}.")
     else:
-        yield _connection_finding(address)
+        yield _connection_finding(address, context.timeout)
 
 
 def port(context: CheckContext) -> Iterator[Finding]:
@@ -71,13 +70,13 @@ def _is_running(layout: Layout) -> bool:
     return (layout.state / "worker.lock").exists() and WorkerProcess(layout).is_running()
 
 
-def _connection_finding(address: Address) -> Finding:
+def _connection_finding(address: Address, timeout: float) -> Finding:
     where = f"Process {address.pid}, on port {address.port}"
     try:
-        with closing(WorkerConnection(address)):
-            pass
+        if address.pid != os.getpid():
+            WorkerConnection(address, timeout).close()
     except WorkerUnavailable as error:
-        return problem(f"{where}: {error}", f"End process {address.pid}; another one will start.")
+        return problem(f"{where}: {error}", "Run `palacelog worker restart`.")
     if address.version != VERSION:
         message = f"{where}, is of palacelog {address.version}, and this is {VERSION}"
         return note(message, "Run `palacelog worker restart` with the newer of the two.")

@@ -1,36 +1,52 @@
 """The table of checks, and running them."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Collection
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 from msgspec import Struct
 
-from palacelog.doctor import assistants, background, storage
-from palacelog.doctor.findings import CheckContext, Finding, Level, problem
+from palacelog.doctor import assistants, background, quick, storage
+from palacelog.doctor.findings import (
+    Check,
+    CheckContext,
+    Finding,
+    Level,
+    OpenPalace,
+    problem,
+    record_checks,
+    recorded_checks,
+    run,
+)
 from palacelog.errors import PalaceError
+from palacelog.results import Problem
 
-CHECKS: dict[str, Callable[[CheckContext], Iterable[Finding]]] = {
+CHECKS: dict[str, Check] = {
     "settings": storage.settings,
-    "palace": storage.palace,
-    "access": storage.access,
+    **quick.CHECKS,
+    "writing": storage.writing,
+    "backups": storage.backups,
     "location": storage.location,
     "model": storage.model,
     "language": storage.language,
     "worker": background.worker,
     "port": background.port,
-    "spool": assistants.spool,
     "chroma": storage.chroma_server,
+    "index": storage.index_lock,
     "lag": storage.lag,
+    "refused": storage.refused_texts,
     "assistants": assistants.installed,
     "overrides": assistants.overrides,
     "capture": assistants.last_capture,
-    "failures": assistants.recent_failures,
     "summaries": background.summaries,
     "feeds": background.feeds,
     "remotes": background.remotes,
 }
 """In the order in which they are shown and repaired."""
+
+# These hash the model, take Chroma from the worker, and read all drawers or list all transcripts.
+_COSTLY = {"model", "index", "language", "capture"}
 
 
 class Result(Struct, frozen=True):
@@ -48,15 +64,14 @@ class Report(Struct, frozen=True):
     fixed: list[str]
 
 
-def examine(folder: str | None, *, fix: bool = False) -> Report:
-    """With `fix`, each check is repaired first, and the report tells what is left."""
+def examine(folder: str | None, open_palace: OpenPalace, *, fix: bool = False) -> Report:
+    """Run every check. With `fix`, each is repaired first, and the report tells what is left."""
+    new_context = partial(CheckContext, folder, _project(), "doctor", open_palace=open_palace)
     fixed: list[str] = []
     failed: list[tuple[str, Finding]] = []
     for name in CHECKS if fix else ():
-        with closing(
-            CheckContext(folder, _project())
-        ) as context:  # It sees what earlier repairs did.
-            findings = list(_run(name, context))
+        with closing(new_context()) as context:  # It sees what earlier repairs did.
+            findings = list(run(CHECKS[name], context))
         for finding in findings:
             try:
                 if finding.repair:
@@ -64,8 +79,8 @@ def examine(folder: str | None, *, fix: bool = False) -> Report:
                     fixed.append(finding.message)
             except (PalaceError, OSError) as error:
                 failed.append((name, problem(f"A repair failed: {error}", finding.fix or "")))
-    with closing(CheckContext(folder, _project())) as context:
-        found = [(name, finding) for name in CHECKS for finding in _run(name, context)]
+    with closing(new_context()) as context:
+        found = run_checks(context, CHECKS)
     results = [
         Result(name, finding.level, finding.message, finding.fix, finding.repair is not None)
         for name, finding in [*found, *failed]
@@ -74,11 +89,25 @@ def examine(folder: str | None, *, fix: bool = False) -> Report:
     return Report(is_ok, str(context.layout.root), results, fixed)
 
 
-def _run(name: str, context: CheckContext) -> Iterator[Finding]:
-    try:
-        yield from CHECKS[name](context)
-    except (PalaceError, OSError) as error:
-        yield problem(f"It could not be checked: {error}", "Remove that cause, and check again.")
+def problems(root: Path, project: Path | None) -> list[Problem]:
+    """What `doctor` would call a problem. A costly check runs only if it failed last time."""
+    with closing(CheckContext(str(root), project, "status")) as context:
+        names = (CHECKS.keys() - _COSTLY) | recorded_checks(context.layout)
+        return [
+            Problem(check=name, message=finding.message, fix=finding.fix or "")
+            for name, finding in run_checks(context, names)
+            if finding.level == "problem"
+        ]
+
+
+def run_checks(context: CheckContext, names: Collection[str]) -> list[tuple[str, Finding]]:
+    """Run some checks, and record which slow ones fail, for those who cannot run them all."""
+    chosen = [name for name in CHECKS if name in names]
+    found = [(name, finding) for name in chosen for finding in run(CHECKS[name], context)]
+    failing = {name for name, finding in found if finding.level == "problem"}
+    outcomes = {name: name in failing for name in chosen if name not in quick.CHECKS}
+    record_checks(context.layout, outcomes)
+    return found
 
 
 def _project() -> Path | None:

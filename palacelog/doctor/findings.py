@@ -1,26 +1,27 @@
-"""What a check is given, and what it gives back."""
+"""What a check is given, what it gives back, and the record of the checks that are failing."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, suppress
 from datetime import datetime
-from functools import cached_property
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Protocol
 
+from palacelog.capture_log import cause_of
 from palacelog.errors import LedgerError, SettingsError
-from palacelog.hooks.hosts import Host
-from palacelog.hooks.install.installer import hosts_present
-from palacelog.hooks.install.plan import Launch
-from palacelog.layout import Layout
+from palacelog.layout import Layout, write_atomically
 from palacelog.ledger.database import is_ready
 from palacelog.ledger.store import Ledger
-from palacelog.palace.facade import Palace
 from palacelog.settings import Settings, config_path, load_settings, palace_folder, read_json
 
 Level = Literal["ok", "note", "problem"]
+Depth = Literal["start", "status", "doctor"]
+"""Who asks, and so how long the checks may take."""
 Repair = Callable[[], object]
 
 # Judged: long enough to outlast an ordinary append, and short enough to report a stuck lock soon.
-_LOCK_TIMEOUT_SECONDS = 3.0
+_TIMEOUT_SECONDS = 3.0
+# Judged: a session's start waits only to confirm a problem that a longer wait has found.
+_START_TIMEOUT_SECONDS = 0.4
 
 
 class Finding(NamedTuple):
@@ -47,12 +48,38 @@ def local_time(timestamp: float) -> str:
     return f"{datetime.fromtimestamp(timestamp).astimezone():%Y-%m-%d %H:%M}"
 
 
+class Repairable(Protocol):
+    """What repairs need of a `Palace`, which runs these checks and so cannot be imported here."""
+
+    def wait(self) -> object: ...
+    def process_queue(self) -> object: ...
+    def backup_if_due(self) -> object: ...
+    def maintain(self) -> object: ...
+
+
+OpenPalace = Callable[[Path], AbstractContextManager[Repairable]]
+
+
 class CheckContext:
     """What the checks share. Broken settings or a broken ledger are findings, and stop nothing."""
 
-    def __init__(self, folder: str | None, project: Path | None) -> None:
+    def __init__(
+        self,
+        folder: str | None,
+        project: Path | None,
+        depth: Depth,
+        *,
+        host: str | None = None,
+        open_palace: OpenPalace | None = None,
+    ) -> None:
+        self.folder = folder
         self.project = project
-        self.launch = Launch.current(folder)
+        self.depth = depth
+        self.host = host
+        """The host whose session is starting."""
+        self.timeout = _START_TIMEOUT_SECONDS if depth == "start" else _TIMEOUT_SECONDS
+        """How long to wait for a lock or an answer."""
+        self._open_palace = open_palace
         try:
             self.settings, self.has_settings = load_settings(), True
         except SettingsError:
@@ -62,8 +89,8 @@ class CheckContext:
         """None unless it can be opened as it is."""
         self.ledger_error: LedgerError | None = None
         try:
-            if self.layout.has_ledger() and is_ready(self.layout, _LOCK_TIMEOUT_SECONDS):
-                self.ledger = Ledger(self.layout, timeout=_LOCK_TIMEOUT_SECONDS)
+            if self.layout.has_ledger() and is_ready(self.layout, self.timeout):
+                self.ledger = Ledger(self.layout, timeout=self.timeout)
         except LedgerError as error:
             self.ledger_error = error
 
@@ -71,16 +98,49 @@ class CheckContext:
         if self.ledger:
             self.ledger.close()
 
-    @cached_property
-    def hosts(self) -> dict[str, Host]:
-        return hosts_present(self.launch)
+    def palace_repair(self, work: Callable[[Repairable], object]) -> Repair | None:
+        open_palace = self._open_palace
+        if open_palace is None or not self.has_settings or self.ledger_error:
+            return None
 
-    def palace_repair(self, work: Callable[[Palace], object]) -> Repair | None:
         def repair() -> None:
-            with Palace(self.layout.root) as palace:
+            with open_palace(self.layout.root) as palace:
                 work(palace)
 
-        return repair if self.has_settings and not self.ledger_error else None
+        return repair
+
+
+Check = Callable[[CheckContext], Iterable[Finding]]
+
+
+def run(check: Check, context: CheckContext) -> Iterator[Finding]:
+    try:
+        yield from check(context)
+    except Exception as error:  # noqa: BLE001 - a check that crashes has not passed.
+        yield problem(
+            f"It could not be checked: {cause_of(error)}", "Remove that cause, and check again."
+        )
+
+
+def recorded_checks(layout: Layout) -> set[str]:
+    """The slow checks that found a problem when they last ran."""
+    try:
+        return set(_record_path(layout).read_text("ascii", errors="replace").split())
+    except OSError:  # There is none, or the check of the palace's access finds the cause.
+        return set()
+
+
+def record_checks(layout: Layout, outcomes: dict[str, bool]) -> None:
+    """`outcomes` says for each slow check that has just run whether it found a problem."""
+    before = recorded_checks(layout)
+    failing = {name for name in before | outcomes.keys() if outcomes.get(name, True)}
+    if failing != before and layout.state.is_dir():
+        with suppress(OSError):  # The check of the palace's access finds the cause.
+            write_atomically(_record_path(layout), "\n".join(sorted(failing)).encode())
+
+
+def _record_path(layout: Layout) -> Path:
+    return layout.state / "failing-checks"
 
 
 def settings_in(path: Path) -> Settings:

@@ -1,40 +1,44 @@
-"""Checks of the settings, the ledger, its folder, the model and the indexes."""
+"""The slower checks of the settings, the ledger, its backups, the model and the indexes."""
 
 import ctypes
 import os
 import re
-import shutil
 import subprocess
 import sys
+import tempfile
+import time
 from collections.abc import Iterator
+from datetime import datetime
 from pathlib import Path, PurePath
 
 from sqlalchemy import func, select
 
-from palacelog.doctor.findings import CheckContext, Finding, note, ok, problem
-from palacelog.errors import LedgerError, RemoteError, SettingsError, by_keywords
-from palacelog.hooks.install.installer import start_ledger
+from palacelog.backup.archive import manifest_of
+from palacelog.backup.create import last_automatic
+from palacelog.doctor.findings import CheckContext, Finding, local_time, note, ok, problem
+from palacelog.errors import (
+    LedgerError,
+    RemoteError,
+    SettingsError,
+    SourceError,
+    WorkerSuspended,
+    by_keywords,
+)
 from palacelog.ledger.store import Ledger
 from palacelog.models.catalog import Endpoint, file_sha256
 from palacelog.models.choice import SWITCH_COMMAND, ModelChoice, choose_model, is_mostly_not_english
 from palacelog.models.download import find_converted, repository_folder, snapshot, stored
-from palacelog.palace.facade import Palace
 from palacelog.projections import runner
-from palacelog.projections.database import Damaged
+from palacelog.projections.database import Busy, Damaged
 from palacelog.projections.tables import drawers, passages
-from palacelog.projections.vectors.chroma import Server
-from palacelog.projections.vectors.index import VectorIndex
+from palacelog.projections.vectors.chroma import Chroma, Server
+from palacelog.projections.vectors.index import VectorIndex, refusal_notice
 from palacelog.projections.views import Views
 from palacelog.settings import Settings, config_path, home
 from palacelog.settings_edit import all_problems
 from palacelog.text.labels import counted
 
-# Judged: enough for the ledger and the indexes to grow through a few more sessions.
-_MIN_FREE_BYTES = 100_000_000
-_RESTORE = (
-    "Unless that names another remedy: copy the palace's folder aside, then put back ledger.db "
-    "and its -wal file from a backup. `palacelog verify` names the first bad event."
-)
+_APPEND_BYTES = 256_000  # Judged: what a large append adds to the write-ahead log.
 
 # SQLite is unsafe on a network drive and in a synchronised folder.
 _NETWORKS = re.compile(
@@ -71,54 +75,105 @@ def settings(context: CheckContext) -> Iterator[Finding]:
         yield ok(str(config_path()) if config_path().exists() else "The defaults")
 
 
-def palace(context: CheckContext) -> Iterator[Finding]:
+def writing(context: CheckContext) -> Iterator[Finding]:
+    """Takes the write lock and grows a file, as an append would."""
     layout = context.layout
-    if context.ledger_error:
-        yield problem(str(context.ledger_error), _RESTORE)
-    elif context.ledger:
-        try:
-            with context.ledger.connection() as connection:
-                (verdict,) = connection.execute("PRAGMA quick_check(1)").fetchone()
-            if verdict != "ok":
-                raise LedgerError(f"{layout.ledger} is damaged ({verdict})")
-            yield ok(f"{layout.root} holds {counted(context.ledger.head(), 'event')}")
-        except LedgerError as error:
-            yield problem(str(error), _RESTORE)
-    elif layout.has_ledger():
+    if context.ledger is None:
+        return
+    try:
+        with context.ledger.connection() as connection:
+            connection.execute("BEGIN IMMEDIATE")
+            connection.execute("ROLLBACK")
+    except LedgerError as error:
         yield problem(
-            f"{layout.ledger} is in an older format, so hooks can only spool",
-            "Run `palacelog status`, which keeps a copy and migrates it.",
-            lambda: start_ledger(layout),
+            f"Nothing can be stored: {error}",
+            "If it is locked, end the program that holds it, such as a `sqlite3` shell or a "
+            "suspended palacelog. Otherwise make the file and its disk writable.",
         )
-    elif layout.ledger.with_name("ledger.db-wal").exists() or any(layout.derived.glob("views-*")):
+        return
+    try:
+        with tempfile.TemporaryFile(dir=layout.root, buffering=0) as probe:
+            if os.name == "posix":  # The gap takes no space, and meets any limit on a file's size.
+                probe.seek(layout.ledger.stat().st_size + _APPEND_BYTES)
+            probe.write(b"\0")
+    except OSError as error:
         yield problem(
-            f"{layout.ledger} is missing, though the folder has held a palace",
-            "Put it back from a backup. To start again, move the folder aside.",
+            f"The ledger cannot grow: {error.strerror}",
+            "Free some space, raise your quota or `ulimit -f`, or make its folder writable.",
         )
     else:
-        yield note(
-            f"There is no palace in {layout.root} yet",
-            "`palacelog install`, `mine` or `save` starts one.",
+        yield ok("The ledger can be written")
+
+
+def backups(context: CheckContext) -> Iterator[Finding]:
+    layout, hours = context.layout, context.settings.backup_hours
+    if context.ledger is None:
+        return
+    if not hours:
+        yield ok("Turned off by backup_hours")
+        return
+    repair = context.palace_repair(lambda palace: palace.backup_if_due())
+    fix = "Run `palacelog doctor --fix`, which takes one."
+    try:
+        newest = manifest_of(path) if (path := last_automatic(layout)) else None
+    except SourceError as error:
+        yield problem(f"The newest backup, {path}, is damaged: {error}", fix, repair)
+        return
+    first, last = _written_here(context.ledger, after=newest.events if newest else 0)
+    taken = newest.created.timestamp() if newest else 0
+    # A backup is due after one interval, and the worker looks every hour.
+    since = max(first, taken) if taken <= time.time() else first  # A wrong clock dated it.
+    overdue_at = since + max(2 * hours, hours + 2) * 3600
+    if not first or time.time() < overdue_at:
+        yield ok(f"The last was taken at {local_time(taken)}" if newest else "None is overdue")
+        return
+    message = f"A backup is overdue: none holds what was recorded since {local_time(first)}"
+    if context.settings.worker == "off":
+        fix += " Only the worker takes them unasked. If you make your own, set backup_hours to 0."
+    # In a palace that has not been used since, no worker has had the chance.
+    yield (problem if last > overdue_at else note)(message, fix, repair)
+
+
+def _written_here(ledger: Ledger, after: int) -> tuple[float, float]:
+    """When this copy recorded its first and its last event after event `after`, or zeros."""
+    query = (
+        "SELECT recorded_at FROM events WHERE number > ? AND +origin IN "
+        "(SELECT origin FROM heads WHERE seat IS NOT NULL) ORDER BY number {} LIMIT 1"
+    )
+    with ledger.connection() as connection:
+        rows = [connection.execute(query.format(way), (after,)).fetchone() for way in ("", "DESC")]
+    first, last = (datetime.fromisoformat(row[0]).timestamp() if row else 0 for row in rows)
+    return first, last
+
+
+def index_lock(context: CheckContext) -> Iterator[Finding]:
+    layout, settings = context.layout, context.settings
+    if not (layout.state / "chroma.lock").exists():  # Trying it would create it.
+        return
+    chroma = Chroma(layout, settings.collection_name, settings.chroma_url)
+    try:
+        # Its holder finishes a write before it gives way, which takes longer than an append.
+        with chroma.locked(context.timeout * 2):
+            pass
+    except (Busy, WorkerSuspended) as error:
+        yield problem(
+            by_keywords(error),
+            "End the palacelog process that is suspended or stuck. If a large mine is running, "
+            "check again after it.",
         )
+    else:
+        yield ok("The vector index can be opened")
 
 
-def access(context: CheckContext) -> Iterator[Finding]:
-    root, ledger = context.layout.root, context.layout.ledger
-    nearest = next(folder for folder in (root, *root.parents) if folder.exists())
-    free = shutil.disk_usage(nearest).free
-    findings = [
-        problem(f"{path} cannot be written", "Make yourself its owner, with the right to write.")
-        for path in (nearest, ledger)
-        if path.exists() and not os.access(path, os.W_OK)
-    ]
-    if free < _MIN_FREE_BYTES:
-        fix = "Free some space. The palace's derived/ can be deleted, and comes back."
-        findings.append(problem(f"Only {free // 1_000_000} MB are free on its disk", fix))
-    is_exposed = ledger.exists() and root.stat().st_mode & 0o011 and ledger.stat().st_mode & 0o066
-    if os.name != "nt" and is_exposed:
-        fix = f"Give {root} the mode 700."
-        findings.append(problem("Other users can read the ledger", fix, lambda: root.chmod(0o700)))
-    yield from findings or [ok(f"Writable and private, with {free / 1e9:,.1f} GB free")]
+def refused_texts(context: CheckContext) -> Iterator[Finding]:
+    if context.ledger is None or (choice := chosen_model(context)) is None:
+        return
+    if ids := VectorIndex(context.ledger, choice.identity, context.settings).refused():
+        yield note(
+            refusal_notice(ids),
+            "`palacelog wait` tries again. If that lasts, shorten or change the text with "
+            "`palacelog edit`, or choose another embedding_model.",
+        )
 
 
 def location(context: CheckContext) -> Iterator[Finding]:
@@ -181,8 +236,12 @@ def lag(context: CheckContext) -> Iterator[Finding]:
     if not behind:
         yield ok("Every index has reached the ledger's head")
         return
-    is_here = not isinstance(choice.source, Endpoint) and _model_finding(choice).level == "ok"
-    repair = context.palace_repair(Palace.wait) if is_here else None
+    is_here = (
+        context.depth == "doctor"  # No other repairs, and hashing the model takes time.
+        and not isinstance(choice.source, Endpoint)
+        and _model_finding(choice).level == "ok"
+    )
+    repair = context.palace_repair(lambda palace: palace.wait()) if is_here else None
     yield note(f"Behind the ledger: {', and '.join(behind)}", "Run `palacelog wait`.", repair)
 
 

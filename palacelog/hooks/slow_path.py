@@ -4,17 +4,13 @@ An ordinary capture never loads this module. A session's start does, and must st
 the indexes, the chat readers and the worker's lock come through `lazy` and the package's `Palace`.
 """
 
-import json
 import time
-from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
 import palacelog
 from palacelog.briefing_cache import StartUpCache
-from palacelog.capture_log import RECENT_FAILURE_SECONDS, failures, last_captures
-from palacelog.errors import LedgerBusy, Unwritable, WorkerSuspended
-from palacelog.hooks.install.plan import STANDARD
+from palacelog.errors import LedgerBusy, Unwritable
 from palacelog.hooks.signal import Signal
 from palacelog.layout import Layout
 from palacelog.ledger.database import READER_SECONDS
@@ -23,18 +19,10 @@ from palacelog.ledger.store import Ledger
 from palacelog.palace import lazy
 from palacelog.services.projects import Projects
 from palacelog.services.sites import Sites
-from palacelog.settings import Settings, palace_folder
+from palacelog.settings import Settings
 from palacelog.sources.files.repository import git_timeout_seconds
-from palacelog.suspension import refuse_if_suspended
 from palacelog.text.labels import clipped, framed, without_framed
 from palacelog.text.names import name_key
-
-_PROJECT_CONFIGS = (
-    ".mcp.json",
-    ".gemini/settings.json",
-    ".cursor/mcp.json",
-    ".agents/mcp_config.json",
-)
 
 # These limits on a prompt's matches are judgements. Matches arrive unasked, so a missing one costs
 # less than a wrong one, and each spends the assistant's context.
@@ -63,9 +51,8 @@ class SlowPath:
         if is_paused:
             warning = "palacelog is paused, and records nothing until `palacelog resume`."
         else:
-            warning = (
-                self._failure_warning() or self._worker_warning() or self._other_palace_warning()
-            )
+            project = Path(self._signal.cwd) if self._signal.cwd else None
+            warning = lazy.warning.at_start(self._layout.root, project, self._host)
         if not (self._layout.has_ledger() or spooled(self._layout)):
             return "", warning
         wing, signal = self._projects().of_reader(self._signal.cwd or None), self._signal
@@ -124,14 +111,6 @@ class SlowPath:
             return f"palacelog's newest events wait to be stored ({error})."
         return ""
 
-    def _worker_warning(self) -> str:
-        try:
-            if self._layout.worker_address.exists():
-                refuse_if_suspended(self._layout)
-        except WorkerSuspended as error:
-            return f"palacelog: {error}."
-        return ""
-
     def _open_palace(self) -> "palacelog.Palace":
         folder = self._signal.cwd or None
         return palacelog.Palace(self._layout.root, inside=folder, notify=lambda _: None)
@@ -145,38 +124,3 @@ class SlowPath:
         cache = StartUpCache.read(layout, self._settings)
         is_current = cache.hash == ledger.hash_at(ledger.head())
         return cache.text(name_key(wing), time.time()) if is_current else None
-
-    def _failure_warning(self) -> str:
-        last_success = last_captures(self._layout).get(self._host, 0)
-        since = max(last_success, time.time() - RECENT_FAILURE_SECONDS)
-        causes = [
-            failure.cause
-            for failure in failures(self._layout)
-            if failure.time > since and failure.host == self._host
-        ]
-        if not causes:
-            return ""
-        return f"palacelog's capture has been failing ({causes[-1]}). Run `palacelog doctor`."
-
-    def _other_palace_warning(self) -> str:
-        root, cwd = self._layout.root, self._signal.cwd
-        if not cwd:
-            return ""
-        for name in _PROJECT_CONFIGS:
-            try:
-                palaces = list(_palaces_named_in(Path(cwd, name), Path(cwd)))
-            except (OSError, ValueError, LookupError, AttributeError, TypeError):
-                continue  # It is the host's file, and the host says what is wrong with it.
-            for palace in palaces:
-                if palace != root:
-                    return f"{name} points palacelog at {palace}, but hooks write to {root}."
-        return ""
-
-
-def _palaces_named_in(config: Path, project: Path) -> Iterator[Path]:
-    """The palaces that a project's MCP entries state outright, with no variable to expand."""
-    for server in json.loads(config.read_bytes())["mcpServers"].values():
-        for entry in STANDARD.registered(server) if isinstance(server, dict) else ():
-            stated = entry.palace or (entry.home and f"{entry.home}/palace")
-            if stated and "$" not in stated:
-                yield palace_folder(Settings(), project / Path(stated).expanduser())

@@ -63,6 +63,10 @@ def record_damage(path: Path, *, is_damaged: bool) -> None:
             _damage_flag(layout).unlink(missing_ok=True)
 
 
+def was_found_damaged(layout: Layout) -> bool:
+    return _damage_flag(layout).exists()
+
+
 def _damage_flag(layout: Layout) -> Path:
     return layout.state / "ledger.damaged"
 

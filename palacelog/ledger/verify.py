@@ -11,7 +11,14 @@ from pathlib import Path
 
 import msgspec
 
-from palacelog.ledger.database import cause_of, connect, explained, record_damage, shows_damage
+from palacelog.ledger.database import (
+    REVISIONS,
+    cause_of,
+    connect,
+    explained,
+    record_damage,
+    shows_damage,
+)
 from palacelog.ledger.events import (
     FINGERPRINT_BYTES,
     NO_PREVIOUS,
@@ -36,6 +43,16 @@ _TEMPORARY_ERRORS = (
     sqlite3.SQLITE_FULL,
     sqlite3.SQLITE_CANTOPEN,
 )
+
+COLUMNS = {
+    "events": "number type version origin sequence clock happened_at recorded_at operation action "
+    "closes payload_hash previous_hash hash",
+    "payloads": "number state salt body",
+    "heads": "origin sequence clock hash seat",
+    "keys": "key number fingerprint",
+    "arrivals": "id after through arrived_at delivered",
+}
+"""Those of schema.py, which loads too much for a session's start."""
 
 _TRIGGERS = {
     "events_never_change": "BEFORE UPDATE ON events",
@@ -72,7 +89,7 @@ def verify_ledger(path: Path) -> list[str]:
             with closing(connect(path)) as connection:
                 connection.text_factory = _text_or_none
                 connection.execute("BEGIN")
-                problems = _first(_problems(connection)) or _first(_trigger_problems(connection))
+                problems = _first(_problems(connection)) or _first(schema_problems(connection))
         except sqlite3.DatabaseError as error:
             if getattr(error, "sqlite_errorcode", 0) & 0xFF in _TEMPORARY_ERRORS:
                 raise
@@ -234,7 +251,17 @@ def _check_present(
         raise InvalidEvent("its row in the key table is missing or wrong")
 
 
-def _trigger_problems(connection: sqlite3.Connection) -> Iterator[str]:
+def schema_problems(connection: sqlite3.Connection) -> Iterator[str]:
+    """Tables, columns and triggers that are not as they were created. It reads no event."""
+    is_current = connection.execute(
+        "SELECT 1 FROM alembic_version WHERE version_num = ?", (REVISIONS[-1],)
+    ).fetchone()
+    for table, columns in COLUMNS.items() if is_current else ():
+        present = {row[1] for row in connection.execute(f"PRAGMA table_info({table})")}
+        if not present:
+            yield f"the table {table} is missing"
+        elif missing := sorted(set(columns.split()) - present):
+            yield f"the table {table} has no column {missing[0]}"
     found = dict(connection.execute("SELECT name, sql FROM sqlite_master WHERE type = 'trigger'"))
     for name, when in _TRIGGERS.items():
         if str(found.pop(name, "")).split() != f"CREATE TRIGGER {name} {when} {_REFUSAL}".split():

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-from palacelog.errors import ModelError, one_line
+from palacelog.errors import ModelError, RefusedError, one_line
 from palacelog.models.catalog import (
     WINDOW_TOKENS,
     Endpoint,
@@ -90,7 +90,7 @@ class Graph:
         pooled = pooled[: self._dimensions]
         length = np.linalg.norm(pooled)
         if not np.isfinite(length) or length == 0:
-            raise ModelError(f"{self._path} gave a vector of zeros or NaN; {_ADVICE}")
+            raise RefusedError(f"{self._path} gave a vector of zeros or NaN; {_ADVICE}")
         return np.asarray(pooled / length, dtype=np.float32)
 
     def logit(self, first: list[int], second: list[int]) -> float:
@@ -112,7 +112,7 @@ class Graph:
         try:
             return np.asarray(self._session.run(self._outputs, feed)[0])
         except Exception as error:  # onnxruntime's errors have no base of their own
-            raise ModelError(f"{self._path} failed ({one_line(error)}); {_ADVICE}") from error
+            raise RefusedError(f"{self._path} failed ({one_line(error)}); {_ADVICE}") from error
 
 
 def usable_cores() -> int:
@@ -145,7 +145,7 @@ class Windows:
             self._tokenizer = Tokenizer.from_file(path).compile()
             self._opening, self._closing = self._special_tokens()
             self._room = tokens - len(self._opening) - len(self._closing)
-        except (OSError, ValueError) as error:
+        except (OSError, ValueError, RefusedError) as error:
             raise ModelError(
                 f"{path} is not a usable tokenizer ({one_line(error)}); "
                 "replace it with the model's own tokenizer.json"
@@ -171,9 +171,12 @@ class Windows:
         text = text.encode(errors="replace").decode()
         text = text.lower() if self._lowercase else text
         # A tokenizer.json may carry padding and truncation of its own; None turns them off.
-        return self._tokenizer.encode(
-            text, add_special_tokens=framed, padding=None, truncation=None
-        ).ids
+        try:
+            return self._tokenizer.encode(
+                text, add_special_tokens=framed, padding=None, truncation=None
+            ).ids
+        except Exception as error:  # noqa: BLE001 - its errors have no base, and may quote the text.
+            raise RefusedError(f"the tokenizer failed ({type(error).__name__})") from None
 
     def _special_tokens(self) -> tuple[list[int], list[int]]:
         """What the model expects before and after a text, such as [CLS] and [SEP]."""

@@ -9,7 +9,7 @@ import numpy as np
 from msgspec import DecodeError, Struct, json
 from numpy.typing import NDArray
 
-from palacelog.errors import ModelError, one_line
+from palacelog.errors import ModelError, RefusedError, one_line
 from palacelog.http_client import NoAnswerError, StatusError, key_problem, post
 from palacelog.layout import write_atomically
 from palacelog.models.catalog import Endpoint, ModelChoice
@@ -22,6 +22,8 @@ _QUERY_SECONDS = 20.0  # Somebody waits, but the server may have to load its mod
 _BATCH_SECONDS = 120.0  # A full request, on a server without a GPU.
 _PAUSES = (0.5, 2.0)  # Seconds before each retry: enough for a hiccup, and not for an outage.
 _RETRIED_STATUSES = (429, 502, 503, 504)
+# What servers answer to an input that they cannot take. llama.cpp and Ollama use 500.
+_REFUSING_STATUSES = (400, 413, 422, 500)
 
 
 class _Item(Struct):
@@ -67,7 +69,7 @@ class EndpointEmbedder:
     def _normalised(self, values: list[float]) -> NDArray[np.float32]:
         length = np.hypot.reduce(values, initial=0.0)
         if not np.isfinite(length) or length == 0:
-            raise self._error("gave a vector of zeros or NaN")
+            raise self._error("gave a vector of zeros or NaN", RefusedError)
         if len(values) != self._dimensions:
             raise self._error(
                 f"gave {len(values)} dimensions, not {self._dimensions}; if its model has changed, "
@@ -91,7 +93,7 @@ class EndpointEmbedder:
         try:
             items = json.decode(self._post(body, seconds), type=_Reply).data
         except DecodeError as error:  # Also for NaN, which is not JSON.
-            raise self._error(f"gave NaN, or no embeddings ({error})") from None
+            raise self._error(f"gave NaN, or no embeddings ({error})", RefusedError) from None
         by_index = {n if item.index is None else item.index: item for n, item in enumerate(items)}
         if len(items) != len(windows) or sorted(by_index) != list(range(len(windows))):
             raise self._error(f"did not give one vector for each of {len(windows)} texts")
@@ -106,13 +108,14 @@ class EndpointEmbedder:
             except StatusError as error:
                 if error.status not in _RETRIED_STATUSES or not pauses:
                     cause = KEY_VARIABLE if error.status in (401, 403) else "embedding_model"
-                    raise self._error(f"{error}; check it, and {cause}") from None
+                    kind = RefusedError if error.status in _REFUSING_STATUSES else ModelError
+                    raise self._error(f"{error}; check it, and {cause}", kind) from None
                 time.sleep(pauses.pop(0))
             except NoAnswerError as error:
                 raise self._error(f"{error}; check that it runs") from None
 
-    def _error(self, what: str) -> ModelError:
-        return ModelError(f"the embedding endpoint {self._endpoint.url} {what}")
+    def _error(self, what: str, kind: type[ModelError] = ModelError) -> ModelError:
+        return kind(f"the embedding endpoint {self._endpoint.url} {what}")
 
 
 def _windows(text: str) -> list[str]:

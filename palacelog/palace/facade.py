@@ -41,6 +41,7 @@ from palacelog.results import (
     MineReport,
     News,
     Plan,
+    Problem,
     Progress,
     Proposal,
     Purged,
@@ -747,10 +748,14 @@ class Palace:
         return []
 
     def status(self) -> Status:
-        if self._exists:
-            return self._services.reads.status()
         model = self._config.model.name
-        return Status(palace=str(self.path), events=0, drawers=0, wings={}, lag={}, embedder=model)
+        empty = Status(palace=str(self.path), events=0, drawers=0, wings={}, lag={}, embedder=model)
+        found = self._services.reads.status() if self._exists else empty
+        return replace(found, problems=self.problems())
+
+    def problems(self) -> list[Problem]:
+        """What breaks or endangers memory, by `doctor`'s checks. It changes no memory."""
+        return lazy.checks.problems(self.path, self._components.project)
 
     def log(
         self,

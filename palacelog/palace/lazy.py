@@ -2,6 +2,9 @@
 
 Most of them load SQLAlchemy, numpy or the chat readers, which take far longer to import than a
 save, or a search through the worker, takes to run.
+
+`checks` and `warning` are the one place where an import points up. The checks know every part, the
+hosts' files included, and `status`, Health and a session's start must say what `doctor` says.
 """
 
 from importlib import import_module
@@ -13,6 +16,8 @@ MODULES = {
     "export": "palacelog.backup.export",
     "maintenance": "palacelog.backup.maintenance",
     "restore": "palacelog.backup.restore",
+    "checks": "palacelog.doctor.checks",
+    "warning": "palacelog.doctor.warning",
     "feeds": "palacelog.feeds.job",
     "imports": "palacelog.ingest.imports",
     "mine": "palacelog.ingest.mine",
@@ -46,6 +51,7 @@ if TYPE_CHECKING:  # The same modules, for mypy, editors and import-linter.
     from palacelog import wing_config
     from palacelog.backup import create as backups
     from palacelog.backup import export, maintenance, restore
+    from palacelog.doctor import checks, warning
     from palacelog.feeds import job as feeds
     from palacelog.ingest import imports, mine, proposals, split, sync, transcripts
     from palacelog.ledger import database

@@ -80,10 +80,15 @@ class Components:
                 self._notes.close()
             self._services = self._notes = None
 
+    @property
+    def project(self) -> Path | None:
+        """The folder that the caller is inside."""
+        return None if self.is_resident else Path(self._inside or "").absolute()
+
     def own_wing(self) -> str:
         """The wing of the project that the caller is inside."""
         if self._own_wing is None:
-            folder = None if self.is_resident else str(Path(self._inside or "").absolute())
+            folder = str(self.project) if self.project else None
             ledger = self.notes.ledger if self.config.layout.has_ledger() else None
             confidential = self.config.settings.confidential_wings
             projects = lazy.projects.Projects(ledger, confidential, reads_files=False)

@@ -3,13 +3,14 @@
 from datetime import UTC, datetime, time, timedelta
 from pathlib import Path
 
-from palacelog.capture_log import failures, last_captures
+from palacelog.capture_log import Failure, failures, job_failures, last_captures
 from palacelog.errors import PalaceError, UsageError, suggestion
 from palacelog.ledger.queries import events_by_day
 from palacelog.ledger.spool import drain
 from palacelog.ledger.store import Ledger
 from palacelog.projections import runner
 from palacelog.projections.vectors import projector as vectors
+from palacelog.projections.vectors.index import refusal_notice
 from palacelog.results import Fault, Health, Progress, Queue, Status, Verification, unreported
 from palacelog.services.requests import local_now
 from palacelog.services.runtime import Runtime
@@ -41,9 +42,14 @@ class IndexService:
         runtime, stopped = self._runtime, self._runtime.stopping.is_set
         while runtime.views.catch_up(_SLICE_SECONDS, stopped=stopped) and not stopped():
             runtime.vectors.catch_up(stopped=stopped)
-        self.wait(unreported)
+        self._catch_up(unreported)
 
     def wait(self, progress: Progress) -> None:
+        self._catch_up(progress)
+        if refused := self._runtime.vectors.retry_refused():
+            self._runtime.config.notify(f"{refusal_notice(refused)}.")
+
+    def _catch_up(self, progress: Progress) -> None:
         runtime, stopped = self._runtime, self._runtime.stopping.is_set
         drain(runtime.ledger)
         left = runtime.views.catch_up(progress=progress, stopped=stopped)
@@ -78,7 +84,9 @@ class IndexService:
 def health(ledger: Ledger, status: Status, queue: Queue, last_backup: Path | None) -> Health:
     layout, now = ledger.layout, local_now()
     since = (now - timedelta(_FAULT_DAYS)).timestamp()
-    recent = [failure for failure in reversed(failures(layout)) if failure.time > since]
+    of_jobs = [Failure(job.time, "worker", job.job, job.cause) for job in job_failures(layout)]
+    latest_first = sorted([*failures(layout), *of_jobs], reverse=True)
+    recent = [failure for failure in latest_first if failure.time > since]
     return Health(
         status=status,
         queue=queue,

@@ -113,15 +113,15 @@ class _WatchedSocket(socket.socket):
 class WorkerConnection:
     """One request to a worker that has shown that it is this palace's. Raises WorkerUnavailable."""
 
-    def __init__(self, address: Address) -> None:
+    def __init__(self, address: Address, timeout: float = _HANDSHAKE_TIMEOUT_SECONDS) -> None:
         self.address = address
-        self._connection = HTTPConnection(HOST, address.port, timeout=_HANDSHAKE_TIMEOUT_SECONDS)
+        self._connection = HTTPConnection(HOST, address.port, timeout=timeout)
         # A killed worker's port may be anyone's by now, and must see no token and no query.
         challenge = os.urandom(16).hex()
         with self._translating_errors():
             self._connection.connect()
             watched = _WatchedSocket(fileno=self._connection.sock.detach())
-            watched.settimeout(_HANDSHAKE_TIMEOUT_SECONDS)
+            watched.settimeout(timeout)
             watched.pid, self._connection.sock = address.pid, watched
             self._connection.request("GET", f"/health?challenge={challenge}")
             if address.proof(challenge).encode() not in self._connection.getresponse().read(4096):

@@ -4,13 +4,14 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
-from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
+from apscheduler.executors.pool import ThreadPoolExecutor
 from apscheduler.schedulers.background import BackgroundScheduler
 
 from palacelog.backup.maintenance import finish_purge
-from palacelog.capture_log import record_failure
+from palacelog.capture_log import cause_of, job_failures, record_job
 from palacelog.errors import PalaceError
 from palacelog.feeds.job import FeedPoster
 from palacelog.ingest.sync import WatchService
@@ -39,6 +40,7 @@ class ResidentPalace:
         self.palace = Palace(_components=self._components)
         self.config = self._components.config
         self._watch_due_at: dict[Watch, float] = {}
+        self._is_watching = False
         self._summarizer: Summarizer | None = None
         self._feeder: FeedPoster | None = None
         self._held = ExitStack()
@@ -91,17 +93,28 @@ class ResidentPalace:
             self._briefings_prepared_at = head
         return bool(done)
 
-    def mine_watched(self) -> bool:
-        """Mine the folders that are due. Returns whether any folder is watched."""
+    def mine_watched(self) -> None:
+        """Mine the folders that are due. One that fails holds up no other, and stays due."""
         watches = self.palace.watches()
+        self._is_watching = bool(watches)
+        errors = []
         for watch in watches:
             if time.monotonic() >= self._watch_due_at.get(watch, 0):
-                self._watch_due_at[watch] = time.monotonic() + watch.minutes * 60
                 try:
                     WatchService(self._components.notes, self.config.settings).mine(watch)
                 except PalaceError as error:
-                    record_failure(self.config.layout, "watch", "mine", error)
-        return bool(watches)
+                    errors.append(error)
+                else:
+                    self._watch_due_at[watch] = time.monotonic() + watch.minutes * 60
+        if errors:
+            raise errors[0]
+
+    def retry_refused(self) -> None:
+        self._runtime.vectors.retry_refused()
+
+    def check(self) -> None:
+        """Run the checks, which records their problems for the next session's start."""
+        self.palace.problems()
 
     def summarize_next(self) -> bool:
         """Summarise one session that is due. Returns whether it did."""
@@ -116,8 +129,9 @@ class ResidentPalace:
 
     @property
     def has_work_ahead(self) -> bool:
-        """Whether a summary or a post will soon be due, so that the worker must stay."""
-        return any(job and job.is_waiting for job in (self._summarizer, self._feeder))
+        """Whether a mine, a summary or a post will be due, so that the worker must stay."""
+        waiting = (job and job.is_waiting for job in (self._summarizer, self._feeder))
+        return self._is_watching or any(waiting)
 
     def finish_purge(self) -> bool:
         """Complete a purge that was interrupted, or that came from another copy of the palace."""
@@ -162,6 +176,37 @@ class ResidentPalace:
             return "the settings cannot be read"
 
 
+class Job(NamedTuple):
+    name: str
+    """It completes "Could not ..."."""
+    work: Callable[[ResidentPalace], object]
+    """Returns whether there was anything to do."""
+    seconds: float
+    is_urgent: bool = True
+    """Whatever started the worker is waiting for it, so a job that is not comes a little later."""
+
+
+# The intervals are judgements. Work that a user waits for is looked for about every second, which
+# costs little when there is none, and housekeeping far less often.
+JOBS = (
+    Job("load the model", ResidentPalace.warm_up, 3600.0),
+    Job("catch up", ResidentPalace.catch_up, 1.0),
+    Job("take checkpoints", lambda resident: resident.sweep(None), 0.5),
+    Job("sweep", lambda resident: resident.sweep(_QUIET_SECONDS), _QUIET_SECONDS),
+    Job("mine watched folders", ResidentPalace.mine_watched, 1.0),
+    Job("post to feeds", ResidentPalace.post_due, 1.0),
+    Job("summarise a session", ResidentPalace.summarize_next, 5.0),
+    Job("replicate", ResidentPalace.replicate_due, 2.0),
+    Job("finish a purge", ResidentPalace.finish_purge, 60.0),
+    # This runs at the start too, which makes up for the times when no worker ran.
+    Job("back up", lambda resident: resident.palace.backup_if_due(), 3600.0),
+    Job("hand over the vector index", ResidentPalace.give_way, 0.25),
+    Job("do upkeep", lambda resident: resident.palace.maintain_if_due(), 3600.0, is_urgent=False),
+    Job("embed refused texts", ResidentPalace.retry_refused, 3600.0, is_urgent=False),
+    Job("run the checks", ResidentPalace.check, 600.0, is_urgent=False),
+)
+
+
 class Jobs:
     """Runs the background work on a schedule, and stops the worker when it is idle."""
 
@@ -171,72 +216,75 @@ class Jobs:
         self._resident = resident
         self._activity = activity
         self._stop = stop
-        self._is_watching = False
-        self._retry_at: dict[str, float] = {}
+        self._layout = resident.config.layout
+        self._due_at: dict[str, float] = {}
+        self._failing = {
+            failure.job for failure in job_failures(self._layout) if failure.recovered_at is None
+        }
         self._scheduler = BackgroundScheduler(
-            timezone=UTC, job_defaults={"coalesce": True, "misfire_grace_time": None}
+            timezone=UTC,
+            executors={"default": ThreadPoolExecutor(len(JOBS) + 1)},  # None waits for a stuck one.
+            job_defaults={"coalesce": True, "misfire_grace_time": None},
         )
 
     def start(self) -> None:
         now = datetime.now(UTC)
-        self._scheduler.add_job(self._warm_up)
-        resident = self._resident
-        # The intervals are judgements. Work that a user waits for is looked for about every second,
-        # which costs little when there is none, and housekeeping far less often.
-        work: list[tuple[str, Callable[[], object], float]] = [
-            ("catch up", resident.catch_up, 1.0),
-            ("take checkpoints", lambda: resident.sweep(None), 0.5),
-            ("sweep", lambda: resident.sweep(_QUIET_SECONDS), _QUIET_SECONDS),
-            ("mine watched folders", self._watch, 1.0),
-            ("post to feeds", resident.post_due, 1.0),
-            ("summarise a session", resident.summarize_next, 5.0),
-            ("replicate", resident.replicate_due, 2.0),
-            ("finish a purge", resident.finish_purge, 60.0),
-            # This runs at the start too, which makes up for the times when no worker ran.
-            ("back up", resident.palace.backup_if_due, 3600.0),
-        ]
-        jobs = [(partial(self._attempt, what, job), seconds) for what, job, seconds in work]
-        for job, seconds in (*jobs, (self._stop_when_idle, 0.7), (resident.give_way, 0.25)):
-            self._scheduler.add_job(job, "interval", seconds=seconds, next_run_time=now)
-        # Whatever started the worker is waiting for it, so upkeep comes a little later.
-        later = now + timedelta(seconds=resident.config.settings.worker_idle_seconds / 2)
-        upkeep = partial(self._attempt, "do upkeep", resident.palace.maintain_if_due)
-        self._scheduler.add_job(upkeep, "interval", hours=1, next_run_time=later)
+        later = now + timedelta(seconds=self._resident.config.settings.worker_idle_seconds / 2)
+        for job in JOBS:
+            self._scheduler.add_job(
+                self._run_when_due,
+                "interval",
+                [job],
+                seconds=min(job.seconds, _RETRY_SECONDS),
+                next_run_time=now if job.is_urgent or job.name in self._failing else later,
+            )
+        self._scheduler.add_job(self._stop_when_idle, "interval", seconds=0.7, next_run_time=now)
         self._scheduler.start()
 
     def finish(self) -> None:
         self._scheduler.shutdown()
 
-    def _warm_up(self) -> None:
-        try:
-            self._resident.warm_up()
-        except PalaceError as error:
-            log.warning("The model is not loaded: %s", error)
-
-    def _watch(self) -> None:
-        self._is_watching = self._resident.mine_watched()
-
-    def _attempt(self, what: str, work: Callable[[], object]) -> None:
-        """`work` returns whether there was anything to do."""
+    def attempt(self, job: Job) -> bool:
+        """Run a job, record its failure or its recovery, and return whether it worked."""
         started = time.monotonic()
-        if started < self._retry_at.get(what, 0) or self._resident.why_outdated():
-            return
-        self._retry_at[what] = started + _RETRY_SECONDS
-        with self._activity.working():
-            try:
-                if work():
+        try:
+            with self._activity.working():
+                if job.work(self._resident):
                     self._activity.used()
-                    log.info("It took %.1f s to %s", time.monotonic() - started, what)
-            except (PalaceError, OSError) as error:
-                log.warning("Could not %s: %s", what, error)
-            else:
-                del self._retry_at[what]
+                    log.info("It took %.1f s to %s", time.monotonic() - started, job.name)
+        except Exception as error:  # noqa: BLE001 - it is recorded.
+            is_bug = not isinstance(error, PalaceError | OSError)
+            log.warning("Could not %s: %s", job.name, cause_of(error), exc_info=is_bug)
+            # Work that is cut short by the worker's own end has not failed.
+            if not (self._resident.is_interrupted or self._resident.why_outdated()):
+                self._record(job, error)
+            return False
+        if job.name in self._failing:
+            self._record(job, None)
+        return True
+
+    def _run_when_due(self, job: Job) -> None:
+        """A rare job is called more often than it is due, so that a failure is retried as soon."""
+        started = time.monotonic()
+        if started < self._due_at.get(job.name, 0) or self._resident.why_outdated():
+            return
+        pause = job.seconds if self.attempt(job) else _RETRY_SECONDS
+        # Less a second, or a call that comes a moment early would miss its turn.
+        self._due_at[job.name] = started + pause - 1 if pause >= _RETRY_SECONDS else 0
+
+    def _record(self, job: Job, error: Exception | None) -> None:
+        try:
+            record_job(self._layout, job.name, error)
+        except OSError as unwritten:  # The check of the palace's access finds the cause.
+            log.warning("The outcome cannot be recorded: %s", unwritten)
+        else:
+            (self._failing.add if error else self._failing.discard)(job.name)
 
     def _stop_when_idle(self) -> None:
         if reason := self._resident.why_outdated():
             self._stop(reason)
         elif (
-            not (self._is_watching or self._resident.has_work_ahead)
+            not self._resident.has_work_ahead
             and self._activity.idle_seconds() > self._resident.config.settings.worker_idle_seconds
         ):
             self._stop("it was idle")

@@ -20,7 +20,7 @@ _CHANGES_LISTED = 20  # A sample that fits a dialog; undoing a mine can change t
 
 
 def health(palace: Palace) -> object:
-    """`status`, `queue`, `last_captures`, `last_backup`, `faults`, and `activity` by day."""
+    """`status` with `problems`, `queue`, `last_captures`, `last_backup`, `faults`, `activity`."""
     return palace.health()
 
 

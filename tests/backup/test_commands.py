@@ -32,6 +32,6 @@ def test_maintain_finds_damage_and_recover_says_what_was_lost(cli, home, tmp_pat
     assert (failed.code, "event 3" in failed.out, "recover" in failed.err) == (1, True, True)
     assert "recover" in cli("save", "fig").err
     recovered = cli("recover", tmp_path / "new")
-    assert recovered.code == 0
+    assert recovered.code == 1
     assert "event 3 (1 note.saved) recorded after" in recovered.out
     assert cli("verify", "--palace", tmp_path / "new").code == 0

@@ -77,6 +77,7 @@ def status(call: Call) -> Json:
         "rooms": dict(rooms.most_common(_MAX_NAMES)),
         "own_wing": call.palace.own_wing(),
         "palace_path": str(call.palace.path),
+        "problems": [f"{found.message}. {found.fix}" for found in call.palace.problems()],
         "protocol": call.protocol,
         "aaak_dialect": SPEC,
     }

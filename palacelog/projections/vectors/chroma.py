@@ -20,6 +20,7 @@ from palacelog.ledger.origin import copy_id
 from palacelog.locks import file_lock
 from palacelog.projections.database import Busy, Damaged
 from palacelog.projections.vectors.generation import Generation
+from palacelog.projections.vectors.requirements import sqlite_problem
 from palacelog.suspension import refuse_if_suspended
 
 # The times are judgements. A search waits for the heartbeat, so that is short; a write is large.
@@ -42,8 +43,11 @@ class Embedded:
 
     def check(self) -> None:
         """Raise RemoteError if it cannot be reached."""
+        if cause := sqlite_problem():
+            raise RemoteError(f"{cause}; `palacelog doctor` says what to do")
 
     def client(self, generation: Generation) -> Any:
+        self.check()
         import chromadb
 
         settings = chromadb.config.Settings(anonymized_telemetry=False)
@@ -56,7 +60,7 @@ class Embedded:
         """Drop what deleted generations have left. Here, deleting the folder did that."""
 
     def as_palace_error(self, error: BaseException, cause: str) -> PalaceError:
-        return Damaged(f"Chroma failed: {cause}")
+        return error if isinstance(error, RemoteError) else Damaged(f"Chroma failed: {cause}")
 
 
 class _ServerClient:
@@ -121,6 +125,7 @@ class Server(Embedded):
         self._silent_until = 0.0
 
     def check(self) -> None:
+        super().check()
         if time.monotonic() < self._silent_until:
             raise self._unreachable("timed out")
         try:
@@ -149,11 +154,13 @@ class Server(Embedded):
 
     def as_palace_error(self, error: BaseException, cause: str) -> PalaceError:
         """Chroma's own errors mean a damaged collection. Any other is a network failure."""
+        if isinstance(error, RemoteError):
+            return error
         from chromadb.errors import ChromaError
 
         if isinstance(error, ChromaError) and error.code() not in (401, 403, 429):
             return super().as_palace_error(error, cause)
-        return error if isinstance(error, RemoteError) else self._unreachable(cause)
+        return self._unreachable(cause)
 
     def _unreachable(self, cause: object) -> RemoteError:
         return RemoteError(f"the Chroma server at {self._url} does not answer ({cause})")

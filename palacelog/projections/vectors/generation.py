@@ -51,6 +51,7 @@ class Entry(NamedTuple):
     drawer: str
     signature: str
     windows: int
+    """0 when the embedder refused the drawer's text."""
     first_text: str
     """The hash of the text that the drawer's first vector is cached under."""
 
@@ -90,6 +91,11 @@ class Generation:
         with self._manifest.reading() as connection:
             return {row.drawer: Entry(*row) for row in connection.execute(query)}
 
+    def refused(self) -> list[str]:
+        query = select(_entries.c.drawer).where(_entries.c.windows == 0)
+        with self._manifest.reading() as connection:
+            return list(connection.scalars(query))
+
     def record(self, written: Sequence[Entry], removed: Sequence[str]) -> None:
         with self._manifest.writing() as connection:
             connection.execute(_entries.delete().where(_entries.c.drawer.in_(among(removed))))
@@ -101,7 +107,8 @@ class Generation:
         """How many vectors there are, and some entries. Ids are hashes, so any run is random."""
         with self._manifest.reading() as connection:
             total = connection.scalar(select(func.sum(_entries.c.windows))) or 0
-            first = select(_entries).order_by(_entries.c.drawer).limit(size)
+            embedded = select(_entries).where(_entries.c.windows > 0)
+            first = embedded.order_by(_entries.c.drawer).limit(size)
             later = first.where(_entries.c.drawer >= os.urandom(4).hex())
             rows = [*connection.execute(later), *connection.execute(first)]
         return total, list(dict.fromkeys(Entry(*row) for row in rows))[:size]

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -18,6 +18,7 @@ from palacelog.projections.vectors.cache import VectorCache
 from palacelog.projections.vectors.chroma import Chroma
 from palacelog.projections.vectors.generation import Generation, State
 from palacelog.settings import Settings
+from palacelog.text.labels import counted
 from palacelog.text.names import make_id
 
 VERSION = 1
@@ -30,6 +31,12 @@ _GENERATION = re.compile(r"chroma-(\d+)-[0-9a-f]+")
 _SAMPLE_SIZE = 32
 # A vector's cosine with itself, less rounding to 16 bits.
 _SELF_MATCH_COSINE = 0.999
+_MAX_NAMED = 10  # Drawers in one notice: a few lines.
+
+
+def refusal_notice(ids: Sequence[str]) -> str:
+    named = ", ".join(ids[:_MAX_NAMED]) + (", ..." if len(ids) > _MAX_NAMED else "")
+    return f"The embedder refuses {counted(len(ids), 'drawer')}, which only keywords find: {named}"
 
 
 class VectorIndex:
@@ -50,6 +57,14 @@ class VectorIndex:
             return self._checked_state(self.current()).number
         except (Damaged, Unwritable, OSError):  # A lost cache cannot be made on a full disk.
             return 0
+
+    def refused(self) -> list[str]:
+        """The drawers that it lacks because the embedder refused their text."""
+        try:
+            self._checked_state(generation := self.current())
+            return generation.refused()
+        except Damaged:  # Its replacement tries every text again.
+            return []
 
     def state(self, lock_timeout: float = LOCK_TIMEOUT_SECONDS) -> State:
         """Like `position`, but a damaged index is first replaced by an empty one."""

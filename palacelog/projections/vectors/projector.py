@@ -1,6 +1,7 @@
 """The vectors projection: it follows the drawers, embeds what the cache lacks and fills Chroma."""
 
 import math
+import random
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +13,7 @@ import numpy as np
 from filelock import Timeout
 from sqlalchemy import Connection, func, select, union
 
+from palacelog.errors import RefusedError
 from palacelog.ledger.store import Ledger
 from palacelog.locks import acquired
 from palacelog.models.embedder import Embedder
@@ -43,6 +45,10 @@ NAME = "vectors"
 
 _TEXTS_PER_COMMIT = 64
 _DRAWERS_PER_WRITE = 256  # A search may wait for one write.
+_MAX_RETRIED = 16  # Refused drawers at a time. A judgement: each costs every `wait` a few requests.
+# An embedder that refuses this too is out of order. It is no single word, which a server might
+# take while it refuses all real text.
+_ORDINARY_TEXT = "We met on Tuesday, and agreed to move the release to the end of the month."
 
 
 class IndexItem(NamedTuple):
@@ -183,6 +189,20 @@ class Vectors:
                 progress("Embedding", min(done, total), total)
             self._index.point_at(generation)
 
+    def retry_refused(self) -> list[str]:
+        """Offer the embedder some of the texts that it refused. Returns the drawers still left."""
+
+        def retry(generation: Generation) -> None:
+            refused = generation.refused()
+            ids = random.sample(refused, min(len(refused), _MAX_RETRIED))
+            items = self._views.read(lambda views: _index_items(views, ids))
+            self._take_in(generation, items, lambda _: None, lambda: False, LOCK_TIMEOUT_SECONDS)
+
+        if self._index.refused():
+            with self._writing(timeout=-1):
+                self._index.with_repair(retry)
+        return self._index.refused()
+
     def discard(self, keeping: Iterable[str]) -> None:
         """Erase the cached vectors of all but some texts, and an index from before the purge."""
         with self._writing(timeout=math.inf):
@@ -243,32 +263,12 @@ class Vectors:
             if (item.signature if item else None)
             != (indexed[id].signature if id in indexed else None)
         }
-        texts: Texts = {}
-        for item in filter(None, changed.values()):
-            texts |= item.texts | item.sentences
-        matrices = self._index.cache.get(texts)
-        missing = {hash: text for hash, text in texts.items() if hash not in matrices}
 
-        def write(drawers: Mapping[str, IndexItem | None]) -> None:
-            with self._index.chroma.locked(lock_timeout):
-                self._write(generation, drawers, indexed, matrices)
+        def report_share(share: float) -> None:
+            report(int(len(changes.drawers) * share))
 
-        embedded, pending = self._embed_and_cache(missing), iter(changed.items())
-        with ThreadPoolExecutor(1) as writer:  # Chroma takes some while the next are embedded.
-            written = writer.submit(lambda: None)
-            while chunk := dict(islice(pending, _DRAWERS_PER_WRITE)):
-                needed = {
-                    key for item in chunk.values() if item for key in item.texts | item.sentences
-                }
-                while not needed <= matrices.keys():
-                    matrices |= next(embedded)
-                    report(len(changes.drawers) * len(matrices) // len(texts))
-                    if should_stop() and len(matrices) < len(texts):
-                        written.result()
-                        return 0
-                written.result()
-                written = writer.submit(write, chunk)
-            written.result()
+        if not self._take_in(generation, changed, report_share, should_stop, lock_timeout):
+            return 0
         generation.advance(
             state._replace(
                 number=changes.through,
@@ -278,30 +278,88 @@ class Vectors:
         )
         return len(changed)
 
-    def _embed_and_cache(self, texts: Texts) -> Iterator[dict[str, Matrix]]:
+    def _take_in(
+        self,
+        generation: Generation,
+        items: Mapping[str, IndexItem | None],
+        report_share: Callable[[float], None],
+        should_stop: Callable[[], bool],
+        lock_timeout: float,
+    ) -> bool:
+        """Embed and write some drawers. Returns False when time ran out."""
+        texts: Texts = {}
+        for item in filter(None, items.values()):
+            texts |= item.texts | item.sentences
+        matrices: dict[str, Matrix | None] = {**self._index.cache.get(texts)}
+        missing = {hash: text for hash, text in texts.items() if hash not in matrices}
+        indexed = generation.entries(items)
+
+        def write(drawers: Mapping[str, IndexItem | None]) -> None:
+            with self._index.chroma.locked(lock_timeout):
+                self._write(generation, drawers, indexed, matrices)
+
+        embedded, pending = self._embed_and_cache(missing), iter(items.items())
+        with ThreadPoolExecutor(1) as writer:  # Chroma takes some while the next are embedded.
+            written = writer.submit(lambda: None)
+            while chunk := dict(islice(pending, _DRAWERS_PER_WRITE)):
+                needed = {
+                    key for item in chunk.values() if item for key in item.texts | item.sentences
+                }
+                while not needed <= matrices.keys():
+                    matrices |= next(embedded)
+                    report_share(len(matrices) / len(texts))
+                    if should_stop() and len(matrices) < len(texts):
+                        written.result()
+                        return False
+                written.result()
+                written = writer.submit(write, chunk)
+            written.result()
+        return True
+
+    def _embed_and_cache(self, texts: Texts) -> Iterator[dict[str, Matrix | None]]:
+        results = self._embed(texts)
+        while chunk := dict(islice(results, _TEXTS_PER_COMMIT)):
+            self._index.cache.put({key: found for key, found in chunk.items() if found is not None})
+            yield chunk
+
+    def _embed(self, texts: Texts) -> Iterator[tuple[str, Matrix | None]]:
+        """Each key with its matrix, or with None if the embedder refuses its text.
+
+        A refusal does not say which text of a request caused it, so what is left is halved until
+        the text stands alone. Nor does it say whether any text caused it. So after each refusal the
+        embedder is given an ordinary one, and if it refuses that too, the error is raised as the
+        outage that it is, and nothing is skipped.
+        """
         if not texts:
             return
-        matrices = self._embedder().embed(list(chain.from_iterable(texts.values())))
-        results = (
-            (hash, np.concatenate(list(islice(matrices, len(parts))), dtype=np.float16))
-            for hash, parts in texts.items()
-        )
-        while chunk := dict(islice(results, _TEXTS_PER_COMMIT)):
-            self._index.cache.put(chunk)
-            yield chunk
+        embedder, left = self._embedder(), dict(texts)
+        try:
+            matrices = embedder.embed(list(chain.from_iterable(texts.values())))
+            for key, parts in texts.items():
+                yield key, np.concatenate(list(islice(matrices, len(parts))), dtype=np.float16)
+                del left[key]
+        except RefusedError:
+            list(embedder.embed([_ORDINARY_TEXT]))
+            if len(texts) == 1:
+                yield next(iter(texts)), None
+            else:
+                rest = iter(left.items())
+                yield from self._embed(dict(islice(rest, len(left) // 2)))
+                yield from self._embed(dict(rest))
 
     def _write(
         self,
         generation: Generation,
         drawers: Mapping[str, IndexItem | None],
         indexed: Mapping[str, Entry],
-        matrices: Mapping[str, Matrix],
+        matrices: Mapping[str, Matrix | None],
     ) -> None:
         rows, entries, stale = [], [], []
         for id, item in drawers.items():
             windows = 0
             if item:
-                vectors = np.concatenate([matrices[hash] for hash in item.texts])
+                parts = [part for hash in item.texts if (part := matrices[hash]) is not None]
+                vectors = list(chain.from_iterable(parts)) if len(parts) == len(item.texts) else []
                 windows = len(vectors)
                 rows += [(f"{id}:{n}", vector, item.fields) for n, vector in enumerate(vectors)]
                 entries.append(Entry(id, item.signature, windows, next(iter(item.texts))))

@@ -24,14 +24,22 @@ function report({ status, queue, last_captures, last_backup, faults, activity },
     toast(`Processed ${counted((await post("pending-queue/process")).processed, "item")}.`);
     await refresh();
   };
+  const { problems } = status;
+  const passes = (...checks) => !problems.some(({ check }) => checks.includes(check));
   return [
+    problems.length > 0 && h("section", { role: "alert" }, h("h2", counted(problems.length, "problem")), problems.map(problem)),
     queue.paused && h("p.notice", "Capture is paused. ", h("code", "palacelog resume"), " starts it again."),
     h(
       "div.gauges",
-      gauge("Memory", true, counted(status.drawers, "drawer"), `from ${counted(status.events, "event")}`),
+      gauge(
+        "Memory",
+        passes("palace", "access", "writing", "location"),
+        counted(status.drawers, "drawer"),
+        `from ${counted(status.events, "event")}`,
+      ),
       gauge(
         "Indexes",
-        !behind.length,
+        !behind.length && passes("sqlite", "model", "chroma", "index"),
         behind.length ? "Catching up" : "Up to date",
         behind.map(([name, events]) => `${name}: ${counted(events, "event")} behind`).join(", ") ||
           status.embedder.split(/[\\/]/).pop(),
@@ -45,11 +53,16 @@ function report({ status, queue, last_captures, last_backup, faults, activity },
       ),
       gauge(
         "Last capture",
-        captures.length > 0,
+        captures.length > 0 && passes("assistants", "failures"),
         captures.length ? when(captures[0][1]) : "Never",
         captures.map(([host]) => host).join(", ") || h("code", "palacelog install"),
       ),
-      gauge("Last backup", Boolean(last_backup), last_backup ? when(last_backup) : "Never", "automatic"),
+      gauge(
+        "Last backup",
+        Boolean(last_backup) && passes("backups"),
+        last_backup ? when(last_backup) : "Never",
+        "automatic",
+      ),
       status.remotes.map(({ name, to_send, last_exchange, error }) =>
         gauge(
           `Remote ${name}`,
@@ -67,6 +80,12 @@ function report({ status, queue, last_captures, last_backup, faults, activity },
 
 function gauge(name, isWell, value, ...detail) {
   return h(isWell ? "div.card.gauge" : "div.card.gauge.unwell", h("h2", name), h("b", value), h("small", detail));
+}
+
+function problem({ message, fix }) {
+  // A next step marks its commands with backticks.
+  const step = fix.split("`").map((part, index) => (index % 2 ? h("code", part) : part));
+  return h("p.notice.problem", h("b", message), h("span", step));
 }
 
 function fault({ time, host, event, cause }) {
