@@ -229,6 +229,8 @@ def purge(
             found.drawers, f"This erases {counted(found.events, 'event')}, and text of"
         )
         if dry_run or not found.events or (rescan and not sys.stdin.isatty()):
+            for text in found.notices:
+                notice(text)
             if as_json:
                 show_json(found)
             else:

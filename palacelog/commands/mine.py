@@ -120,8 +120,11 @@ def save(
 def show_saved(saved: Saved, *, as_json: bool) -> None:
     if saved.removed:
         notice(_removed_line(saved.removed))
+    if "purged" in saved.removed:
+        notice("Purged words stay out until you undo their purge, which `palacelog log` lists.")
     if saved.id is None:
-        notice("Nothing was saved: all of it is private.")
+        reason = "was purged" if "purged" in saved.removed else "is private"
+        notice(f"Nothing was saved: all of it {reason}.")
     if as_json:
         show_json(saved)
     elif saved.id:

@@ -95,9 +95,8 @@ class Tally:
         report = self.report
         report.events += receipt.events
         if not receipt.outcomes:
-            self.skip(
-                name, "wholly private" if receipt.removed else "purged, or nothing was said in it"
-            )
+            is_private = receipt.removed.keys() - {"purged"}
+            self.skip(name, "wholly private" if is_private else "purged, or nothing was said in it")
         elif receipt.events:
             self._removed += receipt.removed
         self._wings.update(_wings([payload for payload, _ in receipt.outcomes]))

@@ -177,7 +177,7 @@ class _Filer:
         if not receipt.outcomes:
             if receipt.removed["private"]:
                 self._skipped["wholly private"] += 1
-            elif isinstance(item, Memory):
+            elif isinstance(item, Memory) or receipt.removed["purged"]:
                 self._skipped["purged from this palace"] += 1
             else:
                 self._skipped[f"this palace has its own version of the {kind}"] += 1

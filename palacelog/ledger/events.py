@@ -26,7 +26,7 @@ from typing import (
 import msgspec
 from msgspec import Struct
 
-from palacelog.text.names import name_key
+from palacelog.text.names import make_id, name_key
 
 Text = Annotated[str, "text"]
 """Free text. `purge --match` and `purge --rescan` search it."""
@@ -702,10 +702,21 @@ class PinSet(DrawerOverride, frozen=True, kw_only=True):
 
 
 class ForgetSet(DrawerOverride, frozen=True, kw_only=True):
-    """The drawer `id` is hidden."""
+    """The drawer `id` is hidden; or, by the ids below, a session's past or its title."""
 
     TYPE = "forget.set"
     NOUN = "drawer"
+
+    follows: Id | None = None
+    before: Code | None = None
+
+    @staticmethod
+    def session_id(session: str | None, conversation: str) -> str:
+        return "session-" + make_id(session or conversation)
+
+    @staticmethod
+    def title_id(conversation: str) -> str:
+        return f"title-{conversation}"
 
     def wings(self, find: "WingFinder") -> WingKeys:
         # It is only an id, so it may travel ahead of a drawer that has yet to arrive.
@@ -725,13 +736,15 @@ class PurgeDone(Payload, frozen=True, kw_only=True):
 
 
 class MarkSet(Payload, frozen=True, kw_only=True):
-    """What may not be mined again from a source."""
+    """What may not be stored again: from one source, or with `passages` from any."""
 
     TYPE = "mark.set"
 
     whole: bool = False
     salt: Id = ""
     digests: tuple[Id, ...] = ()
+    cost: int = 0
+    passages: tuple[tuple[Id, int, int, int, Id], ...] = ()
 
     def wings(self, find: "WingFinder") -> WingKeys:
         # The mark of a whole source is only an id, and the source's wing is erased.

@@ -1,10 +1,13 @@
 """Which events a purge erases, what it has to state again, and what it marks."""
 
 import os
-from collections import defaultdict
+from bisect import bisect
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import chain
+from operator import itemgetter
 
 from msgspec.structs import replace
 
@@ -20,10 +23,12 @@ from palacelog.ledger.events import (
     Event,
     FileMined,
     FileText,
+    ForgetSet,
     HookHeard,
     IdentitySet,
     MemoryImported,
     MessageMined,
+    Name,
     Payload,
     PurgeDone,
     Retracted,
@@ -32,10 +37,13 @@ from palacelog.ledger.events import (
     TripleStated,
     TurnPart,
     WholeSource,
+    Wing,
     fields_holding,
 )
+from palacelog.ledger.marks import Passage, found_among, marking, passages_of
 from palacelog.ledger.store import Ledger
 from palacelog.text.names import make_id
+from palacelog.text.wording import folded, unwrapped, word_spans, words_of
 
 Finder = Callable[[str, bool], bool]
 """Whether a text holds what is to go. The flag says that it is a part of a project file."""
@@ -44,6 +52,75 @@ Finder = Callable[[str, bool], bool]
 # How many of a purged chunk's longest lines are marked. A judgement: more lines recognise the chunk
 # after more edits, but each costs a slow hash and may keep out other text that shares it.
 _LINES_MARKED = 3
+# With more passages than this, each erased text is marked as one. A judgement: every process that
+# appends has to read all marks.
+_MAX_PASSAGES = 5000
+_MIN_MATCH_LETTERS = 3
+
+
+def unfinished_purge(ledger: Ledger) -> bool:
+    """Whether erased text may still be in the ledger's free pages, an index or a backup."""
+    done = ledger.layout.state / "purged"
+    return str(ledger.last_purge()).encode() != (done.read_bytes() if done.exists() else b"0")
+
+
+class Match:
+    """A text to purge, in any of the forms that `folded` makes alike."""
+
+    def __init__(self, text: str) -> None:
+        self.wanted = folded(text)
+        self._longest = max(self.wanted.split(), key=len, default="")
+
+    def is_in(self, text: str) -> bool:
+        plain = folded(text)
+        return self._longest in plain and (
+            self.wanted in plain or self.wanted in folded(unwrapped(text))
+        )
+
+    def passages(self, texts: Iterable[str]) -> set[Passage]:
+        """Its words, and the longer words that it was found inside of."""
+        found = {tuple(words_of(self.wanted))}
+        for text in map(folded, texts):
+            spans, start = word_spans(text) if self.wanted in text else [], -1
+            while (start := text.find(self.wanted, start + 1)) >= 0:
+                end = start + len(self.wanted)
+                touched = spans[bisect(spans, start, key=itemgetter(1)) : bisect(spans, (end,))]
+                found.add(tuple(text[first:after] for first, after in touched))
+        return {words for words in found if sum(map(len, words)) >= _MIN_MATCH_LETTERS}
+
+    def chunks_across(self, events: Iterable[Event]) -> set[str]:
+        """The ids of the chunks that each hold a part of it, in any version of their file."""
+        reach = 4 * len(self.wanted) + 100  # Folding shortens a text, by its indentation mostly.
+        edges: dict[str, str] = {}
+        found: set[str] = set()
+        tried = set()
+        for _, _, payload in events:
+            if isinstance(payload, ChunkMined):
+                text = payload.text
+                is_short = len(text) <= 2 * reach
+                edges[payload.id] = text if is_short else f"{text[:reach]}\0{text[-reach:]}"
+            elif isinstance(payload, FileMined):
+                ids = [id for id, _, _ in payload.chunks if id in edges]
+                for first in range(len(ids)):
+                    for run in _runs_from(ids, first, edges, reach):
+                        if run not in tried and self._needs_all([edges[id] for id in run]):
+                            found.update(run)
+                        tried.add(run)
+        return found
+
+    def _needs_all(self, texts: list[str]) -> bool:
+        whole, *shorter = ("\n".join(part) for part in (texts, texts[1:], texts[:-1]))
+        return self.is_in(whole) and not any(map(self.is_in, shorter))
+
+
+def _runs_from(
+    ids: list[str], first: int, texts: dict[str, str], reach: int
+) -> Iterator[tuple[str, ...]]:
+    """Two or more neighbours, as long as those between the ends are within `reach`."""
+    for last in range(first + 1, len(ids)):
+        yield tuple(ids[first : last + 1])
+        if (reach := reach - len(texts[ids[last]])) < 0:
+            return
 
 
 @dataclass
@@ -59,6 +136,8 @@ class Targets:
     summaries: set[SummaryWritten] = field(default_factory=set)
     """Summaries whose sources an earlier purge erased."""
     finder: Finder | None = None
+    match: Match | None = None
+    """What the finder looks for, if that is one text."""
     also: Callable[[Payload], bool] | None = None
 
 
@@ -78,6 +157,7 @@ class PurgePlan:
         self._ledger = ledger
         self._marked: dict[str, set[str] | None] = defaultdict(set)
         self._restated: dict[str, Entry] = {}
+        self._across = targets.match.chunks_across(ledger.scan()) if targets.match else set()
         chosen, summaries = [], []
         for event in ledger.scan():
             if isinstance(event.payload, SummaryWritten):
@@ -101,6 +181,10 @@ class PurgePlan:
         overrides = [kind for kind in TYPES.values() if issubclass(kind, DrawerOverride)]
         keys = {kind.key_of(id) for kind in overrides for id in vanishing}
         keys |= {EditMade.key_of(id) for id in changing}
+        for chat in self.payloads():
+            if isinstance(chat, ConversationMined) and chat.id in self.targets.wholes:
+                ids = ForgetSet.session_id(chat.session, chat.id), ForgetSet.title_id(chat.id)
+                keys.update(map(ForgetSet.key_of, ids))
         for event in self._ledger.scan():
             if not (payload := event.payload) or event.number in self.erased:
                 continue
@@ -122,11 +206,49 @@ class PurgePlan:
         yield from self._restated.values()
         for source, texts in self._marked.items():
             yield from map(Entry, Marks(source, live).setting(texts))
+        if passages := self._passages():
+            yield Entry(marking(passages))
+
+    def names_with_match(self) -> Counter[str]:
+        """How often the text stays in each kind of name, which a purge does not change."""
+        match = self.targets.match
+        return Counter(
+            name
+            for payload in (self._staying() if match else ())
+            for name in fields_holding(type(payload), Name, Wing)
+            if match and (value := getattr(payload, name)) and match.is_in(str(value))
+        )
+
+    def _passages(self) -> set[Passage]:
+        """What is kept out of the whole palace: the matched words, or else all that is erased.
+
+        Words that stay elsewhere in the ledger are left unmarked. They are either ordinary, like a
+        licence, or not meant, and marking them would change their own source at its next mine.
+        What another finder found needs no marks: the filter or earlier marks know it.
+        """
+        erased = set(_texts(self.payloads()))
+        if match := self.targets.match:
+            passages = match.passages(erased)
+        elif self.targets.finder:
+            return set()
+        else:
+            divided = {text: parts for text in erased if (parts := passages_of(text))}
+            passages = set(chain.from_iterable(divided.values()))
+            if len(passages) > _MAX_PASSAGES:
+                passages = {tuple(words_of(text)) for text in divided}
+        return passages - found_among(passages, _texts(self._staying()))
+
+    def _staying(self) -> Iterator[Payload]:
+        yield from (entry.payload for entry in self._restated.values())
+        for number, _, payload in self._ledger.scan():
+            if payload and number not in self.erased:
+                yield payload
 
     def _is_chosen(self, payload: Payload) -> bool:
         targets = self.targets
         return (
             payload.key in targets.keys
+            or (isinstance(payload, ChunkMined) and payload.id in self._across)
             or self._is_in_target(payload)
             or (
                 isinstance(payload, MessageMined | HookHeard)
@@ -228,6 +350,10 @@ class PurgePlan:
                 self._restated[payload.key] = Entry(payload, then, is_forced=True)
 
 
+def _texts(payloads: Iterable[Payload]) -> Iterator[str]:
+    return (payload.searched_text(name) for payload in payloads for name in payload.text_fields())
+
+
 def _without(payload: Payload, drawers: set[str], heard: set[str]) -> Payload:
     """The payload without its references to erased drawers, turns and captured messages."""
     if isinstance(payload, FileMined):
@@ -236,6 +362,8 @@ def _without(payload: Payload, drawers: set[str], heard: set[str]) -> Payload:
         )
     if isinstance(payload, SessionSeen) and not heard.isdisjoint([payload.turn, payload.last]):
         return replace(payload, turn=make_id("turn", payload.session), last=None)
+    if isinstance(payload, ForgetSet) and payload.follows in drawers:
+        return replace(payload, follows=None)
     if isinstance(payload, TripleStated) and payload.source in drawers:
         return replace(payload, source=None)
     return payload

@@ -41,6 +41,7 @@ from palacelog.ledger.events import (
     field_types,
     hash_payload,
 )
+from palacelog.ledger.kept_out import KeptOut
 from palacelog.ledger.origin import instance_id
 from palacelog.ledger.privacy.filter import PrivacyFilter
 from palacelog.suspension import CHECK_SECONDS, refuse_if_suspended
@@ -93,18 +94,23 @@ class _Head(NamedTuple):
 def append(
     connection: sqlite3.Connection,
     privacy: PrivacyFilter,
+    kept_out: KeptOut,
     instance: str,
     operation: Operation,
     drafts: Sequence[Draft],
 ) -> list[Receipt]:
     """Filter the drafts and append what is new in them: all of it, durably, or nothing."""
     receipts = [Receipt([], Counter(), []) for _ in drafts]
-    ready: list[Draft] = [
+    filtered: list[Draft] = [
         cleaned(draft, privacy, receipt.removed)
         for draft, receipt in zip(drafts, receipts, strict=True)
     ]
+    kept_out.refresh()
+    ready = _screened(filtered, kept_out, receipts)  # Its slow hashes hold up no writer.
     connection.execute("BEGIN IMMEDIATE")
     with connection:
+        if kept_out.refresh():  # A purge came in between.
+            ready = _screened(filtered, kept_out, receipts)
         start = head = _head(connection, instance)
         for draft, receipt in zip(ready, receipts, strict=True):
             unit = []
@@ -124,11 +130,20 @@ def append(
     return receipts
 
 
+def _screened(drafts: Sequence[Draft], kept_out: KeptOut, receipts: list[Receipt]) -> list[Draft]:
+    for receipt in receipts:
+        del receipt.removed["purged"]
+    pairs = zip(drafts, receipts, strict=True)
+    return [draft.screened(kept_out, receipt.removed) for draft, receipt in pairs]
+
+
 def would_append(
-    connection: sqlite3.Connection, privacy: PrivacyFilter, draft: Draft
+    connection: sqlite3.Connection, privacy: PrivacyFilter, kept_out: KeptOut, draft: Draft
 ) -> list[Payload]:
     """What appending a draft now would add. It does not block writers."""
-    entries = cleaned(draft, privacy).entries(partial(queries.live, connection))
+    kept_out.refresh()
+    ready = cleaned(draft, privacy).screened(kept_out, Counter())
+    entries = ready.entries(partial(queries.live, connection))
     return [entry.payload for entry in entries if _outcome(connection, entry) != "unchanged"]
 
 
@@ -323,7 +338,9 @@ class Ledger:
             try:
                 with self.connection() as connection, _without_waiting(connection, self.timeout):
                     instance = instance_id(self.layout)
-                    return append(connection, self._privacy, instance, operation, drafts)
+                    return append(
+                        connection, self._privacy, self._kept_out, instance, operation, drafts
+                    )
             except Unwritable:
                 self._was_unwritable = True
                 raise
@@ -345,6 +362,7 @@ class Ledger:
 
     def _open(self) -> None:
         self._connection = open_ledger(self.layout, self.timeout)
+        self._kept_out = KeptOut(self._connection)
         self._was_unwritable = isinstance(self._connection, ReadOnlyConnection)
 
     def _reopen(self) -> None:
@@ -355,7 +373,7 @@ class Ledger:
 
     def would_append(self, draft: Draft) -> list[Payload]:
         with self.connection() as connection:
-            return would_append(connection, self._privacy, draft)
+            return would_append(connection, self._privacy, self._kept_out, draft)
 
     def filtered(self, text: str) -> str:
         """A message's text as it would be stored."""

@@ -1,5 +1,6 @@
 """Reversing an operation, by giving each key that it set the value that it had before."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from palacelog.ledger.events import (
     ConversationMined,
     EmbedderChosen,
     Event,
+    ForgetSet,
     MarkSet,
     PauseSet,
     Payload,
@@ -65,6 +67,10 @@ def reversal(ledger: Ledger, operation: str) -> Reversal:
         and isinstance(payload, TurnPart)
         and ledger.value(payload.key) == payload
     }
+    followers = defaultdict(list)  # The chunks that later mines hid along with a forgotten one.
+    for forget in ledger.all_live(ForgetSet):
+        if forget.follows:
+            followers[ForgetSet.key_of(forget.follows)].append(Entry(Retracted(id=forget.key)))
     drafts, kept, seen = [], 0, set()
     for unit in reversed(list(_units(events))):
         entries = []
@@ -79,6 +85,8 @@ def reversal(ledger: Ledger, operation: str) -> Reversal:
                     kept += 1
             elif not (_would_orphan(payload, before) and payload.id in in_use):
                 entries.append(before._replace(is_forced=True))
+                if isinstance(before.payload, Retracted):
+                    entries += followers[payload.key]
         if entries:
             drafts.append(Verbatim.of(entries[::-1]))
     return Reversal(action, drafts, kept)

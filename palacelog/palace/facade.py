@@ -707,7 +707,12 @@ class Palace:
         self._components.require_palace()
         if not dry_run:  # Or a checkpoint that is due would bring in another copy afterwards.
             self.process_queue()
-        done = self._services.purges.purge(selection, match, rescan=rescan, apply=not dry_run)
+        try:
+            done = self._services.purges.purge(selection, match, rescan=rescan, apply=not dry_run)
+        except NotFoundError:  # As when a purge that stopped halfway is run again.
+            if not dry_run:
+                self._finish_pending_purge()
+            raise
         if not dry_run:
             done.notices[:0] = self._finish_purge(progress)
             self.worker.wake_up()
@@ -875,7 +880,10 @@ class Palace:
 
     def import_events(self, path: _Path) -> EventsImported:
         """Add the events of an export that this palace lacks. A file with a flaw adds none."""
+        head = self._notes.ledger.head() if self._exists else 0
         imported = lazy.export.import_events(self._config.layout, existing_path(path))
+        if head:
+            self._services.purges.erase_imported_copies(head)
         self._finish_pending_purge()
         return imported
 

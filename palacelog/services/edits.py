@@ -1,32 +1,56 @@
 """Changing where things are filed and what is shown. Each change is one operation."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
 
 from sqlalchemy import Connection
 
-from palacelog.errors import NotFoundError, UsageError
-from palacelog.ledger.drafts.base import Draft, EditDraft, Statements, tunnel_between
+from palacelog.errors import NotFoundError, PalaceError, UsageError
+from palacelog.ledger.drafts.base import Draft, EditDraft, Guard, Statements, tunnel_between
 from palacelog.ledger.drafts.triples import TripleDraft, Wording
 from palacelog.ledger.events import (
+    TYPES,
     ArchiveSet,
+    ConversationMined,
+    DrawerOverride,
     ForgetSet,
     MoveMade,
     Payload,
     PinSet,
+    PurgeDone,
     Retracted,
     TripleStated,
     TunnelMade,
     WingRenamed,
 )
-from palacelog.ledger.store import Operation
-from palacelog.projections.drawers.history import provisional_ids
+from palacelog.ledger.store import Operation, Receipt
+from palacelog.projections.drawers.history import Span, provisional_ids, spans_with_any
 from palacelog.projections.drawers.queries import by_rows
 from palacelog.projections.graph.queries import endings_of_derived
 from palacelog.results import Drawer
 from palacelog.services.access import ReadService, selected, wings_of
-from palacelog.services.requests import Filters, Selection
+from palacelog.services.requests import Filters, Selection, local_now
 from palacelog.services.runtime import Runtime
 from palacelog.text.names import make_id, name_key
+from palacelog.text.terms import STOP_WORDS
+from palacelog.text.wording import words_of
+
+# The types of event that can make a change wrong. Mines and hooks only add, so they never hold
+# one up.
+_CHANGES = frozenset(
+    name
+    for name, kind in TYPES.items()
+    if issubclass(
+        kind, DrawerOverride | WingRenamed | ArchiveSet | TripleStated | PurgeDone | Retracted
+    )
+)
+# A judgement: an attempt is lost only to a change that succeeded, and people make few at once.
+_ATTEMPTS = 20
+
+
+class _Overtaken(Exception):
+    """Another change was appended while this one was being made."""
 
 
 class EditService:
@@ -36,78 +60,109 @@ class EditService:
         self._reads = reads
 
     def rename_wing(self, old: str, new: str) -> None:
-        (source,) = self._wing_keys([old])
-        leads_to = self._runtime.read(wings_of).current(new)
-        if leads_to != source and leads_to != name_key(new):
-            raise UsageError(f"{new!r} is a former name of {leads_to!r}, and still leads there")
-        if leads_to != source and leads_to in self._reads.wing_sizes():
-            raise UsageError(f"there is a wing {new!r} already; `merge-wings` joins two")
-        changes: list[Payload] = [_renaming(source, new)]
-        if name_key(new) != source and leads_to == source:  # Back to a former name.
-            changes.append(Retracted(id=_renaming(new, new).key))
-        self._refile("rename-wing", changes, [source], new)
+        def drafts() -> list[Draft]:
+            (source,) = self._wing_keys([old])
+            leads_to = self._runtime.read(wings_of).current(new)
+            if leads_to != source and leads_to != name_key(new):
+                raise UsageError(f"{new!r} is a former name of {leads_to!r}, and still leads there")
+            if leads_to != source and leads_to in self._reads.wing_sizes():
+                raise UsageError(f"there is a wing {new!r} already; `merge-wings` joins two")
+            changes: list[Payload] = [_renaming(source, new)]
+            if name_key(new) != source and leads_to == source:  # Back to a former name.
+                changes.append(Retracted(id=_renaming(new, new).key))
+            return self._refiling(changes, [source], new)
+
+        self._change("rename-wing", drafts)
 
     def merge_wings(self, sources: Sequence[str], into: str) -> None:
-        *keys, target = self._wing_keys([*sources, into])
-        if target in keys or not keys:
-            raise UsageError(f"name one or more other wings to merge into {into!r}")
-        names_by_key = {name_key(name): name for name in self._reads.counts("wing", Filters())}
-        changes = [_renaming(key, names_by_key[target]) for key in keys]
-        self._refile("merge-wings", changes, keys, names_by_key[target])
+        def drafts() -> list[Draft]:
+            *keys, target = self._wing_keys([*sources, into])
+            if target in keys or not keys:
+                raise UsageError(f"name one or more other wings to merge into {into!r}")
+            names_by_key = {name_key(name): name for name in self._reads.counts("wing", Filters())}
+            changes = [_renaming(key, names_by_key[target]) for key in keys]
+            return self._refiling(changes, keys, names_by_key[target])
+
+        self._change("merge-wings", drafts)
 
     def move(
         self, ids: Sequence[str], wing: str | None, room: str | None, hall: str | None
     ) -> list[Drawer]:
-        moves = []
-        for drawer in self._live(ids):
-            held = self._ledger.live(MoveMade, drawer.id) or MoveMade(id=drawer.id)
-            # Its room was chosen among those of the wing that it leaves, and goes with it.
-            kept = held.room or (drawer.room if wing else None)
-            moves.append(
-                MoveMade(
+        def moves() -> Iterator[Payload]:
+            for drawer in self._live(ids):
+                held = self._ledger.live(MoveMade, drawer.id) or MoveMade(id=drawer.id)
+                # Its room was chosen among those of the wing that it leaves, and goes with it.
+                kept = held.room or (drawer.room if wing else None)
+                yield MoveMade(
                     id=drawer.id, wing=wing or held.wing, room=room or kept, hall=hall or held.hall
                 )
-            )
-        self._append("move", moves)
+
+        self._state("move", moves)
         return self._live(ids)
 
     def pin(self, ids: Sequence[str]) -> list[Drawer]:
-        self._append("pin", [PinSet(id=drawer.id) for drawer in self._live(ids)])
+        self._state("pin", lambda: [PinSet(id=drawer.id) for drawer in self._live(ids)])
         return self._live(ids)
 
     def unpin(self, ids: Sequence[str]) -> list[Drawer]:
-        pinned = [drawer for drawer in self._live(ids) if drawer.pinned]
-        self._append("unpin", [Retracted(id=PinSet.key_of(drawer.id)) for drawer in pinned])
+        def retractions() -> list[Payload]:
+            pinned = [drawer for drawer in self._live(ids) if drawer.pinned]
+            return [Retracted(id=PinSet.key_of(drawer.id)) for drawer in pinned]
+
+        self._state("unpin", retractions)
         return self._live(ids)
 
     def forget(self, selection: Selection, *, apply: bool) -> list[Drawer]:
-        def read(views: Connection) -> tuple[list[Drawer], list[str]]:
-            rows = [span.row for span in selected(views, self._reads, selection)]
-            drawers = list(by_rows(views, rows).values())
-            ids = [drawer.id for drawer in drawers]
-            return drawers, ids + provisional_ids(views, ids)
+        drawers: list[Drawer] = []
 
-        self._live(selection.ids)
-        drawers, ids = self._runtime.read(read)
+        def read(views: Connection) -> list[Payload]:
+            spans = selected(views, self._reads, selection)
+            by_row = by_rows(views, [span.row for span in spans])
+            drawers[:] = by_row.values()
+            ids = [drawer.id for drawer in drawers]
+            said = [(span, by_row[span.row]) for span in spans if span.bundle.startswith("turn:")]
+            return [
+                *self._titles_from((span.whole, drawer.text, "") for span, drawer in said),
+                *(() if selection.ids else _pasts_of(views, said)),
+                *(ForgetSet(id=id) for id in dict.fromkeys(provisional_ids(views, ids) + ids)),
+            ]
+
+        def forgets() -> list[Payload]:
+            self._live(selection.ids)
+            return self._runtime.read(read)
+
         if apply:
-            self._append("forget", [ForgetSet(id=id) for id in dict.fromkeys(ids)])
+            self._state("forget", forgets)
+        else:
+            forgets()
         return drawers
 
     def edit(self, id: str, text: str) -> Drawer:
-        (drawer,) = self._live([id])
-        if drawer.cites:
-            raise UsageError(f"a quote is verbatim; edit its drawer, {drawer.cites[:8]}")
-        if text != drawer.text:
-            self._ledger.append(Operation.begin("edit"), [EditDraft(id=drawer.id, text=text)])
-        return self._live([drawer.id])[0]
+        def drafts() -> list[Draft]:
+            (drawer,) = self._live([id])
+            if drawer.cites:
+                raise UsageError(f"a quote is verbatim; edit its drawer, {drawer.cites[:8]}")
+            if text == drawer.text:
+                return []
+            whole = self._runtime.read(lambda views: spans_with_any(views, id=[drawer.id]))[
+                -1
+            ].whole
+            titles = self._titles_from([(whole, drawer.text, text)])
+            return [Statements(payloads=titles), EditDraft(id=drawer.id, text=text)]
+
+        if any(receipt.removed["purged"] for receipt in self._change("edit", drafts)):
+            self._runtime.config.notify("Purged words were left out of the new text.")
+        return self._live([id])[0]
 
     def archive(self, wing: str, *, is_archived: bool) -> None:
-        (key,), current = self._wing_keys([wing]), self._runtime.read(wings_of).current
-        held = [entry for entry in self._ledger.all_live(ArchiveSet) if current(entry.wing) == key]
-        if not is_archived:
-            self._append("unarchive", [Retracted(id=entry.key) for entry in held])
-        elif not held:
-            self._append("archive", [ArchiveSet(id=make_id("archive", key), wing=wing)])
+        def changes() -> list[Payload]:
+            (key,), current = self._wing_keys([wing]), self._runtime.read(wings_of).current
+            held = [one for one in self._ledger.all_live(ArchiveSet) if current(one.wing) == key]
+            if not is_archived:
+                return [Retracted(id=entry.key) for entry in held]
+            return [] if held else [ArchiveSet(id=make_id("archive", key), wing=wing)]
+
+        self._state("archive" if is_archived else "unarchive", changes)
 
     def add_tunnel(self, first: Filters, second: Filters, label: str | None) -> str:
         scopes = self._runtime.read(
@@ -117,7 +172,7 @@ class EditService:
         if ends[0] == ends[1]:
             raise UsageError("a tunnel needs two different rooms")
         tunnel = tunnel_between(*ends, label=label)
-        self._append("tunnel", [tunnel])
+        self._state("tunnel", lambda: [tunnel])
         return tunnel.id
 
     def remove_tunnel(self, id: str) -> None:
@@ -130,7 +185,7 @@ class EditService:
             raise NotFoundError(
                 f"{'several tunnels begin with' if found else 'no tunnel is'} {id!r}"
             )
-        self._append("tunnel", [Retracted(id=found[0].key)])
+        self._state("tunnel", lambda: [Retracted(id=found[0].key)])
 
     def _wing_keys(self, names: Sequence[str]) -> tuple[str, ...]:
         filters = Filters.checked(names)
@@ -145,9 +200,24 @@ class EditService:
                 )
         return drawers
 
-    def _refile(
-        self, action: str, changes: Sequence[Payload], sources: Sequence[str], wing: str
-    ) -> None:
+    def _titles_from(self, changes: Iterable[tuple[str, str, str]]) -> list[Payload]:
+        """Forget each conversation's title that has a word which goes from one of its drawers.
+
+        A change is a conversation's id, a drawer's text and what is left of that. A title names
+        the room and is in the search context of every turn.
+        """
+        ids = set()
+        for conversation, before, after in changes:
+            chat = self._ledger.live(ConversationMined, conversation)
+            if chat and chat.title:
+                gone = set(words_of(before)).difference(words_of(after), *STOP_WORDS.values())
+                if not gone.isdisjoint(words_of(chat.title)):
+                    ids.add(ForgetSet.title_id(conversation))
+        return [ForgetSet(id=id) for id in sorted(ids)]
+
+    def _refiling(
+        self, changes: Sequence[Payload], sources: Sequence[str], wing: str
+    ) -> list[Draft]:
         """Derived facts follow their wing, so the ends that the user gave them go along."""
         moving = [key for key in sources if key != name_key(wing)]
         ids = self._runtime.read(lambda views: endings_of_derived(views, moving))
@@ -165,10 +235,41 @@ class EditService:
             )
             for end in ends
         ]
-        self._ledger.append(Operation.begin(action), drafts)
+        return drafts
 
-    def _append(self, action: str, payloads: Sequence[Payload]) -> None:
-        self._ledger.append(Operation.begin(action), [Statements(payloads=payloads)])
+    def _state(self, action: str, payloads: Callable[[], Iterable[Payload]]) -> None:
+        self._change(action, lambda: [Statements(payloads=list(payloads()))])
+
+    def _change(self, action: str, drafts: Callable[[], Sequence[Draft]]) -> list[Receipt]:
+        """Make the drafts and append them, starting over if another change came in between.
+
+        They are made from the views, which cannot be brought up to date while the ledger is locked.
+        """
+        for _ in range(_ATTEMPTS):
+            guard = Guard(check=partial(self._require_no_change, self._ledger.head()))
+            with suppress(_Overtaken):
+                return self._ledger.append(Operation.begin(action), [guard, *drafts()])
+        raise PalaceError(f"other changes keep overtaking this {action}; try again")
+
+    def _require_no_change(self, after: int) -> None:
+        if not _CHANGES.isdisjoint(self._ledger.types_after(after)):
+            raise _Overtaken
+
+
+def _pasts_of(views: Connection, said: Sequence[tuple[Span, Drawer]]) -> list[Payload]:
+    """For each session that is forgotten whole, the event that hides all that it said until now."""
+    ids = {span.id for span, _ in said}
+    sessions = {drawer.session for _, drawer in said if drawer.session}
+    wholes = {span.whole: drawer.session for span, drawer in said}
+    staying = [
+        span
+        for span in spans_with_any(views, session=sessions, whole=wholes)
+        if span.retired is None and span.id not in ids and span.bundle.startswith("turn:")
+    ]
+    others = by_rows(views, [span.row for span in staying])
+    in_part = {ForgetSet.session_id(others[span.row].session, span.whole) for span in staying}
+    whole = {ForgetSet.session_id(session, id) for id, session in wholes.items()} - in_part
+    return [ForgetSet(id=id, before=local_now().isoformat()) for id in sorted(whole)]
 
 
 def _renaming(old: str, new: str) -> WingRenamed:

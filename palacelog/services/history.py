@@ -122,7 +122,7 @@ class HistoryService:
     def undo(
         self, operation: str | None, spare: Collection[str], *, apply: bool, plan: str | None
     ) -> Plan:
-        id = operation_id(self._ledger, operation)
+        head, id = self._ledger.head(), operation_id(self._ledger, operation)
         action, drafts, kept = reversal(self._ledger, id)
         if action in spare:
             raise UsageError(f"operation {id} is a {action}, which only `palacelog undo` reverses")
@@ -131,7 +131,9 @@ class HistoryService:
             notices.append("Purged text does not come back, but its source may be mined again.")
         if kept:
             notices.append(f"Left alone, since they were changed again: {counted(kept, 'value')}.")
-        return preview_or_apply(self._runtime, "undo", drafts, notices, apply=apply, plan=plan)
+        return preview_or_apply(
+            self._runtime, "undo", drafts, notices, apply=apply, plan=plan, made_at=head
+        )
 
     def history(self, id: str) -> list[Version]:
         def read(views: Connection) -> list[Version]:

@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,7 +12,8 @@ from typing import TypeVar
 from palacelog.errors import PalaceError
 from palacelog.layout import Layout, private_file, private_folder
 from palacelog.ledger.database import explained
-from palacelog.ledger.drafts.base import Draft
+from palacelog.ledger.drafts.base import Draft, Guard
+from palacelog.ledger.events import Payload
 from palacelog.ledger.store import Ledger, Operation, open_ledger
 from palacelog.projections.runner import checkpoint
 from palacelog.projections.scope import Scope
@@ -37,14 +39,23 @@ def preview_or_apply(
     *,
     apply: bool,
     plan: str | None = None,
+    made_at: int | None = None,
 ) -> Plan:
-    """Append the drafts, to a scratch copy unless `apply` is set, and report what changed."""
-    proposed = [payload for draft in drafts for payload in runtime.ledger.would_append(draft)]
-    hash = make_id(*(payload.key + payload.fingerprint().hex() for payload in proposed))[:12]
+    """Append the drafts, to a scratch copy unless `apply` is set, and report what changed.
+
+    `made_at` is the ledger's head from before the drafts were made, if they depend on it.
+    """
+    head = runtime.ledger.head() if made_at is None else made_at
+    proposed, hash = _proposal(runtime.ledger, drafts)
     check_plan(hash, plan)
     operation, found = Operation.begin(action), Changes()
     if proposed and apply:
-        found = _append_all(runtime, operation, drafts)
+        if plan is None and made_at is None:
+            found = _append_all(runtime, operation, drafts)
+        else:  # One transaction, so that all of what was checked is applied, or none.
+            guard = Guard(check=partial(_require_current, runtime.ledger, head, drafts, proposed))
+            append = partial(runtime.ledger.append, operation, [guard, *drafts])
+            found = changes_during(runtime, append)[1]
     elif proposed:
         runtime.views.catch_up()
         with scratch_copy(runtime.config, runtime) as ledger:
@@ -59,6 +70,27 @@ def preview_or_apply(
         changes=found,
         notices=notices,
     )
+
+
+def _proposal(ledger: Ledger, drafts: Sequence[Draft]) -> tuple[list[Payload], str]:
+    proposed = [payload for draft in drafts for payload in ledger.would_append(draft)]
+    hash = make_id(*(payload.key + payload.fingerprint().hex() for payload in proposed))[:12]
+    return proposed, hash
+
+
+def _require_current(
+    ledger: Ledger, head: int, drafts: Sequence[Draft], proposed: list[Payload]
+) -> None:
+    """Raise if events after `head` have set a key that the drafts set, or changed their effect."""
+    if ledger.head() == head:
+        return
+    keys = {payload.key for payload in proposed}
+    if (
+        ledger.last_purge() > head
+        or any(payload and payload.key in keys for _, _, payload in ledger.scan(head))
+        or _proposal(ledger, drafts)[0] != proposed
+    ):
+        raise PalaceError("the palace changed meanwhile, and nothing was applied; preview it again")
 
 
 def check_plan(hash: str, expected: str | None) -> None:

@@ -1,6 +1,7 @@
 """Erasing memories from the ledger, from all that was derived from them, and from late copies."""
 
 import shutil
+import sqlite3
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -9,15 +10,18 @@ from datetime import datetime
 from math import inf
 
 from sqlalchemy import Connection
+from sqlalchemy.exc import DBAPIError
 
-from palacelog.errors import RemoteError
+from palacelog.errors import NotFoundError, PalaceError, RemoteError, UsageError
 from palacelog.layout import Layout, write_atomically
 from palacelog.ledger.drafts.base import IMPORTS, Entry, Live, Marks, Verbatim
 from palacelog.ledger.events import (
     ChunkMined,
+    ConversationMined,
     DrawerOverride,
     EditMade,
     Event,
+    FileMined,
     ForgetSet,
     HookHeard,
     MarkSet,
@@ -30,8 +34,9 @@ from palacelog.ledger.events import (
     ToolUsed,
     WholeSource,
 )
+from palacelog.ledger.marks import PurgedWords
 from palacelog.ledger.privacy.filter import PrivacyFilter
-from palacelog.ledger.purge import Finder, PurgePlan, Targets
+from palacelog.ledger.purge import Finder, Match, PurgePlan, Targets, unfinished_purge
 from palacelog.ledger.spool import damaged
 from palacelog.ledger.store import Ledger, Operation, scrub
 from palacelog.locks import file_lock
@@ -41,7 +46,7 @@ from palacelog.projections.vectors.projector import embedded_hashes
 from palacelog.results import Progress, Purged
 from palacelog.services.access import ReadService, selected, wings_of
 from palacelog.services.preview import SCRATCH_SUFFIX
-from palacelog.services.requests import Selection
+from palacelog.services.requests import Filters, Selection
 from palacelog.services.runtime import Runtime
 from palacelog.text.names import make_id
 
@@ -51,6 +56,10 @@ _ABANDONED_SECONDS = 2
 _COPIES_ELSEWHERE = (
     "Copies made elsewhere still hold the text: its source, your own backups and exports, "
     "and the assistants' transcripts."
+)
+UNFINISHED = (
+    "A purge stopped halfway, so its text may still be in the palace's files and automatic "
+    "backups; `palacelog maintain` finishes it."
 )
 
 
@@ -69,14 +78,34 @@ class PurgeService:
             self._runtime.catch_up_views()
             self._runtime.views.catch_up()
             targets = self._runtime.views.read(lambda views: self._targets(views, selection))
-            targets.finder = self._filter_finder() if rescan else _text_finder(match)
-            return self._purge(targets, apply=apply)
+            if rescan:
+                targets.finder = self._filter_finder()
+            elif match is not None:
+                targets.match = wanted = Match(match)
+                targets.finder = lambda text, _: wanted.is_in(text)
+                if not wanted.wanted:
+                    raise UsageError("the text to match has only invisible characters")
+            head = self._ledger.head()
+            done = self._purge(targets, apply=apply)
+            if selection.wing and not done.events:
+                raise NotFoundError(f"the wing {selection.wing!r} holds nothing")
+            if apply and targets.finder and _arrived_with(self._ledger, head, targets.finder):
+                # It was appended while the purge was planned, before there were any marks.
+                self._runtime.views.catch_up()
+                self._purge(Targets(finder=targets.finder), apply=True)
+            return done
 
     def erase(self, targets: Targets) -> None:
         """Like `purge`, for events that have been found already."""
         with file_lock(self._runtime.config.layout, "purge-plan"):
             self._runtime.views.catch_up()
             self._purge(targets, apply=True)
+
+    def erase_imported_copies(self, after: int) -> None:
+        """Erase what was purged here from the events that an import added after number `after`."""
+        if targets := late_copies(self._runtime, after, is_import=True):
+            self.erase(targets)
+            self._runtime.config.notify("Text that was purged here was erased from the import.")
 
     def _purge(self, targets: Targets, *, apply: bool) -> Purged:
         runtime = self._runtime
@@ -92,41 +121,67 @@ class PurgeService:
             | {payload.id for payload in plan.payloads() if _is_a_drawer(payload)},
             {span.id for span in changing if not targets.finder},
         )
+        notices = [_COPIES_ELSEWHERE] if plan.erased else []
+        if names := plan.names_with_match():
+            counts = ", ".join(f"{name} ({count:,})" for name, count in sorted(names.items()))
+            notices.append(
+                f"The text is also in names, which a match does not erase: {counts}. "
+                "Purge their --source, --session or --wing."
+            )
+        if not apply and unfinished_purge(self._ledger):
+            notices.append(UNFINISHED)
         if apply and plan.erased:
             # Slow hashes are made before the ledger is locked.
             draft = Verbatim.of([*plan.entries(self._ledger.value), *rescued])
             self._ledger.append(Operation.begin("purge"), [draft])
-        notices = [_COPIES_ELSEWHERE] if plan.erased else []
         return Purged(applied=apply, drawers=drawers, events=len(plan.erased), notices=notices)
 
     def finish(self, renew_backups: Callable[[], list[str]], progress: Progress) -> list[str]:
         """Remove what was derived from erased events. After a crash, the next call takes it up."""
-        runtime, layout = self._runtime, self._runtime.config.layout
-        done = layout.state / "purged"
+        layout = self._runtime.config.layout
         with file_lock(layout, "purge"):
-            number = str(self._ledger.last_purge()).encode()
-            if number == (done.read_bytes() if done.exists() else b"0"):
+            if not unfinished_purge(self._ledger):
                 return []
-            with self._ledger.connection() as connection:
-                scrub(connection)
-            _remove_leftovers(layout)
-            if not runtime.views.is_current():  # As they are after a restore.
-                runtime.views.rebuild(progress)
-            runtime.views.catch_up(progress=progress)
-            runtime.vectors.discard(keeping=runtime.views.read(embedded_hashes))
-            notices = renew_backups()
+            number = self._ledger.last_purge()
             try:
-                runtime.index.chroma.tidy()
-            except RemoteError as error:
-                notices.append(f"The text's vectors are dropped at the next contact: {error}.")
-            write_atomically(done, number)
+                notices = self._remove_traces(renew_backups, progress)
+                write_atomically(layout.state / "purged", b"%d" % number)
+            except (PalaceError, OSError, sqlite3.Error, DBAPIError) as error:
+                cause = error.orig if isinstance(error, DBAPIError) else error
+                raise PalaceError(f"{UNFINISHED} The cause: {cause}") from error
+        return notices
+
+    def _remove_traces(
+        self, renew_backups: Callable[[], list[str]], progress: Progress
+    ) -> list[str]:
+        runtime, layout = self._runtime, self._runtime.config.layout
+        with self._ledger.connection() as connection:
+            scrub(connection)
+        _remove_leftovers(layout)
+        if not runtime.views.is_current():  # As they are after a restore.
+            runtime.views.rebuild(progress)
+        runtime.views.catch_up(progress=progress)
+        runtime.vectors.discard(keeping=runtime.views.read(embedded_hashes))
+        notices = renew_backups()
+        try:
+            runtime.index.chroma.tidy()
+        except RemoteError as error:
+            notices.append(f"The text's vectors are dropped at the next contact: {error}.")
         return notices
 
     def _targets(self, views: Connection, selection: Selection) -> Targets:
         targets = Targets()
         if selection == Selection():
             return targets
-        spans = selected(views, self._reads, selection, with_the_past=True)
+        is_wing = not (selection.source or selection.session or selection.ids)
+        # This raises for a wing that may not be read, which is not the same as an empty one.
+        self._reads.scope(views, Filters.checked(selection.wing), may_be_empty=True)
+        try:
+            spans = selected(views, self._reads, selection, with_the_past=True)
+        except NotFoundError:
+            if not is_wing:
+                raise
+            spans = []
         spans += spans_with_any(views, id=[span.cites for span in spans if span.cites])
         spans += [
             span for id in {s.id for s in spans if selection.ids} for span in lineage(views, id)
@@ -148,9 +203,15 @@ class PurgeService:
                 ends = (span.position, span.end_position)
                 between = range(min(ends), max(ends)) if abs(ends[0] - ends[1]) < 10_000 else ()
                 targets.places.update((turn, position) for position in (*ends, *between))
-        if selection.wing and not (selection.source or selection.session or selection.ids):
+        if selection.wing and is_wing:
             current = wings_of(views).current
             wing = current(selection.wing)
+            sources: list[FileMined | ConversationMined] = [
+                *self._ledger.all_live(FileMined),
+                *self._ledger.all_live(ConversationMined),
+            ]
+            filed = {source.id for source in sources if current(source.wing) == wing}
+            targets.wholes |= filed - {span.whole for span in spans_with_any(views, whole=filed)}
             targets.also = lambda payload: (
                 payload.PURGED_WITH_WING and wing in map(current, payload.named_wings())
             )
@@ -191,12 +252,14 @@ def _remove_leftovers(layout: Layout) -> None:
         shutil.rmtree(folder)
 
 
-def _text_finder(match: str | None) -> Finder | None:
-    if match is None:
-        return None
-    wanted = " ".join(match.casefold().split())
-    first = wanted.partition(" ")[0]
-    return lambda text, _: first in (text := text.casefold()) and wanted in " ".join(text.split())
+def _arrived_with(ledger: Ledger, after: int, finder: Finder) -> bool:
+    """Whether an event after number `after` holds what the finder looks for."""
+    return any(
+        finder(payload.searched_text(name), isinstance(payload, ChunkMined))
+        for _, _, payload in ledger.scan(after)
+        if payload
+        for name in payload.text_fields()
+    )
 
 
 def _is_a_drawer(payload: Payload) -> bool:
@@ -230,22 +293,31 @@ def _affected(views: Connection, plan: PurgePlan) -> tuple[list[Span], list[Span
     return vanishing, changing
 
 
-def late_copies(runtime: Runtime, after: int) -> Targets | None:
+def late_copies(runtime: Runtime, after: int, *, is_import: bool = False) -> Targets | None:
     """What escaped a purge because its machine had not yet heard of that purge.
 
     Only the events after number `after` are examined. Each machine handles what only it can know:
     the one that purged has the marks, and finds other copies of the text; the one that made an
-    edit or a summary knows that its drawers once existed.
+    edit or a summary knows that its drawers once existed. With `is_import`, those events came from
+    a file, and the ledger takes them for its own.
     """
     ledger, targets = runtime.ledger, Targets()
-    _add_copies(targets, ledger, after)
+    _add_copies(targets, ledger, after, is_import=is_import)
+    latest = ((mark, ledger.versions(mark.key)[0].number) for mark in ledger.all_live(MarkSet))
+    purged = PurgedWords(mark for mark, n in latest if mark.passages and ledger.is_own(n))
+
+    def finder(text: str, _: bool) -> bool:
+        return bool(purged.spans(text))
+
+    if purged and _arrived_with(ledger, after, finder):
+        targets.finder = finder
     purges = (ledger.versions(purge.key)[0].number for purge in ledger.all_live(PurgeDone))
     if ledger.last_purge() > after and any(n > after and not ledger.is_own(n) for n in purges):
         _add_orphans(targets, runtime)
     return None if targets == Targets() else targets
 
 
-def _add_copies(targets: Targets, ledger: Ledger, after: int) -> None:
+def _add_copies(targets: Targets, ledger: Ledger, after: int, *, is_import: bool) -> None:
     """What has the marks of an earlier purge that was made here."""
     marks: dict[str, Event] = {}
     for mark in ledger.all_live(MarkSet):
@@ -263,7 +335,7 @@ def _add_copies(targets: Targets, ledger: Ledger, after: int) -> None:
         elif payload and _is_marked(payload, live):
             # A text that the purge left alone may share a line with the one that it erased.
             first = min(event.number for event in ledger.versions(payload.key))
-            if first > after and not ledger.is_own(first):
+            if first > after and (is_import or not ledger.is_own(first)):
                 targets.keys.add(payload.key)
 
 

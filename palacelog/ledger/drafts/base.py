@@ -4,17 +4,15 @@ The ledger filters a draft first, so that no id is a hash of private text and no
 secret from the filter. Each draft then becomes one unit of events, less what a purge has marked.
 """
 
-import hashlib
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
-from functools import lru_cache
 from itertools import count
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from palacelog.errors import UsageError
 from palacelog.ledger.events import (
@@ -30,8 +28,12 @@ from palacelog.ledger.events import (
     PathMoved,
     Payload,
     Retracted,
+    Text,
     TunnelMade,
+    fields_holding,
 )
+from palacelog.ledger.kept_out import KeptOut
+from palacelog.ledger.marks import PurgedWords, is_all_purged, redacted, slow_hash
 from palacelog.text.labels import without_framed
 from palacelog.text.names import make_id, name_key
 
@@ -49,7 +51,7 @@ _LONG_TEXT_COST = 2**8
 
 
 class Marks:
-    """What keeps the purged text of one source from being mined again.
+    """What keeps an erased message or chunk, however short, out of the source that it was in.
 
     A source is a file, a conversation, or a message that has its own id. A mark is a salted scrypt
     of the text, which gives no cheap way to guess it. Marks are filed by source and by the text's
@@ -97,11 +99,9 @@ def length_id(source: str, length: int) -> str:
     return make_id(source, length)
 
 
-@lru_cache(maxsize=256)
 def _digest(text: str, salt: str) -> str:
     cost = _SHORT_TEXT_COST if len(text) < _GUESSABLE_LENGTH else _LONG_TEXT_COST
-    data = text.encode(errors="replace")
-    return hashlib.scrypt(data, salt=salt.encode(), n=cost, r=8, p=1, dklen=16).hex()
+    return slow_hash(text, salt, cost)
 
 
 class Entry(NamedTuple):
@@ -118,9 +118,35 @@ class Draft(Struct, frozen=True, kw_only=True):
         """Do slow work on the filtered draft, before the ledger is locked."""
         return self
 
+    def screened(self, kept_out: KeptOut, removed: Counter[str]) -> Self:
+        """The prepared draft, without purged words in its `Text` fields. They are counted."""
+        if not kept_out.purged:
+            return self
+        draft: Self = _without_purged(self, kept_out.purged, removed, is_text=False)
+        return draft
+
     def entries(self, live: Live) -> Iterable[Entry]:
         """Give the unit's events. This runs while the ledger is locked."""
         raise NotImplementedError
+
+
+def _without_purged(
+    value: Any, purged: PurgedWords, removed: Counter[str], *, is_text: bool
+) -> Any:
+    """Names, ids and codes stay as they are, since what a draft means depends on them."""
+    if isinstance(value, str):
+        return purged.redact(value, removed) if is_text else value
+    if isinstance(value, list | tuple):
+        return tuple(_without_purged(item, purged, removed, is_text=is_text) for item in value)
+    if not isinstance(value, Struct):
+        return value
+    texts = fields_holding(type(value), Text, FileText)
+    return type(value)(
+        **{
+            name: _without_purged(field, purged, removed, is_text=name in texts)
+            for name, field in asdict(value).items()
+        }
+    )
 
 
 class Statement(Draft, frozen=True, kw_only=True):
@@ -154,9 +180,20 @@ class Verbatim(Draft, frozen=True, kw_only=True):
         return self.given()
 
 
+class Guard(Draft, frozen=True, kw_only=True):
+    """Stops the drafts beside it, by raising, if what they were made from has changed."""
+
+    check: Callable[[], None]
+    """Called while the ledger is locked."""
+
+    def entries(self, live: Live) -> Sequence[Entry]:
+        self.check()
+        return ()
+
+
 class EditDraft(Draft, frozen=True, kw_only=True):
     id: str
-    text: str
+    text: Text
 
     def entries(self, live: Live) -> Iterator[Entry]:
         if not self.text.strip():
@@ -166,13 +203,13 @@ class EditDraft(Draft, frozen=True, kw_only=True):
 
 class DiaryDraft(Draft, frozen=True, kw_only=True):
     agent: str
-    text: str
+    text: Text
     wing: str
     room: str
     day: str
 
     def entries(self, live: Live) -> Iterator[Entry]:
-        if self.text.strip():
+        if self.text.strip() and not is_all_purged(self.text):
             id = make_id("diary", name_key(self.agent), self.text, self.day)
             yield Entry(
                 DiaryWritten(
@@ -183,7 +220,7 @@ class DiaryDraft(Draft, frozen=True, kw_only=True):
 
 
 class NoteDraft(Draft, frozen=True, kw_only=True):
-    text: str
+    text: Text
     wing: str
     room: str | None = None
     hall: str | None = None
@@ -192,7 +229,7 @@ class NoteDraft(Draft, frozen=True, kw_only=True):
         return replace(self, text=without_framed(self.text))
 
     def entries(self, live: Live) -> Iterator[Entry]:
-        if not self.text.strip():
+        if not self.text.strip() or is_all_purged(self.text):
             return
         # The same words saved in another place are another occurrence, and another drawer.
         for occurrence in count():
@@ -237,9 +274,18 @@ class FileDraft(Draft, frozen=True, kw_only=True):
     renamed_from: str | None = None
     """The id of a file that had another path."""
     pieces: Sequence[tuple[int, int, int, int]] = ()
+    purged: Sequence[tuple[int, int]] = ()
+    """Where the text has purged words."""
+    kept_out: KeptOut | None = None
 
     def prepared(self) -> Self:
         return replace(self, pieces=self.cut(self.text))
+
+    def screened(self, kept_out: KeptOut, removed: Counter[str]) -> Self:
+        """Purged words go after the cutting, so that the chunks around them stay the same."""
+        if spans := kept_out.purged.spans(self.text):
+            removed["purged"] += len(spans)
+        return replace(self, purged=spans, kept_out=kept_out)
 
     def entries(self, live: Live) -> Iterator[Entry]:
         file = self.renamed_from or file_id(self.project, self.path, live)
@@ -249,15 +295,19 @@ class FileDraft(Draft, frozen=True, kw_only=True):
         if self.renamed_from:
             yield Entry(PathMoved(id=make_id("file", self.project, self.path), file=file))
         occurrences: Counter[str] = Counter()
-        chunks = []
+        chunks, texts = [], {}
         for start, end, first_line, last_line in self.pieces:
-            text = self.text[start:end]
+            text, lines = redacted(self.text, self.purged, start, end), self.text[start:end]
             id = make_id("chunk", file, text, occurrences[text])
             occurrences[text] += 1
-            if marks and not live(ChunkMined.key_of(id)) and any(map(marks.has, text.split("\n"))):
+            if marks and not live(ChunkMined.key_of(id)) and any(map(marks.has, lines.split("\n"))):
                 continue
+            if text != lines and is_all_purged(text):
+                continue
+            texts[id] = text
             chunks.append((id, first_line, last_line))
             yield Entry(ChunkMined(id=id, file=file, text=text), self.modified)
+        yield from self._still_forgotten(file, texts, held, live)
         wing, room, extract = self.filing.place(held)
         version = FileMined(
             id=file,
@@ -270,6 +320,16 @@ class FileDraft(Draft, frozen=True, kw_only=True):
             chunks=tuple(chunks),
         )
         yield Entry(version, self.modified)
+
+    def _still_forgotten(
+        self, file: str, texts: dict[str, str], held: Payload | None, live: Live
+    ) -> Iterator[Entry]:
+        """Hide the new chunks that forgotten words have moved into."""
+        listed = {id for id, _, _ in held.chunks} if isinstance(held, FileMined) else set()
+        if self.kept_out and texts.keys() - listed:
+            for id, first in self.kept_out.forgotten_among(self.project, file, texts).items():
+                if id not in listed and not isinstance(live(ForgetSet.key_of(id)), ForgetSet):
+                    yield Entry(ForgetSet(id=id, follows=first))
 
 
 def file_id(project: str, path: str, live: Live) -> str:

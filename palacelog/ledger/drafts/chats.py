@@ -21,9 +21,11 @@ from palacelog.ledger.events import (
     ProjectLocated,
     Retracted,
     SessionSeen,
+    Text,
     ToolUsed,
     TurnPlace,
 )
+from palacelog.ledger.kept_out import KeptOut
 from palacelog.text.labels import without_framed
 from palacelog.text.names import GENERAL, make_id, name_key
 from palacelog.text.tool_calls import describe_call, folder_of, targets_of
@@ -52,10 +54,10 @@ class ToolDraft(Struct, frozen=True, kw_only=True):
     name: str
     action: str
     id: str | None = None
-    paths: Sequence[str] = ()
-    command: str = ""
-    detail: str = ""
-    output: str = ""
+    paths: Sequence[Text] = ()
+    command: Text = ""
+    detail: Text = ""
+    output: Text = ""
     failed: bool = False
     is_finished: bool = True
     folder: str | None = None
@@ -116,15 +118,17 @@ class ToolDraft(Struct, frozen=True, kw_only=True):
 
 class MessageDraft(Struct, frozen=True, kw_only=True):
     role: str
-    text: str
+    text: Text
     time: datetime
     id: str | None = None
-    speaker: str | None = None
+    speaker: Text | None = None
     thread: str | None = None
     tools: Sequence[ToolDraft] = ()
     folder: str | None = None
     """Where it was said, if not in its conversation's `cwd`."""
     place: TurnPlace | None = None
+    original: str | None = None
+    """The text before purged words were taken out, if any were."""
 
 
 class ConversationDraft(Draft, frozen=True, kw_only=True):
@@ -135,9 +139,9 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
     global_ids: bool = False
     session: str | None = None
     agent: str | None = None
-    title: str | None = None
+    title: Text | None = None
     cwd: str | None = None
-    branch: str | None = None
+    branch: Text | None = None
     is_wing_stated: bool = False
 
     def prepared(self) -> Self:
@@ -151,11 +155,22 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
         ]
         return replace(self, messages=messages)
 
+    def screened(self, kept_out: KeptOut, removed: Counter[str]) -> Self:
+        draft = Draft.screened(self, kept_out, removed)
+        messages = [
+            new if new.text == old.text else replace(new, original=old.text)
+            for old, new in zip(self.messages, draft.messages, strict=True)
+        ]
+        return replace(draft, messages=messages)
+
     def entries(self, live: Live) -> Iterator[Entry]:
         first_two = list(islice((message for message in self.messages if message.text.strip()), 2))
         if not first_two:
             return
         opening, id = first_two[0], self._id(first_two)
+        unredacted = self._id([replace(m, text=m.original or m.text) for m in first_two])
+        if unredacted != id and Marks(unredacted, live):  # It was here before the purge.
+            id = unredacted
         if (marks := Marks(id, live)).is_whole:
             return
         if (alone := self._id([opening])) != id:
@@ -252,7 +267,8 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
     def _is_marked(self, message: MessageDraft, id: str, marks: Marks, live: Live) -> bool:
         if self.global_ids and message.id and Marks(id, live):
             return True
-        return bool(marks) and not live(MessageMined.key_of(id)) and marks.has(message.text)
+        text = message.original or message.text
+        return bool(marks) and not live(MessageMined.key_of(id)) and marks.has(text)
 
     def _message_id(self, conversation: str, position: int, message: MessageDraft) -> str:
         if message.id is None:
@@ -287,8 +303,8 @@ class HookDraft(Draft, frozen=True, kw_only=True):
     time: datetime
     cwd: str | None = None
     transcript: str | None = None
-    text: str = ""
-    speaker: str | None = None
+    text: Text = ""
+    speaker: Text | None = None
     tool: ToolDraft | None = None
     location: ProjectLocated | None = None
     place: TurnPlace | None = None

@@ -1,5 +1,6 @@
 """What comes from another tool. None of it brings back what was purged here."""
 
+from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Self
@@ -10,6 +11,8 @@ from palacelog.errors import UsageError
 from palacelog.ledger.drafts.base import IMPORTS, Draft, Entry, Live, Marks, tunnel_between
 from palacelog.ledger.drafts.triples import History, Wording, overlaps
 from palacelog.ledger.events import IdentitySet, MemoryImported, Retracted, TunnelMade
+from palacelog.ledger.kept_out import KeptOut
+from palacelog.ledger.marks import is_all_purged
 from palacelog.text.names import GENERAL, name_key
 
 
@@ -18,6 +21,8 @@ class MemoryDraft(Draft, frozen=True, kw_only=True):
 
     memory: MemoryImported
     time: datetime
+    original: str | None = None
+    """The text before purged words were taken out."""
 
     def prepared(self) -> Self:
         """The privacy filter may have left a name empty."""
@@ -26,8 +31,13 @@ class MemoryDraft(Draft, frozen=True, kw_only=True):
         room = memory.room if name_key(memory.room or "") else None
         return replace(self, memory=replace(memory, wing=wing, room=room))
 
+    def screened(self, kept_out: KeptOut, removed: Counter[str]) -> Self:
+        return replace(Draft.screened(self, kept_out, removed), original=self.memory.text)
+
     def entries(self, live: Live) -> Iterator[Entry]:
-        if self.memory.text.strip() and not Marks(IMPORTS, live).has(self.memory.text):
+        text = self.memory.text
+        is_purged = is_all_purged(text) or Marks(IMPORTS, live).has(self.original or text)
+        if text.strip() and not is_purged:
             yield Entry(self.memory, self.time)
 
 
@@ -40,8 +50,15 @@ class PeriodDraft(Draft, frozen=True, kw_only=True):
     confidence: float
     source: str | None
     time: datetime | None
+    is_purged: bool = False
+
+    def screened(self, kept_out: KeptOut, removed: Counter[str]) -> Self:
+        Draft.screened(self, kept_out, removed)
+        return replace(self, is_purged=removed["purged"] > 0)
 
     def entries(self, live: Live) -> Iterator[Entry]:
+        if self.is_purged:
+            return
         try:
             history = History(self.wording, live)
         except UsageError:  # A whole part is private, which the receipt shows.
@@ -64,11 +81,16 @@ class IfAbsentDraft(Draft, frozen=True, kw_only=True):
 
     payload: TunnelMade | IdentitySet
     time: datetime | None
+    is_purged: bool = False
+
+    def screened(self, kept_out: KeptOut, removed: Counter[str]) -> Self:
+        draft = Draft.screened(self, kept_out, removed)
+        return replace(draft, is_purged=removed["purged"] > 0)
 
     def entries(self, live: Live) -> Iterator[Entry]:
         payload = self.payload
         if isinstance(payload, IdentitySet):
-            if not payload.text.strip() or Marks(IMPORTS, live).has(payload.text):
+            if self.is_purged or not payload.text.strip() or Marks(IMPORTS, live).has(payload.text):
                 return
         else:
             ends = (payload.wing, payload.room), (payload.other_wing, payload.other_room)

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from palacelog.errors import NotFoundError, UsageError
 from palacelog.ledger.drafts.base import Draft, Entry, Live
-from palacelog.ledger.events import Retracted, TripleStated
+from palacelog.ledger.events import Retracted, Text, TripleStated
 from palacelog.text.dates import parse_instant, parse_when
 from palacelog.text.names import make_id, name_key
 
@@ -77,9 +77,9 @@ def holds(period: TripleStated, moment: datetime) -> bool:
 class Wording(Struct, frozen=True):
     """A fact's three names, in the form in which the privacy filter judges them best."""
 
-    subject: str
-    predicate: str
-    assignment: str
+    subject: Text
+    predicate: Text
+    assignment: Text
     """`predicate = object`, since only the predicate shows that an object is a password."""
 
     @classmethod

@@ -15,7 +15,6 @@ from palacelog.projections.runner import checkpoint
 from palacelog.projections.scope import Scope
 from palacelog.projections.tables import among, drawers, registers
 from palacelog.results import Drawer, News
-from palacelog.text.names import make_id
 
 _row = drawers.c
 
@@ -198,11 +197,13 @@ def changed_wings(connection: Connection, after: int) -> set[str]:
 
 
 def provisional_ids(connection: Connection, ids: Sequence[str]) -> list[str]:
-    """For drawers that only a hook has recorded, ids that still apply after mining."""
+    """For drawers with words that only a hook has recorded, ids that still apply after mining.
+
+    The transcript may put those words anywhere in their turn, so the ids are of all its rest.
+    """
     heard = Scope(kinds=("exchange",)).select(_row.id, _row.bundle)
-    heard = heard.where(_row.id.in_(among(ids)), _row.position >= AFTER_ANY_TRANSCRIPT)
-    turns = {id: bundle.removeprefix("turn:") for id, bundle in connection.execute(heard)}
-    return [rest_of(turn) for id, turn in turns.items() if id != make_id("drawer", turn, 0)]
+    heard = heard.where(_row.id.in_(among(ids)), _row.end_position >= AFTER_ANY_TRANSCRIPT)
+    return [rest_of(bundle.removeprefix("turn:")) for _, bundle in connection.execute(heard)]
 
 
 def _load_drawers(connection: Connection, rows: list[int]) -> list[Drawer]:

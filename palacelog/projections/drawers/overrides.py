@@ -1,9 +1,13 @@
 """The user's moves, edits, pins, forgets and renamings, applied to composed drawers."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
+
+from msgspec.structs import replace
 
 from palacelog.ledger.events import (
+    ConversationMined,
     EditMade,
     ForgetSet,
     MoveMade,
@@ -21,6 +25,8 @@ from palacelog.projections.drawers.model import (
     Segment,
     declared_room,
     gist_of,
+    rooms_for_text,
+    weight_of,
 )
 from palacelog.text.labels import clipped
 from palacelog.text.names import make_id, name_key
@@ -61,11 +67,75 @@ def with_edit(drawer: ComposedDrawer, edit: Payload | None) -> ComposedDrawer:
     if not isinstance(edit, EditMade):
         return drawer
     segments = [Segment(0, len(edit.text), personal=drawer.kind != "file")]
+    is_about_its_text = drawer.kind in ("note", "diary") and not drawer.has_stated_room
     return drawer._replace(
+        rooms=rooms_for_text([(edit.text, weight_of(personal=True))], drawer.wing)
+        if is_about_its_text
+        else drawer.rooms,
+        work=drawer.work and replace(drawer.work, request="", conclusion=""),
+        context="" if drawer.work else drawer.context,
         text=edit.text,
         segments=segments,
         gist=gist_of(edit.text, segments),
         title=drawer.title and clipped(edit.text.partition("\n")[0], 100),
+    )
+
+
+def with_turn(
+    drawers: Sequence[ComposedDrawer],
+    chat: ConversationMined,
+    overrides: Mapping[str, Payload | None],
+) -> Sequence[ComposedDrawer]:
+    """Make the drawers of one turn follow a forget or an edit of any of its exchanges.
+
+    They have been edited already. The observation retells the exchanges, so it is hidden with a
+    forgotten one, and after an edit keeps only what the tools did. The room and the search context
+    were made from all of the turn's words, and are made again from those that are still shown.
+    """
+    session = overrides.get(ForgetSet.key_of(ForgetSet.session_id(chat.session, chat.id)))
+    if isinstance(session, ForgetSet) and session.before:
+        began = min(datetime.fromisoformat(drawer.time).timestamp() for drawer in drawers)
+        if began <= datetime.fromisoformat(session.before).timestamp():
+            return [drawer._replace(is_hidden=True) for drawer in drawers]
+
+    def has(kind: type[Payload], *ids: str | None) -> bool:
+        return any(id and isinstance(overrides.get(kind.key_of(id)), kind) for id in ids)
+
+    said = [drawer for drawer in drawers if drawer.kind == "exchange"]
+    shown = [drawer for drawer in said if not has(ForgetSet, drawer.id, drawer.also_hidden_by)]
+    edited = [drawer for drawer in shown if has(EditMade, drawer.id)]
+    if len(shown) == len(said) and not edited:
+        return drawers
+    passages = [
+        (drawer.text[start:end], weight_of(personal))
+        for drawer in shown
+        for start, end, personal in drawer.segments
+    ]
+    rooms = rooms_for_text(passages, drawers[0].wing, chat.branch, chat.title, stands_alone=False)
+    following = []
+    for drawer in drawers:
+        if drawer.kind == "exchange":
+            drawer = drawer._replace(context=chat.title or "")
+        elif len(shown) < len(said):
+            drawer = drawer._replace(is_hidden=True)
+        elif not has(EditMade, drawer.id):
+            drawer = _without_what_was_said(drawer, edited[0].text)
+        following.append(drawer if drawer.has_stated_room else drawer._replace(rooms=rooms))
+    return following
+
+
+def _without_what_was_said(observation: ComposedDrawer, new_text: str) -> ComposedDrawer:
+    title = clipped(new_text.strip().partition("\n")[0].removeprefix("User: "), 100)
+    done = observation.text.partition("\nConclusion: ")[0].split("\n")[1:]
+    text = "\n".join([title, *done])
+    segments = [Segment(0, len(text), personal=False)]
+    return observation._replace(
+        title=title,
+        text=text,
+        segments=segments,
+        gist=gist_of(text, segments, has_statements=False),
+        context="",
+        work=observation.work and replace(observation.work, request=title, conclusion=""),
     )
 
 
@@ -118,7 +188,8 @@ def with_overrides(
             rooms=rooms,
             hall=move.hall or drawer.hall or hall_of(drawer.gist.statements),
             pinned=isinstance(overrides.get(PinSet.key_of(drawer.id)), PinSet),
-            is_hidden=not forgotten.isdisjoint([drawer.id, drawer.cites, drawer.also_hidden_by]),
+            is_hidden=drawer.is_hidden
+            or not forgotten.isdisjoint([drawer.id, drawer.cites, drawer.also_hidden_by]),
             gist=_gist_without(drawer, forgotten) if forgotten else drawer.gist,
         )
         yield done[drawer.id]

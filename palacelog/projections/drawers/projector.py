@@ -7,6 +7,7 @@ from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 from sqlalchemy import Connection, bindparam, func, or_, select
 
 from palacelog.ledger.events import (
@@ -35,6 +36,7 @@ from palacelog.projections.drawers.overrides import (
     with_edit,
     with_overrides,
     with_quotes,
+    with_turn,
 )
 from palacelog.projections.scope import Scope
 from palacelog.projections.tables import Batch, Projector, among, drawers, passages, registers
@@ -150,7 +152,7 @@ class _Register(NamedTuple):
 
 class Drawers(Projector):
     NAME = "drawers"
-    VERSION = 3
+    VERSION = 4
 
     def apply(self, batch: Batch) -> None:
         pending = _PendingChanges(batch)
@@ -228,6 +230,7 @@ class _PendingChanges:
         if drawer_ids:
             owners = select(drawers.c.bundle).where(drawers.c.id.in_(among(drawer_ids)))
             bundles.update(self._connection.scalars(owners))
+            bundles.update(self._turns_named_by(set(drawer_ids)))
         if changes_wings:
             bundles.update(self._reload_wings())
         if drawer_ids or changes_wings:
@@ -235,6 +238,18 @@ class _PendingChanges:
 
         self._dirty_wholes |= {register.whole for register in won.values()}
         self._dirty |= dict.fromkeys(sorted(filter(None, bundles)), unit[-1].number)
+
+    def _turns_named_by(self, ids: set[str]) -> list[str]:
+        """The turns of the sessions and conversations whose past or title these ids forget."""
+        if all(id.isalnum() for id in ids):  # Only drawers.
+            return []
+        turns = select(drawers.c.bundle, drawers.c.session, drawers.c.whole).distinct()
+        rows = self._connection.execute(turns.where(drawers.c.bundle.startswith("turn:")))
+        return [
+            bundle
+            for bundle, session, whole in rows
+            if ForgetSet.title_id(whole) in ids or ForgetSet.session_id(session, whole) in ids
+        ]
 
     def _find_winners(self, unit: Sequence[Event]) -> tuple[dict[str, _Register], set[str | None]]:
         """The unit's events that become live, by key, and the bundles that they enter or leave."""
@@ -289,6 +304,10 @@ class _PendingChanges:
         referenced = self._by_key(
             chain.from_iterable(references(event.payload) for _, event in members)
         )
+        chats, of_sessions = self._conversations(referenced)
+        referenced |= {
+            chat.key: referenced[chat.key]._replace(payload=chat) for chat in chats.values()
+        }
         composed = {
             key: list(
                 compose_summary(self._connection, bundles[key])
@@ -298,12 +317,12 @@ class _PendingChanges:
             for key in as_of
         }
         overrides = self._overrides_of(list(chain.from_iterable(composed.values())))
+        overrides |= of_sessions
         for key, of_bundle in composed.items():
+            edited = [with_edit(one, overrides.get(EditMade.key_of(one.id))) for one in of_bundle]
+            chat = chats.get(edited[0].whole) if edited else None
             composed[key] = list(
-                with_quotes(
-                    with_edit(drawer, overrides.get(EditMade.key_of(drawer.id)))
-                    for drawer in of_bundle
-                )
+                with_quotes(with_turn(edited, chat, overrides) if chat else edited)
             )
         overrides |= self._overrides_of(
             [drawer for of_bundle in composed.values() for drawer in of_bundle if drawer.cites]
@@ -313,6 +332,24 @@ class _PendingChanges:
             for key, of_bundle in composed.items()
         }
         _write_rows(self._connection, final, as_of)
+
+    def _conversations(
+        self, referenced: Mapping[str, Event]
+    ) -> tuple[dict[str, ConversationMined], dict[str, Payload | None]]:
+        """The conversations by id, less forgotten titles, and the forgets that name them."""
+        chats = {
+            chat.id: chat
+            for _, _, chat in referenced.values()
+            if isinstance(chat, ConversationMined)
+        }
+        titles = {id: ForgetSet.key_of(ForgetSet.title_id(id)) for id in chats}
+        pasts = [ForgetSet.key_of(ForgetSet.session_id(c.session, c.id)) for c in chats.values()]
+        found = self._by_key([*titles.values(), *pasts]) if chats else {}
+        forgets = {key: event.payload for key, event in found.items()}
+        for id, key in titles.items():
+            if isinstance(forgets.get(key), ForgetSet):
+                chats[id] = replace(chats[id], title=None)
+        return chats, forgets
 
     def _overrides_of(self, composed: Sequence[ComposedDrawer]) -> dict[str, Payload | None]:
         keys = [prefix + drawer.id for prefix in OVERRIDE_PREFIXES for drawer in composed]
