@@ -224,6 +224,7 @@ def _read(
             files.append(found)
         else:
             tally.skip(tally.name(found.path), found.reason, failed=found.failed)
+    files.sort(key=lambda found: is_of_subagent(found.path))
     exports: dict[Path, bool] = {}
     for done, found in enumerate(files):
         progress("Reading", done, len(files))
@@ -240,6 +241,11 @@ def _read(
         else:
             yield from ((found.path, found.modified, result) for result in read_chats(found.path))
     progress("Reading", len(files), len(files))
+
+
+def is_of_subagent(transcript: Path) -> bool:
+    """Such a transcript is read last, since the gate has it follow the turn that started it."""
+    return "subagents" in transcript.parts
 
 
 def _routed(routes: WingConfig, chat: Conversation) -> str:

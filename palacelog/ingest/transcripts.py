@@ -10,7 +10,7 @@ import msgspec
 from palacelog.capture_log import record_failure
 from palacelog.errors import SourceError
 from palacelog.ingest.batch import Tally
-from palacelog.ingest.mine import ChatFiler, add_chat
+from palacelog.ingest.mine import ChatFiler, add_chat, is_of_subagent
 from palacelog.layout import write_atomically
 from palacelog.ledger import spool
 from palacelog.ledger.drafts.base import Filing, Statement
@@ -133,7 +133,7 @@ def backfill(
     """File the transcripts that predate the hooks, under the rules of capture."""
     tally = Tally(ledger, MineReport(mode="convos"), Path())
     filer = ChatFiler(ledger, ledger.layout, settings)
-    for path, modified, chat in _read(files, progress):
+    for path, modified, chat in _read(sorted(files, key=is_of_subagent), progress):
         if isinstance(chat, Skipped):
             tally.skip(str(path), chat.reason, failed=chat.failed)
         elif chat.format not in CODING_FORMATS:

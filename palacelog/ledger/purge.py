@@ -277,6 +277,8 @@ class PurgePlan:
             self._marked[payload.id] = None
         elif isinstance(payload, ConversationMined):
             found = list(self._found_in(payload))
+            if self.targets.also and self.targets.also(payload):  # It has turns in other wings.
+                found = [name for name in payload.text_fields() if getattr(payload, name)]
             self._mark(payload.id, (getattr(payload, name) for name in found))
             self._restate(event, replace(payload, **dict.fromkeys(found)))
             return

@@ -25,7 +25,15 @@ from palacelog.ledger.queries import IS_OWN
 from palacelog.ledger.store import Ledger
 
 # Automatic actions and settings, which an `undo` that names no operation skips.
-_SKIPPED_ACTIONS = ("capture", "choose-embedder", "watch", "pause", "resume", "auto-summarize")
+_SKIPPED_ACTIONS = (
+    "capture",
+    "choose-embedder",
+    "locate",
+    "watch",
+    "pause",
+    "resume",
+    "auto-summarize",
+)
 
 
 class Reversal(NamedTuple):

@@ -102,7 +102,10 @@ class Components:
             return None
         ledger = self.notes.ledger if layout.has_ledger() else None
         gate = lazy.gate_in.GateIn(layout, ledger, settings, lazy.sites.Sites(ledger, settings).at)
-        return gate.wing_for_note(str(Path(self._inside or "").absolute()))
+        site = gate.site_for_note(str(Path(self._inside or "").absolute()))
+        if site and site.location:  # Or the project could not read what it has saved.
+            self.notes.record_location(site.location)
+        return site.wing if site else None
 
     def exists(self) -> bool:
         """Whether anything was ever stored or spooled. Raises if the ledger has been lost."""

@@ -29,7 +29,10 @@ def compose_briefing(
 
     The session is the last one, or `session` when that one is being continued.
     """
-    own = summary(connection, scope._replace(wings=()), session) if session else None
+    own = None
+    if session:  # It may have been filed in another wing than its folder's.
+        anywhere = scope._replace(wings=())
+        own = summary(connection, scope, session) or summary(connection, anywhere, session)
     last = own or next(
         (summary(connection, scope, latest) for latest in latest_sessions(connection, scope, 1)),
         None,

@@ -29,8 +29,11 @@ _NEXT_SENTENCE = re.compile(
 
 
 def summary(connection: Connection, scope: Scope, session: str) -> Session | None:
-    """The model's summary if there is one, plus what was said since. Else an extracted one."""
-    scope = Scope(session=session, without=scope.without)
+    """The model's summary if there is one, plus what was said since. Else an extracted one.
+
+    Of the scope only the wings count, since a session may have turns in several.
+    """
+    scope = Scope(scope.wings, session=session, without=scope.without)
     extracted = _extracted(connection, scope, session)
     if not extracted or not (written := written_summary(connection, scope, session)):
         return extracted

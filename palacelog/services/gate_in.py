@@ -111,7 +111,7 @@ def decide(visits: Sequence[Visit], home: Site) -> Site | str:
     """
     if reason := next((visit.withheld for visit in visits if visit.withheld), None):
         return reason
-    sites = [(visit.kind, visit.site) for visit in visits if visit.site]
+    sites = [(visit.kind, visit.site) for visit in visits if visit.site and visit.kind != "home"]
     if confidential := {site.wing: site for _, site in sites if site.is_confidential}:
         if len(confidential) > 1:
             return TWO_CONFIDENTIAL
@@ -185,16 +185,13 @@ class GateIn:
                 return True
         return False
 
-    def wing_for_note(self, folder: str | None) -> str | None:
-        """The wing that a note or a fact made in a folder must go to, if none is stated.
+    def site_for_note(self, folder: str) -> Site | None:
+        """The confidential site that takes a note or a fact made in a folder, if it names no wing.
 
         A person asks for these to be kept, so neither an exclusion nor a pause stops them.
         """
-        if not (folder and self._settings.confidential_wings):
-            return None
         site = self._site(folder)
-        verdict = decide([Visit("said", folder, site)], site)
-        return verdict.wing if isinstance(verdict, Site) and verdict.is_confidential else None
+        return site if site.is_confidential else None
 
     def admit_signal(
         self, draft: HookDraft, roots: Sequence[str], *, is_paused: bool
@@ -232,7 +229,7 @@ class GateIn:
             draft,
             wing=home.wing,
             cwd=cwd,
-            location=verdict.location if held else home.location,
+            location=verdict.location if held or trail.home() else home.location,
             place=_place(draft.host, draft.session, verdict, cwd if verdict == home else None),
         )
 
@@ -263,8 +260,7 @@ class GateIn:
         keeps the positions of the others. With `needs_folder`, a turn that names no folder is
         withheld if any project is excluded.
         """
-        if draft.cwd or remote:
-            self._sites[draft.cwd] = self._locate(draft.cwd, remote)
+        self._sites = {draft.cwd: self._locate(draft.cwd, remote)} if draft.cwd or remote else {}
         turns = _turns(draft.messages)
         visits = self._visits_of_turns(draft, turns, needs_folder=needs_folder)
         for start, of_turn in zip(accumulate(map(len, turns), initial=0), visits, strict=False):

@@ -17,6 +17,7 @@ from palacelog.ledger.events import (
     EmbedderChosen,
     Event,
     IdentitySet,
+    ProjectLocated,
     Retracted,
 )
 from palacelog.ledger.machine import machine_id
@@ -121,6 +122,9 @@ class NoteService:
             new=bool(receipt.events),
             removed=dict(receipt.removed),
         )
+
+    def record_location(self, location: ProjectLocated) -> None:
+        self.ledger.append(Operation.begin("locate"), [Statement(payload=location)])
 
     def record_embedder(self, timeout: float = BUSY_SECONDS) -> None:
         """Append the choice of model when it has changed. A palace that only moved adds nothing."""

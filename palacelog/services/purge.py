@@ -213,7 +213,8 @@ class PurgeService:
             filed = {source.id for source in sources if current(source.wing) == wing}
             targets.wholes |= filed - {span.whole for span in spans_with_any(views, whole=filed)}
             targets.also = lambda payload: (
-                payload.PURGED_WITH_WING and wing in map(current, payload.named_wings())
+                (payload.PURGED_WITH_WING or isinstance(payload, ConversationMined))
+                and wing in map(current, payload.named_wings())
             )
         return targets
 

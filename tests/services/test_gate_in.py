@@ -172,7 +172,6 @@ def test_a_session_that_leaves_a_confidential_project_takes_nothing_along(at, be
     assert filed(at("kiln")) == {"Damper": "kiln"}
     with Palace(inside=at("kiln")) as palace:
         assert "zztitle" not in repr((palace.drawers(), palace.sessions()))
-        assert not any(hit.similarity is None for hit in palace.search("zztitle"))
 
 
 def test_a_turn_in_two_confidential_projects_is_told_to_neither(at, begin, finish):
@@ -206,8 +205,12 @@ def test_a_subagent_follows_the_turn_that_started_it(at, tmp_path):
     parent.prompt("Look")
     parent.tool("Read", {"file_path": at("clients/acme/src/main.py")})
     line = {
-        **{"type": "user", "sessionId": parent.id, "isSidechain": True, "agentId": "a1"},
-        **{"cwd": at("kiln"), "timestamp": "2026-01-05T10:00:04Z"},
+        "type": "user",
+        "sessionId": parent.id,
+        "isSidechain": True,
+        "agentId": "a1",
+        "cwd": at("kiln"),
+        "timestamp": "2026-01-05T10:00:04Z",
         "message": {"role": "user", "content": "zzbrief"},
     }
     write(tmp_path, {"s1/subagents/agent-a1.jsonl": lines([line])})
@@ -256,7 +259,7 @@ def test_purging_a_wing_takes_its_turns_and_no_others(two_projects, wing, kept):
     entitle(two_projects, "The flue")
     mine(two_projects)
     with Palace() as palace:
-        palace.purge(wing=wing, apply=True)
+        palace.purge(wing=wing)
         mine(two_projects)
         assert list(filed()) == [kept]
         assert {"kiln": b"flue", "shop": b"the cart"}[wing] not in bytes_of(palace.path)

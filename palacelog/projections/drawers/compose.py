@@ -110,19 +110,22 @@ def compose(bundle: Sequence[Event], referenced: Mapping[str, Event]) -> Iterato
         whole = referenced.get(ConversationMined.key_of(conversation))
         chat = whole.payload if whole and isinstance(whole.payload, ConversationMined) else None
         if place := place_of_turn(bundle):
-            chat = _at_place(conversation, chat, place)
+            chat = _at_place(conversation, chat, place, bundle)
         if chat:
             yield from compose_turn(id, bundle, chat)
 
 
-def _at_place(id: str, chat: ConversationMined | None, place: TurnPlace) -> ConversationMined:
+def _at_place(
+    id: str, chat: ConversationMined | None, place: TurnPlace, turn: Sequence[Event]
+) -> ConversationMined:
     """The conversation as a turn that is filed elsewhere has it: without its title and branch."""
     if chat and name_key(chat.wing) == name_key(place.wing):
         return replace(chat, cwd=place.folder)
+    files = (part.source for _, _, part in turn if isinstance(part, MessageMined))
     return ConversationMined(
         id=id,
         format=place.format,
-        source=chat.source if chat else place.format,
+        source=min(files, default=place.format),
         wing=place.wing,
         room=chat.room if chat else None,
         extract=chat.extract if chat else None,

@@ -252,5 +252,7 @@ def shown_summaries(connection: Connection) -> set[str]:
 
 
 def written_summary(connection: Connection, scope: Scope, session: str) -> Drawer | None:
-    query = Scope(without=scope.without).select(_row.row, few=_row.id == summary_id(session))
+    query = Scope(scope.wings, without=scope.without).select(
+        _row.row, few=_row.id == summary_id(session)
+    )
     return next(iter(by_rows(connection, list(connection.scalars(query))).values()), None)
