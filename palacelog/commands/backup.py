@@ -16,6 +16,7 @@ from palacelog.commands.output import (
 )
 from palacelog.errors import ModelError
 from palacelog.results import Loss, Recovered, Restored
+from palacelog.text.dates import local_time
 from palacelog.text.labels import counted
 
 _Force = Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")]
@@ -236,7 +237,7 @@ def _counts_line(types: dict[str, int]) -> str:
 
 
 def _time(text: str) -> str:
-    return f"{datetime.fromisoformat(text).astimezone():%Y-%m-%d %H:%M:%S}"
+    return f"{local_time(datetime.fromisoformat(text)):%Y-%m-%d %H:%M:%S}"
 
 
 def _size(count: int) -> str:

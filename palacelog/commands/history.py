@@ -27,6 +27,7 @@ from palacelog.commands.output import (
 )
 from palacelog.errors import UsageError
 from palacelog.results import Plan
+from palacelog.text.dates import local_time
 
 
 def sync(
@@ -103,7 +104,7 @@ def history(
         return
     blocks, text = [], None
     for version in versions:
-        when = f"{datetime.fromisoformat(version.time).astimezone():%Y-%m-%d %H:%M}"
+        when = f"{local_time(datetime.fromisoformat(version.time)):%Y-%m-%d %H:%M}"
         ended = f", until {version.retired_by}" if version.retired_by else ""
         action = one_line(f"{when}  {version.action} {version.operation}{ended}")
         words = "(the same text)" if version.drawer.text == text else printable(version.drawer.text)

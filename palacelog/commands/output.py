@@ -15,6 +15,7 @@ import msgspec
 import typer
 
 from palacelog.results import Changes, Drawer, Progress, Remote
+from palacelog.text.dates import local_time
 from palacelog.text.labels import clipped, counted
 
 # What a terminal would obey instead of showing: control characters and overrides of direction.
@@ -147,7 +148,7 @@ def remote_status(remote: Remote) -> str:
         for events, verb in ((remote.to_send, "send"), (remote.to_receive, "receive"))
         if events
     ]
-    last = remote.last_exchange and datetime.fromisoformat(remote.last_exchange).astimezone()
+    last = remote.last_exchange and local_time(datetime.fromisoformat(remote.last_exchange))
     when = f"last exchange {last:%Y-%m-%d %H:%M}" if last else "no exchange yet"
     return ", ".join([*(behind or ["up to date"]), when, *filter(None, [remote.error])])
 

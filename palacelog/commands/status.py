@@ -15,6 +15,7 @@ from palacelog.commands.output import (
     show_json,
     show_table,
 )
+from palacelog.text.dates import local_time
 from palacelog.text.labels import counted
 
 if TYPE_CHECKING:
@@ -70,7 +71,7 @@ def log(
     show_table(
         (
             entry.operation,
-            f"{datetime.fromisoformat(entry.time).astimezone():%Y-%m-%d %H:%M}",
+            f"{local_time(datetime.fromisoformat(entry.time)):%Y-%m-%d %H:%M}",
             entry.action,
             entry.summary,
             entry.about or "",

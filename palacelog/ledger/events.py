@@ -18,6 +18,7 @@ from typing import (
     ClassVar,
     NamedTuple,
     Protocol,
+    Self,
     get_args,
     get_origin,
     get_type_hints,
@@ -199,11 +200,24 @@ class Payload(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def key(self) -> str:
         return self.key_of(self.id)
 
-    def fingerprint(self) -> bytes:
-        """A hash that is equal for two payloads that say the same."""
+    def as_read(self) -> Self:
+        """As it will be decoded. Python lets an int stand for a float, but JSON differs."""
+        kind = type(self)
+        return (
+            msgspec.convert(msgspec.to_builtins(self), kind)
+            if fields_holding(kind, float)
+            else self
+        )
+
+    def fingerprint(self, body: str | None = None) -> bytes:
+        """A hash that is equal for two payloads that say the same.
+
+        With its stored `body`, it is the hash of the values exactly as they were written.
+        """
+        fields = msgspec.json.decode(body) if body else msgspec.to_builtins(self)
         said = {
             name: name_key(value) if name in self.ANY_SPELLING else value
-            for name, value in msgspec.to_builtins(self).items()
+            for name, value in fields.items()
             if name not in self.INCIDENTAL
         }
         encoded = msgspec.json.encode([self.TYPE, said], order="sorted")

@@ -1,8 +1,10 @@
 """Queries on the ledger: live keys, ranges of events, arrivals and operations."""
 
 import sqlite3
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import msgspec
@@ -16,6 +18,11 @@ _EVENTS = (
     f"SELECT number, salt, body, {HEADER_COLUMNS} FROM events LEFT JOIN payloads USING (number)"
 )
 _LIVE_FIRST = "ORDER BY clock DESC, origin DESC, sequence DESC"
+
+# Judged: how many events on either side of a time are read to tell a wrong clock from a right one,
+# and by how many times the events that are dated before a whole ledger must outnumber it.
+_NEIGHBOURS = 5000
+_OVERWHELMING = 10
 
 IS_OWN = (
     "number <= coalesce((SELECT after FROM arrivals WHERE through >= number AND through > after "
@@ -100,17 +107,71 @@ def last_delivery(connection: sqlite3.Connection) -> int:
 
 
 def number_at(connection: sqlite3.Connection, moment: datetime) -> int:
-    """The last event that had been recorded here, or had arrived, by `moment`."""
-    query = (
-        "SELECT max(coalesce((SELECT max(through) FROM arrivals WHERE arrived_at <= ?1), 0), "
-        f"coalesce((SELECT number FROM events WHERE recorded_at <= ?1 AND {IS_OWN} "
-        "ORDER BY number DESC LIMIT 1), 0))"
+    """The last event that had been recorded here, or had arrived, by `moment`.
+
+    An event that a wrong clock dated counts as told with the next one that is believed, or now.
+    """
+    at, now = as_recorded(moment), as_recorded(datetime.now(UTC))
+    # Only the neighbourhood of the answer is read: from some way before the last of the events
+    # that are dated early enough, to some way after it.
+    early = connection.execute(
+        f"SELECT min(number), max(number) FROM (SELECT number FROM events WHERE recorded_at <= ? "
+        f"AND closes AND {IS_OWN} ORDER BY number DESC LIMIT {_NEIGHBOURS})",
+        (at,),
+    ).fetchone()
+    steps = connection.execute(
+        "SELECT number, recorded_at, operation FROM events WHERE number BETWEEN ? AND ? "
+        f"AND closes AND {IS_OWN} "
+        "UNION ALL SELECT through, arrived_at, id FROM arrivals ORDER BY 1, 2",
+        ((early[0] or 0) - _NEIGHBOURS, (early[1] or 0) + _NEIGHBOURS),
     )
-    return int(connection.execute(query, (as_recorded(moment),)).fetchone()[0])
+    dated = [_Step(*step) for step in steps if step[1] <= max(at, now)]
+    believed = takewhile(lambda step: step.time <= at, dated if at >= now else _believed(dated))
+    return max((step.number for step in believed), default=0)
+
+
+class _Step(NamedTuple):
+    number: int
+    time: str
+    operation: str | int
+
+
+def _believed(steps: Sequence[_Step]) -> list[_Step]:
+    """The steps whose times are in order, without those of a wrong clock.
+
+    Where time runs backward, either the steps before were dated too late or the steps after too
+    early. The side with fewer operations is taken to be wrong, and the later one in a tie. Steps
+    that are dated before the whole ledger need a far greater majority, since that is what a clock
+    looks like that lost its battery.
+    """
+    kept: list[_Step] = []
+    position = 0
+    while position < len(steps):
+        step = steps[position]
+        if kept and step.time < kept[-1].time:
+            latest = kept[-1].time
+            rest = (steps[index] for index in range(position, len(steps)))
+            behind = list(takewhile(lambda other: other.time < latest, rest))  # noqa: B023
+            fitting = bisect_right(kept, step.time, key=lambda other: other.time)
+            majority = 1 if fitting else _OVERWHELMING
+            if _votes(behind) <= majority * _votes(kept[fitting:]):
+                position += len(behind)
+                continue
+            del kept[fitting:]
+        kept.append(step)
+        position += 1
+    return kept
+
+
+def _votes(steps: Sequence[_Step]) -> int:
+    """An operation counts once for each minute in which it wrote."""
+    return len({(step.operation, step.time[:16]) for step in steps})
 
 
 def as_recorded(moment: datetime) -> str:
-    return moment.astimezone(UTC).isoformat(timespec="microseconds")
+    """A time that is off the calendar in UTC becomes the calendar's end."""
+    first, last = (edge.replace(tzinfo=UTC) for edge in (datetime.min, datetime.max))  # noqa: DTZ901
+    return max(first, min(moment, last)).astimezone(UTC).isoformat(timespec="microseconds")
 
 
 def operations(

@@ -114,7 +114,7 @@ def append(
         start = head = _head(connection, instance)
         for draft, receipt in zip(ready, receipts, strict=True):
             unit = []
-            for entry in draft.entries(partial(queries.live, connection)):
+            for entry in _entries(connection, draft):
                 outcome = _outcome(connection, entry)
                 receipt.outcomes.append((entry.payload, outcome))
                 if outcome == "changed" and isinstance(entry.payload, FileMined):
@@ -143,8 +143,14 @@ def would_append(
     """What appending a draft now would add. It does not block writers."""
     kept_out.refresh()
     ready = cleaned(draft, privacy).screened(kept_out, Counter())
-    entries = ready.entries(partial(queries.live, connection))
+    entries = _entries(connection, ready)
     return [entry.payload for entry in entries if _outcome(connection, entry) != "unchanged"]
+
+
+def _entries(connection: sqlite3.Connection, draft: Draft) -> Iterator[Entry]:
+    for entry in draft.entries(partial(queries.live, connection)):
+        payload = entry.payload.as_read()
+        yield entry if payload is entry.payload else entry._replace(payload=payload)
 
 
 def cleaned(draft: _D, privacy: PrivacyFilter, removed: Counter[str] | None = None) -> _D:

@@ -246,6 +246,8 @@ def _check_present(
     if not row or (
         header.version == payload.VERSION
         and row[0] != payload.fingerprint()
+        # Earlier releases wrote an int that was given for a float, and hashed it so.
+        and row[0] != payload.fingerprint(str(body))
         and row[0] != placeholder_fingerprint(header)
     ):
         raise InvalidEvent("its row in the key table is missing or wrong")

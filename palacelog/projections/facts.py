@@ -1,5 +1,6 @@
 """The facts projection: the statements that a wake-up may hold, each with a fixed rank."""
 
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -23,6 +24,8 @@ _MIN_WEIGHT = 0.5
 _MAX_SENTENCE_LENGTH = 240
 # A year adds 0.1, so a rank favours the newer statement and still needs no clock.
 _RANK_PER_SECOND = 0.1 / (365 * 86_400)
+# A time that was read in the wrong zone is at most a day ahead.
+_MAX_CLOCK_LEAD_SECONDS = 86_400
 
 
 class KeyFact(NamedTuple):
@@ -91,9 +94,21 @@ def top_facts(connection: Connection, scope: Scope, limit: int) -> list[KeyFact]
     if scope.kinds:
         query = query.where(facts.c.is_note)
     best = query.order_by(facts.c.rank.desc(), facts.c.text.desc()).limit(limit)
+    horizon, found = time.time() + _MAX_CLOCK_LEAD_SECONDS, []
     # One wing at a time, since only then does the index give the order.
-    each = [best.where(facts.c.wing == wing) for wing in scope.wings] or [best]
-    return [KeyFact(*row) for query_of_wing in each for row in connection.execute(query_of_wing)]
+    for of_wing in [best.where(facts.c.wing == wing) for wing in scope.wings] or [best]:
+        top = [KeyFact(*row) for row in connection.execute(of_wing)]
+        if misdated := [fact for fact in top if fact.instant > horizon]:
+            # A wrong clock dated these, and they would outrank all that is said later.
+            top = [
+                *(
+                    KeyFact(*row)
+                    for row in connection.execute(of_wing.where(facts.c.instant <= horizon))
+                ),
+                *(fact._replace(instant=0, rank=fact.weight) for fact in misdated),
+            ]
+        found += top[:limit]
+    return found
 
 
 def _statements(drawer: Any) -> Iterator[tuple[str, str, float]]:

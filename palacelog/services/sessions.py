@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from msgspec.structs import replace
 from sqlalchemy import Connection
@@ -34,6 +34,7 @@ _WING_LOCAL_EVENTS = {
     "message.mined",
     "conversation.mined",
 }
+_DAY_SECONDS = 86_400
 
 
 class SessionService:
@@ -136,6 +137,7 @@ def _next_expiry(views: Connection, wing: str, now: datetime) -> float | None:
     )
     ends = [parse_when(fact.valid_to) for fact in facts if fact.valid_to]
     instants = (
-        end if isinstance(end, datetime) else parse_instant(end) + timedelta(1) for end in ends
+        parse_instant(end).timestamp() + (0 if isinstance(end, datetime) else _DAY_SECONDS)
+        for end in ends
     )
-    return min((instant.timestamp() for instant in instants), default=None)
+    return min(instants, default=None)

@@ -41,6 +41,7 @@ _DAY = r"(?P<day>\d{1,2})(?:st|nd|rd|th)?"
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _COUNT = r"(?P<count>\d{1,3}|" + "|".join(sorted(_COUNTS, key=len, reverse=True)) + ")"
 _UNIT = "(?P<unit>day|week|month|year)"
+_AGO = rf"{_COUNT} {_UNIT}s? ago"
 
 
 def parse_when(value: When) -> date | datetime:
@@ -62,6 +63,14 @@ def parse_instant(value: When) -> datetime:
     """Like `parse_when`, but a date means its first instant in the local zone."""
     when = parse_when(value)
     return when if isinstance(when, datetime) else parse_instant(datetime.combine(when, time()))
+
+
+def local_time(moment: datetime) -> datetime:
+    """In the local zone, or as it is if that has no such time, as at the calendar's ends."""
+    try:
+        return moment.astimezone()
+    except (OSError, OverflowError, ValueError):
+        return moment
 
 
 def _parse(text: str) -> date | datetime:
@@ -114,7 +123,15 @@ def find_period(text: str, now: datetime) -> tuple[Period, str] | None:
 
 
 def relative_period(text: str, now: datetime) -> Period | None:
-    """The period that all of a text names, if it is one that depends on `now`."""
+    """The period that all of a text names, if it is one that depends on `now`.
+
+    In a question "a month ago" means some weeks around then. By itself it means that one day.
+    """
+    if ago := re.fullmatch(_AGO, text.strip().lower()):
+        try:
+            return _days(_day_ago(ago.groupdict(), _midnight(now)), 1)
+        except (ValueError, OverflowError):  # Before the year 1.
+            return None
     found = _period(re.fullmatch, text.strip(), now, first=_FIRST_RELATIVE)
     return found and found[0]
 
@@ -122,7 +139,7 @@ def relative_period(text: str, now: datetime) -> Period | None:
 def _period(
     look: Callable[[str, str], re.Match[str] | None], text: str, now: datetime, first: int = 0
 ) -> tuple[Period, str] | None:
-    today = now.replace(hour=0, minute=0, second=0, microsecond=0)
+    today = _midnight(now)
     for pattern, read in _FORMS[first:]:
         if match := look(rf"\b(?:{pattern})\b", text.lower()):
             try:
@@ -130,6 +147,10 @@ def _period(
             except (ValueError, OverflowError):  # Such as 31 June.
                 continue
     return None
+
+
+def _midnight(now: datetime) -> datetime:
+    return now.replace(hour=0, minute=0, second=0, microsecond=0)
 
 
 def _days(start: datetime, count: float) -> Period:
@@ -151,6 +172,16 @@ def _ago(groups: dict[str, str], today: datetime) -> Period:
     unit = _DAYS[groups["unit"]]
     then = today - timedelta(days=round(unit * _count(groups)))
     return _days(then - timedelta(days=unit // 2), unit // 2 * 2 + 1)
+
+
+def _day_ago(groups: dict[str, str], today: datetime) -> datetime:
+    """Months and years go by the calendar: a month before 31 March is the end of February."""
+    unit, count = groups["unit"], _count(groups)
+    if unit in ("day", "week"):
+        return today - timedelta(days=_DAYS[unit] * count)
+    months = today.year * 12 + today.month - 1 - count * (12 if unit == "year" else 1)
+    year, month = months // 12, months % 12 + 1
+    return today.replace(year, month, min(today.day, calendar.monthrange(year, month)[1]))
 
 
 def _past(groups: dict[str, str], today: datetime) -> Period:
@@ -189,7 +220,7 @@ _FORMS: list[tuple[str, Callable[[dict[str, str], datetime], Period]]] = [
     (rf"on (?:the )?{_DAY} (?:of )?{_MONTH}", _on_the_calendar),
     (rf"(?:in|during|last|early|late|of) {_MONTH}", _on_the_calendar),
     (rf"(?:in|during|of) {_YEAR}", _on_the_calendar),
-    (rf"{_COUNT} {_UNIT}s? ago", _ago),
+    (_AGO, _ago),
     (r"(?<!the )(?P<which>this|last) (?P<unit>week|month|year)", _this_or_last),
     (rf"(?:the )?(?:past|last) (?:{_COUNT} )?{_UNIT}s?", _past),
     (rf"(?:last|past) (?P<weekday>{'|'.join(_WEEKDAYS)}|weekend)", _weekday),

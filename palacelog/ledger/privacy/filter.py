@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from palacelog.ledger.privacy.secrets import Span, compiled, find_secrets
 
@@ -144,6 +144,40 @@ def private_spans(text: str, document: bool) -> list[Span]:
             # A fence left open inside the span would turn every later block inside out.
             trust_fences = trust_fences and context != _FENCED
     return spans + list(_unclosed_spans(waiting, 0 if document else len(text)))
+
+
+def crossing_spans(texts: Sequence[str]) -> list[tuple[tuple[int, int], tuple[int, int]]]:
+    """The spans that open in one message and close in a later one, in order and not nested.
+
+    Each end is a message's index and a position in it. Tags pair within their message first, and
+    those in code do not cross. A lookalike is taken only when no plain opening is waiting.
+    """
+    spans: list[tuple[tuple[int, int], tuple[int, int]]] = []
+    plain: list[tuple[int, int]] = []
+    lookalikes: list[tuple[int, int]] = []
+    for index, text in enumerate(texts):
+        if "<" not in text or "vate" not in text.lower():
+            continue
+        own: list[_Opening] = []
+        fenced = _cursor(_fenced_blocks(text))
+        for tag, context in _tags(text):
+            if context == _INLINE or fenced(tag.start()):
+                continue
+            if not tag["closing"]:
+                own.append(_Opening(tag.start(), context))
+            elif own and not (plain and own[-1].context == _LOOKALIKE):
+                own.pop()
+            elif waiting := plain or lookalikes:
+                start = waiting.pop()
+                own.clear()
+                while lookalikes and lookalikes[-1] > start:
+                    lookalikes.pop()
+                while spans and spans[-1][0] > start:
+                    spans.pop()
+                spans.append((start, (index, tag.end())))
+        for opening in own:
+            (plain if opening.context == _PLAIN else lookalikes).append((index, opening.start))
+    return spans
 
 
 def _unclosed_spans(waiting: list[_Opening], default_end: int) -> Iterator[Span]:

@@ -7,6 +7,7 @@ from functools import cache
 
 import msgspec
 
+from palacelog.ledger.privacy.filter import crossing_spans
 from palacelog.sources.chats.json_lines import parse_json
 from palacelog.sources.chats.json_stream import mended
 from palacelog.sources.chats.model import (
@@ -171,7 +172,22 @@ def finished(conversation: Conversation, started: datetime | None = None) -> Con
             # These results are memories. Filing them would make the palace feed on itself.
             if _OWN_TOOLS in call.name.lower():
                 call.output = None
+    _empty_crossing_spans(conversation.messages)
     return conversation
+
+
+def _empty_crossing_spans(messages: list[Message]) -> None:
+    """The filter sees one message at a time, and would keep the rest of such a private span.
+
+    An empty pair of tags is left for it to count.
+    """
+    spans = crossing_spans([message.text for message in messages])
+    for (first, start), (last, end) in reversed(spans):
+        messages[last].text = messages[last].text[end:]
+        for message in messages[first + 1 : last]:
+            message.text, message.tools = "", []
+        messages[first].text = messages[first].text[:start] + "<private></private>"
+        messages[first].tools = []
 
 
 def _distinct(messages: list[Message]) -> list[Message]:

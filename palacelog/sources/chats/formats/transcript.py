@@ -2,13 +2,15 @@
 
 import re
 import textwrap
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator
 from datetime import date, datetime
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from palacelog.errors import SourceError, UsageError
+from palacelog.ledger.privacy.filter import private_spans
 from palacelog.sources.chats.content import finished
 from palacelog.sources.chats.document import Document
 from palacelog.sources.chats.formats import transcript_styles
@@ -250,7 +252,8 @@ def _lines(text: str) -> list[str]:
 def _divided(lines: list[str], whole: Part, levels: int) -> Iterator[Part]:
     """Each part is divided again, so that it reads the same in a file of its own."""
     starts = _sessions(lines) or find_cuts(lines_of(lines))
-    bounds = sorted({0, *starts, len(lines)})
+    hidden = _begin_in_private(lines) if starts else set()
+    bounds = sorted({0, *(start for start in starts if start not in hidden), len(lines)})
     found = [
         Part(start, result)
         for start, end in (pairwise(bounds) if len(bounds) > 2 and levels else ())
@@ -265,6 +268,17 @@ def _divided(lines: list[str], whole: Part, levels: int) -> Iterator[Part]:
         own, offset = lines[start:end], whole.start + start
         result = part.result if kept == bounds else _read_one(own, offset) or part.result
         yield from _divided(own, Part(offset, result), levels - 1)
+
+
+def _begin_in_private(lines: list[str]) -> set[int]:
+    """The lines that begin inside a closed private span. A cut there would part its tags."""
+    spans = private_spans("\n".join(lines), True)
+    offsets = list(accumulate((len(line) + 1 for line in lines), initial=0)) if spans else []
+    return {
+        number
+        for start, end, _ in spans
+        for number in range(bisect_right(offsets, start), bisect_left(offsets, end))
+    }
 
 
 def _sessions(lines: list[str]) -> list[int]:
@@ -283,6 +297,8 @@ def _read_one(lines: list[str], offset: int) -> Conversation | Skipped | None:
             messages=list(transcript_styles.messages(lines[banner:])),
             cwd=transcript_styles.folder(lines[banner:]),
         )
+        if banner in _begin_in_private(lines):
+            _open_span(session.messages)
         if unused := sum(bool(text) and not is_decoration(text) for text in lines[:banner]):
             session.ignored[_UNUSED] = unused
         if finished(session).messages:
@@ -295,7 +311,9 @@ def _read_one(lines: list[str], offset: int) -> Conversation | Skipped | None:
 
 
 def _conversation(lines: list[str], turns: list[Turn], offset: int) -> Conversation:
-    preamble = [line.strip() for line in lines[: turns[0].start] if line.strip()]
+    hidden = _begin_in_private(lines)
+    above = enumerate(lines[: turns[0].start])
+    preamble = [line.strip() for number, line in above if line.strip() and number not in hidden]
     title = next((line[2:].strip() for line in preamble if line.startswith(("# ", "#\xa0"))), None)
     ends = [*(turn.start for turn in turns[1:]), len(lines)]
     times = times_of(turns, lines[: turns[0].start], offset)
@@ -308,10 +326,18 @@ def _conversation(lines: list[str], turns: list[Turn], offset: int) -> Conversat
         )
         for turn, end, time in zip(turns, ends, times, strict=True)
     ]
+    if turns[0].start in hidden:
+        _open_span(messages)
     conversation = Conversation(format=FORMAT, messages=messages, title=title)
     if unused := sum(not is_decoration(line) and line[2:].strip() != title for line in preamble):
         conversation.ignored[_UNUSED] = unused
     return finished(conversation)
+
+
+def _open_span(messages: list[Message]) -> None:
+    """For a private span that opened above the first message, in lines that are not kept."""
+    for first in messages[:1]:
+        first.text = f"<private>\n{first.text}"
 
 
 def _trimmed(lines: list[str]) -> str:
