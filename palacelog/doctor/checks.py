@@ -27,6 +27,7 @@ CHECKS: dict[str, Check] = {
     **quick.CHECKS,
     "writing": storage.writing,
     "backups": storage.backups,
+    "purge": storage.purge,
     "location": storage.location,
     "model": storage.model,
     "language": storage.language,

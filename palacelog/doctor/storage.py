@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path, PurePath
 
+from filelock import Timeout
 from sqlalchemy import func, select
 
 from palacelog.backup.archive import manifest_of
@@ -24,7 +25,9 @@ from palacelog.errors import (
     WorkerSuspended,
     by_keywords,
 )
+from palacelog.ledger.purge import unfinished_purge
 from palacelog.ledger.store import Ledger
+from palacelog.locks import file_lock
 from palacelog.models.catalog import Endpoint, file_sha256
 from palacelog.models.choice import SWITCH_COMMAND, ModelChoice, choose_model, is_mostly_not_english
 from palacelog.models.download import find_converted, repository_folder, snapshot, stored
@@ -132,6 +135,22 @@ def backups(context: CheckContext) -> Iterator[Finding]:
         fix += " Only the worker takes them unasked. If you make your own, set backup_hours to 0."
     # In a palace that has not been used since, no worker has had the chance.
     yield (problem if last > overdue_at else note)(message, fix, repair)
+
+
+def purge(context: CheckContext) -> Iterator[Finding]:
+    if not (context.ledger and unfinished_purge(context.ledger)):
+        return
+    try:
+        with file_lock(context.layout, "purge").acquire(timeout=0):
+            pass
+    except Timeout:
+        yield note("A purge is under way", "Let it finish.")
+    else:
+        yield problem(
+            "A purge is unfinished, so its text may still be in the palace's files and backups",
+            "Run `palacelog maintain`.",
+            context.palace_repair(lambda palace: palace.maintain()),
+        )
 
 
 def _written_here(ledger: Ledger, after: int) -> tuple[float, float]:

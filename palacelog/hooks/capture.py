@@ -217,10 +217,10 @@ class Capture:
                 record_success(self.layout, self.host)
                 return True
         except LedgerError as error:
-            spool.spool(self.layout, PrivacyFilter(self.settings.privacy_allowlist), draft)
+            spool.spool(self.layout, PrivacyFilter(self.settings.privacy_allowlist), draft, ledger)
             record_failure(self.layout, self.host, signal.kind, LedgerError(f"{error}; spooled"))
             return False
-        spool.spool(self.layout, PrivacyFilter(self.settings.privacy_allowlist), draft)
+        spool.spool(self.layout, PrivacyFilter(self.settings.privacy_allowlist), draft, ledger)
         return False
 
     def _message_count(self) -> int:

@@ -12,7 +12,7 @@ from operator import itemgetter
 from msgspec.structs import replace
 
 from palacelog.ledger.drafts.base import IMPORTS, Entry, Live, Marks
-from palacelog.ledger.drafts.chats import CODING_FORMATS
+from palacelog.ledger.drafts.chats import CODING_FORMATS, rest_of
 from palacelog.ledger.drafts.summaries import objection
 from palacelog.ledger.events import (
     TYPES,
@@ -181,6 +181,7 @@ class PurgePlan:
         overrides = [kind for kind in TYPES.values() if issubclass(kind, DrawerOverride)]
         keys = {kind.key_of(id) for kind in overrides for id in vanishing}
         keys |= {EditMade.key_of(id) for id in changing}
+        keys |= {ForgetSet.key_of(rest_of(turn)) for turn in self.targets.turns}
         for chat in self.payloads():
             if isinstance(chat, ConversationMined) and chat.id in self.targets.wholes:
                 ids = ForgetSet.session_id(chat.session, chat.id), ForgetSet.title_id(chat.id)

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from palacelog.capture_log import record_failure
-from palacelog.errors import PalaceError
+from palacelog.errors import LedgerError, PalaceError
 from palacelog.layout import Layout, private_file, write_atomically
 from palacelog.ledger.database import BUSY_SECONDS, READER_SECONDS
 from palacelog.ledger.drafts.chats import HookDraft, conversation_id
@@ -26,10 +26,13 @@ def capture_operation(draft: HookDraft) -> Operation:
     return Operation("capture", conversation_id(draft.host, draft.session)[:16])
 
 
-def spool(layout: Layout, privacy: PrivacyFilter, draft: HookDraft) -> None:
+def spool(layout: Layout, privacy: PrivacyFilter, draft: HookDraft, ledger: Ledger | None) -> None:
+    draft = cleaned(draft, privacy)
+    with suppress(LedgerError):  # Then purged words are taken out when the spool is drained.
+        draft = ledger.screened(draft) if ledger else draft
     ending = _OUTSIDE_PAUSES if is_known(layout) else ".json"
     name = f"{time.time_ns():020}-{os.getpid()}{ending}"
-    write_atomically(layout.spool / name, msgspec.json.encode(cleaned(draft, privacy)))
+    write_atomically(layout.spool / name, msgspec.json.encode(draft))
 
 
 def spooled(layout: Layout) -> list[Path]:

@@ -377,6 +377,12 @@ class Ledger:
             self._connection.close()
             self._open()
 
+    def screened(self, draft: _D) -> _D:
+        """A draft without purged words, for the spool. It does not wait for writers."""
+        with self.connection():
+            self._kept_out.refresh()
+            return draft.screened(self._kept_out, Counter())
+
     def would_append(self, draft: Draft) -> list[Payload]:
         with self.connection() as connection:
             return would_append(connection, self._privacy, self._kept_out, draft)

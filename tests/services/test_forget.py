@@ -51,8 +51,12 @@ def test_a_title_goes_with_the_exchange_that_it_names(palace, tmp_path):
     assert palace.verify().problems == []
 
 
-def test_words_that_a_hook_heard_stay_hidden_when_the_transcript_moves_them(palace, session):
-    session.turn("Where is it?", WORDS)
+@pytest.mark.parametrize("unheard", ["assistant", "user"])
+def test_heard_words_stay_hidden_when_the_transcript_moves_them(palace, session, unheard):
+    session.prompt("Where is it?")
+    for seed in range(4):
+        session.write(unheard, {"type": "text", "text": prose(seed, 150)})
+    session.reply(WORDS)
     palace.forget(palace.drawers()[0].id)
     session.fire("PreCompact")
     assert not is_shown(palace)

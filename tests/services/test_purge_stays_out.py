@@ -1,7 +1,9 @@
 """Purged text does not return by another way, and other text is not harmed."""
 
+import sqlite3
 import textwrap
 import unicodedata
+from contextlib import closing
 
 import pytest
 
@@ -36,6 +38,15 @@ def test_purged_words_are_left_out_wherever_they_come_from(palace, session, tmp_
     assert [report.removed for report in reports] == [{"purged": 1}] * 3
     kept = "".join(texts(palace.drawers()))
     assert all(word in kept for word in ("Before", "After", "See:", "Note.", "It says"))
+
+
+def test_purged_words_do_not_wait_in_the_spool(palace, session):
+    palace.purge(palace.save(SECRET).id)
+    with closing(sqlite3.connect(palace.path / "ledger.db")) as writer:
+        writer.execute("BEGIN IMMEDIATE")
+        session.prompt(f"Recall this: {SECRET}")
+        assert b"Recall this" in bytes_of(palace.path / "spool")
+        assert not is_on_disk(palace)
 
 
 def test_ordinary_text_of_a_purged_chunk_is_stored_elsewhere(palace, tmp_path):
@@ -116,7 +127,7 @@ def test_a_wing_without_drawers_can_be_purged(palace):
         palace.purge(wing="deal")
 
 
-def test_a_purge_that_stops_halfway_says_so_and_the_next_one_finishes_it(palace, monkeypatch):
+def test_a_purge_that_stops_halfway_says_so_and_the_next_one_finishes_it(cli, palace, monkeypatch):
     def full(*_):
         raise OSError(28, "No space left on device")
 
@@ -127,10 +138,12 @@ def test_a_purge_that_stops_halfway_says_so_and_the_next_one_finishes_it(palace,
         with pytest.raises(PalaceError, match=r"halfway.*palacelog maintain.*No space left"):
             palace.purge(saved.id)
     assert "halfway" in palace.purge(match="nothing", dry_run=True).notices[0]
+    assert "A purge is unfinished" in cli("doctor").out
 
     with pytest.raises(NotFoundError):
         palace.purge(saved.id)
 
     assert palace.purge(match="nothing", dry_run=True).notices == []
+    assert "A purge is unfinished" not in cli("doctor").out
     (new,) = (palace.path / "backups").iterdir()
     assert new != old

@@ -16,6 +16,7 @@ from msgspec.structs import replace
 from palacelog.ledger.drafts.base import Draft, Entry, Filing, Live, Marks
 from palacelog.ledger.events import (
     ConversationMined,
+    ForgetSet,
     HookHeard,
     MessageMined,
     ProjectLocated,
@@ -254,6 +255,7 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
             twin = live(HookHeard.key_of(heard)) if heard else None
             if isinstance(twin, HookHeard) and twin.turn != turn:
                 yield Entry(Retracted(id=twin.key))
+                yield from _still_forgotten(twin.turn, turn, live)
             for tool in () if turn in copied else message.tools:
                 first = tool.key(self.format, self.session or conversation, 0)
                 key = tool.key(self.format, self.session or conversation, seen[first])
@@ -393,6 +395,19 @@ def _unless_in(place: TurnPlace | None, whole: ConversationMined) -> TurnPlace |
     if place is None or place.folder != whole.cwd:
         return place
     return place if place.is_confidential and name_key(place.wing) != name_key(whole.wing) else None
+
+
+def rest_of(turn: str) -> str:
+    """One id for all of a turn's drawers but the first, whose own ids change on mining."""
+    return make_id("rest", turn)
+
+
+def _still_forgotten(heard_in: str, turn: str, live: Live) -> Iterator[Entry]:
+    """Hide the turn to which the transcript moves a message that was forgotten as heard."""
+    if isinstance(first := live(ForgetSet.key_of(rest_of(heard_in))), ForgetSet):
+        for id in (make_id("drawer", turn, 0), rest_of(turn)):
+            if not isinstance(live(ForgetSet.key_of(id)), ForgetSet):
+                yield Entry(ForgetSet(id=id, follows=first.id))
 
 
 def _continues(last: MessageDraft, message: MessageDraft) -> bool:

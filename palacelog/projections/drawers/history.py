@@ -6,11 +6,10 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, func, or_, select, tuple_, union
 
-from palacelog.ledger.drafts.chats import AFTER_ANY_TRANSCRIPT
+from palacelog.ledger.drafts.chats import AFTER_ANY_TRANSCRIPT, rest_of
 from palacelog.ledger.drafts.summaries import summary_id
 from palacelog.projections.drawers.compose import SUMMARISED_KINDS
 from palacelog.projections.drawers.queries import by_rows
-from palacelog.projections.drawers.turns import rest_of
 from palacelog.projections.runner import checkpoint
 from palacelog.projections.scope import Scope
 from palacelog.projections.tables import among, drawers, registers

@@ -6,7 +6,7 @@ from itertools import groupby
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from palacelog.ledger.drafts.chats import CODING_FORMATS
+from palacelog.ledger.drafts.chats import CODING_FORMATS, rest_of
 from palacelog.ledger.events import ConversationMined, Event, HookHeard, MessageMined, ToolUsed
 from palacelog.projections.drawers.model import (
     ComposedDrawer,
@@ -313,11 +313,6 @@ def _exchange(
                 for (message, time), *_ in slices
             ],
         )
-
-
-def rest_of(turn: str) -> str:
-    """One id for all of a turn's drawers but the first, whose own ids change on mining."""
-    return make_id("rest", turn)
 
 
 def _pack(turn: Sequence[_Message]) -> list[list[_Slice]]:
