@@ -106,6 +106,7 @@ def test_status_and_the_instructions_teach_the_protocol(server):
     status = server.json("status")
 
     assert status["wings"]["orchard"] == 3
+    assert status["problems"] == []
     assert status["protocol"] in server.instructions
     for words in ("before you answer", "without a wing first", "verbatim", "repository holds"):
         assert words in status["protocol"]

@@ -157,3 +157,14 @@ def test_hostile_text_is_shown_as_written_in_every_view(page, served):
         ]
     page.goto("/#/palace")
     expect(page.locator(".plan path")).to_have_count(1)
+
+
+def test_health_shows_a_problem_with_its_fix_until_it_is_mended(page, served):
+    waiting = served.path / "spool/1.damaged"
+    waiting.parent.mkdir(exist_ok=True)
+    waiting.touch()
+    visit(page, "health")
+    expect(page.locator(".problem")).to_contain_text("1 spooled event cannot be read")
+    expect(page.locator(".problem")).to_contain_text("delete them")
+    waiting.unlink()
+    expect(page.locator(".problem")).to_have_count(0)
