@@ -1,6 +1,5 @@
 """An open ledger, and the one path by which anything enters it."""
 
-import math
 import os
 import sqlite3
 import threading
@@ -327,22 +326,27 @@ class Ledger:
         self, operation: Operation, drafts: Sequence[Draft], timeout: float = BUSY_SECONDS
     ) -> list[Receipt]:
         """Wait for the write lock as long as `timeout` and the ledger's own allow."""
-        deadline = math.inf
+        timeout = min(timeout, self.timeout)
+        deadline = time.monotonic() + timeout
         while True:
             try:
-                return self._append_now(operation, drafts)
+                return self._try_append(operation, drafts, min(timeout, CHECK_SECONDS))
             except LedgerBusy:
-                deadline = min(deadline, time.monotonic() + min(timeout, self.timeout))
                 if time.monotonic() >= deadline:
                     raise
                 self._wait_for_write_lock(deadline)
 
-    def _append_now(self, operation: Operation, drafts: Sequence[Draft]) -> list[Receipt]:
+    def _try_append(
+        self, operation: Operation, drafts: Sequence[Draft], seconds: float
+    ) -> list[Receipt]:
         with self._lock:
             if self._was_unwritable and not why_unwritable(self.layout.ledger):
                 self._reopen()
             try:
-                with self.connection() as connection, _without_waiting(connection, self.timeout):
+                with (
+                    self.connection() as connection,
+                    _busy_timeout(connection, seconds, self.timeout),
+                ):
                     instance = instance_id(self.layout)
                     return append(
                         connection, self._privacy, self._kept_out, instance, operation, drafts
@@ -478,12 +482,12 @@ class Ledger:
 
 
 @contextmanager
-def _without_waiting(connection: sqlite3.Connection, usual_timeout: float) -> Iterator[None]:
-    connection.execute("PRAGMA busy_timeout = 0")
+def _busy_timeout(connection: sqlite3.Connection, seconds: float, usual: float) -> Iterator[None]:
+    connection.execute(f"PRAGMA busy_timeout = {int(seconds * 1000)}")
     try:
         yield
     finally:
-        connection.execute(f"PRAGMA busy_timeout = {int(usual_timeout * 1000)}")
+        connection.execute(f"PRAGMA busy_timeout = {int(usual * 1000)}")
 
 
 def open_ledger(layout: Layout, timeout: float = BUSY_SECONDS) -> sqlite3.Connection:

@@ -95,7 +95,9 @@ def test_a_full_disk_is_one_line_and_leaves_the_ledger_whole(ledger):
     add(ledger, note("kept"))
     with ledger.connection() as connection:
         connection.execute("PRAGMA max_page_count = 1")  # SQLite takes this as "no more pages".
-    with pytest.raises(LedgerError, match=f"^{re.escape(str(ledger.layout.ledger))}: .* full$"):
+    with pytest.raises(
+        LedgerError, match=f"^{re.escape(str(ledger.layout.ledger))} .*: the disk is full$"
+    ):
         add(ledger, note("small"), note("large " * 20_000))
     assert ledger.head() == 1
     assert verify_ledger(ledger.layout.ledger) == []
