@@ -1,5 +1,6 @@
 """What a host's hook call means, whichever host made it."""
 
+import json
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import Any, Literal, NamedTuple, Protocol
@@ -47,15 +48,34 @@ def record_at(data: Json, key: str) -> Json:
     return value if isinstance(value, dict) else {}
 
 
-def all_text(value: object, depth: int = 6) -> str:
-    """The words in a tool's result, which may be any JSON."""
-    if isinstance(value, dict):
-        parts = [value[key] for key in ("stdout", "stderr") if key in value]
-        known = ("text", "content", "llmContent", "output", "result")
-        value = parts or next(([value[key]] for key in known if key in value), [*value.values()])
-    if isinstance(value, list) and depth:
-        return "\n".join(filter(None, (all_text(item, depth - 1) for item in value)))
-    return value if isinstance(value, str) else ""
+def all_text(value: object, depth: int = 6, label: str = "") -> str:
+    """The words in a tool's result, which may be any JSON.
+
+    Data keeps its keys, as `key: "value"`, since the privacy filter knows a secret by its name.
+    """
+    if isinstance(value, str):
+        if not label or not value.strip():
+            return value
+        if "\n" in value.strip():
+            return f"{label}:\n{value}"
+        return f"{label}: {json.dumps(value.strip(), ensure_ascii=False)}"
+    parts: list[tuple[str, object]] = []
+    if isinstance(value, list):
+        parts = [(label, item) for item in value]
+    elif isinstance(value, dict):
+        parts = _labelled_parts(value, label)
+    texts = (all_text(part, depth - 1, name) for name, part in parts if depth)
+    return "\n".join(filter(None, texts))
+
+
+def _labelled_parts(record: Json, label: str) -> list[tuple[str, object]]:
+    streams = [key for key in ("stdout", "stderr") if key in record]
+    known = [key for key in ("text", "content", "llmContent", "output", "result") if key in record]
+    if keys := streams or known[:1]:
+        return [(text_at(record, "name", "key") or label, record[key]) for key in keys]
+    # A value is called after its name, wherever that stands, or else after what holds it.
+    name = text_at(record, "name", "Name", "key", "Key") or label
+    return [(name if name and key.lower() == "value" else key, record[key]) for key in record]
 
 
 def with_warning(context: str, warning: str) -> str:
