@@ -4,7 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from palacelog.ledger.privacy.secrets import Span, compiled, find_secrets
+from palacelog.ledger.privacy.rules import Span, compiled
+from palacelog.ledger.privacy.secrets import find_secrets
 
 # Taking one thing out can join its neighbours into another, so the filter repeats until nothing
 # is found. Only a text built for the purpose needs more rounds; the limit keeps the time linear.

@@ -13,7 +13,8 @@ from msgspec.structs import replace
 from palacelog.errors import SourceError, UsageError
 from palacelog.ledger.drafts.triples import end_of, fact_id, start_of
 from palacelog.ledger.privacy.filter import private_spans
-from palacelog.ledger.privacy.secrets import Span, find_secrets
+from palacelog.ledger.privacy.rules import Span
+from palacelog.ledger.privacy.secrets import find_secrets
 from palacelog.sources.stores.model import (
     Identity,
     Item,
