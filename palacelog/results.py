@@ -358,6 +358,10 @@ class Changes(Struct, frozen=True, kw_only=True):
     wake_up_lost: list[str] = []
     facts_gained: list[str] = []
     facts_lost: list[str] = []
+    hidden: int = 0
+    """In a preview, the drawers and facts of confidential wings that change, and are not listed."""
+    disclosed: int = 0
+    """Those of them that are drawers which leave such a wing for one that the caller reads."""
 
 
 class Plan(Struct, frozen=True, kw_only=True):
@@ -390,6 +394,8 @@ class Purged(Struct, frozen=True, kw_only=True):
     """Those that lose text, each as it last was."""
     events: int
     notices: list[str]
+    hidden: int = 0
+    """How many more lose text, in confidential wings that the caller may not see."""
 
 
 class Watch(Struct, frozen=True, kw_only=True):

@@ -75,6 +75,7 @@ COMMANDS = {
         "diff": "history.diff",
         "sync": "history.sync",
         "relocate": "history.relocate",
+        "bind": "history.bind",
         "watch": "mine.watch",
     },
     "Copies": {

@@ -228,6 +228,8 @@ def purge(
         lines = _preview_lines(
             found.drawers, f"This erases {counted(found.events, 'event')}, and text of"
         )
+        if found.hidden:
+            lines.append(f"and {counted(found.hidden, 'drawer')} in confidential wings, not shown")
         if dry_run or not found.events or (rescan and not sys.stdin.isatty()):
             for text in found.notices:
                 notice(text)
@@ -241,7 +243,8 @@ def purge(
         done = erase(progress=progress)
     for text in done.notices:
         notice(text)
-    erased = f"Erased {counted(done.events, 'event')}, from {counted(len(done.drawers), 'drawer')}."
+    drawers = counted(len(done.drawers) + done.hidden, "drawer")
+    erased = f"Erased {counted(done.events, 'event')}, from {drawers}."
     if as_json:
         show_json(done)
     else:

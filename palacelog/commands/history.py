@@ -72,6 +72,20 @@ def relocate(
     show(one_line(f"The project is now at {new}."))
 
 
+def bind(
+    context: typer.Context,
+    wing: Annotated[str, typer.Argument(metavar="WING", help="The wing that it belongs to.")],
+    path: Annotated[str, typer.Argument(metavar="[FOLDER]", help="Else the current one.")] = ".",
+    folder: PalaceFolder = None,
+) -> None:
+    """Make a folder's project a part of a wing, even of a confidential one.
+
+    Example: palacelog bind acme ~/clients/acme-site
+    """
+    root = open_palace(context, folder).bind(wing, path)
+    show(one_line(f"{root} now belongs to the wing {wing}."))
+
+
 def undo(
     context: typer.Context,
     operation: Annotated[

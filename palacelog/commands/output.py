@@ -163,6 +163,8 @@ def change_lines(changes: Changes) -> Iterator[str]:
     totals = [
         f"{counted(len(drawers), 'drawer')} {verb}" for verb, drawers in counts.items() if drawers
     ]
+    if changes.hidden:
+        totals.append(f"{counted(changes.hidden, 'change')} in confidential wings, not shown")
     yield f"{', '.join(totals)}." if totals else "No drawer changes."
     for lines in (
         [f"+ {_drawer_line(drawer)}" for drawer in changes.added],

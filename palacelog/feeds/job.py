@@ -25,7 +25,7 @@ from palacelog.ledger.store import Ledger
 from palacelog.locks import file_lock
 from palacelog.projections.drawers.history import of_turn
 from palacelog.results import Drawer, FeedStatus
-from palacelog.services.access import wings_of
+from palacelog.services.gate_out import visible_scope, wings_of
 from palacelog.services.runtime import Runtime
 from palacelog.settings import Feed
 
@@ -289,8 +289,8 @@ class FeedPoster:
     def _observation(self, feed: Feed, turn: str) -> Drawer | None:
         def read(views: Connection) -> Drawer | None:
             current, drawers = wings_of(views).current, of_turn(views, turn)
-            hidden = set(map(current, self._settings.confidential_wings))
-            if not hidden.isdisjoint(current(drawer.wing) for drawer in drawers):
+            public = visible_scope(views, self._settings, None)
+            if any(public.hides(drawer.wing) for drawer in drawers):
                 return None
             wings = set(map(current, feed.wings))
             for drawer in drawers:

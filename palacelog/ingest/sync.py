@@ -1,4 +1,4 @@
-"""Keeping mined folders in step with the disk: `sync`, `relocate` and watches."""
+"""Keeping mined folders in step with the disk: `sync`, `relocate`, `bind` and watches."""
 
 import os
 from collections import Counter, defaultdict
@@ -25,12 +25,15 @@ from palacelog.ledger.machine import machine_id
 from palacelog.ledger.pauses import is_paused
 from palacelog.ledger.store import Ledger, Operation
 from palacelog.results import MineReport, Plan, Progress, Watch, unreported
-from palacelog.services.access import ReadService, wings_of
+from palacelog.services.access import ReadService
+from palacelog.services.gate_out import refuse_hidden, wings_of
 from palacelog.services.notes import NoteService
 from palacelog.services.preview import preview_or_apply
+from palacelog.services.projects import Projects
 from palacelog.services.runtime import Runtime
 from palacelog.settings import Settings
 from palacelog.sources.files.walk import Found, walk
+from palacelog.text.labels import counted
 from palacelog.text.names import make_id
 
 _FileKey = tuple[str, str]
@@ -53,7 +56,8 @@ class SyncService:
         force: bool,
         plan: str | None,
     ) -> Plan:
-        current = self._runtime.read(wings_of).current
+        current, scope = self._runtime.read(wings_of).current, self._runtime.read(self._reads.gate)
+        refuse_hidden(scope, wings)
         files = {(file.project, file.path): file for file in self._ledger.all_live(FileMined)}
         chosen = {
             file.project for file in files.values() if current(file.wing) in map(current, wings)
@@ -68,7 +72,12 @@ class SyncService:
                 f"no project was mined {f'at {path}' if path else 'into that wing'}"
             )
         comparison = _DiskComparison(self._ledger, self._runtime.config.settings, files)
-        notices = list(comparison.compare(folders, progress))
+        hidden = {file.project for file in files.values() if scope.hides(file.wing)}
+        roots = tuple(folder.root for folder in folders if folder.project in hidden)
+        left_alone = list(comparison.compare(folders, progress))
+        notices = [notice for notice in left_alone if not notice.startswith(roots)]
+        if unnamed := len(left_alone) - len(notices):
+            notices.append(f"Left alone in confidential wings: {counted(unnamed, 'path')}.")
         drafts, deleted = comparison.drafts(path)
         sizes = self._reads.wing_sizes()
         losses: Counter[str] = Counter()
@@ -83,7 +92,13 @@ class SyncService:
         if large_losses and apply:
             raise PalaceError(f"{large_losses[0]} Nothing was changed.")
         return preview_or_apply(
-            self._runtime, "sync", drafts, notices + large_losses, apply=apply, plan=plan
+            self._runtime,
+            self._reads.gate,
+            "sync",
+            drafts,
+            notices + large_losses,
+            apply=apply,
+            plan=plan,
         )
 
     def relocate(self, old: str, new: Path) -> Plan:
@@ -96,7 +111,9 @@ class SyncService:
             location for location in located if current(location.wing) == current(old)
         ]
         if len(projects := {location.project for location in found}) != 1:
-            roots = ", ".join(sorted({location.path for location in found or located})) or "none"
+            hides = self._runtime.read(self._reads.gate).hides
+            paths = {location.path for location in found or located if not hides(location.wing)}
+            roots = ", ".join(sorted(paths)) or "none"
             raise NotFoundError(f"{old!r} does not name one project; the roots are {roots}")
         (project,), before = projects, found[0]
         is_checkout = bool(before.remote or before.first_commit)
@@ -119,7 +136,27 @@ class SyncService:
             if file.project == project and file.machine == before.machine
         ]
         draft = Verbatim.of([Entry(payload, is_forced=True) for payload in payloads])
-        return preview_or_apply(self._runtime, "relocate", [draft], [], apply=True)
+        return preview_or_apply(
+            self._runtime, self._reads.gate, "relocate", [draft], [], apply=True
+        )
+
+    def bind(self, wing: str, folder: Path) -> Path:
+        """Returns the root of the project around the folder."""
+        confidential = self._runtime.config.settings.confidential_wings
+        location = Projects(self._ledger, confidential).bind(folder, wing)
+        self._ledger.append(Operation.begin("bind"), [Statement(payload=location)])
+        return Path(location.path)
+
+    def shown(self, watches: Sequence[Watch]) -> list[Watch]:
+        """Those that feed no wing which is hidden from the caller."""
+        scope = self._runtime.read(self._reads.gate)
+        confidential = self._runtime.config.settings.confidential_wings
+        projects = Projects(self._ledger, confidential, reads_files=False)
+        return [
+            watch
+            for watch in watches
+            if not scope.hides(watch.wing or projects.of_session(watch.path).wing)
+        ]
 
 
 class _DiskComparison(Tally):

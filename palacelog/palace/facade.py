@@ -368,6 +368,9 @@ class Palace:
     def start_up(self, wing: str | None = None, *, session: str | None = None) -> Context:
         """What a session that starts in a wing is told, or with `session` one that goes on."""
         wing = self.own_wing() if wing is None else checked_name(wing, "wing")
+        if self._components.is_excluded() and name_key(wing) == name_key(self.own_wing()):
+            self._config.notify("This project is in exclude_projects, so it is told nothing.")
+            return _empty_context()
         if not self._exists:
             return _empty_context()
         return self._services.sessions.briefing(wing, session)
@@ -664,8 +667,18 @@ class Palace:
         self._components.require_palace()
         self._sync.relocate(os.fspath(old), place)
 
+    def bind(self, wing: str, folder: _Path = ".") -> Path:
+        """Give the project around a folder a wing, even a confidential one. Returns its root."""
+        if not (place := existing_path(folder)).is_dir():
+            raise UsageError(f"{folder} is not a folder")
+        wing = checked_name(wing, "wing")
+        self._notes.record_embedder()
+        root = self._sync.bind(wing, _real_path(place))
+        self._components.forget_own_wing()
+        return root
+
     def watches(self) -> list[Watch]:
-        return self._watches.watches() if self._exists else []
+        return self._sync.shown(self._watches.watches()) if self._exists else []
 
     def watch(
         self,
@@ -919,7 +932,8 @@ class Palace:
         asked = self._remotes.asked(remote, Filters.checked(wing).wing, all_wings=all_wings)
         if not apply:
             real = self._services.runtime if self._exists else None
-            return self._remotes.preview(asked, real, progress)
+            gate = lazy.gate_out.gate_for(self._config.settings, self.own_wing)
+            return self._remotes.preview(asked, real, gate, progress)
         runtime, purges = self._services.runtime, self._services.purges
         try:
             done = self._remotes.apply(

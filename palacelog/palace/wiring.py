@@ -11,6 +11,7 @@ from palacelog.errors import NotFoundError
 from palacelog.palace import lazy
 from palacelog.services.config import Config
 from palacelog.services.worker_client import Worker
+from palacelog.text.paths import matches_folder
 
 
 class Services:
@@ -106,6 +107,14 @@ class Components:
         if site and site.location:  # Or the project could not read what it has saved.
             self.notes.record_location(site.location)
         return site.wing if site else None
+
+    def forget_own_wing(self) -> None:
+        self._own_wing = None
+
+    def is_excluded(self) -> bool:
+        """Whether the caller is inside a project that hooks leave alone."""
+        folder, globs = Path(self._inside or "").absolute(), self.config.settings.exclude_projects
+        return not self.is_resident and matches_folder(str(folder), globs)
 
     def exists(self) -> bool:
         """Whether anything was ever stored or spooled. Raises if the ledger has been lost."""

@@ -23,7 +23,7 @@ from palacelog.ledger.events import (
     TunnelMade,
     WingRenamed,
 )
-from palacelog.projections.scope import Scope
+from palacelog.projections.scope import EVERYTHING
 from palacelog.projections.tables import Batch, Projector, declarations, spellings
 from palacelog.text.names import name_key
 
@@ -82,9 +82,19 @@ def _update_wing_names(connection: Connection) -> None:
 def declared(connection: Connection, kind: type[_P], known_at: int | None = None) -> list[_P]:
     """The payloads of one kind that are live now, or were after event `known_at`."""
     of_kind = _row.key.between(kind.key_of(""), kind.key_of("~"))
-    live = Scope(known_at=known_at).live(declarations)
+    live = EVERYTHING._replace(known_at=known_at).live(declarations)
     query = select(_row.body).where(of_kind, _row.body.is_not(None), *live).order_by(_row.key)
     return [msgspec.json.decode(body, type=kind) for body in connection.scalars(query)]
+
+
+def withdrawn(connection: Connection, kind: type[_P]) -> list[tuple[_P, int, int]]:
+    """The payloads of one kind that are no longer live, with the events between which they were."""
+    of_kind = _row.key.between(kind.key_of(""), kind.key_of("~"))
+    query = select(_row.body, _row.born, _row.retired).where(
+        of_kind, _row.body.is_not(None), _row.retired.is_not(None)
+    )
+    rows = connection.execute(query)
+    return [(msgspec.json.decode(body, type=kind), born, retired) for body, born, retired in rows]
 
 
 class Spelling(NamedTuple):

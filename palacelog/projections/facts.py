@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, or_, select
+from sqlalchemy import Connection, exists, or_, select
 
 from palacelog.projections.drawers.model import decode_gist
 from palacelog.projections.drawers.queries import with_passages
@@ -91,6 +91,8 @@ def top_facts(connection: Connection, scope: Scope, limit: int) -> list[KeyFact]
     query = select(*(facts.c[name] for name in KeyFact._fields)).where(*scope.live(facts))
     if scope.without:
         query = query.where(facts.c.wing.not_in(scope.without))
+    if scope.hidden.wings:
+        query = query.where(exists().where(drawers.c.row == facts.c.row, *scope.unhidden()))
     if scope.kinds:
         query = query.where(facts.c.is_note)
     best = query.order_by(facts.c.rank.desc(), facts.c.text.desc()).limit(limit)

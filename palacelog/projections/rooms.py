@@ -13,7 +13,7 @@ import msgspec
 from sqlalchemy import Connection, bindparam, func, literal_column, select
 from sqlalchemy.dialects.sqlite import insert
 
-from palacelog.projections.scope import Scope
+from palacelog.projections.scope import EVERYTHING
 from palacelog.projections.tables import Batch, Projector, among, drawers, room_claims, rooms
 
 # Judgements. Fewer drawers than this would scatter a wing into tiny rooms.
@@ -34,7 +34,7 @@ class Rooms(Projector):
         # The "+ 0" keeps SQLite from using the index on `born`, which would match most rows.
         left = select(*_COLUMNS).where(row.retired > batch.after, row.born + 0 <= batch.after)
         gone = connection.execute(left).all()
-        new = connection.execute(Scope().select(*_COLUMNS).where(row.born > batch.after)).all()
+        new = connection.execute(EVERYTHING.select(*_COLUMNS).where(row.born > batch.after)).all()
         if gone:
             # Where it was last depends on where batches ended, so that is not kept.
             were = among(drawer.row for drawer in gone)
@@ -56,7 +56,7 @@ class Rooms(Projector):
             _assign_rooms(connection, wing, gone_here, new_here)
 
     def content(self, connection: Connection) -> Iterator[Sequence[Any]]:
-        placed = Scope().select(drawers.c.id, drawers.c.room)
+        placed = EVERYTHING.select(drawers.c.id, drawers.c.room)
         yield from connection.execute(placed.order_by(drawers.c.id))
         yield from connection.execute(select(rooms).order_by(rooms.c.wing, rooms.c.name))
 

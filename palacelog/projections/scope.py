@@ -1,17 +1,73 @@
-"""Which drawers a reader is asking about."""
+"""Which drawers a reader is asking about, and which it may not see."""
 
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Table, Text, func, literal_column, or_, select, true
+from sqlalchemy import (
+    ColumnElement,
+    FromClause,
+    Table,
+    Text,
+    and_,
+    false,
+    func,
+    literal_column,
+    or_,
+    select,
+    true,
+)
 
+from palacelog.errors import NotFoundError
 from palacelog.projections.tables import Query, drawers
+from palacelog.text.names import name_key
 
 # A unary plus keeps SQLite from using the column's index.
 _UNINDEXED_WING = literal_column("+drawers.wing", Text)
 
 
+class Hidden(NamedTuple):
+    """What confidential wings keep from a reader."""
+
+    wings: tuple[str, ...] = ()
+    """Their keys, and those of their former names."""
+    lent: tuple[tuple[str, int, int], ...] = ()
+    """Other names that they had for a while, each from one event to another."""
+    is_strict: bool = False
+    """Whether what was moved out of them stays hidden, as it must when that is only previewed."""
+
+    def filed(self, table: FromClause) -> ColumnElement[bool]:
+        """Whether a row of drawers or triples is itself in one of the wings."""
+        row = table.c
+        retired = func.coalesce(row.retired, 0)
+        lent = ((row.wing == wing) & retired.between(start, end) for wing, start, end in self.lent)
+        return and_(row.wing.is_not(None), or_(row.wing.in_(self.wings), *lent))
+
+    def drawer(self, table: FromClause = drawers) -> ColumnElement[bool]:
+        """Whether a version of a drawer is hidden.
+
+        A live one goes by its wing. A retired one is also hidden when any version of its note,
+        turn or file was ever in such a wing: a drawer that was moved there left its text behind.
+        """
+        if not self.wings:
+            return false()
+        others = drawers.alias()
+        is_akin = table.c.bundle.in_(select(others.c.bundle).where(self.filed(others)))
+        if self.is_strict:
+            return is_akin
+        return or_(table.c.wing.in_(self.wings), and_(table.c.retired.is_not(None), is_akin))
+
+
+def confidential_error(what: str) -> NotFoundError:
+    return NotFoundError(
+        f"{what} is confidential, and is read only inside its project; "
+        "`palacelog bind WING` makes a folder a part of that"
+    )
+
+
 class Scope(NamedTuple):
-    """Wings and the room are given by key, and times in seconds since the epoch."""
+    """Wings and the room are given by key, and times in seconds since the epoch.
+
+    Only `services.gate_out` makes one for a reader, which may then narrow it.
+    """
 
     wings: tuple[str, ...] = ()
     room: str | None = None
@@ -28,6 +84,28 @@ class Scope(NamedTuple):
     before: float | None = None
     known_at: int | None = None
     """The drawers that were live after this event, instead of those that are now."""
+    hidden: Hidden = Hidden()
+
+    def hides(self, wing: str | None) -> bool:
+        return name_key(wing or "") in self.hidden.wings
+
+    def unfiltered(self) -> "Scope":
+        """All that the same reader may see."""
+        return Scope(hidden=self.hidden)
+
+    def also_hiding(self, other: "Scope") -> "Scope":
+        """Without all that was ever in a wing which either scope hides."""
+        ours, theirs = self.hidden, other.hidden
+        both = Hidden(ours.wings + theirs.wings, ours.lent + theirs.lent, is_strict=True)
+        return self._replace(hidden=both) if both.wings else self
+
+    def unhidden(self) -> list[ColumnElement[bool]]:
+        """The conditions for the rows of `drawers` that are not hidden, among those of `live`."""
+        if not self.hidden.wings:
+            return []
+        if self.known_at is None and not self.hidden.is_strict:
+            return [drawers.c.wing.not_in(self.hidden.wings)]
+        return [~self.hidden.drawer()]
 
     @property
     def narrowed(self) -> bool:
@@ -39,9 +117,10 @@ class Scope(NamedTuple):
 
         Chroma holds the wing, hall and time. `without` and `known_at` usually leave most drawers.
         """
-        return self._replace(
+        others = self._replace(
             wings=(), hall=None, since=None, before=None, without=(), known_at=None
-        ).narrowed
+        )
+        return others != self.unfiltered()
 
     def during(self, start: float, end: float) -> "Scope":
         return self._replace(
@@ -63,7 +142,7 @@ class Scope(NamedTuple):
         of the wing's.
         """
         row = drawers.c
-        query = select(*columns).select_from(drawers).where(*self.live(drawers))
+        query = select(*columns).select_from(drawers).where(*self.live(drawers), *self.unhidden())
         if few is not None:
             query = query.where(few)
         if self.wings:
@@ -86,3 +165,7 @@ class Scope(NamedTuple):
         if self.before is not None:
             query = query.where(row.instant < self.before)
         return query
+
+
+EVERYTHING = Scope()
+"""For projectors and bookkeeping, which show nothing to anybody."""

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from palacelog.projections.drawers.history import between
+from palacelog.projections.drawers.history import between, shown
 from palacelog.projections.drawers.queries import by_rows, room_counts
-from palacelog.projections.graph.queries import changed_between
+from palacelog.projections.graph.queries import changed_between, count_hidden_between
 from palacelog.projections.scope import Scope
 from palacelog.recall.layers import DEFAULT_BUDGET, as_list, key_facts, wake_up
 from palacelog.results import Changes, Drawer, Revision
@@ -28,16 +28,17 @@ def moment(connection: Connection, scope: Scope, number: int, now: datetime) -> 
 
 
 def changes(connection: Connection, scope: Scope, first: Moment, last: Moment) -> Changes:
-    def is_shown(wing: str | None) -> bool:
-        key = name_key(wing or "")
-        return key not in scope.without and (not scope.wings or key in scope.wings)
+    def is_chosen(wing: str | None) -> bool:
+        return not scope.wings or name_key(wing or "") in scope.wings
 
     def drawers(rows: list[int]) -> dict[str, Drawer]:
         found = by_rows(connection, rows)
         return {found[row].id: found[row] for row in rows}
 
-    sides = between(connection, first.number, last.number)
-    old, new = (drawers([span.row for span in side if is_shown(span.wing)]) for side in sides)
+    sides = [
+        shown(connection, scope, side) for side in between(connection, first.number, last.number)
+    ]
+    old, new = (drawers([span.row for span in side if is_chosen(span.wing)]) for side in sides)
     was, now = ({span.id: span.choices for span in side} for side in sides)
     both = [Revision(old[id], new[id]) for id in new if id in old]
     edited = [pair for pair in both if pair.before.text != pair.after.text]
@@ -60,8 +61,8 @@ def changes(connection: Connection, scope: Scope, first: Moment, last: Moment) -
         f"{drawer.wing}/{drawer.room}" for drawer in (*added, *(pair.after for pair in edited))
     }
     lost, gained = (
-        [line for line, wing in side if is_shown(wing)]
-        for side in changed_between(connection, first.number, last.number)
+        [line for line, wing in side if is_chosen(wing)]
+        for side in changed_between(connection, scope, first.number, last.number)
     )
     return Changes(
         added=added,
@@ -75,3 +76,21 @@ def changes(connection: Connection, scope: Scope, first: Moment, last: Moment) -
         facts_gained=[line for line in gained if line not in lost],
         facts_lost=[line for line in lost if line not in gained],
     )
+
+
+def hidden_changes(
+    connection: Connection, earlier: Scope, later: Scope, first: int, last: int
+) -> tuple[int, int]:
+    """How many hidden drawers and facts changed between events, and how many drawers surfaced.
+
+    `earlier` is the reader's scope at the first event, and `later` at the last.
+    """
+    scope = earlier.also_hiding(later)
+    if not scope.hidden.wings:
+        return 0, 0
+    gone, new = between(connection, first, last)
+    changed = [*gone, *new]
+    drawers = {span.id for span in changed} - {s.id for s in shown(connection, scope, changed)}
+    in_sight = {span.id for span in new if not later.hides(span.wing)}
+    disclosed = in_sight & {span.id for span in gone if earlier.hides(span.wing)}
+    return len(drawers) + count_hidden_between(connection, scope, first, last), len(disclosed)

@@ -64,9 +64,7 @@ def key_facts(connection: Connection, scope: Scope, now: datetime, limit: int) -
     weighty = _latest_of_repeats(sorted(found, key=lambda fact: -fact.rank)[:limit])
     drawers = by_rows(connection, [entry.row for entry in pins] + [entry.row for entry in weighty])
     pinned = {entry.row for entry in pins}
-    triples = key_triples(
-        connection, now, wing_keys=scope.wings, known_at=scope.known_at, limit=limit
-    )
+    triples = key_triples(connection, scope, now, limit=limit)
     triples = [triple for triple in triples if name_key(triple.wing or "") not in scope.without]
     return KeyFacts(
         pinned=[_pin(drawers[entry.row], entry.gist) for entry in pins],

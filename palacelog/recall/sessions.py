@@ -33,7 +33,7 @@ def summary(connection: Connection, scope: Scope, session: str) -> Session | Non
 
     Of the scope only the wings count, since a session may have turns in several.
     """
-    scope = Scope(scope.wings, session=session, without=scope.without)
+    scope = scope.unfiltered()._replace(wings=scope.wings, session=session)
     extracted = _extracted(connection, scope, session)
     if not extracted or not (written := written_summary(connection, scope, session)):
         return extracted

@@ -37,6 +37,7 @@ from palacelog.replication.folder import Folder
 from palacelog.replication.wing_filter import WingFilter, WingResolver, payload_of
 from palacelog.results import Changes, Exchange, Progress, Remote
 from palacelog.services.config import Config
+from palacelog.services.gate_out import Gate
 from palacelog.services.preview import changes_during, check_plan, scratch_copy
 from palacelog.services.purge import PurgeService, late_copies
 from palacelog.services.remote_state import (
@@ -123,7 +124,7 @@ class ExchangeRun:
         self._sent: Counter[str] = Counter()
         self._judged: tuple[str, dict[str, int]] | None = None
 
-    def preview(self) -> Exchange:
+    def preview(self, gate: Gate) -> Exchange:
         """The palace is a copy, and the remote is only read."""
         wings_sent: Counter[str] = Counter()
         with self._opened() as (connection, remote):
@@ -136,9 +137,11 @@ class ExchangeRun:
                         filter(None, resolver.wings_of(payload_of(record), record.header.origin))
                     )
             received, changes = changes_during(
-                self._runtime, lambda: pull(connection, remote, gap, self._progress)
+                self._runtime, gate, lambda: pull(connection, remote, gap, self._progress)
             )
-            return self._result(gap, received, remote, changes, dict(wings_sent.most_common()))
+            scope = self._runtime.views.read(gate)
+            named = {wing: size for wing, size in wings_sent.most_common() if not scope.hides(wing)}
+            return self._result(gap, received, remote, changes, named)
 
     def apply(self, purges: PurgeService, plan: str | None, *, may_start: bool) -> Exchange:
         with self._recording_outcome(), self._opened() as (connection, remote):
@@ -335,7 +338,9 @@ class Remotes:
             raise UsageError(f"{location.name} is inside the palace; a remote lies outside it")
         return RemoteRequest(location, wings, all_wings)
 
-    def preview(self, request: RemoteRequest, real: Runtime | None, progress: Progress) -> Exchange:
+    def preview(
+        self, request: RemoteRequest, real: Runtime | None, gate: Gate, progress: Progress
+    ) -> Exchange:
         known = self._known(request)
         if real:
             real.catch_up_views()
@@ -343,7 +348,7 @@ class Remotes:
             copy = Runtime(
                 self._config._replace(layout=ledger.layout, notify=lambda _: None), ledger
             )
-            return ExchangeRun(copy, request.location, known, progress).preview()
+            return ExchangeRun(copy, request.location, known, progress).preview(gate)
 
     def apply(
         self,

@@ -5,17 +5,17 @@ from collections.abc import Callable, Sequence
 from sqlalchemy import Connection
 
 from palacelog.errors import NotFoundError
-from palacelog.ledger.events import ArchiveSet, WingRenamed
+from palacelog.ledger.events import ArchiveSet
 from palacelog.projections import runner
 from palacelog.projections.declarations import declared
 from palacelog.projections.drawers import queries as drawer_queries
 from palacelog.projections.drawers.history import Span, matching, news
-from palacelog.projections.drawers.overrides import Wings
 from palacelog.projections.drawers.queries import full_id
 from palacelog.projections.graph.queries import with_id
-from palacelog.projections.scope import Scope
+from palacelog.projections.scope import EVERYTHING, Scope
 from palacelog.projections.vectors import projector as vectors
 from palacelog.results import Drawer, Fact, News, Status
+from palacelog.services.gate_out import gate_for, refuse_hidden, visible_scope, wings_of
 from palacelog.services.remote_state import remotes_of
 from palacelog.services.requests import Filters, Selection, local_now
 from palacelog.services.runtime import Runtime
@@ -26,8 +26,8 @@ from palacelog.text.names import GENERAL, name_key
 
 class ReadService:
     def __init__(self, runtime: Runtime, own_wing: Callable[[], str]) -> None:
-        self._own_wing = own_wing
         self._runtime = runtime
+        self.gate = gate_for(runtime.config.settings, own_wing)
 
     def drawer(self, id: str) -> Drawer:
         """A wake-up cites triples too, so a triple's id gives it in the form of a drawer."""
@@ -35,9 +35,7 @@ class ReadService:
             return self.by_ids([id])[0]
         except NotFoundError:
             facts = self._runtime.views.read(
-                lambda views: self.visible(
-                    views, with_id(views, id.strip().lower(), local_now()), Filters()
-                )
+                lambda views: with_id(views, self.gate(views), id.strip().lower(), local_now())
             )
             if len(facts) != 1:
                 raise
@@ -45,9 +43,8 @@ class ReadService:
 
     def by_ids(self, ids: Sequence[str]) -> list[Drawer]:
         def read(views: Connection) -> list[Drawer]:
-            drawers = [drawer_queries.by_id(views, id) for id in ids]
-            self._hidden_wings(views, [name_key(drawer.wing) for drawer in drawers], Filters())
-            return drawers
+            scope = self.gate(views)
+            return [drawer_queries.by_id(views, scope, id) for id in ids]
 
         return self._runtime.read(read)
 
@@ -63,7 +60,7 @@ class ReadService:
 
     def wing_sizes(self) -> dict[str, int]:
         """Drawer counts by wing key. They include confidential wings, so never show them."""
-        sizes = self._runtime.read(lambda views: drawer_queries.counts(views, "wing", Scope()))
+        sizes = self._runtime.read(lambda views: drawer_queries.counts(views, "wing", EVERYTHING))
         return {name_key(name): size for name, size in sizes.items()}
 
     def news(self, wings: tuple[str, ...], after: int | None, limit: int) -> News:
@@ -105,14 +102,15 @@ class ReadService:
         if known_at is not None and not isinstance(known_at, int):
             known_at = self._runtime.ledger.number_at(known_at)
         wings = tuple(map(wings_of(views, known_at).current, filters.wing)) if filters.wing else ()
-        ever = Scope(known_at=known_at, without=self._hidden_wings(views, wings, filters))
+        settings, inside = self._runtime.config.settings, filters.inside
+        visible = visible_scope(views, settings, inside) if inside else self.gate(views)
+        refuse_hidden(visible, filters.wing)
+        ever = visible._replace(known_at=known_at)
         for name, key in zip(filters.wing, () if may_be_empty else wings, strict=False):
             drawer_queries.known_key(views, "wing", name if name_key(name) == key else key, ever)
         if is_current and not wings and (archived := declared(views, ArchiveSet, known_at)):
             current = wings_of(views, known_at).current
-            ever = ever._replace(
-                without=(*ever.without, *(current(entry.wing) for entry in archived))
-            )
+            ever = ever._replace(without=tuple(current(entry.wing) for entry in archived))
         in_wings = ever._replace(wings=wings)
         return in_wings._replace(
             room=filters.room and drawer_queries.known_key(views, "room", filters.room, in_wings),
@@ -122,31 +120,6 @@ class ReadService:
             since=filters.since.timestamp() if filters.since else None,
             before=filters.before.timestamp() if filters.before else None,
         )
-
-    def visible(self, views: Connection, facts: list[Fact], filters: Filters) -> list[Fact]:
-        """Without the facts of confidential wings."""
-        if not (hidden := self._hidden_wings(views, (), filters)):
-            return facts
-        current = wings_of(views).current
-        return [fact for fact in facts if not (fact.wing and current(fact.wing) in hidden)]
-
-    def _hidden_wings(
-        self, views: Connection, wings: Sequence[str], filters: Filters
-    ) -> tuple[str, ...]:
-        """The confidential wings that the caller may not see. Raises if `wings` names one."""
-        if not (marked := self._runtime.config.settings.confidential_wings):
-            return ()
-        current = wings_of(views).current
-        hidden = set(map(current, marked)) - {current(filters.inside or self._own_wing())}
-        if refused := hidden.intersection(map(current, wings)):
-            raise NotFoundError(
-                f"the wing {min(refused)!r} is confidential, and is read only inside its project"
-            )
-        return tuple(sorted(hidden))
-
-
-def wings_of(views: Connection, known_at: int | None = None) -> Wings:
-    return Wings(declared(views, WingRenamed, known_at))
 
 
 def _as_drawer(fact: Fact) -> Drawer:
@@ -175,7 +148,7 @@ def selected(
     """Each drawer that meets every condition, as it last was."""
     filters = Filters.checked(selection.wing)
     scope = reads.scope(views, filters, may_be_empty=with_the_past)
-    ids = [full_id(views, id) for id in selection.ids]
+    ids = [full_id(views, scope, id) for id in selection.ids]
     found = matching(views, scope, ids, selection.source, selection.session)
     latest = {span.id: span for span in sorted(found, key=lambda span: span.retired is None)}
     spans = [span for span in latest.values() if with_the_past or span.retired is None]

@@ -15,7 +15,8 @@ from palacelog.recall.closets import closet
 from palacelog.recall.layers import key_facts
 from palacelog.recall.tunnels import RoomGraph
 from palacelog.results import Agent, Closet, Compressed, Context, Drawer, Room, Tunnel
-from palacelog.services.access import ReadService, wings_of
+from palacelog.services.access import ReadService
+from palacelog.services.gate_out import wings_of
 from palacelog.services.requests import Filters
 from palacelog.services.runtime import Runtime
 from palacelog.text.labels import count_tokens
@@ -89,8 +90,8 @@ class BrowseService:
         """Those that are described, and those that keep a diary, less the confidential ones."""
 
         def read(views: Connection) -> list[Agent]:
-            scope, current = self._scope(views, Filters()), wings_of(views).current
-            found = {name_key(a.name): a for a in described if current(a.wing) not in scope.without}
+            scope = self._scope(views, Filters())
+            found = {name_key(a.name): a for a in described if not scope.hides(a.wing)}
             for name, wing, entries, latest in diaries(views, scope):
                 plain = Agent(name=name, wing=wing, description=None, entries=0, last_entry=None)
                 agent = found.get(name_key(name), plain)
@@ -104,7 +105,7 @@ class BrowseService:
         made = [
             tunnel
             for tunnel in declared(views, TunnelMade)
-            if {current(tunnel.wing), current(tunnel.other_wing)}.isdisjoint(scope.without)
+            if not (scope.hides(tunnel.wing) or scope.hides(tunnel.other_wing))
         ]
         return RoomGraph(room_counts(views, scope), made, current)
 

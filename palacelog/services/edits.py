@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 
+from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from palacelog.errors import NotFoundError, PalaceError, UsageError
@@ -29,7 +30,8 @@ from palacelog.projections.drawers.history import Span, provisional_ids, spans_w
 from palacelog.projections.drawers.queries import by_rows
 from palacelog.projections.graph.queries import endings_of_derived
 from palacelog.results import Drawer
-from palacelog.services.access import ReadService, selected, wings_of
+from palacelog.services.access import ReadService, selected
+from palacelog.services.gate_out import wings_of
 from palacelog.services.requests import Filters, Selection, local_now
 from palacelog.services.runtime import Runtime
 from palacelog.text.names import make_id, name_key
@@ -65,9 +67,10 @@ class EditService:
             leads_to = self._runtime.read(wings_of).current(new)
             if leads_to != source and leads_to != name_key(new):
                 raise UsageError(f"{new!r} is a former name of {leads_to!r}, and still leads there")
-            if leads_to != source and leads_to in self._reads.wing_sizes():
+            is_hidden = self._runtime.read(self._reads.gate).hides(new)
+            if leads_to != source and (is_hidden or leads_to in self._reads.wing_sizes()):
                 raise UsageError(f"there is a wing {new!r} already; `merge-wings` joins two")
-            changes: list[Payload] = [_renaming(source, new)]
+            changes: list[Payload] = [self._joining(source, new, [source, new])]
             if name_key(new) != source and leads_to == source:  # Back to a former name.
                 changes.append(Retracted(id=_renaming(new, new).key))
             return self._refiling(changes, [source], new)
@@ -80,7 +83,7 @@ class EditService:
             if target in keys or not keys:
                 raise UsageError(f"name one or more other wings to merge into {into!r}")
             names_by_key = {name_key(name): name for name in self._reads.counts("wing", Filters())}
-            changes = [_renaming(key, names_by_key[target]) for key in keys]
+            changes = [self._joining(key, names_by_key[target], [*keys, target]) for key in keys]
             return self._refiling(changes, keys, names_by_key[target])
 
         self._change("merge-wings", drafts)
@@ -88,8 +91,11 @@ class EditService:
     def move(
         self, ids: Sequence[str], wing: str | None, room: str | None, hall: str | None
     ) -> list[Drawer]:
+        moved: dict[str, Drawer] = {}
+
         def moves() -> Iterator[Payload]:
             for drawer in self._live(ids):
+                moved[drawer.id] = drawer
                 held = self._ledger.live(MoveMade, drawer.id) or MoveMade(id=drawer.id)
                 # Its room was chosen among those of the wing that it leaves, and goes with it.
                 kept = held.room or (drawer.room if wing else None)
@@ -98,6 +104,8 @@ class EditService:
                 )
 
         self._state("move", moves)
+        if self._runtime.read(self._reads.gate).hides(wing):
+            return [replace(drawer, wing=wing or drawer.wing) for drawer in moved.values()]
         return self._live(ids)
 
     def pin(self, ids: Sequence[str]) -> list[Drawer]:
@@ -186,6 +194,14 @@ class EditService:
                 f"{'several tunnels begin with' if found else 'no tunnel is'} {id!r}"
             )
         self._state("tunnel", lambda: [Retracted(id=found[0].key)])
+
+    def _joining(self, old: str, new: str, together: Sequence[str]) -> WingRenamed:
+        """A renaming that does not bind an open wing's projects to a confidential one."""
+        wings = self._runtime.read(wings_of)
+        confidential = wings.all_names(self._runtime.config.settings.confidential_wings)
+        joined = wings.all_names(together)
+        outsiders = joined - confidential if joined & confidential else ()
+        return replace(_renaming(old, new), outsiders=tuple(sorted(outsiders)))
 
     def _wing_keys(self, names: Sequence[str]) -> tuple[str, ...]:
         filters = Filters.checked(names)

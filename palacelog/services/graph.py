@@ -31,14 +31,13 @@ class GraphService:
         limit: int | None = None,
         offset: int = 0,
     ) -> list[Fact]:
-        number = self._number(known_at)
+        question = queries.Question(local_now(), as_of, include_ended, all_time)
 
         def ask(views: Connection) -> list[Fact]:
-            question = queries.Question(local_now(), as_of, number, include_ended, all_time)
-            found = queries.facts(
-                views, question, alternatives, entity=entity, limit=limit, offset=offset
+            scope = self._reads.scope(views, Filters(known_at=known_at))
+            return queries.facts(
+                views, scope, question, alternatives, entity=entity, limit=limit, offset=offset
             )
-            return self._reads.visible(views, found, Filters())
 
         return self._runtime.read(ask)
 
@@ -49,17 +48,16 @@ class GraphService:
         known_at: int | datetime | None,
         limit: int,
     ) -> Overview:
-        number, now = self._number(known_at), local_now()
+        now = local_now()
 
         def ask(views: Connection) -> Overview:
-            found = queries.top_of_all_time(views, entity, number, limit + 1)
-            shown = by_time(views, found[:limit], now, entity=entity)
-            facts = self._reads.visible(views, shown, Filters())
-            held = queries.holding(views, found[:limit], Span.of(as_of or now), number, now)
-            events = self._runtime.ledger.numbered(queries.moments(views, entity))
+            scope = self._reads.scope(views, Filters(known_at=known_at))
+            found = queries.top_of_all_time(views, scope, entity, limit + 1)
+            held = queries.holding(views, scope, found[:limit], Span.of(as_of or now), now)
+            events = self._runtime.ledger.numbered(queries.moments(views, scope, entity))
             return Overview(
-                facts=facts,
-                holding=[fact.id for fact in self._reads.visible(views, held, Filters())],
+                facts=by_time(views, found[:limit], now, entity=entity),
+                holding=[fact.id for fact in held],
                 moments={event: events[event].header.recorded_at for event in sorted(events)},
                 more=len(found) > limit,
             )
@@ -67,8 +65,7 @@ class GraphService:
         return self._runtime.read(ask)
 
     def stats(self) -> FactStats:
-        return FactStats(**self._runtime.read(lambda views: queries.counts(views, local_now())))
-
-    def _number(self, known_at: int | datetime | None) -> int | None:
-        ledger = self._runtime.ledger
-        return ledger.number_at(known_at) if isinstance(known_at, datetime) else known_at
+        counts = self._runtime.read(
+            lambda views: queries.counts(views, self._reads.gate(views), local_now())
+        )
+        return FactStats(**counts)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
+from functools import partial
 
 from msgspec.structs import replace
 from sqlalchemy import Connection
@@ -10,8 +11,9 @@ from palacelog.errors import UsageError
 from palacelog.ledger.events import ChunkMined, EditMade, Event, FileMined
 from palacelog.ledger.store import Ledger
 from palacelog.ledger.undo import operation_id, reversal
-from palacelog.projections.drawers.history import Span, lineage, spans_with_any
+from palacelog.projections.drawers.history import Span, lineage, shown, spans_with_any
 from palacelog.projections.drawers.queries import by_rows, full_id
+from palacelog.projections.scope import Scope
 from palacelog.recall.diff import changes, moment
 from palacelog.results import Changes, Drawer, Plan, Version
 from palacelog.services.access import ReadService
@@ -21,7 +23,9 @@ from palacelog.services.runtime import Runtime
 from palacelog.text.labels import count_tokens, counted
 
 
-def history(views: Connection, ledger: Ledger, spans: Sequence[Span]) -> list[Version]:
+def history(
+    views: Connection, ledger: Ledger, scope: Scope, spans: Sequence[Span]
+) -> list[Version]:
     """A drawer's versions, the earliest first.
 
     Most come from its rows in the views. An edit or a file version from another machine that
@@ -38,11 +42,14 @@ def history(views: Connection, ledger: Ledger, spans: Sequence[Span]) -> list[Ve
         )
         for span in spans
     ]
+    bundle = spans_with_any(views, bundle=[span.bundle for span in spans[:1]])
+    if len(shown(views, scope, bundle)) < len(bundle):
+        return versions  # Without a row, nothing tells which wing a version was meant for.
     # An event that arrives after a later one of its key never makes a row.
     winners = {version.drawer.id: version for version in versions}
     overtaken = [pair for id in winners for pair in _overtaken_edits(ledger, id, versions)]
     if spans and spans[0].bundle.startswith(FileMined.key_of("")):
-        known = {span.id for span in spans_with_any(views, bundle=[spans[0].bundle])}
+        known = {span.id for span in bundle}
         overtaken += _overtaken_chunks(ledger, spans[0].bundle, winners, known)
     for winner, loser in overtaken:
         versions.insert(versions.index(winner), loser)
@@ -53,13 +60,11 @@ def _overtaken_edits(
     ledger: Ledger, id: str, versions: list[Version]
 ) -> Iterator[tuple[Version, Version]]:
     """Yield (the winning version, an edit that it overtook), the earliest edit first."""
-    shown = [version for version in versions if version.drawer.id == id]
+    own = [version for version in versions if version.drawer.id == id]
     for event in reversed(ledger.versions(EditMade.key_of(id))):
         edit = event.payload
-        if isinstance(edit, EditMade) and all(
-            version.drawer.text != edit.text for version in shown
-        ):
-            yield shown[-1], _version(_with_text(shown[-1].drawer, edit.text), event, "edit")
+        if isinstance(edit, EditMade) and all(version.drawer.text != edit.text for version in own):
+            yield own[-1], _version(_with_text(own[-1].drawer, edit.text), event, "edit")
 
 
 def _overtaken_chunks(
@@ -131,17 +136,22 @@ class HistoryService:
             notices.append("Purged text does not come back, but its source may be mined again.")
         if kept:
             notices.append(f"Left alone, since they were changed again: {counted(kept, 'value')}.")
-        return preview_or_apply(
-            self._runtime, "undo", drafts, notices, apply=apply, plan=plan, made_at=head
-        )
+        gate = self._reads.gate
+        undo = partial(preview_or_apply, self._runtime, gate, "undo", drafts, notices, made_at=head)
+        is_outside = apply and self._runtime.read(gate).hidden.wings
+        if is_outside and undo(apply=False).changes.disclosed:
+            raise UsageError(
+                f"undoing {id} takes drawers out of a confidential wing, "
+                "which is done only inside its project"
+            )
+        return undo(apply=apply, plan=plan)
 
     def history(self, id: str) -> list[Version]:
         def read(views: Connection) -> list[Version]:
-            spans = [
-                span for span in lineage(views, full_id(views, id)) if span.born != span.retired
-            ]
-            self._reads.scope(views, Filters(wing=tuple(s.wing for s in spans)), may_be_empty=True)
-            return history(views, self._ledger, spans)
+            scope = self._reads.gate(views)
+            versions = shown(views, scope, lineage(views, full_id(views, scope, id)))
+            spans = [span for span in versions if span.born != span.retired]
+            return history(views, self._ledger, scope, spans)
 
         return self._runtime.read(read)
 

@@ -9,6 +9,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TypeVar
 
+from msgspec.structs import replace
+from sqlalchemy import Connection
+
 from palacelog.errors import PalaceError
 from palacelog.layout import Layout, private_file, private_folder
 from palacelog.ledger.database import explained
@@ -17,9 +20,10 @@ from palacelog.ledger.events import Payload
 from palacelog.ledger.store import Ledger, Operation, open_ledger
 from palacelog.projections.runner import checkpoint
 from palacelog.projections.scope import Scope
-from palacelog.recall.diff import Moment, changes, moment
+from palacelog.recall.diff import Moment, changes, hidden_changes, moment
 from palacelog.results import Changes, Plan
 from palacelog.services.config import Config
+from palacelog.services.gate_out import Gate
 from palacelog.services.requests import local_now
 from palacelog.services.runtime import Runtime
 from palacelog.text.names import make_id
@@ -33,6 +37,7 @@ _DRAFTS_PER_TRANSACTION = 64
 
 def preview_or_apply(
     runtime: Runtime,
+    gate: Gate,
     action: str,
     drafts: Sequence[Draft],
     notices: list[str],
@@ -51,16 +56,19 @@ def preview_or_apply(
     operation, found = Operation.begin(action), Changes()
     if proposed and apply:
         if plan is None and made_at is None:
-            found = _append_all(runtime, operation, drafts)
+            found = _append_all(runtime, gate, operation, drafts)
         else:  # One transaction, so that all of what was checked is applied, or none.
             guard = Guard(check=partial(_require_current, runtime.ledger, head, drafts, proposed))
             append = partial(runtime.ledger.append, operation, [guard, *drafts])
-            found = changes_during(runtime, append)[1]
+            found = changes_during(runtime, gate, append)[1]
     elif proposed:
         runtime.views.catch_up()
         with scratch_copy(runtime.config, runtime) as ledger:
             found = _append_all(
-                Runtime(runtime.config._replace(layout=ledger.layout), ledger), operation, drafts
+                Runtime(runtime.config._replace(layout=ledger.layout), ledger),
+                gate,
+                operation,
+                drafts,
             )
     return Plan(
         plan=hash,
@@ -119,21 +127,35 @@ def scratch_copy(config: Config, with_views_of: Runtime | None = None) -> Iterat
             yield ledger
 
 
-def changes_during(runtime: Runtime, work: Callable[[], _T]) -> tuple[_T, Changes]:
-    now, scope = local_now(), Scope()
+def changes_during(runtime: Runtime, gate: Gate, work: Callable[[], _T]) -> tuple[_T, Changes]:
+    """What some work changes. What is hidden before it or after it is only counted."""
+    now = local_now()
 
-    def present() -> Moment:
-        runtime.views.catch_up()
-        return runtime.views.read(lambda views: moment(views, scope, checkpoint(views).number, now))
+    def start(views: Connection) -> tuple[Scope, Moment]:
+        scope = gate(views)
+        return scope, moment(views, scope.also_hiding(scope), checkpoint(views).number, now)
 
-    before, result, after = present(), work(), present()
-    return result, runtime.views.read(lambda views: changes(views, scope, before, after))
+    def end(views: Connection) -> Changes:
+        later = gate(views)
+        scope = earlier.also_hiding(later)
+        after = moment(views, scope, checkpoint(views).number, now)
+        found = changes(views, scope, before, after)
+        hidden, disclosed = hidden_changes(views, earlier, later, before.number, after.number)
+        return replace(found, hidden=hidden, disclosed=disclosed)
+
+    runtime.views.catch_up()
+    earlier, before = runtime.views.read(start)
+    result = work()
+    runtime.views.catch_up()
+    return result, runtime.views.read(end)
 
 
-def _append_all(runtime: Runtime, operation: Operation, drafts: Sequence[Draft]) -> Changes:
+def _append_all(
+    runtime: Runtime, gate: Gate, operation: Operation, drafts: Sequence[Draft]
+) -> Changes:
     def append() -> None:
         pending = iter(drafts)
         while batch := list(islice(pending, _DRAFTS_PER_TRANSACTION)):
             runtime.ledger.append(operation, batch)
 
-    return changes_during(runtime, append)[1]
+    return changes_during(runtime, gate, append)[1]

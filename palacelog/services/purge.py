@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
+from functools import partial
 from math import inf
 
 from sqlalchemy import Connection
@@ -40,11 +41,12 @@ from palacelog.ledger.purge import Finder, Match, PurgePlan, Targets, unfinished
 from palacelog.ledger.spool import damaged
 from palacelog.ledger.store import Ledger, Operation, scrub
 from palacelog.locks import file_lock
-from palacelog.projections.drawers.history import Span, lineage, spans_with_any
+from palacelog.projections.drawers.history import Span, lineage, shown, spans_with_any
 from palacelog.projections.drawers.queries import by_rows
 from palacelog.projections.vectors.projector import embedded_hashes
 from palacelog.results import Progress, Purged
-from palacelog.services.access import ReadService, selected, wings_of
+from palacelog.services.access import ReadService, selected
+from palacelog.services.gate_out import wings_of
 from palacelog.services.preview import SCRATCH_SUFFIX
 from palacelog.services.requests import Filters, Selection
 from palacelog.services.runtime import Runtime
@@ -111,10 +113,10 @@ class PurgeService:
         runtime = self._runtime
         plan = PurgePlan(self._ledger, targets)
         vanishing, changing = runtime.views.read(lambda views: _affected(views, plan))
-        latest = {span.id: span.row for span in (*vanishing, *changing)}
-        drawers = list(
-            runtime.views.read(lambda views: by_rows(views, [*latest.values()])).values()
-        )
+        latest = list({span.id: span for span in (*vanishing, *changing)}.values())
+        listed = runtime.views.read(lambda views: shown(views, self._reads.gate(views), latest))
+        rows = [span.row for span in listed]
+        drawers = list(runtime.views.read(lambda views: by_rows(views, rows)).values())
         rescued = self._corrections(plan, vanishing) if targets.finder else []
         plan.follow(
             {span.id for span in vanishing}
@@ -134,7 +136,7 @@ class PurgeService:
             # Slow hashes are made before the ledger is locked.
             draft = Verbatim.of([*plan.entries(self._ledger.value), *rescued])
             self._ledger.append(Operation.begin("purge"), [draft])
-        return Purged(applied=apply, drawers=drawers, events=len(plan.erased), notices=notices)
+        return Purged(applied=apply, drawers=drawers, events=len(plan.erased), notices=notices, hidden=len(latest) - len(listed))
 
     def finish(self, renew_backups: Callable[[], list[str]], progress: Progress) -> list[str]:
         """Remove what was derived from erased events. After a crash, the next call takes it up."""
@@ -230,7 +232,7 @@ class PurgeService:
             if edit and not (
                 edit.key in erased and plan.targets.finder and plan.targets.finder(edit.text, False)
             ):
-                drawer = self._reads.drawer(span.id)
+                drawer = self._runtime.views.read(partial(by_rows, rows=[span.row]))[span.row]
                 note = NoteSaved(
                     id=make_id("note", edit.text, "kept", drawer.wing),
                     text=edit.text,

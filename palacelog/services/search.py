@@ -4,8 +4,6 @@ from collections.abc import Collection
 from functools import partial
 from math import inf
 
-from sqlalchemy import Connection
-
 from palacelog.disk import as_unwritable
 from palacelog.errors import PalaceError, Unwritable, by_keywords
 from palacelog.projections.database import shared_connections
@@ -14,7 +12,7 @@ from palacelog.projections.scope import Scope
 from palacelog.projections.vectors.queries import Nearness
 from palacelog.recall.query import parse, with_frequencies
 from palacelog.recall.search import Meaning, search
-from palacelog.results import Fact, Hits
+from palacelog.results import Hits
 from palacelog.services.access import ReadService
 from palacelog.services.requests import SearchRequest
 from palacelog.services.runtime import Runtime
@@ -52,14 +50,9 @@ class SearchService:
             if request.rerank:
                 meaning = meaning._replace(read=partial(runtime.reranker().scores, query.text))
             hits = search(runtime.views, meaning, query, scope, request.limit)
-
-        def facts(views: Connection) -> list[Fact]:
-            found = facts_about(
-                views, query.text, request.now, known_at=scope.known_at, limit=_MAX_FACTS
-            )
-            return self._reads.visible(views, found, request.filters)
-
-        hits.facts = runtime.views.read(facts)
+        hits.facts = runtime.views.read(
+            lambda views: facts_about(views, scope, query.text, request.now, limit=_MAX_FACTS)
+        )
         hits.notices += dict.fromkeys(notices)
         return hits
 

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from palacelog.briefing_cache import Prepared, StartUpCache
+from palacelog.ledger.events import ConversationMined
 from palacelog.projections.drawers import history as session_queries
 from palacelog.projections.graph.queries import key_triples
 from palacelog.projections.runner import checkpoint
@@ -16,8 +17,9 @@ from palacelog.recall.briefing import compose_briefing
 from palacelog.recall.layers import DEFAULT_BUDGET, as_list
 from palacelog.recall.sessions import summary
 from palacelog.results import Context, Drawer, Session, Timeline
-from palacelog.services.access import ReadService, wings_of
+from palacelog.services.access import ReadService
 from palacelog.services.browse import wake_up_context
+from palacelog.services.gate_out import refuse_hidden, visible_scope, wings_of
 from palacelog.services.requests import Filters, local_now
 from palacelog.services.runtime import Runtime
 from palacelog.text.dates import parse_instant, parse_when
@@ -47,7 +49,7 @@ class SessionService:
         def read(views: Connection) -> list[Session]:
             scope = self._reads.scope(views, filters)
             ids = session_queries.latest_sessions(views, scope, limit)
-            return list(filter(None, (summary(views, scope, id) for id in ids)))
+            return list(filter(None, (summary(views, scope.unfiltered(), id) for id in ids)))
 
         return self._runtime.read(read)
 
@@ -65,21 +67,22 @@ class SessionService:
         )
 
     def timeline(self, anchor: Drawer, before: int, after: int) -> Timeline:
-        scope = Scope((name_key(anchor.wing),))
-        if anchor.kind == "file":
-            scope = scope._replace(source=anchor.source)
-        else:  # Among observations, the exchanges that they sum up would only repeat them.
-            said = "observation" if anchor.kind == "observation" else "exchange"
-            scope = scope._replace(kinds=(said, "note", "diary"))
-        drawers = self._runtime.read(
-            lambda views: session_queries.around(views, scope, anchor, before, after)
-        )
+        def read(views: Connection) -> list[Drawer]:
+            scope = self._reads.gate(views)._replace(wings=(name_key(anchor.wing),))
+            if anchor.kind == "file":
+                scope = scope._replace(source=anchor.source)
+            else:  # Among observations, the exchanges that they sum up would only repeat them.
+                said = "observation" if anchor.kind == "observation" else "exchange"
+                scope = scope._replace(kinds=(said, "note", "diary"))
+            return session_queries.around(views, scope, anchor, before, after)
+
+        drawers = self._runtime.read(read)
         return Timeline(anchor=anchor.id, drawers=drawers)
 
     def briefing(self, wing: str, session: str | None) -> Context:
         def read(views: Connection) -> Context:
-            self._reads.scope(views, Filters(wing=(wing,)), may_be_empty=True)
-            return self._context(views, wing, session)
+            refuse_hidden(self._reads.gate(views), [wing])
+            return self._context(views, self._scope_in(views, wing), session)
 
         found = self._runtime.read(read)
         if session is None:
@@ -96,10 +99,16 @@ class SessionService:
         def read(views: Connection) -> StartUpCache:
             number, hash, *_ = checkpoint(views)
             changed = session_queries.changed_wings(views, cache.number) if cache.wings else set()
+            types = ledger.types_after(cache.number)
+            # A conversation that moves into a confidential wing hides the facts that cite it.
+            may_hide = ConversationMined.TYPE in types and any(
+                map(visible_scope(views, self._settings, None).hides, changed)
+            )
             is_local = (
                 GENERAL not in changed
+                and not may_hide
                 and cache.hash == ledger.hash_at(cache.number)
-                and _WING_LOCAL_EVENTS.issuperset(ledger.types_after(cache.number))
+                and _WING_LOCAL_EVENTS.issuperset(types)
             )
             current = wings_of(views).current
             prepared = {
@@ -108,7 +117,8 @@ class SessionService:
                 and current(wing) not in changed
                 and cache.text(wing, now.timestamp()) is not None
                 else Prepared(
-                    self._context(views, wing, None).text, _next_expiry(views, current(wing), now)
+                    self._context(views, scope := self._scope_in(views, wing), None).text,
+                    _next_expiry(views, scope, now),
                 )
                 for wing in wings
             }
@@ -117,12 +127,12 @@ class SessionService:
         if wings and (new := self._runtime.views.read(read)) != cache:
             new.write(layout)
 
-    def _context(self, views: Connection, wing: str, session: str | None) -> Context:
-        current = wings_of(views).current
-        hidden = tuple(
-            {current(name) for name in self._settings.confidential_wings} - {current(wing)}
-        )
-        scope = Scope((current(wing),), without=hidden)
+    def _scope_in(self, views: Connection, wing: str) -> Scope:
+        """That of a session in a wing, whoever asks for its briefing."""
+        visible = visible_scope(views, self._settings, wing)
+        return visible._replace(wings=(wings_of(views).current(wing),))
+
+    def _context(self, views: Connection, scope: Scope, session: str | None) -> Context:
         budget = self._settings.context_tokens
         first = wake_up_context(
             views, scope, min(DEFAULT_BUDGET, budget // 2), local_now(), as_list
@@ -130,10 +140,10 @@ class SessionService:
         return compose_briefing(views, scope, first, budget, session)
 
 
-def _next_expiry(views: Connection, wing: str, now: datetime) -> float | None:
+def _next_expiry(views: Connection, scope: Scope, now: datetime) -> float | None:
     """When the first of the facts in a wing's briefing stops holding."""
     facts = key_triples(
-        views, now, wing_keys=[wing, GENERAL], known_at=None, limit=DEFAULT_BUDGET // 4
+        views, scope._replace(wings=(*scope.wings, GENERAL)), now, limit=DEFAULT_BUDGET // 4
     )
     ends = [parse_when(fact.valid_to) for fact in facts if fact.valid_to]
     instants = (

@@ -25,7 +25,7 @@ from palacelog.projections.drawers.history import SessionSize, session_sizes, sh
 from palacelog.projections.runner import checkpoint
 from palacelog.projections.scope import Scope
 from palacelog.results import SummaryReport
-from palacelog.services.access import wings_of
+from palacelog.services.gate_out import visible_scope, wings_of
 from palacelog.services.runtime import Runtime
 from palacelog.settings import Settings
 from palacelog.summaries.prompt import ANSWER_TOKENS, Prompt, Reply, prompt_for, read_reply
@@ -188,15 +188,15 @@ class Summarizer:
                 id = min(missing)
                 raise NotFoundError(f"there is no session {id!r}; `palacelog sessions` lists them")
             current, shown = wings_of(views).current, shown_summaries(views)
-            wings, hidden = set(map(current, request.wings)), self._confidential(views)
+            wings, public = set(map(current, request.wings)), self._public_scope(views)
             return {
                 extent: "its wing is confidential"
-                if extent.wings & hidden
+                if any(map(public.hides, extent.wings))
                 else self._reason_to_skip(
                     extent, request, is_shown=summary_id(extent.session) in shown
                 )
                 for extent in named or session_sizes(views)
-                if not wings or extent.wing in wings
+                if (not wings or extent.wing in wings) and (named or not public.hides(extent.wing))
             }
 
         reasons = self._runtime.read(read)
@@ -274,15 +274,18 @@ class Summarizer:
 
     def _session_text(self, extent: SessionSize) -> _SessionText:
         def read(views: Connection) -> _SessionText:
-            found = sources(views, Scope(session=extent.session))
-            is_open = self._confidential(views).isdisjoint(source.wing for source in found)
+            public = self._public_scope(views)
+            found = sources(views, public._replace(session=extent.session))
+            wings = (wing for size in session_sizes(views, extent.session) for wing in size.wings)
+            is_open = not any(map(public.hides, wings))
             own = [source for source in found if source.wing == extent.wing and is_open]
             return _SessionText(own, checkpoint(views).purge)
 
         return self._runtime.read(read)
 
-    def _confidential(self, views: Connection) -> set[str]:
-        return set(map(wings_of(views).current, self._settings.confidential_wings))
+    def _public_scope(self, views: Connection) -> Scope:
+        """A model's server is inside no project."""
+        return visible_scope(views, self._settings, None)
 
     def _ask(
         self,

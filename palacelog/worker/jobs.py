@@ -95,7 +95,7 @@ class ResidentPalace:
 
     def mine_watched(self) -> None:
         """Mine the folders that are due. One that fails holds up no other, and stays due."""
-        watches = self.palace.watches()
+        watches = WatchService(self._components.notes, self.config.settings).watches()
         self._is_watching = bool(watches)
         errors = []
         for watch in watches:

@@ -38,7 +38,7 @@ from palacelog.projections.drawers.model import (
     weight_of,
 )
 from palacelog.projections.drawers.turns import compose_turn
-from palacelog.projections.scope import Scope
+from palacelog.projections.scope import EVERYTHING, Scope
 from palacelog.projections.tables import among, drawers, passages, summary_turns
 from palacelog.results import Work
 from palacelog.text.labels import summary_text
@@ -280,7 +280,7 @@ def compose_summary(connection: Connection, bundle: Sequence[Event]) -> Iterator
     for _, _, summary in bundle:
         if isinstance(summary, SummaryWritten):
             turns = {f"turn:{id}" for id in summary.turns}
-            live = sources(connection, Scope(), summary.drawers)
+            live = sources(connection, EVERYTHING, summary.drawers)
             found = [source for source in live if source.bundle in turns]
             if len({source.wing for source in found}) == 1 and basis_of(found) == summary.basis:
                 yield _summary_drawer(summary, found)

@@ -11,7 +11,7 @@ from palacelog.ledger.drafts.summaries import summary_id
 from palacelog.projections.drawers.compose import SUMMARISED_KINDS
 from palacelog.projections.drawers.queries import by_rows
 from palacelog.projections.runner import checkpoint
-from palacelog.projections.scope import Scope
+from palacelog.projections.scope import EVERYTHING, Scope
 from palacelog.projections.tables import among, drawers, registers
 from palacelog.results import Drawer, News
 
@@ -46,6 +46,15 @@ def spans(connection: Connection, *conditions: Any) -> list[Span]:
     return [Span(*row) for row in connection.execute(query.order_by(_row.born, _row.row))]
 
 
+def shown(connection: Connection, scope: Scope, versions: Sequence[Span]) -> list[Span]:
+    """Those versions that are not hidden from a scope's reader."""
+    if not scope.hidden.wings:
+        return list(versions)
+    listed = _row.row.in_(among(span.row for span in versions))
+    hidden = set(connection.scalars(select(_row.row).where(listed, scope.hidden.drawer())))
+    return [span for span in versions if span.row not in hidden]
+
+
 def spans_with_any(connection: Connection, **columns: Iterable[str]) -> list[Span]:
     """The versions in which any of the named columns has one of the given values."""
     return spans(
@@ -70,13 +79,13 @@ def matching(
     if scope.wings:
         conditions.append(_row.wing.in_(scope.wings))
     found = spans_with_any(connection, id={span.id for span in spans(connection, *conditions)})
-    wings = {span.id: span.wing for span in sorted(found, key=lambda span: span.retired is None)}
-    return [
-        span
-        for span in found
-        if (not scope.wings or wings[span.id] in scope.wings)
-        and wings[span.id] not in scope.without
-    ]
+    latest = {span.id: span for span in sorted(found, key=lambda span: span.retired is None)}
+    chosen = {
+        span.id
+        for span in shown(connection, scope, list(latest.values()))
+        if not scope.wings or span.wing in scope.wings
+    }
+    return [span for span in found if span.id in chosen]
 
 
 def between(connection: Connection, first: int, last: int) -> tuple[list[Span], list[Span]]:
@@ -127,8 +136,9 @@ def news(connection: Connection, scope: Scope, after: int | None, limit: int) ->
     if after is not None and reached.purge <= after <= reached.number:
         arrived = scope.select(_row.row, few=_row.born > after).order_by(_row.born.desc())
         rows = list(connection.scalars(arrived.limit(limit + 1)))
-        ended = select(_row.id).where(_row.retired > after).limit(_MAX_RETIRED + 1)
-        gone = connection.scalars(ended).all()
+        # By its own wing, so that a reader drops a drawer that has just been moved out of sight.
+        ended = select(_row.id).where(_row.retired > after, ~scope.hidden.filed(drawers))
+        gone = connection.scalars(ended.limit(_MAX_RETIRED + 1)).all()
         if len(rows) <= limit and len(gone) <= _MAX_RETIRED:
             staying = connection.scalars(scope.select(_row.id, few=_row.id.in_(among(gone))))
             return _news_of(connection, rows, sorted(set(gone) - set(staying)), whole=False)
@@ -182,7 +192,7 @@ def latest_sessions(connection: Connection, scope: Scope, limit: int) -> list[st
 
 
 def of_turn(connection: Connection, turn: str) -> list[Drawer]:
-    query = Scope().select(_row.row, few=_row.bundle == f"turn:{turn}")
+    query = EVERYTHING.select(_row.row, few=_row.bundle == f"turn:{turn}")
     return _load_drawers(connection, list(connection.scalars(query)))
 
 
@@ -200,7 +210,7 @@ def provisional_ids(connection: Connection, ids: Sequence[str]) -> list[str]:
 
     The transcript may put those words anywhere in their turn, so the ids are of all its rest.
     """
-    heard = Scope(kinds=("exchange",)).select(_row.id, _row.bundle)
+    heard = EVERYTHING._replace(kinds=("exchange",)).select(_row.id, _row.bundle)
     heard = heard.where(_row.id.in_(among(ids)), _row.end_position >= AFTER_ANY_TRANSCRIPT)
     return [rest_of(bundle.removeprefix("turn:")) for _, bundle in connection.execute(heard)]
 
@@ -229,7 +239,7 @@ def session_sizes(connection: Connection, session: str | None = None) -> list[Se
     """The sessions that could be summarised, the most recently active first."""
     counts = (func.count(), _row.wing, func.max(_row.instant), _row.whole)
     query = (
-        Scope(session=session)
+        EVERYTHING._replace(session=session)
         .select(_row.session, *counts)
         .where(_row.session.is_not(None), _row.kind.in_(SUMMARISED_KINDS))
         .where(_row.bundle.startswith("turn:"))
@@ -247,11 +257,10 @@ def session_sizes(connection: Connection, session: str | None = None) -> list[Se
 
 
 def shown_summaries(connection: Connection) -> set[str]:
-    return set(connection.scalars(Scope().select(_row.id).where(_row.kind == "summary")))
+    return set(connection.scalars(EVERYTHING.select(_row.id).where(_row.kind == "summary")))
 
 
 def written_summary(connection: Connection, scope: Scope, session: str) -> Drawer | None:
-    query = Scope(scope.wings, without=scope.without).select(
-        _row.row, few=_row.id == summary_id(session)
-    )
+    in_wings = scope.unfiltered()._replace(wings=scope.wings)
+    query = in_wings.select(_row.row, few=_row.id == summary_id(session))
     return next(iter(by_rows(connection, list(connection.scalars(query))).values()), None)

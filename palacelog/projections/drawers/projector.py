@@ -38,7 +38,7 @@ from palacelog.projections.drawers.overrides import (
     with_quotes,
     with_turn,
 )
-from palacelog.projections.scope import Scope
+from palacelog.projections.scope import EVERYTHING
 from palacelog.projections.tables import Batch, Projector, among, drawers, passages, registers
 from palacelog.text.names import make_id
 
@@ -279,7 +279,9 @@ class _PendingChanges:
         self._write_registers()
         earlier, self._wings = self._wings, self._load_wings()
         if changed := tuple(earlier.changed_in(self._wings)):
-            return self._connection.scalars(Scope(changed).select(drawers.c.bundle))
+            return self._connection.scalars(
+                EVERYTHING._replace(wings=changed).select(drawers.c.bundle)
+            )
         return ()
 
     def flush(self) -> None:

@@ -14,7 +14,7 @@ from palacelog.ledger.drafts.summaries import summary_id
 from palacelog.ledger.events import ForgetSet
 from palacelog.projections.declarations import display_name
 from palacelog.projections.drawers.model import Gist, decode_gist
-from palacelog.projections.scope import Scope
+from palacelog.projections.scope import Scope, confidential_error
 from palacelog.projections.tables import Query, among, drawers, passages, registers
 from palacelog.results import Drawer, MessageRef, Room, Work
 from palacelog.text.labels import count_tokens
@@ -81,13 +81,15 @@ def diary_of(connection: Connection, scope: Scope, agent: str, last: int) -> lis
     return [_drawer(row) for row in rows]
 
 
-def full_id(connection: Connection, id: str) -> str:
+def full_id(connection: Connection, scope: Scope, id: str) -> str:
     """The id that a unique prefix stands for, of a drawer that is live or ever was."""
     prefix = id.strip().lower()
     if not re.fullmatch(r"[0-9a-f]{4,64}", prefix):
         raise UsageError(f"{id[:80]!r} is not a drawer id, which has 4 or more hexadecimal digits")
-    begins = drawers.c.id.between(prefix, prefix + "g")
-    ids = connection.scalars(select(drawers.c.id).where(begins).distinct().limit(5)).all()
+    begun = select(drawers.c.id).where(drawers.c.id.between(prefix, prefix + "g")).distinct()
+    ids = connection.scalars(begun.where(~scope.hidden.drawer()).limit(5)).all()
+    if not ids and connection.scalar(begun.limit(1)):
+        raise confidential_error(f"drawer {prefix}")
     if not ids:
         raise NotFoundError(f"there is no drawer {prefix}")
     if len(ids) > 1:
@@ -95,9 +97,9 @@ def full_id(connection: Connection, id: str) -> str:
     return str(ids[0])
 
 
-def by_id(connection: Connection, id: str) -> Drawer:
+def by_id(connection: Connection, scope: Scope, id: str) -> Drawer:
     """The live version of a drawer, or the last one if it was replaced."""
-    versions = select(drawers.c.row).where(drawers.c.id == full_id(connection, id))
+    versions = select(drawers.c.row).where(drawers.c.id == full_id(connection, scope, id))
     latest = versions.order_by(drawers.c.retired.is_not(None), drawers.c.born.desc())
     row = connection.scalars(latest.limit(1)).one()
     drawer = by_rows(connection, [row])[row]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from datetime import date, datetime
-from functools import cache
+from functools import lru_cache
 from itertools import chain, product, zip_longest
 from typing import Any, NamedTuple
 
@@ -11,6 +11,8 @@ from sqlalchemy import (
     ColumnElement,
     CompoundSelect,
     Connection,
+    FromClause,
+    and_,
     bindparam,
     case,
     exists,
@@ -33,8 +35,8 @@ from palacelog.projections.graph.tables import (
     claims,
     triples,
 )
-from palacelog.projections.scope import Scope
-from palacelog.projections.tables import among
+from palacelog.projections.scope import Hidden, Scope
+from palacelog.projections.tables import among, drawers
 from palacelog.results import Fact
 from palacelog.text.terms import UNSPACED_RUN
 
@@ -74,11 +76,14 @@ class Found(NamedTuple):
 
 
 class Finder(NamedTuple):
-    """Looks at the facts that held at any moment of `span`, as known after event `known_at`."""
+    """Looks at the facts that held at any moment of `span`, that a scope's reader may see.
+
+    Of the scope's filters, only `known_at` applies.
+    """
 
     connection: Connection
     span: Span
-    known_at: int | None = None
+    scope: Scope
 
     def rows(self, limit: int | None = None, **keys: str | int | None) -> list[Found]:
         """The rows whose columns equal `keys`, the highest rank first."""
@@ -89,15 +94,16 @@ class Finder(NamedTuple):
             "first_wall": first.wall,
             "last_instant": last.instant,
             "last_wall": last.wall,
-            "known_at": self.known_at,
+            "known_at": self.scope.known_at,
             "most": -1 if limit is None else limit,
         }
-        found = self.connection.execute(_lookup(tuple(keys), self.known_at is None), parameters)
+        lookup = _lookup(tuple(keys), self.scope.known_at is None, self.scope.hidden)
+        found = self.connection.execute(lookup, parameters)
         return sorted((Found._make(row) for row in found), reverse=True)[:limit]
 
 
-@cache
-def _lookup(columns: tuple[str, ...], latest: bool) -> CompoundSelect[Any]:
+@lru_cache
+def _lookup(columns: tuple[str, ...], latest: bool, hidden: Hidden) -> CompoundSelect[Any]:
     """A branch for each range of an index, so that no ended or retired row is visited."""
     last = case((_row.start_kind == DAY, bindparam("last_wall")), else_=bindparam("last_instant"))
     wanted = select(_row.rank, _row.row).where(
@@ -107,7 +113,7 @@ def _lookup(columns: tuple[str, ...], latest: bool) -> CompoundSelect[Any]:
     if not latest:
         wanted = wanted.where(_row.born <= bindparam("known_at"))
         versions.append(_row.retired > bindparam("known_at"))
-    wanted = wanted.where(~_row.gives_way | ~_is_contradicted(latest))
+    wanted = wanted.where(~_row.gives_way | ~_is_contradicted(latest, hidden), *_unhidden(hidden))
     endings = (
         (_row.end_kind == OPEN, _row.ends == FOREVER),
         (_row.end_kind == INSTANT, _row.ends > bindparam("first_instant")),
@@ -118,14 +124,37 @@ def _lookup(columns: tuple[str, ...], latest: bool) -> CompoundSelect[Any]:
     return union_all(*(select(branch.subquery()) for branch in branches))
 
 
-def _is_contradicted(latest: bool) -> ColumnElement[bool]:
-    stated = triples.alias("stated").c
+def _unhidden(hidden: Hidden, table: FromClause = triples) -> list[ColumnElement[bool]]:
+    """The conditions for the facts that are neither in a hidden wing nor cite a hidden drawer.
+
+    A retired version is also hidden when another one is, since it says the same.
+    """
+    if not hidden.wings:
+        return []
+
+    def is_confidential(version: FromClause) -> ColumnElement[bool]:
+        source = drawers.alias()
+        cited = exists().where(source.c.id == version.c.source).correlate(version)
+        cites_one = cited.where(hidden.drawer(source)) & ~cited.where(~hidden.drawer(source))
+        return hidden.filed(version) | cites_one
+
+    others = triples.alias()
+    has_none = table.c.id.not_in(select(others.c.id).where(is_confidential(others)))
+    if hidden.is_strict:
+        return [has_none]
+    return [~is_confidential(table), table.c.retired.is_(None) | has_none]
+
+
+def _is_contradicted(latest: bool, hidden: Hidden) -> ColumnElement[bool]:
+    others = triples.alias("stated")
+    stated = others.c
     is_known: ColumnElement[bool] = stated.retired.is_(None)
     if not latest:
         then = bindparam("known_at", type_=stated.born.type)
         is_known = (stated.born <= then) & (is_known | (stated.retired > then))
     same = (stated.subject == _row.subject, stated.predicate == _row.predicate)
-    return exists().where(*same, is_known, ~stated.derived, stated.ends > _row.starts)
+    holds = (is_known, ~stated.derived, stated.ends > _row.starts)
+    return exists().where(*same, *holds, *_unhidden(hidden, others))
 
 
 def in_order(connection: Connection, found: Sequence[Found], now: datetime) -> list[Fact]:
@@ -172,11 +201,12 @@ def _fact(row: Any, now: Moment, entity: str | None) -> Fact:
     )
 
 
-def mentioned(connection: Connection, text: str) -> list[str]:
+def mentioned(connection: Connection, scope: Scope, text: str) -> list[str]:
     """The keys of the entities in `text`, in order, less those that are part of a longer one."""
     candidates = list(_candidates(text))
     key = among({key for _, key in candidates}).subquery().c.value
-    is_entity = or_(*(exists().where(triples.c[side] == key) for side in ("subject", "object")))
+    seen = exists().where(*_unhidden(scope.hidden))
+    is_entity = or_(*(seen.where(triples.c[side] == key) for side in ("subject", "object")))
     known = set(connection.scalars(select(key).where(is_entity)))
     found, reached = [], 0
     for end, name in candidates:
@@ -197,7 +227,6 @@ def _candidates(text: str) -> Iterator[tuple[int, str]]:
 class Question(NamedTuple):
     now: datetime
     as_of: date | datetime | None = None
-    known_at: int | None = None
     include_ended: bool = False
     all_time: bool = False
 
@@ -208,6 +237,7 @@ class Question(NamedTuple):
 
 def facts(
     connection: Connection,
+    scope: Scope,
     question: Question,
     alternatives: Sequence[dict[str, str]],
     *,
@@ -216,14 +246,14 @@ def facts(
     offset: int = 0,
 ) -> list[Fact]:
     """The facts whose columns have the keys of any of the alternatives, the earliest first."""
-    finder = Finder(connection, question.span(), question.known_at)
+    finder = Finder(connection, question.span(), scope)
     found = [match for keys in alternatives for match in finder.rows(None, **keys)]
     return by_time(connection, found, question.now, entity=entity, limit=limit, offset=offset)
 
 
-def counts(connection: Connection, now: datetime) -> dict[str, Any]:
+def counts(connection: Connection, scope: Scope, now: datetime) -> dict[str, Any]:
     row, moment = triples.c, Moment.of(now)
-    live = row.retired.is_(None)
+    live = and_(row.retired.is_(None), *_unhidden(scope.hidden))
     begun = row.starts <= case((row.start_kind == DAY, moment.wall), else_=moment.instant)
     ended = row.ends <= case((row.end_kind == DAY, moment.wall), else_=moment.instant)
     entities = union(select(row.subject).where(live), select(row.object).where(live)).subquery()
@@ -242,40 +272,41 @@ def counts(connection: Connection, now: datetime) -> dict[str, Any]:
 
 
 def top_of_all_time(
-    connection: Connection, entity: str | None, known_at: int | None, limit: int
+    connection: Connection, scope: Scope, entity: str | None, limit: int
 ) -> list[Found]:
     """The highest-ranked facts, current or not: a part of the graph small enough to draw."""
-    finder = Finder(connection, ALWAYS, known_at)
+    finder = Finder(connection, ALWAYS, scope)
     sides = [{}] if entity is None else [{"subject": entity}, {"object": entity}]
     found = {match for keys in sides for match in finder.rows(limit, **keys)}
     return sorted(found, reverse=True)[:limit]
 
 
 def holding(
-    connection: Connection, found: list[Found], span: Span, known_at: int | None, now: datetime
+    connection: Connection, scope: Scope, found: list[Found], span: Span, now: datetime
 ) -> list[Fact]:
     """Those of `found` that held at some moment of `span`."""
-    finder = Finder(connection, span, known_at)
+    finder = Finder(connection, span, scope)
     return by_time(connection, [match for match in found if finder.rows(1, row=match.row)], now)
 
 
-def moments(connection: Connection, entity: str | None) -> list[int]:
+def moments(connection: Connection, scope: Scope, entity: str | None) -> list[int]:
     """Events at which the graph changed, thinned evenly when there are many."""
     row = triples.c
     about = [] if entity is None else [(row.subject == entity) | (row.object == entity)]
-    edges = (select(edge).where(edge.is_not(None), *about) for edge in (row.born, row.retired))
+    wanted = (*about, *_unhidden(scope.hidden))
+    edges = (select(edge).where(edge.is_not(None), *wanted) for edge in (row.born, row.retired))
     numbers = sorted(connection.scalars(union(*edges)), reverse=True)
     return numbers[:: len(numbers) // _MAX_MOMENTS + 1][::-1]
 
 
 def facts_about(
-    connection: Connection, text: str, now: datetime, *, known_at: int | None, limit: int
+    connection: Connection, scope: Scope, text: str, now: datetime, *, limit: int
 ) -> list[Fact]:
     """Current facts about the entities that `text` names, one of each entity in turn."""
-    finder = Finder(connection, Span.of(now), known_at)
+    finder = Finder(connection, Span.of(now), scope)
     each = [
         _best(limit, finder.rows(limit, subject=key), finder.rows(limit, object=key))
-        for key in mentioned(connection, text)
+        for key in mentioned(connection, scope, text)
     ]
     turns = dict.fromkeys(filter(None, chain.from_iterable(zip_longest(*each))))
     return in_order(connection, list(turns)[:limit], now) if turns else []
@@ -283,29 +314,28 @@ def facts_about(
 
 def key_triples(
     connection: Connection,
+    scope: Scope,
     now: datetime,
     *,
-    wing_keys: Sequence[str],
-    known_at: int | None,
     limit: int,
 ) -> list[Fact]:
     """Current facts for a wake-up: stated ones and then switches, the newest first, then surveys.
 
-    With `wing_keys`, the facts in or about those wings, and after them those that have no wing.
+    When the scope has wings, the facts in or about them, and then those that have no wing.
     """
-    finder = Finder(connection, Span.of(now), known_at)
-    if not wing_keys:
+    finder = Finder(connection, Span.of(now), scope)
+    if not scope.wings:
         return in_order(connection, finder.rows(limit), now)
     columns = ("wing", "subject", "object")
-    own = (finder.rows(limit, **{column: key}) for key in wing_keys for column in columns)
+    own = (finder.rows(limit, **{column: key}) for key in scope.wings for column in columns)
     found = dict.fromkeys([*_best(limit, *own), *finder.rows(limit, wing=None)])
     return in_order(connection, list(found)[:limit], now)
 
 
-def with_id(connection: Connection, prefix: str, now: datetime) -> list[Fact]:
+def with_id(connection: Connection, scope: Scope, prefix: str, now: datetime) -> list[Fact]:
     row = triples.c
     query = select(row.rank, row.row).where(
-        row.id.between(prefix, prefix + "g"), row.retired.is_(None)
+        row.id.between(prefix, prefix + "g"), row.retired.is_(None), *_unhidden(scope.hidden)
     )
     return in_order(
         connection, [Found._make(match) for match in connection.execute(query.limit(2))], now
@@ -322,7 +352,7 @@ def endings_of_derived(connection: Connection, wing_keys: Sequence[str]) -> list
 
 
 def changed_between(
-    connection: Connection, first: int, last: int
+    connection: Connection, scope: Scope, first: int, last: int
 ) -> list[list[tuple[str, str | None]]]:
     """The periods that were known after event `first` and not after `last`, and the reverse.
 
@@ -331,12 +361,21 @@ def changed_between(
     row = triples.c
     words = (display_name("entity", row.subject), PREDICATE_NAME, row.object_name)
     query = select(*words, row.valid_from, row.valid_to, row.wing).order_by(*words, row.starts)
+    query = query.where(*_unhidden(scope.hidden))
     gone = (row.born <= first, row.retired > first, row.retired <= last)
-    new = (row.born > first, *Scope(known_at=last).live(triples))
+    new = (row.born > first, *scope._replace(known_at=last).live(triples))
     return [
         [(_line(said, start, end), wing) for *said, start, end, wing in connection.execute(rows)]
         for rows in (query.where(*gone), query.where(*new))
     ]
+
+
+def count_hidden_between(connection: Connection, scope: Scope, first: int, last: int) -> int:
+    """How many of the facts that changed between two events are hidden."""
+    changed = or_(*(edge.between(first + 1, last) for edge in (_row.born, _row.retired)))
+    count = select(func.count(_row.id.distinct())).where(changed)
+    seen = count.where(*_unhidden(scope.hidden))
+    return connection.scalars(count).one() - connection.scalars(seen).one()
 
 
 def _line(words: Sequence[str], start: str | None, end: str | None) -> str:

@@ -20,7 +20,7 @@ from palacelog.models.embedder import Embedder
 from palacelog.projections.database import Damaged
 from palacelog.projections.drawers.queries import with_passages
 from palacelog.projections.runner import checkpoint
-from palacelog.projections.scope import Scope
+from palacelog.projections.scope import EVERYTHING
 from palacelog.projections.tables import among, drawers, passages
 from palacelog.projections.vectors.cache import (
     Matrix,
@@ -82,13 +82,13 @@ def changes_after(connection: Connection, after: int) -> Changes:
 
 def backlog(connection: Connection, after: int) -> int:
     """How many live drawers are newer than event `after`."""
-    newer = Scope().select(func.count()).where(drawers.c.born > after)
+    newer = EVERYTHING.select(func.count()).where(drawers.c.born > after)
     return int(connection.scalars(newer).one())
 
 
 def signatures(connection: Connection, through: int) -> dict[str, str | None]:
     """What an index that has reached `through` holds. None marks drawers that changed since."""
-    live = with_passages(Scope().select(drawers.c.id, passages.c.hash, *_FIELDS))
+    live = with_passages(EVERYTHING.select(drawers.c.id, passages.c.hash, *_FIELDS))
     found: dict[str, str | None] = {row[0]: make_id(*row[1:]) for row in connection.execute(live)}
     later = select(drawers.c.id).where((drawers.c.born > through) | (drawers.c.retired > through))
     return found | dict.fromkeys(connection.scalars(later))
@@ -102,7 +102,7 @@ def embedded_hashes(connection: Connection) -> set[str]:
 
 def _index_items(connection: Connection, ids: Iterable[str]) -> dict[str, IndexItem]:
     columns = (drawers.c.id, passages.c.text, passages.c.segments, passages.c.hash, *_FIELDS)
-    live = with_passages(Scope().select(*columns)).where(drawers.c.id.in_(among(ids)))
+    live = with_passages(EVERYTHING.select(*columns)).where(drawers.c.id.in_(among(ids)))
     return {
         row.id: IndexItem(
             make_id(*row[3:]),

@@ -26,7 +26,9 @@ export async function undo(operation) {
       h("h3", `${title} (${number(counts[name])})`),
       h("ul", changes[name].slice(0, 5).map(line)),
     ]);
-  const content = [notices.map((notice) => h("p.muted", notice)), lists];
+  const hidden = `Changes in confidential wings, which are not shown: ${number(changes.hidden)}.`;
+  const remarks = changes.hidden ? [...notices, hidden] : notices;
+  const content = [remarks.map((remark) => h("p.muted", remark)), lists];
   if (await confirmed(`Undo this ${operation.action}?`, content, events > 0 && "Undo")) {
     await post(route, { plan });
     toast("Undone. The undo is in the ledger too, and can be undone in turn.");

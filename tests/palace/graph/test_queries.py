@@ -9,6 +9,7 @@ from palacelog.ledger.drafts.triples import EndingDraft, TripleDraft, Wording
 from palacelog.ledger.events import SurveyTaken
 from palacelog.ledger.store import Operation
 from palacelog.projections.graph.queries import facts_about, key_triples
+from palacelog.projections.scope import Scope
 
 
 def now():
@@ -17,14 +18,14 @@ def now():
 
 def named(palace, text, known_at=None, limit=10):
     found = palace._services.runtime.read(
-        lambda views: facts_about(views, text, now(), known_at=known_at, limit=limit)
+        lambda views: facts_about(views, Scope(known_at=known_at), text, now(), limit=limit)
     )
     return [str(fact) for fact in found]
 
 
 def first(palace, *wings, limit=10):
     found = palace._services.runtime.read(
-        lambda views: key_triples(views, now(), wing_keys=wings, known_at=None, limit=limit)
+        lambda views: key_triples(views, Scope(tuple(wings)), now(), limit=limit)
     )
     return [fact.object for fact in found]
 
@@ -92,8 +93,8 @@ def test_ended_facts_and_other_wings_add_no_work(palace, kg):
         counted = []
         views.connection.driver_connection.set_progress_handler(lambda: counted.append(1), 10)
         for wings in ([], ["app"], ["other"]):
-            assert key_triples(views, now(), wing_keys=wings, known_at=None, limit=5)
-        assert facts_about(views, "what does app or other use", now(), known_at=None, limit=5)
+            assert key_triples(views, Scope(tuple(wings)), now(), limit=5)
+        assert facts_about(views, Scope(), "what does app or other use", now(), limit=5)
         return len(counted)
 
     kg.add_triple("app", "uses", "kept")
