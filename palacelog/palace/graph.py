@@ -238,6 +238,8 @@ class KnowledgeGraph:
             reason = self._components.no_palace_message
             raise NotFoundError(f"there is no fact {' '.join(names)!r}. {reason}")
         periods = self._facts([{"fact": fact_id(*names)}], all_time=True)
+        if not periods and self._components.config.settings.confidential_wings:
+            raise NotFoundError(f"there is no fact {' '.join(names)!r}")  # Or it is hidden.
         derived = [_as_stated(fact) for fact in periods if fact.derived]
         return EndingDraft(wording=Wording.of(*names), ended=ended, derived=derived)
 

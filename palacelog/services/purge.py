@@ -136,7 +136,13 @@ class PurgeService:
             # Slow hashes are made before the ledger is locked.
             draft = Verbatim.of([*plan.entries(self._ledger.value), *rescued])
             self._ledger.append(Operation.begin("purge"), [draft])
-        return Purged(applied=apply, drawers=drawers, events=len(plan.erased), notices=notices, hidden=len(latest) - len(listed))
+        return Purged(
+            applied=apply,
+            drawers=drawers,
+            events=len(plan.erased),
+            notices=notices,
+            hidden=len(latest) - len(listed),
+        )
 
     def finish(self, renew_backups: Callable[[], list[str]], progress: Progress) -> list[str]:
         """Remove what was derived from erased events. After a crash, the next call takes it up."""
