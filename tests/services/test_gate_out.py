@@ -2,11 +2,11 @@ import ast
 from pathlib import Path
 
 import pytest
-from tests.support import write
 
 import palacelog
 from palacelog import Palace
 from palacelog.errors import NotFoundError, UsageError
+from tests.support import write
 
 SECRET = "We decided to buy Zebracorp because it is cheap."
 MANIFEST = {"pyproject.toml": "[project]"}
