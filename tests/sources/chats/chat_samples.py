@@ -19,7 +19,10 @@ def zipped(members, method=zipfile.ZIP_DEFLATED):
     with zipfile.ZipFile(buffer, "w", method) as archive:
         for name, content in members.items():
             plain = isinstance(content, str | bytes)
-            archive.writestr(name, content if plain else json.dumps(content))
+            # A ZipInfo has a fixed date. The bytes are in test ids, on which workers must agree.
+            archive.writestr(
+                zipfile.ZipInfo(name), content if plain else json.dumps(content), method
+            )
     return buffer.getvalue()
 
 
