@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from palacelog import Palace, PalaceError
-from palacelog.ledger import origin
+from palacelog.ledger import machine
 from tests.support import eventually, lines, prose, texts, write
 
 FILES = {f"docs/{n}.md": prose(n) for n in range(8)}
@@ -77,7 +77,7 @@ def test_nothing_is_retired_when_the_root_is_not_to_be_seen(palace, project, mon
     if reason != "is missing":
         write(project, {"other.md": "Other."} if reason == "another machine" else {".git/x": ""})
     if reason == "another machine":
-        monkeypatch.setattr(origin, "make_id", lambda *parts: f"other{len(parts)}")
+        monkeypatch.setattr(machine, "system_id", lambda: "other")
 
     done = palace.sync(apply=True, force=True)
 
