@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from datetime import date, datetime, timedelta
 from typing import Any, Self
 
+from msgspec.structs import replace
+
 from palacelog.errors import NotFoundError, UsageError, suggestion
 from palacelog.ledger.drafts.base import Draft
 from palacelog.ledger.drafts.triples import (
@@ -81,7 +83,7 @@ class KnowledgeGraph:
         """State a fact. `source` is the id of the drawer that it comes from."""
         names = checked_triple(subject, predicate, obj, object)
         draft = self._triple_draft(names, confidence, source, wing, valid_from, valid_to)
-        return self._checked_for_conflict(self._append("kg-add", draft))
+        return self._checked_for_conflict(self._as_visible(self._append("kg-add", draft), draft))
 
     def invalidate(
         self,
@@ -121,7 +123,8 @@ class KnowledgeGraph:
             ),
             old=self._ending_draft(checked_triple(subject, predicate, old)),
         )
-        return self._checked_for_conflict(self._append("kg-supersede", draft))
+        change = self._as_visible(self._append("kg-supersede", draft), draft.new)
+        return self._checked_for_conflict(change)
 
     def query_entity(
         self,
@@ -249,6 +252,24 @@ class KnowledgeGraph:
         (receipt,) = notes.ledger.append(Operation.begin(action), [draft])
         self._components.worker.wake_up()
         return _change_of(receipt)
+
+    def _as_visible(self, change: FactChange, draft: TripleDraft) -> FactChange:
+        """A fact that was merged with a confidential one is reported only as it was stated."""
+        fact = change.fact
+        if not self._components.config.settings.confidential_wings:
+            return change
+        key = fact_id(fact.subject, fact.predicate, fact.object)
+        if any(seen.id == fact.id for seen in self._facts([{"fact": key}], all_time=True)):
+            return change
+        stated = replace(
+            fact,
+            valid_from=draft.valid_from,
+            valid_to=draft.valid_to,
+            confidence=1.0 if draft.confidence is None else draft.confidence,
+            source=draft.source,
+            wing=draft.wing,
+        )
+        return replace(change, fact=stated, changed=True)
 
     def _checked_for_conflict(self, change: FactChange) -> FactChange:
         fact = change.fact

@@ -124,8 +124,11 @@ def _paths(arguments: Mapping[str, Any]) -> list[str]:
 
 
 def _programs(command: str) -> list[list[str]]:
-    """The words of each program in a command line, with quoted text left out."""
-    if len(command) > _MAX_SCANNED:
+    """The words of each program in a command line, with quoted text left out.
+
+    None are taken from a line with a private span, which the filter has to see whole.
+    """
+    if len(command) > _MAX_SCANNED or "<private" in command.lower():
         return []
     bare = re.sub(r"'[^']*'|\"[^\"]*\"|\d?>\s*(?:&\d|/dev/null)", " ", command)
     return [words for part in re.split(r"[;&|\n]+", bare) if (words := part.split())]

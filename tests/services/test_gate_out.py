@@ -128,3 +128,11 @@ def test_context_is_empty_in_an_excluded_project(inside, cli, configure, monkeyp
     configure(exclude_projects=["acme"])
     _, out, err = cli("context")
     assert (out, "exclude_projects" in err) == ("", True)
+
+
+def test_stating_a_hidden_fact_again_tells_nothing_of_it(inside):
+    own = inside("work/acme")
+    source = own.drawers("acme")[0].id
+    own.graph.add_triple("Acme", "buys", "Plum", "2026-01-05", source=source, wing="acme")
+    fact = inside("blog").graph.add_triple("Acme", "buys", "Plum").fact
+    assert (fact.wing, fact.source, fact.valid_from) == (None, None, None)

@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from palacelog.ledger.privacy.filter import PrivacyFilter
+from tests.support import bytes_of
 
 
 def noise(length, alphabet="aB3dE6gH9jK2mN5pQ8sT1vW4yZ7"):
@@ -339,3 +340,11 @@ def test_cleaning_twice_changes_nothing_and_a_file_keeps_its_lines(pieces, docum
     assert once.encode().decode() == once
     if document:
         assert once.count("\n") == text.count("\n")
+
+
+def test_files_named_inside_a_private_span_of_a_command_are_not_stored(session, home):
+    session.prompt("Look at the notes.")
+    session.tool("Bash", {"command": "cat <private>a.txt divorce.txt</private> open.txt"})
+    stored = bytes_of(home)
+    assert b"open.txt" in stored
+    assert b"divorce" not in stored
