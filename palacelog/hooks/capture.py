@@ -21,6 +21,7 @@ from palacelog.ledger.privacy.filter import PrivacyFilter
 from palacelog.ledger.store import Ledger
 from palacelog.services.gate_in import GateIn, Site
 from palacelog.settings import Settings
+from palacelog.text.authorship import is_aside
 
 if TYPE_CHECKING:
     from palacelog.hooks.slow_path import SlowPath
@@ -112,15 +113,17 @@ class Capture:
                 late.run()
 
     def _handle(self, signal: Signal) -> tuple[str, str]:
+        # What is said inside a turn neither begins nor ends it, just as a tool call does not.
+        kind = "tool" if is_aside(signal.origin, is_prompt=signal.is_prompt) else signal.kind
         is_skipped = skips_call(
             self.layout,
             self.ledger,
-            kind=signal.kind,
+            kind=kind,
             host=self.host,
             session=signal.session,
             transcript=signal.transcript,
             id=signal.id,
-            said_at=None if signal.kind == "prompt" and signal.is_answered else signal.time,
+            said_at=None if kind == "prompt" and signal.is_answered else signal.time,
         )
         if signal.kind == "start":
             if self._gate.is_excluded(signal.cwd, *signal.roots):
@@ -134,10 +137,10 @@ class Capture:
         draft = self._draft("seen" if signal.kind == "compact" else signal.kind)
         if (admitted := self._gate.admit_signal(draft, signal.roots, is_paused=is_skipped)) is None:
             return "", ""
-        before = self._message_count() if signal.kind == "reply" else 0
+        before = self._message_count() if kind == "reply" else 0
         every = self.settings.checkpoint_messages
         # The prompt that this reply answers may itself have reached a multiple of `every`.
-        is_due = signal.kind == "reply" and max(before - 1, 0) // every != (before + 1) // every
+        is_due = kind == "reply" and max(before - 1, 0) // every != (before + 1) // every
         is_due = is_due or signal.kind in ("compact", "end")
         is_appended = self._append(admitted, asks_for_checkpoint=is_due)
         if self._is_late:
@@ -146,7 +149,8 @@ class Capture:
             self._checkpoint(at_once=signal.kind == "compact")
         elif signal.kind == "reply" or not is_appended:
             self._wake_worker()
-        if signal.kind == "prompt" and signal.is_answered and self.settings.prompt_matches:
+        is_request = kind == "prompt" and signal.origin != "notice"
+        if is_request and signal.is_answered and self.settings.prompt_matches:
             return self._slow_path().matches(), ""
         return "", ""
 
@@ -196,6 +200,9 @@ class Capture:
             text=signal.text,
             speaker=signal.speaker,
             tool=signal.tool,
+            branch=signal.branch,
+            origin=signal.origin,
+            is_prompt=signal.is_prompt,
         )
 
     def _append(self, draft: HookDraft, *, asks_for_checkpoint: bool) -> bool:

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any, Literal, NamedTuple, Protocol
 
 from palacelog.ledger.drafts.chats import ToolDraft
+from palacelog.text.authorship import Origin
 
 Json = dict[str, Any]
 
@@ -28,6 +29,11 @@ class Signal(NamedTuple):
     """When it happened, if not just now."""
     id: str | None = None
     """Identifies a signal that later calls of the session will give again."""
+    branch: str | None = None
+    origin: Origin | None = None
+    """Of a prompt, which stands for all in the user's role, or of a reply."""
+    is_prompt: bool = False
+    """Of `approved` or `pasted` text: it was submitted as a prompt, and so opens a turn."""
 
 
 class Adapter(Protocol):

@@ -282,6 +282,10 @@ def draft_of(
                 thread=message.thread,
                 tools=list(_tools(message)) if chat.format in CODING_FORMATS else (),
                 folder=message.cwd,
+                branch=message.branch,
+                origin=message.origin,
+                is_prompt=message.is_prompt,
+                is_numbered=message.is_numbered,
             )
             for message in chat.messages
         ],
@@ -289,6 +293,7 @@ def draft_of(
         session=chat.session,
         agent=chat.agent,
         title=chat.title,
+        is_title_by_model=chat.is_title_by_model,
         cwd=chat.cwd,
         branch=chat.branch,
     )

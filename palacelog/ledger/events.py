@@ -426,6 +426,7 @@ class ConversationMined(WholeSource, frozen=True, kw_only=True):
     cwd: Name | None = None
     branch: Text | None = None
     is_wing_stated: bool = False
+    is_title_by_model: bool = False
 
     def is_stale_beside(self, live: Payload) -> bool:
         return (
@@ -440,7 +441,7 @@ class MessageMined(TurnPart, frozen=True, kw_only=True):
 
     TYPE = "message.mined"
     NOUN = "message"
-    INCIDENTAL = ("conversation", "turn", "position", "source", "thread")
+    INCIDENTAL = ("conversation", "turn", "position", "source", "thread", "branch", "step")
 
     position: int
     source: Name
@@ -449,6 +450,10 @@ class MessageMined(TurnPart, frozen=True, kw_only=True):
     source_id: Name | None = None
     speaker: Text | None = None
     thread: Name | None = None
+    branch: Text | None = None
+    origin: Code | None = None
+    is_aside: bool = False
+    step: int = 0
 
     def is_stale_beside(self, live: Payload) -> bool:
         # Two exports of one chat would otherwise replace each other at every mine.
@@ -469,6 +474,9 @@ class HookHeard(TurnPart, frozen=True, kw_only=True):
     role: Code
     text: Text
     speaker: Text | None = None
+    branch: Text | None = None
+    origin: Code | None = None
+    is_aside: bool = False
 
 
 class ToolUsed(TurnPart, frozen=True, kw_only=True):

@@ -39,6 +39,7 @@ from palacelog.ledger.drafts.chats import (
 from palacelog.ledger.events import ConversationMined, ProjectLocated, TurnPlace
 from palacelog.ledger.store import Ledger
 from palacelog.settings import Settings
+from palacelog.text.authorship import opens_turn
 from palacelog.text.paths import (
     is_absolute,
     is_on_this_disk,
@@ -201,7 +202,7 @@ class GateIn:
         A hook sees only the turn so far, whose visits are kept in the session's trail.
         """
         trail = _Trail(self._layout, conversation_id(draft.host, draft.session))
-        turn = [] if draft.kind == "prompt" else trail.turn()
+        turn = [] if draft.opens_turn else trail.turn()
         # Where confidentiality is at stake, a folder is looked at afresh in every turn.
         known = turn if self._settings.confidential_wings else trail.visits
         self._sites |= {visit.folder: visit.site for visit in known if visit.site}
@@ -234,7 +235,7 @@ class GateIn:
         )
 
     def _visits_of_signal(self, draft: HookDraft, roots: Sequence[str]) -> list[Visit]:
-        kind: Kind = "prompt" if draft.kind == "prompt" else "said"
+        kind: Kind = "prompt" if draft.opens_turn else "said"
         now = draft.time.timestamp()
         if self.is_excluded(*roots):  # A transcript does not list them.
             return [Visit(kind, withheld=EXCLUDED, time=now if kind == "said" else 0)]
@@ -425,7 +426,7 @@ def _turns(messages: Sequence[MessageDraft]) -> list[list[MessageDraft]]:
     """Each prompt with all that follows it, the work of its inline subagents included."""
     turns: list[list[MessageDraft]] = []
     for message in messages:
-        if not turns or (message.role != "assistant" and not message.thread):
+        if not turns or opens_turn(message):
             turns.append([])
         turns[-1].append(message)
     return turns

@@ -20,6 +20,7 @@ from palacelog.ledger.store import Ledger, Operation
 from palacelog.sources.chats.document import Document, Folder
 from palacelog.sources.chats.model import Conversation, Message
 from palacelog.sources.chats.reader import read_chats, read_document
+from palacelog.text.authorship import opens_turn
 
 # Judged: two clocks that differ by less than this over a pause have only drifted.
 _DRIFT_SECONDS = 1.0
@@ -113,7 +114,7 @@ class PausedTurns:
         prompts = Counter(
             message.text
             for message, is_known in zip(chat.messages, known, strict=True)
-            if _is_prompt(message) and not is_known
+            if opens_turn(message) and not is_known
         )
         owed_from = dict(skipped.unwritten if skipped and not chat.agent else ())
         owed, in_paused_turn, is_clock_off = 0, False, False
@@ -121,7 +122,7 @@ class PausedTurns:
         for position, (message, is_known) in enumerate(zip(chat.messages, known, strict=True)):
             owed += owed_from.get(position, 0)
             is_in_period = falls_in(self._periods, message.time)
-            if _is_prompt(message):
+            if opens_turn(message):
                 is_suspect = bool(owed) or is_in_period or self._has_digest(chat, message)
                 is_heard = is_suspect and self._was_heard(chat, message, prompts[message.text])
                 in_paused_turn = is_known or (is_suspect and not is_heard)
@@ -196,7 +197,7 @@ def _skipped_until_now(ledger: Ledger) -> Iterator[SkipSet]:
                 ids = _skip_ids(chat)
                 messages += [ids[position] for position in added]
                 if not chat.agent:
-                    unwritten -= sum(_is_prompt(chat.messages[position]) for position in added)
+                    unwritten -= sum(opens_turn(chat.messages[position]) for position in added)
                     length = len(chat.messages)
         if messages or unwritten > 0:
             held = ledger.live(SkipSet, id) or SkipSet(id=id, transcript=transcript)
@@ -222,7 +223,7 @@ def _added(chat: Conversation, path: Path, first: Note) -> list[int]:
             for result in read_document(document.holding(file.read(size))):
                 if isinstance(result, Conversation) and result.session == chat.session:
                     before = result.messages
-    prompts = [position for position, message in enumerate(before) if _is_prompt(message)]
+    prompts = [position for position, message in enumerate(before) if opens_turn(message)]
     is_unanswered = prompts[-1:] == [len(before) - 1] and first.cause in ("prompt", "start")
     if prompts and (is_unanswered or first.cause in ("tool", "reply")):
         before = before[: prompts[-1]]
@@ -246,10 +247,6 @@ def _skip_ids(chat: Conversation) -> list[str]:
 
 def _conversation(chat: Conversation) -> str:
     return conversation_id(chat.format, chat.session or "", chat.agent)
-
-
-def _is_prompt(message: Message) -> bool:
-    return message.role != "assistant" and not message.thread
 
 
 def _chats(path: Path) -> Iterator[Conversation]:

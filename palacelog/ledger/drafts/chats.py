@@ -27,6 +27,7 @@ from palacelog.ledger.events import (
     TurnPlace,
 )
 from palacelog.ledger.kept_out import KeptOut
+from palacelog.text.authorship import RETELLINGS, Origin, is_aside, positions
 from palacelog.text.labels import without_framed
 from palacelog.text.names import GENERAL, make_id, name_key
 from palacelog.text.tool_calls import describe_call, folder_of, targets_of
@@ -130,6 +131,14 @@ class MessageDraft(Struct, frozen=True, kw_only=True):
     place: TurnPlace | None = None
     original: str | None = None
     """The text before purged words were taken out, if any were."""
+    branch: Text | None = None
+    origin: Origin | None = None
+    is_prompt: bool = False
+    is_numbered: bool | None = None
+
+    @property
+    def is_aside(self) -> bool:
+        return is_aside(self.origin, is_prompt=self.is_prompt)
 
 
 class ConversationDraft(Draft, frozen=True, kw_only=True):
@@ -144,6 +153,7 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
     cwd: str | None = None
     branch: Text | None = None
     is_wing_stated: bool = False
+    is_title_by_model: bool = False
 
     def prepared(self) -> Self:
         messages = [
@@ -165,7 +175,9 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
         return replace(draft, messages=messages)
 
     def entries(self, live: Live) -> Iterator[Entry]:
-        first_two = list(islice((message for message in self.messages if message.text.strip()), 2))
+        numbered = zip(self.messages, positions(self.messages), strict=True)
+        spoken = (message for message, (_, step) in numbered if message.text.strip() and not step)
+        first_two = list(islice(spoken, 2))
         if not first_two:
             return
         opening, id = first_two[0], self._id(first_two)
@@ -190,6 +202,7 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
             cwd=self.cwd,
             branch=None if self.branch and marks.has(self.branch) else self.branch,
             is_wing_stated=self.is_wing_stated,
+            is_title_by_model=self.is_title_by_model and bool(self.title),
         )
         yield Entry(whole, opening.time)
         yield from self._messages(whole, live)
@@ -226,19 +239,22 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
         copied: set[str] = set()
         purged: set[str] = set()
         marks = Marks(conversation, live)
-        for position, message in enumerate(self.messages):
+        for message, (position, step) in zip(self.messages, positions(self.messages), strict=True):
             id, heard = self._message_id(conversation, position, message), None
             place = _unless_in(message.place, whole)
             spoken = bool(message.text.strip())
             if self.session and self.format in CODING_FORMATS and (spoken or not message.tools):
-                first = heard_id(self.session, message.role, message.text, 0)
-                heard = heard_id(self.session, message.role, message.text, seen[first])
+                voice = _voice(message.role, message.origin, is_aside=message.is_aside)
+                first = heard_id(self.session, voice, message.text, 0)
+                heard = heard_id(self.session, voice, message.text, seen[first])
                 seen[first] += 1
             own = heard if heard and message.role == "user" and not message.thread else id
             turn, length, last = turns.get(message.thread, (own, 0, message))
-            if length >= _MAX_TURN_MESSAGES or not _continues(last, message):
-                turn, length = own, 0
-            turns[message.thread] = (turn, length + 1 if spoken else length, message)
+            if not message.is_aside:
+                if length >= _MAX_TURN_MESSAGES or not _continues(last, message):
+                    turn, length = own, 0
+                turns[message.thread] = (turn, length + 1 if spoken else length, message)
+            spoken = spoken and message.origin not in ("notice", *RETELLINGS)
             if spoken and self._is_marked(message, id, marks, live):
                 # The id of a turn that begins with it is a hash of its text.
                 if turn == own and (heard or not message.id):
@@ -251,7 +267,7 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
                 if isinstance(held, MessageMined) and held.conversation != conversation:
                     copied.add(turn)  # A forked session repeats its parent's turns.
                 mined = self._mined(message, id, conversation, turn, position)
-                yield Entry(replace(mined, place=place), message.time)
+                yield Entry(replace(mined, place=place, step=step), message.time)
             twin = live(HookHeard.key_of(heard)) if heard else None
             if isinstance(twin, HookHeard) and twin.turn != turn:
                 yield Entry(Retracted(id=twin.key))
@@ -273,6 +289,10 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
         return bool(marks) and not live(MessageMined.key_of(id)) and marks.has(text)
 
     def _message_id(self, conversation: str, position: int, message: MessageDraft) -> str:
+        if message.is_aside:  # Several may come of one line of a transcript.
+            scope = self.format if self.global_ids and message.id else conversation
+            where = [message.id] if message.id else [str(position)]
+            return make_id("message", scope, *where, message.origin, message.text)
         if message.id is None:
             return make_id("message", conversation, position, message.role, message.text)
         return make_id("message", self.format if self.global_ids else conversation, message.id)
@@ -291,6 +311,9 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
             source_id=message.id,
             speaker=message.speaker,
             thread=message.thread,
+            branch=message.branch,
+            origin=message.origin,
+            is_aside=message.is_aside,
         )
 
 
@@ -310,6 +333,17 @@ class HookDraft(Draft, frozen=True, kw_only=True):
     tool: ToolDraft | None = None
     location: ProjectLocated | None = None
     place: TurnPlace | None = None
+    branch: Text | None = None
+    origin: Origin | None = None
+    is_prompt: bool = False
+
+    @property
+    def is_aside(self) -> bool:
+        return is_aside(self.origin, is_prompt=self.is_prompt)
+
+    @property
+    def opens_turn(self) -> bool:
+        return self.kind == "prompt" and not self.is_aside
 
     def prepared(self) -> Self:
         return replace(
@@ -357,7 +391,7 @@ class HookDraft(Draft, frozen=True, kw_only=True):
             if key not in tried:
                 yield Entry(self.tool.used(key, id, state.turn, None, place), self.time)
         elif self.kind in ("prompt", "reply") and (heard := self._heard(state, live)):
-            if self.kind == "prompt":
+            if self.opens_turn:
                 state = replace(state, turn=heard.id)
             state = replace(state, last=heard.id, messages=state.messages + 1)
             yield Entry(replace(heard, place=place), self.time)
@@ -365,8 +399,11 @@ class HookDraft(Draft, frozen=True, kw_only=True):
 
     def _heard(self, state: SessionSeen, live: Live) -> HookHeard | None:
         role = "user" if self.kind == "prompt" else "assistant"
+        if self.origin in RETELLINGS:  # Only the transcript shows what it may retell.
+            return None
+        voice = _voice(role, self.origin, is_aside=self.is_aside)
         for occurrence in count():
-            id = heard_id(self.session, role, self.text, occurrence)
+            id = heard_id(self.session, voice, self.text, occurrence)
             if id == state.last:  # Two copies of one hook were run.
                 return None
             if not live(HookHeard.key_of(id)):
@@ -374,11 +411,14 @@ class HookDraft(Draft, frozen=True, kw_only=True):
         return HookHeard(
             id=id,
             conversation=state.id,
-            turn=id if role == "user" else state.turn,
+            turn=id if self.opens_turn else state.turn,
             position=AFTER_ANY_TRANSCRIPT + state.messages,
             role=role,
-            text=self.text,
+            text="" if self.origin == "notice" else self.text,
             speaker=self.speaker,
+            branch=self.branch,
+            origin=self.origin,
+            is_aside=self.is_aside,
         )
 
 
@@ -388,6 +428,11 @@ def conversation_id(format: str, session: str, agent: str | None = None) -> str:
 
 def heard_id(session: str, role: str, text: str, occurrence: int) -> str:
     return make_id("heard", session, role, " ".join(text.split()), occurrence)
+
+
+def _voice(role: str, origin: Origin | None, *, is_aside: bool) -> str:
+    """Asides are counted apart, so that the answer "yes" leaves the prompt "yes" its id."""
+    return origin if origin and is_aside else role
 
 
 def _unless_in(place: TurnPlace | None, whole: ConversationMined) -> TurnPlace | None:

@@ -1,9 +1,7 @@
 """What vendors' messages share: content blocks, tool calls, wrapping tags and branches."""
 
-import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from datetime import datetime
-from functools import cache
 
 import msgspec
 
@@ -19,50 +17,11 @@ from palacelog.sources.chats.model import (
     as_record,
     as_text,
 )
-
-_OPENING = re.compile(r"\s*+<([\w-]++)(?:\s[^<>]*+)?>")
+from palacelog.text.authorship import is_aside
 
 _TEXT_TYPES = ("", "text", "input_text", "output_text")
 
 _OWN_TOOLS = "palacelog"
-
-
-def without_spans(text: str, tag: str) -> str:
-    """Remove every complete `<tag>…</tag>`, except those quoted as code."""
-    if f"</{tag}>" not in text:
-        return text
-    kept: list[str] = []
-    kept_to = 0
-    start: int | None = None
-    for token in _tokens(tag).finditer(text):
-        if token["opening"]:
-            # A tag that begins a line is the host's. One inside a sentence may be a mention.
-            if start is None or (start and text[start - 1] != "\n"):
-                start = token.start()
-        elif token["closing"] and start is not None:
-            kept.append(text[kept_to:start])
-            kept_to, start = token.end(), None
-    return "".join([*kept, text[kept_to:]]).strip() if kept else text
-
-
-def leading_wrappers(text: str, tags: Collection[str]) -> tuple[dict[str, str], str]:
-    """Return the contents of the complete wrappers that `text` begins with, and the rest."""
-    wrappers = {}
-    position = 0
-    while (opening := _OPENING.match(text, position)) and opening[1] in tags:
-        closing = f"</{opening[1]}>"
-        end = text.find(closing, opening.end())
-        if end < 0:
-            break
-        wrappers[opening[1]] = text[opening.end() : end].strip()
-        position = end + len(closing)
-    return wrappers, text[position:].strip() if wrappers else text
-
-
-@cache
-def _tokens(tag: str) -> re.Pattern[str]:
-    code = r"^```(?s:.*?)^```|`[^`\n]*+`"
-    return re.compile(rf"{code}|(?P<opening><{tag}>)|(?P<closing></{tag}>)", re.MULTILINE)
 
 
 class Calls:
@@ -161,7 +120,11 @@ def _newest_leaf(
 
 def finished(conversation: Conversation, started: datetime | None = None) -> Conversation:
     """Drop empty and repeated messages, fill in times, and leave out our own tools' results."""
-    said = [message for message in conversation.messages if message.text.strip() or message.tools]
+    said = [
+        message
+        for message in conversation.messages
+        if message.text.strip() or message.tools or message.origin == "notice"
+    ]
     conversation.messages = _distinct(said)
     time = started or next((message.time for message in said if message.time), None)
     for message in conversation.messages:
@@ -195,7 +158,8 @@ def _distinct(messages: list[Message]) -> list[Message]:
     seen: set[tuple[str, str, str]] = set()
     kept = []
     for message in messages:
-        if message.id is not None:
+        # An aside may share the id of the line that it came in.
+        if message.id is not None and not is_aside(message.origin, is_prompt=message.is_prompt):
             if (key := (message.id, message.role, message.text)) in seen:
                 continue
             seen.add(key)

@@ -11,6 +11,8 @@ from typing import Any, Literal
 
 from msgspec import Struct, field
 
+from palacelog.text.authorship import Origin
+
 Role = Literal["user", "assistant", "agent"]
 """A person, a model's reply, or a prompt that one model wrote for another."""
 
@@ -79,6 +81,16 @@ class Message(Struct, kw_only=True):
     """The folder in which it was said, if the source tells that for each message."""
     tools: list[ToolCall] = field(default_factory=list)
     """The calls that followed the text. In a Codex rollout they can follow a prompt."""
+    branch: str | None = None
+    origin: Origin | None = None
+    is_prompt: bool = False
+    """Of `approved` or `pasted` text: it was submitted as a prompt, and so opens a turn."""
+    is_numbered: bool | None = None
+    """Whether it takes a position, if not as `authorship.positions` would have it.
+
+    True for a notice that version 1 read as a message, and False for a prompt or reply that it
+    passed over, so that the messages after it keep their ids.
+    """
 
 
 class Conversation(Struct, kw_only=True):
@@ -91,6 +103,7 @@ class Conversation(Struct, kw_only=True):
     agent: str | None = None
     """Tells a subagent's transcript from its parent's when both carry one session id."""
     title: str | None = None
+    is_title_by_model: bool = False
     cwd: str | None = None
     branch: str | None = None
     remote: str | None = None

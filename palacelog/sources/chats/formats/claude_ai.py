@@ -1,13 +1,6 @@
 """Claude.ai exports, and single chats saved from the web app."""
 
-from palacelog.sources.chats.content import (
-    Calls,
-    current_branch,
-    finished,
-    joined,
-    tool_output,
-    without_spans,
-)
+from palacelog.sources.chats.content import Calls, current_branch, finished, joined, tool_output
 from palacelog.sources.chats.document import Layout
 from palacelog.sources.chats.model import (
     Conversation,
@@ -21,6 +14,7 @@ from palacelog.sources.chats.model import (
     as_text,
     as_time,
 )
+from palacelog.text.host_text import without_spans
 
 FORMAT = "claude-ai"
 MANIFEST_ADVICE = "a list of download links with no chats; mine the conversations zip it links to"

@@ -3,15 +3,7 @@
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from palacelog.sources.chats.content import (
-    Calls,
-    finished,
-    joined,
-    leading_wrappers,
-    texts,
-    tool_output,
-    without_spans,
-)
+from palacelog.sources.chats.content import Calls, finished, joined, texts, tool_output
 from palacelog.sources.chats.document import Document, Layout
 from palacelog.sources.chats.model import (
     Conversation,
@@ -23,6 +15,7 @@ from palacelog.sources.chats.model import (
     as_text,
     as_time,
 )
+from palacelog.text.host_text import leading_wrappers, without_spans
 
 FORMAT = "claude-code"
 

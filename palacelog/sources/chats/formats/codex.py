@@ -15,7 +15,6 @@ from palacelog.sources.chats.content import (
     embedded_record,
     finished,
     joined,
-    leading_wrappers,
     texts,
     tool_output,
 )
@@ -31,6 +30,7 @@ from palacelog.sources.chats.model import (
     as_text,
     as_time,
 )
+from palacelog.text.host_text import leading_wrappers
 
 _UUID7 = re.compile(r"([0-9a-f]{8})-([0-9a-f]{4})-7")
 _REPLAY_PAUSE = timedelta(milliseconds=250)

@@ -7,14 +7,7 @@ compression, and those turns were still said.
 from collections.abc import Iterator
 
 from palacelog.errors import SourceError
-from palacelog.sources.chats.content import (
-    finished,
-    joined,
-    texts,
-    tool_input,
-    tool_output,
-    without_spans,
-)
+from palacelog.sources.chats.content import finished, joined, texts, tool_input, tool_output
 from palacelog.sources.chats.document import Document, Layout
 from palacelog.sources.chats.model import (
     Conversation,
@@ -28,6 +21,7 @@ from palacelog.sources.chats.model import (
     as_time,
 )
 from palacelog.text.decoding import decode
+from palacelog.text.host_text import without_spans
 
 FORMAT = "gemini-cli"
 
