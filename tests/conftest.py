@@ -31,6 +31,7 @@ def home(tmp_path_factory, monkeypatch):
         "GEMINI_CLI_HOME",
         "CODEX_HOME",
         "APPDATA",
+        "LOCALAPPDATA",
         "XDG_CONFIG_HOME",
     ):
         monkeypatch.delenv(name, raising=False)

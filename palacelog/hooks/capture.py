@@ -95,12 +95,20 @@ class Capture:
     def run(self) -> tuple[str, str]:
         """Returns the context to inject, and a warning for the user."""
         seen, answers = SeenSignals(self.layout, self._conversation), [("", "")]
+        failure: Exception | None = None
         for signal in self._signals:
             if not (signal.id and signal.id in seen):
                 self.signal = signal
-                answers.append(self._handle(signal))
+                try:
+                    answers.append(self._handle(signal))
+                except Exception as error:
+                    if signal.kind != "start":
+                        raise
+                    failure = error  # A failed briefing must not cost the prompt that follows it.
                 if signal.id:
                     seen.add(signal.id)
+        if failure:
+            raise failure
         context, warning = ("\n".join(filter(None, texts)) for texts in zip(*answers, strict=True))
         return context, warning
 

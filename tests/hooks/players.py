@@ -171,8 +171,7 @@ class Cursor(ClaudeCode):
         data["hook_event_name"] = event
         theirs = {"beforeSubmitPrompt": "UserPromptSubmit"}.get(event, event[0].upper() + event[1:])
         answers = fired(".cursor/hooks.json", event, data) + fired(self.settings, theirs, data)
-        allowed = [{}, {"continue": True}] if event == "beforeSubmitPrompt" else [{}]
-        assert event == "sessionStart" or all(one in allowed for one in answers)
+        assert event in ("sessionStart", "beforeSubmitPrompt") or not any(answers)
         return answers
 
     def start(self):
@@ -181,8 +180,11 @@ class Cursor(ClaudeCode):
         return "".join(one.get("additional_context", "") for one in answers)
 
     def prompt(self, text):
-        self.fire("beforeSubmitPrompt", prompt=text)
+        answers = self.fire("beforeSubmitPrompt", prompt=text)
+        assert all(one.keys() <= {"continue", "additional_context"} for one in answers)
+        assert all(one["continue"] is True for one in answers if one)
         self.log({"role": "user", "message": {"content": [{"type": "text", "text": text}]}})
+        return "".join(one.get("additional_context", "") for one in answers)
 
     def tool(self, name, given, output):
         call = {"tool_name": name, "tool_input": given, "tool_use_id": self.call_id()}
@@ -297,9 +299,12 @@ class OpenCode(UnderNode):
         self.event("session.created", info={"id": self.id, "directory": CWD})
         return self.system()
 
-    def system(self):
-        call = ("experimental.chat.system.transform", {"sessionID": self.id}, {"system": []})
-        return "".join(self.call(*call)["given"][2]["system"])
+    def system(self, prompt="You are opencode."):
+        """What the plugin adds to the one system message."""
+        call = ("experimental.chat.system.transform", {"sessionID": self.id}, {"system": [prompt]})
+        (message,) = self.call(*call)["given"][2]["system"]
+        assert message.startswith(prompt)
+        return message.removeprefix(prompt).removeprefix("\n\n")
 
     def prompt(self, text):
         parts = [{"type": "text", "text": text}, {"type": "text", "text": "x", "synthetic": True}]

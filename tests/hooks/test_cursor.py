@@ -2,6 +2,7 @@ import pytest
 
 from palacelog.capture_log import last_captures
 from palacelog.hooks.hosts import cursor
+from palacelog.hooks.slow_path import SlowPath
 from palacelog.layout import Layout
 from palacelog.text.labels import BEGINS
 from tests.hooks.players import FIXED, work
@@ -45,3 +46,25 @@ def test_a_warning_reaches_the_user_through_the_context(palace, play):
 def test_a_windows_workspace_is_a_windows_path(root):
     (signal,) = cursor.signals("sessionStart", {"workspace_roots": [root]})
     assert signal.cwd == "c:/my work"
+
+
+@pytest.mark.parametrize("installed", [["cursor"], ["claude-code"], ["cursor", "claude-code"]])
+def test_a_chats_first_prompt_brings_the_briefing_and_no_later_one(play, installed):
+    work(play("cursor", installed=installed), "Fix the login")
+    player = play("cursor", "s2", installed=installed)
+    player.start()
+    briefing = player.prompt("Now the logout")
+    assert briefing.count(BEGINS) == 1
+    assert "Fix the login" in briefing and "logout" not in briefing
+    assert player.prompt("And the tests") == ""
+
+
+def test_a_briefing_that_fails_costs_no_prompt(palace, play, monkeypatch):
+    def fail(*_, **__):
+        raise OSError("the index is unreadable")
+
+    monkeypatch.setattr(SlowPath, "start", fail)
+    player = play("cursor")
+    assert "the index is unreadable" in player.prompt("One")
+    assert player.prompt("Two") == ""
+    assert texts(palace.drawers()) == ["User: One", "User: Two"]

@@ -341,3 +341,20 @@ def test_a_terminal_is_offered_the_protocol_and_the_backfill(cli, user, past):
     assert b"memory protocol" in said and b"Mine 2 past transcripts now?" in said
     assert not (user / ".claude/CLAUDE.md").exists()
     assert len(cli("drawers", "--json").json) == 2
+
+
+def test_claude_desktop_on_windows_gets_the_server_where_its_package_reads(user, monkeypatch):
+    monkeypatch.setenv("LOCALAPPDATA", str(user / "Local"))
+    monkeypatch.setenv("APPDATA", str(user / "Roaming"))
+
+    def folders():
+        host = host_named("claude-desktop", Launch(("hook",), ("cli",), windows=True))
+        return [edit.path.parent.relative_to(user).as_posix() for edit in host.edits]
+
+    assert folders() == ["Roaming/Claude"]
+    (user / "Local/Packages/Claude_abc").mkdir(parents=True)
+    packaged = "Local/Packages/Claude_abc/LocalCache/Roaming/Claude"
+    assert folders() == [packaged]
+    earlier = '{"mcpServers": {"palacelog": {"command": "palacelog", "args": ["mcp"]}}}'
+    write(user, {"Roaming/Claude/claude_desktop_config.json": earlier})
+    assert folders() == [packaged, "Roaming/Claude"]

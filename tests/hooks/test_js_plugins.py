@@ -149,3 +149,10 @@ def test_a_plugin_of_our_name_that_is_not_ours_is_left_alone(cli, user):
     assert "did not write it" in cli("install").err
     cli("uninstall")
     assert (path / "plugins/palacelog.js").read_text() == "// Mine"
+
+
+def test_opencodes_request_for_a_title_gets_no_memories(play):
+    play("opencode").turn("Migrate the orders table to Postgres", "Migrated it.")
+    player = play("opencode", "s2")
+    assert "orders table" in player.start()
+    assert player.system("You are a title generator. You output ONLY a thread title.") == ""

@@ -9,17 +9,28 @@ from palacelog.hooks.hosts import Host, folder_from
 if TYPE_CHECKING:
     from palacelog.hooks.install.installer import Planner
 
+_CONFIG = "claude_desktop_config.json"
+
 
 def plan(planner: "Planner") -> Host:
+    packaged: list[Path] = []
     if planner.launch.windows:
+        # A packaged app has an %APPDATA% of its own.
+        local = folder_from("LOCALAPPDATA") or Path.home() / "AppData" / "Local"
+        packages = sorted(local.glob("Packages/Claude_*/"))
+        packaged = [package / "LocalCache" / "Roaming" / "Claude" for package in packages]
         above = folder_from("APPDATA") or Path.home() / "AppData" / "Roaming"
     elif sys.platform == "darwin":
         above = Path.home() / "Library" / "Application Support"
     else:
         above = folder_from("XDG_CONFIG_HOME") or Path.home() / ".config"
+    servers = [planner.server(folder / _CONFIG) for folder in packaged]
+    plain = planner.server(above / "Claude" / _CONFIG)
+    if not packaged or plain.is_mentioned():  # An entry there stays current, and can be removed.
+        servers.append(plain)
     return Host(
         title="Claude Desktop",
-        folder=above / "Claude",
-        edits=[planner.server(above / "Claude" / "claude_desktop_config.json")],
+        folder=servers[0].path.parent,
+        edits=servers,
         afterwards="Quit it and start it again. It has no hooks, so it keeps only what it saves.",
     )

@@ -45,6 +45,8 @@ def signals(event: str, data: Json) -> Iterator[Signal]:
         case "sessionStart":
             yield start
         case "beforeSubmitPrompt":
+            # The editor drops the answer to sessionStart, which only the command line takes.
+            yield start._replace(id="first-prompt")
             yield start._replace(kind="prompt", text=text_at(data, "prompt"), is_answered=False)
         case "postToolUse" | "postToolUseFailure":
             if tool := _tool(data, failed=event == "postToolUseFailure"):
@@ -60,9 +62,10 @@ def signals(event: str, data: Json) -> Iterator[Signal]:
 
 
 def answer(event: str, context: str, warning: str) -> Json:
-    if event == "beforeSubmitPrompt":
-        return {"continue": True}
-    return {"additional_context": text} if (text := with_warning(context, warning)) else {}
+    output: Json = {"continue": True} if event == "beforeSubmitPrompt" else {}
+    if text := with_warning(context, warning):
+        output["additional_context"] = text
+    return output
 
 
 def event_for(claude_event: str, data: Json) -> str:

@@ -1,3 +1,6 @@
+// Only its prompt tells a request for a title from the session's own.
+const TITLE_REQUEST = "You are a title generator";
+
 // OpenCode takes every export for a plugin, so there is only this one.
 export const Palacelog = async ({ client, directory } = {}) => {
   const report = reporter((message) => client.tui.showToast({ body: { message, variant: "warning" } }));
@@ -66,9 +69,11 @@ export const Palacelog = async ({ client, directory } = {}) => {
       session.matches = await session.send("prompt", { text });
     },
     async "experimental.chat.system.transform"({ sessionID }, { system }) {
-      if (!sessionID || parents.has(sessionID)) return;
+      if (!sessionID || parents.has(sessionID) || system[0]?.startsWith(TITLE_REQUEST)) return;
       const session = sessionOf(sessionID);
-      system.push(...[await session.context(), session.matches].filter(Boolean));
+      const added = [await session.context(), session.matches].filter(Boolean);
+      // Each item becomes a system message, and strict back ends refuse a second one.
+      if (added.length) system.push([...system.splice(-1), ...added].join("\n\n"));
     },
     async "tool.execute.after"({ tool, sessionID, callID, args }, result) {
       await sessionOf(sessionID).send("tool", {
