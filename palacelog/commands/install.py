@@ -10,12 +10,13 @@ import typer
 from palacelog.commands.mine import show_mine_report
 from palacelog.commands.options import PalaceFolder, open_palace, palace_folder
 from palacelog.commands.output import notice, one_line, progress_bars, show
-from palacelog.errors import SettingsError
+from palacelog.errors import SettingsError, UsageError
 from palacelog.hooks.hosts import NAMES, Host
 from palacelog.hooks.install import installer
 from palacelog.hooks.install.files import Change, apply
-from palacelog.hooks.install.plan import Launch
+from palacelog.hooks.install.plan import Edit, Launch
 from palacelog.layout import Layout
+from palacelog.mcp.toolset import read_only_names
 from palacelog.palace.facade import Palace
 from palacelog.text.labels import counted
 
@@ -43,8 +44,16 @@ def install(
             help="Add the memory protocol to the global CLAUDE.md, GEMINI.md or AGENTS.md.",
         ),
     ] = None,
+    allow_tools: Annotated[
+        bool | None,
+        typer.Option(
+            "--allow-tools/--no-allow-tools",
+            help="Let the assistant call the read-only tools without asking. --yes does not.",
+        ),
+    ] = None,
     yes: Annotated[
-        bool, typer.Option("--yes", "-y", help="Ask nothing, and accept both of those offers.")
+        bool,
+        typer.Option("--yes", "-y", help="Ask nothing, and accept the backfill and the protocol."),
     ] = False,
     dry_run: DryRun = False,
     folder: PalaceFolder = None,
@@ -61,6 +70,21 @@ def install(
             return flag
         return yes or (not dry_run and _confirms(question))
 
+    def allowed(host: Host) -> list[Edit]:
+        if allow_tools is False:
+            return []
+        if not host.permissions():
+            if allow_tools:
+                notice(
+                    f"No tools can be allowed for {host.title} from here: {host.permission_note}."
+                )
+            return []
+        is_refresh = not allow_tools and installer.has_grant(host)
+        question = f"Let {host.title} search and read your memories without asking each time?"
+        if allow_tools or is_refresh or (not yes and not dry_run and _confirms(question)):
+            return installer.grant(host, _read_only_tools(host), is_refresh=is_refresh)
+        return []
+
     def plan(host: Host) -> list[Change]:
         installer.installation(host, protocol=False)  # A refusal comes before any question.
         if host.has_plugin():
@@ -69,7 +93,7 @@ def install(
             (protocol is None and installer.has_protocol(host))
             or agrees(protocol, f"Add a short memory protocol to {host.instructions}?")
         )
-        return installer.installation(host, protocol=with_protocol)
+        return installer.installation(host, protocol=with_protocol, allowed=allowed(host))
 
     if not dry_run:
         installer.start_ledger(Layout(palace.path))
@@ -109,6 +133,13 @@ def uninstall(
     show("Your memories stay where they are." if hosts else "No assistant was found.")
     if len(done) < len(hosts):
         raise typer.Exit(1)
+
+
+def _read_only_tools(host: Host) -> list[str]:
+    try:
+        return read_only_names(installer.tool_set(host))
+    except UsageError as error:
+        raise SettingsError(f"its server's arguments are wrong: {error}") from None
 
 
 def _change_each(

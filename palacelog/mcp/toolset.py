@@ -183,6 +183,11 @@ class Toolset:
         return f"Error: there is no tool {name[:80]!r}.{hint} There are: {', '.join(self.tools)}."
 
 
+def read_only_names(tools: str) -> list[str]:
+    """What a client calls those tools of a set that change nothing."""
+    return list(Toolset(Offer.checked(tools, read_only=True)).tools)
+
+
 def _is_offered(tool: Tool, offer: Offer) -> bool:
     if offer.read_only and tool.effect is not Effect.READS:
         return False

@@ -336,8 +336,9 @@ def test_the_backfill_honours_exclusions_and_pauses(cli, configure, user, past):
 
 
 @needs_sh
-def test_a_terminal_is_offered_the_protocol_and_the_backfill(cli, user, past):
-    said = in_terminal("install", "--ide", "claude-code", typed=b"n\ny\n")
+def test_a_terminal_is_offered_the_protocol_the_tools_and_the_backfill(cli, user, past):
+    said = in_terminal("install", "--ide", "claude-code", typed=b"n\ny\ny\n")
+    assert "mcp__palacelog__search" in read(user / CLAUDE)["permissions"]["allow"]
     assert b"memory protocol" in said and b"Mine 2 past transcripts now?" in said
     assert not (user / ".claude/CLAUDE.md").exists()
     assert len(cli("drawers", "--json").json) == 2

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from palacelog.errors import UsageError, suggestion
 
 if TYPE_CHECKING:
+    from palacelog.hooks.install.permissions import Permission
     from palacelog.hooks.install.plan import Edit
 
 NAMES = (
@@ -52,6 +53,10 @@ class Host(NamedTuple):
     """Whether our plugin is enabled, which brings the hooks and the server by itself."""
     hooks_switch: Callable[[], str | None] = lambda: None
     """The setting that keeps every hook from running, if it is set."""
+    permissions: Callable[[], Sequence["Permission"]] = lambda: ()
+    """Where the read-only tools can be allowed."""
+    permission_note: str = ""
+    """What to tell a user who wants them allowed, when there is no such place."""
 
     def transcripts(self) -> list[Path]:
         found = (path for glob in self.transcript_globs for path in self.folder.glob(glob))

@@ -61,13 +61,16 @@ def plan(planner: "Planner") -> Host:
         is_off = planner.json_value(path, "palacelog", "enabled", dialect="jsonc") is False
         return f"palacelog.enabled in {path}" if is_off else None
 
+    folder = Path.home() / ".gemini" / "antigravity-cli"
+    allowed = planner.allowed_array(folder / "settings.json", ["mcp(palacelog/{})"], "jsonc")
     return Host(
         title="Antigravity",
-        folder=Path.home() / ".gemini" / "antigravity-cli",
+        folder=folder,
         edits=edits(config),
         afterwards="Start a new conversation.",
         in_project=lambda project: edits(project / ".agents"),
         hooks_switch=hooks_switch,
+        permissions=lambda: [planner.shared_list(allowed)],
     )
 
 

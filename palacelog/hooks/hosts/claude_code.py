@@ -103,6 +103,7 @@ def plan(planner: "Planner") -> Host:
             else None
         )
 
+    spellings = ("mcp__palacelog__{}", "mcp__plugin_palacelog_palacelog__{}")
     return Host(
         title="Claude Code",
         folder=folder,
@@ -113,4 +114,5 @@ def plan(planner: "Planner") -> Host:
         in_project=in_project,
         has_plugin=has_plugin,
         hooks_switch=hooks_switch,
+        permissions=lambda: [planner.shared_list(planner.allowed_array(settings, spellings))],
     )

@@ -33,4 +33,5 @@ def plan(planner: "Planner") -> Host:
         folder=servers[0].path.parent,
         edits=servers,
         afterwards="Quit it and start it again. It has no hooks, so it keeps only what it saves.",
+        permission_note='choose "Always allow" when it asks',
     )

@@ -79,6 +79,7 @@ def plan(planner: "Planner") -> Host:
         transcript_globs=("sessions/**/rollout-*.jsonl*", "archived_sessions/rollout-*.jsonl*"),
         in_project=lambda project: edits(project / ".codex"),
         hooks_switch=hooks_switch,
+        permissions=lambda: [planner.shared_list(planner.approved_tools(folder / "config.toml"))],
     )
 
 

@@ -20,6 +20,7 @@ from palacelog.ledger.drafts.chats import ToolDraft
 
 if TYPE_CHECKING:
     from palacelog.hooks.install.installer import Planner
+    from palacelog.hooks.install.permissions import Permission
     from palacelog.hooks.install.plan import Edit
 
 EVENTS = {
@@ -98,12 +99,32 @@ def plan(planner: "Planner") -> Host:
             planner.server(above / ".cursor" / "mcp.json", "jsonc"),
         ]
 
+    folder = Path.home() / ".cursor"
+
+    def permissions() -> list["Permission"]:
+        """Only lists that are there: a new one would switch off the one in Cursor's settings."""
+        arrays = (
+            planner.allowed_array(folder / name, [spelling], "jsonc", under, keeps_empty=True)
+            for name, under, spelling in (
+                ("permissions.json", ("mcpAllowlist",), "palacelog:{}"),
+                ("cli-config.json", ("permissions", "allow"), "Mcp(palacelog:{})"),
+            )
+        )
+        return [
+            shared
+            for array in arrays
+            if (shared := planner.shared_list(array)).is_granted()
+            or planner.json_value(array.path, *array.under, dialect="jsonc") is not None
+        ]
+
     return Host(
         title="Cursor",
-        folder=Path.home() / ".cursor",
+        folder=folder,
         edits=edits(Path.home()),
         afterwards="Restart Cursor, and begin a new chat.",
         in_project=edits,
+        permissions=permissions,
+        permission_note="add them to the MCP allowlist in its settings",
     )
 
 

@@ -81,6 +81,7 @@ def plan(planner: "Planner") -> Host:
         transcript_globs=("tmp/*/chats/**/*.json", "tmp/*/chats/**/*.jsonl"),
         in_project=edits,
         hooks_switch=hooks_switch,
+        permissions=lambda: [planner.policy_file(folder / "policies" / "palacelog.toml")],
     )
 
 

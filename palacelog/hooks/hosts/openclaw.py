@@ -60,4 +60,5 @@ def plan(planner: "Planner") -> Host:
         ],
         afterwards="Restart the gateway. Whoever can talk to its agents can now be told memories.",
         hooks_switch=hooks_switch,
+        permission_note="its tool policy decides what agents may call",
     )

@@ -9,6 +9,7 @@ from palacelog.hooks.signal import plugin_answer, plugin_signals
 if TYPE_CHECKING:
     from palacelog.hooks.install.installer import Planner
     from palacelog.hooks.install.json_entries import Server
+    from palacelog.hooks.install.permissions import Permission
     from palacelog.hooks.install.plan import Edit
 
 signals = plugin_signals
@@ -41,6 +42,14 @@ def plan(planner: "Planner") -> Host:
     # A new AGENTS.md would stop OpenCode from reading CLAUDE.md.
     rules = folder / "AGENTS.md"
     would_hide = not rules.exists() and (Path.home() / ".claude" / "CLAUDE.md").exists()
+
+    def permissions() -> list["Permission"]:
+        shared = planner.shared_list(planner.allowed_keys(server.path))
+        is_one_word = isinstance(
+            planner.json_value(server.path, "permission", dialect="json5"), str
+        )
+        return [shared] if shared.is_granted() or not is_one_word else []
+
     return Host(
         title="OpenCode",
         folder=folder,
@@ -48,4 +57,6 @@ def plan(planner: "Planner") -> Host:
         afterwards="Restart OpenCode.",
         instructions=None if would_hide else rules,
         in_project=in_project,
+        permissions=permissions,
+        permission_note=f"`permission` in {server.path} is one word for every tool",
     )

@@ -18,7 +18,7 @@ from palacelog.hooks.install.json_editor import line_break
 from palacelog.hooks.install.plan import SERVER_NAME, Edit, Launch, Registration, hook_in
 from palacelog.layout import write_atomically
 
-_PLUGIN_MARK = "Written by `palacelog install`, which replaces this file"
+PLUGIN_MARK = "Written by `palacelog install`, which replaces this file"
 _COMMAND = re.compile(r'^const COMMAND = (\["(?:[^"\\\n]|\\.|", ")*"\]);\r?$', re.MULTILINE)
 
 _BEGINS = "<!-- palacelog begins: `palacelog install` rewrites this block -->"
@@ -159,27 +159,30 @@ class PluginFile(NamedTuple):
     path: Path
     content: str
     part: str = "the plugin"
+    summary: Sequence[str] = ()
+    """For a dry run, of a file that runs no command."""
 
     def added(self, text: str) -> str:
-        if text.strip() and _PLUGIN_MARK not in text:
+        if text.strip() and PLUGIN_MARK not in text:
             raise SettingsError("palacelog did not write it; rename or remove it")
         return self.content
 
     def removed(self, text: str) -> str:
-        return "" if _PLUGIN_MARK in text else text
+        return "" if PLUGIN_MARK in text else text
 
     def registered(self, text: str) -> list[Registration]:
-        words = _command_in(text) if _PLUGIN_MARK in text else []
+        words = _command_in(text) if PLUGIN_MARK in text else []
         return [found] if words and (found := hook_in(words[0], words[1:])) else []
 
     def described(self) -> list[str]:
-        return [f"It runs: {json.dumps(words)}"] if (words := _command_in(self.content)) else []
+        words = _command_in(self.content)
+        return [f"It runs: {json.dumps(words)}"] if words else list(self.summary)
 
 
 def script(path: Path, host: str, launch: Launch) -> PluginFile:
     """One file with no import of ours, so that a host still starts after palacelog is deleted."""
     head = (
-        f"// {_PLUGIN_MARK}.\n"
+        f"// {PLUGIN_MARK}.\n"
         f"const COMMAND = {json.dumps([*launch.hook, host, *launch.hook_options()])};\n"
         f"const SECONDS = {json.dumps(TIMEOUT_SECONDS)};\n"
     )
@@ -189,7 +192,7 @@ def script(path: Path, host: str, launch: Launch) -> PluginFile:
 
 
 def manifest(path: Path, values: Mapping[str, object]) -> PluginFile:
-    described = {**values, "description": f"Long-term memory. {_PLUGIN_MARK}."}
+    described = {**values, "description": f"Long-term memory. {PLUGIN_MARK}."}
     return PluginFile(path, json.dumps(described, indent=2) + "\n")
 
 

@@ -18,9 +18,18 @@ from palacelog.hooks.install.files import (
     script,
 )
 from palacelog.hooks.install.json_editor import Dialect
-from palacelog.hooks.install.json_entries import Hooks, PluginEntry, Server, setting
+from palacelog.hooks.install.json_entries import (
+    AllowedArray,
+    AllowedKeys,
+    Hooks,
+    PluginEntry,
+    Server,
+    setting,
+)
+from palacelog.hooks.install.permissions import PolicyFile, SharedList
 from palacelog.hooks.install.plan import Edit, Launch, Shape
-from palacelog.hooks.install.toml_entries import TomlServer, table
+from palacelog.hooks.install.toml_entries import ApprovedTools, TomlServer, table
+from palacelog.hooks.signal import take_option
 from palacelog.layout import Layout
 from palacelog.ledger.store import open_ledger
 
@@ -31,6 +40,11 @@ class Planner:
     hooks = Hooks
     plugin_entry = PluginEntry
     plugin_manifest = staticmethod(manifest)
+    shared_list = SharedList
+    allowed_array = AllowedArray
+    allowed_keys = AllowedKeys
+    approved_tools = ApprovedTools
+    policy_file = PolicyFile
     json_value = staticmethod(setting)
     toml_table = staticmethod(table)
 
@@ -90,13 +104,37 @@ def has_protocol(host: Host) -> bool:
         return ProtocolBlock(host.instructions).removed(text) != text
 
 
-def installation(host: Host, *, protocol: bool) -> list[Change]:
+def has_grant(host: Host) -> bool:
+    return any(permission.is_granted() for permission in host.permissions())
+
+
+def tool_set(host: Host) -> str:
+    """The set of tools that the host's server offers, which decides their names."""
+    for edit in host.edits:
+        with named(edit.path):
+            for entry in edit.registered(read_text(edit.path)):
+                if chosen := take_option("--tools", entry.options)[0]:
+                    return chosen
+    return "all"
+
+
+def grant(host: Host, tools: Sequence[str], *, is_refresh: bool) -> list[Edit]:
+    """The edits that let a host call these tools without asking."""
+    return [
+        edit
+        for permission in host.permissions()
+        for edit in permission.grant(tools, is_refresh=is_refresh)
+    ]
+
+
+def installation(host: Host, *, protocol: bool, allowed: Sequence[Edit] = ()) -> list[Change]:
     edits = [*(() if host.has_plugin() else host.edits), *(_block(host) if protocol else ())]
-    return changes(edits, lambda edit, text: edit.added(text))
+    return changes([*edits, *allowed], lambda edit, text: edit.added(text))
 
 
 def removal(host: Host) -> list[Change]:
-    found = changes([*host.edits, *_block(host)], lambda edit, text: edit.removed(text))
+    allowed = [edit for permission in host.permissions() for edit in permission.revoke()]
+    found = changes([*host.edits, *_block(host), *allowed], lambda edit, text: edit.removed(text))
     return [restoring(change) for change in found]
 
 

@@ -1,6 +1,6 @@
 """Hooks, servers and plugins in the JSON shapes that hosts give them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -145,6 +145,57 @@ class PluginEntry(NamedTuple):
 
     def described(self) -> list[str]:
         return [f"plugins.entries.{SERVER_NAME}.{'.'.join(keys)}: true" for keys in self.switches]
+
+
+class AllowedArray(NamedTuple):
+    """`{"permissions": {"allow": [ENTRY]}}`."""
+
+    path: Path
+    spellings: Sequence[str]
+    """Of a tool's entry, with `{}` for its name."""
+    dialect: Dialect = "json"
+    under: tuple[str, ...] = ("permissions", "allow")
+    keeps_empty: bool = False
+    """Whether the host tells an empty array from none."""
+
+    def entries(self, tools: Sequence[str]) -> list[str]:
+        return [spelling.format(tool) for spelling in self.spellings for tool in tools]
+
+    def listed(self, text: str) -> list[str]:
+        return _strings(JsonText(text, self.dialect).get(self.under, list)) or []
+
+    def changed(self, text: str, add: Sequence[str], remove: Sequence[str]) -> str:
+        file = JsonText(text, self.dialect)
+        for entry in add:
+            file.append(self.under, entry)
+        for entry in remove:
+            file.remove([*self.under, file.get(self.under).index(entry)])
+        if not self.keeps_empty:
+            file.prune(self.under)
+        return file.text
+
+
+class AllowedKeys(NamedTuple):
+    """`{"permission": {NAME_TOOL: "allow"}}`. A tool that the user gave another value keeps it."""
+
+    path: Path
+
+    def entries(self, tools: Sequence[str]) -> list[str]:
+        return [f"{SERVER_NAME}_{tool}" for tool in tools]
+
+    def listed(self, text: str) -> list[str]:
+        rules = JsonText(text, "json5").get(["permission"])
+        return list(rules) if isinstance(rules, dict) else []
+
+    def changed(self, text: str, add: Sequence[str], remove: Sequence[str]) -> str:
+        file = JsonText(text, "json5")
+        for entry in add:
+            file.put(["permission", entry], "allow")
+        for entry in remove:
+            if file.get(["permission", entry]) == "allow":
+                file.remove(["permission", entry])
+                file.prune(["permission"])
+        return file.text
 
 
 def setting(path: Path, *keys: str, dialect: Dialect = "json") -> Any:

@@ -1,7 +1,7 @@
 """Our server in a TOML file, with the rest of the file left as it is."""
 
 import tomllib
-from collections.abc import MutableMapping
+from collections.abc import MutableMapping, Sequence
 from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,6 +17,7 @@ from palacelog.hooks.install.json_editor import line_break
 from palacelog.hooks.install.plan import SERVER_NAME, Launch, Registration
 
 _SERVERS = "mcp_servers"
+_APPROVAL, _APPROVED = "approval_mode", "approve"
 
 
 class TomlServer(NamedTuple):
@@ -31,13 +32,7 @@ class TomlServer(NamedTuple):
         wanted = plan.STANDARD.wanted(old, self.launch)
         if wanted == old:
             return text
-        # At the end it comes between no comment and its table. An inline table takes none there.
-        newline = line_break(text)
-        block = tomlkit.dumps({_SERVERS: {SERVER_NAME: wanted}}).replace("\n", newline)
-        gap = newline * (1 if text.endswith("\n") else 2) if text else ""
-        if not old and _differs_only_by(text, text + gap + block, wanted):
-            return text + gap + block
-        return _edited(text, wanted)
+        return _edited(text, wanted) if old else _extended(text, wanted, wanted)
 
     def removed(self, text: str) -> str:
         if not self.registered(text):
@@ -51,6 +46,34 @@ class TomlServer(NamedTuple):
 
     def described(self) -> list[str]:
         return plan.described(self.launch)
+
+
+class ApprovedTools(NamedTuple):
+    """`[mcp_servers.NAME.tools.TOOL]`. A tool that the user gave another mode keeps it."""
+
+    path: Path
+
+    def entries(self, tools: Sequence[str]) -> list[str]:
+        return list(tools)
+
+    def listed(self, text: str) -> list[str]:
+        tools = _table(_entry(text), "tools")
+        return [name for name in tools if _APPROVAL in _table(tools, name)]
+
+    def changed(self, text: str, add: Sequence[str], remove: Sequence[str]) -> str:
+        entry = _entry(text)
+        tools = entry.setdefault("tools", {})
+        for name in remove:
+            if tools[name][_APPROVAL] == _APPROVED:
+                del tools[name][_APPROVAL]
+            if not tools[name]:
+                del tools[name]
+        for name in set(add) & tools.keys():
+            tools[name][_APPROVAL] = _APPROVED
+        if tools != _table(_entry(text), "tools"):
+            text = _edited(text, entry)
+        new = {name: {_APPROVAL: _APPROVED} for name in add if name not in tools}
+        return _extended(text, {"tools": new}, entry | {"tools": tools | new}) if new else text
 
 
 def table(path: Path, name: str) -> dict[str, Any]:
@@ -76,6 +99,16 @@ def _table(values: dict[str, Any], name: str) -> dict[str, Any]:
 
 def _entry(text: str) -> dict[str, Any]:
     return _table(_table(_loaded(text), _SERVERS), SERVER_NAME)
+
+
+def _extended(text: str, new: dict[str, Any], entry: dict[str, Any]) -> str:
+    """With this entry, of which the tables in `new` are missing."""
+    # At the end they come between no comment and its table. An inline table takes none there.
+    newline = line_break(text)
+    block = tomlkit.dumps({_SERVERS: {SERVER_NAME: new}}).replace("\n", newline)
+    gap = newline * (1 if text.endswith("\n") else 2) if text else ""
+    longer = text + gap + block
+    return longer if _differs_only_by(text, longer, entry) else _edited(text, entry)
 
 
 def _edited(text: str, entry: dict[str, Any]) -> str:
