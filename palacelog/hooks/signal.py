@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any, Literal, NamedTuple, Protocol
 
 from palacelog.ledger.drafts.chats import ToolDraft
+from palacelog.sources.chats.model import Message
 from palacelog.text.authorship import Origin
 
 Json = dict[str, Any]
@@ -42,6 +43,16 @@ class Adapter(Protocol):
 
     def answer(self, event: str, context: str, warning: str) -> Json:
         """What to print. With neither a context nor a warning, it must change nothing."""
+
+
+def message_signals(where: tuple[str, str, str], messages: Iterable[Message]) -> Iterator[Signal]:
+    """The signals of messages that were read as the host's transcript reader reads them."""
+    for message in messages:
+        if message.text.strip():
+            kind: Literal["prompt", "reply"] = "reply" if message.role == "assistant" else "prompt"
+            yield Signal(
+                kind, *where, message.text, origin=message.origin, is_prompt=message.is_prompt
+            )
 
 
 def text_at(data: Json, *keys: str) -> str:

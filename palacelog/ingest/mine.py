@@ -245,7 +245,7 @@ def _read(
 
 def is_of_subagent(transcript: Path) -> bool:
     """Such a transcript is read last, since the gate has it follow the turn that started it."""
-    return "subagents" in transcript.parts
+    return "subagents" in transcript.parts or transcript.parent.parent.name == "chats"
 
 
 def _routed(routes: WingConfig, chat: Conversation) -> str:
@@ -286,10 +286,12 @@ def draft_of(
                 origin=message.origin,
                 is_prompt=message.is_prompt,
                 is_numbered=message.is_numbered,
+                known_as=message.known_as,
             )
             for message in chat.messages
         ],
         global_ids=chat.global_ids,
+        is_copy=chat.is_copy,
         session=chat.session,
         agent=chat.agent,
         title=chat.title,

@@ -108,7 +108,9 @@ class Sweep:
             return {}
         main = Path(session.transcript).expanduser()
         try:
-            paths = [main, *sorted((main.parent / main.stem).glob("subagents/*.jsonl"))]
+            # Claude Code's lie below a folder of the file's name, Gemini CLI's of the session's.
+            folders = (main.parent / main.stem / "subagents", main.parent / session.session)
+            paths = [main, *sorted(path for folder in folders for path in folder.glob("*.jsonl"))]
             return {
                 str(path): (path.stat().st_size, path.stat().st_mtime_ns)
                 for path in paths

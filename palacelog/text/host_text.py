@@ -14,6 +14,10 @@ Span = tuple[int, int]
 
 _OPENING = r"\s*+<([\w-]++)(?:\s[^<>]*+)?>"
 _CODE = r"^```(?s:.*?)^```|`[^`\n]*+`"
+_CODEX_PREAMBLE = (
+    r"(?ms)\A\s*(?:<[\w-]+[ >]|# (?:Context from my|Files? \w+ by|Selected text|In app browser"
+    r"|\w+ (?:comments|findings|annotations))).*?^## My request:"
+)
 
 
 class HostText(NamedTuple):
@@ -50,16 +54,42 @@ HOSTS = {
         ),
     ),
     "codex": HostText(
-        notices=(r"# AGENTS\.md instructions for",),
-        wrappers=(
-            *("environment_context", "user_instructions", "turn_aborted", "subagent_notification"),
-            *("skill", "user_shell_command", "hook_prompt"),
+        notices=(
+            r"# AGENTS\.md instructions(?: for |\s*\n\s*<INSTRUCTIONS>)",
+            r"Another language model started to solve this problem and produced a summary",
+            r"Continue working toward the active thread goal\.",
+            r"Generate a file named AGENTS\.md that serves as a contributor guide",
+            r"Review the (?:current )?code changes .*[Pp]rovide prioritized(?:, actionable)? "
+            r"findings\.\s*\Z",
+            r"Warning: The maximum number of unified exec processes",
         ),
-        begins_after=(r"(?m)^## My request for Codex:",),
+        prefixes=("environment_context", "ide_selection"),
+        wrappers=(
+            *("user_instructions", "turn_aborted", "subagent_notification", "skill"),
+            *("user_shell_command", "hook_prompt", "user_action", "codex_internal_context"),
+            *("goal_context", "heartbeat", "recommended_plugins", "codex_delegation"),
+            "agent_message_board_notification",
+        ),
+        # Only under an editor's preamble: a person may write the shorter heading too.
+        begins_after=(r"(?m)^## My request for Codex:", _CODEX_PREAMBLE),
     ),
     "gemini-cli": HostText(
-        inserted=("session_context", "hook_context", "state_snapshot"),
-        ends_before=(r"--- Content from referenced files ---",),
+        notices=(
+            r"(?:System: )?Please continue\.\s*\Z",
+            r"System: Potential loop detected\.",
+            r"\[System: You (?:previously|successfully) ",
+            r"Here is (?:a summary of changes in )?the user's editor context",
+            r"I ran the following shell command:\n```sh\n",
+            r"Background execution update:\n<background_output>",
+            r"User hints:\n<user_input>",
+        ),
+        inserted=("session_context", "hook_context", "state_snapshot", "loaded_context"),
+        begins_after=(r"\AUser steering update:\n<user_input>",),
+        ends_before=(
+            r"--- Content from referenced files ---",
+            r"</user_input>\s+Internal instruction: ",
+            r"\[System: You (?:previously|successfully) [^\]]*+\]\s*\Z",
+        ),
     ),
 }
 

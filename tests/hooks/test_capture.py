@@ -165,10 +165,11 @@ def test_gemini_cli_hooks_and_its_transcript_meet_without_tool_ids(palace, sessi
         ("AfterTool", tool),
         ("AfterTool", tool),
         ("AfterAgent", {"prompt_response": "Built."}),
-        ("PreCompress", {}),
+        ("SessionEnd", {}),
     ):
         data = {"session_id": "g1", "cwd": "/gone/shop", "transcript_path": str(path), **fields}
         assert run(["gemini-cli", event], json.dumps(data).encode()) == "{}"
+    palace.process_queue()
     assert palace.wings() == {"shop": 2}
     assert palace.drawers()[0].messages[0].id == "1"
     assert "4 tool calls" in palace.log()[0].summary  # Two heard, and each replaced.

@@ -81,7 +81,7 @@ def test_each_host_gets_its_events_in_its_units(cli, user):
         *("Stop", "SubagentStop", "PreCompact", "SessionEnd"),
     }
     assert set(gemini) == {
-        *("SessionStart", "BeforeAgent", "AfterTool", "AfterAgent", "PreCompress", "SessionEnd")
+        *("SessionStart", "BeforeAgent", "AfterTool", "AfterAgent", "SessionEnd")
     }
     assert (claude["SessionEnd"][0]["timeout"], gemini["SessionEnd"][0]["timeout"]) == (5, 5000)
     assert claude["Stop"][0]["command"].endswith(" claude-code Stop")

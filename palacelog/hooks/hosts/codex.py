@@ -5,8 +5,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from palacelog.hooks.hosts import TIMEOUT_SECONDS, Host, claude_code, folder_from
-from palacelog.hooks.signal import Json, Signal, text_at
-from palacelog.sources.chats.formats.codex_prompts import request_in
+from palacelog.hooks.signal import Json, Signal, all_text, message_signals, record_at, text_at
+from palacelog.ledger.drafts.chats import ToolDraft
+from palacelog.sources.chats.formats.codex_prompts import (
+    QUESTION_TOOL,
+    SCRIPT_TOOL,
+    answer_messages,
+    prompt_messages,
+)
 from palacelog.text.labels import count_tokens
 
 if TYPE_CHECKING:
@@ -23,6 +29,7 @@ EVENTS = {
     "SessionEnd": "end",
 }
 
+_CONTINUATIONS = ("compact", "resume", "fork")
 # The longest timeout that Codex allows a SessionEnd hook.
 _SESSION_END_TIMEOUT_SECONDS = 3
 # Beyond about 2,500 tokens, Codex puts the context in a file.
@@ -35,8 +42,27 @@ def signals(event: str, data: Json) -> Iterator[Signal]:
         if event == "SubagentStop" and (rollout := text_at(data, "agent_transcript_path")):
             yield Signal("end", agent, text_at(data, "cwd"), rollout)
         return
-    for signal in claude_code.signals(event, data):
-        yield signal._replace(text=request_in(signal.text)) if signal.kind == "prompt" else signal
+    where = (text_at(data, "session_id"), text_at(data, "cwd"), text_at(data, "transcript_path"))
+    match event:
+        case "SessionStart":
+            yield Signal("start", *where, continues=data.get("source") in _CONTINUATIONS)
+        case "UserPromptSubmit":
+            yield from message_signals(where, prompt_messages(text_at(data, "prompt")))
+        case "PostToolUse" if (name := text_at(data, "tool_name") or "unknown") != SCRIPT_TOOL:
+            given, response = record_at(data, "tool_input"), data.get("tool_response")
+            answers = list(answer_messages(given, response)) if name == QUESTION_TOOL else []
+            output = "" if name == QUESTION_TOOL else all_text(response)
+            id = text_at(data, "tool_use_id") or None
+            name = name.removeprefix("collaboration")  # The namespace of its tools for subagents.
+            if tool := ToolDraft.of(name, id, given, output, failed=False):
+                yield Signal("tool", *where, tool=tool)
+            yield from message_signals(where, answers)
+        case "Stop":
+            yield Signal("reply", *where, text_at(data, "last_assistant_message"))
+        case "PreCompact":
+            yield Signal("compact", *where)
+        case "SessionEnd":
+            yield Signal("end", *where)
 
 
 def answer(event: str, context: str, warning: str) -> Json:

@@ -19,6 +19,7 @@ from palacelog.ledger.events import (
     ForgetSet,
     HookHeard,
     MessageMined,
+    Payload,
     ProjectLocated,
     Retracted,
     SessionSeen,
@@ -135,6 +136,7 @@ class MessageDraft(Struct, frozen=True, kw_only=True):
     origin: Origin | None = None
     is_prompt: bool = False
     is_numbered: bool | None = None
+    known_as: Text | None = None
 
     @property
     def is_aside(self) -> bool:
@@ -154,12 +156,14 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
     branch: Text | None = None
     is_wing_stated: bool = False
     is_title_by_model: bool = False
+    is_copy: bool = False
 
     def prepared(self) -> Self:
         messages = [
             replace(
                 message,
                 text=without_framed(message.text),
+                known_as=message.known_as and without_framed(message.known_as),
                 tools=[tool.shortened() for tool in message.tools],
             )
             for message in self.messages
@@ -204,8 +208,13 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
             is_wing_stated=self.is_wing_stated,
             is_title_by_model=self.is_title_by_model and bool(self.title),
         )
+        held = live(whole.key)
+        if self.is_copy and isinstance(held, ConversationMined) and held.source != self.source:
+            whole = replace(held, wing=wing, room=room, extract=extract)
         yield Entry(whole, opening.time)
-        yield from self._messages(whole, live)
+        for entry in self._messages(whole, live):
+            if not (self.is_copy and _is_stored(entry.payload, live)):
+                yield entry
 
     def _id(self, opening: Sequence[MessageDraft]) -> str:
         """Without a session, two messages tell it from the other chats that begin with "hi"."""
@@ -227,7 +236,8 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
         Each thread has one turn under way, which takes its id from its first message. In a coding
         session that is the id that a hook gives the same prompt, so that both meet in one turn; if
         the hook put a message in another turn, its version is retracted. Ids that come from a text
-        also count its earlier occurrences (`seen`).
+        also count its earlier occurrences (`seen`). A turn that was first stored under another
+        text (`known_as`) keeps its id, and the hook's version of that text is retracted.
 
         Three things are left out: what a purge has marked, with the whole turn if the turn's id is
         a hash of that text (`purged`); the tool calls of turns that a fork copied from its parent
@@ -240,7 +250,7 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
         purged: set[str] = set()
         marks = Marks(conversation, live)
         for message, (position, step) in zip(self.messages, positions(self.messages), strict=True):
-            id, heard = self._message_id(conversation, position, message), None
+            id, heard, other = self._message_id(conversation, position, message), None, None
             place = _unless_in(message.place, whole)
             spoken = bool(message.text.strip())
             if self.session and self.format in CODING_FORMATS and (spoken or not message.tools):
@@ -248,6 +258,12 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
                 first = heard_id(self.session, voice, message.text, 0)
                 heard = heard_id(self.session, voice, message.text, seen[first])
                 seen[first] += 1
+                if message.known_as:
+                    first = heard_id(self.session, voice, message.known_as, 0)
+                    other = heard_id(self.session, voice, message.known_as, seen[first])
+                    seen[first] += 1
+                    if _began_turn(other, live(MessageMined.key_of(id)), live):
+                        heard = other
             own = heard if heard and message.role == "user" and not message.thread else id
             turn, length, last = turns.get(message.thread, (own, 0, message))
             if not message.is_aside:
@@ -268,10 +284,11 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
                     copied.add(turn)  # A forked session repeats its parent's turns.
                 mined = self._mined(message, id, conversation, turn, position)
                 yield Entry(replace(mined, place=place, step=step), message.time)
-            twin = live(HookHeard.key_of(heard)) if heard else None
-            if isinstance(twin, HookHeard) and twin.turn != turn:
-                yield Entry(Retracted(id=twin.key))
-                yield from _still_forgotten(twin.turn, turn, live)
+            for key in dict.fromkeys(filter(None, [heard, other])):
+                twin = live(HookHeard.key_of(key))
+                if isinstance(twin, HookHeard) and (twin.turn != turn or twin.id == other):
+                    yield Entry(Retracted(id=twin.key))
+                    yield from _still_forgotten(twin.turn, turn, live)
             for tool in () if turn in copied else message.tools:
                 first = tool.key(self.format, self.session or conversation, 0)
                 key = tool.key(self.format, self.session or conversation, seen[first])
@@ -285,8 +302,8 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
     def _is_marked(self, message: MessageDraft, id: str, marks: Marks, live: Live) -> bool:
         if self.global_ids and message.id and Marks(id, live):
             return True
-        text = message.original or message.text
-        return bool(marks) and not live(MessageMined.key_of(id)) and marks.has(text)
+        texts = filter(None, [message.original or message.text, message.known_as])
+        return bool(marks) and not live(MessageMined.key_of(id)) and any(map(marks.has, texts))
 
     def _message_id(self, conversation: str, position: int, message: MessageDraft) -> str:
         if message.is_aside:  # Several may come of one line of a transcript.
@@ -294,7 +311,8 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
             where = [message.id] if message.id else [str(position)]
             return make_id("message", scope, *where, message.origin, message.text)
         if message.id is None:
-            return make_id("message", conversation, position, message.role, message.text)
+            text = message.known_as or message.text
+            return make_id("message", conversation, position, message.role, text)
         return make_id("message", self.format if self.global_ids else conversation, message.id)
 
     def _mined(
@@ -428,6 +446,21 @@ def conversation_id(format: str, session: str, agent: str | None = None) -> str:
 
 def heard_id(session: str, role: str, text: str, occurrence: int) -> str:
     return make_id("heard", session, role, " ".join(text.split()), occurrence)
+
+
+def _began_turn(heard: str, mined: Payload | None, live: Live) -> bool:
+    """Whether a prompt's turn has this id, as it was mined before or else as it was heard."""
+    if isinstance(mined, MessageMined):
+        return mined.turn == heard
+    return isinstance(live(HookHeard.key_of(heard)), HookHeard)
+
+
+def _is_stored(payload: Payload, live: Live) -> bool:
+    """Whether a message or call is stored, and in the place where this one would be."""
+    if not isinstance(payload, MessageMined | ToolUsed):
+        return False
+    held = live(payload.key)
+    return isinstance(held, MessageMined | ToolUsed) and held.place == payload.place
 
 
 def _voice(role: str, origin: Origin | None, *, is_aside: bool) -> str:

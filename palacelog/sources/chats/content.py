@@ -38,10 +38,13 @@ class Calls:
             self._by_id[call.id] = call
         return call
 
+    def find(self, call_id: object) -> ToolCall | None:
+        return self._by_id.get(as_name(call_id) or "")
+
     def finish(
         self, call_id: object, output: str | None, *, failed: bool = False, cwd: str | None = None
     ) -> None:
-        if call := self._by_id.get(as_name(call_id) or ""):
+        if call := self.find(call_id):
             call.output = call.output if output is None else output
             call.failed |= failed
             call.cwd = cwd or call.cwd

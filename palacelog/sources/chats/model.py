@@ -91,6 +91,8 @@ class Message(Struct, kw_only=True):
     True for a notice that version 1 read as a message, and False for a prompt or reply that it
     passed over, so that the messages after it keep their ids.
     """
+    known_as: str | None = None
+    """Another text that its ids may come from: what a hook heard, or what version 1 stored."""
 
 
 class Conversation(Struct, kw_only=True):
@@ -110,6 +112,8 @@ class Conversation(Struct, kw_only=True):
     """The URL of the git repository that the conversation ran in."""
     global_ids: bool = False
     """Whether a message id means the same message in any conversation of this format."""
+    is_copy: bool = False
+    """Replayed in a fork's file. It adds what the palace lacks, and replaces nothing."""
     member: str | None = None
     """Where the conversation lies inside an archive."""
     legacy_encoding: str | None = None

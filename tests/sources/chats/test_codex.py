@@ -35,7 +35,7 @@ def test_the_paginated_dialect_gives_each_turn_once(read):
         return codex_line("event_msg", type="item_completed", item=body)
 
     lines = [sent("user", "Q"), item("UserMessage", "text", "Q"), item("AgentMessage", "Text", "A")]
-    [chat] = read(jsonl(META, *lines, codex_line("compacted", message="Q A")))
+    [chat] = read(jsonl(META, *lines, codex_line("compacted", message="")))
     assert (turns(chat), chat.ignored) == ([("user", "Q"), ("assistant", "A")], {})
 
 

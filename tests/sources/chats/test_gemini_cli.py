@@ -36,7 +36,7 @@ def test_the_last_version_of_a_message_wins_in_the_first_position(read):
         {"$rewindTo": "1"},
         {"$rewindTo": "unknown"},
         {"$patch": {"removeIds": ["1"]}},
-        {"$set": {"messages": [said("9", "<state_snapshot>recap</state_snapshot>")]}},
+        {"$set": {"messages": [said("9", "<session_context>Linux</session_context>")]}},
     ],
 )
 def test_turns_that_the_model_lost_are_kept(read, change):
