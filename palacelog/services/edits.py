@@ -273,7 +273,7 @@ class EditService:
 
 
 def _pasts_of(views: Connection, said: Sequence[tuple[Span, Drawer]]) -> list[Payload]:
-    """For each session that is forgotten whole, the event that hides all that it said until now."""
+    """For each session that is forgotten whole, the events that hide its past and its title."""
     ids = {span.id for span, _ in said}
     sessions = {drawer.session for _, drawer in said if drawer.session}
     wholes = {span.whole: drawer.session for span, drawer in said}
@@ -285,7 +285,11 @@ def _pasts_of(views: Connection, said: Sequence[tuple[Span, Drawer]]) -> list[Pa
     others = by_rows(views, [span.row for span in staying])
     in_part = {ForgetSet.session_id(others[span.row].session, span.whole) for span in staying}
     whole = {ForgetSet.session_id(session, id) for id, session in wholes.items()} - in_part
-    return [ForgetSet(id=id, before=local_now().isoformat()) for id in sorted(whole)]
+    chats = [id for id, session in wholes.items() if ForgetSet.session_id(session, id) in whole]
+    return [
+        *(ForgetSet(id=id, before=local_now().isoformat()) for id in sorted(whole)),
+        *(ForgetSet(id=ForgetSet.title_id(id)) for id in sorted(chats)),
+    ]
 
 
 def _renaming(old: str, new: str) -> WingRenamed:

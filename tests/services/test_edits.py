@@ -1,7 +1,7 @@
 import pytest
 
 from palacelog import NotFoundError, UsageError
-from tests.support import texts, write
+from tests.support import lines, texts, write
 
 
 @pytest.fixture
@@ -59,6 +59,32 @@ def test_a_moved_drawer_stays_put_when_its_source_is_mined_again(palace, project
     moved = palace.drawer(drawer.id)
     assert (moved.wing, moved.room, moved.hall) == ("bar", "Preserves", "hall_advice")
     assert texts(palace.search("quince", wing="bar")) == ["Quince jelly."]
+
+
+def test_a_turns_observation_goes_to_the_wing_of_its_moved_exchange_and_back(palace, session):
+    session.turn("Fix the quince press.", "It works again.", path="press.py")
+    (exchange,) = (drawer for drawer in palace.drawers() if drawer.kind == "exchange")
+
+    palace.move(exchange.id, wing="cellar")
+    session.fire("PreCompact")
+    assert palace.wings() == {"cellar": 2}
+
+    palace.undo()
+    assert palace.wings() == {"orchard": 2}
+
+
+def test_a_forgotten_sessions_title_names_no_room_of_its_later_turns(palace, session):
+    session.turn("Fix the press.", "It works again.")
+    with session.transcript.open("a", encoding="utf-8") as file:
+        file.write(lines([{"type": "ai-title", "aiTitle": "Quince", "sessionId": session.id}]))
+    session.fire("PreCompact")
+    assert list(palace.rooms()) == ["quince"]
+
+    palace.forget(session=session.id)
+    session.turn("Oil the gate.", "It is oiled.")
+
+    assert len(palace.drawers()) == 1
+    assert "quince" not in palace.rooms()
 
 
 def test_one_wrong_id_changes_nothing(palace, project):

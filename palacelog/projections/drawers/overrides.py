@@ -86,11 +86,12 @@ def with_turn(
     chat: ConversationMined,
     overrides: Mapping[str, Payload | None],
 ) -> Sequence[ComposedDrawer]:
-    """Make the drawers of one turn follow a forget or an edit of any of its exchanges.
+    """Make the drawers of one turn follow a forget, an edit or a move of any of its exchanges.
 
     They have been edited already. The observation retells the exchanges, so it is hidden with a
-    forgotten one, and after an edit keeps only what the tools did. The room and the search context
-    were made from all of the turn's words, and are made again from those that are still shown.
+    forgotten one, goes to the wing of a moved one, and after an edit keeps only what the tools did.
+    The room and the search context were made from all of the turn's words, and are made again from
+    those that are still shown.
     """
     session = overrides.get(ForgetSet.key_of(ForgetSet.session_id(chat.session, chat.id)))
     if isinstance(session, ForgetSet) and session.before:
@@ -102,6 +103,12 @@ def with_turn(
         return any(id and isinstance(overrides.get(kind.key_of(id)), kind) for id in ids)
 
     said = [drawer for drawer in drawers if drawer.kind == "exchange"]
+    moves = (overrides.get(MoveMade.key_of(drawer.id)) for drawer in said)
+    if wings := [move.wing for move in moves if isinstance(move, MoveMade) and move.wing]:
+        drawers = [
+            drawer._replace(wing=wings[0]) if drawer.kind == "observation" else drawer
+            for drawer in drawers
+        ]
     shown = [drawer for drawer in said if not has(ForgetSet, drawer.id, drawer.also_hidden_by)]
     edited = [drawer for drawer in shown if has(EditMade, drawer.id)]
     if len(shown) == len(said) and not edited:

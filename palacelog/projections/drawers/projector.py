@@ -152,7 +152,7 @@ class _Register(NamedTuple):
 
 class Drawers(Projector):
     NAME = "drawers"
-    VERSION = 4
+    VERSION = 5
 
     def apply(self, batch: Batch) -> None:
         pending = _PendingChanges(batch)
