@@ -32,6 +32,9 @@ class Session:
         output = self.fire("SessionStart", source=source)
         return output.get("hookSpecificOutput", {}).get("additionalContext", "")
 
+    def now(self):
+        return f"2026-01-05T10:{self.count // 60:02}:{self.count % 60:02}Z"
+
     def write(self, role, *blocks):
         self.count += 1
         line = {
@@ -39,7 +42,7 @@ class Session:
             "uuid": f"{self.id}-{self.count}",
             "sessionId": self.id,
             "cwd": self.cwd,
-            "timestamp": f"2026-01-05T10:{self.count // 60:02}:{self.count % 60:02}Z",
+            "timestamp": self.now(),
             "message": {"role": role, "content": list(blocks)},
         }
         with self.transcript.open("a", encoding="utf-8") as file:
