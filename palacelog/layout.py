@@ -18,6 +18,7 @@ class Layout:
         self.backups = root / "backups"
         self.spool = root / "spool"
         self.state = root / "state"
+        self.cursors = self.state / "cursors"
         self.derived = root / "derived"
         self.start_up = self.derived / "start-up.json"
         self.worker_address = self.state / "worker.json"

@@ -20,7 +20,15 @@ from palacelog.ledger.machine import machine_id
 from palacelog.ledger.store import Ledger
 from palacelog.results import MineReport, Progress
 from palacelog.services.config import Config
-from palacelog.services.gate_in import EXCLUDED, PAUSED, TWO_CONFIDENTIAL, UNKNOWN, Admitted, GateIn
+from palacelog.services.gate_in import (
+    EXCLUDED,
+    PAUSED,
+    TWO_CONFIDENTIAL,
+    UNKNOWN,
+    Admitted,
+    Course,
+    GateIn,
+)
 from palacelog.services.paused_turns import PausedTurns
 from palacelog.services.preview import scratch_copy
 from palacelog.services.projects import Place, Project, Projects
@@ -190,12 +198,20 @@ class ChatFiler:
         filing: Filing,
         *,
         needs_folder: bool = False,
+        earlier: Course | None = None,
     ) -> Admitted:
-        unpaused = self._paused.without(chat) if chat.format in CODING_FORMATS else chat
+        """With `earlier`, the chat has only its later turns, and `may_be_paused` has denied."""
+        is_pausable = chat.format in CODING_FORMATS and not earlier
+        unpaused = self._paused.without(chat) if is_pausable else chat
         draft = draft_of(replace(chat, title=unpaused.title), source, modified, filing)
         pairs = enumerate(zip(chat.messages, unpaused.messages, strict=True))
         paused = {position for position, (said, kept) in pairs if said is not kept}
-        return self._gate.admit_conversation(draft, chat.remote, paused, needs_folder=needs_folder)
+        return self._gate.admit_conversation(
+            draft, chat.remote, paused, needs_folder=needs_folder, earlier=earlier
+        )
+
+    def may_be_paused(self, tail: Conversation, start: int) -> bool:
+        return self._paused.may_touch(tail, start)
 
 
 def add_chat(tally: Tally, chat: Conversation, name: str, admitted: Admitted) -> None:

@@ -7,25 +7,21 @@ from pathlib import Path
 
 import msgspec
 
-from palacelog.capture_log import record_failure
-from palacelog.errors import SourceError
 from palacelog.ingest.batch import Tally
+from palacelog.ingest.checkpoint import BY_FOLDER, file_new_turns
+from palacelog.ingest.cursors import Stat, open_cursors
 from palacelog.ingest.mine import ChatFiler, add_chat, is_of_subagent
 from palacelog.layout import write_atomically
 from palacelog.ledger import spool
-from palacelog.ledger.drafts.base import Filing, Statement
 from palacelog.ledger.drafts.chats import CODING_FORMATS
 from palacelog.ledger.events import SessionSeen
 from palacelog.ledger.machine import machine_id
 from palacelog.ledger.pauses import is_paused
-from palacelog.ledger.store import Ledger, Operation
+from palacelog.ledger.store import Ledger
 from palacelog.results import MineReport, Progress, Queue
 from palacelog.settings import Settings
 from palacelog.sources.chats.model import Conversation, Skipped
 from palacelog.sources.chats.reader import read_chats
-from palacelog.text.names import GENERAL
-
-_BY_FOLDER = Filing(default_wing=GENERAL)
 
 
 class Sweep:
@@ -35,7 +31,7 @@ class Sweep:
         self._ledger = ledger
         self._layout = ledger.layout
         self._settings = settings
-        self._cursors = self._layout.state / "transcripts.json"
+        self._mined = self._layout.state / "transcripts.json"
 
     def waiting(self) -> Queue:
         return Queue(
@@ -71,38 +67,22 @@ class Sweep:
     def _mine_session(self, conversation: str) -> None:
         session = self._ledger.live(SessionSeen, conversation)
         if session and (files := self._files(session)):
-            filer = ChatFiler(self._ledger, self._layout, self._settings)
-            for path in files:
-                self._mine(filer, session, Path(path))
-            seen = self._seen() | {conversation: str(files)}
-            write_atomically(self._cursors, msgspec.json.encode(seen))
-
-    def _mine(self, filer: ChatFiler, session: SessionSeen, path: Path) -> None:
-        for chat in read_chats(path):
-            if not isinstance(chat, Conversation):
-                if chat.failed:
-                    error = SourceError(f"{path}: {chat.reason}")
-                    record_failure(self._layout, session.host, "checkpoint", error)
-            elif chat.format in CODING_FORMATS:
-                chat.cwd = chat.cwd or session.cwd  # Not every transcript names it.
-                admitted = filer.admit(chat, path.name, datetime.now(UTC), _BY_FOLDER)
-                if admitted.draft:
-                    # The hooks have recorded where the session began.
-                    found = filter(None, (site.location for site in admitted.sites[1:]))
-                    drafts = [*(Statement(payload=location) for location in found), admitted.draft]
-                    self._ledger.append(Operation("capture", session.id[:16]), drafts)
+            with open_cursors(self._ledger, self._settings, conversation) as cursors:
+                file_new_turns(self._ledger, self._settings, cursors, session, files)
+            seen = self._seen() | {conversation: _sizes_and_times(files)}
+            write_atomically(self._mined, msgspec.json.encode(seen))
 
     def _behind(self, quiet_seconds: float) -> list[str]:
         seen, behind = self._seen(), []
         for session in self._ledger.all_live(SessionSeen):
-            if (files := self._files(session)) and seen.get(session.id) != str(files):
-                changed = max(modified for _, modified in files.values()) / 1e9
+            if (files := self._files(session)) and seen.get(session.id) != _sizes_and_times(files):
+                changed = max(stat.modified for stat in files.values()) / 1e9
                 if session.ended or not quiet_seconds or time.time() - changed > quiet_seconds:
                     behind.append(session.id)
         return behind
 
-    def _files(self, session: SessionSeen) -> dict[str, tuple[int, int]]:
-        """A session's transcript and those of its subagents, each with its size and time."""
+    def _files(self, session: SessionSeen) -> dict[str, Stat]:
+        """A session's transcript and those of its subagents."""
         is_ours = session.machine == machine_id(self._layout)
         if not (is_ours and session.transcript):
             return {}
@@ -111,22 +91,23 @@ class Sweep:
             # Claude Code's lie below a folder of the file's name, Gemini CLI's of the session's.
             folders = (main.parent / main.stem / "subagents", main.parent / session.session)
             paths = [main, *sorted(path for folder in folders for path in folder.glob("*.jsonl"))]
-            return {
-                str(path): (path.stat().st_size, path.stat().st_mtime_ns)
-                for path in paths
-                if path.is_file()
-            }
+            found = {str(path): path.stat() for path in paths if path.is_file()}
         except (OSError, ValueError):  # Hosts delete old transcripts.
             return {}
+        return {name: Stat(s.st_size, s.st_mtime_ns, str(s.st_ino)) for name, s in found.items()}
 
     def _seen(self) -> dict[str, str]:
         try:
-            return msgspec.json.decode(self._cursors.read_bytes(), type=dict[str, str])
+            return msgspec.json.decode(self._mined.read_bytes(), type=dict[str, str])
         except (FileNotFoundError, msgspec.DecodeError):  # Mining again adds nothing.
             return {}
 
     def _is_paused(self) -> bool:
         return is_paused(self._layout, self._ledger)
+
+
+def _sizes_and_times(files: dict[str, Stat]) -> str:
+    return str({name: (stat.size, stat.modified) for name, stat in files.items()})
 
 
 def backfill(
@@ -141,7 +122,7 @@ def backfill(
         elif chat.format not in CODING_FORMATS:
             tally.skip(path.name, "not an assistant's session")
         else:
-            admitted = filer.admit(chat, path.name, modified, _BY_FOLDER, needs_folder=True)
+            admitted = filer.admit(chat, path.name, modified, BY_FOLDER, needs_folder=True)
             add_chat(tally, chat, path.name, admitted)
     return tally.finish()
 

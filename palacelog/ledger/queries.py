@@ -59,9 +59,14 @@ def versions(connection: sqlite3.Connection, key: str, limit: int = -1) -> list[
     return [_event(row) for row in connection.execute(f"{query} LIMIT ?", (key, limit))]
 
 
-def of_operation(connection: sqlite3.Connection, operation: str) -> list[Event]:
-    query = f"{_EVENTS} WHERE operation = ? ORDER BY number"
-    return [_event(row) for row in connection.execute(query, (operation,))]
+def of_operation(connection: sqlite3.Connection, operation: str, after: int = 0) -> list[Event]:
+    query = f"{_EVENTS} WHERE operation = ? AND number > ? ORDER BY number"
+    return [_event(row) for row in connection.execute(query, (operation, after))]
+
+
+def actions_after(connection: sqlite3.Connection, number: int) -> set[str]:
+    query = "SELECT DISTINCT action FROM events WHERE number > ?"
+    return {action for (action,) in connection.execute(query, (number,))}
 
 
 def keys_under(connection: sqlite3.Connection, prefix: str) -> list[str]:

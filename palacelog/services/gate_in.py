@@ -19,8 +19,9 @@ and is passed in as `locate`.
 import os
 import posixpath
 from collections import Counter
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from datetime import timedelta
+from functools import cached_property
 from itertools import accumulate
 from typing import Literal, NamedTuple
 
@@ -40,6 +41,7 @@ from palacelog.ledger.events import ConversationMined, ProjectLocated, TurnPlace
 from palacelog.ledger.store import Ledger
 from palacelog.settings import Settings
 from palacelog.text.authorship import opens_turn
+from palacelog.text.names import make_id
 from palacelog.text.paths import (
     is_absolute,
     is_on_this_disk,
@@ -55,7 +57,7 @@ UNKNOWN = "a turn whose project is unknown, and may be excluded"
 TWO_CONFIDENTIAL = "a turn in two confidential projects"
 
 # A judgement: how long after a transcript's last line the tool call on it may still be running.
-_LONGEST_CALL = timedelta(minutes=10)
+LONGEST_CALL = timedelta(minutes=10)
 
 
 class Site(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -149,6 +151,23 @@ def _project_of(site: Site, home: Site, entered: Sequence[Site]) -> Site | None:
     return min(around, key=lambda other: len(other.folder or ""), default=None)
 
 
+class Course(Struct, frozen=True, kw_only=True):
+    """All that the gate has to know of a conversation's earlier turns to go on without them."""
+
+    home: str
+    begins_at_home: bool
+    begins_withheld: bool
+    begins_confidential: bool
+    has_left_home: bool = False
+    has_paused: bool = False
+    is_restricted: bool = False
+    """A turn was withheld, other than for a pause, or went to another, confidential wing."""
+    until: float = 0
+    """When the last of them ended."""
+    restricted_until: float = 0
+    """When the last one ended that restricts its subagents."""
+
+
 class Admitted(NamedTuple):
     draft: ConversationDraft | None
     """None when every turn was withheld."""
@@ -156,6 +175,11 @@ class Admitted(NamedTuple):
     """How many turns were, by reason."""
     sites: list[Site]
     """Where the others go."""
+    home: str = ""
+    courses: Mapping[int, Course] = {}
+    """By the index of its first message, the course up to each turn at which one could go on."""
+    restricted: Sequence[tuple[float, float, int]] = ()
+    """The start and end of each turn that restricts its subagents, and by how many visits."""
 
 
 class _Span(NamedTuple):
@@ -254,24 +278,28 @@ class GateIn:
         paused: Container[int],
         *,
         needs_folder: bool = False,
+        earlier: Course | None = None,
     ) -> Admitted:
         """What may be stored of a transcript, with each turn's place.
 
         `paused` has the positions of what was said in a pause. A withheld message is emptied, which
         keeps the positions of the others. With `needs_folder`, a turn that names no folder is
-        withheld if any project is excluded.
+        withheld if any project is excluded. With `earlier`, the draft has only the later turns.
         """
         self._sites = {draft.cwd: self._locate(draft.cwd, remote)} if draft.cwd or remote else {}
         turns = _turns(draft.messages)
-        visits = self._visits_of_turns(draft, turns, needs_folder=needs_folder)
-        for start, of_turn in zip(accumulate(map(len, turns), initial=0), visits, strict=False):
+        visits, spans = self._visits_of_turns(draft, turns, needs_folder=needs_folder)
+        restricted = [(span.start, span.end, len(span.visits)) for span in spans if span.visits]
+        starts = list(accumulate(map(len, turns), initial=0))
+        for start, of_turn in zip(starts, visits, strict=False):
             if start in paused:
                 of_turn.append(Visit("said", withheld=PAUSED))
         reasons = [decide(of_turn, _NOWHERE) for of_turn in visits]
         withheld = Counter(reason for reason in reasons if isinstance(reason, str))
         first = next((n for n, reason in enumerate(reasons) if isinstance(reason, Site)), None)
-        if first is None:
-            return Admitted(None if withheld else draft, withheld, [])
+        if first is None and not earlier:
+            return Admitted(None if withheld else draft, withheld, [], restricted=restricted)
+        first = 0 if earlier else first or 0
 
         held = self._held(draft.format, draft.session, draft.agent)
         begun = turns[first][0].folder or draft.cwd if first else draft.cwd
@@ -297,25 +325,42 @@ class GateIn:
         if home is not _NOWHERE:
             wing = home.wing if home.is_confidential else filing.wing
             filing = replace(filing, default_wing=home.wing, wing=wing)
-        others = [site for site in sites if site != home]
-        # A title may sum up any turn, and a host names a transcript's folder after the first one.
-        # A title that may tell of a pause has been taken out already.
-        tells_nothing = set(withheld) <= {PAUSED} and not any(
-            site.is_confidential for site in others
+        course = earlier or Course(
+            home=_signature(home),
+            begins_at_home=not first and (begun == cwd or self._site(begun) == home),
+            begins_withheld=bool(first),
+            begins_confidential=bool(begun) and self._site(begun).is_confidential,
         )
-        begins_at_home = not first and (begun == cwd or self._site(begun) == home)
-        hides_start = first or (others and self._site(begun).is_confidential)
+        courses = {}
+        for number, (verdict, span) in enumerate(zip(verdicts, spans, strict=True)):
+            if (earlier or number > first) and starts[number] not in paused:
+                courses[starts[number]] = course
+            has_paused = any(n in paused for n in range(starts[number], starts[number + 1]))
+            course = _after(course, verdict, home, span, has_paused=has_paused)
+        # A title may sum up any turn, and a host names a transcript's folder after the first one.
+        # A title that may tell of a pause in these turns has been taken out already.
+        title = (held and held.title) if earlier and earlier.has_paused else draft.title
+        hides_start = course.begins_withheld or (
+            course.has_left_home and course.begins_confidential
+        )
         admitted = replace(
             draft,
             messages=[_emptied(each) if n in paused else each for n, each in enumerate(messages)],
             filing=filing,
-            is_wing_stated=bool(stated and others and not home.is_confidential),
+            is_wing_stated=bool(stated and course.has_left_home and not home.is_confidential),
             cwd=cwd,
-            title=draft.title if tells_nothing else None,
-            branch=draft.branch if begins_at_home else None,
+            title=None if course.is_restricted else title,
+            branch=draft.branch if course.begins_at_home else None,
             source=posixpath.basename(draft.source) if hides_start else draft.source,
         )
-        return Admitted(admitted, withheld, list(dict.fromkeys([home, *sites])))
+        return Admitted(
+            admitted,
+            withheld,
+            list(dict.fromkeys([home, *sites])),
+            _signature(home),
+            courses,
+            restricted,
+        )
 
     def _visits_of_turns(
         self,
@@ -323,14 +368,14 @@ class GateIn:
         turns: Sequence[Sequence[MessageDraft]],
         *,
         needs_folder: bool,
-    ) -> list[list[Visit]]:
-        """Each turn's visits, with those that its own transcript cannot show.
+    ) -> tuple[list[list[Visit]], list[_Span]]:
+        """Each turn's visits, with those that its own transcript cannot show, and its span.
 
         A subagent's work is retold in the turn that started it, and only the hooks' trail ties the
         two together. Its prompt retells that turn, which is known if the parent came first.
         """
         trail = _Trail(self._layout, conversation_id(draft.format, draft.session or ""))
-        heard = [visit for visit in trail.visits if visit.time]
+        heard = trail.timed()
         inherited = self._spans.get(draft.session, []) if draft.agent else []
         found, spans = [], []
         for number, turn in enumerate(turns):
@@ -341,17 +386,17 @@ class GateIn:
             if following := turns[number + 1 : number + 2]:
                 end = following[0][0].time.timestamp()
             else:
-                end = turn[-1].time.timestamp() + _LONGEST_CALL.total_seconds()
+                end = turn[-1].time.timestamp() + LONGEST_CALL.total_seconds()
             visits += (visit for visit in heard if start <= visit.time < end)
             visits += (
                 v for span in inherited if span.start <= start < span.end for v in span.visits
             )
-            if restricting := [visit for visit in dict.fromkeys(visits) if visit.restricts]:
-                spans.append(_Span(start, end, restricting))
+            restricting = [visit for visit in dict.fromkeys(visits) if visit.restricts]
+            spans.append(_Span(start, end, restricting))
             found.append(visits)
-        if spans and not draft.agent:
-            self._spans[draft.session] = spans
-        return found
+        if not draft.agent and (restricted := [span for span in spans if span.visits]):
+            self._spans[draft.session] = restricted
+        return found, spans
 
     def _visits_of(self, message: MessageDraft, cwd: str | None) -> Iterator[Visit]:
         if folder := message.folder or cwd:
@@ -393,13 +438,49 @@ class GateIn:
 _NOWHERE = Site(wing="", folder=None)
 
 
+def _signature(home: Site) -> str:
+    return make_id(home.wing, home.folder, home.is_project, home.is_absent, home.is_confidential)
+
+
+def _after(
+    course: Course, verdict: Site | str, home: Site, span: _Span, *, has_paused: bool
+) -> Course:
+    """The course with one more turn."""
+    if isinstance(verdict, str):
+        is_away, restricts = False, verdict != PAUSED
+    else:
+        is_away = verdict != home
+        restricts = is_away and verdict.is_confidential
+    return replace(
+        course,
+        has_left_home=course.has_left_home or is_away,
+        has_paused=course.has_paused or has_paused,
+        is_restricted=course.is_restricted or restricts,
+        until=max(course.until, span.end),
+        restricted_until=max(course.restricted_until, span.end if span.visits else 0),
+    )
+
+
+def times_restricted(layout: Layout, conversation: str) -> list[float]:
+    """When hooks saw a session somewhere that restricts a turn, in the order of their notes."""
+    return [visit.time for visit in _Trail(layout, conversation).timed()]
+
+
 class _Trail:
     """The visits that hooks have seen in a session. Hooks run side by side, so it only grows."""
 
     def __init__(self, layout: Layout, conversation: str) -> None:
         self._path = layout.state / "visits" / conversation
-        lines = self._path.read_bytes().splitlines() if self._path.exists() else []
-        self.visits = [_decoded(line) for line in lines if line]
+        self._lines = self._path.read_bytes().splitlines() if self._path.exists() else []
+
+    @cached_property
+    def visits(self) -> list[Visit]:
+        return [_decoded(line) for line in self._lines if line]
+
+    def timed(self) -> list[Visit]:
+        """The visits that have a time. They are few, so the others are not decoded."""
+        found = (_decoded(line) for line in self._lines if b'"time":' in line)
+        return [visit for visit in found if visit.time]
 
     def turn(self) -> list[Visit]:
         """The visits since the last prompt."""
@@ -433,7 +514,7 @@ def _turns(messages: Sequence[MessageDraft]) -> list[list[MessageDraft]]:
 
 
 def _emptied(message: MessageDraft) -> MessageDraft:
-    return replace(message, text="", tools=(), folder=None)
+    return replace(message, text="", tools=(), folder=None, known_as=None)
 
 
 def _folders_named(paths: Iterable[str], words: Iterable[str], cwd: str | None) -> Iterator[str]:

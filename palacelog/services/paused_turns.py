@@ -94,6 +94,19 @@ class PausedTurns:
         held = self._ledger.live(ConversationMined, _conversation(chat))
         return replace(chat, messages=messages, title=held.title if held else None)
 
+    def may_touch(self, tail: Conversation, start: int) -> bool:
+        """Whether there is any sign of a pause in a chat's messages from position `start` on.
+
+        The first of them has to be a prompt that was not said in one.
+        """
+        skipped = self._sessions.get(conversation_id(tail.format, tail.session or ""))
+        if skipped and (tail.agent or any(at >= start for at, _ in skipped.unwritten)):
+            return True
+        return not self._ids.isdisjoint(_skip_ids(tail, start)) or any(
+            falls_in(self._periods, message.time) or self._has_digest(tail, message)
+            for message in tail.messages
+        )
+
     def _verdicts(self, chat: Conversation) -> Iterator[bool]:
         """Whether each message was said in a pause, or belongs to a turn that began in one.
 
@@ -236,12 +249,12 @@ def _added(chat: Conversation, path: Path, first: Note) -> list[int]:
     ]
 
 
-def _skip_ids(chat: Conversation) -> list[str]:
+def _skip_ids(chat: Conversation, start: int = 0) -> list[str]:
     """An id that is global also marks the message where a forked session repeats it."""
     own = _conversation(chat)
     return [
         skip_id(chat.format if chat.global_ids and message.id else own, message.id or position)
-        for position, message in enumerate(chat.messages)
+        for position, message in enumerate(chat.messages, start)
     ]
 
 

@@ -166,6 +166,8 @@ class PurgeService:
         with self._ledger.connection() as connection:
             scrub(connection)
         _remove_leftovers(layout)
+        for cursor in layout.cursors.glob("*"):
+            cursor.unlink(missing_ok=True)
         if not runtime.views.is_current():  # As they are after a restore.
             runtime.views.rebuild(progress)
         runtime.views.catch_up(progress=progress)

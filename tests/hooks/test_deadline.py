@@ -72,7 +72,7 @@ def test_a_git_that_hangs_does_not_cost_the_prompt(palace, tmp_path, monkeypatch
 
 def test_a_checkpoint_that_is_cut_short_stays_asked_for(palace, session):
     session.turn("Prune the quince", "Done")
-    stuck_in("palacelog.ingest.transcripts.Sweep._mine", session.data("PreCompact"))
+    stuck_in("palacelog.ingest.transcripts.Sweep._mine_session", session.data("PreCompact"))
     assert spool.checkpoints_asked_for(Layout(palace.path))
     palace.process_queue()
     assert not spool.checkpoints_asked_for(Layout(palace.path))

@@ -5,7 +5,7 @@ a hook heard and what is mined later meet in one turn, whichever comes first.
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, timedelta
 from itertools import count, islice
 from typing import Any, Literal, Self
@@ -143,6 +143,45 @@ class MessageDraft(Struct, frozen=True, kw_only=True):
         return is_aside(self.origin, is_prompt=self.is_prompt)
 
 
+class Numbering:
+    """Counts the occurrences of texts and calls, from which their ids are made.
+
+    For a draft of only a conversation's later turns, it has the position at which they `start`,
+    when the conversation was `opened`, and the counts of the `earlier` ones. After an append, it
+    tells what was counted at each position.
+    """
+
+    def __init__(
+        self,
+        start: int = 0,
+        opened: datetime | None = None,
+        earlier: Callable[[str], int] = lambda _: 0,
+    ) -> None:
+        self.start = start
+        self.opened = opened
+        self.opened_at = -1
+        self._earlier = earlier
+        self.begin()
+
+    def begin(self) -> None:
+        self.counted: list[tuple[int, str]] = []
+        self.heard: list[tuple[int, str]] = []
+        self.has_marked = False
+        self._seen: Counter[str] = Counter()
+
+    def occurrence(self, first: str, position: int) -> int:
+        """`first` is the id of the first occurrence, which is number 0."""
+        self.counted.append((position, first))
+        self._seen[first] += 1
+        return self._earlier(first) + self._seen[first] - 1
+
+    def heard_id(self, session: str, voice: str, text: str, position: int) -> str:
+        """The id of a text's next occurrence."""
+        occurrence = self.occurrence(heard_id(session, voice, text, 0), position)
+        self.heard.append((position, id := heard_id(session, voice, text, occurrence)))
+        return id
+
+
 class ConversationDraft(Draft, frozen=True, kw_only=True):
     format: str
     source: str
@@ -157,6 +196,7 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
     is_wing_stated: bool = False
     is_title_by_model: bool = False
     is_copy: bool = False
+    numbering: Numbering | None = None
 
     def prepared(self) -> Self:
         messages = [
@@ -179,19 +219,28 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
         return replace(draft, messages=messages)
 
     def entries(self, live: Live) -> Iterator[Entry]:
+        numbering = self.numbering or Numbering()
+        numbering.begin()
         numbered = zip(self.messages, positions(self.messages), strict=True)
-        spoken = (message for message, (_, step) in numbered if message.text.strip() and not step)
-        first_two = list(islice(spoken, 2))
-        if not first_two:
-            return
-        opening, id = first_two[0], self._id(first_two)
+        spoken = (
+            (at, message) for message, (at, step) in numbered if message.text.strip() and not step
+        )
+        opening = dict(islice(spoken, 2))
+        first_two = list(opening.values())
+        if not numbering.start:
+            if not first_two:
+                return
+            numbering.opened, numbering.opened_at = first_two[0].time, min(opening)
+        id = self._id(first_two)
         unredacted = self._id([replace(m, text=m.original or m.text) for m in first_two])
         if unredacted != id and Marks(unredacted, live):  # It was here before the purge.
             id = unredacted
-        if (marks := Marks(id, live)).is_whole:
+        marks = Marks(id, live)
+        numbering.has_marked = bool(marks)
+        if marks.is_whole:
             return
-        if (alone := self._id([opening])) != id:
-            yield from self._retract_first_id(alone, opening, live)
+        if (alone := self._id(first_two[:1])) != id:
+            yield from self._retract_first_id(alone, first_two[0], live)
         wing, room, extract = self.filing.place(live(ConversationMined.key_of(id)))
         whole = ConversationMined(
             id=id,
@@ -211,8 +260,8 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
         held = live(whole.key)
         if self.is_copy and isinstance(held, ConversationMined) and held.source != self.source:
             whole = replace(held, wing=wing, room=room, extract=extract)
-        yield Entry(whole, opening.time)
-        for entry in self._messages(whole, live):
+        yield Entry(whole, numbering.opened)
+        for entry in self._messages(whole, numbering, live):
             if not (self.is_copy and _is_stored(entry.payload, live)):
                 yield entry
 
@@ -230,14 +279,16 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
                 Entry(Retracted(id=key)) for key in (held.key, MessageMined.key_of(message))
             )
 
-    def _messages(self, whole: ConversationMined, live: Live) -> Iterator[Entry]:
+    def _messages(
+        self, whole: ConversationMined, numbering: Numbering, live: Live
+    ) -> Iterator[Entry]:
         """Group the messages into turns, and give their events and those of their tool calls.
 
         Each thread has one turn under way, which takes its id from its first message. In a coding
         session that is the id that a hook gives the same prompt, so that both meet in one turn; if
         the hook put a message in another turn, its version is retracted. Ids that come from a text
-        also count its earlier occurrences (`seen`). A turn that was first stored under another
-        text (`known_as`) keeps its id, and the hook's version of that text is retracted.
+        also count its earlier occurrences (`numbering`). A turn that was first stored under
+        another text (`known_as`) keeps its id, and the hook's version of that text is retracted.
 
         Three things are left out: what a purge has marked, with the whole turn if the turn's id is
         a hash of that text (`purged`); the tool calls of turns that a fork copied from its parent
@@ -245,23 +296,19 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
         """
         conversation = whole.id
         turns: dict[str | None, tuple[str, int, MessageDraft]] = {}
-        seen: Counter[str] = Counter()
         copied: set[str] = set()
         purged: set[str] = set()
         marks = Marks(conversation, live)
-        for message, (position, step) in zip(self.messages, positions(self.messages), strict=True):
+        for message, (number, step) in zip(self.messages, positions(self.messages), strict=True):
+            position = numbering.start + number
             id, heard, other = self._message_id(conversation, position, message), None, None
             place = _unless_in(message.place, whole)
             spoken = bool(message.text.strip())
             if self.session and self.format in CODING_FORMATS and (spoken or not message.tools):
                 voice = _voice(message.role, message.origin, is_aside=message.is_aside)
-                first = heard_id(self.session, voice, message.text, 0)
-                heard = heard_id(self.session, voice, message.text, seen[first])
-                seen[first] += 1
+                heard = numbering.heard_id(self.session, voice, message.text, position)
                 if message.known_as:
-                    first = heard_id(self.session, voice, message.known_as, 0)
-                    other = heard_id(self.session, voice, message.known_as, seen[first])
-                    seen[first] += 1
+                    other = numbering.heard_id(self.session, voice, message.known_as, position)
                     if _began_turn(other, live(MessageMined.key_of(id)), live):
                         heard = other
             own = heard if heard and message.role == "user" and not message.thread else id
@@ -272,6 +319,7 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
                 turns[message.thread] = (turn, length + 1 if spoken else length, message)
             spoken = spoken and message.origin not in ("notice", *RETELLINGS)
             if spoken and self._is_marked(message, id, marks, live):
+                numbering.has_marked = True
                 # The id of a turn that begins with it is a hash of its text.
                 if turn == own and (heard or not message.id):
                     purged.add(turn)
@@ -291,8 +339,9 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
                     yield from _still_forgotten(twin.turn, turn, live)
             for tool in () if turn in copied else message.tools:
                 first = tool.key(self.format, self.session or conversation, 0)
-                key = tool.key(self.format, self.session or conversation, seen[first])
-                seen[first] += 1
+                key = tool.key(
+                    self.format, self.session or conversation, numbering.occurrence(first, position)
+                )
                 is_known = (marks or not tool.is_finished) and live(ToolUsed.key_of(key))
                 is_wanted = tool.is_finished if is_known else not marks.has(key)
                 if is_wanted:

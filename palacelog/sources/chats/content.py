@@ -150,8 +150,9 @@ def _empty_crossing_spans(messages: list[Message]) -> None:
     spans = crossing_spans([message.text for message in messages])
     for (first, start), (last, end) in reversed(spans):
         messages[last].text = messages[last].text[end:]
+        messages[last].known_as = None
         for message in messages[first + 1 : last]:
-            message.text, message.tools = "", []
+            message.text, message.tools, message.known_as = "", [], None
         messages[first].text = messages[first].text[:start] + "<private></private>"
         messages[first].tools = []
 

@@ -8,7 +8,7 @@ import re
 import stat
 import zlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from enum import Enum, auto
 from functools import cached_property
@@ -84,6 +84,38 @@ class Overlay:
             return self._below.blocks(name)
         starts = range(0, len(self._content), _BLOCK_BYTES)
         return (self._content[start : start + _BLOCK_BYTES] for start in starts)
+
+
+Span = tuple[int, int]
+"""The offsets at which some of a file's bytes start and end."""
+
+
+class Spans:
+    """A tree in which one file has only some of its bytes."""
+
+    def __init__(self, below: Tree, name: str, path: Path, spans: Sequence[Span]) -> None:
+        self._below = below
+        self._name = name
+        self._path = path
+        self._spans = spans
+
+    def size(self, name: str) -> int:
+        if name != self._name:
+            return self._below.size(name)
+        return sum(end - start for start, end in self._spans)
+
+    def blocks(self, name: str) -> Iterator[bytes]:
+        if name != self._name:
+            yield from self._below.blocks(name)
+            return
+        try:
+            with self._path.open("rb") as file:
+                for start, end in self._spans:
+                    file.seek(start)
+                    while block := file.read(min(_BLOCK_BYTES, end - file.tell())):
+                        yield block
+        except OSError as error:
+            raise _unreadable(error) from error
 
 
 class Archive:
