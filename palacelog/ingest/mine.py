@@ -298,6 +298,7 @@ def draft_of(
                 thread=message.thread,
                 tools=list(_tools(message)) if chat.format in CODING_FORMATS else (),
                 folder=message.cwd,
+                replaces=message.replaces,
                 branch=message.branch,
                 origin=message.origin,
                 is_prompt=message.is_prompt,

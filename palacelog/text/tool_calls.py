@@ -15,7 +15,7 @@ _ACTIONS = {
     "command": "bash powershell shell exec exec_command local_shell shell_command write_stdin "
     "run_shell_command run_terminal_cmd run_command",
     "search": "grep glob ls list list_directory list_dir grep_search search_file_content "
-    "codebase_search find_by_name toolsearch rg semanticsearch codesearch file_search "
+    "codebase_search find_by_name rg semanticsearch codesearch file_search "
     "memory_search memory_get",
     "web": "websearch webfetch web_search web_fetch google_web_search search_web read_url_content",
     "task": "task agent invoke_agent spawn_agent invoke_subagent sessions_spawn",
@@ -61,7 +61,12 @@ class Call(NamedTuple):
 def describe_call(
     name: str, arguments: Mapping[str, Any], output: str, *, failed: bool
 ) -> Call | None:
-    """None for a call of palacelog itself, whose results are in the palace already."""
+    """None for a call of palacelog itself, whose results are in the palace already.
+
+    None also for ToolSearch, which only loads other tools.
+    """
+    if name == "ToolSearch":
+        return None
     command = _first(arguments, _COMMANDS)
     action = _ACTION_OF.get(re.split(r"\.|__", name.lower())[-1], "other")
     if "palacelog" in f"{name} {arguments.get('server', '')}".lower():

@@ -6,8 +6,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from palacelog.hooks.hosts import TIMEOUT_SECONDS, Host, folder_from
-from palacelog.hooks.signal import Json, Signal, all_text, record_at, text_at
+from palacelog.hooks.signal import Json, Signal, all_text, branch_at, record_at, text_at
 from palacelog.ledger.drafts.chats import ToolDraft
+from palacelog.sources.chats.formats.claude_code_turns import (
+    Said,
+    said_in_prompt,
+    said_in_tool,
+    tool_outcome,
+)
+from palacelog.text.names import make_id
 
 if TYPE_CHECKING:
     from palacelog.hooks.install.installer import Planner
@@ -24,35 +31,51 @@ EVENTS = {
     "SessionEnd": "end",
 }
 
-_HOST_NOTICES = ("<task-notification>", "<teammate-message", "<system-reminder>")
-
 
 def signals(event: str, data: Json) -> Iterator[Signal]:
     where = (text_at(data, "session_id"), text_at(data, "cwd"), text_at(data, "transcript_path"))
+    call = Signal("tool", *where, branch=branch_at(where[1]))
+    reply = call._replace(kind="reply", text=text_at(data, "last_assistant_message"))
     match event:
         case "SessionStart":
-            yield Signal("start", *where, continues=data.get("source") in ("compact", "resume"))
+            continues = data.get("source") in ("compact", "resume", "fork")
+            yield Signal("start", *where, continues=continues)
         case "UserPromptSubmit":
-            prompt = text_at(data, "prompt")
             is_typed = data.get("source") in (None, "user", "sdk")
-            if is_typed and not prompt.lstrip().startswith(_HOST_NOTICES):
-                yield Signal("prompt", *where, text=prompt)
+            for said in said_in_prompt(text_at(data, "prompt"), is_typed=is_typed):
+                yield _saying(call, said)
         case "PostToolUse" | "PostToolUseFailure":
-            if tool := ToolDraft.of(
-                text_at(data, "tool_name") or "unknown",
-                text_at(data, "tool_use_id") or None,
-                record_at(data, "tool_input"),
-                text_at(data, "error") or all_text(data.get("tool_response")),
-                failed=event == "PostToolUseFailure",
-            ):
-                yield Signal("tool", *where, tool=tool)
-        case "Stop" | "SubagentStop":
-            speaker = "subagent" if event == "SubagentStop" else None
-            yield Signal("reply", *where, text_at(data, "last_assistant_message"), speaker)
+            yield from _tool_signals(call, data, failed=event == "PostToolUseFailure")
+        case "Stop":
+            yield reply
+        # The host's own agents, which suggest prompts and compact, have an empty type.
+        case "SubagentStop" if data.get("agent_type") != "":
+            yield reply._replace(speaker="subagent")
         case "PreCompact":
             yield Signal("compact", *where)
         case "SessionEnd":
             yield Signal("end", *where)
+
+
+def _tool_signals(call: Signal, data: Json, *, failed: bool) -> Iterator[Signal]:
+    name, id = text_at(data, "tool_name") or "unknown", text_at(data, "tool_use_id") or None
+    given, result = record_at(data, "tool_input"), data.get("tool_response")
+    outcome = tool_outcome(text_at(data, "error") or all_text(result), failed=failed)
+    if tool := ToolDraft.of(name, id, given, outcome, failed=failed):
+        yield call._replace(tool=tool)
+    output = text_at(data, "error", "tool_response")
+    for index, said in enumerate(said_in_tool(name, given, result, output, failed=failed)):
+        # The settings' hook and the plugin's may both be told of one call.
+        yield _saying(call, said)._replace(id=id and make_id("said", id, index))
+
+
+def _saying(call: Signal, said: Said) -> Signal:
+    return call._replace(
+        kind="prompt" if said.role == "user" else "reply",
+        text=said.text,
+        origin=said.origin,
+        is_prompt=said.is_prompt,
+    )
 
 
 def answer(event: str, context: str, warning: str) -> Json:

@@ -137,6 +137,7 @@ class MessageDraft(Struct, frozen=True, kw_only=True):
     is_prompt: bool = False
     is_numbered: bool | None = None
     known_as: Text | None = None
+    replaces: Sequence[str] = ()
 
     @property
     def is_aside(self) -> bool:
@@ -337,6 +338,10 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
                 if isinstance(twin, HookHeard) and (twin.turn != turn or twin.id == other):
                     yield Entry(Retracted(id=twin.key))
                     yield from _still_forgotten(twin.turn, turn, live)
+            for snapshot in (replace(message, id=uuid) for uuid in message.replaces):
+                stored = MessageMined.key_of(self._message_id(conversation, position, snapshot))
+                if live(stored):
+                    yield Entry(Retracted(id=stored))
             for tool in () if turn in copied else message.tools:
                 first = tool.key(self.format, self.session or conversation, 0)
                 key = tool.key(

@@ -81,6 +81,8 @@ class Message(Struct, kw_only=True):
     """The folder in which it was said, if the source tells that for each message."""
     tools: list[ToolCall] = field(default_factory=list)
     """The calls that followed the text. In a Codex rollout they can follow a prompt."""
+    replaces: tuple[str, ...] = ()
+    """The source's ids of this message's other snapshots, which version 1 stored as messages."""
     branch: str | None = None
     origin: Origin | None = None
     is_prompt: bool = False
