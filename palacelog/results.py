@@ -65,6 +65,9 @@ class MessageRef(Struct, frozen=True):
     role: str
     speaker: str | None
     time: str
+    origin: str | None = None
+    """`pasted`, `approved`, `answer`, `queued`, `question`, `recap` or `compaction`. A message
+    that is only in part pasted is listed once for each part."""
 
 
 class Command(Struct, frozen=True):
@@ -102,6 +105,8 @@ class Drawer(Struct, frozen=True, kw_only=True):
     line: int | None = None
     end_line: int | None = None
     session: str | None
+    branch: str | None = None
+    """The Git branch that its turn was on."""
     tokens: int
     messages: list[MessageRef]
     title: str | None = None
@@ -522,6 +527,8 @@ class Session(Struct, frozen=True, kw_only=True):
     next_steps: list[str]
     model_written: bool = False
     title: str | None = None
+    """That of the model's summary, or else the one that the host gave the conversation."""
+    title_model_written: bool = False
     summary: str | None = None
     """The id of the drawer that holds the model's summary."""
 

@@ -44,8 +44,10 @@ def sessions(
             session.session,
         )
         lines = [typer.style(one_line("  ".join(facts)), fg="cyan")]
+        title_label = "Model-written title" if session.title_model_written else "Title"
         for label, items in (
             ("Model-written", [session.title or ""] if session.model_written else []),
+            (title_label, [session.title] if session.title and not session.model_written else []),
             ("Request", [session.request] if session.request else []),
             ("Investigated", [", ".join(session.investigated)] if session.investigated else []),
             ("Learned", session.learned),

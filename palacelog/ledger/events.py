@@ -493,6 +493,8 @@ class ToolUsed(TurnPart, frozen=True, kw_only=True):
     detail: Text = ""
     output: Text = ""
     failed: bool = False
+    message: Text = ""
+    commits: tuple[Name, ...] = ()
 
     def is_stale_beside(self, live: Payload) -> bool:
         # An older copy of the transcript lacks the result.
@@ -581,6 +583,7 @@ class SummaryWritten(Payload, frozen=True, kw_only=True):
     next_steps: tuple[Text, ...] = ()
     cited: tuple[Id, ...] = ()
     triples: tuple[tuple[Text, Text, Text, Id], ...] = ()
+    wording: int = 1
 
     def wings(self, find: "WingFinder") -> WingKeys:
         sources = (find.of_drawer(id) or {None} for id in self.drawers)

@@ -42,6 +42,7 @@ from palacelog.ledger.events import (
 )
 from palacelog.ledger.marks import Passage, found_among, marking, passages_of
 from palacelog.ledger.store import Ledger
+from palacelog.text.authorship import RETELLINGS
 from palacelog.text.names import make_id
 from palacelog.text.wording import folded, unwrapped, word_spans, words_of
 
@@ -131,8 +132,8 @@ class Targets:
     wholes: set[str] = field(default_factory=set)
     """Files and conversations."""
     turns: set[str] = field(default_factory=set)
-    places: set[tuple[str, int]] = field(default_factory=set)
-    """Messages, by their turn and position."""
+    places: set[tuple[str, int, bool]] = field(default_factory=set)
+    """Messages, by their turn, their position and whether they are asides."""
     summaries: set[SummaryWritten] = field(default_factory=set)
     """Summaries whose sources an earlier purge erased."""
     finder: Finder | None = None
@@ -158,8 +159,10 @@ class PurgePlan:
         self._marked: dict[str, set[str] | None] = defaultdict(set)
         self._restated: dict[str, Entry] = {}
         self._across = targets.match.chunks_across(ledger.scan()) if targets.match else set()
-        chosen, summaries = [], []
+        chosen, summaries, retellings = [], [], []
         for event in ledger.scan():
+            if isinstance(event.payload, MessageMined) and event.payload.origin in RETELLINGS:
+                retellings.append((event, event.payload))
             if isinstance(event.payload, SummaryWritten):
                 summaries.append((event, event.payload))
             elif event.payload and self._is_chosen(event.payload):
@@ -167,6 +170,7 @@ class PurgePlan:
         for event in chosen:
             self._choose(event)
         self._choose_summaries(summaries)
+        self._choose_retellings(retellings)
 
     def payloads(self) -> list[Payload]:
         return [event.payload for event in self.erased.values() if event.payload]
@@ -253,7 +257,7 @@ class PurgePlan:
             or self._is_in_target(payload)
             or (
                 isinstance(payload, MessageMined | HookHeard)
-                and (payload.turn, payload.position) in targets.places
+                and (payload.turn, payload.position, payload.is_aside) in targets.places
             )
             or bool(targets.also and targets.also(payload))
             or any(self._found_in(payload))
@@ -282,6 +286,9 @@ class PurgePlan:
                 found = [name for name in payload.text_fields() if getattr(payload, name)]
             self._mark(payload.id, (getattr(payload, name) for name in found))
             self._restate(event, replace(payload, **dict.fromkeys(found)))
+            return
+        elif isinstance(payload, MessageMined | HookHeard) and self._is_only_its_branch(payload):
+            self._restate(event, replace(payload, branch=None))
             return
         elif isinstance(payload, ChunkMined) and payload.file not in wholes:
             self._mark(payload.file, self._lines_to_mark(payload.text))
@@ -315,6 +322,21 @@ class PurgePlan:
                     self._marked[summary.id] = None
                 self._erase(event)
 
+    def _is_only_its_branch(self, message: MessageMined | HookHeard) -> bool:
+        return bool(message.branch) and not self._is_chosen(replace(message, branch=None))
+
+    def _choose_retellings(self, retellings: Iterable[tuple[Event, MessageMined]]) -> None:
+        """A recap goes with anything that was said or done before it in its conversation."""
+        since: dict[str, datetime] = {}
+        for _, header, part in self.erased.values():
+            if isinstance(part, TurnPart) and part.key not in self._restated:
+                time = datetime.fromisoformat(header.happened_at)
+                since[part.conversation] = min(time, since.get(part.conversation, time))
+        for event, message in retellings:
+            first = since.get(message.conversation)
+            if first and first <= datetime.fromisoformat(event.header.happened_at):
+                self._erase(event)
+
     def _mark_in_turn(self, payload: TurnPart) -> None:
         if not isinstance(payload, MessageMined | HookHeard):
             self._mark(payload.conversation, [payload.id])
@@ -323,7 +345,8 @@ class PurgePlan:
         if isinstance(payload, MessageMined) and payload.source_id:
             self._marked[payload.id] = None  # A forked session has it under the same id.
         whole = self._ledger.live(ConversationMined, payload.conversation)
-        is_prompt = payload.role == "user" and bool(whole and whole.format in CODING_FORMATS)
+        is_prompt = payload.role == "user" and not payload.is_aside
+        is_prompt = is_prompt and bool(whole and whole.format in CODING_FORMATS)
         opens = payload.turn == payload.id and not getattr(payload, "source_id", None)
         if is_prompt or opens:  # Every event of the turn holds its id, a hash of this text.
             self.targets.turns.add(payload.turn)

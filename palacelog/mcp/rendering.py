@@ -79,6 +79,8 @@ def summary(session: Session) -> str:
     }
     lines = [f"{label}: {'; '.join(items)}" for label, items in parts.items() if any(items)]
     mark = f"|model-written: {session.title}" if session.model_written else ""
+    if session.title and not mark:
+        mark = f"|{'model-written ' * session.title_model_written}title: {session.title}"
     return "\n".join([f"## {session.last[:10]}|{session.wing}|{session.session}{mark}", *lines])
 
 

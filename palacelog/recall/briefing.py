@@ -85,7 +85,7 @@ def _recent_and_important(newest_first: Sequence[Drawer]) -> list[Drawer]:
 def _summary_lines(session: Session, *, is_own: bool) -> Iterator[str]:
     name = "This session so far" if is_own else f"Last session in {clipped(session.wing, 40)}"
     mark = f", model-written summary {session.summary[:8]}" if session.summary else ""
-    about = clipped(session.request or session.title or "", 200)
+    about = clipped(session.request or (session.summary and session.title) or "", 200)
     heading = f"{name} ({session.last[:10]}{mark})"
     yield f"{heading}: {about}" if about else heading
     for label, items in (

@@ -73,7 +73,7 @@ def key_sentences(drawer: Drawer, gist: Gist, topics: Sequence[str]) -> list[Cit
         if statement.standalone
     ]
     words = {word for topic in topics for word in topic.split("-")}
-    for text in _whole_sentences(drawer):
+    for text in _whole_sentences(drawer, gist):
         if share := len(words.intersection(word_counts([(text, 1)]))) / max(len(words), 1):
             lines.append((text, "sentence", share / 2))
     return [
@@ -93,8 +93,8 @@ def cited(drawer: Drawer, text: str, kind: str, weight: float) -> Cited:
     )
 
 
-def _whole_sentences(drawer: Drawer) -> Iterator[str]:
-    text = drawer.text
+def _whole_sentences(drawer: Drawer, gist: Gist) -> Iterator[str]:
+    text = gist.asserted(drawer.text)
     if drawer.kind == "file" and not is_prose(drawer.source or ""):
         text = "\n\n".join(comments(text))
     for label in ("User: ", "Assistant: ", "Agent: "):

@@ -7,7 +7,7 @@ from datetime import datetime
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
-from palacelog.projections.drawers.history import count, in_order, written_summary
+from palacelog.projections.drawers.history import count, in_order, session_title, written_summary
 from palacelog.projections.scope import Scope
 from palacelog.results import Drawer, Session, Work
 from palacelog.text.labels import clipped, summary_parts
@@ -21,6 +21,7 @@ _MAX_ITEM_LENGTH = 160
 _JUST_AFTER = 1e-5
 _READ_ONLY_TYPES = ("discovery", "decision")
 _NEXT_HEADING = re.compile(r"(?im)^\W{0,6}(?:next steps?|remaining|to ?do|still to do)\W{0,6}$")
+_SIDE = re.compile(r"\n\nUser( \(\w+\))?: ")
 _ITEM = re.compile(r"\s*(?:[-*•]|\d+[.)])\s+(.+)")
 _NEXT_SENTENCE = re.compile(
     r"(?i)(?:the )?(?:next(?: steps?)?|remaining \w+|todo|still to do)\b|.*\b(?:still needs?|"
@@ -50,6 +51,7 @@ def summary(connection: Connection, scope: Scope, session: str) -> Session | Non
         next_steps=later.next_steps if later else parts["next_steps"],
         model_written=True,
         title=written.title,
+        title_model_written=True,
         summary=written.id,
     )
 
@@ -66,7 +68,10 @@ def _extracted(connection: Connection, scope: Scope, session: str) -> Session | 
     )
     findings = (finding for _, work in works for finding in _findings(work.conclusion))
     closing = "".join(drawer.text for drawer in in_order(connection, talk, 1))
+    title, is_title_by_model = session_title(connection, scope)
     return Session(
+        title=title,
+        title_model_written=is_title_by_model,
         session=session,
         wing=ends[1][0].wing,
         started=ends[0][0].time,
@@ -89,7 +94,11 @@ def _extracted(connection: Connection, scope: Scope, session: str) -> Session | 
 def _request(opening: Sequence[Drawer]) -> str:
     for drawer in opening:
         if drawer.messages and drawer.messages[0].role == "user":
-            prompt = drawer.text.removeprefix("User: ").partition("\n\nAssistant: ")[0]
+            sides = _SIDE.split("\n\n" + drawer.text.partition("\n\nAssistant: ")[0])
+            typed = (
+                words for mark, words in zip(sides[1::2], sides[2::2], strict=True) if not mark
+            )
+            prompt = "\n\n".join([sides[0], *typed]).strip()
             if asked := asked_for(prompt, 200):
                 return asked
     return ""

@@ -40,7 +40,7 @@ from palacelog.ledger.drafts.chats import (
 from palacelog.ledger.events import ConversationMined, ProjectLocated, TurnPlace
 from palacelog.ledger.store import Ledger
 from palacelog.settings import Settings
-from palacelog.text.authorship import opens_turn
+from palacelog.text.authorship import RETELLINGS, opens_turn
 from palacelog.text.names import make_id
 from palacelog.text.paths import (
     is_absolute,
@@ -254,6 +254,9 @@ class GateIn:
             draft,
             wing=home.wing,
             cwd=cwd,
+            branch=draft.branch
+            if draft.branch and verdict.wing == self._site(draft.cwd).wing
+            else None,
             location=verdict.location if held or trail.home() else home.location,
             place=_place(draft.host, draft.session, verdict, cwd if verdict == home else None),
         )
@@ -343,9 +346,15 @@ class GateIn:
         hides_start = course.begins_withheld or (
             course.has_left_home and course.begins_confidential
         )
+        sensitive = _first_sensitive(turns, verdicts, paused)
+        for n, message in enumerate(messages):
+            if n in paused or (message.origin in RETELLINGS and n >= sensitive):
+                messages[n] = _emptied(message)
+            elif not course.begins_at_home or (message.place or home).wing != home.wing:
+                messages[n] = replace(message, branch=None)  # It may be another project's.
         admitted = replace(
             draft,
-            messages=[_emptied(each) if n in paused else each for n, each in enumerate(messages)],
+            messages=messages,
             filing=filing,
             is_wing_stated=bool(stated and course.has_left_home and not home.is_confidential),
             cwd=cwd,
@@ -513,8 +522,23 @@ def _turns(messages: Sequence[MessageDraft]) -> list[list[MessageDraft]]:
     return turns
 
 
+def _first_sensitive(
+    turns: Sequence[Sequence[MessageDraft]], verdicts: Sequence[Site | str], paused: Container[int]
+) -> int:
+    """The position from which on a recap could retell what has to be kept out of it."""
+    position = 0
+    for turn, verdict in zip(turns, verdicts, strict=True):
+        if isinstance(verdict, str) or verdict.is_confidential:
+            break
+        for message in turn:
+            if position in paused or "<private" in message.text.lower():
+                return position
+            position += 1
+    return position
+
+
 def _emptied(message: MessageDraft) -> MessageDraft:
-    return replace(message, text="", tools=(), folder=None, known_as=None)
+    return replace(message, text="", tools=(), folder=None, known_as=None, branch=None)
 
 
 def _folders_named(paths: Iterable[str], words: Iterable[str], cwd: str | None) -> Iterator[str]:

@@ -20,7 +20,7 @@ from palacelog.ledger.store import Ledger, Operation
 from palacelog.sources.chats.document import Document, Folder
 from palacelog.sources.chats.model import Conversation, Message
 from palacelog.sources.chats.reader import read_chats, read_document
-from palacelog.text.authorship import opens_turn
+from palacelog.text.authorship import is_aside, opens_turn, positions
 
 # Judged: two clocks that differ by less than this over a pause have only drifted.
 _DRIFT_SECONDS = 1.0
@@ -240,11 +240,11 @@ def _added(chat: Conversation, path: Path, first: Note) -> list[int]:
     is_unanswered = prompts[-1:] == [len(before) - 1] and first.cause in ("prompt", "start")
     if prompts and (is_unanswered or first.cause in ("tool", "reply")):
         before = before[: prompts[-1]]
-    held = {message.id or position: message for position, message in enumerate(before)}
+    held = {(message.id or at, message.origin): message for at, message in enumerate(before)}
     return [
         position
         for position, message in enumerate(chat.messages)
-        if not (old := held.get(message.id or position))
+        if not (old := held.get((message.id or position, message.origin)))
         or (old.text, old.tools) != (message.text, message.tools)
     ]
 
@@ -252,10 +252,14 @@ def _added(chat: Conversation, path: Path, first: Note) -> list[int]:
 def _skip_ids(chat: Conversation, start: int = 0) -> list[str]:
     """An id that is global also marks the message where a forked session repeats it."""
     own = _conversation(chat)
-    return [
-        skip_id(chat.format if chat.global_ids and message.id else own, message.id or position)
-        for position, message in enumerate(chat.messages, start)
-    ]
+    ids = []
+    for message, (number, step) in zip(chat.messages, positions(chat.messages), strict=True):
+        position = start + number
+        name = message.id or (f"{position}.{step}" if step else position)
+        if is_aside(message.origin, is_prompt=message.is_prompt):  # It may share its line's id.
+            name = f"{name}.{message.origin}"
+        ids.append(skip_id(chat.format if chat.global_ids and message.id else own, name))
+    return ids
 
 
 def _conversation(chat: Conversation) -> str:

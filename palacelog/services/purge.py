@@ -41,7 +41,9 @@ from palacelog.ledger.purge import Finder, Match, PurgePlan, Targets, unfinished
 from palacelog.ledger.spool import damaged
 from palacelog.ledger.store import Ledger, Operation, scrub
 from palacelog.locks import file_lock
+from palacelog.projections.drawers.compose import SUMMARY_PREFIX, key_of_bundle
 from palacelog.projections.drawers.history import Span, lineage, shown, spans_with_any
+from palacelog.projections.drawers.model import FIRST_ASIDE_PART
 from palacelog.projections.drawers.queries import by_rows
 from palacelog.projections.vectors.projector import embedded_hashes
 from palacelog.results import Progress, Purged
@@ -206,13 +208,14 @@ class PurgeService:
             if span.bundle.startswith("file:"):
                 targets.keys.add(ChunkMined.key_of(span.id))
             elif turn == span.bundle:
-                targets.keys.add(span.bundle)
+                targets.keys.add(key_of_bundle(span.bundle))
             elif span.kind == "observation":
                 targets.turns.add(turn)
             else:
                 ends = (span.position, span.end_position)
                 between = range(min(ends), max(ends)) if abs(ends[0] - ends[1]) < 10_000 else ()
-                targets.places.update((turn, position) for position in (*ends, *between))
+                is_aside = span.part >= FIRST_ASIDE_PART
+                targets.places.update((turn, at, is_aside) for at in (*ends, *between))
         if selection.wing and is_wing:
             current = wings_of(views).current
             wing = current(selection.wing)
@@ -285,6 +288,7 @@ def _affected(views: Connection, plan: PurgePlan) -> tuple[list[Span], list[Span
         id=[payload.id for payload in payloads if isinstance(payload, ChunkMined)],
         bundle=[
             *(payload.key for payload in payloads),
+            *(SUMMARY_PREFIX + p.key for p in payloads if isinstance(p, MessageMined)),
             *(f"turn:{turn}" for turn in targets.turns),
         ],
         whole=targets.wholes,

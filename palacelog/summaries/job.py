@@ -20,7 +20,7 @@ from palacelog.ledger.events import SessionSeen, SummaryWritten
 from palacelog.ledger.store import Operation
 from palacelog.locks import file_lock
 from palacelog.models.llm import Answer, Chat, ChatError
-from palacelog.projections.drawers.compose import Source, basis_of, sources
+from palacelog.projections.drawers.compose import WORDING, Source, basis_of, sources
 from palacelog.projections.drawers.history import SessionSize, session_sizes, shown_summaries
 from palacelog.projections.runner import checkpoint
 from palacelog.projections.scope import Scope
@@ -367,6 +367,7 @@ class Summarizer:
             turns=tuple(dict.fromkeys(source.bundle.removeprefix("turn:") for source in found)),
             drawers=tuple(source.id for source in found),
             basis=basis_of(found),
+            wording=WORDING,
             title=reply.title,
             request=reply.request,
             investigated=reply.lists["investigated"],

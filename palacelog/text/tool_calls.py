@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from palacelog.text.commit_messages import message_of, printed_hashes
 from palacelog.text.labels import BEGINS
 
 _ACTIONS = {
@@ -56,6 +57,10 @@ class Call(NamedTuple):
     output: str
     """Empty where it would only repeat a file."""
     failed: bool
+    message: str = ""
+    """What it gave to a commit or a pull request."""
+    commits: tuple[str, ...] = ()
+    """The hashes that git printed."""
 
 
 def describe_call(
@@ -96,7 +101,10 @@ def describe_call(
         output = ""
     detail = _open_steps(arguments) if action == "plan" else _first(arguments, _DETAILS)
     output = re.sub(_BOOKKEEPING, "", output) if action == "command" and output else output
-    return Call(action, tuple(dict.fromkeys(paths)), command, detail, output, failed)
+    message = message_of(name, arguments, command) if action in ("command", "other") else ""
+    commits = printed_hashes(output) if "git" in command or message else ()
+    paths = list(dict.fromkeys(paths))
+    return Call(action, tuple(paths), command, detail, output, failed, message, commits)
 
 
 def folder_of(arguments: Mapping[str, Any]) -> str | None:

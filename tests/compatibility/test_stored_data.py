@@ -27,7 +27,7 @@ PROJECTOR_VERSIONS = {
     "keywords": 1,
     "rooms": 1,
     "facts": 1,
-    "graph": 3,
+    "graph": 4,
 }
 DIGESTS = {
     FIRST: "bf401525ac9c68aa7019d6742081cacd074a6be9fb9d5abe14cfbbba4ba2b63c",

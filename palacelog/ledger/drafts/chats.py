@@ -62,6 +62,8 @@ class ToolDraft(Struct, frozen=True, kw_only=True):
     detail: Text = ""
     output: Text = ""
     failed: bool = False
+    message: Text = ""
+    commits: Sequence[str] = ()
     is_finished: bool = True
     folder: str | None = None
     """Where it ran, if not in its message's folder. Only the gate in reads this and `targets`."""
@@ -92,6 +94,7 @@ class ToolDraft(Struct, frozen=True, kw_only=True):
             command=_ends(self.command, _COMMAND_END),
             detail=_ends(self.detail, _DETAIL_END),
             output=_ends(without_framed(self.output).strip(), _OUTPUT_END),
+            message=without_framed(self.message),
         )
 
     def key(self, format: str, session: str | None, occurrence: int) -> str:
@@ -116,6 +119,8 @@ class ToolDraft(Struct, frozen=True, kw_only=True):
             detail=self.detail,
             output=self.output,
             failed=self.failed,
+            message=self.message,
+            commits=tuple(self.commits),
         )
 
 
@@ -294,6 +299,7 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
         Three things are left out: what a purge has marked, with the whole turn if the turn's id is
         a hash of that text (`purged`); the tool calls of turns that a fork copied from its parent
         (`copied`); and an unfinished call that is already stored, since that may have its result.
+        So is a recap, if it may retell what was purged or is another session's.
         """
         conversation = whole.id
         turns: dict[str | None, tuple[str, int, MessageDraft]] = {}
@@ -317,8 +323,12 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
             if not message.is_aside:
                 if length >= _MAX_TURN_MESSAGES or not _continues(last, message):
                     turn, length = own, 0
+                elif last.origin == "notice":
+                    turn = _turn_held(id, conversation, live) or turn
                 turns[message.thread] = (turn, length + 1 if spoken else length, message)
-            spoken = spoken and message.origin not in ("notice", *RETELLINGS)
+            spoken = spoken and message.origin != "notice"
+            if message.origin in RETELLINGS and (marks or copied or purged):
+                spoken = False
             if spoken and self._is_marked(message, id, marks, live):
                 numbering.has_marked = True
                 # The id of a turn that begins with it is a hash of its text.
@@ -515,6 +525,14 @@ def _is_stored(payload: Payload, live: Live) -> bool:
         return False
     held = live(payload.key)
     return isinstance(held, MessageMined | ToolUsed) and held.place == payload.place
+
+
+def _turn_held(message: str, conversation: str, live: Live) -> str | None:
+    """A stored reply to a notice stays in its turn, so that its drawers keep their ids."""
+    held = live(MessageMined.key_of(message))
+    if isinstance(held, MessageMined) and held.conversation == conversation:
+        return held.turn
+    return None
 
 
 def _voice(role: str, origin: Origin | None, *, is_aside: bool) -> str:

@@ -15,6 +15,7 @@ from palacelog.ledger.events import (
     ChunkMined,
     ConversationMined,
     DiaryWritten,
+    EditMade,
     Event,
     FileMined,
     HookHeard,
@@ -37,10 +38,12 @@ from palacelog.projections.drawers.model import (
     rooms_for_text,
     weight_of,
 )
-from palacelog.projections.drawers.turns import compose_turn
+from palacelog.projections.drawers.retellings import compose_retelling
+from palacelog.projections.drawers.turns import NOTICE, compose_turn
 from palacelog.projections.scope import EVERYTHING, Scope
-from palacelog.projections.tables import among, drawers, passages, summary_turns
+from palacelog.projections.tables import among, drawers, passages, registers, summary_turns
 from palacelog.results import Work
+from palacelog.text.authorship import RETELLINGS
 from palacelog.text.labels import summary_text
 from palacelog.text.names import GENERAL, make_id, name_key
 from palacelog.text.topics import is_prose
@@ -64,6 +67,8 @@ SOURCE_PREFIXES = tuple(
 
 SUMMARY_PREFIX = SummaryWritten.key_of("")
 SUMMARISED_KINDS = ("exchange", "observation")
+WORDING = 2
+"""Raise it when the same events give the drawers of turns another text."""
 
 # Sorts a summary after the exchange and the observation of its last turn.
 _AFTER_ANY_PART = 2_000_000
@@ -75,11 +80,19 @@ def bundle_and_whole(payload: Payload) -> tuple[str | None, str | None]:
     match payload:
         case FileMined() | NoteSaved() | DiaryWritten() | MemoryImported() | SummaryWritten():
             return payload.key, None
+        case MessageMined() if payload.origin in RETELLINGS:
+            return SUMMARY_PREFIX + payload.key, ConversationMined.key_of(payload.conversation)
         case MessageMined() | HookHeard() | ToolUsed():
             return f"turn:{payload.turn}", ConversationMined.key_of(payload.conversation)
         case ChunkMined():
             return None, FileMined.key_of(payload.file)
     return None, None
+
+
+def key_of_bundle(bundle: str) -> str:
+    """The key of the one event in a bundle that is not a turn."""
+    inner = bundle.removeprefix(SUMMARY_PREFIX)
+    return inner if inner.startswith(MessageMined.key_of("")) else bundle
 
 
 def references(payload: Payload | None) -> list[str]:
@@ -265,6 +278,30 @@ class SummaryDependencies:
             self._connection.execute(summary_turns.insert(), rows)
             self._has_summaries = True
 
+    def record_retelling(self, message: MessageMined) -> None:
+        row = {"bundle": _place_key(message.conversation, message.position)}
+        insert = summary_turns.insert().prefix_with("OR IGNORE")
+        self._connection.execute(insert, row | {"summary": SUMMARY_PREFIX + message.key})
+        self._has_summaries = True
+
+    def retelling(self, first_positions: Mapping[str, int]) -> set[str]:
+        """The recaps that come at or after a position, for each conversation's id."""
+        found: set[str] = set()
+        for id, position in first_positions.items() if self._has_summaries else ():
+            later = summary_turns.c.bundle.between(_place_key(id, position), f"{id}:~")
+            found.update(self._connection.scalars(select(summary_turns.c.summary).where(later)))
+        return found
+
+    def retelling_sessions_of(self, bundles: Iterable[str | None]) -> set[str]:
+        """All recaps of the sessions that these turns are in."""
+        if not self._has_summaries:
+            return set()
+        turns = select(registers.c.whole).where(registers.c.bundle.in_(among(bundles))).distinct()
+        ids = [key.partition(":")[2] for key in self._connection.scalars(turns) if key]
+        sessions = select(_row.session).where(_row.whole.in_(among(ids)))
+        related = select(_row.whole).where(_row.session.in_(sessions)).distinct()
+        return self.retelling(dict.fromkeys([*ids, *self._connection.scalars(related)], 0))
+
     def affected_by(self, bundles: Iterable[str | None]) -> set[str]:
         if not self._has_summaries:
             return set()
@@ -272,18 +309,47 @@ class SummaryDependencies:
         return set(self._connection.scalars(query))
 
 
-def compose_summary(connection: Connection, bundle: Sequence[Event]) -> Iterator[ComposedDrawer]:
+def _place_key(conversation: str, position: int) -> str:
+    return f"{conversation}:{max(position, 0):010d}"
+
+
+def compose_summary(
+    connection: Connection, bundle: Sequence[Event], referenced: Mapping[str, Event]
+) -> Iterator[ComposedDrawer]:
     """The drawer of a model's summary, if all that it was made from is unchanged.
 
     So whatever hides, changes or erases a part of a session hides its summary too.
     """
-    for _, _, summary in bundle:
-        if isinstance(summary, SummaryWritten):
+    for _, header, summary in bundle:
+        if isinstance(summary, MessageMined):
+            yield from compose_retelling(connection, summary, header.happened_at, referenced)
+        elif isinstance(summary, SummaryWritten):
             turns = {f"turn:{id}" for id in summary.turns}
             live = sources(connection, EVERYTHING, summary.drawers)
             found = [source for source in live if source.bundle in turns]
-            if len({source.wing for source in found}) == 1 and basis_of(found) == summary.basis:
+            if len({source.wing for source in found}) == 1 and (
+                basis_of(found) == summary.basis
+                or _is_only_reworded(connection, summary, header.stamp, found)
+            ):
                 yield _summary_drawer(summary, found)
+
+
+def _is_only_reworded(
+    connection: Connection, summary: SummaryWritten, stamp: str, found: Sequence[Source]
+) -> bool:
+    """Whether a summary's drawers differ only because a later release words them otherwise.
+
+    Its basis cannot show that, so the events have to: none is later than it, or edits a drawer.
+    """
+    if summary.wording >= WORDING:
+        return False
+    notices = select(_row.id).where(_row.id.in_(among(summary.drawers)), _row.label == NOTICE)
+    if {*summary.drawers} - {source.id for source in found} - {*connection.scalars(notices)}:
+        return False
+    later = registers.c.bundle.in_(among(f"turn:{id}" for id in summary.turns))
+    edits = registers.c.key.in_(among(map(EditMade.key_of, summary.drawers)))
+    changes = select(registers.c.key).where((later & (registers.c.stamp > stamp)) | edits)
+    return connection.scalar(changes.limit(1)) is None
 
 
 def _summary_drawer(summary: SummaryWritten, found: Sequence[Source]) -> ComposedDrawer:

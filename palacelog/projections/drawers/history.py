@@ -39,6 +39,7 @@ class Span(NamedTuple):
     end_position: int
     cites: str | None
     choices: str
+    part: int
 
 
 def spans(connection: Connection, *conditions: Any) -> list[Span]:
@@ -189,6 +190,14 @@ def latest_sessions(connection: Connection, scope: Scope, limit: int) -> list[st
             if len(found) == limit:
                 break
     return list(found)
+
+
+def session_title(connection: Connection, scope: Scope) -> tuple[str | None, bool]:
+    """The latest title that a session's host gave it, and whether a model wrote that."""
+    titled = scope.select(_row.session_title, _row.is_title_by_model)
+    titled = titled.where(_row.session_title.is_not(None)).order_by(_row.instant.desc())
+    row = connection.execute(titled.limit(1)).first()
+    return (row.session_title, row.is_title_by_model) if row else (None, False)
 
 
 def of_turn(connection: Connection, turn: str) -> list[Drawer]:

@@ -46,6 +46,9 @@ _UNTITLED = re.compile(r"(?:new|untitled)(?: \w+)?|conversation|chat|transcript|
 _NO_NAMES = {"", *VAGUE_WORDS}
 _MAX_CHOICES = 6
 
+FIRST_ASIDE_PART = 500_000
+"""The `part` of a drawer of asides, which sorts it after the message whose position it shares."""
+
 DeclaredRooms = Sequence[tuple[str, Sequence[str]]]
 """The rooms of a project file, each with its keywords."""
 
@@ -65,10 +68,23 @@ class Gist(NamedTuple):
     topics: Sequence[str] = ()
     entities: Sequence[str] = ()
     statements: Sequence[Statement] = ()
+    pasted: Sequence[tuple[int, int]] = ()
+    """The spans that nobody in the conversation asserts: what was pasted, approved or asked."""
+
+    def asserted(self, text: str) -> str:
+        """The passage without those."""
+        for start, end in reversed(self.pasted):
+            text = text[:start] + text[end:]
+        return text
 
 
 def gist_of(
-    text: str, messages: Sequence[Segment], *, is_code: bool = False, has_statements: bool = True
+    text: str,
+    messages: Sequence[Segment],
+    *,
+    is_code: bool = False,
+    has_statements: bool = True,
+    pasted: Sequence[tuple[int, int]] = (),
 ) -> Gist:
     """`messages` marks each message of the text, without its speaker's name."""
     parts = [(text[start:end], start, personal) for start, end, personal in messages]
@@ -76,10 +92,11 @@ def gist_of(
     statements = [
         found._replace(start=found.start + start, end=found.end + start)
         for part, start, personal in (parts if has_statements and not is_code else [])
+        if not any(first <= start < last for first, last in pasted)
         for found in find_statements(part, personal=personal)
     ]
     names = named_things("\n".join(part for part, *_ in parts), _MAX_ENTITIES, is_code=is_code)
-    return Gist(key_phrases(counts, _MAX_TOPICS), names, statements)
+    return Gist(key_phrases(counts, _MAX_TOPICS), names, statements, pasted)
 
 
 def weight_of(personal: bool) -> float:
@@ -212,6 +229,9 @@ class ComposedDrawer(NamedTuple):
     line: int | None = None
     end_line: int | None = None
     session: str | None = None
+    session_title: str | None = None
+    is_title_by_model: bool = False
+    branch: str | None = None
     position: int = 0
     end_position: int = 0
     part: int = 0

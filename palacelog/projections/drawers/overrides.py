@@ -116,6 +116,7 @@ def with_turn(
     passages = [
         (drawer.text[start:end], weight_of(personal))
         for drawer in shown
+        if not drawer.is_hidden
         for start, end, personal in drawer.segments
     ]
     rooms = rooms_for_text(passages, drawers[0].wing, chat.branch, chat.title, stands_alone=False)

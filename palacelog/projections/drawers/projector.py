@@ -16,6 +16,7 @@ from palacelog.ledger.events import (
     EditMade,
     Event,
     ForgetSet,
+    MessageMined,
     Payload,
     Retracted,
 )
@@ -40,6 +41,7 @@ from palacelog.projections.drawers.overrides import (
 )
 from palacelog.projections.scope import EVERYTHING
 from palacelog.projections.tables import Batch, Projector, among, drawers, passages, registers
+from palacelog.text.authorship import RETELLINGS
 from palacelog.text.names import make_id
 
 _LOCAL_COLUMNS = ("row", "born", "retired", "passage")
@@ -206,6 +208,7 @@ class _PendingChanges:
         2. A winner dirties its own bundle and that of the event it replaces, since a message may
            have moved to another turn and a retraction names no bundle. A chunk dirties its file,
            a conversation all of its turns, and any turn the summaries that were made from it.
+           A message dirties the recaps that come after it.
         3. What is pending is flushed first in three cases. If the unit dirties a bundle that is
            already dirty, the earlier version needs rows of its own, or `known_at` and history
            would depend on where batches end. If it overrides a drawer (a move, pin, forget or
@@ -235,6 +238,7 @@ class _PendingChanges:
             bundles.update(self._reload_wings())
         if drawer_ids or changes_wings:
             bundles |= self._summaries.affected_by(bundles)
+            bundles |= self._summaries.retelling_sessions_of(bundles)
 
         self._dirty_wholes |= {register.whole for register in won.values()}
         self._dirty |= dict.fromkeys(sorted(filter(None, bundles)), unit[-1].number)
@@ -255,6 +259,7 @@ class _PendingChanges:
         """The unit's events that become live, by key, and the bundles that they enter or leave."""
         won: dict[str, _Register] = {}
         bundles: set[str | None] = set()
+        said: dict[str, int] = {}  # For each conversation, its first position that changes.
         for number, header, payload in unit:
             if payload is None or not (key := payload.key).startswith(_KEY_PREFIXES):
                 continue
@@ -272,7 +277,12 @@ class _PendingChanges:
                 bundles |= self._bundles_in(key)
             elif key.startswith(SUMMARY_PREFIX):
                 self._summaries.record(payload)
-        return won, bundles
+            elif isinstance(payload, MessageMined):
+                if payload.origin in RETELLINGS:
+                    self._summaries.record_retelling(payload)
+                first = said.get(payload.conversation, payload.position)
+                said[payload.conversation] = min(first, payload.position)
+        return won, bundles | self._summaries.retelling(said)
 
     def _reload_wings(self) -> Iterable[str]:
         """Take in a change to the wings, and return the bundles that are now filed otherwise."""
@@ -312,7 +322,7 @@ class _PendingChanges:
         }
         composed = {
             key: list(
-                compose_summary(self._connection, bundles[key])
+                compose_summary(self._connection, bundles[key], referenced)
                 if key.startswith(SUMMARY_PREFIX)
                 else compose(bundles[key], referenced)
             )

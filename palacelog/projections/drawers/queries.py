@@ -17,6 +17,7 @@ from palacelog.projections.drawers.model import Gist, decode_gist
 from palacelog.projections.scope import Scope, confidential_error
 from palacelog.projections.tables import Query, among, drawers, passages, registers
 from palacelog.results import Drawer, MessageRef, Room, Work
+from palacelog.text.authorship import RETELLINGS
 from palacelog.text.labels import count_tokens
 from palacelog.text.names import name_key
 
@@ -108,7 +109,8 @@ def by_id(connection: Connection, scope: Scope, id: str) -> Drawer:
         select(registers.c.key).where(registers.c.key.in_(keys), registers.c.is_set)
     ):
         raise NotFoundError(f"drawer {drawer.short_id} was forgotten; `history` shows it")
-    if not drawer.live and drawer.id == summary_id(drawer.session or ""):
+    is_written = drawer.id == summary_id(drawer.session or "") or drawer.label in RETELLINGS
+    if not drawer.live and is_written:
         raise NotFoundError(f"summary {drawer.short_id} was withdrawn; `history` shows it")
     return drawer
 
@@ -148,6 +150,7 @@ def _drawer(row: Any) -> Drawer:
         line=row.line,
         end_line=row.end_line,
         session=row.session,
+        branch=row.branch,
         tokens=count_tokens(row.text),
         messages=_MESSAGES.decode(row.messages),
         title=row.title,

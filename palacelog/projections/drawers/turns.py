@@ -9,6 +9,7 @@ from typing import NamedTuple
 from palacelog.ledger.drafts.chats import CODING_FORMATS, rest_of
 from palacelog.ledger.events import ConversationMined, Event, HookHeard, MessageMined, ToolUsed
 from palacelog.projections.drawers.model import (
+    FIRST_ASIDE_PART,
     ComposedDrawer,
     RoomChoices,
     Segment,
@@ -18,8 +19,10 @@ from palacelog.projections.drawers.model import (
 )
 from palacelog.results import Command, MessageRef, Work
 from palacelog.text.chunks import cut
+from palacelog.text.host_text import own_words
 from palacelog.text.labels import clipped
 from palacelog.text.names import make_id
+from palacelog.text.pasted import Stretch, stretches
 from palacelog.text.sentences import asked_for, is_clean, plain, sentences
 from palacelog.text.statements import find_statements
 
@@ -57,6 +60,7 @@ _EXCHANGE_LENGTH = 1600
 _CHAT_LENGTH = 600  # People change the subject sooner than an answer does.
 _QUESTION_AS_CONTEXT = 200
 _AFTER_THE_EXCHANGE = 1_000_000  # An observation's `part`, which sorts it last in its turn.
+NOTICE = "notice"  # The label of a drawer that has nothing else.
 _LABELS = {"user": "User", "assistant": "Assistant", "agent": "Agent"}
 
 
@@ -91,6 +95,7 @@ def observe(request: str, reply: str, tools: Sequence[ToolUsed], cwd: str | None
         _list_line("Read", work.files_read, _MAX_FILES),
         _list_line("Looked up", work.looked_up, _MAX_COMMANDS),
         *(_command_line(command, tool) for command, tool in list(runs.items())[-_MAX_COMMANDS:]),
+        *dict.fromkeys(map(_message_lines, tools)),
         work.conclusion and f"Conclusion: {work.conclusion}",
     ]
     kind = _type(request, title, acted=acted)
@@ -176,6 +181,13 @@ def _command_line(command: str, tool: ToolUsed) -> str:
     return f"Ran: {command} ({outcome})"
 
 
+def _message_lines(tool: ToolUsed) -> str:
+    if tool.commits:
+        return f"Commit {', '.join(tool.commits)}: {tool.message}".removesuffix(": ")
+    label = "Message of a failed call" if tool.failed else "Message"
+    return tool.message and f"{label}: {tool.message}"
+
+
 def _list_line(label: str, items: Sequence[str], most: int) -> str:
     more = f" and {len(items) - most} more" if len(items) > most else ""
     return f"{label}: {', '.join(items[:most])}{more}" if items else ""
@@ -191,6 +203,20 @@ def _conclusion(reply: str) -> str:
 class _Message(NamedTuple):
     message: MessageMined
     time: str
+    parts: Sequence[Stretch]
+    """Its text less what the host put there. Empty for a notice."""
+
+    @classmethod
+    def of(cls, message: MessageMined, time: str, host: str) -> "_Message":
+        if message.role == "user":
+            return cls(message, time, stretches(host, message.text, message.origin))
+        return cls(message, time, [Stretch(0, len(message.text), None)])
+
+    @property
+    def words(self) -> str:
+        """What was neither pasted nor approved."""
+        text = self.message.text
+        return "\n\n".join(text[start:end] for start, end, origin in self.parts if not origin)
 
 
 class _Slice(NamedTuple):
@@ -207,8 +233,14 @@ class _Slice(NamedTuple):
 def compose_turn(
     turn: str, events: Sequence[Event], chat: ConversationMined
 ) -> Iterator[ComposedDrawer]:
-    said = _messages_of(events, chat)
-    passages = [(entry.message.text, weight_of(entry.message.role == "user")) for entry in said]
+    everything = _messages_of(events, chat)
+    said = [entry for entry in everything if not entry.message.is_aside]
+    passages = [
+        (message.text[start:end], weight_of(message.role == "user" and not origin))
+        for message, _, parts in everything
+        for start, end, origin in parts
+    ]
+    branches = [entry.message.branch for entry in everything if entry.message.branch]
     stands_alone = bool(said) and said[0].message.position == 0
     common = ComposedDrawer(
         id="",
@@ -226,13 +258,18 @@ def compose_turn(
         segments=(),
         source=chat.source,
         session=chat.session,
+        session_title=chat.title,
+        is_title_by_model=chat.is_title_by_model,
+        branch=branches[-1] if branches else chat.branch,
         extract=bool(chat.extract),
     )
     yield from _exchange(turn, said, chat, common)
+    for group in _grouped([entry for entry in everything if entry.message.is_aside]):
+        yield from _exchange(turn, group, chat, common)
     used = [(e.payload, e.header) for e in events if isinstance(e.payload, ToolUsed)]
     used.sort(key=lambda pair: (pair[0].position is None, pair[0].position, pair[1].stamp))
     if used:
-        asked = [entry.message.text for entry in said[:1] if entry.message.role != "assistant"]
+        asked = [entry.words for entry in said[:1] if entry.message.role != "assistant"]
         replies = [entry for entry in said if entry.message.role == "assistant"]
         own = [entry for entry in replies if not entry.message.speaker] or replies
         reply = own[-1].message.text if own else ""
@@ -262,15 +299,18 @@ def compose_turn(
 def _messages_of(events: Sequence[Event], chat: ConversationMined) -> list[_Message]:
     """The transcript's messages, and those that a hook heard which the transcript still lacks."""
     said = [
-        _Message(payload, header.happened_at)
+        _Message.of(payload, header.happened_at, chat.format)
         for _, header, payload in events
         if isinstance(payload, MessageMined)
     ]
-    said.sort(key=lambda entry: (entry.message.position, entry.message.id))
+    said.sort(key=lambda entry: (entry.message.position, entry.message.step, entry.message.id))
     heard = [(e.payload, e.header.happened_at) for e in events if isinstance(e.payload, HookHeard)]
-    mined = "".join(word for entry in said for word in entry.message.text.split()) if heard else ""
+    mined = {False: "", True: ""}  # The asides apart, since an answer may be a single word.
+    for entry in said if heard else ():
+        mined[entry.message.is_aside] += "".join(entry.message.text.split())
     for hook, time in sorted(heard, key=lambda pair: (pair[0].position, pair[0].id)):
-        if "".join(hook.text.split()) not in mined:
+        words = own_words(chat.format, hook.text) if hook.role == "user" else ""
+        if "".join((words or hook.text).split()) not in mined[hook.is_aside]:
             message = MessageMined(
                 id=hook.id,
                 conversation=hook.conversation,
@@ -280,9 +320,27 @@ def _messages_of(events: Sequence[Event], chat: ConversationMined) -> list[_Mess
                 role=hook.role,
                 text=hook.text,
                 speaker=hook.speaker,
+                branch=hook.branch,
+                origin=hook.origin,
+                is_aside=hook.is_aside,
             )
-            said.insert(0 if hook.role == "user" else len(said), _Message(message, time))
+            at = 0 if hook.role == "user" and not hook.is_aside else len(said)
+            said.insert(at, _Message.of(message, time, chat.format))
     return said
+
+
+def _grouped(asides: Sequence[_Message]) -> list[list[_Message]]:
+    """Each aside alone, but an answer with its question.
+
+    They have drawers of their own, so that they change none of those of the prompt and replies.
+    """
+    groups: list[list[_Message]] = []
+    for entry in asides:
+        if entry.message.origin == "answer" and groups and groups[-1][-1].message.role != "user":
+            groups[-1].append(entry)
+        else:
+            groups.append([entry])
+    return groups
 
 
 def _exchange(
@@ -290,29 +348,36 @@ def _exchange(
 ) -> Iterator[ComposedDrawer]:
     for index, slices in enumerate(_pack(said)):
         first, opening = slices[0], said[0].message
-        text, segments, messages = _transcribe(slices)
+        # A drawer that has nothing but a host's notice is never live, and keeps its id.
+        parts = [part for piece in slices for part in _parts_of(piece)]
+        page = _transcribe(parts or [(piece, None) for piece in slices])
         # The rest of a long answer rarely repeats what it is about.
         follows = index and first.is_answer and opening.role != "assistant"
-        question = opening.text[:_QUESTION_AS_CONTEXT] if follows else ""
+        question = _subject(said[0]) if follows else ""
         # A turn keeps its id when the transcript replaces what a hook heard.
-        is_by_turn = not index and chat.format in CODING_FORMATS
+        is_first = not index and not opening.is_aside
+        is_by_turn = is_first and chat.format in CODING_FORMATS
         yield common._replace(
             id=make_id("drawer", turn if is_by_turn else first.said.message.id, first.part),
-            also_hidden_by=rest_of(turn) if index else None,
+            also_hidden_by=None if is_first else rest_of(turn),
             time=first.said.time,
-            text=text,
-            segments=segments,
-            gist=gist_of(text, messages),
+            text=page.text,
+            segments=page.segments,
+            gist=gist_of(page.text, page.words, pasted=page.pasted),
+            is_hidden=not parts,
+            label=None if parts else NOTICE,
             context="\n".join(filter(None, [chat.title, question])),
             source=first.said.message.source,
             position=first.said.message.position,
             end_position=slices[-1].said.message.position,
-            part=first.part,
-            messages=[
-                MessageRef(message.source_id, message.role, message.speaker, time)
-                for (message, time), *_ in slices
-            ],
+            part=first.part + (FIRST_ASIDE_PART if opening.is_aside else 0),
+            messages=page.messages,
         )
+
+
+def _subject(prompt: _Message) -> str:
+    text = prompt.message.text
+    return "\n".join(text[start:end] for start, end, _ in prompt.parts)[:_QUESTION_AS_CONTEXT]
 
 
 def _pack(turn: Sequence[_Message]) -> list[list[_Slice]]:
@@ -335,19 +400,45 @@ def _pack(turn: Sequence[_Message]) -> list[list[_Slice]]:
     return packed
 
 
-def _transcribe(slices: Sequence[_Slice]) -> tuple[str, list[Segment], list[Segment]]:
-    """Join messages under their speakers' names. Gives the segments, and each message's words."""
+def _parts_of(piece: _Slice) -> Iterator[tuple[_Slice, str | None]]:
+    """A slice cut where typed words and pasted ones meet, each part with its origin."""
+    text = piece.said.message.text
+    for start, end, origin in piece.said.parts:
+        start, end = max(start, piece.start), min(end, piece.end)
+        if (start, end) == (piece.start, piece.end):
+            yield piece, origin
+        elif (words := text[start:end]).strip():
+            start += len(words) - len(words.lstrip("\r\n"))
+            yield piece._replace(start=start, end=end - len(words) + len(words.rstrip())), origin
+
+
+class _Page(NamedTuple):
+    text: str
+    segments: list[Segment]
+    words: list[Segment]
+    """Each part without its speaker's name."""
+    pasted: list[tuple[int, int]]
+    messages: list[MessageRef]
+
+
+def _transcribe(parts: Sequence[tuple[_Slice, str | None]]) -> _Page:
+    """Join the parts of messages under their speakers' names."""
     text = ""
-    spans, words = [], []
-    for (message, _), _, start, end in slices:
+    spans, words, pasted, messages = [], [], [], []
+    for ((message, time, _), _, start, end), origin in parts:
         text += "\n\n" if text else ""
-        label = f"{message.speaker or _LABELS.get(message.role, message.role)}: "
-        begins = len(text) + (0 if message.speaker else len(label))
-        text += label + message.text[start:end]
-        spans.append(Segment(begins, len(text), message.role == "user"))
-        words.append(spans[-1]._replace(start=len(text) - (end - start)))
+        name = message.speaker or _LABELS.get(message.role, message.role)
+        label = f"{name} ({origin}): " if origin else f"{name}: "
+        opens, text = len(text), text + label + message.text[start:end]
+        is_typed = message.role == "user" and not origin
+        words.append(Segment(opens + len(label), len(text), is_typed))
+        spans.append((words[-1]._replace(start=opens) if message.speaker else words[-1], origin))
+        if origin or message.origin == "question":
+            pasted.append((opens, len(text)))
+        origin = origin or message.origin
+        messages.append(MessageRef(message.source_id, message.role, message.speaker, time, origin))
     segments = []
-    for personal, run in groupby(spans, key=lambda span: span.personal):
-        alike = list(run)
+    for (personal, _), run in groupby(spans, key=lambda pair: (pair[0].personal, pair[1])):
+        alike = [span for span, _ in run]
         segments.append(Segment(alike[0].start, alike[-1].end, personal))
-    return text, segments, words
+    return _Page(text, segments, words, pasted, messages)

@@ -13,7 +13,7 @@ from sqlalchemy import ColumnElement, Connection, bindparam, select
 
 from palacelog.ledger.events import SurveyTaken, TripleStated
 from palacelog.projections.declarations import record_spellings
-from palacelog.projections.drawers.model import ProposedFact
+from palacelog.projections.drawers.model import ProposedFact, decode_gist
 from palacelog.projections.graph.claims import (
     Claim,
     Period,
@@ -122,7 +122,7 @@ class _TripleRows:
 
 class Graph(Projector):
     NAME = "graph"
-    VERSION = 3
+    VERSION = 4
 
     def apply(self, batch: Batch) -> None:
         steps: defaultdict[int, ClaimsByWitness] = defaultdict(dict)
@@ -176,15 +176,15 @@ def _from_drawers(batch: Batch) -> _ClaimChanges:
 def _drawer_claims(batch: Batch, number: ColumnElement[int]) -> _ClaimChanges:
     row = drawers.c
     changed = (
-        select(number, row.id, row.wing, row.time, passages.c.text, row.proposed)
+        select(number, row.id, row.wing, row.time, passages.c.text, passages.c.gist, row.proposed)
         .join_from(drawers, passages, row.passage == passages.c.id)
         .where(number > batch.after, row.kind.in_(_DRAWER_KINDS) | row.proposed.is_not(None))
         .where(row.retired.is_distinct_from(row.born))
     )
-    for at, id, wing, time, text, proposed in batch.connection.execute(changed):
+    for at, id, wing, time, text, gist, proposed in batch.connection.execute(changed):
         if claimed := (
             of_summary(wing, _PROPOSED.decode(proposed))
             if proposed
-            else of_drawer(id, wing, time, text)
+            else of_drawer(id, wing, time, decode_gist(gist).asserted(text))
         ):
             yield at, f"drawer:{id}", claimed
