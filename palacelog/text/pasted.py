@@ -15,6 +15,7 @@ from palacelog.text.host_text import Span, own_spans
 _MIN_DOCUMENT = 500
 _MIN_MARKS = 3
 _MAX_REMARK = 300
+_MAX_FORMAL_WORDS = 20
 _MIN_ANNOUNCED = 80
 _EXAMINED = 400  # Characters of a line, which bounds the time that a pattern can take.
 
@@ -35,7 +36,8 @@ _PARAGRAPH = re.compile(
 _PROMPT = r"(?:[❯➜λ$] +[\w./]|PS [A-Z]:\\|[A-Z]:\\[^>]*>|[\w.-]+@[\w.-]+[: ]\S* ?[$#%] )"
 _OUTPUT = re.compile(
     rf"\s*(?:{_PROMPT}"
-    r"|>|[⏺⎿│┃╭╰├└┌✓✔✗✘×]"  # A quotation, or a terminal's drawing.
+    r"|>|[⏺⎿╭╰├└┌✓✔✗✘×]|.*[│┃\ue000-\uf8ff]"  # A quotation, or a terminal's drawing.
+    r"|[\w :]{1,40}: +\d+% \("
     r"|\[?\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d|\[?\d\d:\d\d:\d\d|\[\d\d?:\d\d(?: [AP]M)?\]"
     r"|\[(?!Image|Pasted)[\w:./@-]+\](?:[ :]|$)|\w+=\S+ \w+=\S"
     r"|(?:TRACE|DEBUG|INFO|WARN(?:ING)?|ERROR|FATAL|FAIL(?:ED)?|PASS(?:ED)?)\b"
@@ -47,8 +49,8 @@ _OUTPUT = re.compile(
 )
 _INLINE = re.compile(rf"(?<=[:?]) +(?={_PROMPT}|(?:error|fatal|panic): |\w+(?:Error|Exception): )")
 _FINDING = re.compile(
-    r"(?i)[\s•*#-]*(?:\d+[.)] *)?[*\[]*(?:critical|high|medium|low|major|minor|nit|P[0-3])"
-    r"(?: severity| priority)?(?:\]|\**(?::| [—–-] ))"
+    r"(?i)[\s•*#-]*(?:\d+[.)] *)?[*\[(]*(?:critical|high|medium|low|major|minor|nit|P[0-3])"
+    r"(?:(?: severity| priority)?(?:[\])]|\**(?::| [—–-] ))| severity\W*$)"
 )
 _REFERENCE = r"\w\.[a-z]{1,4}(?::|#L)\d+"
 _MARKS = [
@@ -156,7 +158,8 @@ def _document(text: str, paragraphs: Sequence[re.Match[str]]) -> Span | None:
     prose = "\n".join(part[0] for part in body if not part["fence"])
     marks = sum(bool(mark.search(prose)) for mark in _MARKS)
     has_findings = any(_FINDING.match(line[:_EXAMINED]) for line in prose.split("\n"))
-    if (has_findings and marks) or (len(prose) >= _MIN_DOCUMENT and marks >= _MIN_MARKS):
+    is_review = has_findings and (marks or len(prose) >= _MAX_REMARK)
+    if is_review or (len(prose) >= _MIN_DOCUMENT and marks >= _MIN_MARKS):
         return start, end
     if is_announced and end - start >= _MIN_ANNOUNCED and not _LIST_ITEM.match(text, start):
         return start, end if marks > 1 else body[0].end()
@@ -168,9 +171,10 @@ def _is_remark(paragraph: str, *, leads: bool) -> bool:
     words = paragraph.strip()
     if len(words) > _MAX_REMARK or "\n" in words or not words[0].isalpha() or _OUTPUT.match(words):
         return False
-    is_plain = not any(mark.search(words) for mark in _MARKS)
-    is_casual = words[0].islower() or words[-1] == "?" or words[-1].isalnum()
-    return is_casual or (leads and words[-1] == ":") or (is_plain and len(words.split()) <= 20)
+    if words[0].islower() or words[-1] == "?" or (leads and words[-1] == ":"):
+        return True
+    is_brief = len(words.split()) <= _MAX_FORMAL_WORDS and not _FINDING.match(words)
+    return is_brief and not any(mark.search(words) for mark in _MARKS)
 
 
 def _output(paragraph: re.Match[str], *, follows_paste: bool) -> Span | None:
