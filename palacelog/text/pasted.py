@@ -47,6 +47,7 @@ _OUTPUT = re.compile(
     r"|diff --git |@@ -\d|(?:---|\+\+\+|===) \S|[\w./\\-]+\.\w+[:(]\d+(?:[:,]\d+)?\)?: "
     r"|[{\[]\s*$|[{\[]+\s*\"|\"[\w-]+\": |</?[a-zA-Z][\w-]*(?: [^>]*)?>\s*(?:<|$))"
 )
+_PROGRAM_SAYS = re.compile(r"[\w.-]{1,40}: ")
 _INLINE = re.compile(rf"(?<=[:?]) +(?={_PROMPT}|(?:error|fatal|panic): |\w+(?:Error|Exception): )")
 _FINDING = re.compile(
     r"(?i)[\s•*#-]*(?:\d+[.)] *)?[*\[(]*(?:critical|high|medium|low|major|minor|nit|P[0-3])"
@@ -185,7 +186,8 @@ def _output(paragraph: re.Match[str], *, follows_paste: bool) -> Span | None:
     odd = [not _is_prose(line[:_EXAMINED]) for line in lines]
     is_listing = follows_paste or (sum(odd) >= 3 and sum(odd) >= 0.7 * len(lines))
     for line, is_odd in zip(lines, odd, strict=True):
-        if _OUTPUT.match(line[:_EXAMINED]) or (is_odd and (is_listing or start is not None)):
+        goes_on = start is not None and (is_odd or _PROGRAM_SAYS.match(line))
+        if goes_on or (is_odd and is_listing) or _OUTPUT.match(line[:_EXAMINED]):
             start, end = position if start is None else start, position + len(line)
         elif start is None and (inline := _INLINE.search(line[:_EXAMINED])):
             start, end = position + inline.end(), position + len(line)
