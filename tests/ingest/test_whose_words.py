@@ -43,7 +43,9 @@ def mine(palace):
         )
         with closing(Ledger(Layout(palace.path))) as ledger:
             filer = ChatFiler(ledger, ledger.layout, Settings(**settings or {}))
-            return add(ledger, filer.admit(chat, "s.jsonl", START, Filing()).draft)
+            return add(
+                ledger, filer.admit(chat, "s.jsonl", START, Filing(default_wing="general")).draft
+            )
 
     return mine
 
