@@ -124,6 +124,15 @@ summary_turns = Table(
     sqlite_with_rowid=False,
 )
 
+# What the observation of each large turn takes from its messages (see `drawers.large_turns`).
+dialogues = Table(
+    "dialogues",
+    metadata,
+    Column("bundle", Text, primary_key=True),
+    Column("basis", Text, nullable=False),
+    Column("body", Text, nullable=False),
+)
+
 # For each name, how many drawers could be in such a room.
 rooms = Table(
     "rooms",

@@ -107,7 +107,6 @@ def references(payload: Payload | None) -> list[str]:
 
 def compose(bundle: Sequence[Event], referenced: Mapping[str, Event]) -> Iterator[ComposedDrawer]:
     """The drawers of a bundle, given the events that its `references` name."""
-    turn = []
     for event in bundle:
         match event.payload:
             case NoteSaved() | DiaryWritten() as note:
@@ -116,16 +115,28 @@ def compose(bundle: Sequence[Event], referenced: Mapping[str, Event]) -> Iterato
                 yield _imported(memory, event.header.happened_at)
             case FileMined() as file:
                 yield from _file(file, referenced)
-            case MessageMined() | HookHeard() | ToolUsed() as part:
-                turn.append((part.position is None, part.position, part.conversation, part.turn))
-    if turn:
-        *_, conversation, id = min(turn)
-        whole = referenced.get(ConversationMined.key_of(conversation))
-        chat = whole.payload if whole and isinstance(whole.payload, ConversationMined) else None
-        if place := place_of_turn(bundle):
-            chat = _at_place(conversation, chat, place, bundle)
-        if chat:
-            yield from compose_turn(id, bundle, chat)
+    if found := turn_of(bundle, referenced):
+        turn, chat = found
+        yield from compose_turn(turn, bundle, chat)
+
+
+def turn_of(
+    bundle: Sequence[Event], referenced: Mapping[str, Event]
+) -> tuple[str, ConversationMined] | None:
+    """The id of the turn that a bundle is, and its conversation as that turn is filed."""
+    parts = [
+        (part.position is None, part.position, part.conversation, part.turn)
+        for _, _, part in bundle
+        if isinstance(part, MessageMined | HookHeard | ToolUsed)
+    ]
+    if not parts:
+        return None
+    *_, conversation, id = min(parts)
+    whole = referenced.get(ConversationMined.key_of(conversation))
+    chat = whole.payload if whole and isinstance(whole.payload, ConversationMined) else None
+    if place := place_of_turn(bundle):
+        chat = _at_place(conversation, chat, place, bundle)
+    return (id, chat) if chat else None
 
 
 def _at_place(

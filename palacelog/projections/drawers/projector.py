@@ -29,6 +29,7 @@ from palacelog.projections.drawers.compose import (
     compose_summary,
     references,
 )
+from palacelog.projections.drawers.large_turns import LargeTurns, is_large_turn
 from palacelog.projections.drawers.model import ComposedDrawer
 from palacelog.projections.drawers.overrides import (
     OVERRIDE_PREFIXES,
@@ -52,6 +53,7 @@ _STATED = [column for column in drawers.c if column.name not in (*_LOCAL_COLUMNS
 _COMPARED = [*_STATED, drawers.c.passage]
 
 _KEY_PREFIXES = (*SOURCE_PREFIXES, *WING_PREFIXES, *OVERRIDE_PREFIXES)
+_CONVERSATION = ConversationMined.key_of("")
 # Bounds the memory of one step, since a renaming dirties every bundle of a wing.
 _BUNDLES_PER_STEP = 2000
 
@@ -60,8 +62,12 @@ def _write_rows(
     connection: Connection,
     bundles: Mapping[str, Sequence[ComposedDrawer]],
     as_of: Mapping[str, int],
+    observations: Mapping[str, str],
 ) -> None:
-    """Retire and add rows where a bundle's drawers have changed, at its event in `as_of`."""
+    """Retire and add rows where a bundle's drawers have changed, at its event in `as_of`.
+
+    Of a bundle in `observations`, only that drawer and its quotes are given.
+    """
     composed = [(bundle, drawer) for bundle in sorted(bundles) for drawer in bundles[bundle]]
     composed.sort(key=lambda pair: as_of[pair[0]])
     passage_ids = _passages(connection, [drawer for _, drawer in composed])
@@ -75,6 +81,9 @@ def _write_rows(
     live = select(drawers.c.row, *_COMPARED).where(
         drawers.c.bundle.in_(among(bundles)), drawers.c.retired.is_(None)
     )
+    if observations:
+        is_given = func.coalesce(drawers.c.cites, drawers.c.id).in_(among(observations.values()))
+        live = live.where(drawers.c.bundle.not_in(among(observations)) | is_given)
     outdated = [
         {"old": row.row, "retired": as_of[row.bundle]}
         for row in connection.execute(live)
@@ -141,6 +150,11 @@ def _passages(connection: Connection, composed: Sequence[ComposedDrawer]) -> lis
     return [ids[row["hash"]] for row in rows]
 
 
+def _past(chat: ConversationMined) -> str:
+    """The key of the forget that hides a session's turns up to a time."""
+    return ForgetSet.key_of(ForgetSet.session_id(chat.session, chat.id))
+
+
 class _Register(NamedTuple):
     """A row of `registers`: the live event of one key. A retraction has `is_set` false."""
 
@@ -154,7 +168,7 @@ class _Register(NamedTuple):
 
 class Drawers(Projector):
     NAME = "drawers"
-    VERSION = 5
+    VERSION = 6
 
     def apply(self, batch: Batch) -> None:
         pending = _PendingChanges(batch)
@@ -199,6 +213,7 @@ class _PendingChanges:
         self._unwritten: dict[str, _Register] = {}
         self._dirty: dict[str, int] = {}  # For each bundle, the last event of its unit.
         self._dirty_wholes: set[str | None] = set()
+        self._refiled: set[str | None] = set()  # Dirty for another reason than their own events.
 
     def add(self, unit: Sequence[Event]) -> None:
         """Work out which bundles a unit changes, and mark them to be composed at the next flush.
@@ -240,6 +255,8 @@ class _PendingChanges:
             bundles |= self._summaries.affected_by(bundles)
             bundles |= self._summaries.retelling_sessions_of(bundles)
 
+        if drawer_ids or changes_wings or any(key.startswith(_CONVERSATION) for key in won):
+            self._refiled |= bundles
         self._dirty_wholes |= {register.whole for register in won.values()}
         self._dirty |= dict.fromkeys(sorted(filter(None, bundles)), unit[-1].number)
 
@@ -273,7 +290,7 @@ class _PendingChanges:
             bundles |= {new.bundle, old and old.bundle}
             if key.startswith(ChunkMined.key_of("")):
                 bundles |= {new.whole, old and old.whole}
-            elif key.startswith(ConversationMined.key_of("")):
+            elif key.startswith(_CONVERSATION):
                 bundles |= self._bundles_in(key)
             elif key.startswith(SUMMARY_PREFIX):
                 self._summaries.record(payload)
@@ -306,7 +323,7 @@ class _PendingChanges:
             )
             while chunk := dict(islice(dirty, _BUNDLES_PER_STEP)):
                 self._recompose(chunk)
-        self._dirty, self._dirty_wholes = {}, set()
+        self._dirty, self._dirty_wholes, self._refiled = {}, set(), set()
 
     def _recompose(self, as_of: dict[str, int]) -> None:
         bundles = defaultdict(list)
@@ -320,6 +337,8 @@ class _PendingChanges:
         referenced |= {
             chat.key: referenced[chat.key]._replace(payload=chat) for chat in chats.values()
         }
+        large_turns = LargeTurns(self._connection)
+        large = {key for key in as_of if is_large_turn(key, bundles[key])}
         composed = {
             key: list(
                 compose_summary(self._connection, bundles[key], referenced)
@@ -327,15 +346,20 @@ class _PendingChanges:
                 else compose(bundles[key], referenced)
             )
             for key in as_of
+            if key not in large
         }
+        for key in sorted(large):
+            afresh = key in self._refiled
+            composed[key] = large_turns.compose(key, bundles[key], referenced, afresh=afresh)
         overrides = self._overrides_of(list(chain.from_iterable(composed.values())))
         overrides |= of_sessions
         for key, of_bundle in composed.items():
             edited = [with_edit(one, overrides.get(EditMade.key_of(one.id))) for one in of_bundle]
             chat = chats.get(edited[0].whole) if edited else None
-            composed[key] = list(
-                with_quotes(with_turn(edited, chat, overrides) if chat else edited)
-            )
+            following = with_turn(edited, chat, overrides) if chat else edited
+            if key in large and chat and (following is not edited or _past(chat) in overrides):
+                large_turns.drop(key)
+            composed[key] = list(with_quotes(following))
         overrides |= self._overrides_of(
             [drawer for of_bundle in composed.values() for drawer in of_bundle if drawer.cites]
         )
@@ -343,7 +367,7 @@ class _PendingChanges:
             key: list(with_overrides(of_bundle, self._wings, overrides))
             for key, of_bundle in composed.items()
         }
-        _write_rows(self._connection, final, as_of)
+        _write_rows(self._connection, final, as_of, large_turns.observations)
 
     def _conversations(
         self, referenced: Mapping[str, Event]
@@ -355,7 +379,7 @@ class _PendingChanges:
             if isinstance(chat, ConversationMined)
         }
         titles = {id: ForgetSet.key_of(ForgetSet.title_id(id)) for id in chats}
-        pasts = [ForgetSet.key_of(ForgetSet.session_id(c.session, c.id)) for c in chats.values()]
+        pasts = map(_past, chats.values())
         found = self._by_key([*titles.values(), *pasts]) if chats else {}
         forgets = {key: event.payload for key, event in found.items()}
         for id, key in titles.items():

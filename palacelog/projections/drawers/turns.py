@@ -1,7 +1,8 @@
 """The drawers of one turn: its exchange, and an observation if tools were used."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import groupby
 from pathlib import PurePosixPath
 from typing import NamedTuple
@@ -30,6 +31,7 @@ from palacelog.text.statements import find_statements
 _MAX_FILES = 12
 _MAX_COMMANDS = 6
 _MAX_CONCLUSION = 900
+_READ_OF_A_MESSAGE = 4 * _MAX_CONCLUSION  # No rule for a request or a reply reads further.
 _REPORTS_WORK = re.compile(
     r"(?i)(?:(?:done|perfect|great|ok|yes)\W+)?"
     r"(?:I(?:['’]ve| have)? )?(?:now |also |successfully )?"
@@ -71,8 +73,21 @@ class Observation(NamedTuple):
     work: Work
 
 
-def observe(request: str, reply: str, tools: Sequence[ToolUsed], cwd: str | None) -> Observation:
+class Dialogue(NamedTuple):
+    """All that an observation takes from its turn's messages. It is small whatever their size."""
+
+    common: ComposedDrawer
+    """What the turn's drawers share."""
+    request: str
+    is_decision: bool
+    reply: str
+    time: str | None
+    position: int | None
+
+
+def observe(dialogue: Dialogue, tools: Sequence[ToolUsed], cwd: str | None) -> Observation:
     """What an agent did in one turn, told from its tool calls and its own words."""
+    request, reply = dialogue.request, dialogue.reply
     changed = _paths((tool for tool in tools if tool.action == "edit"), cwd)
     read = _paths((tool for tool in tools if tool.action == "read"), cwd)
     runs = _last_runs(tools)
@@ -98,18 +113,15 @@ def observe(request: str, reply: str, tools: Sequence[ToolUsed], cwd: str | None
         *dict.fromkeys(map(_message_lines, tools)),
         work.conclusion and f"Conclusion: {work.conclusion}",
     ]
-    kind = _type(request, title, acted=acted)
+    kind = _type(dialogue, title, acted=acted)
     return Observation(kind, title, "\n".join(filter(None, lines)), work)
 
 
-def _type(request: str, title: str, *, acted: bool) -> str:
+def _type(dialogue: Dialogue, title: str, *, acted: bool) -> str:
     if not acted:
-        decided = any(
-            statement.kind == "decision" for statement in find_statements(request, personal=True)
-        )
-        return "decision" if decided else "discovery"
+        return "decision" if dialogue.is_decision else "discovery"
     # The verb that the title begins with says most, and then what was asked for.
-    cue = _TYPE.match(title) or _TYPE.search(request[:2000]) or _TYPE.search(title)
+    cue = _TYPE.match(title) or _TYPE.search(dialogue.request[:2000]) or _TYPE.search(title)
     return (cue and cue.lastgroup) or "change"
 
 
@@ -195,7 +207,7 @@ def _list_line(label: str, items: Sequence[str], most: int) -> str:
 
 def _conclusion(reply: str) -> str:
     """The start of a reply, word for word, up to a natural break."""
-    pieces = cut(reply[: _MAX_CONCLUSION * 4], limit=_MAX_CONCLUSION // 2)
+    pieces = cut(reply, limit=_MAX_CONCLUSION // 2)
     ends = [piece.end for piece in pieces if piece.end <= _MAX_CONCLUSION]
     return reply[: max(ends, default=_MAX_CONCLUSION)].strip()
 
@@ -233,6 +245,15 @@ class _Slice(NamedTuple):
 def compose_turn(
     turn: str, events: Sequence[Event], chat: ConversationMined
 ) -> Iterator[ComposedDrawer]:
+    exchanges, make_dialogue = compose_exchanges(turn, events, chat)
+    yield from exchanges
+    if any(isinstance(event.payload, ToolUsed) for event in events):
+        yield from compose_observation(turn, events, make_dialogue(), chat.cwd)
+
+
+def compose_exchanges(
+    turn: str, events: Sequence[Event], chat: ConversationMined
+) -> tuple[list[ComposedDrawer], Callable[[], Dialogue]]:
     everything = _messages_of(events, chat)
     said = [entry for entry in everything if not entry.message.is_aside]
     passages = [
@@ -263,20 +284,38 @@ def compose_turn(
         branch=branches[-1] if branches else chat.branch,
         extract=bool(chat.extract),
     )
-    yield from _exchange(turn, said, chat, common)
+    exchanges = list(_exchange(turn, said, chat, common))
     for group in _grouped([entry for entry in everything if entry.message.is_aside]):
-        yield from _exchange(turn, group, chat, common)
+        exchanges += _exchange(turn, group, chat, common)
+    return exchanges, partial(_dialogue, said, common)
+
+
+def _dialogue(said: Sequence[_Message], common: ComposedDrawer) -> Dialogue:
+    asked = [entry.words for entry in said[:1] if entry.message.role != "assistant"]
+    replies = [entry for entry in said if entry.message.role == "assistant"]
+    own = [entry for entry in replies if not entry.message.speaker] or replies
+    request = "".join(asked)
+    statements = find_statements(request, personal=True)
+    return Dialogue(
+        common=common,
+        request=request[:_READ_OF_A_MESSAGE],
+        is_decision=any(statement.kind == "decision" for statement in statements),
+        reply=own[-1].message.text[:_READ_OF_A_MESSAGE] if own else "",
+        time=own[-1].time if own else None,
+        position=said[-1].message.position if said else None,
+    )
+
+
+def compose_observation(
+    turn: str, events: Sequence[Event], dialogue: Dialogue, cwd: str | None
+) -> Iterator[ComposedDrawer]:
     used = [(e.payload, e.header) for e in events if isinstance(e.payload, ToolUsed)]
     used.sort(key=lambda pair: (pair[0].position is None, pair[0].position, pair[1].stamp))
     if used:
-        asked = [entry.words for entry in said[:1] if entry.message.role != "assistant"]
-        replies = [entry for entry in said if entry.message.role == "assistant"]
-        own = [entry for entry in replies if not entry.message.speaker] or replies
-        reply = own[-1].message.text if own else ""
-        seen = observe("".join(asked), reply, [tool for tool, _ in used], chat.cwd)
+        seen = observe(dialogue, [tool for tool, _ in used], cwd)
         segments = [Segment(0, len(seen.text), personal=False)]
-        position = said[-1].message.position if said else used[-1][0].position or 0
-        yield common._replace(
+        position = used[-1][0].position or 0 if dialogue.position is None else dialogue.position
+        yield dialogue.common._replace(
             id=make_id("observation", turn),
             kind="observation",
             label=seen.type,
@@ -285,7 +324,7 @@ def compose_turn(
             hall={"decision": "hall_facts", "discovery": "hall_discoveries"}.get(
                 seen.type, "hall_events"
             ),
-            time=own[-1].time if own else used[-1][1].happened_at,
+            time=dialogue.time or used[-1][1].happened_at,
             text=seen.text,
             segments=segments,
             gist=gist_of(seen.text, segments, has_statements=False),
