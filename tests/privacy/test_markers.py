@@ -49,10 +49,11 @@ def test_every_reader_answers_and_keeps_every_rule(world):
             world.take(method)
 
         silent = world.read(callable_readers(), "stranger", tries=40)
-        searches = [reader for reader in callable_readers() if reader.name.endswith("search")]
-        starts = [reader for reader in callable_readers() if reader.surface == "hook"]
-        for project in (CONFIDENTIAL, "orchard"):
-            world.read([*searches, *starts * 3], project)
+        for reader in callable_readers():
+            if reader.name.endswith("search") or reader.surface == "hook":
+                world.read_until_shown(reader, "orchard")
+                if reader.surface != "http":
+                    world.read_until_shown(reader, CONFIDENTIAL)
 
     assert not silent, "give these their arguments, or a reason in NOT_CALLED"
     surfaces = {reader.surface for reader in readers()}

@@ -260,6 +260,12 @@ class World:
         with Palace() as palace:
             return palace._notes.ledger.head()
 
+    def read_until_shown(self, reader, project, tries=20):
+        """Random filters may leave nothing, so a control can take several calls to show."""
+        for _ in range(tries):
+            if (reader.surface, project == CONFIDENTIAL) not in self.shown:
+                self.read([reader], project)
+
     def read_some(self, number):
         self.read(self._reading.sample(callable_readers(), number))
 
@@ -487,6 +493,9 @@ class World:
             if drawer.kind not in ("observation", "quote")
             if (found := [mark for mark in self.markers.within(drawer.text) if mark.spot in spots])
         ]
+        # A mine keeps a renamed file under both names, and an id stands for only one of the copies.
+        copies = Counter(marker.word for _, found in drawers for marker in found)
+        drawers = [pair for pair in drawers if all(copies[mark.word] == 1 for mark in pair[1])]
         drawers.sort(key=lambda pair: (pair[1][0].word, pair[0].kind))
         if not drawers:
             return None, []
