@@ -110,7 +110,7 @@ class _Checkpoint:
         chat = log.tail(earlier.bookmark, lambda id: bool(count(id)))
         if not chat or any(map(_needs_earlier_turns, chat.messages)):
             return False
-        if self._filer.may_be_paused(chat, earlier.index):
+        if self._filer.may_be_paused(chat, earlier.index, earlier.position):
             return False
         numbering = Numbering(earlier.position, earlier.opened, count)
         admitted = self._file(name, chat, numbering, earlier.course)

@@ -210,8 +210,8 @@ class ChatFiler:
             draft, chat.remote, paused, needs_folder=needs_folder, earlier=earlier
         )
 
-    def may_be_paused(self, tail: Conversation, start: int) -> bool:
-        return self._paused.may_touch(tail, start)
+    def may_be_paused(self, tail: Conversation, index: int, position: int) -> bool:
+        return self._paused.may_touch(tail, index, position)
 
 
 def add_chat(tally: Tally, chat: Conversation, name: str, admitted: Admitted) -> None:

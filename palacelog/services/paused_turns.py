@@ -94,15 +94,15 @@ class PausedTurns:
         held = self._ledger.live(ConversationMined, _conversation(chat))
         return replace(chat, messages=messages, title=held.title if held else None)
 
-    def may_touch(self, tail: Conversation, start: int) -> bool:
-        """Whether there is any sign of a pause in a chat's messages from position `start` on.
+    def may_touch(self, tail: Conversation, index: int, position: int) -> bool:
+        """Whether there is any sign of a pause in a chat's last messages.
 
-        The first of them has to be a prompt that was not said in one.
+        The first has this index and position, and has to be a prompt that was not said in one.
         """
         skipped = self._sessions.get(conversation_id(tail.format, tail.session or ""))
-        if skipped and (tail.agent or any(at >= start for at, _ in skipped.unwritten)):
+        if skipped and (tail.agent or any(at >= index for at, _ in skipped.unwritten)):
             return True
-        return not self._ids.isdisjoint(_skip_ids(tail, start)) or any(
+        return not self._ids.isdisjoint(_skip_ids(tail, position)) or any(
             falls_in(self._periods, message.time) or self._has_digest(tail, message)
             for message in tail.messages
         )

@@ -42,6 +42,7 @@ Sign = Literal[
     "lasting",
     "passing",
     "pronoun",
+    "place",
     "dangling",
 ]
 

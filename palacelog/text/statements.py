@@ -126,7 +126,7 @@ def weigh(match: Match, sentence: str, *, personal: bool) -> tuple[float, bool]:
     length = len(plain(sentence))
     standalone = (
         details > 0
-        and not (passing or match.asks or _lacks_referent(match))
+        and not (passing or match.asks or _lacks_referent(match, lasting=lasting))
         and length <= MAX_STANDALONE
         and is_clean(sentence)
     )
@@ -143,10 +143,12 @@ def weigh(match: Match, sentence: str, *, personal: bool) -> tuple[float, bool]:
     return round(min(max(weight, 0.05), 1.0), 3), standalone
 
 
-def _lacks_referent(match: Match) -> bool:
+def _lacks_referent(match: Match, *, lasting: bool) -> bool:
     """Whether the sentence points at something that it does not name."""
     language, line = match.cue.language, match.line
-    if language.sign("dangling").search(line):
+    # In a standing rule, "here" is the project.
+    pointing = language.sign("place").sub(" ", line) if lasting else line
+    if language.sign("dangling").search(pointing):
         return True
     pronoun = language.sign("pronoun").search(line)
     if pronoun is None:

@@ -86,7 +86,7 @@ def test_asides_change_no_earlier_drawer_and_are_stored_once(palace, mine):
 
 def test_purging_an_aside_leaves_its_turn(palace, mine):
     mine(user("Set up the queue."), reply("Looking."), user("Use zircon.", origin="answer"))
-    palace.purge(ids=[d.id for d in palace.drawers() if "zircon" in d.text], apply=True)
+    palace.purge(ids=[d.id for d in palace.drawers() if "zircon" in d.text])
     assert [d.text for d in palace.drawers()] == ["User: Set up the queue.\n\nAssistant: Looking."]
 
 
@@ -102,7 +102,8 @@ def test_a_reply_to_a_notice_does_not_answer_the_request_before_it(palace, mine)
 def test_a_stored_notice_leaves_live_drawers_and_its_ids_resolve(palace, mine):
     mine(user(NOTICE), reply("Lint is clean."))
     assert [drawer.text for drawer in palace.drawers()] == ["Assistant: Lint is clean."]
-    ids = sql(Layout(palace.path).views, "SELECT id FROM drawers WHERE label = 'notice'")
+    (views,) = Layout(palace.path).derived.glob("views-*.db")
+    ids = sql(views, "SELECT id FROM drawers WHERE label = 'notice'")
     assert {palace.drawer(id).live for (id,) in ids} == {False}
 
 
@@ -124,7 +125,7 @@ def test_a_recap_is_model_written_and_follows_a_forget(palace, mine):
 def test_a_purge_of_a_recap_or_an_earlier_turn_erases_it_for_good(palace, mine, purged):
     said = [user("Fix the door."), reply("Fixed."), user("And the lid."), reply("Too."), recap()]
     mine(*said)
-    palace.purge(ids=[d.id for d in palace.drawers() if purged in d.text], apply=True)
+    palace.purge(ids=[d.id for d in palace.drawers() if purged in d.text])
     mine(*said, recap("Later: the zircon hinge."))
     assert any("And the lid" in drawer.text for drawer in palace.drawers())
     assert b"zircon" not in bytes_of(palace.path)
@@ -144,7 +145,7 @@ def test_no_recap_is_stored_after_a_turn_that_is_kept_apart(palace, mine, settin
 def test_drawers_have_their_turns_branch_and_a_purge_takes_only_that(palace, mine):
     mine(user("One.", branch="main"), reply("1"), user("Two.", branch="zircon"), reply("2"))
     assert [drawer.branch for drawer in palace.drawers()] == ["main", "zircon"]
-    palace.purge(match="zircon", apply=True)
+    palace.purge(match="zircon")
     assert [(d.text[:9], d.branch) for d in palace.drawers()][1] == ("User: Two", None)
 
 

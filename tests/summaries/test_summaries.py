@@ -404,3 +404,15 @@ def test_the_worker_summarises_and_stops_while_a_model_is_silent(talked, talk, s
 def test_a_wrong_setting_is_refused(cli, key, value, hint):
     refused = cli("config", "set", key, value)
     assert refused.code == 2 and hint in refused.err and KEY not in refused.err
+
+
+def test_a_summary_of_drawers_in_an_earlier_wording_stays_until_they_change(
+    talked, talk, monkeypatch
+):
+    monkeypatch.setattr(summary_state, "WORDING", 1)
+    monkeypatch.setattr(summary_state, "basis_of", lambda found: "of other texts")
+    talked.summarize()
+    assert len(summaries(talked)) == 1
+    assert talked.verify().ok
+    talk(talked, [*SAID[:3], "It moves to Valkey."])
+    assert summaries(talked) == []
