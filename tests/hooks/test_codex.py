@@ -8,10 +8,11 @@ from palacelog.hooks.hosts import codex
 from palacelog.hooks.install.plan import Launch
 from palacelog.hooks.install.toml_entries import TomlServer
 from palacelog.hooks.run import run
+from palacelog.text.host_text import HOSTS, HostText
 from palacelog.text.labels import BEGINS, ENDS, count_tokens, framed
 from tests.hook_support import calls_of
 from tests.hooks.players import work
-from tests.support import texts, write
+from tests.support import lines, texts, write
 
 LAUNCH = Launch(("palacelog-hook",), ("C:\\Kai's\\palacelog.exe",), home="/h")
 OURS = {"command": LAUNCH.cli[0], "args": ["mcp"], "env": {"PALACELOG_HOME": "/h"}}
@@ -36,6 +37,105 @@ def test_a_turn_that_is_heard_and_mined_is_one_memory(palace, play):
     assert said(palace) == before and len(before) == 4
     assert "IDE setup" not in str(before)
     assert "8 tool calls" in str(palace.log())  # Four heard, and each replaced.
+
+
+ANSWER = json.dumps([{"questionItemId": "1", "question": "Which?", "answer": "Fix it"}])
+REVIEW = (
+    "Review the code changes introduced by commit 1a. Provide prioritized, actionable findings."
+)
+
+
+@pytest.mark.parametrize(
+    ("prompt", "typed"),
+    [
+        (
+            "# Context from my IDE setup:\n\n## Active file: a.py\n\n## My request:\nFix it",
+            "Fix it",
+        ),
+        ("\n# Files mentioned by the user:\n\n## a: /a\n\n## My request:\nFix it\n", "Fix it"),
+        ("It is slow.\n## My request:\nFix it", "It is slow.\n## My request:\nFix it"),
+        ("<environment_context>a.py</environment_context>\nFix it", "Fix it"),
+        (
+            f"<send_user_message_question_reply>{ANSWER}</send_user_message_question_reply>",
+            "Fix it",
+        ),
+        ("Implement the plan.", "Implement the plan."),
+        ("<subagent_notification>a.py</subagent_notification>", None),
+        ("<turn_aborted>a.py</turn_aborted>", None),
+        ("<skill>a.py</skill>", None),
+        ("# AGENTS.md instructions for /a.py\n\nBe brief", None),
+        ("Continue working toward the active thread goal.\n\nUse a.py", None),
+        (REVIEW, None),
+    ],
+)
+def test_a_hook_and_the_rollout_find_one_turn_with_what_was_typed(palace, play, prompt, typed):
+    player = play("codex")
+    player.turn(prompt, "Fixed.")
+    [heard] = palace.drawers()
+    palace.mine(player.transcript, mode="convos")
+    [mined] = palace.drawers()
+    assert (mined.id, mined.text) == (heard.id, heard.text)
+    assert f": {typed}\n\n" in mined.text if typed else mined.text == "Assistant: Fixed."
+    assert "a.py" not in mined.text and "questionItemId" not in mined.text
+
+
+def test_a_command_in_a_script_is_heard_and_mined_as_one_that_failed(palace, play):
+    player = play("codex")
+    player.prompt("Build it")
+    heard = {"tool_name": "Bash", "tool_input": {"command": "make"}, "tool_response": "No rule"}
+    player.fire("PostToolUse", tool_use_id="exec-1", **heard)
+    item = {"id": "exec-1", "command": ["sh", "-lc", "make"], "exit_code": 2}
+    player.roll("event_msg", type="item_completed", item={"type": "CommandExecution", **item})
+    player.reply("It is broken.")
+    player.fire("PreCompact", trigger="auto")
+    [done] = [one.work for one in palace.drawers() if one.work]
+    assert [(one.command, one.passed) for one in done.commands] == [("make", False)]
+
+
+def rolled(kind, minute, **payload):
+    return {"timestamp": f"2026-01-05T10:0{minute}:00Z", "type": kind, "payload": payload}
+
+
+def turn(minute, prompt, written):
+    started = {"type": "task_started", "started_at": f"2026-01-05T10:0{minute}:00Z"}
+    asked = {"type": "user_message", "message": prompt}
+    reply = {"type": "agent_message", "message": "Done."}
+    return [rolled("event_msg", written, **payload) for payload in (started, asked, reply)]
+
+
+@pytest.mark.parametrize("order", [("parent", "fork"), ("fork", "parent"), ("fork",)])
+def test_a_fork_repeats_and_replaces_nothing_of_its_parents(palace, tmp_path, order):
+    named = rolled("event_msg", 2, type="thread_name_updated", thread_name="Taxes")
+    parent = [rolled("session_meta", 0, id="parent"), *turn(1, "One", 1), named]
+    fork = [rolled("session_meta", 5, id="fork", forked_from_id="parent"), *turn(1, "One", 5)]
+    files = {"parent": lines(parent), "fork": lines([*fork, *turn(6, "Two", 6)])}
+    folder = write(tmp_path / "rollouts", files)
+    for name in order:
+        palace.mine(folder / name, mode="convos", wing="shop")
+    events = palace.status().events
+    for name in order:
+        palace.mine(folder / name, mode="convos", wing="shop")
+
+    assert palace.status().events == events
+    assert sorted((one.session, one.text) for one in palace.drawers()) == [
+        ("fork", "User: Two\n\nAssistant: Done."),
+        ("parent", "User: One\n\nAssistant: Done."),
+    ]
+    titles = [session.title for session in palace.sessions()]
+    assert ("Taxes" in titles) == ("parent" in order)
+
+
+def test_a_prompt_that_was_stored_with_its_preamble_is_replaced_in_its_turn(
+    palace, play, monkeypatch
+):
+    player = play("codex")
+    with monkeypatch.context() as earlier:
+        earlier.setitem(HOSTS, "codex", HostText())
+        player.turn("# Context from my IDE setup:\n\n## My request:\nFix it", "Fixed.")
+        palace.mine(player.transcript, mode="convos")
+        [old] = palace.drawers()
+    palace.mine(player.transcript, mode="convos")
+    assert "IDE" in old.text and said(palace) == [(old.id, "User: Fix it\n\nAssistant: Fixed.")]
 
 
 def test_a_real_rollout_adds_no_second_copy_of_what_hooks_heard(palace, data, tmp_path):
