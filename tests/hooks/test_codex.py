@@ -1,5 +1,6 @@
 import json
 import tomllib
+from contextlib import closing
 
 import pytest
 
@@ -8,6 +9,9 @@ from palacelog.hooks.hosts import codex
 from palacelog.hooks.install.plan import Launch
 from palacelog.hooks.install.toml_entries import TomlServer
 from palacelog.hooks.run import run
+from palacelog.layout import Layout
+from palacelog.ledger.events import ConversationMined
+from palacelog.ledger.store import Ledger
 from palacelog.text.host_text import HOSTS, HostText
 from palacelog.text.labels import BEGINS, ENDS, count_tokens, framed
 from tests.hook_support import calls_of
@@ -121,7 +125,8 @@ def test_a_fork_repeats_and_replaces_nothing_of_its_parents(palace, tmp_path, or
         ("fork", "User: Two\n\nAssistant: Done."),
         ("parent", "User: One\n\nAssistant: Done."),
     ]
-    titles = [session.title for session in palace.sessions()]
+    with closing(Ledger(Layout(palace.path))) as ledger:
+        titles = [whole.title for whole in ledger.all_live(ConversationMined)]
     assert ("Taxes" in titles) == ("parent" in order)
 
 
