@@ -309,6 +309,7 @@ def draft_of(
         ],
         global_ids=chat.global_ids,
         is_copy=chat.is_copy,
+        is_abridged=chat.is_abridged,
         session=chat.session,
         agent=chat.agent,
         title=chat.title,

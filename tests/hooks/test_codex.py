@@ -130,6 +130,29 @@ def test_a_fork_repeats_and_replaces_nothing_of_its_parents(palace, tmp_path, or
     assert ("Taxes" in titles) == ("parent" in order)
 
 
+@pytest.mark.parametrize("order", [("parent", "fork"), ("fork", "parent"), ("fork",)])
+def test_a_replay_without_ids_stands_in_for_the_parents_own_file(palace, tmp_path, order):
+    def item(kind, text):
+        body = {"type": kind, "id": text, "content": text}
+        return rolled("event_msg", 1, type="item_completed", item=body)
+
+    def sent(role, text):
+        return rolled("response_item", 5, type="message", role=role, content=text)
+
+    header = rolled("session_meta", 0, id="parent")
+    parent = [header, item("UserMessage", "One"), item("AgentMessage", "Done.")]
+    fork = [rolled("session_meta", 5, id="fork", forked_from_id="parent"), header]
+    fork += [turn(1, "", 5)[0], sent("user", "One"), sent("assistant", "Done."), *turn(6, "Two", 6)]
+    folder = write(tmp_path / "rollouts", {"parent": lines(parent), "fork": lines(fork)})
+    added = [palace.mine(folder / name, mode="convos", wing="shop").events for name in order * 2]
+
+    assert not any(added[len(order) :])
+    assert sorted((one.session, one.text) for one in palace.drawers()) == [
+        ("fork", "User: Two\n\nAssistant: Done."),
+        ("parent", "User: One\n\nAssistant: Done."),
+    ]
+
+
 def test_a_prompt_that_was_stored_with_its_preamble_is_replaced_in_its_turn(
     palace, play, monkeypatch
 ):

@@ -202,6 +202,7 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
     is_wing_stated: bool = False
     is_title_by_model: bool = False
     is_copy: bool = False
+    is_abridged: bool = False
     numbering: Numbering | None = None
 
     def prepared(self) -> Self:
@@ -337,7 +338,11 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
                 spoken = False
             if turn in purged:
                 continue
-            if spoken:
+            if self.is_abridged and heard:
+                mined = replace(self._mined(message, id, conversation, turn, position), place=place)
+                yield from _stand_in(mined, heard, message.time, live) if spoken else ()
+                heard = other = None
+            elif spoken:
                 held = live(MessageMined.key_of(id)) if heard and not length else None
                 if isinstance(held, MessageMined) and held.conversation != conversation:
                     copied.add(turn)  # A forked session repeats its parent's turns.
@@ -517,6 +522,30 @@ def _began_turn(heard: str, mined: Payload | None, live: Live) -> bool:
     if isinstance(mined, MessageMined):
         return mined.turn == heard
     return isinstance(live(HookHeard.key_of(heard)), HookHeard)
+
+
+def _stand_in(mined: MessageMined, heard: str, time: datetime, live: Live) -> Iterator[Entry]:
+    """A message of an abridged copy, which lacks the ids and positions of the parent's own file.
+
+    It is stored as if a hook had heard it, and so is shown only while its turn lacks the original.
+    """
+    if isinstance(held := live(mined.key), MessageMined):
+        if held.source != mined.source:
+            return
+        yield Entry(Retracted(id=held.key))  # Version 1 stored it beside the original.
+    if not (mined.is_aside or live(HookHeard.key_of(heard))):
+        stand_in = HookHeard(
+            id=heard,
+            conversation=mined.conversation,
+            turn=mined.turn,
+            place=mined.place,
+            position=mined.position,
+            role=mined.role,
+            text=mined.text,
+            speaker=mined.speaker,
+            origin=mined.origin,
+        )
+        yield Entry(stand_in, time)
 
 
 def _is_stored(payload: Payload, live: Live) -> bool:

@@ -116,6 +116,8 @@ class Conversation(Struct, kw_only=True):
     """Whether a message id means the same message in any conversation of this format."""
     is_copy: bool = False
     """Replayed in a fork's file. It adds what the palace lacks, and replaces nothing."""
+    is_abridged: bool = False
+    """Of a copy: it has only what the fork's model was given, without the messages' ids."""
     member: str | None = None
     """Where the conversation lies inside an archive."""
     legacy_encoding: str | None = None

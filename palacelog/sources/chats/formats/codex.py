@@ -422,6 +422,7 @@ def _conversation(thread: Thread) -> Conversation:
         title=thread.title,
         is_title_by_model=True,
         is_copy=thread.is_replayed,
+        is_abridged=thread.is_replayed and not thread.has_events,
         cwd=as_name(thread.meta.get("cwd")),
         branch=_branch(thread.meta),
         remote=as_name(git.get("repository_url")),
