@@ -75,10 +75,12 @@ REVIEW = (
 def test_a_hook_and_the_rollout_find_one_turn_with_what_was_typed(palace, play, prompt, typed):
     player = play("codex")
     player.turn(prompt, "Fixed.")
-    [heard] = palace.drawers()
+    heard = texts(palace.drawers())
+    [turn] = [one for one in palace.drawers() if "Fixed." in one.text]
     palace.mine(player.transcript, mode="convos")
-    [mined] = palace.drawers()
-    assert (mined.id, mined.text) == (heard.id, heard.text)
+    [mined] = [one for one in palace.drawers() if "Fixed." in one.text]
+    assert (mined.id, sorted(texts(palace.drawers()))) == (turn.id, sorted(heard))
+    assert ("Which?" in str(heard)) == ("Which?" in prompt)
     assert f": {typed}\n\n" in mined.text if typed else mined.text == "Assistant: Fixed."
     assert "a.py" not in mined.text and "questionItemId" not in mined.text
 

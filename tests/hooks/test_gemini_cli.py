@@ -79,7 +79,8 @@ def exchanges(palace):
         [f"<hook_context>{framed('Earlier')}</hook_context>\n\nSum @a.txt"],
         ["Sum @a.txt", "\n--- Content from referenced files ---", "\nContent from @a.txt:\n", "x"],
         [
-            "User steering update:\n<user_input>\nSum @a.txt\n</user_input>\nInternal instruction: Go"
+            "User steering update:\n<user_input>\nSum @a.txt\n</user_input>\n"
+            "Internal instruction: Go"
         ],
     ],
 )
@@ -124,8 +125,9 @@ def test_an_answer_is_heard_and_mined_once(palace, gemini):
     gemini.tool("ask_user", asked, '{"answers":{"0":"Postgres, we run it"}}')
     gemini.reply("Chosen.")
     for _ in range(2):
-        [text] = exchanges(palace)
-        assert text.count("Which database?") == text.count("Postgres, we run it") == 1
+        answered, turn = exchanges(palace)
+        assert answered.count("Which database?") == answered.count("Postgres, we run it") == 1
+        assert turn == "User: Pick a store\n\nAssistant: Chosen."
         checkpoint(palace, gemini)
 
 
