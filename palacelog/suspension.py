@@ -6,6 +6,7 @@ system is asked, since silence alone does not tell a suspended worker from a bus
 
 import json
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from palacelog.errors import WorkerSuspended
@@ -27,8 +28,9 @@ def worker_processes(layout: Layout | None, pid: int | None = None) -> list["Pro
         with suppress(psutil.Error, ValueError, OverflowError):  # Gone, or another user's.
             process = psutil.Process(candidate)
             match process.cmdline():
-                case [*_, "-m", "palacelog.worker", root] if not layout or root == str(layout.root):
-                    found.append(process)
+                case [*_, "-m", "palacelog.worker", root]:
+                    if not layout or Path(root) == layout.root:  # Windows ignores letter case.
+                        found.append(process)
     return found
 
 

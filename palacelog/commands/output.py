@@ -30,9 +30,17 @@ _CHANGES_SHOWN = 12  # Of each kind, so that a preview stays near one screen.
 
 
 def prepare_streams() -> None:
-    for stream in (sys.stdout, sys.stderr):
+    """Pipes and files carry UTF-8, unless PYTHONIOENCODING says otherwise.
+
+    Python would use the locale's encoding, which on Windows is a code page such as cp1252.
+    """
+    is_chosen = os.environ.get("PYTHONIOENCODING", "").partition(":")[0]
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+            stream.reconfigure(
+                encoding=None if is_chosen or stream.isatty() else "utf-8",
+                errors=stream.errors if stream is sys.stdin else "backslashreplace",
+            )
 
 
 def printable(text: str) -> str:

@@ -120,8 +120,8 @@ def _against_plan(
     elif stale := installation(meant, protocol=False):
         where = "; ".join(f"{_parts(change.edits)} in {change.path}" for change in stale)
         yield problem(f"Missing, repeated or out of date for {host.title}: {where}", fix, repair)
-    elif (launch.hook, launch.cli) != (current.hook, current.cli):
-        other = launch.cli if launch.hook == current.hook else launch.hook
+    elif not current.is_same(launch.hook + launch.cli, current.hook + current.cli):
+        other = launch.cli if current.is_same(launch.hook, current.hook) else launch.hook
         yield note(f"{host.title} starts {other[0]}, not this palacelog", f"To change that: {fix}")
 
 
@@ -183,9 +183,7 @@ def _palace_used_by(entry: Registration, start: Path) -> Path:
 
 
 def _install_command(name: str, launch: Launch) -> str:
-    variable = f"PALACELOG_HOME={shlex.quote(launch.home)} " if launch.home else ""
-    command = shlex.join(["palacelog", "install", "--ide", name, *launch.palace_option()])
-    return f"Run `{variable}{command}`."
+    return f"Run `{launch.install_command(name)}`."
 
 
 def _choice(entry: Registration) -> tuple[Path | None, ...]:

@@ -25,6 +25,7 @@ from palacelog.sources.files.repository import (
     project_name,
 )
 from palacelog.text.names import GENERAL, MAX_NAME_LENGTH, make_id, name_key
+from palacelog.text.paths import is_within
 
 # How much of a folder is read to tell whether it is a known project that was moved. Judgements: a
 # fair sample, which takes little time in a large folder.
@@ -151,10 +152,9 @@ class Projects:
         )
 
     def _recorded_wing(self, cwd: str | None, remote: str | None) -> str | None:
-        folder = (cwd or "").replace("\\", "/") + "/"
         deepest_first = sorted(self._locations, key=lambda other: len(other.path), reverse=True)
         for other in deepest_first:
-            around = folder.startswith(other.path.replace("\\", "/") + "/")
+            around = bool(cwd and is_within(cwd, other.path))
             matches = other.remote == remote if remote and other.remote else around
             if matches:
                 return self._allowed(other, other.wing) or self._other_wing("outside", other.wing)

@@ -9,16 +9,23 @@ from fnmatch import fnmatchcase
 from itertools import takewhile
 
 _HOME = r"^(?:~|\$HOME|\$\{HOME\}|%USERPROFILE%|\$env:USERPROFILE)(?=/|$)"
+# With the prefix that lifts Windows' limit on a path's length, which Rust programs report.
+_DRIVE = r"(?://\?/)?([A-Za-z]):(?=/|$)"
+_GIT_BASH_DRIVE = r"/([A-Za-z])(?=/)"
 _WORD = r"""(?:"[^"\n]*"|'[^'\n]*'|\\ |[^\s;&|<>()=`"'])+"""
 
 
 def resolved(path: str, folder: str | None = None) -> str:
-    """A path with forward slashes and no `..`, as a shell in `folder` would read it."""
+    """A path as a shell in `folder` would read it: forward slashes, a capital drive, no `..`."""
     path = path.replace("\\", "/")
     if home := re.match(_HOME, path):
         path = os.path.expanduser("~").replace("\\", "/") + path[home.end() :]  # noqa: PTH111
-    if folder and not is_absolute(path):
-        path = f"{resolved(folder)}/{path}"
+    base = resolved(folder) if folder else ""
+    if base and not is_absolute(path):
+        path = f"{base.rstrip('/')}/{path}"
+    drive = re.match(_DRIVE, path) or (re.match(_DRIVE, base) and re.match(_GIT_BASH_DRIVE, path))
+    if drive:
+        return f"{drive[1].upper()}:{posixpath.normpath('/' + path[drive.end() :].lstrip('/'))}"
     return posixpath.normpath(path)
 
 
@@ -27,7 +34,20 @@ def is_absolute(path: str) -> bool:
 
 
 def is_within(path: str, folder: str) -> bool:
-    return f"{resolved(path)}/".startswith(resolved(folder).rstrip("/") + "/")
+    return relative(resolved(path), resolved(folder)) is not None
+
+
+def relative(path: str, folder: str) -> str | None:
+    """What follows a folder in a path, or None. It goes by the text alone, so a projector may ask.
+
+    On a Windows drive or share letter case does not count: an editor says `c:` and a shell `C:`.
+    """
+    path, folder = (re.sub(f"^{_DRIVE}", r"\1:", p.replace("\\", "/")) for p in (path, folder))
+    is_windows = re.match(_DRIVE, folder) or folder.startswith("//")
+    parts, above = path.split("/"), folder.rstrip("/").split("/")
+    head, top = "/".join(parts[: len(above)]), "/".join(above)
+    is_inside = head.lower() == top.lower() if is_windows else head == top
+    return "/".join(parts[len(above) :]) if is_inside else None
 
 
 def upwards(path: str) -> Iterator[str]:

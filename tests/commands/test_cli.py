@@ -156,6 +156,18 @@ def test_streams_in_cp1252_lose_nothing(configure):
     assert rb"\u4f60" in shown.stdout
 
 
+def test_pipes_carry_utf_8_whatever_the_locale(configure, tmp_path):
+    ascii_locale = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    legacy = {"env": {**os.environ, **ascii_locale}, "capture_output": True}
+    subprocess.run([*PALACELOG, "save", "-"], input="日本語".encode(), check=True, **legacy)
+    for options in ([], ["--json"]):
+        shown = subprocess.run([*PALACELOG, "drawers", *options], check=True, **legacy)
+        assert "日本語".encode() in shown.stdout
+    write(tmp_path, {"app/a.md": "One.", "app/palacelog.yaml": "日本語: 1"})
+    refused = subprocess.run([*PALACELOG, "mine", tmp_path / "app"], check=False, **legacy)
+    assert "日本語".encode() in refused.stderr
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
 def test_a_terminal_gets_progress_bars_and_highlights(configure, tmp_path):
     mined = in_terminal("mine", write(tmp_path, {"a.md": "We grow quince."}))

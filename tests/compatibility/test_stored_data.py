@@ -23,7 +23,7 @@ EVENTS = {FIRST: 37, RELEASE: 60}
 PROJECTOR_VERSIONS = {
     "spellings": 2,
     "declarations": 1,
-    "drawers": 6,
+    "drawers": 7,
     "keywords": 1,
     "rooms": 1,
     "facts": 1,

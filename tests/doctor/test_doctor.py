@@ -71,6 +71,29 @@ def test_a_sound_installation_has_no_finding(cli, doctor, installed):
     assert "Claude Code last captured at" in out and out.endswith("No problems.\n")
 
 
+def test_a_fresh_install_on_windows_is_not_taken_for_another(cli, doctor, layout, monkeypatch):
+    here = Launch.current()
+    hook = (here.hook[0].replace("/", "\\"), *here.hook[1:])
+    monkeypatch.setattr(Launch, "current", lambda _=None: here._replace(hook=hook, windows=True))
+    cli("install", "--ide", "claude-code")
+    assert "assistants" not in doctor()
+    monkeypatch.setattr(
+        Launch, "current", lambda _=None: here._replace(hook=(r"D:\other.exe",), windows=True)
+    )
+    assert "not this palacelog" in doctor()
+
+
+@pytest.mark.parametrize(
+    ("windows", "expected"),
+    [
+        (False, "PALACELOG_HOME='/Kai O' palacelog install --ide codex --palace '/a b'"),
+        (True, "$env:PALACELOG_HOME='/Kai O'; palacelog install --ide codex --palace '/a b'"),
+    ],
+)
+def test_the_command_that_mends_an_install_suits_the_systems_shell(windows, expected):
+    assert Launch((), (), "/a b", "/Kai O", windows).install_command("codex") == expected
+
+
 def test_it_creates_no_palace_starts_no_worker_and_downloads_nothing(
     doctor, user, home, monkeypatch
 ):

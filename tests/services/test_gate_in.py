@@ -330,6 +330,34 @@ def test_an_exclusion_matches_any_spelling_of_its_folder(folder, glob):
     assert not matches_folder("/gone/blog", [glob])
 
 
+@pytest.mark.parametrize("path", ["/c/clients/acme/a.md", r"\\?\C:\clients\acme\a.md"])
+def test_an_exclusion_covers_what_git_bash_and_long_paths_name(configure, tmp_path, path):
+    configure(exclude_projects=["C:/clients/*"])
+    session = Session(tmp_path, cwd=r"C:\code\kiln")
+    session.is_hooked = False
+    session.turn("Glaze the pots", "Done.")
+    session.prompt("Compare the prices")
+    session.tool("Read", {"file_path": path}, "4M")
+    session.reply("They pay 4M.")
+    with Palace() as palace:
+        palace.mine(session.transcript, mode="convos")
+        assert palace.wings() == {"kiln": 1}
+        assert b"They pay" not in bytes_of(palace.path)
+
+
+def test_a_windows_project_is_one_however_its_path_is_spelt(configure, tmp_path):
+    session = Session(tmp_path, cwd=r"c:\code\kiln")
+    session.prompt("Glaze the pots")
+    session.cwd = r"C:\Code\Kiln\glazes"
+    session.tool("Edit", {"file_path": r"C:\Code\Kiln\glazes\blue.py"})
+    session.reply("Done.")
+    with Palace() as palace:
+        palace.mine(session.transcript, mode="convos")
+        assert set(palace.wings()) == {"kiln"}
+        (observation,) = (each for each in palace.drawers() if each.kind == "observation")
+    assert " glazes/blue.py" in observation.text
+
+
 def test_an_exclusion_spares_a_folder_that_the_disk_tells_apart(tmp_path):
     for name in ("clients", "Clients"):
         (tmp_path / name / "acme").mkdir(parents=True, exist_ok=True)

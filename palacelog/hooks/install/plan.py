@@ -1,5 +1,6 @@
 """What belongs in a host's files: the commands that start palacelog, and our server's entry."""
 
+import ntpath
 import os
 import re
 import shlex
@@ -61,6 +62,21 @@ class Launch(NamedTuple):
         if shell == "sh" or (shell is None and not (self.windows and needs_quotes)):
             return shlex.join(words)
         return " ".join(["&", *map(_for_powershell, words)])
+
+    def is_same(self, program: Words, other: Words) -> bool:
+        """On Windows neither the kind of slash nor letter case tells two programs apart."""
+        spelling = ntpath.normcase if self.windows else str
+        return list(map(spelling, program)) == list(map(spelling, other))
+
+    def install_command(self, host: str) -> str:
+        """What a person types to install it so. On Windows that is for PowerShell."""
+        quote = _for_powershell if self.windows else shlex.quote
+        words = map(quote, ["palacelog", "install", "--ide", host, *self.palace_option()])
+        if not self.home:
+            return " ".join(words)
+        if self.windows:
+            return " ".join([f"$env:PALACELOG_HOME={_powershell_string(self.home)};", *words])
+        return " ".join([f"PALACELOG_HOME={quote(self.home)}", *words])
 
     def hook_options(self) -> list[str]:
         """A host that is started from a menu has none of the shell's variables."""
@@ -137,8 +153,10 @@ def _program(script: str, module: str) -> Words:
 
 
 def _for_powershell(word: str) -> str:
-    if _BARE_WORD.fullmatch(word):
-        return word
+    return word if _BARE_WORD.fullmatch(word) else _powershell_string(word)
+
+
+def _powershell_string(word: str) -> str:
     return "'" + re.sub(f"[{_POWERSHELL_QUOTES}]", r"\g<0>\g<0>", word) + "'"
 
 

@@ -168,7 +168,7 @@ class _Register(NamedTuple):
 
 class Drawers(Projector):
     NAME = "drawers"
-    VERSION = 6
+    VERSION = 7
 
     def apply(self, batch: Batch) -> None:
         pending = _PendingChanges(batch)

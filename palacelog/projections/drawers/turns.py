@@ -24,6 +24,7 @@ from palacelog.text.host_text import own_words
 from palacelog.text.labels import clipped
 from palacelog.text.names import make_id
 from palacelog.text.pasted import Stretch, stretches
+from palacelog.text.paths import relative
 from palacelog.text.sentences import asked_for, is_clean, plain, sentences
 from palacelog.text.statements import find_statements
 
@@ -168,9 +169,9 @@ def _stands_alone(sentence: str) -> bool:
 
 
 def _paths(tools: Iterable[ToolUsed], cwd: str | None) -> list[str]:
-    inside = (cwd or "\0").replace("\\", "/").rstrip("/") + "/"
     paths = (path.replace("\\", "/") for tool in tools if not tool.failed for path in tool.paths)
-    return list(dict.fromkeys(path.removeprefix(inside).removeprefix("./") for path in paths))
+    short = ((cwd and relative(path, cwd)) or path for path in paths)
+    return list(dict.fromkeys(path.removeprefix("./") for path in short))
 
 
 def _last_runs(tools: Sequence[ToolUsed]) -> dict[str, ToolUsed]:
