@@ -8,7 +8,7 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 PEER_VENV ?= .venv-mempalace
 
-.PHONY: help setup test lint format docs surface demo bench-speed bench-locomo
+.PHONY: help setup test test-windows lint format docs surface demo bench-speed bench-locomo
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1|\2/p' Makefile | awk -F'|' '{printf "%-20s%s\n", $$1, $$2}'
@@ -26,6 +26,9 @@ $(INSTALLED): pyproject.toml constraints.txt | $(BIN)/pip
 
 test: $(INSTALLED) ## Run the tests; ARGS goes to pytest
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 8 --dist worksteal $(ARGS)
+
+test-windows: $(INSTALLED) ## Run the main job in a Windows Python under Wine; ARGS goes to pytest
+	$(BIN)/python tests/windows/run.py $(ARGS)
 
 lint: $(INSTALLED) ## Check style, types and the direction of imports
 	$(BIN)/ruff check .
