@@ -3,6 +3,7 @@
 run.py runs this under Wine. The tests tell one story in one palace, so their order matters.
 """
 
+import ctypes
 import json
 import os
 import shutil
@@ -62,6 +63,8 @@ def eventually(condition):
 
 @pytest.fixture(scope="module", autouse=True)
 def home(tmp_path_factory):
+    # onnxruntime looks for displays. Unless someone holds a desktop, Wine starts one each time.
+    ctypes.windll.user32.GetDesktopWindow()
     home = tmp_path_factory.mktemp("users") / "Zoë 山田"
     shutil.copytree(EXAMPLES, home)
     with pytest.MonkeyPatch.context() as patch:

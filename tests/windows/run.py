@@ -69,7 +69,12 @@ class Wine:
         }
 
     def boot(self):
-        self.run("winecfg", "-v", "win10")
+        self.drive.parent.mkdir()
+        run("wineserver", "--persistent", env=self.environment)
+        # The first command starts Wine's own services, which would hold its pipes for good.
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        run("wine", "winecfg", "-v", "win10", env=self.environment, **quiet)
+        self.run("reg", "add", r"HKCU\Software\Wine\Drivers", "/v", "Graphics", "/d", "null", "/f")
         links = {"python": PYTHON, "venv": VENV, "models": hub_cache()}
         for name, target in links.items():
             (self.drive / name).symlink_to(target)
@@ -91,13 +96,6 @@ class Wine:
                 print(line.decode(errors="replace").rstrip(), flush=True)
         if process.returncode:
             raise subprocess.CalledProcessError(process.returncode, command)
-
-    def start_server(self):
-        """Apart and for good, or Wine's own services would hold the pipes of the first command."""
-        self.drive.parent.mkdir()
-        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        run("wineserver", "--persistent", env=self.environment)
-        run("wine", "wineboot", "--init", env=self.environment, **quiet)
 
     def stop(self):
         """Ends the processes of this prefix, and of no other."""
@@ -160,7 +158,6 @@ def test(wine, scratch):
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in inputs)).hexdigest()
     stamp = BUILD / f"built-{digest[:16]}"
     download_model(scratch)
-    wine.start_server()
     wine.boot()
     if not stamp.exists():
         print(f"Building a Windows Python in {BUILD}", flush=True)
