@@ -5,6 +5,7 @@ import sys
 
 from palacelog.hooks.run import run
 from palacelog.sources.chats.reader import read_chats
+from palacelog.text.authorship import is_aside
 from tests.support import lines
 
 HOOK = (sys.executable, "-m", "palacelog.hooks")
@@ -78,7 +79,8 @@ def calls_of(transcript):
     (chat,) = read_chats(transcript)
     where = {"session_id": chat.session, "cwd": chat.cwd, "transcript_path": str(transcript)}
     reply = None
-    for message in [*chat.messages, None]:
+    said = [one for one in chat.messages if not is_aside(one.origin, is_prompt=one.is_prompt)]
+    for message in [*said, None]:
         if message is None or message.role == "user":
             if reply:
                 yield {"hook_event_name": "Stop", "last_assistant_message": reply, **where}

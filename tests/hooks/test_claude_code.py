@@ -34,7 +34,7 @@ def mined(palace, session):
         ("/review 12", f"{REVIEW}<command-args>12</command-args>", "/review 12"),
         ("<ide_selection>x = 1</ide_selection>Why?", None, "Why?"),
         ("<system-reminder>Be brief</system-reminder>\nWhy?", None, "Why?"),
-        (f"{NOTICE} what is this?", None, f"{NOTICE} what is this?"),
+        ("What is a <task-notification>?", None, "What is a <task-notification>?"),
         (NOTICE, None, None),
         (f"[SYSTEM NOTIFICATION - NOT USER INPUT]\nA job ended.\n{NOTICE}", None, None),
         ('<teammate-message from="a">Done</teammate-message>', None, None),

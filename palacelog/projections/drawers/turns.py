@@ -93,7 +93,9 @@ def observe(dialogue: Dialogue, tools: Sequence[ToolUsed], cwd: str | None) -> O
     read = _paths((tool for tool in tools if tool.action == "read"), cwd)
     runs = _last_runs(tools)
     plans = [tool.detail for tool in tools if tool.action == "plan"]
-    looked = (tool.detail for tool in tools if tool.action in ("search", "web", "task"))
+    # Version 1 stored ToolSearch, which only loads other tools, as a search.
+    searches = (tool for tool in tools if tool.name != "ToolSearch")
+    looked = (tool.detail for tool in searches if tool.action in ("search", "web", "task"))
     work = Work(
         request=asked_for(request, 200),
         files_changed=changed,

@@ -48,7 +48,7 @@ def test_a_real_file_gives_its_replies(samples):
         replies = [m for m in messages(results) if m.role == "assistant" and m.text]
         # A fork's entry counts its subagent's replies in; the others count the main thread alone.
         expected = number(entry, r"text turns: (\d+)") - (number(entry, r"Only (\d+) of") or 0)
-        assert sum(m.speaker != "subagent" for m in replies) == expected, name
+        assert sum(m.speaker != "subagent" and not m.origin for m in replies) == expected, name
 
 
 @each_source
