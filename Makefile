@@ -8,7 +8,7 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 PEER_VENV ?= .venv-mempalace
 
-.PHONY: help setup test test-windows lint format docs surface demo bench-speed bench-locomo
+.PHONY: help setup test test-hosts test-windows lint format docs surface demo bench-speed bench-locomo
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1|\2/p' Makefile | awk -F'|' '{printf "%-20s%s\n", $$1, $$2}'
@@ -29,6 +29,17 @@ test: $(INSTALLED) ## Run the tests; ARGS goes to pytest
 
 test-windows: $(INSTALLED) ## Run the main job in a Windows Python under Wine; ARGS goes to pytest
 	$(BIN)/python tests/windows/run.py $(ARGS)
+
+.hosts/.installed: tests/hosts/package.json
+	mkdir -p .hosts && cp $< .hosts
+	npm install --prefix .hosts --no-package-lock --no-audit --no-fund
+	@touch $@
+
+# Where the user may make one, a network namespace leaves the hosts nothing but loopback.
+OFFLINE := unshare --net sh -c 'ip link set lo up && exec "$$@"' offline
+
+test-hosts: $(INSTALLED) .hosts/.installed ## Run sessions in pinned copies of Claude Code, Gemini CLI and Codex
+	$(if $(shell $(OFFLINE) echo yes 2>/dev/null),$(OFFLINE)) $(BIN)/python -m pytest tests/hosts $(ARGS)
 
 lint: $(INSTALLED) ## Check style, types and the direction of imports
 	$(BIN)/ruff check .

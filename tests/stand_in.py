@@ -17,6 +17,17 @@ class Refusal(Exception):
     """Raised by `answer`, with the status to reply with."""
 
 
+class Events(list):
+    """A reply of server-sent events. Each is JSON, and is named by its `type` if it has one."""
+
+    def encode(self):
+        return "".join(
+            (f"event: {event['type']}\n" if "type" in event else "")
+            + f"data: {json.dumps(event)}\n\n"
+            for event in self
+        ).encode()
+
+
 class StandIn(ThreadingHTTPServer):
     """It gives the `replies`, each (status, headers, body), and then what `answer` returns."""
 
@@ -44,8 +55,10 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(status)
         for name, value in headers.items():
             self.send_header(name, value)
+        if is_stream := isinstance(reply, Events):
+            self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
-        self.wfile.write(json.dumps(reply).encode())
+        self.wfile.write(reply.encode() if is_stream else json.dumps(reply).encode())
 
     do_GET = do_POST
 
