@@ -125,8 +125,8 @@ def test_a_subagents_reply_is_stored_once_and_its_task_is_not_the_users(played, 
 
 
 def test_mining_the_transcripts_adds_nothing_and_understands_every_line(played):
-    assert played.mining["files"] >= 2
-    assert played.mining["warnings"] == []
+    assert played.mining["filed"] + played.mining["unchanged"] >= 2
+    assert played.mining["ignored"] == {}
     assert {one["id"]: one["text"] for one in played.mined} == {
         one["id"]: one["text"] for one in played.captured
     }
