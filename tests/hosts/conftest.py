@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import sysconfig
+import warnings
 from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
@@ -11,12 +12,14 @@ from urllib.request import ProxyHandler, Request, build_opener
 
 import pytest
 
+from palacelog.hooks.deadline import DEADLINE_SECONDS
 from tests.hosts import script
 from tests.hosts.drivers import TIMEOUT_SECONDS, ClaudeCode, Codex, Driver, GeminiCli
 from tests.stand_in import standing_in
 from tests.support import eventually, repository, write
 
 PALACELOG = Path(sysconfig.get_path("scripts")) / "palacelog"
+ATTEMPTS = 3
 
 
 class Played(NamedTuple):
@@ -32,7 +35,17 @@ class Played(NamedTuple):
 
 @pytest.fixture(scope="session", params=[ClaudeCode, GeminiCli, Codex], ids=lambda host: host.name)
 def played(request, tmp_path_factory, tiny):
-    folder = tmp_path_factory.mktemp(request.param.name)
+    """A start that is cut short gives no briefing, by design, so such a run is played again."""
+    cut_short = f"at its deadline of {DEADLINE_SECONDS['start']:g} s"
+    for _ in range(ATTEMPTS):
+        played = _play(request.param, tmp_path_factory.mktemp(request.param.name), tiny)
+        if not any(cut_short in fault["cause"] for fault in played.health["faults"]):
+            return played
+        warnings.warn(f"a start in {request.param.name} was cut short {cut_short}", stacklevel=1)
+    pytest.fail(f"in each of {ATTEMPTS} runs a start was cut short {cut_short}")
+
+
+def _play(driver, folder, tiny):
     settings = {".palacelog/config.json": json.dumps({"embedding_model": str(tiny)})}
     home = write(folder / "home", settings)
     # Node is linked into a folder of its own, since other assistants may be installed beside it.
@@ -45,9 +58,10 @@ def played(request, tmp_path_factory, tiny):
         "PATH": f"{programs}:{os.defpath}",
         "TMPDIR": str(folder / "tmp"),
         "LANG": "C.UTF-8",
+        "OPENBLAS_NUM_THREADS": "1",
         "ORT_DISABLE_TELEMETRY": "1",
     }
-    host = request.param(home, repository(folder / "orchard", script.FILES), environment)
+    host = driver(home, repository(folder / "orchard", script.FILES), environment)
 
     def palacelog(*arguments):
         return json.loads(host.run(PALACELOG, *arguments, "--json"))
@@ -55,7 +69,7 @@ def played(request, tmp_path_factory, tiny):
     with standing_in(host.answer) as model, ExitStack() as afterwards:
         afterwards.callback(host.run, PALACELOG, "worker", "stop")
         host.configure(model.url)
-        host.run(PALACELOG, "install", "--ide", host.name)
+        host.run(PALACELOG, "install", "--ide", host.name, "--allow-tools")
         host.after_install()
         palacelog("save", script.BRIEFED, "--wing", "orchard", "--hall", "hall_facts")
         palacelog("save", script.SEARCHED, "--wing", "workshop")

@@ -3,9 +3,13 @@
 import itertools
 import json
 import os
+import re
+import select
 import signal
 import subprocess
+import termios
 import threading
+import time
 from collections import deque
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -17,6 +21,28 @@ from tests.support import write
 PROGRAMS = Path(__file__).parents[2] / ".hosts" / "node_modules" / ".bin"
 TIMEOUT_SECONDS = 240
 KEY = "made-up-key"
+
+
+class Terminal:
+    def __init__(self, file):
+        self._file, self.shown, self.is_closed = file, "", False
+
+    def wait_until(self, condition):
+        while not condition():
+            assert not self.is_closed, f"the host ended early:\n{self.shown[-5000:]}"
+            if select.select([self._file], [], [], 0.1)[0]:
+                chunk = b""
+                with suppress(OSError):  # Linux's way to say that the other end is closed.
+                    chunk = self._file.read(2**16)
+                self.shown += chunk.decode(errors="replace")
+                self.is_closed = not chunk
+
+    def type(self, line):
+        start = len(self.shown)
+        self._file.write(line.encode())
+        self.wait_until(lambda: line in re.sub(r"\x1b\[[\d;]*m", "", self.shown[start:]))
+        time.sleep(0.5)  # An Enter that follows text at once is taken for part of a paste.
+        self._file.write(b"\r")
 
 
 class Driver:
@@ -31,8 +57,11 @@ class Driver:
     def play(self, turn, *, resume):
         self.turn = turn
         self.steps, self.subagent_steps = deque(self.steps_of(turn)), deque(SUBAGENT.steps)
-        output = self.run(self.program, *self.arguments(turn.prompt, resume))
+        output = self.send(turn, resume)
         assert not self.steps, f"{self.name} stopped before {self.steps[0]}:\n{output}"
+
+    def send(self, turn, resume):
+        return self.run(self.program, *self.arguments(turn.prompt, resume))
 
     def steps_of(self, turn):
         return turn.steps
@@ -63,10 +92,9 @@ class Driver:
             command,
             cwd=self.project,
             env=self.environment,
-            stdout=subprocess.PIPE,
             text=True,
             start_new_session=True,
-            **options,
+            **{"stdout": subprocess.PIPE, **options},
         ) as process:
 
             def kill():
@@ -81,13 +109,24 @@ class Driver:
                 timer.cancel()
                 kill()
 
+    @contextmanager
+    def in_terminal(self, *command):
+        ours, theirs = os.openpty()
+        termios.tcsetwinsize(theirs, (50, 200))
+        with (
+            os.fdopen(ours, "r+b", buffering=0) as file,
+            self.started(*command, stdin=theirs, stdout=theirs, stderr=theirs),
+        ):
+            os.close(theirs)
+            yield Terminal(file)
+
     def after_install(self):
         pass
 
 
 class ClaudeCode(Driver):
     name, program = "claude-code", PROGRAMS / "claude"
-    hooks_file, transcripts = ".claude/settings.json", ".claude/projects"
+    transcripts = ".claude/projects"
 
     def configure(self, url):
         self.environment |= {
@@ -100,7 +139,7 @@ class ClaudeCode(Driver):
         }
 
     def arguments(self, prompt, resume):
-        allowed = ["--allowedTools", "Write,Bash,Agent,mcp__palacelog__search"]
+        allowed = ["--allowedTools", "Write,Bash,Agent"]
         return ["-p", prompt, *(["--continue"] if resume else []), *allowed]
 
     def write(self, path, text):
@@ -161,7 +200,7 @@ class ClaudeCode(Driver):
 
 class GeminiCli(Driver):
     name, program = "gemini-cli", PROGRAMS / "gemini"
-    hooks_file, transcripts = ".gemini/settings.json", ".gemini/tmp"
+    transcripts = ".gemini/tmp"
 
     def configure(self, url):
         self.environment |= {
@@ -169,6 +208,7 @@ class GeminiCli(Driver):
             "GOOGLE_GEMINI_BASE_URL": url,
             "GEMINI_TELEMETRY_ENABLED": "false",
             "GEMINI_CLI_TRUST_WORKSPACE": "true",
+            "TERM": "xterm-256color",
             "GEMINI_CLI_NO_RELAUNCH": "true",  # Or it starts twice, to have a larger heap.
         }
         settings = {
@@ -179,10 +219,40 @@ class GeminiCli(Driver):
         }
         write(self.home, {".gemini/settings.json": json.dumps(settings)})
 
+    def send(self, turn, resume):
+        """A turn that compacts is played in a terminal.
+
+        With `-p` the briefing is part of the prompt, which a compression keeps. In a terminal it
+        is a message of its own, and is lost unless a hook gives it again.
+        """
+        if not any(step.fills_context for step in turn.steps):
+            return super().send(turn, resume)
+        started = self.home / "started"
+        started.unlink(missing_ok=True)
+        with self.in_terminal(self.program, *self._options(resume)) as terminal:
+            terminal.wait_until(started.exists)
+            terminal.type(turn.prompt)
+            # The window's title says "Ready" once the turn's hooks have run.
+            terminal.wait_until(lambda: "Ready" in terminal.shown.partition(turn.reply)[2])
+            terminal.type("/quit")
+            terminal.wait_until(lambda: terminal.is_closed)
+        return terminal.shown
+
+    def after_install(self):
+        """In a terminal nothing waits for SessionStart, so a hook after ours marks its end."""
+        path = self.home / ".gemini" / "settings.json"
+        settings = json.loads(path.read_text())
+        mark = {"type": "command", "command": 'touch "$HOME/started"'}
+        settings["hooks"]["SessionStart"].append({"sequential": True, "hooks": [mark]})
+        path.write_text(json.dumps(settings))
+
     def arguments(self, prompt, resume):
+        return ["--prompt", prompt, *self._options(resume)]
+
+    def _options(self, resume):
         return [
-            *("-m", "gemini-2.5-flash", "-p", prompt, "--approval-mode", "auto_edit"),
-            *("--allowed-tools", "run_shell_command,mcp_palacelog_search"),
+            *("--model", "gemini-2.5-flash", "--approval-mode", "auto_edit"),
+            *("--allowed-tools", "run_shell_command"),
             *(["--resume", "latest"] if resume else []),
         ]
 
@@ -229,7 +299,7 @@ class GeminiCli(Driver):
 
 class Codex(Driver):
     name, program = "codex", PROGRAMS / "codex"
-    hooks_file, transcripts = ".codex/hooks.json", ".codex/sessions"
+    transcripts = ".codex/sessions"
 
     def configure(self, url):
         self.environment["STAND_IN_KEY"] = KEY
@@ -249,7 +319,7 @@ class Codex(Driver):
         write(self.home, {".codex/config.toml": settings})
 
     def after_install(self):
-        """Trust the hooks through Codex's app server, as its /hooks screen does."""
+        """Trust the hooks through Codex's app server, which stands behind its /hooks screen."""
         with self.started(self.program, "app-server", stdin=subprocess.PIPE) as server:
 
             def ask(method, **params):

@@ -52,7 +52,7 @@ SEARCH = Turn(
 )
 COMPACT = Turn(
     "Check that the module still loads",
-    [Step("shell", (PASSING_COMMAND,), fills_context=True)],
+    [Step("shell", (PASSING_COMMAND,), fills_context=True), Step("write", ("ok.txt", "ok\n"))],
     "The module loads without complaint.",
 )
 RESUME = Turn("What is left for tomorrow?", [], "Only the missing tests are left.")

@@ -44,7 +44,7 @@ def test_a_new_session_is_briefed(played):
 
 
 def test_the_briefing_is_there_after_a_compaction(played):
-    before, after = played.host.requests[COMPACT.prompt]
+    before, _, after = played.host.requests[COMPACT.prompt]
     assert SUMMARY not in before
     assert SUMMARY in after
     assert BRIEFED in after
@@ -108,7 +108,7 @@ def test_an_observation_has_its_turns_files_and_outcomes(drawers):
     assert edit["work"]["commands"] == [{"command": FAILING_COMMAND, "passed": False}]
     assert "FAILED (errors=1)" in edit["text"]
     (check,) = observations_of(COMPACT, drawers)
-    assert check["work"]["files_changed"] == []
+    assert check["work"]["files_changed"] == ["ok.txt"]
     assert check["work"]["commands"] == [{"command": PASSING_COMMAND, "passed": True}]
 
 
