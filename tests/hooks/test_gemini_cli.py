@@ -186,3 +186,8 @@ def test_a_subagent_is_mined_with_its_parent_and_its_calls_are_its_own(palace, g
     assert [one.session for one in palace.drawers() if "make count" in one.text] == ["helper"]
     assert "There is one." in str(exchanges(palace))
     assert "Be brief" not in str(texts(palace.drawers()))
+
+
+def test_the_briefing_escapes_mentions_that_would_send_a_file_to_the_model(palace, gemini):
+    palace.save(r"We decided to keep keys in @.env, not \@keys.", wing="orchard", hall="hall_facts")
+    assert r"keys in \@.env, not \@keys." in gemini.fire("SessionStart", source="startup")

@@ -1,12 +1,12 @@
 """Gemini CLI: hooks and the server in one settings.json, which may hold comments."""
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from palacelog.hooks.hosts import TIMEOUT_SECONDS, Host, folder_from
-from palacelog.hooks.hosts.claude_code import answer as answer
+from palacelog.hooks.hosts import TIMEOUT_SECONDS, Host, claude_code, folder_from
 from palacelog.hooks.signal import Json, Signal, all_text, message_signals, record_at, text_at
 from palacelog.ledger.drafts.chats import ToolDraft
 from palacelog.sources.chats.formats.gemini_prompts import (
@@ -69,6 +69,13 @@ def signals(event: str, data: Json) -> Iterator[Signal]:
             yield Signal("reply", *where, text="" if reply == "[no response text]" else reply)
         case "SessionEnd":
             yield Signal("end", *where)
+
+
+def answer(event: str, context: str, warning: str) -> Json:
+    if event == "SessionStart":
+        # With `-p` this becomes part of the prompt, where `@path` sends that file to the model.
+        context = re.sub(r"(?<!\\)@", r"\\@", context)
+    return claude_code.answer(event, context, warning)
 
 
 def _is_of_subagent(tool: str, session: str, transcript: str) -> bool:
