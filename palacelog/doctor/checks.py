@@ -37,6 +37,7 @@ CHECKS: dict[str, Check] = {
     "index": storage.index_lock,
     "lag": storage.lag,
     "refused": storage.refused_texts,
+    "projects": storage.split_projects,
     "assistants": assistants.installed,
     "overrides": assistants.overrides,
     "capture": assistants.last_capture,
@@ -46,8 +47,9 @@ CHECKS: dict[str, Check] = {
 }
 """In the order in which they are shown and repaired."""
 
-# These hash the model, take Chroma from the worker, and read all drawers or list all transcripts.
-_COSTLY = {"model", "index", "language", "capture"}
+# These hash the model, take Chroma from the worker, read all drawers, list all transcripts, or ask
+# git about every project.
+_COSTLY = {"model", "index", "language", "capture", "projects"}
 
 
 class Result(Struct, frozen=True):

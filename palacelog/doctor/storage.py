@@ -33,10 +33,13 @@ from palacelog.models.choice import SWITCH_COMMAND, ModelChoice, choose_model, i
 from palacelog.models.download import find_converted, repository_folder, snapshot, stored
 from palacelog.projections import runner
 from palacelog.projections.database import Busy, Damaged
+from palacelog.projections.drawers.queries import counts as drawer_counts
 from palacelog.projections.tables import drawers, passages
 from palacelog.projections.vectors.chroma import Chroma, Server
 from palacelog.projections.vectors.index import VectorIndex, refusal_notice
 from palacelog.projections.views import Views
+from palacelog.services.gate_out import visible_scope
+from palacelog.services.split_projects import find_splits
 from palacelog.settings import Settings, config_path, home
 from palacelog.settings_edit import all_problems
 from palacelog.text.labels import counted
@@ -331,6 +334,18 @@ def language(context: CheckContext) -> Iterator[Finding]:
     else:
         return
     yield note(f"{cause}, and {choice.name} reads only English", f"Run `{SWITCH_COMMAND}`.")
+
+
+def split_projects(context: CheckContext) -> Iterator[Finding]:
+    if (ledger := context.ledger) is None:
+        return
+    try:
+        with Views(ledger, lambda _: None).current_file().reading() as views:
+            sizes = drawer_counts(views, "wing", visible_scope(views, context.settings, None))
+    except Damaged:  # The check of the lag reports it.
+        return
+    for split in find_splits(ledger, sizes, context.settings.confidential_wings):
+        yield note(split.message, split.fix)
 
 
 def _sample(ledger: Ledger) -> list[str]:

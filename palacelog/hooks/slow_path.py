@@ -14,6 +14,8 @@ from palacelog.errors import LedgerBusy, Unwritable
 from palacelog.hooks.signal import Signal
 from palacelog.layout import Layout
 from palacelog.ledger.database import READER_SECONDS
+from palacelog.ledger.events import WingRenamed
+from palacelog.ledger.renamings import Renamings
 from palacelog.ledger.spool import checkpoints_asked_for, spooled
 from palacelog.ledger.store import Ledger
 from palacelog.palace import lazy
@@ -55,8 +57,12 @@ class SlowPath:
             warning = lazy.warning.at_start(self._layout.root, project, self._host)
         if not (self._layout.has_ledger() or spooled(self._layout)):
             return "", warning
-        wing, signal = self._projects().of_reader(self._signal.cwd or None), self._signal
-        text = None if signal.continues else self._cached_briefing(wing, is_paused=is_paused)
+        projects, signal = self._projects(), self._signal
+        wing = text = None
+        if not projects.around_submodule(signal.cwd):  # Only the views tell whose history it gets.
+            renamed = self._ledger.all_live(WingRenamed) if self._ledger else []
+            wing = Renamings(renamed).name(projects.of_reader(signal.cwd or None))
+            text = None if signal.continues else self._cached_briefing(wing, is_paused=is_paused)
         if text is None:
             if self._settings.worker == "off":
                 warning = self._process_queue() or warning

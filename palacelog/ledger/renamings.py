@@ -8,11 +8,15 @@ from palacelog.text.names import name_key
 
 class Renamings:
     def __init__(self, payloads: Iterable[Payload | None]) -> None:
+        renamings = [payload for payload in payloads if isinstance(payload, WingRenamed)]
         self._renamed = {
             name_key(payload.old): name_key(payload.wing)
-            for payload in payloads
-            if isinstance(payload, WingRenamed) and name_key(payload.old) != name_key(payload.wing)
+            for payload in renamings
+            if name_key(payload.old) != name_key(payload.wing)
         }
+        # A renaming that only respells a name comes last, and so wins.
+        renamings.sort(key=lambda payload: (name_key(payload.old) not in self._renamed, payload.id))
+        self._spellings = {name_key(payload.wing): payload.wing for payload in renamings}
         self.names = set(self._renamed) | set(self._renamed.values())
 
     def current(self, wing: str) -> str:
@@ -23,6 +27,10 @@ class Renamings:
                 return min(path[path.index(following) :])
             path.append(following)
         return path[-1]
+
+    def name(self, wing: str) -> str:
+        """What a wing is called now."""
+        return self._spellings.get(self.current(wing), wing)
 
     def all_names(self, wings: Iterable[str]) -> set[str]:
         """The keys of some wings, and of all their former names."""

@@ -176,6 +176,7 @@ class Palace:
             self.worker.wake_up()
         report = mine.run(self._notes.ledger, self._config.settings, progress)
         report.notices += self._index(progress, wait=wait)
+        report.notices += self._services.reads.notices_of_splits(report.wings)
         return report
 
     def save(
@@ -366,13 +367,20 @@ class Palace:
         return self._services.sessions.timeline(found, before, after)
 
     def start_up(self, wing: str | None = None, *, session: str | None = None) -> Context:
-        """What a session that starts in a wing is told, or with `session` one that goes on."""
+        """What a session that starts in a wing is told, or with `session` one that goes on.
+
+        Without `wing`, a submodule that has no history yet is told that of the nearest repository
+        around it which has one.
+        """
+        around = self._components.wings_around() if wing is None else []
         wing = self.own_wing() if wing is None else checked_name(wing, "wing")
         if self._components.is_excluded() and name_key(wing) == name_key(self.own_wing()):
             self._config.notify("This project is in exclude_projects, so it is told nothing.")
             return _empty_context()
         if not self._exists:
             return _empty_context()
+        if around:
+            wing = self._services.reads.first_with_drawers([wing, *around]) or wing
         return self._services.sessions.briefing(wing, session)
 
     def queue(self) -> Queue:

@@ -8,6 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from palacelog.errors import NotFoundError
+from palacelog.ledger.events import WingRenamed
+from palacelog.ledger.renamings import Renamings
 from palacelog.palace import lazy
 from palacelog.services.config import Config
 from palacelog.services.worker_client import Worker
@@ -51,6 +53,7 @@ class Components:
         self.is_resident = is_resident
         self._inside = inside
         self._own_wing: str | None = None
+        self._renamed: list[WingRenamed] = []
         self._lock = threading.RLock()
         self._notes: lazy.notes.NoteService | None = None
         self._services: Services | None = None
@@ -87,14 +90,26 @@ class Components:
         return None if self.is_resident else Path(self._inside or "").absolute()
 
     def own_wing(self) -> str:
-        """The wing of the project that the caller is inside."""
-        if self._own_wing is None:
-            folder = str(self.project) if self.project else None
-            ledger = self.notes.ledger if self.config.layout.has_ledger() else None
-            confidential = self.config.settings.confidential_wings
-            projects = lazy.projects.Projects(ledger, confidential, reads_files=False)
-            self._own_wing = projects.of_reader(folder)
+        """The wing of the project that the caller is inside, by its present name."""
+        has_ledger = self.config.layout.has_ledger()
+        renamed = self.notes.ledger.all_live(WingRenamed) if has_ledger else []
+        if self._own_wing is None or renamed != self._renamed:  # Any process may rename it.
+            wing = self._projects().of_reader(self._folder)
+            self._own_wing, self._renamed = Renamings(renamed).name(wing), renamed
         return self._own_wing
+
+    def wings_around(self) -> list[str]:
+        """The wings of the repositories that hold the caller's submodule, the nearest first."""
+        return self._projects().around_submodule(self._folder)
+
+    @property
+    def _folder(self) -> str | None:
+        return str(self.project) if self.project else None
+
+    def _projects(self) -> lazy.projects.Projects:
+        ledger = self.notes.ledger if self.config.layout.has_ledger() else None
+        confidential = self.config.settings.confidential_wings
+        return lazy.projects.Projects(ledger, confidential, reads_files=False)
 
     def wing_for_note(self) -> str | None:
         """The confidential wing that the caller is inside, which takes what names no wing."""

@@ -1,6 +1,6 @@
 """Reading drawers and status, limited to the wings that the caller may see."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from sqlalchemy import Connection
 
@@ -19,6 +19,7 @@ from palacelog.services.gate_out import gate_for, refuse_hidden, visible_scope, 
 from palacelog.services.remote_state import remotes_of
 from palacelog.services.requests import Filters, Selection, local_now
 from palacelog.services.runtime import Runtime
+from palacelog.services.split_projects import find_splits
 from palacelog.text.dates import parse_instant
 from palacelog.text.labels import count_tokens
 from palacelog.text.names import GENERAL, name_key
@@ -62,6 +63,21 @@ class ReadService:
         """Drawer counts by wing key. They include confidential wings, so never show them."""
         sizes = self._runtime.read(lambda views: drawer_queries.counts(views, "wing", EVERYTHING))
         return {name_key(name): size for name, size in sizes.items()}
+
+    def first_with_drawers(self, wings: Sequence[str]) -> str | None:
+        """The first of some wings in which the caller can see a drawer."""
+        current = self._runtime.read(wings_of).current
+        held = set(map(name_key, self.counts("wing", Filters())))
+        return next((wing for wing in wings if current(wing) in held), None)
+
+    def notices_of_splits(self, among: Collection[str]) -> list[str]:
+        """What to tell someone who has filled these wings, if a project is split over two."""
+        ledger, confidential = (
+            self._runtime.ledger,
+            self._runtime.config.settings.confidential_wings,
+        )
+        splits = find_splits(ledger, self.counts("wing", Filters()), confidential, among)
+        return [f"{split.message}. {split.fix}" for split in splits]
 
     def news(self, wings: tuple[str, ...], after: int | None, limit: int) -> News:
         def read(views: Connection) -> News:

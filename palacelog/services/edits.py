@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from palacelog.errors import NotFoundError, PalaceError, UsageError
 from palacelog.ledger.drafts.base import Draft, EditDraft, Guard, Statements, tunnel_between
-from palacelog.ledger.drafts.triples import TripleDraft, Wording
+from palacelog.ledger.drafts.triples import TripleDraft, Wording, entity_key
 from palacelog.ledger.events import (
     TYPES,
     ArchiveSet,
@@ -28,7 +28,7 @@ from palacelog.ledger.events import (
 from palacelog.ledger.store import Operation, Receipt
 from palacelog.projections.drawers.history import Span, provisional_ids, spans_with_any
 from palacelog.projections.drawers.queries import by_rows
-from palacelog.projections.graph.queries import endings_of_derived
+from palacelog.projections.graph.queries import stated_about
 from palacelog.results import Drawer
 from palacelog.services.access import ReadService, selected
 from palacelog.services.gate_out import wings_of
@@ -234,22 +234,36 @@ class EditService:
     def _refiling(
         self, changes: Sequence[Payload], sources: Sequence[str], wing: str
     ) -> list[Draft]:
-        """Derived facts follow their wing, so the ends that the user gave them go along."""
+        """The changes, and the user's facts about the project stated again under its new name.
+
+        Derived facts follow by themselves. A stated one is found by its words, so it could not be
+        ended under a name that only the views knew. In an unrelated wing the old name may mean
+        something else, and a fact with no wing must not show a confidential name, so those stay.
+        """
         moving = [key for key in sources if key != name_key(wing)]
-        ids = self._runtime.read(lambda views: endings_of_derived(views, moving))
-        ends = [end for id in ids if (end := self._ledger.live(TripleStated, id))]
-        retractions = [Retracted(id=end.key) for end in ends]
+        wings, settings = self._runtime.read(wings_of), self._runtime.config.settings
+        own: list[str | None] = [*sources, name_key(wing)]
+        if wings.all_names(settings.confidential_wings).isdisjoint(own):
+            own.append(None)
+        entities = [entity_key(key) for key in moving]
+        ids = self._runtime.read(lambda views: stated_about(views, entities, own))
+        facts = [fact for id in ids if (fact := self._ledger.live(TripleStated, id))]
+
+        def renamed(entity: str) -> str:
+            return wing if entity_key(entity) in entities else entity
+
+        retractions = [Retracted(id=fact.key) for fact in facts]
         drafts: list[Draft] = [Statements(payloads=[*changes, *retractions])]
         drafts += [
             TripleDraft(
-                wording=Wording.of(wing, end.predicate, end.object),
-                valid_from=end.valid_from,
-                valid_to=end.valid_to,
-                confidence=end.confidence,
-                source=end.source,
-                wing=wing,
+                wording=Wording.of(renamed(fact.subject), fact.predicate, renamed(fact.object)),
+                valid_from=fact.valid_from,
+                valid_to=fact.valid_to,
+                confidence=fact.confidence,
+                source=fact.source,
+                wing=fact.wing and wing,
             )
-            for end in ends
+            for fact in facts
         ]
         return drafts
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from palacelog.errors import SettingsError, SourceError, UsageError
 from palacelog.layout import Layout
-from palacelog.ledger.events import ChunkMined, FileMined, ProjectLocated
+from palacelog.ledger.events import ChunkMined, FileMined, FolderMined, ProjectLocated
 from palacelog.ledger.machine import machine_id
 from palacelog.ledger.store import Ledger
 from palacelog.services.bindings import Bindings
@@ -21,11 +21,14 @@ from palacelog.sources.files.repository import (
     find_checkout,
     find_project_top,
     find_repository,
+    first_commit,
+    is_home,
     normalise_remote,
     project_name,
+    superproject_of,
 )
 from palacelog.text.names import GENERAL, MAX_NAME_LENGTH, make_id, name_key
-from palacelog.text.paths import is_within
+from palacelog.text.paths import is_any_home, is_within
 
 # How much of a folder is read to tell whether it is a known project that was moved. Judgements: a
 # fair sample, which takes little time in a large folder.
@@ -83,6 +86,11 @@ class Projects:
     def enter(self, folder: Path, wing: str | None = None) -> Place:
         """Find the project around a folder. Mining all of it into `wing` makes that its wing."""
         root = self._root_of(folder)
+        if root not in self._here and not (find_checkout(root) or _has_manifest(root)):
+            root = self._mined_home_around(folder) or root
+        return self._enter(root, folder, wing)
+
+    def _enter(self, root: Path, folder: Path, wing: str | None = None) -> Place:
         if wing and root == folder:
             self._places[root] = self._place_at(root, wing)
         elif root not in self._places:
@@ -108,8 +116,10 @@ class Projects:
         """Where a conversation that ran in a folder is filed."""
         if (folder := _local_folder(cwd)) is None:
             return Workplace(self.wing_of_absent(cwd, remote))
+        if is_home(folder) and self._wing_of_home(str(folder)) == GENERAL:
+            return Workplace(GENERAL)
         try:
-            place = self.enter(folder)
+            place = self._enter(self._root_of(folder), folder)
         except SettingsError as error:
             wing, root = self.wing_of_absent(cwd, remote), self._root_of(folder)
             project = self._here[root].project if root in self._here else ""
@@ -119,7 +129,7 @@ class Projects:
         root, location, _ = place.project
         wing = place.stated_wing or location.wing
         # A mere folder, such as home, must not become the project of all that lies in it.
-        binds = self._bindings.is_confidential(wing) and not Path.home().is_relative_to(root)
+        binds = self._bindings.is_confidential(wing) and not is_home(root)
         return Workplace(wing, location if binds or find_checkout(folder) else None)
 
     def of_reader(self, cwd: str | None) -> str:
@@ -132,6 +142,14 @@ class Projects:
         if _local_folder(cwd) or not self._bindings.is_confidential(wing):
             return wing
         return self._recorded_wing(cwd, None) or self._other_wing("outside", wing)
+
+    def around_submodule(self, cwd: str | None) -> list[str]:
+        """The wings of the repositories that hold a folder's submodule, the nearest first."""
+        folder, wings = _local_folder(cwd), []
+        checkout = find_checkout(folder) if folder else None
+        while checkout and (checkout := superproject_of(checkout)):
+            wings.append(self.of_session(str(checkout.top)).wing)
+        return wings
 
     def bind(self, folder: Path, wing: str) -> ProjectLocated:
         """The location to record so that the project around a folder belongs to a wing."""
@@ -146,14 +164,34 @@ class Projects:
 
     def wing_of_absent(self, cwd: str | None, remote: str | None) -> str:
         """The wing for a conversation that ran in a folder which is not on this machine."""
+        if cwd and is_any_home(cwd):
+            return self._wing_of_home(cwd)
         remote = remote and normalise_remote(remote)
         return self._recorded_wing(cwd, remote) or _as_valid_name(
             remote.rpartition("/")[2] if remote else project_name(cwd or "")
         )
 
+    def _wing_of_home(self, folder: str) -> str:
+        """Home is no project. But if it has a confidential wing, what is said there stays in it."""
+        location = self._here.get(Path(folder))
+        wing = location.wing if location else _as_valid_name(project_name(folder))
+        return wing if self._bindings.is_confidential(wing) else GENERAL
+
+    def _holds_subfolders(self, location: ProjectLocated) -> bool:
+        return not is_home(Path(location.path)) or self._bindings.is_confidential(location.wing)
+
+    def _mined_home_around(self, folder: Path) -> Path | None:
+        """Files that were mined as a part of the whole home folder keep that identity."""
+        for path in filter(is_home, folder.parents):
+            if self._ledger and (location := self._here.get(path)):
+                whole = make_id("folder", self._machine, location.project, ".")
+                if self._ledger.live(FolderMined, whole):
+                    return path
+        return None
+
     def _recorded_wing(self, cwd: str | None, remote: str | None) -> str | None:
         deepest_first = sorted(self._locations, key=lambda other: len(other.path), reverse=True)
-        for other in deepest_first:
+        for other in filter(self._holds_subfolders, deepest_first):
             around = bool(cwd and is_within(cwd, other.path))
             matches = other.remote == remote if remote and other.remote else around
             if matches:
@@ -167,7 +205,10 @@ class Projects:
     def _root_of(self, folder: Path) -> Path:
         if checkout := find_checkout(folder):
             return checkout.top
-        known = next((path for path in (folder, *folder.parents) if path in self._here), None)
+        recorded = (self._here[path] for path in (folder, *folder.parents) if path in self._here)
+        known = next(
+            (Path(other.path) for other in recorded if self._holds_subfolders(other)), None
+        )
         marked = find_project_top(folder)
         if known and (not marked or known.is_relative_to(marked) or _has_manifest(known)):
             return known
@@ -176,7 +217,7 @@ class Projects:
         # A folder such as `src` is a part of the one above it.
         name = project_name(str(folder))
         named = next((path for path in (folder, *folder.parents) if path.name == name), folder)
-        return folder if Path.home().is_relative_to(named) else named
+        return folder if is_home(named) else named
 
     def _place_at(self, root: Path, chosen_wing: str | None = None) -> Place:
         repository = find_repository(root)
@@ -194,7 +235,7 @@ class Projects:
             path=str(root),
             wing=usual,
             remote=remote,
-            first_commit=commit,
+            first_commit=commit or self._first_commit_beside_remote(root, remote),
             bound=known.bound if known else (),
         )
         wing = (
@@ -209,6 +250,15 @@ class Projects:
         self._locations.append(location)
         is_loose = not (repository or _has_manifest(root))
         return self._with_project_file(Place(Project(root, location, is_loose), None), root)
+
+    def _first_commit_beside_remote(self, root: Path, remote: str | None) -> str | None:
+        """It outlasts a renaming of both folder and remote. A hook has no time to ask for it."""
+        if not remote:
+            return None
+        here, checkout = self._here.get(root), find_checkout(root)
+        if here and here.remote == remote and here.first_commit:
+            return here.first_commit
+        return first_commit(checkout) if checkout and self._reads_files else None
 
     def _allowed(self, location: ProjectLocated, wing: str | None) -> str | None:
         """The wing that a project asks for, unless it is confidential and another's."""
@@ -238,7 +288,8 @@ class Projects:
     ) -> ProjectLocated | None:
         """Another checkout of this repository, or the place that this folder was moved from."""
         for other in self._locations:
-            if (remote and other.remote == remote) or (commit and other.first_commit == commit):
+            # Forks share a first commit, so it identifies only a repository with no remote.
+            if (remote or commit) and (other.remote or other.first_commit) == (remote or commit):
                 return other
         gone = [
             other
@@ -268,6 +319,8 @@ class Projects:
         return next(id for id in ids if id not in taken)
 
     def _new_wing(self, root: Path, repository: Repository | None) -> str:
+        if is_home(root):
+            return self._wing_of_home(str(root))
         name = _as_valid_name(repository.name if repository else project_name(str(root)))
         if not repository or name_key(name) not in self._wings_of_repositories():
             return name

@@ -1,7 +1,6 @@
 """What the gate in needs to know of a folder: its project, its wing and its confidentiality."""
 
 import os
-import posixpath
 from pathlib import Path
 
 from palacelog.ledger.events import WingRenamed
@@ -11,10 +10,9 @@ from palacelog.services.gate_in import Site
 from palacelog.services.projects import Projects
 from palacelog.settings import Settings
 from palacelog.sources.files.repository import find_checkout, find_project_top
-from palacelog.text.paths import is_on_this_disk, is_within, resolved, upwards
+from palacelog.text.paths import is_any_home, is_on_this_disk, is_within, resolved, upwards
 
 _TEMPORARY = ("/tmp", "/private/tmp", "/var/tmp", "/var/folders", "/private/var/folders")
-_HOMES = ("home", "Users")
 
 
 class Sites:
@@ -30,7 +28,9 @@ class Sites:
         site = self._own(folder, remote)
         if not (folder and self._confidential) or site.is_confidential:
             return site
-        above = (self._own(path, None) for path in upwards(resolved(folder)) if not _is_home(path))
+        above = (
+            self._own(path, None) for path in upwards(resolved(folder)) if not is_any_home(path)
+        )
         return next((other for other in above if other.is_confidential), site)
 
     def _own(self, folder: str | None, remote: str | None) -> Site:
@@ -41,14 +41,14 @@ class Sites:
     def _find(self, folder: str | None, remote: str | None) -> Site:
         path = resolved(folder) if folder else ""
         present = next(filter(_is_folder, upwards(path)), None)
-        top = _top_of(Path(present)) if present and not _is_home(present) else None
+        top = _top_of(Path(present)) if present and not is_any_home(present) else None
         # A folder that was deleted since is still a part of the project around it.
         workplace = self._projects.of_session(present if top else folder, remote)
         return Site(
             wing=workplace.wing,
             folder=_as_spelt(top, path) if top else path or None,
             is_project=top is not None,
-            is_absent=not top and present != path and not _is_home(path),
+            is_absent=not top and present != path and not is_any_home(path),
             is_scratch=any(is_within(path, root) for root in _TEMPORARY)
             or "/appdata/local/temp/" in f"{path.lower()}/",
             is_confidential=self._wings.current(workplace.wing) in self._confidential,
@@ -70,10 +70,3 @@ def _as_spelt(top: Path, path: str) -> str:
     """A project's top as it is spelt in a path that reaches it through a symbolic link."""
     spellings = (above for above in upwards(path) if Path(os.path.realpath(above)) == top)
     return next(spellings, top.as_posix())
-
-
-def _is_home(path: str) -> bool:
-    """Whether it is a home folder, of this machine or another, or lies above one."""
-    parent = posixpath.dirname(path)
-    is_foreign = posixpath.basename(parent) in _HOMES and parent.count("/") == 1
-    return is_foreign or is_within("~", path)

@@ -12,6 +12,7 @@ _HOME = r"^(?:~|\$HOME|\$\{HOME\}|%USERPROFILE%|\$env:USERPROFILE)(?=/|$)"
 # With the prefix that lifts Windows' limit on a path's length, which Rust programs report.
 _DRIVE = r"(?://\?/)?([A-Za-z]):(?=/|$)"
 _GIT_BASH_DRIVE = r"/([A-Za-z])(?=/)"
+_ANY_HOME = r"(?i)(?:[a-z]:|/mnt/[a-z])?/(?:home|Users)(?:/[^/]+)?"
 _WORD = r"""(?:"[^"\n]*"|'[^'\n]*'|\\ |[^\s;&|<>()=`"'])+"""
 
 
@@ -48,6 +49,11 @@ def relative(path: str, folder: str) -> str | None:
     head, top = "/".join(parts[: len(above)]), "/".join(above)
     is_inside = head.lower() == top.lower() if is_windows else head == top
     return "/".join(parts[len(above) :]) if is_inside else None
+
+
+def is_any_home(path: str) -> bool:
+    """Whether it is a home folder, of this machine or another, or lies above one."""
+    return bool(re.fullmatch(_ANY_HOME, resolved(path))) or is_within("~", path)
 
 
 def upwards(path: str) -> Iterator[str]:

@@ -27,7 +27,7 @@ PROJECTOR_VERSIONS = {
     "keywords": 1,
     "rooms": 1,
     "facts": 1,
-    "graph": 4,
+    "graph": 5,
 }
 DIGESTS = {
     FIRST: "16fbe0dd2b865e6daa0551ebc343f9158eb88e0f4a18a1d64aa961aa12424037",

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from palacelog.ledger.drafts.triples import FOREVER, entity_key, fact_id, is_single_valued
 from palacelog.ledger.events import Payload, SurveyTaken, TripleStated
+from palacelog.ledger.renamings import Renamings
 from palacelog.projections.declarations import Spelling
 from palacelog.projections.drawers.model import ProposedFact
 from palacelog.projections.graph.tables import Bound
@@ -14,6 +15,8 @@ from palacelog.text.switches import switches
 # Judgements that only give an order: stated facts (1), then a person's words, then a model's.
 _SWITCH_CONFIDENCE = 0.8
 _MODEL_CONFIDENCE = 0.5
+
+_DEPENDS_ON = "depends_on"
 
 
 class Claim(NamedTuple):
@@ -32,6 +35,20 @@ class Claim(NamedTuple):
     stated_id: str | None = None
     """None for a derived claim, which gives a start or an end but never both."""
     by_model: bool = False
+    filed_in: str | None = None
+    """The wing as a triple's or a survey's event names it. A drawer follows renamings by itself."""
+
+    def under(self, wings: Renamings) -> "Claim":
+        """With its wing's present name. In a survey, that is the project's name too."""
+        if self.filed_in is None:
+            return self
+        name = wings.name(self.filed_in)
+        claim = self._replace(wing=name_key(name) or None)
+        if self.stated_id:
+            return claim
+        is_subject = self.predicate == _DEPENDS_ON
+        claim = claim._replace(subject=name) if is_subject else claim._replace(object=name)
+        return claim._replace(rank=f"0{claim.fact}")
 
     @property
     def fact(self) -> str:
@@ -56,13 +73,20 @@ def of_payload(payload: Payload, stamp: str) -> list[Claim]:
             valid_to=payload.valid_to,
             confidence=payload.confidence,
             stated_id=payload.id,
+            filed_in=payload.wing,
         )
         return [stated]
     if isinstance(payload, SurveyTaken):
         found = [(author, "contributes_to", payload.wing) for author in payload.authors]
-        found += [(payload.wing, "depends_on", name) for name in payload.dependencies]
+        found += [(payload.wing, _DEPENDS_ON, name) for name in payload.dependencies]
         return [
-            Claim(*names, f"0{fact_id(*names)}", payload.source, name_key(payload.wing))
+            Claim(
+                *names,
+                f"0{fact_id(*names)}",
+                payload.source,
+                name_key(payload.wing),
+                filed_in=payload.wing,
+            )
             for names in found
             if all(map(name_key, names))
         ]

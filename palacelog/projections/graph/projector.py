@@ -5,14 +5,15 @@ A *witness* is the key of a triple, a survey or a drawer that makes claims about
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain
+from itertools import chain, groupby
 from typing import Any
 
 import msgspec
 from sqlalchemy import ColumnElement, Connection, bindparam, select
 
-from palacelog.ledger.events import SurveyTaken, TripleStated
-from palacelog.projections.declarations import record_spellings
+from palacelog.ledger.events import SurveyTaken, TripleStated, WingRenamed
+from palacelog.ledger.renamings import Renamings
+from palacelog.projections.declarations import declared, record_spellings
 from palacelog.projections.drawers.model import ProposedFact, decode_gist
 from palacelog.projections.graph.claims import (
     Claim,
@@ -122,11 +123,11 @@ class _TripleRows:
 
 class Graph(Projector):
     NAME = "graph"
-    VERSION = 4
+    VERSION = 5
 
     def apply(self, batch: Batch) -> None:
         steps: defaultdict[int, ClaimsByWitness] = defaultdict(dict)
-        for number, witness, claimed in (*_from_events(batch), *_from_drawers(batch)):
+        for number, witness, claimed in (*_renamed(batch), *_from_drawers(batch)):
             steps[number][witness] = claimed
         if steps:
             _apply_steps(batch.connection, steps)
@@ -140,6 +141,36 @@ class Graph(Projector):
             yield from connection.execute(select(table).order_by(*table.primary_key))
         history = [column for column in triples.c if column.name != "row"]
         yield from connection.execute(select(*history).order_by(*history))
+
+
+def _renamed(batch: Batch) -> _ClaimChanges:
+    """What triples and surveys claim, under the names that wings have after each event."""
+    steps: defaultdict[int, ClaimsByWitness] = defaultdict(dict)
+    for number, witness, claimed in _from_events(batch):
+        steps[number][witness] = claimed
+    renamings = {
+        unit[-1].number
+        for unit in batch.units
+        if any(payload and payload.key.startswith(WingRenamed.key_of("")) for *_, payload in unit)
+    }
+    if not (steps or renamings):
+        return
+    held: ClaimsByWitness = {}
+    if renamings:
+        stored = select(claims).where(~claims.c.witness.startswith("drawer:"))
+        rows = batch.connection.execute(stored.order_by(*claims.primary_key))
+        for witness, own in groupby(rows, key=lambda row: row.witness):
+            held[witness] = [_CLAIM.decode(row.claim) for row in own]
+    wings = Renamings(declared(batch.connection, WingRenamed, batch.after))
+    for number in sorted({*steps, *renamings}):
+        changed = steps[number]
+        if number in renamings:
+            wings = Renamings(declared(batch.connection, WingRenamed, number))
+        for witness, claimed in (held | changed if number in renamings else changed).items():
+            now = [claim.under(wings) for claim in claimed]
+            if witness in changed or now != claimed:
+                held[witness] = now
+                yield number, witness, now
 
 
 def _from_events(batch: Batch) -> _ClaimChanges:

@@ -32,7 +32,6 @@ from palacelog.projections.graph.tables import (
     OPEN,
     Moment,
     Span,
-    claims,
     triples,
 )
 from palacelog.projections.scope import Hidden, Scope
@@ -342,13 +341,15 @@ def with_id(connection: Connection, scope: Scope, prefix: str, now: datetime) ->
     )
 
 
-def endings_of_derived(connection: Connection, wing_keys: Sequence[str]) -> list[str]:
-    """The ids of the stated periods that end what drawers say of their own wings."""
+def stated_about(
+    connection: Connection, entities: Sequence[str], wings: Sequence[str | None]
+) -> list[str]:
+    """The ids of the stated periods that name one of some entities, in some wings or in None."""
     row = triples.c
-    is_claimed = exists().where(claims.c.fact == row.fact, claims.c.witness.startswith("drawer:"))
-    ended = select(row.id).where(row.retired.is_(None), ~row.derived, row.valid_to.is_not(None))
-    own = ended.where(row.subject.in_(wing_keys), row.wing == row.subject, is_claimed)
-    return list(connection.scalars(own.order_by(row.starts, row.id)))
+    stated = select(row.id, row.wing).where(row.retired.is_(None), ~row.derived)
+    about = stated.where(row.subject.in_(entities) | row.object.in_(entities))
+    found = connection.execute(about.order_by(row.starts, row.id))
+    return [id for id, wing in found if wing in wings]
 
 
 def changed_between(

@@ -7,15 +7,18 @@ import subprocess
 from collections.abc import Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
 from palacelog.errors import SourceError
 from palacelog.sources.files.project_file import PROJECT_FILE_NAMES
 from palacelog.sources.files.read import is_file, read_if_present
+from palacelog.text.paths import is_any_home
 
 _SECTION = re.compile(r'\s*\[\s*([\w.-]+)(?:\s+"(.*?)")?\s*\]')
 _URL_SETTING = re.compile(r'\s*url\s*=\s*(?:"(.*?)"|([^#;]*))', re.IGNORECASE)
+_SUBMODULE_PATH = re.compile(r'^\s*path\s*=\s*"?(.*?)/?"?\s*$', re.MULTILINE)
 # Judged: enough to walk a large history, without letting a stuck git hold up a mine.
 git_timeout_seconds = ContextVar("git_timeout_seconds", default=20.0)
 
@@ -140,6 +143,15 @@ def find_checkout(path: Path) -> Checkout | None:
     return next(filter(None, map(checkout_at, _upwards(path))), None)
 
 
+def superproject_of(checkout: Checkout) -> Checkout | None:
+    """Return the checkout that has this one as a submodule."""
+    outer = find_checkout(checkout.top.parent)
+    if outer is None:
+        return None
+    paths = _SUBMODULE_PATH.findall(_read(outer.top / ".gitmodules"))
+    return outer if checkout.top.relative_to(outer.top).as_posix() in paths else None
+
+
 def find_project_top(path: Path) -> Path | None:
     """Return the nearest folder at or above `path` that holds a project file or a manifest."""
     for folder in _upwards(path):
@@ -161,20 +173,22 @@ def project_name(path: str) -> str:
     """Name the project in a folder that need not exist here, or return "" for a root."""
     location = PureWindowsPath(_WORKTREE.sub("", path.replace("\\", "/")))  # Reads either spelling.
     parts = location.parts[1:] if location.anchor else location.parts
+    homes = (n for n, above in enumerate(location.parents, 1) if is_any_home(str(above)))
+    parts = parts[-next(homes, len(parts)) :]  # So that `~/scripts` is not named after its user.
     specific = [part for part in parts if part.lower() not in _GENERIC_FOLDERS] or parts
     return specific[-1] if specific else ""
+
+
+def is_home(folder: Path) -> bool:
+    """Whether a real path is the home folder, or lies above it."""
+    home = os.path.realpath(os.path.expanduser("~"))  # noqa: PTH111 - pathlib's may raise.
+    return Path(home).is_relative_to(folder)
 
 
 def _upwards(path: Path) -> Iterator[Path]:
     """Yield a path and its parents, short of home, whose dotfiles do not make it one project."""
     path = Path(os.path.realpath(path))
-    home = Path(os.path.realpath(os.path.expanduser("~")))  # noqa: PTH111 - pathlib's may raise.
-    yield path
-    if path != home:
-        for parent in path.parents:
-            if parent == home:
-                return
-            yield parent
+    return takewhile(lambda folder: not is_home(folder), (path, *path.parents))
 
 
 def _split_remote(url: str) -> tuple[str, str]:
