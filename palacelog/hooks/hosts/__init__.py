@@ -15,8 +15,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from palacelog.errors import UsageError, suggestion
 
 if TYPE_CHECKING:
-    from palacelog.hooks.install.permissions import Permission
-    from palacelog.hooks.install.plan import Edit
+    from palacelog.hooks.install.plan import Edit, Permission
 
 NAMES = (
     "claude-code",

@@ -20,8 +20,7 @@ from palacelog.ledger.drafts.chats import ToolDraft
 
 if TYPE_CHECKING:
     from palacelog.hooks.install.installer import Planner
-    from palacelog.hooks.install.permissions import Permission
-    from palacelog.hooks.install.plan import Edit
+    from palacelog.hooks.install.plan import Edit, Permission
 
 EVENTS = {
     "sessionStart": "start",

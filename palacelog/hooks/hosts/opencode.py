@@ -9,8 +9,7 @@ from palacelog.hooks.signal import plugin_answer, plugin_signals
 if TYPE_CHECKING:
     from palacelog.hooks.install.installer import Planner
     from palacelog.hooks.install.json_entries import Server
-    from palacelog.hooks.install.permissions import Permission
-    from palacelog.hooks.install.plan import Edit
+    from palacelog.hooks.install.plan import Edit, Permission
 
 signals = plugin_signals
 answer = plugin_answer

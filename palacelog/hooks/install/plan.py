@@ -205,6 +205,19 @@ class Edit(Protocol):
         """What is written, for a dry run."""
 
 
+class Permission(Protocol):
+    """One place where a host is told which tools need no approval."""
+
+    def is_granted(self) -> bool:
+        """Whether `install` has written it. What a user allowed by hand is no such grant."""
+
+    def grant(self, tools: Sequence[str], *, is_refresh: bool) -> list[Edit]:
+        """A refresh follows the list of tools, but does not put back what the user took out."""
+
+    def revoke(self) -> list[Edit]:
+        """The edits whose `removed` takes it back."""
+
+
 class Shape(NamedTuple):
     """By default `{"command", "args", "env"}`."""
 
