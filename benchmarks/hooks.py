@@ -1,6 +1,8 @@
 """What a hook costs as a whole process, against starting Python and doing nothing.
 
 python benchmarks/hooks.py longmemeval_s.json
+
+Without a data file it measures only checkpoints, of a long transcript against a short one.
 """
 
 import argparse
@@ -20,6 +22,7 @@ from _large_palace import fill
 from _scratch import scratch_environment
 
 import palacelog
+from palacelog.hooks.run import run as run_hook
 
 _HOOK = str(Path(sys.executable).with_name("palacelog-hook"))
 _CAPTURES = {
@@ -36,8 +39,9 @@ _CAPTURES = {
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("data", type=Path, help="LongMemEval, for its conversations")
+    parser.add_argument("data", type=Path, nargs="?", help="LongMemEval, for its conversations")
     parser.add_argument("--sizes", type=int, nargs="+", default=[10_000, 100_000])
+    parser.add_argument("--turns", type=int, nargs=2, default=[200, 5000])
     parser.add_argument("--repeat", type=int, default=21)
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep and reuse the palaces here")
     options = parser.parse_args()
@@ -45,7 +49,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         # A worker would compete for the cores, by embedding the whole palace.
         os.environ.update(scratch_environment(Path(scratch, "home")), PALACELOG_WORKER="off")
-        for size in options.sizes:
+        _measure_checkpoints(Path(scratch), options.turns, options.repeat)
+        for size in options.sizes if options.data else ():
             os.environ["PALACELOG_PALACE"] = str(Path(options.keep or scratch, str(size)))
             with palacelog.Palace() as palace:
                 fill(palace, options.data, size)
@@ -76,6 +81,52 @@ def _measure(palace: palacelog.Palace, project: Path, repeat: int) -> None:
     for name in rounds[0]:
         seconds = median(times[name] for times in rounds)
         print(f"  {name}: {seconds * 1000:.0f} ms, {seconds / bare:.1f}x")
+
+
+def _measure_checkpoints(folder: Path, turns: list[int], repeat: int) -> None:
+    """In this process and in processor time, since starting Python would hide the difference."""
+    os.environ["PALACELOG_PALACE"] = str(folder / "checkpoints")
+    costs: dict[tuple[int, int], list[float]] = {}
+    with palacelog.Palace() as palace:
+        palace.save("A palace to capture in.")
+        for size in turns:
+            _checkpoint(folder, size, range(size))
+        for number in range(repeat):
+            for size in turns:
+                for new in (1, 0):
+                    added = range(size + number, size + number + new)
+                    costs.setdefault((new, size), []).append(_checkpoint(folder, size, added))
+        if max(entry.last_event for entry in palace.log(1)) < 3 * (sum(turns) + 2 * repeat):
+            raise BenchmarkError("a checkpoint left turns out")
+    for new, name in enumerate(("nothing new", "one new turn")):
+        short, long = (median(costs[new, size]) for size in turns)
+        print(
+            f"A checkpoint with {name}: {short * 1000:.1f} ms at {turns[0]:,} turns, "
+            f"{long * 1000:.1f} ms at {turns[1]:,}, {long / short:.2f}x"
+        )
+
+
+def _checkpoint(folder: Path, session: int, turns: range) -> float:
+    """Add turns to a Claude Code transcript, and time the hook that comes before a compaction."""
+    path = folder / f"{session}.jsonl"
+    where = {"sessionId": str(session), "cwd": str(folder), "timestamp": "2026-03-02T09:00:00Z"}
+    for turn in turns:
+        id = f"{session}-{turn}"
+        call = {"type": "tool_use", "id": id, "name": "Bash", "input": {"command": "make"}}
+        blocks = [
+            ("user", {"type": "text", "text": f"Please fix test {id}"}),
+            ("assistant", call),
+            ("user", {"type": "tool_result", "tool_use_id": id, "content": "passed"}),
+            ("assistant", {"type": "text", "text": f"I fixed {id}. " + "Some words. " * 80}),
+        ]
+        with path.open("a", encoding="utf-8") as file:
+            for number, (role, block) in enumerate(blocks):
+                line = {"type": role, "uuid": f"{id}-{number}", "message": {"content": [block]}}
+                print(json.dumps(line | where), file=file)
+    event = {"session_id": str(session), "cwd": str(folder), "transcript_path": str(path)}
+    started = time.process_time()
+    run_hook(["claude-code", "PreCompact"], json.dumps(event).encode())
+    return time.process_time() - started
 
 
 def _timed(command: list[str], stdin: dict | None = None) -> tuple[float, str]:

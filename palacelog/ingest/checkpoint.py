@@ -24,9 +24,9 @@ from palacelog.ledger.events import SessionSeen
 from palacelog.ledger.store import Ledger, Operation
 from palacelog.services.gate_in import LONGEST_CALL, Admitted, Course, times_restricted
 from palacelog.settings import Settings
-from palacelog.sources.chats.model import Conversation, Message, Skipped
+from palacelog.sources.chats.model import Conversation, Skipped
 from palacelog.sources.chats.tail import Log, only
-from palacelog.text.authorship import RETELLINGS, positions
+from palacelog.text.authorship import positions
 from palacelog.text.names import GENERAL
 
 BY_FOLDER = Filing(default_wing=GENERAL)
@@ -108,7 +108,8 @@ class _Checkpoint:
         if not earlier or self._doubtful_from < earlier.course.until:
             return False
         chat = log.tail(earlier.bookmark, lambda id: bool(count(id)))
-        if not chat or any(map(_needs_earlier_turns, chat.messages)):
+        # An inline subagent's run may have begun in a settled turn.
+        if not chat or any(message.thread for message in chat.messages):
             return False
         if self._filer.may_be_paused(chat, earlier.index, earlier.position):
             return False
@@ -217,11 +218,6 @@ class _Checkpoint:
     def _record(self, name: str, reason: str) -> None:
         error = SourceError(f"{name}: {reason}")
         record_failure(self._ledger.layout, self._session.host, "checkpoint", error)
-
-
-def _needs_earlier_turns(message: Message) -> bool:
-    """An inline subagent's run may have begun in one, and a retelling may tell of any."""
-    return bool(message.thread) or message.origin in RETELLINGS
 
 
 def _times(chat: Conversation) -> list[float]:

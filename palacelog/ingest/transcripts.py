@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from palacelog.ingest.checkpoint import BY_FOLDER, file_new_turns
 from palacelog.ingest.cursors import Stat, open_cursors
 from palacelog.ingest.mine import ChatFiler, add_chat, is_of_subagent
 from palacelog.layout import write_atomically
-from palacelog.ledger import spool
+from palacelog.ledger import queries, spool
 from palacelog.ledger.drafts.chats import CODING_FORMATS
 from palacelog.ledger.events import SessionSeen
 from palacelog.ledger.machine import machine_id
@@ -23,6 +24,18 @@ from palacelog.settings import Settings
 from palacelog.sources.chats.model import Conversation, Skipped
 from palacelog.sources.chats.reader import read_chats
 
+# Judged: a transcript that has rested for a week grows again only when its session is resumed, and
+# then a hook says so.
+_DORMANT_SECONDS = 7 * 24 * 3600
+
+
+class _Watched(msgspec.Struct):
+    """The keys of the sessions that were not dormant at an event. Later ones are watched too."""
+
+    number: int = 0
+    hash: str = ""
+    keys: set[str] = set()
+
 
 class Sweep:
     """Mines the transcripts of the sessions that hooks have seen."""
@@ -32,6 +45,7 @@ class Sweep:
         self._layout = ledger.layout
         self._settings = settings
         self._mined = self._layout.state / "transcripts.json"
+        self._watched = self._layout.state / "watched-sessions.json"
 
     def waiting(self) -> Queue:
         return Queue(
@@ -51,7 +65,7 @@ class Sweep:
         if self._is_paused():
             return done
         asked = [path.stem for path in spool.checkpoints_asked_for(self._layout)]
-        behind = [] if quiet_seconds is None else self._behind(quiet_seconds)
+        behind = [] if quiet_seconds is None else self._behind(quiet_seconds, drops_dormant=True)
         due = list(dict.fromkeys([*asked, *behind]))[: limit and limit - done]
         for conversation in due:
             self.checkpoint(conversation)
@@ -72,14 +86,38 @@ class Sweep:
             seen = self._seen() | {conversation: _sizes_and_times(files)}
             write_atomically(self._mined, msgspec.json.encode(seen))
 
-    def _behind(self, quiet_seconds: float) -> list[str]:
-        seen, behind = self._seen(), []
-        for session in self._ledger.all_live(SessionSeen):
-            if (files := self._files(session)) and seen.get(session.id) != _sizes_and_times(files):
-                changed = max(stat.modified for stat in files.values()) / 1e9
-                if session.ended or not quiet_seconds or time.time() - changed > quiet_seconds:
+    def _behind(self, quiet_seconds: float, *, drops_dormant: bool = False) -> list[str]:
+        """The sessions whose transcripts have changed since they were mined."""
+        seen, head, now = self._seen(), self._ledger.head(), time.time()
+        keys, behind, dormant = self._watched_keys(), [], set()
+        for key in sorted(keys):
+            with self._ledger.connection() as connection:
+                found = queries.versions(connection, key, 1)
+            if not (found and isinstance(session := found[0].payload, SessionSeen)):
+                dormant.add(key)
+                continue
+            files = self._files(session)
+            changed = max((stat.modified for stat in files.values()), default=0) / 1e9
+            heard = datetime.fromisoformat(found[0].header.recorded_at).timestamp()
+            if files and seen.get(session.id) != _sizes_and_times(files):
+                if session.ended or not quiet_seconds or now - changed > quiet_seconds:
                     behind.append(session.id)
+            elif now - max(changed, heard) > _DORMANT_SECONDS:
+                dormant.add(key)
+        if dormant and drops_dormant:
+            watched = _Watched(head, self._ledger.hash_at(head), keys - dormant)
+            write_atomically(self._watched, msgspec.json.encode(watched))
         return behind
+
+    def _watched_keys(self) -> set[str]:
+        watched = _Watched()
+        with suppress(FileNotFoundError, msgspec.DecodeError):
+            watched = msgspec.json.decode(self._watched.read_bytes(), type=_Watched)
+        if watched.hash != self._ledger.hash_at(watched.number):  # As after a restore.
+            watched = _Watched()
+        with self._ledger.connection() as connection:
+            later = queries.keys_under(connection, SessionSeen.key_of(""), after=watched.number)
+        return {*watched.keys, *later}
 
     def _files(self, session: SessionSeen) -> dict[str, Stat]:
         """A session's transcript and those of its subagents."""

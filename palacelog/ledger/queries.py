@@ -69,9 +69,9 @@ def actions_after(connection: sqlite3.Connection, number: int) -> set[str]:
     return {action for (action,) in connection.execute(query, (number,))}
 
 
-def keys_under(connection: sqlite3.Connection, prefix: str) -> list[str]:
-    query = "SELECT DISTINCT key FROM keys WHERE key >= ? AND key < ?"
-    return [key for (key,) in connection.execute(query, (prefix, prefix + "\U0010ffff"))]
+def keys_under(connection: sqlite3.Connection, prefix: str, after: int = 0) -> list[str]:
+    query = "SELECT DISTINCT key FROM keys WHERE key >= ? AND key < ? AND number > ?"
+    return [key for (key,) in connection.execute(query, (prefix, prefix + "\U0010ffff", after))]
 
 
 def between(connection: sqlite3.Connection, after: int, through: int) -> list[Event]:

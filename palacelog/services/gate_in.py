@@ -162,6 +162,8 @@ class Course(Struct, frozen=True, kw_only=True):
     has_paused: bool = False
     is_restricted: bool = False
     """A turn was withheld, other than for a pause, or went to another, confidential wing."""
+    is_sensitive: bool = False
+    """A recap could retell something of them that has to be kept out of it."""
     until: float = 0
     """When the last of them ended."""
     restricted_until: float = 0
@@ -335,9 +337,12 @@ class GateIn:
             begins_confidential=bool(begun) and self._site(begun).is_confidential,
         )
         courses = {}
+        sensitive = 0 if course.is_sensitive else _first_sensitive(turns, verdicts, paused)
         for number, (verdict, span) in enumerate(zip(verdicts, spans, strict=True)):
             if (earlier or number > first) and starts[number] not in paused:
-                courses[starts[number]] = course
+                courses[starts[number]] = replace(
+                    course, is_sensitive=course.is_sensitive or sensitive < starts[number]
+                )
             has_paused = any(n in paused for n in range(starts[number], starts[number + 1]))
             course = _after(course, verdict, home, span, has_paused=has_paused)
         # A title may sum up any turn, and a host names a transcript's folder after the first one.
@@ -346,7 +351,6 @@ class GateIn:
         hides_start = course.begins_withheld or (
             course.has_left_home and course.begins_confidential
         )
-        sensitive = _first_sensitive(turns, verdicts, paused)
         for n, message in enumerate(messages):
             if n in paused or (message.origin in RETELLINGS and n >= sensitive):
                 messages[n] = _emptied(message)

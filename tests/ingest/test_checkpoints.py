@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from palacelog.ingest import transcripts
 from palacelog.ingest.transcripts import Sweep
 from palacelog.layout import Layout
 from palacelog.ledger import spool
@@ -65,6 +66,10 @@ class ClaudeCode(Writer):
 
     def result(self, id):
         return self.line("user", {"type": "tool_result", "tool_use_id": id, "content": f"{id} ran"})
+
+    def recap(self, text):
+        (line,) = self.say("system", "", subtype="away_summary", content=text)
+        return [line]
 
     def title(self, text):
         kind = "custom" if len(text) % 3 == 0 else "ai"
@@ -250,6 +255,8 @@ def random_steps(writer, chance, turns, *, is_eventful):
         yield writer.say("assistant", reply := chance.choice(["Done.", f"Task {turn} is done."]))
         if is_eventful and rarely():
             yield ("hear", "reply", writer.now(), writer.cwd, {"text": reply})
+        if isinstance(writer, ClaudeCode) and rarely(0.3):
+            yield writer.recap(f"We are at task {turn}.")
         if rarely(0.15):
             yield writer.title(f"Title {'x' * chance.randrange(6)}")
         if is_eventful and rarely():
@@ -382,6 +389,24 @@ def test_turns_are_judged_again_when_an_exclusion_is_lifted(capture, tmp_path):
     session.checkpoint()
 
     assert "The merger is on Friday" in [m.text for m in session.ledger.all_live(MessageMined)]
+
+
+def test_a_sweep_passes_over_a_dormant_session_until_a_hook_hears_it(
+    capture, tmp_path, monkeypatch
+):
+    writer, path = ClaudeCode(), tmp_path / "s.jsonl"
+    append(path, list(plain_turns(writer, 1)))
+    session = capture("a", writer.host, path)
+    sweep = Sweep(session.ledger, session.settings)
+    monkeypatch.setattr(transcripts, "_DORMANT_SECONDS", -1)
+    assert [sweep.process(), sweep.process()] == [1, 0]
+
+    append(path, writer.say("user", "Where were we?"))
+    assert sweep.process() == 0
+    session.hear("prompt", writer.now(), HOME, text="Where were we?")
+
+    assert sweep.process() == 1
+    assert "Where were we?" in [message.text for message in session.ledger.all_live(MessageMined)]
 
 
 def test_a_purge_leaves_no_hash_of_its_text_in_a_cursor(palace, session):

@@ -186,6 +186,8 @@ def _line(text: bytes, start: int) -> _Line:
             title = kind or "summary"
         inner = as_record(record.get("payload")).get("type")
         rewrites |= kind in _REWRITING_TYPES or inner in _REWRITING_TYPES or "$rewindTo" in record
+        # This hands over whatever was typed while the assistant was busy, however long ago.
+        rewrites |= kind == "queue-operation" and record.get("operation") == "remove"
     return _Line((start, start + len(text)), ids, time, title, rewrites)
 
 
