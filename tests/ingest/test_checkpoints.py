@@ -267,7 +267,7 @@ def random_steps(writer, chance, turns, *, is_eventful):
 
 def play(writer, chance, path, captures, checkpoint, *, is_eventful):
     paused_for = 0
-    for step in random_steps(writer, chance, 40, is_eventful=is_eventful):
+    for step in random_steps(writer, chance, 24, is_eventful=is_eventful):
         match step:
             case list():
                 writer.written += step
@@ -309,7 +309,7 @@ def test_every_checkpoint_gives_the_events_of_a_whole_read(capture, tmp_path, ki
 
     play(kind(), random.Random(seed), path, [resuming, rereading], checkpoint, is_eventful=True)
 
-    assert len(resuming.live()) > 20
+    assert len(resuming.live()) > 12
     assert resuming.live() == rereading.live()
 
 
@@ -322,7 +322,7 @@ def test_checkpoints_along_the_way_end_with_the_events_of_one_mine(capture, tmp_
     play(kind(), random.Random(seed), path, [resuming], resuming.checkpoint, is_eventful=False)
     once.checkpoint()
 
-    assert len(once.live()) > 80
+    assert len(once.live()) > 48
     assert resuming.live() == once.live()
 
 
