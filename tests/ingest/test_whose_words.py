@@ -162,3 +162,15 @@ def test_an_observation_has_a_commits_whole_message_and_its_hash(palace, mine):
     call = ToolCall(name="Bash", id="t", input=given, output="[main 1a2b3c4] Fix the door")
     mine(user("Commit."), reply("Committed.", tools=[call]))
     assert f"Commit 1a2b3c4: {message}" in palace.search("zircon")[0].text
+
+
+@pytest.mark.parametrize("opening", [{"origin": "notice"}, {"is_numbered": False}])
+def test_stored_replies_stay_in_their_turn_when_what_began_them_is_read_later(
+    palace, mine, opening
+):
+    call = ToolCall(name="Edit", id="t", input={"file_path": "door.py"}, output="")
+    said = [user("Fix it."), reply("Fixed."), reply("", tools=[call]), reply("Tidied.")]
+    mine(*said)
+    before = {drawer.id for drawer in palace.drawers()}
+    mine(*said[:2], user("/tidy", **opening), *said[2:])
+    assert {drawer.id for drawer in palace.drawers()} == before

@@ -28,7 +28,7 @@ from palacelog.ledger.events import (
     TurnPlace,
 )
 from palacelog.ledger.kept_out import KeptOut
-from palacelog.text.authorship import RETELLINGS, Origin, is_aside, positions
+from palacelog.text.authorship import RETELLINGS, Origin, is_aside, opens_turn, positions
 from palacelog.text.labels import without_framed
 from palacelog.text.names import GENERAL, make_id, name_key
 from palacelog.text.tool_calls import describe_call, folder_of, targets_of
@@ -307,7 +307,8 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
         copied: set[str] = set()
         purged: set[str] = set()
         marks = Marks(conversation, live)
-        for message, (number, step) in zip(self.messages, positions(self.messages), strict=True):
+        numbered = list(zip(self.messages, positions(self.messages), strict=True))
+        for index, (message, (number, step)) in enumerate(numbered):
             position = numbering.start + number
             id, heard, other = self._message_id(conversation, position, message), None, None
             place = _unless_in(message.place, whole)
@@ -324,8 +325,9 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
             if not message.is_aside:
                 if length >= _MAX_TURN_MESSAGES or not _continues(last, message):
                     turn, length = own, 0
-                elif last.origin == "notice":
-                    turn = _turn_held(id, conversation, live) or turn
+                    if step and opens_turn(message):
+                        later = numbered[index + 1 : index + _MAX_TURN_MESSAGES]
+                        turn = self._turn_held(conversation, later, numbering.start, live) or own
                 turns[message.thread] = (turn, length + 1 if spoken else length, message)
             spoken = spoken and message.origin != "notice"
             if message.origin in RETELLINGS and (marks or copied or purged):
@@ -367,6 +369,35 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
                 if is_wanted:
                     used = tool.used(key, conversation, turn, position, place)
                     yield Entry(used, message.time)
+
+    def _turn_held(
+        self,
+        conversation: str,
+        later: Sequence[tuple[MessageDraft, tuple[int, int]]],
+        start: int,
+        live: Live,
+    ) -> str | None:
+        """The turn that already has the replies to a notice or prompt which was once passed over.
+
+        They stay there, so that its drawers keep their ids.
+        """
+        for message, (number, step) in later:
+            if opens_turn(message):
+                break
+            keys = [MessageMined.key_of(self._message_id(conversation, start + number, message))]
+            keys += (
+                ToolUsed.key_of(tool.key(self.format, self.session or conversation, 0))
+                for tool in message.tools
+                if tool.id and self.format != "gemini-cli"
+            )
+            for held in () if step or message.thread else map(live, keys):
+                if (
+                    isinstance(held, MessageMined | ToolUsed)
+                    and held.position is not None
+                    and held.conversation == conversation
+                ):
+                    return held.turn
+        return None
 
     def _is_marked(self, message: MessageDraft, id: str, marks: Marks, live: Live) -> bool:
         if self.global_ids and message.id and Marks(id, live):
@@ -554,14 +585,6 @@ def _is_stored(payload: Payload, live: Live) -> bool:
         return False
     held = live(payload.key)
     return isinstance(held, MessageMined | ToolUsed) and held.place == payload.place
-
-
-def _turn_held(message: str, conversation: str, live: Live) -> str | None:
-    """A stored reply to a notice stays in its turn, so that its drawers keep their ids."""
-    held = live(MessageMined.key_of(message))
-    if isinstance(held, MessageMined) and held.conversation == conversation:
-        return held.turn
-    return None
 
 
 def _voice(role: str, origin: Origin | None, *, is_aside: bool) -> str:
