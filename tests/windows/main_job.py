@@ -44,8 +44,8 @@ def texts(*arguments):
 
 
 def is_found_by_meaning(*arguments):
-    """The question shares no word with its answer, so only vectors can find it."""
-    hits = data("search", "Which coffee shop serves early breakfast?", "--limit", "1", *arguments)
+    """The query shares no word with the note, so only vectors can find it."""
+    hits = data("search", "restaurant sunrise", "--limit", "1", *arguments)
     return [hit["text"] for hit in hits] == [NOTE]
 
 
