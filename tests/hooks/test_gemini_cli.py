@@ -188,6 +188,7 @@ def test_a_subagent_is_mined_with_its_parent_and_its_calls_are_its_own(palace, g
     assert "Be brief" not in str(texts(palace.drawers()))
 
 
-def test_the_briefing_escapes_mentions_that_would_send_a_file_to_the_model(palace, gemini):
-    palace.save(r"We decided to keep keys in @.env, not \@keys.", wing="orchard", hall="hall_facts")
-    assert r"keys in \@.env, not \@keys." in gemini.fire("SessionStart", source="startup")
+def test_the_briefing_escapes_mentions_that_would_send_a_file_to_the_model(gemini):
+    gemini.prompt(r"Compare @.env with \@keys")
+    gemini.reply("They are the same.")
+    assert r"Compare \@.env with \@keys" in gemini.fire("SessionStart", source="resume")

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import sys
 import sysconfig
 import warnings
 from contextlib import ExitStack
@@ -51,6 +52,7 @@ def _play(driver, folder, tiny):
     # Node is linked into a folder of its own, since other assistants may be installed beside it.
     (programs := folder / "bin").mkdir()
     (programs / "node").symlink_to(shutil.which("node"))
+    (programs / "python3").symlink_to(sys.executable)
     (folder / "tmp").mkdir()
     environment = {
         "HOME": str(home),

@@ -26,6 +26,7 @@ def attachment(**fields):
         claude_line("user", "x", "An expanded skill", isMeta=True),
         claude_line("user", "x", "Stop hook feedback:\nRun the tests"),
         *({"type": kind} for kind in ("api-request-blob", "cost-state", "bridge-session")),
+        *({"type": kind} for kind in ("tools-used", "call-started")),
         claude_line("user", "x", "From a peer", origin={"kind": "peer"}),
         claude_line("user", "x", "Go on", promptSource="system"),
         claude_line("user", "x", "[Request interrupted by user for tool use]"),

@@ -36,6 +36,7 @@ _BOOKKEEPING = {
     *("agent-name", "agent-color", "agent-setting", "atis-latch", "cost-state"),
     *("api-request", "api-request-route", "api-request-shape", "api-request-blob"),
     *("file-history-snapshot", "attribution-snapshot", "content-replacement"),
+    *("tools-used", "call-started"),
 }
 # The first version seen to write a `queued_command` line. 2.1.91 writes none.
 _WRITES_QUEUED_COMMANDS = (2, 1, 101)
