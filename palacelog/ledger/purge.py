@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from itertools import chain
 from operator import itemgetter
 
@@ -211,7 +212,7 @@ class PurgePlan:
         yield from self._restated.values()
         for source, texts in self._marked.items():
             yield from map(Entry, Marks(source, live).setting(texts))
-        if passages := self._passages():
+        if passages := self._passages[0]:
             yield Entry(marking(passages))
 
     def names_with_match(self) -> Counter[str]:
@@ -224,8 +225,15 @@ class PurgePlan:
             if match and (value := getattr(payload, name)) and match.is_in(str(value))
         )
 
-    def _passages(self) -> set[Passage]:
-        """What is kept out of the whole palace: the matched words, or else all that is erased.
+    def leaves_copies(self) -> bool:
+        """Whether some of the erased words are also in events that stay."""
+        return bool(self._passages[1])
+
+    @cached_property
+    def _passages(self) -> tuple[set[Passage], set[Passage]]:
+        """What is kept out of the whole palace, and what would be but stays elsewhere.
+
+        That is the matched words, or else all that is erased. It is read only after `follow`.
 
         Words that stay elsewhere in the ledger are left unmarked. They are either ordinary, like a
         licence, or not meant, and marking them would change their own source at its next mine.
@@ -235,13 +243,14 @@ class PurgePlan:
         if match := self.targets.match:
             passages = match.passages(erased)
         elif self.targets.finder:
-            return set()
+            return set(), set()
         else:
             divided = {text: parts for text in erased if (parts := passages_of(text))}
             passages = set(chain.from_iterable(divided.values()))
             if len(passages) > _MAX_PASSAGES:
                 passages = {tuple(words_of(text)) for text in divided}
-        return passages - found_among(passages, _texts(self._staying()))
+        staying = found_among(passages, _texts(self._staying()))
+        return passages - staying, staying
 
     def _staying(self) -> Iterator[Payload]:
         yield from (entry.payload for entry in self._restated.values())

@@ -126,6 +126,11 @@ class PurgeService:
             {span.id for span in changing if not targets.finder},
         )
         notices = [_COPIES_ELSEWHERE] if plan.erased else []
+        if not targets.finder and plan.leaves_copies():
+            notices.append(
+                "Some of this text is also in other memories, which stay. "
+                "`palacelog purge --match` erases it everywhere."
+            )
         if names := plan.names_with_match():
             counts = ", ".join(f"{name} ({count:,})" for name, count in sorted(names.items()))
             notices.append(

@@ -192,3 +192,10 @@ def test_what_was_imported_and_purged_stays_gone_on_a_second_import(palace, data
     assert not re.search(rb"(?i)\bmira (agreed|works|is)\b", bytes_of(palace.path))
     assert palace.graph.query_entity("Mira", include_ended=True) == []
     assert not any("Mira" in drawer.text for drawer in palace.drawers())
+
+
+def test_a_purge_by_id_says_when_a_copy_of_the_text_stays(palace):
+    text = "The merger with the plum growers is signed in Lisbon on the ninth of May 2031."
+    first, second = (palace.save(text, wing).id for wing in ("orchard", "garden"))
+    assert "also in other memories" in str(palace.purge(first).notices)
+    assert "also in other memories" not in str(palace.purge(second).notices)
