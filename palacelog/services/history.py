@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from palacelog.errors import UsageError
-from palacelog.ledger.events import ChunkMined, EditMade, Event, FileMined
+from palacelog.ledger.events import ChunkMined, EditMade, Event, FileMined, WingRenamed
+from palacelog.ledger.renamings import Renamings
 from palacelog.ledger.store import Ledger
 from palacelog.ledger.undo import operation_id, reversal
 from palacelog.projections.drawers.history import Span, lineage, shown, spans_with_any
@@ -21,6 +22,7 @@ from palacelog.services.preview import preview_or_apply
 from palacelog.services.requests import Filters, local_now
 from palacelog.services.runtime import Runtime
 from palacelog.text.labels import count_tokens, counted
+from palacelog.text.names import name_key
 
 
 def history(
@@ -131,6 +133,7 @@ class HistoryService:
         action, drafts, kept = reversal(self._ledger, id)
         if action in spare:
             raise UsageError(f"operation {id} is a {action}, which only `palacelog undo` reverses")
+        self._refuse_exposing(id)
         notices = [f"{'Undoing' if drafts else 'Nothing is left to undo of'} {action} {id}."]
         if action == "purge":
             notices.append("Purged text does not come back, but its source may be mined again.")
@@ -145,6 +148,32 @@ class HistoryService:
                 "which is done only inside its project"
             )
         return undo(apply=apply, plan=plan)
+
+    def _refuse_exposing(self, operation: str) -> None:
+        """Refuse to undo a renaming that alone makes later memories confidential.
+
+        What was filed under the new name keeps that name, which would then be an open wing's.
+        """
+        marked, ledger = self._runtime.config.settings.confidential_wings, self._ledger
+        renamings = ledger.all_live(WingRenamed) if marked else []
+        events = [ledger.versions(renaming.key)[0] for renaming in renamings]
+        undone = [event for event in events if event.header.operation == operation]
+        if not undone:
+            return
+        kept = Renamings(event.payload for event in events if event not in undone)
+        opened = Renamings(renamings).all_names(marked) - kept.all_names(marked)
+        if any(
+            payload
+            and header.operation != operation
+            and not opened.isdisjoint(map(name_key, payload.named_wings()))
+            and ledger.value(payload.key) == payload
+            for _, header, payload in ledger.scan(undone[0].number)
+        ):
+            raise UsageError(
+                f"undoing {operation} would open what was filed since under a confidential wing's "
+                "new name; `palacelog rename-wing` gives the old name back, or add the new one to "
+                "confidential_wings first"
+            )
 
     def history(self, id: str) -> list[Version]:
         def read(views: Connection) -> list[Version]:

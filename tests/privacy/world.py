@@ -9,7 +9,7 @@ from copy import copy
 from datetime import UTC, datetime
 from itertools import count
 
-from palacelog import Palace
+from palacelog import Palace, UsageError
 from tests.hook_support import Session
 from tests.privacy.markers import CONFIDENTIAL, SHARED, Markers
 from tests.privacy.readers import (
@@ -602,10 +602,15 @@ class World:
     def undo(self):
         if not self._undoable:
             return
-        (operation, markers, self._wings), self._undoable = self._undoable, None
+        (operation, markers, wings), self._undoable = self._undoable, None
         with self._palace() as palace:
             self._tell(next(e.action for e in palace.log(None) if e.operation == operation))
-            palace.undo(operation)
+            try:
+                palace.undo(operation)
+            except UsageError as error:
+                assert "would open" in str(error)
+                return
+        self._wings = wings
         for marker, before in zip(self.markers, markers, strict=False):
             marker.hidden, marker.project = before.hidden, before.project
 

@@ -136,3 +136,15 @@ def test_stating_a_hidden_fact_again_tells_nothing_of_it(inside):
     own.graph.add_triple("Acme", "buys", "Plum", "2026-01-05", source=source, wing="acme")
     fact = inside("blog").graph.add_triple("Acme", "buys", "Plum").fact
     assert (fact.wing, fact.source, fact.valid_from) == (None, None, None)
+
+
+def test_undoing_a_renaming_does_not_open_what_was_filed_under_the_new_name(inside):
+    own = inside("work/acme")
+    own.rename_wing("acme", "apex")
+    renaming = own.log()[0].operation
+    own.undo(renaming, dry_run=True)
+    own.save("The offer is nine million.", wing="apex")
+    with pytest.raises(UsageError, match="would open"):
+        own.undo(renaming)
+    own.rename_wing("apex", "acme")
+    assert "nine million" not in str(inside("blog").drawers())
