@@ -727,7 +727,7 @@ class PinSet(DrawerOverride, frozen=True, kw_only=True):
 
 
 class ForgetSet(DrawerOverride, frozen=True, kw_only=True):
-    """The drawer `id` is hidden; or, by the ids below, a session's past or its title."""
+    """The drawer `id` is hidden; or, by the ids below, a session's past or title, or some words."""
 
     TYPE = "forget.set"
     NOUN = "drawer"
@@ -743,7 +743,18 @@ class ForgetSet(DrawerOverride, frozen=True, kw_only=True):
     def title_id(conversation: str) -> str:
         return f"title-{conversation}"
 
+    @staticmethod
+    def part_id(message: str, part: int) -> str:
+        return f"part-{part}-{message}"
+
+    @staticmethod
+    def message_named_by(id: str) -> str | None:
+        """The key of the message, if this is the id of one of its parts."""
+        return MessageMined.key_of(id.rpartition("-")[2]) if id.startswith("part-") else None
+
     def wings(self, find: "WingFinder") -> WingKeys:
+        if message := self.message_named_by(self.id):
+            return find.of_key(message)
         # It is only an id, so it may travel ahead of a drawer that has yet to arrive.
         return find.of_drawer(self.id)
 

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from palacelog.ledger.drafts.base import IMPORTS, Entry, Live, Marks
 from palacelog.ledger.drafts.chats import CODING_FORMATS, rest_of
+from palacelog.ledger.drafts.packing import slices_of
 from palacelog.ledger.drafts.summaries import objection
 from palacelog.ledger.events import (
     TYPES,
@@ -187,6 +188,12 @@ class PurgePlan:
         keys = {kind.key_of(id) for kind in overrides for id in vanishing}
         keys |= {EditMade.key_of(id) for id in changing}
         keys |= {ForgetSet.key_of(rest_of(turn)) for turn in self.targets.turns}
+        keys |= {
+            ForgetSet.key_of(ForgetSet.part_id(message.id, piece.parts.start))
+            for message in said
+            if message.turn in self.targets.turns
+            for piece in slices_of(message)
+        }
         for chat in self.payloads():
             if isinstance(chat, ConversationMined) and chat.id in self.targets.wholes:
                 ids = ForgetSet.session_id(chat.session, chat.id), ForgetSet.title_id(chat.id)

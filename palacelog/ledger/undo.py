@@ -11,6 +11,7 @@ from palacelog.ledger.drafts.base import Entry, Verbatim
 from palacelog.ledger.events import (
     ChunkMined,
     ConversationMined,
+    EditMade,
     EmbedderChosen,
     Event,
     ForgetSet,
@@ -75,10 +76,10 @@ def reversal(ledger: Ledger, operation: str) -> Reversal:
         and isinstance(payload, TurnPart)
         and ledger.value(payload.key) == payload
     }
-    followers = defaultdict(list)  # The chunks that later mines hid along with a forgotten one.
+    followers = defaultdict(list)  # What later mines hid along with a forgotten or edited drawer.
     for forget in ledger.all_live(ForgetSet):
         if forget.follows:
-            followers[ForgetSet.key_of(forget.follows)].append(Entry(Retracted(id=forget.key)))
+            followers[forget.follows].append(Entry(Retracted(id=forget.key)))
     drafts, kept, seen = [], 0, set()
     for unit in reversed(list(_units(events))):
         entries = []
@@ -93,11 +94,19 @@ def reversal(ledger: Ledger, operation: str) -> Reversal:
                     kept += 1
             elif not (_would_orphan(payload, before) and payload.id in in_use):
                 entries.append(before._replace(is_forced=True))
-                if isinstance(before.payload, Retracted):
-                    entries += followers[payload.key]
+                if isinstance(before.payload, Retracted) and _hides_alone(payload, ledger):
+                    entries += followers[payload.id]
         if entries:
             drafts.append(Verbatim.of(entries[::-1]))
     return Reversal(action, drafts, kept)
+
+
+def _hides_alone(payload: Payload, ledger: Ledger) -> bool:
+    """Whether it is a drawer's forget or its edit, and the drawer does not have both."""
+    other = EditMade if isinstance(payload, ForgetSet) else ForgetSet
+    return isinstance(payload, ForgetSet | EditMade) and not isinstance(
+        ledger.value(other.key_of(payload.id)), other
+    )
 
 
 def _units(events: Sequence[Event]) -> Iterator[list[Payload]]:

@@ -14,6 +14,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from palacelog.ledger.drafts.base import Draft, Entry, Filing, Live, Marks
+from palacelog.ledger.drafts.packing import keep_hidden
 from palacelog.ledger.events import (
     ConversationMined,
     ForgetSet,
@@ -268,9 +269,25 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
         if self.is_copy and isinstance(held, ConversationMined) and held.source != self.source:
             whole = replace(held, wing=wing, room=room, extract=extract)
         yield Entry(whole, numbering.opened)
+        stored = list(self._stored(id, numbering.start, live)) if held else []
+        mined: dict[str, MessageMined] = {}
         for entry in self._messages(whole, numbering, live):
+            if isinstance(entry.payload, MessageMined):
+                mined[entry.payload.id] = entry.payload
             if not (self.is_copy and _is_stored(entry.payload, live)):
                 yield entry
+        yield from keep_hidden(((old, mined.get(id)) for old, id in stored), mined.values(), live)
+
+    def _stored(
+        self, conversation: str, start: int, live: Live
+    ) -> Iterator[tuple[MessageMined, str]]:
+        """The stored versions and snapshots of these messages, each with its message's id."""
+        for message, (number, _) in zip(self.messages, positions(self.messages), strict=True):
+            forms = [message, *(replace(message, id=uuid) for uuid in message.replaces)]
+            ids = [self._message_id(conversation, start + number, form) for form in forms]
+            for held in map(live, map(MessageMined.key_of, ids)):
+                if isinstance(held, MessageMined):
+                    yield held, ids[0]
 
     def _id(self, opening: Sequence[MessageDraft]) -> str:
         """Without a session, two messages tell it from the other chats that begin with "hi"."""

@@ -242,8 +242,15 @@ class ComposedDrawer(NamedTuple):
     title: str | None = None
     work: Work | None = None
     also_hidden_by: str | None = None
+    part_ids: Sequence[str] = ()
+    """Of the parts of messages that it shows. Forgetting any of them hides it."""
     cites: str | None = None
     by_model: bool = False
     proposed: Sequence[ProposedFact] = ()
     pinned: bool = False
     is_hidden: bool = False
+
+    @property
+    def hidden_by(self) -> list[str]:
+        """The ids of the forgets that would hide it."""
+        return [*filter(None, [self.id, self.cites, self.also_hidden_by]), *self.part_ids]

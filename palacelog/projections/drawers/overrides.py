@@ -73,6 +73,7 @@ def with_edit(drawer: ComposedDrawer, edit: Payload | None) -> ComposedDrawer:
         if is_about_its_text
         else drawer.rooms,
         work=drawer.work and replace(drawer.work, request="", conclusion=""),
+        part_ids=(),
         context="" if drawer.work else drawer.context,
         text=edit.text,
         segments=segments,
@@ -109,7 +110,7 @@ def with_turn(
             drawer._replace(wing=wings[0]) if drawer.kind == "observation" else drawer
             for drawer in drawers
         ]
-    shown = [drawer for drawer in said if not has(ForgetSet, drawer.id, drawer.also_hidden_by)]
+    shown = [drawer for drawer in said if not has(ForgetSet, *drawer.hidden_by)]
     edited = [drawer for drawer in shown if has(EditMade, drawer.id)]
     if len(shown) == len(said) and not edited:
         return drawers
@@ -196,8 +197,7 @@ def with_overrides(
             rooms=rooms,
             hall=move.hall or drawer.hall or hall_of(drawer.gist.statements),
             pinned=isinstance(overrides.get(PinSet.key_of(drawer.id)), PinSet),
-            is_hidden=drawer.is_hidden
-            or not forgotten.isdisjoint([drawer.id, drawer.cites, drawer.also_hidden_by]),
+            is_hidden=drawer.is_hidden or not forgotten.isdisjoint(drawer.hidden_by),
             gist=_gist_without(drawer, forgotten) if forgotten else drawer.gist,
         )
         yield done[drawer.id]

@@ -249,6 +249,7 @@ class _PendingChanges:
             owners = select(drawers.c.bundle).where(drawers.c.id.in_(among(drawer_ids)))
             bundles.update(self._connection.scalars(owners))
             bundles.update(self._turns_named_by(set(drawer_ids)))
+            bundles.update(self._turns_with_parts(drawer_ids))
         if changes_wings:
             bundles.update(self._reload_wings())
         if drawer_ids or changes_wings:
@@ -262,7 +263,7 @@ class _PendingChanges:
 
     def _turns_named_by(self, ids: set[str]) -> list[str]:
         """The turns of the sessions and conversations whose past or title these ids forget."""
-        if all(id.isalnum() for id in ids):  # Only drawers.
+        if all(id.isalnum() or ForgetSet.message_named_by(id) for id in ids):
             return []
         turns = select(drawers.c.bundle, drawers.c.session, drawers.c.whole).distinct()
         rows = self._connection.execute(turns.where(drawers.c.bundle.startswith("turn:")))
@@ -271,6 +272,12 @@ class _PendingChanges:
             for bundle, session, whole in rows
             if ForgetSet.title_id(whole) in ids or ForgetSet.session_id(session, whole) in ids
         ]
+
+    def _turns_with_parts(self, ids: Sequence[str]) -> list[str | None]:
+        """The turns that have the messages whose parts these ids forget."""
+        keys = set(filter(None, map(ForgetSet.message_named_by, ids)))
+        written = self._registers(registers.c.key.in_(among(keys))) if keys else []
+        return [self._winners.get(register.key, register).bundle for register in written]
 
     def _find_winners(self, unit: Sequence[Event]) -> tuple[dict[str, _Register], set[str | None]]:
         """The unit's events that become live, by key, and the bundles that they enter or leave."""
@@ -389,9 +396,7 @@ class _PendingChanges:
 
     def _overrides_of(self, composed: Sequence[ComposedDrawer]) -> dict[str, Payload | None]:
         keys = [prefix + drawer.id for prefix in OVERRIDE_PREFIXES for drawer in composed]
-        keys += [
-            ForgetSet.key_of(drawer.also_hidden_by) for drawer in composed if drawer.also_hidden_by
-        ]
+        keys += [ForgetSet.key_of(id) for drawer in composed for id in drawer.hidden_by]
         return {key: event.payload for key, event in self._by_key(keys).items()} if keys else {}
 
     def _write_registers(self) -> None:

@@ -8,7 +8,15 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from palacelog.ledger.drafts.chats import CODING_FORMATS, rest_of
-from palacelog.ledger.events import ConversationMined, Event, HookHeard, MessageMined, ToolUsed
+from palacelog.ledger.drafts.packing import in_order, pack, slices_of
+from palacelog.ledger.events import (
+    ConversationMined,
+    Event,
+    ForgetSet,
+    HookHeard,
+    MessageMined,
+    ToolUsed,
+)
 from palacelog.projections.drawers.model import (
     FIRST_ASIDE_PART,
     ComposedDrawer,
@@ -57,10 +65,6 @@ _CHANGES_THINGS = re.compile(
     r"\b(?:npm|pnpm|yarn|pip|uv|cargo|go) (?:install|add|get|remove|init)\b|\bgh pr create"
 )
 
-# Characters in a drawer. Judgements: enough for a question and the start of its answer, and few
-# enough to be about one thing. Changing them changes drawer ids.
-_EXCHANGE_LENGTH = 1600
-_CHAT_LENGTH = 600  # People change the subject sooner than an answer does.
 _QUESTION_AS_CONTEXT = 200
 _AFTER_THE_EXCHANGE = 1_000_000  # An observation's `part`, which sorts it last in its turn.
 NOTICE = "notice"  # The label of a drawer that has nothing else.
@@ -236,7 +240,7 @@ class _Message(NamedTuple):
 
 class _Slice(NamedTuple):
     said: _Message
-    part: int
+    parts: range
     start: int
     end: int
 
@@ -345,7 +349,7 @@ def _messages_of(events: Sequence[Event], chat: ConversationMined) -> list[_Mess
         for _, header, payload in events
         if isinstance(payload, MessageMined)
     ]
-    said.sort(key=lambda entry: (entry.message.position, entry.message.step, entry.message.id))
+    said.sort(key=lambda entry: in_order(entry.message))
     heard = [(e.payload, e.header.happened_at) for e in events if isinstance(e.payload, HookHeard)]
     mined = {False: "", True: ""}  # The asides apart, since an answer may be a single word.
     for entry in said if heard else ():
@@ -400,8 +404,13 @@ def _exchange(
         is_first = not index and not opening.is_aside
         is_by_turn = is_first and chat.format in CODING_FORMATS
         yield common._replace(
-            id=make_id("drawer", turn if is_by_turn else first.said.message.id, first.part),
+            id=make_id("drawer", turn if is_by_turn else first.said.message.id, first.parts[0]),
             also_hidden_by=None if is_first else rest_of(turn),
+            part_ids=[
+                ForgetSet.part_id(piece.said.message.id, part)
+                for piece in slices
+                for part in piece.parts
+            ],
             time=first.said.time,
             text=page.text,
             segments=page.segments,
@@ -412,7 +421,7 @@ def _exchange(
             source=first.said.message.source,
             position=first.said.message.position,
             end_position=slices[-1].said.message.position,
-            part=first.part + (FIRST_ASIDE_PART if opening.is_aside else 0),
+            part=first.parts[0] + (FIRST_ASIDE_PART if opening.is_aside else 0),
             messages=page.messages,
         )
 
@@ -422,24 +431,10 @@ def _subject(prompt: _Message) -> str:
     return "\n".join(text[start:end] for start, end, _ in prompt.parts)[:_QUESTION_AS_CONTEXT]
 
 
-def _pack(turn: Sequence[_Message]) -> list[list[_Slice]]:
-    """Fill drawers from the front, so that a later message never changes an earlier drawer's id."""
-    packed: list[list[_Slice]] = []
-    for said in turn:
-        among_people = said.message.speaker and said.message.role == "user"
-        limit = _CHAT_LENGTH if among_people else _EXCHANGE_LENGTH
-        for part, piece in enumerate(cut(said.message.text)):
-            new = _Slice(said, part, piece.start, piece.end)
-            last = packed[-1] if packed else []
-            length = sum(item.end - item.start for item in [*last, new])
-            first_answer = new.is_answer and not any(item.is_answer for item in last)
-            if not last or (length > limit and not first_answer):
-                packed.append([new])
-            elif last[-1].said is said:
-                last[-1] = last[-1]._replace(end=new.end)
-            else:
-                last.append(new)
-    return packed
+def _pack(turn: Sequence[_Message]) -> Iterator[list[_Slice]]:
+    said = {entry.message.id: entry for entry in turn}
+    for drawer in pack(piece for entry in turn for piece in slices_of(entry.message)):
+        yield [_Slice(said[message.id], parts, start, end) for message, parts, start, end in drawer]
 
 
 def _parts_of(piece: _Slice) -> Iterator[tuple[_Slice, str | None]]:

@@ -1,0 +1,52 @@
+"""What was forgotten or edited stays so when a later mine packs or divides its turn otherwise."""
+
+import pytest
+
+from tests.ingest.test_whose_words import mine, reply, user
+
+__all__ = ["mine"]
+
+
+def paragraph(word):
+    return f"The {word} is here. " + "It is plain. " * 50
+
+
+def turn():
+    words = ["amber", "basalt", "cobalt", "zircon", "emerald", "flint", "garnet", "halite"]
+    return [user("Tell me.", id="u"), *(reply(paragraph(word), id=word) for word in words)]
+
+
+def inserted(said):
+    return [*said[:2], reply(paragraph("jade"), id="jade", is_numbered=False), *said[2:]]
+
+
+def without_snapshot(said):
+    whole = reply(f"{said[3].text}\n\n{paragraph('jade')}", id="whole", replaces=["cobalt"])
+    return [*said[:3], whole, *said[4:]]
+
+
+def divided(said):
+    return [*said[:4], user("/tidy", id="tidy", is_numbered=False), *said[4:]]
+
+
+def shown(palace):
+    return " ".join(drawer.text for drawer in palace.drawers())
+
+
+@pytest.mark.parametrize("rearranged", [inserted, without_snapshot, divided])
+@pytest.mark.parametrize("action", ["forget", "edit"])
+def test_hidden_words_stay_hidden_until_that_is_undone(palace, mine, rearranged, action):
+    mine(*turn())
+    (drawer,) = (drawer for drawer in palace.drawers() if "zircon" in drawer.text)
+    assert "cobalt" in drawer.text
+    palace.forget(drawer.id) if action == "forget" else palace.edit(drawer.id, "Stones.")
+    operation = palace.log()[0].operation
+    mine(*rearranged(turn()))
+    assert [word for word in ("amber", "cobalt", "zircon", "halite") if word in shown(palace)] == [
+        "amber",
+        "halite",
+    ]
+    assert not mine(*rearranged(turn()))
+    palace.undo(operation)
+    assert "cobalt" in shown(palace)
+    assert "zircon" in shown(palace)
