@@ -13,8 +13,8 @@ from operator import itemgetter
 from msgspec.structs import replace
 
 from palacelog.ledger.drafts.base import IMPORTS, Entry, Live, Marks
-from palacelog.ledger.drafts.chats import CODING_FORMATS, rest_of
-from palacelog.ledger.drafts.packing import slices_of
+from palacelog.ledger.drafts.chats import CODING_FORMATS
+from palacelog.ledger.drafts.packing import rest_of, slices_of
 from palacelog.ledger.drafts.summaries import objection
 from palacelog.ledger.events import (
     TYPES,

@@ -2,6 +2,7 @@
 
 import pytest
 
+from palacelog.sources.chats.model import ToolCall
 from tests.ingest.test_whose_words import mine, reply, user
 
 __all__ = ["mine"]
@@ -50,3 +51,21 @@ def test_hidden_words_stay_hidden_until_that_is_undone(palace, mine, rearranged,
     palace.undo(operation)
     assert "cobalt" in shown(palace)
     assert "zircon" in shown(palace)
+
+
+@pytest.mark.parametrize("opening", [{"origin": "notice"}, {"is_numbered": False}])
+def test_stored_replies_move_once_to_a_turn_whose_opening_is_read_later(palace, mine, opening):
+    call = ToolCall(name="Edit", id="t", input={"file_path": "door.py"}, output="")
+    said = [user("Fix it."), reply("Fixed."), reply("", tools=[call]), reply("Tidied.")]
+    mine(*said)
+    before = [drawer.id for drawer in palace.drawers()]
+    whole = [*said[:2], user("/tidy", **opening), *said[2:]]
+    mine(*whole)
+    assert "User: Fix it.\n\nAssistant: Fixed." in [drawer.text for drawer in palace.drawers()]
+    assert sorted(d.kind for d in palace.drawers() if "Tidied." in d.text) == [
+        "exchange",
+        "observation",
+    ]
+    assert [palace.drawer(id).id for id in before] == before
+    assert not mine(*said)
+    assert not mine(*whole)

@@ -165,12 +165,11 @@ def test_an_observation_has_a_commits_whole_message_and_its_hash(palace, mine):
 
 
 @pytest.mark.parametrize("opening", [{"origin": "notice"}, {"is_numbered": False}])
-def test_stored_replies_stay_in_their_turn_when_what_began_them_is_read_later(
-    palace, mine, opening
-):
+def test_a_turn_with_a_pin_stays_whole_when_what_divides_it_is_read_later(palace, mine, opening):
     call = ToolCall(name="Edit", id="t", input={"file_path": "door.py"}, output="")
     said = [user("Fix it."), reply("Fixed."), reply("", tools=[call]), reply("Tidied.")]
     mine(*said)
     before = {drawer.id for drawer in palace.drawers()}
+    palace.pin(min(before))
     mine(*said[:2], user("/tidy", **opening), *said[2:])
     assert {drawer.id for drawer in palace.drawers()} == before

@@ -14,7 +14,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from palacelog.ledger.drafts.base import Draft, Entry, Filing, Live, Marks
-from palacelog.ledger.drafts.packing import keep_hidden
+from palacelog.ledger.drafts.packing import is_overridden, keep_hidden, rest_of
 from palacelog.ledger.events import (
     ConversationMined,
     ForgetSet,
@@ -271,7 +271,7 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
         yield Entry(whole, numbering.opened)
         stored = list(self._stored(id, numbering.start, live)) if held else []
         mined: dict[str, MessageMined] = {}
-        for entry in self._messages(whole, numbering, live):
+        for entry in self._messages(whole, numbering, [old for old, _ in stored], live):
             if isinstance(entry.payload, MessageMined):
                 mined[entry.payload.id] = entry.payload
             if not (self.is_copy and _is_stored(entry.payload, live)):
@@ -304,7 +304,11 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
             )
 
     def _messages(
-        self, whole: ConversationMined, numbering: Numbering, live: Live
+        self,
+        whole: ConversationMined,
+        numbering: Numbering,
+        stored: Sequence[MessageMined],
+        live: Live,
     ) -> Iterator[Entry]:
         """Group the messages into turns, and give their events and those of their tool calls.
 
@@ -313,6 +317,10 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
         the hook put a message in another turn, its version is retracted. Ids that come from a text
         also count its earlier occurrences (`numbering`). A turn that was first stored under
         another text (`known_as`) keeps its id, and the hook's version of that text is retracted.
+
+        A prompt or notice without a number may have been passed over when the source was first
+        mined. The stored replies to it then move to its turn (`late`). They never move back, so a
+        copy that lacks it does not take turns with one that has it.
 
         Three things are left out: what a purge has marked, with the whole turn if the turn's id is
         a hash of that text (`purged`); the tool calls of turns that a fork copied from its parent
@@ -323,12 +331,15 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
         turns: dict[str | None, tuple[str, int, MessageDraft]] = {}
         copied: set[str] = set()
         purged: set[str] = set()
+        late: set[str] = set()
+        movable = {old.id: old for old in stored if self._is_own(old, conversation)}
         marks = Marks(conversation, live)
         numbered = list(zip(self.messages, positions(self.messages), strict=True))
         for index, (message, (number, step)) in enumerate(numbered):
             position = numbering.start + number
             id, heard, other = self._message_id(conversation, position, message), None, None
             place = _unless_in(message.place, whole)
+            old = movable.pop(id, None)  # Once, since a transcript may repeat a message.
             spoken = bool(message.text.strip())
             if self.session and self.format in CODING_FORMATS and (spoken or not message.tools):
                 voice = _voice(message.role, message.origin, is_aside=message.is_aside)
@@ -344,7 +355,11 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
                     turn, length = own, 0
                     if step and opens_turn(message):
                         later = numbered[index + 1 : index + _MAX_TURN_MESSAGES]
-                        turn = self._turn_held(conversation, later, numbering.start, live) or own
+                        former = self._turn_held(conversation, later, numbering.start, live)
+                        if former and former != own and self._stays_whole(former, stored, live):
+                            turn = former
+                        else:
+                            late.add(turn)
                 turns[message.thread] = (turn, length + 1 if spoken else length, message)
             spoken = spoken and message.origin != "notice"
             if message.origin in RETELLINGS and (marks or copied or purged):
@@ -366,7 +381,8 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
                 if isinstance(held, MessageMined) and held.conversation != conversation:
                     copied.add(turn)  # A forked session repeats its parent's turns.
                 mined = self._mined(message, id, conversation, turn, position)
-                yield Entry(replace(mined, place=place, step=step), message.time)
+                moves = bool(old and turn in late and old.turn != turn)
+                yield Entry(replace(mined, place=place, step=step), message.time, is_forced=moves)
             for key in dict.fromkeys(filter(None, [heard, other])):
                 twin = live(HookHeard.key_of(key))
                 if isinstance(twin, HookHeard) and (twin.turn != turn or twin.id == other):
@@ -394,10 +410,7 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
         start: int,
         live: Live,
     ) -> str | None:
-        """The turn that already has the replies to a notice or prompt which was once passed over.
-
-        They stay there, so that its drawers keep their ids.
-        """
+        """The turn that already has the replies to a notice or prompt."""
         for message, (number, step) in later:
             if opens_turn(message):
                 break
@@ -415,6 +428,14 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
                 ):
                     return held.turn
         return None
+
+    def _is_own(self, message: MessageMined, conversation: str) -> bool:
+        return (message.conversation, message.source) == (conversation, self.source)
+
+    def _stays_whole(self, turn: str, stored: Sequence[MessageMined], live: Live) -> bool:
+        """Not divided is another source's turn, or one whose drawers' ids the user has acted on."""
+        said = [message for message in stored if message.turn == turn]
+        return any(old.source != self.source for old in said) or is_overridden(turn, said, live)
 
     def _is_marked(self, message: MessageDraft, id: str, marks: Marks, live: Live) -> bool:
         if self.global_ids and message.id and Marks(id, live):
@@ -614,11 +635,6 @@ def _unless_in(place: TurnPlace | None, whole: ConversationMined) -> TurnPlace |
     if place is None or place.folder != whole.cwd:
         return place
     return place if place.is_confidential and name_key(place.wing) != name_key(whole.wing) else None
-
-
-def rest_of(turn: str) -> str:
-    """One id for all of a turn's drawers but the first, whose own ids change on mining."""
-    return make_id("rest", turn)
 
 
 def _still_forgotten(heard_in: str, turn: str, live: Live) -> Iterator[Entry]:

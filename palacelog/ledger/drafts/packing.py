@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from palacelog.ledger.drafts.base import Entry, Live
-from palacelog.ledger.events import EditMade, ForgetSet, MessageMined
+from palacelog.ledger.events import EditMade, ForgetSet, MessageMined, MoveMade, PinSet
 from palacelog.text.chunks import cut
 from palacelog.text.names import make_id
 
@@ -22,6 +22,16 @@ class Slice(NamedTuple):
     parts: range
     start: int
     end: int
+
+    @property
+    def drawer_id(self) -> str:
+        """That of a drawer which starts with it, unless that has its turn's."""
+        return make_id("drawer", self.message.id, self.parts.start)
+
+
+def rest_of(turn: str) -> str:
+    """One id for all of a turn's drawers but the first, whose own ids change on mining."""
+    return make_id("rest", turn)
 
 
 def in_order(message: MessageMined) -> tuple[int, int, str]:
@@ -80,13 +90,21 @@ def keep_hidden(
                 yield from _followers(id, drawer, successors, live)
 
 
+def is_overridden(turn: str, messages: Iterable[MessageMined], live: Live) -> bool:
+    """Whether the user has forgotten, edited, moved or pinned any of a turn's drawers."""
+    ids = [make_id("drawer", turn, 0), make_id("observation", turn), rest_of(turn)]
+    ids += (piece.drawer_id for message in messages for piece in slices_of(message))
+    kinds = (ForgetSet, EditMade, MoveMade, PinSet)
+    return any(isinstance(live(kind.key_of(id)), kind) for id in ids for kind in kinds)
+
+
 def _overridden(
     turn: str, messages: Sequence[MessageMined], live: Live
 ) -> Iterator[tuple[str, list[Slice]]]:
     """The forgotten and edited drawers of a turn, also those from before an earlier change."""
     slices = [piece for message in messages for piece in slices_of(message)]
     for index, first in enumerate(slices):
-        ids = [make_id("drawer", first.message.id, first.parts.start)]
+        ids = [first.drawer_id]
         for id in ids if index else [*ids, make_id("drawer", turn, 0)]:
             if any(isinstance(live(kind.key_of(id)), kind) for kind in (ForgetSet, EditMade)):
                 yield id, next(pack(slices[index:]))

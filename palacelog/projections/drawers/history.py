@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, func, or_, select, tuple_, union
 
-from palacelog.ledger.drafts.chats import AFTER_ANY_TRANSCRIPT, rest_of
+from palacelog.ledger.drafts.chats import AFTER_ANY_TRANSCRIPT
+from palacelog.ledger.drafts.packing import rest_of
 from palacelog.ledger.drafts.summaries import summary_id
 from palacelog.projections.drawers.compose import SUMMARISED_KINDS
 from palacelog.projections.drawers.queries import by_rows

@@ -7,8 +7,8 @@ from itertools import groupby
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from palacelog.ledger.drafts.chats import CODING_FORMATS, rest_of
-from palacelog.ledger.drafts.packing import in_order, pack, slices_of
+from palacelog.ledger.drafts.chats import CODING_FORMATS
+from palacelog.ledger.drafts.packing import in_order, pack, rest_of, slices_of
 from palacelog.ledger.events import (
     ConversationMined,
     Event,
