@@ -484,6 +484,7 @@ class ToolUsed(TurnPart, frozen=True, kw_only=True):
 
     TYPE = "tool.used"
     NOUN = "tool call"
+    INCIDENTAL = ("step",)
 
     position: int | None = None
     name: Name
@@ -495,6 +496,7 @@ class ToolUsed(TurnPart, frozen=True, kw_only=True):
     failed: bool = False
     message: Text = ""
     commits: tuple[Name, ...] = ()
+    step: int = 0
 
     def is_stale_beside(self, live: Payload) -> bool:
         # An older copy of the transcript lacks the result.

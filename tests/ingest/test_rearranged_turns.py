@@ -30,11 +30,17 @@ def divided(said):
     return [*said[:4], user("/tidy", id="tidy", is_numbered=False), *said[4:]]
 
 
+def without_snapshot_and_divided(said):
+    return divided(without_snapshot(said))
+
+
 def shown(palace):
     return " ".join(drawer.text for drawer in palace.drawers())
 
 
-@pytest.mark.parametrize("rearranged", [inserted, without_snapshot, divided])
+@pytest.mark.parametrize(
+    "rearranged", [inserted, without_snapshot, divided, without_snapshot_and_divided]
+)
 @pytest.mark.parametrize("action", ["forget", "edit"])
 def test_hidden_words_stay_hidden_until_that_is_undone(palace, mine, rearranged, action):
     mine(*turn())
@@ -69,3 +75,16 @@ def test_stored_replies_move_once_to_a_turn_whose_opening_is_read_later(palace, 
     assert [palace.drawer(id).id for id in before] == before
     assert not mine(*said)
     assert not mine(*whole)
+
+
+def test_a_call_that_is_stored_again_keeps_its_place_among_its_messages_calls(palace, mine):
+    def said(output):
+        first = ToolCall(name="Bash", id="a", input={"command": "make"}, output=output)
+        second = ToolCall(name="Bash", id="b", input={"command": "make test"}, output="ok")
+        return user("Build it."), reply("Built.", tools=[first, second])
+
+    mine(*said(None))
+    mine(*said("done"))
+    assert "Ran: make (passed)\nRan: make test (passed)" in shown(palace)
+    assert not mine(*said(None))
+    assert not mine(*said("done"))

@@ -324,7 +324,7 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
 
         Three things are left out: what a purge has marked, with the whole turn if the turn's id is
         a hash of that text (`purged`); the tool calls of turns that a fork copied from its parent
-        (`copied`); and an unfinished call that is already stored, since that may have its result.
+        (`copied`); and an unfinished call that is already stored with its result.
         So is a recap, if it may retell what was purged or is another session's.
         """
         conversation = whole.id
@@ -389,19 +389,17 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
                     yield Entry(Retracted(id=twin.key))
                     yield from _still_forgotten(twin.turn, turn, live)
             for snapshot in (replace(message, id=uuid) for uuid in message.replaces):
-                stored = MessageMined.key_of(self._message_id(conversation, position, snapshot))
-                if live(stored):
-                    yield Entry(Retracted(id=stored))
+                key = MessageMined.key_of(self._message_id(conversation, position, snapshot))
+                if live(key):
+                    yield Entry(Retracted(id=key))
+            calls = []
             for tool in () if turn in copied else message.tools:
                 first = tool.key(self.format, self.session or conversation, 0)
                 key = tool.key(
                     self.format, self.session or conversation, numbering.occurrence(first, position)
                 )
-                is_known = (marks or not tool.is_finished) and live(ToolUsed.key_of(key))
-                is_wanted = tool.is_finished if is_known else not marks.has(key)
-                if is_wanted:
-                    used = tool.used(key, conversation, turn, position, place)
-                    yield Entry(used, message.time)
+                calls.append((tool, tool.used(key, conversation, turn, position, place)))
+            yield from _calls(calls, message.time, marks, live)
 
     def _turn_held(
         self,
@@ -615,6 +613,29 @@ def _stand_in(mined: MessageMined, heard: str, time: datetime, live: Live) -> It
             origin=mined.origin,
         )
         yield Entry(stand_in, time)
+
+
+def _calls(
+    calls: Sequence[tuple[ToolDraft, ToolUsed]], time: datetime, marks: Marks, live: Live
+) -> Iterator[Entry]:
+    """The calls of one message, each with its `step`.
+
+    Those that were stored without one are in the order of their events. So when one of them is
+    stored again, those after it are given theirs.
+    """
+    is_reordered = False
+    for step, (tool, used) in enumerate(calls):
+        used, held = replace(used, step=step), live(used.key)
+        if not isinstance(held, ToolUsed):
+            if not marks.has(used.id):
+                yield Entry(used, time)
+        elif not tool.is_finished and (held.output or held.failed or held.position is None):
+            if is_reordered and not held.step and held.position == used.position:
+                yield Entry(replace(held, step=step), time, is_forced=True)
+        else:
+            is_same = held.fingerprint() == used.fingerprint()
+            yield Entry(used, time, is_forced=is_same and is_reordered and not held.step)
+            is_reordered |= not is_same
 
 
 def _is_stored(payload: Payload, live: Live) -> bool:

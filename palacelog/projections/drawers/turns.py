@@ -317,7 +317,9 @@ def compose_observation(
     turn: str, events: Sequence[Event], dialogue: Dialogue, cwd: str | None
 ) -> Iterator[ComposedDrawer]:
     used = [(e.payload, e.header) for e in events if isinstance(e.payload, ToolUsed)]
-    used.sort(key=lambda pair: (pair[0].position is None, pair[0].position, pair[1].stamp))
+    used.sort(
+        key=lambda pair: (pair[0].position is None, pair[0].position, pair[0].step, pair[1].stamp)
+    )
     if used:
         seen = observe(dialogue, [tool for tool, _ in used], cwd)
         segments = [Segment(0, len(seen.text), personal=False)]
