@@ -93,7 +93,8 @@ def keep_hidden(
 def is_overridden(turn: str, messages: Iterable[MessageMined], live: Live) -> bool:
     """Whether the user has forgotten, edited, moved or pinned any of a turn's drawers."""
     ids = [make_id("drawer", turn, 0), make_id("observation", turn), rest_of(turn)]
-    ids += (piece.drawer_id for message in messages for piece in slices_of(message))
+    for piece in (piece for message in messages for piece in slices_of(message)):
+        ids += [piece.drawer_id, ForgetSet.part_id(piece.message.id, piece.parts.start)]
     kinds = (ForgetSet, EditMade, MoveMade, PinSet)
     return any(isinstance(live(kind.key_of(id)), kind) for id in ids for kind in kinds)
 
