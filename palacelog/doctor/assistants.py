@@ -21,6 +21,7 @@ from palacelog.errors import SettingsError
 from palacelog.hooks.hosts import Host
 from palacelog.hooks.install.files import apply, named, read_text
 from palacelog.hooks.install.installer import host_named, hosts_present, installation
+from palacelog.hooks.install.json_entries import Server
 from palacelog.hooks.install.plan import Edit, Launch, Registration
 from palacelog.settings import home
 
@@ -47,6 +48,8 @@ def overrides(context: CheckContext) -> Iterator[Finding]:
             try:
                 if edit not in host.edits and (found := registrations([edit])):
                     findings += _overriding(context, host, edit.path, found[0])
+                if edit not in host.edits and isinstance(edit, Server):
+                    findings += _other_palaces(context, edit)
             except SettingsError as error:
                 if all(edit.path != own.path for own in host.edits):  # Those have their check.
                     findings.append(note(f"Not checked: {error}", "Correct that file."))
@@ -162,14 +165,29 @@ def _overriding(
             yield problem(f"{host.title} runs hooks twice here: also from {path}", fix)
         return
     subject = f"The MCP entry in {path} overrides the global one"
-    project = path.parent.parent if path.parent.name.startswith(".") else path.parent
     used = _palace_used_by(own[0], Path.home()) if own else context.layout.root
     if not entry.can_start:
         yield problem(f"{subject}, and starts {entry.program[0]}, which is missing", fix)
-    elif (palace := _palace_used_by(entry, project)) != used:
+    elif (palace := _palace_used_by(entry, _project_of(path))) != used:
         yield problem(f"{subject}, and reads {palace} while hooks write to {used}", fix)
     else:
         yield note(f"{subject}, with the same palace", f"Unless that is meant: {fix}")
+
+
+def _other_palaces(context: CheckContext, server: Server) -> Iterator[Finding]:
+    with named(server.path):
+        entries = server.under_other_names(read_text(server.path))
+    for entry in entries:
+        if (palace := _palace_used_by(entry, _project_of(server.path))) != context.layout.root:
+            yield problem(
+                f"An MCP entry in {server.path} reads {palace} while hooks write to "
+                f"{context.layout.root}",
+                "Remove that entry, or give it the same palace.",
+            )
+
+
+def _project_of(settings: Path) -> Path:
+    return settings.parent.parent if settings.parent.name.startswith(".") else settings.parent
 
 
 def _palace_used_by(entry: Registration, start: Path) -> Path:

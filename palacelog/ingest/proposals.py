@@ -3,12 +3,9 @@
 import os
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from palacelog.errors import SettingsError
-from palacelog.layout import Layout
 from palacelog.ledger.store import Ledger
 from palacelog.results import Proposal
 from palacelog.services.config import Config
@@ -24,9 +21,6 @@ _MAX_OF_A_KIND = 20
 
 
 def propose(folder: Path, ledger: Ledger | None, config: Config) -> list[Proposal]:
-    if ledger is None:  # Projects are named as an empty palace would name them.
-        with TemporaryDirectory() as scratch, closing(Ledger(Layout(Path(scratch)))) as empty:
-            return propose(folder, empty, config)
     known = known_keys() | {GENERAL}
     findings = scan(folder)
     for problem in findings.problems:

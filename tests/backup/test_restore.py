@@ -90,10 +90,11 @@ def test_until_obeys_a_later_purge(palace, other, file, tmp_path):
 
 def test_a_dry_run_says_what_it_holds_and_writes_nothing(backup, palace, other, home):
     (home / "config.json").unlink()
+    before = names(home)
     done = other.restore(backup, dry_run=True)
     assert (done.types, done.digest) == ({"embedder.chosen": 1, "note.saved": 1}, None)
     assert not other.path.exists()
-    assert names(home) == ["palace"]
+    assert names(home) == before
     assert palace.restore(backup, dry_run=True).events == 2
 
 

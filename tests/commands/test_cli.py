@@ -53,7 +53,7 @@ def test_the_json_of_each_command_has_its_keys(cli):
     assert drawer == cli("show", saved["id"], "--json").json
     assert drawer.keys() >= DRAWER_KEYS
     assert hit.keys() >= DRAWER_KEYS | {"score"}
-    assert hit["messages"][0].keys() == {"id", "role", "speaker", "time"}
+    assert hit["messages"][0].keys() == {"id", "role", "speaker", "time", "origin"}
     assert datetime.fromisoformat(drawer["time"]).tzinfo
     assert status["wings"] == cli("list-wings", "--json").json
     assert status["drawers"] == len(cli("drawers", "--json").json)

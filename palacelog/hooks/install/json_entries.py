@@ -101,6 +101,16 @@ class Server(NamedTuple):
         entry = JsonText(text, self.dialect).get([*self.under, SERVER_NAME], dict)
         return self.shape.registered(entry or {})
 
+    def under_other_names(self, text: str) -> list[Registration]:
+        """The entries that start our server, and that the user has called something else."""
+        servers = JsonText(text, self.dialect).get(list(self.under), dict) or {}
+        return [
+            found
+            for name, entry in servers.items()
+            if name != SERVER_NAME and isinstance(entry, dict)
+            for found in self.shape.registered(entry)
+        ]
+
     def described(self) -> list[str]:
         return plan.described(self.launch)
 
