@@ -165,7 +165,11 @@ class EditService:
     def archive(self, wing: str, *, is_archived: bool) -> None:
         def changes() -> list[Payload]:
             (key,), current = self._wing_keys([wing]), self._runtime.read(wings_of).current
-            held = [one for one in self._ledger.all_live(ArchiveSet) if current(one.wing) == key]
+            held = [
+                archive
+                for archive in self._ledger.all_live(ArchiveSet)
+                if current(archive.wing) == key
+            ]
             if not is_archived:
                 return [Retracted(id=entry.key) for entry in held]
             return [] if held else [ArchiveSet(id=make_id("archive", key), wing=wing)]

@@ -18,7 +18,10 @@ LARGE_CHARACTERS = 20_000
 
 def is_large_turn(bundle: str, events: Sequence[Event]) -> bool:
     said = (payload for _, _, payload in events if isinstance(payload, MessageMined | HookHeard))
-    return bundle.startswith("turn:") and sum(len(one.text) for one in said) >= LARGE_CHARACTERS
+    return (
+        bundle.startswith("turn:")
+        and sum(len(message.text) for message in said) >= LARGE_CHARACTERS
+    )
 
 
 class LargeTurns:

@@ -361,7 +361,9 @@ class _PendingChanges:
         overrides = self._overrides_of(list(chain.from_iterable(composed.values())))
         overrides |= of_sessions
         for key, of_bundle in composed.items():
-            edited = [with_edit(one, overrides.get(EditMade.key_of(one.id))) for one in of_bundle]
+            edited = [
+                with_edit(drawer, overrides.get(EditMade.key_of(drawer.id))) for drawer in of_bundle
+            ]
             chat = chats.get(edited[0].whole) if edited else None
             following = with_turn(edited, chat, overrides) if chat else edited
             if key in large and chat and (following is not edited or _past(chat) in overrides):
