@@ -49,7 +49,7 @@ class SessionService:
         def read(views: Connection) -> list[Session]:
             scope = self._reads.scope(views, filters)
             ids = session_queries.latest_sessions(views, scope, limit)
-            return list(filter(None, (summary(views, scope.unfiltered(), id) for id in ids)))
+            return list(filter(None, (summary(views, scope, id) for id in ids)))
 
         return self._runtime.read(read)
 

@@ -223,6 +223,8 @@ def test_real_chats_are_stored_whole_and_mining_them_again_adds_nothing(palace, 
     assert not any(skip.failed for skip in first.skipped)
     assert (second.filed, second.unchanged) == (0, first.filed)
     assert palace.status().events == events
+    first_wing, *others = palace.wings()
+    palace.merge_wings(others, first_wing)  # A recap shows only while its session is in one wing.
     stored = "\n".join(texts(palace.drawers()))
     for path in filter(lambda path: path.is_file(), (data / "chats").rglob("*")):
         assert palace.mine(path, mode="convos").events == 0, path

@@ -51,7 +51,9 @@ def test_a_plan_is_approved_and_the_feedback_on_it_is_typed():
 
 
 def test_of_a_skill_only_the_arguments_are_typed():
-    found = parts("Base directory for this skill: /s\n\nAlways glaze.\n\nARGUMENTS: the blue pot")
+    skill = "Base directory for this skill: /s\n\nAlways glaze.\n\nARGUMENTS: the blue pot"
+    assert parts(skill) == []  # Its own transcript has the command, with the arguments, apart.
+    found = parts(skill, host="plain")
     assert [kind for _, kind in found] == ["pasted", None]
     assert found[1][0] == "the blue pot"
 
