@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from palacelog.ledger.drafts.base import Entry, Live
 from palacelog.ledger.events import EditMade, ForgetSet, MessageMined, MoveMade, PinSet
-from palacelog.text.chunks import cut
 from palacelog.text.names import make_id
 
 # Characters in a drawer. Judgements: enough for a question and the start of its answer, and few
@@ -39,6 +38,8 @@ def in_order(message: MessageMined) -> tuple[int, int, str]:
 
 
 def slices_of(message: MessageMined) -> Iterator[Slice]:
+    from palacelog.text.chunks import cut  # Slow to load, and a capture hook cuts nothing.
+
     for part, piece in enumerate(cut(message.text)):
         yield Slice(message, range(part, part + 1), piece.start, piece.end)
 

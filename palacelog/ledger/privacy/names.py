@@ -165,6 +165,8 @@ def _paired_value(match: re.Match[str]) -> Iterator[Span]:
         value = value.partition("</")[0].removesuffix("]]>")
     if not quoted:
         value = value.rstrip(",;.)}")
+    if not (proof or looks_like_key(value)):  # Settled first, as it needs few patterns compiled.
+        return
     if not is_literal(value) or _repeats_name(value, name):
         return
     end = found.start("value") + len(value)
