@@ -115,3 +115,9 @@ def test_forget_asks_first(cli, palace):
     assert (refused.code, len(palace.drawers())) == (2, 1)
     assert "Pear cider" in refused.err
     assert cli("forget", saved.id, "--yes").out == "Forgot 1 drawer.\n"
+
+
+def test_a_timeline_around_a_forgotten_drawer_leaves_it_out(palace):
+    first, second = (palace.save(text, "orchard").id for text in ("Pears.", "Plums."))
+    palace.forget(first)
+    assert [drawer.id for drawer in palace.timeline(first).drawers] == [second]
