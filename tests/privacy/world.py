@@ -463,10 +463,10 @@ class World:
     def _take_in_the_change(self, source):
         """As docs/changes.md says: an edit is of one version of a file, but a forget is of words.
 
-        A new part that has forgotten words is hidden whole, with its other paragraphs.
+        A new part that has forgotten or purged lines goes whole, with its other paragraphs.
         """
         markers = self.markers.where(source=source)
-        if any(marker.hidden == "forgotten" for marker in markers):
+        if any(marker.hidden == "forgotten" or marker.never == "purged" for marker in markers):
             self._disturb(markers)
         for marker in markers:
             if marker.hidden == "edited away":
