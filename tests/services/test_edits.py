@@ -117,7 +117,10 @@ def test_forget_asks_first(cli, palace):
     assert cli("forget", saved.id, "--yes").out == "Forgot 1 drawer.\n"
 
 
-def test_a_timeline_around_a_forgotten_drawer_leaves_it_out(palace):
-    first, second = (palace.save(text, "orchard").id for text in ("Pears.", "Plums."))
-    palace.forget(first)
-    assert [drawer.id for drawer in palace.timeline(first).drawers] == [second]
+def test_the_observation_of_a_forgotten_exchange_is_not_read_by_its_id(palace, session):
+    session.turn("Fix the damper", "I fixed the damper in the flue.", "flue.py")
+    ids = {drawer.kind: drawer.id for drawer in palace.drawers()}
+    palace.forget(ids["exchange"])
+    for read in (palace.drawer, palace.timeline):
+        with pytest.raises(NotFoundError, match="was forgotten"):
+            read(ids["observation"])

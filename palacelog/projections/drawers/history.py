@@ -175,7 +175,7 @@ def around(
     later = others.where(tuple_(*_ORDER) > place).order_by(*_ORDER)
     return [
         *reversed(_load_drawers(connection, list(connection.scalars(earlier.limit(before))))),
-        *([anchor] if anchor.live else []),  # It may have been forgotten.
+        *([anchor] if anchor.live else []),  # Its words may have been withdrawn.
         *_load_drawers(connection, list(connection.scalars(later.limit(after)))),
     ]
 

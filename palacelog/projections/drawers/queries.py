@@ -104,7 +104,11 @@ def by_id(connection: Connection, scope: Scope, id: str) -> Drawer:
     latest = versions.order_by(drawers.c.retired.is_not(None), drawers.c.born.desc())
     row = connection.scalars(latest.limit(1)).one()
     drawer = by_rows(connection, [row])[row]
-    keys = [ForgetSet.key_of(drawer_id) for drawer_id in (drawer.id, drawer.cites) if drawer_id]
+    follows = [drawer.id, drawer.cites]
+    if drawer.kind == "observation" and not drawer.live:  # It retells its turn's exchanges.
+        bundle = select(drawers.c.bundle).where(drawers.c.row == row).scalar_subquery()
+        follows += connection.scalars(select(drawers.c.id).where(drawers.c.bundle == bundle))
+    keys = [ForgetSet.key_of(drawer_id) for drawer_id in follows if drawer_id]
     if connection.scalar(
         select(registers.c.key).where(registers.c.key.in_(keys), registers.c.is_set)
     ):
