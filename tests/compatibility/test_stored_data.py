@@ -23,11 +23,11 @@ EVENTS = {FIRST: 37, RELEASE: 60}
 PROJECTOR_VERSIONS = {
     "spellings": 2,
     "declarations": 1,
-    "drawers": 7,
+    "drawers": 8,
     "keywords": 1,
     "rooms": 1,
     "facts": 1,
-    "graph": 5,
+    "graph": 6,
 }
 DIGESTS = {
     FIRST: "16fbe0dd2b865e6daa0551ebc343f9158eb88e0f4a18a1d64aa961aa12424037",

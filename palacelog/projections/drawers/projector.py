@@ -168,7 +168,7 @@ class _Register(NamedTuple):
 
 class Drawers(Projector):
     NAME = "drawers"
-    VERSION = 7
+    VERSION = 8
 
     def apply(self, batch: Batch) -> None:
         pending = _PendingChanges(batch)

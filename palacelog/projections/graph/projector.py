@@ -123,7 +123,7 @@ class _TripleRows:
 
 class Graph(Projector):
     NAME = "graph"
-    VERSION = 5
+    VERSION = 6
 
     def apply(self, batch: Batch) -> None:
         steps: defaultdict[int, ClaimsByWitness] = defaultdict(dict)
