@@ -8,7 +8,8 @@ from sqlalchemy import Connection, select
 from palacelog.ledger.events import Event, HookHeard, MessageMined, ToolUsed
 from palacelog.projections.drawers.compose import turn_of
 from palacelog.projections.drawers.model import ComposedDrawer
-from palacelog.projections.drawers.turns import Dialogue, compose_exchanges, compose_observation
+from palacelog.projections.drawers.observations import Dialogue, compose_observation
+from palacelog.projections.drawers.turns import compose_exchanges
 from palacelog.projections.tables import dialogues
 from palacelog.text.names import make_id
 
