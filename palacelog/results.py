@@ -107,6 +107,8 @@ class Drawer(Struct, frozen=True, kw_only=True):
     session: str | None
     branch: str | None = None
     """The Git branch that its turn was on."""
+    commit: str | None = None
+    """The full hash of a commit."""
     tokens: int
     messages: list[MessageRef]
     title: str | None = None

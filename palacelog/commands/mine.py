@@ -47,7 +47,10 @@ app = typer.Typer(no_args_is_help=True)
 def mine(
     context: typer.Context,
     path: Annotated[str, typer.Argument(metavar="PATH", help="A folder, a file or a zip.")],
-    mode: Mode = "projects",
+    mode: Annotated[
+        str,
+        typer.Option("--mode", metavar="projects|convos|git", help="Files, chats or commits."),
+    ] = "projects",
     wing: Annotated[
         str | None,
         typer.Option("--wing", metavar="WING", help="The wing to file it in, not its project's."),
@@ -66,7 +69,7 @@ def mine(
     as_json: Json = False,
     folder: PalaceFolder = None,
 ) -> None:
-    """File a project's files, or chats. What is unchanged costs nothing.
+    """File a project's files, its commits, or chats. What is unchanged costs nothing.
 
     Example: palacelog mine ~/Downloads/export.zip --mode convos
     """
@@ -147,12 +150,17 @@ def _first_names(names: list[str]) -> str:
 
 
 def show_mine_report(report: MineReport) -> None:
-    is_chats = report.mode == "convos"
-    sources = counted(report.filed, "conversation" if is_chats else "file")
-    parts = counted(report.messages + report.chunks, "new message" if is_chats else "new drawer")
+    if report.mode == "git":
+        filed = counted(report.filed, "commit")
+    elif report.mode == "convos":
+        filed = (
+            f"{counted(report.filed, 'conversation')} ({counted(report.messages, 'new message')})"
+        )
+    else:
+        filed = f"{counted(report.filed, 'file')} ({counted(report.chunks, 'new drawer')})"
     verb = "Would file" if report.dry_run else "Filed"
     rest = f"{report.unchanged:,} unchanged, {len(report.skipped):,} skipped"
-    show(f"{verb} {sources} ({parts}); {rest}.")
+    show(f"{verb} {filed}; {rest}.")
     if report.wings:
         show(_wings_line(report.wings))
     by_reason = defaultdict(list)

@@ -22,7 +22,7 @@ from palacelog.palace import lazy
 from palacelog.services.projects import Projects
 from palacelog.services.sites import Sites
 from palacelog.settings import Settings
-from palacelog.sources.files.repository import git_timeout_seconds
+from palacelog.sources.git.run import git_timeout_seconds
 from palacelog.text.labels import clipped, framed, without_framed
 from palacelog.text.names import name_key
 

@@ -6,7 +6,14 @@ from typing import NamedTuple
 
 from palacelog.errors import UsageError
 from palacelog.ledger.drafts.base import Draft, Filing, Statement
-from palacelog.ledger.events import ConversationMined, FileMined, MessageMined, Payload, TurnPart
+from palacelog.ledger.events import (
+    CommitMined,
+    ConversationMined,
+    FileMined,
+    MessageMined,
+    Payload,
+    TurnPart,
+)
 from palacelog.ledger.store import Ledger, Operation, Receipt
 from palacelog.results import MineReport, Skip
 from palacelog.text.names import checked_name
@@ -14,6 +21,8 @@ from palacelog.text.names import checked_name
 # Judged: larger batches need fewer synced writes, but keep hooks waiting longer for the lock.
 _MAX_DRAFTS = 64
 _MAX_CHARACTERS = 1_000_000
+
+_Source = FileMined | ConversationMined | CommitMined
 
 
 class Destination(NamedTuple):
@@ -101,7 +110,7 @@ class Tally:
             self._removed += receipt.removed
         self._wings.update(_wings([payload for payload, _ in receipt.outcomes]))
         for payload, outcome in receipt.outcomes:
-            if isinstance(payload, FileMined | ConversationMined):
+            if isinstance(payload, _Source):
                 report.filed += bool(receipt.events)
                 report.unchanged += not receipt.events
                 if outcome != "unchanged":
@@ -114,7 +123,7 @@ class Tally:
 
 def _wings(payloads: list[Payload]) -> list[str]:
     """The wing of a file, or those of a conversation's turns."""
-    own = [each.wing for each in payloads if isinstance(each, FileMined | ConversationMined)]
+    own = [each.wing for each in payloads if isinstance(each, _Source)]
     places = [each.place for each in payloads if isinstance(each, TurnPart)]
     wings = [wing for place in places for wing in ([place.wing] if place else own)]
     return list(dict.fromkeys(wings)) or own

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from palacelog.errors import SourceError, UsageError, suggestion
 from palacelog.ingest.batch import Destination, Tally
+from palacelog.ingest.commits import mine_commits
 from palacelog.layout import Layout
 from palacelog.ledger.drafts.base import FileDraft, Filing, file_id
 from palacelog.ledger.drafts.chats import CODING_FORMATS, ConversationDraft, MessageDraft, ToolDraft
@@ -48,7 +49,7 @@ from palacelog.wing_config import WingConfig, load_wing_config
 
 # Judged: a message costs an event however short it is, so it counts as this many characters more.
 _MESSAGE_OVERHEAD = 500
-_MODES = ("projects", "convos")
+_MODES = ("projects", "convos", "git")
 _WHOLLY_WITHHELD = {
     EXCLUDED: "its project is excluded",
     PAUSED: "it was said during a pause",
@@ -355,6 +356,8 @@ class Mine(NamedTuple):
         if self.mode == "convos":
             filer = ChatFiler(ledger, layout or ledger.layout, settings)
             mine_chats(filer, tally, self.path, self.to, progress)
+        elif self.mode == "git":
+            mine_commits(ledger, settings, tally, self.path, self.to)
         else:
             if matches_folder(str(base), settings.exclude_projects):
                 notice = f"exclude_projects keeps out the sessions of {base}, but not its files"

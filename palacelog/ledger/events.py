@@ -408,6 +408,53 @@ class FolderMined(Payload, frozen=True, kw_only=True):
     extract: Code | None = None
 
 
+class CommitMined(SingleDrawer, frozen=True, kw_only=True):
+    """A git commit, without its diff. It happened at its author's date."""
+
+    TYPE = "commit.mined"
+    NOUN = "commit"
+
+    wing: Wing
+    room: Name | None = None
+    project: Id
+    hash: Id
+    parents: tuple[Id, ...] = ()
+    author: Text
+    committed_at: Code
+    message: Text
+    paths: tuple[Text, ...] = ()
+    """From the repository's top. A renamed file is listed under its new name."""
+    renames: tuple[tuple[Text, Text], ...] = ()
+    more_paths: int = 0
+    """How many a huge commit changed beside `paths`."""
+    branch: Text | None = None
+    """The branch that it was found on, if the default branch did not have it."""
+    fate: Code | None = None
+    """Once no branch has it: "rewritten", which retires its drawer, "squashed" or "dropped"."""
+    successor: Id | None = None
+    """The hash of the commit that it was rewritten as, or squashed into."""
+
+    @staticmethod
+    def id_of(hash: str) -> str:
+        return make_id("commit", hash)
+
+    @property
+    def subject(self) -> str:
+        return self.message.strip().partition("\n")[0].strip()
+
+
+class BranchSeen(Payload, frozen=True, kw_only=True):
+    """What git told of a branch: "default", "merged", "unmerged" or "abandoned"."""
+
+    TYPE = "branch.seen"
+
+    wing: Wing
+    project: Id
+    name: Text
+    state: Code
+    tip: Id | None = None
+
+
 class ConversationMined(WholeSource, frozen=True, kw_only=True):
     """What is known of a conversation as a whole, and where it is filed."""
 

@@ -165,6 +165,7 @@ class Palace:
     ) -> MineReport:
         """File a project's files, or with `mode="convos"` the chats in a file, zip or folder.
 
+        With `mode="git"` it files the commits of a repository.
         It returns when keywords are searchable, or with `wait` when vectors are too.
         `extract="general"` also files decisions, preferences and the like as quotes.
         """

@@ -9,6 +9,7 @@ from sqlalchemy import Connection, select
 
 from palacelog.ledger.events import Event
 from palacelog.ledger.store import Ledger
+from palacelog.projections.branches import Branches
 from palacelog.projections.declarations import Declarations, Spellings
 from palacelog.projections.drawers.projector import Drawers
 from palacelog.projections.facts import Facts
@@ -25,6 +26,7 @@ PROJECTORS: tuple[Projector, ...] = (
     Rooms(),
     Facts(),
     Graph(),
+    Branches(),
 )
 """In the order in which they run. They advance together, so a reader sees one moment."""
 

@@ -101,6 +101,7 @@ drawers = Table(
     Column("session_title", Text),
     Column("is_title_by_model", Boolean, nullable=False),
     Column("branch", Text),
+    Column("commit", Text),
     Column("whole", Text, nullable=False),
     Column("position", Integer, nullable=False),
     Column("end_position", Integer, nullable=False),
@@ -110,6 +111,7 @@ drawers = Table(
     Index("drawers_by_bundle", "bundle", sqlite_where=_LIVE),
     Index("drawers_by_place", "wing", "room", "instant", "retired", sqlite_where=_LIVE),
     Index("drawers_by_session", "session", "instant", sqlite_where=text("session IS NOT NULL")),
+    Index("drawers_by_commit", "commit", sqlite_where=text('"commit" IS NOT NULL')),
     Index("drawers_pinned", "pinned", "retired", "instant", sqlite_where=text("pinned = 1")),
     Index("drawers_by_time", "wing", "instant", sqlite_where=_LIVE),
     Index("drawers_by_agent", "agent", "instant", sqlite_where=text("agent IS NOT NULL")),
@@ -178,6 +180,18 @@ declarations = Table(
     Column("retired", Integer),
     Column("stamp", Text, nullable=False),
     Column("body", Text),
+)
+
+# The live event of each branch. One that was retracted has only its key and stamp.
+branches = Table(
+    "branches",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("stamp", Text, nullable=False),
+    Column("wing", Text),
+    Column("name", Text),
+    Column("state", Text),
+    sqlite_with_rowid=False,
 )
 
 spellings = Table(

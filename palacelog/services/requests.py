@@ -17,7 +17,7 @@ from palacelog.text.names import checked_hall, checked_name, name_key
 TYPES = (
     *("bugfix", "feature", "refactor", "change", "discovery", "decision"),
     *("preference", "milestone", "problem", "emotion"),
-    *("file", "exchange", "observation", "note", "diary", "quote", "summary"),
+    *("file", "exchange", "observation", "note", "diary", "quote", "summary", "commit"),
 )
 """The types of observations, the labels of quotes, and the kinds of drawers."""
 

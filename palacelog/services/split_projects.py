@@ -17,7 +17,8 @@ from typing import NamedTuple
 from palacelog.ledger.events import ConversationMined, ProjectLocated, WingRenamed
 from palacelog.ledger.renamings import Renamings
 from palacelog.ledger.store import Ledger
-from palacelog.sources.files.repository import checkout_at, first_commit, project_name, run_git
+from palacelog.sources.files.repository import checkout_at, first_commit, project_name
+from palacelog.sources.git.run import ask_git
 from palacelog.text.names import GENERAL, name_key
 from palacelog.text.paths import is_any_home, is_on_this_disk, is_within, resolved
 
@@ -173,7 +174,7 @@ def _listed_worktrees(folder: str) -> set[str]:
     checkout = checkout_at(Path(folder)) if _is_here(folder) else None
     if not (checkout and (checkout.shared / "worktrees").is_dir()):
         return set()
-    listing = run_git(checkout.top, "worktree", "list", "--porcelain")
+    listing = ask_git(checkout.top, "worktree", "list", "--porcelain")
     return set(map(resolved, re.findall("^worktree (.+)", listing, re.MULTILINE)))
 
 

@@ -13,6 +13,7 @@ from sqlalchemy import Connection, select
 
 from palacelog.ledger.events import (
     ChunkMined,
+    CommitMined,
     ConversationMined,
     DiaryWritten,
     EditMade,
@@ -28,6 +29,7 @@ from palacelog.ledger.events import (
     TurnPlace,
     place_of_turn,
 )
+from palacelog.projections.drawers.commits import compose_commit
 from palacelog.projections.drawers.model import (
     ComposedDrawer,
     ProposedFact,
@@ -53,6 +55,7 @@ SOURCE_PREFIXES = tuple(
     for kind in (
         ChunkMined,
         FileMined,
+        CommitMined,
         ConversationMined,
         MessageMined,
         HookHeard,
@@ -79,6 +82,8 @@ def bundle_and_whole(payload: Payload) -> tuple[str | None, str | None]:
     """A payload's bundle, and the file or conversation that it is a part of."""
     match payload:
         case FileMined() | NoteSaved() | DiaryWritten() | MemoryImported() | SummaryWritten():
+            return payload.key, None
+        case CommitMined():
             return payload.key, None
         case MessageMined() if payload.origin in RETELLINGS:
             return SUMMARY_PREFIX + payload.key, ConversationMined.key_of(payload.conversation)
@@ -113,6 +118,8 @@ def compose(bundle: Sequence[Event], referenced: Mapping[str, Event]) -> Iterato
                 yield _note(note, event.header.happened_at)
             case MemoryImported() as memory:
                 yield _imported(memory, event.header.happened_at)
+            case CommitMined() as commit:
+                yield compose_commit(commit, event.header.happened_at)
             case FileMined() as file:
                 yield from _file(file, referenced)
     if found := turn_of(bundle, referenced):

@@ -232,6 +232,9 @@ class ComposedDrawer(NamedTuple):
     session_title: str | None = None
     is_title_by_model: bool = False
     branch: str | None = None
+    commit: str | None = None
+    paths: Sequence[str] = ()
+    """The files that a commit changed, under their old names too."""
     position: int = 0
     end_position: int = 0
     part: int = 0

@@ -124,7 +124,7 @@ def _row(bundle: str, drawer: ComposedDrawer, passage: int) -> dict[str, Any]:
 def _files(drawer: ComposedDrawer) -> Sequence[str]:
     if drawer.work:
         return [*drawer.work.files_changed, *drawer.work.files_read]
-    return [drawer.source] if drawer.source and drawer.kind == "file" else []
+    return [drawer.source] if drawer.source and drawer.kind == "file" else drawer.paths
 
 
 def _passages(connection: Connection, composed: Sequence[ComposedDrawer]) -> list[int]:

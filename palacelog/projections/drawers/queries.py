@@ -155,6 +155,7 @@ def _drawer(row: Any) -> Drawer:
         end_line=row.end_line,
         session=row.session,
         branch=row.branch,
+        commit=row.commit,
         tokens=count_tokens(row.text),
         messages=_MESSAGES.decode(row.messages),
         title=row.title,

@@ -2,10 +2,7 @@
 
 import os
 import re
-import shutil
-import subprocess
 from collections.abc import Iterator
-from contextvars import ContextVar
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path, PureWindowsPath
@@ -14,13 +11,12 @@ from typing import NamedTuple
 from palacelog.errors import SourceError
 from palacelog.sources.files.project_file import PROJECT_FILE_NAMES
 from palacelog.sources.files.read import is_file, read_if_present
+from palacelog.sources.git.run import ask_git
 from palacelog.text.paths import is_any_home
 
 _SECTION = re.compile(r'\s*\[\s*([\w.-]+)(?:\s+"(.*?)")?\s*\]')
 _URL_SETTING = re.compile(r'\s*url\s*=\s*(?:"(.*?)"|([^#;]*))', re.IGNORECASE)
 _SUBMODULE_PATH = re.compile(r'^\s*path\s*=\s*"?(.*?)/?"?\s*$', re.MULTILINE)
-# Judged: enough to walk a large history, without letting a stuck git hold up a mine.
-git_timeout_seconds = ContextVar("git_timeout_seconds", default=20.0)
 
 _PROJECT_MARKERS = (
     *PROJECT_FILE_NAMES,
@@ -77,30 +73,8 @@ def remote_url(checkout: Checkout) -> str | None:
 
 def first_commit(checkout: Checkout) -> str | None:
     """Return the commit that the current branch began with, if there is one and git can tell."""
-    output = run_git(checkout.top, "rev-list", "--max-parents=0", "--first-parent", "HEAD", "--")
-    return output.strip() or None
-
-
-def run_git(folder: Path, *arguments: str) -> str:
-    """Return git's output, or "" when git is missing or fails, as it does with no commits."""
-    git = shutil.which("git")
-    if git is None:
-        return ""
-    # Inside a git hook, GIT_DIR and its like point to another repository.
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    try:
-        result = subprocess.run(
-            [git, *arguments],
-            cwd=folder,
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=git_timeout_seconds.get(),
-            check=True,
-        )
-    except (OSError, subprocess.SubprocessError):
-        return ""
-    return result.stdout.decode(errors="replace")
+    roots = ("--max-parents=0", "--first-parent")
+    return ask_git(checkout.top, "rev-list", *roots, revisions=["HEAD"], paths=[]).strip() or None
 
 
 def _read(path: Path) -> str:

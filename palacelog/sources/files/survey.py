@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 from palacelog.errors import SourceError
 from palacelog.ledger.events import SurveyTaken
 from palacelog.sources.files.read import read_if_present
-from palacelog.sources.files.repository import find_checkout, run_git
+from palacelog.sources.files.repository import find_checkout
+from palacelog.sources.git.run import ask_git
 from palacelog.text.names import make_id, name_key
 
 # Judged: enough to show who works on a project now and with what, and to keep its event small.
@@ -96,11 +97,9 @@ def _history(root: Path) -> list[str]:
     """Each recent commit's author and address, after the mailmap, with a NUL between them."""
     if (checkout := find_checkout(root)) is None:
         return []
-    log = ["log", f"--max-count={_COMMITS}", "--no-merges", "--no-show-signature"]
-    log += ["--encoding=UTF-8", "--format=%aN%x00%aE", "HEAD", "--"]
-    if checkout.top != root.resolve():
-        log.append(".")
-    return run_git(root, *log).split("\n")
+    log = ("log", f"--max-count={_COMMITS}", "--no-merges", "--format=%aN%x00%aE")
+    paths = [] if checkout.top == root.resolve() else ["."]
+    return ask_git(root, *log, revisions=["HEAD"], paths=paths).split("\n")
 
 
 def _dependencies(manifest: _Manifest, text: str) -> list[str] | None:

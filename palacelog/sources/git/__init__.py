@@ -1,0 +1,1 @@
+"""A git repository: running git safely, and reading its commits and branches."""
