@@ -120,6 +120,10 @@ class Drawer(Struct, frozen=True, kw_only=True):
     model_written: bool = False
     """True for a language model's summary, which is nobody's own words."""
     pinned: bool = False
+    superseded_by: str | None = None
+    """The id of the drawer that holds now instead of this one, or of a statement in it."""
+    superseded_statements: list[str] = []
+    """The sentences that are replaced, when the rest of the drawer still holds."""
     live: bool
     """False once a newer version of its source has replaced it."""
 

@@ -62,6 +62,7 @@ COMMANDS = {
         "pin": "edit.pin",
         "unpin": "edit.unpin",
         "edit": "edit.edit",
+        "supersede": "edit.supersede",
         "archive": "edit.archive",
         "forget": "edit.forget",
         "purge": "edit.purge",

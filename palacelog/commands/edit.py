@@ -29,7 +29,7 @@ from palacelog.commands.output import (
 )
 from palacelog.errors import UsageError
 from palacelog.results import Drawer
-from palacelog.text.labels import counted
+from palacelog.text.labels import counted, pointer
 
 _Ids = Annotated[
     list[str] | None, typer.Argument(metavar="[ID]...", help="Drawers' ids, or their starts.")
@@ -102,6 +102,45 @@ def edit(
         show_json(drawer)
     else:
         show(f"Edited {drawer.short_id}.")
+
+
+def supersede(
+    context: typer.Context,
+    old: Annotated[str, typer.Argument(metavar="OLD", help="The drawer that no longer holds.")],
+    new: Annotated[
+        str | None, typer.Argument(metavar="[NEW]", help="The drawer that holds instead.")
+    ] = None,
+    text: Annotated[
+        str | None,
+        typer.Option("--text", metavar="TEXT", help="Save this as the new one; - reads stdin."),
+    ] = None,
+    statement: Annotated[
+        str | None,
+        typer.Option("--statement", metavar="WORDS", help="Only the sentence with these words."),
+    ] = None,
+    remove: Annotated[
+        bool, typer.Option("--remove", help="Say that OLD still holds, whatever replaced it.")
+    ] = False,
+    as_json: Json = False,
+    folder: PalaceFolder = None,
+) -> None:
+    """Mark a drawer or a statement as replaced. It stays, and points at what holds now.
+
+    Example: palacelog supersede 3f9a1c2e --text "The deploy window is 17:00"
+    """
+    drawer = open_palace(context, folder).supersede(
+        old, new, text=text and text_or_stdin(text), statement=statement, remove=remove
+    )
+    if as_json:
+        show_json(drawer)
+    elif drawer.superseded_by:
+        show(
+            one_line(
+                f"{drawer.short_id}: {pointer(drawer.superseded_by, drawer.superseded_statements)}"
+            )
+        )
+    else:
+        show(f"Nothing replaces {drawer.short_id}.")
 
 
 def archive(

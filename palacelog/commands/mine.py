@@ -109,6 +109,9 @@ def save(
             "--hall", metavar="HALL", help="facts, events, discoveries, preferences or advice."
         ),
     ] = None,
+    replaces: Annotated[
+        str | None, typer.Option("--replaces", metavar="ID", help="A drawer that it supersedes.")
+    ] = None,
     as_json: Json = False,
     folder: PalaceFolder = None,
 ) -> None:
@@ -116,7 +119,9 @@ def save(
 
     Example: palacelog save "The deploy window is 16:00" --wing orchard
     """
-    saved = open_palace(context, folder).save(text_or_stdin(text), wing, room, hall)
+    saved = open_palace(context, folder).save(
+        text_or_stdin(text), wing, room, hall, replaces=replaces
+    )
     show_saved(saved, as_json=as_json)
 
 

@@ -16,7 +16,7 @@ import typer
 
 from palacelog.results import Changes, Drawer, Progress, Remote
 from palacelog.text.dates import local_time
-from palacelog.text.labels import clipped, counted
+from palacelog.text.labels import clipped, counted, pointer
 
 # What a terminal would obey instead of showing: control characters and overrides of direction.
 _CONTROL_CHARACTERS = re.compile(
@@ -137,6 +137,7 @@ def heading(drawer: Drawer) -> str:
         "pinned" if drawer.pinned else None,
         "model-written" if drawer.model_written else None,
         None if drawer.live else "(replaced)",
+        drawer.superseded_by and pointer(drawer.superseded_by, drawer.superseded_statements),
     ]
     rest = one_line("  ".join(filter(None, fields)))
     return f"{typer.style(drawer.short_id, fg='cyan', bold=True)}  {typer.style(rest, fg='cyan')}"
@@ -147,7 +148,8 @@ def origin(drawer: Drawer) -> str:
 
 
 def first_words(drawer: Drawer) -> str:
-    return clipped(drawer.title or drawer.text, _EXCERPT_LENGTH)
+    mark = f"({pointer(drawer.superseded_by)}) " if drawer.superseded_by else ""
+    return mark + clipped(drawer.title or drawer.text, _EXCERPT_LENGTH)
 
 
 def remote_status(remote: Remote) -> str:

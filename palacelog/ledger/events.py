@@ -808,6 +808,31 @@ class ForgetSet(DrawerOverride, frozen=True, kw_only=True):
         return find.of_drawer(self.id)
 
 
+class ReplacementSet(Payload, frozen=True, kw_only=True):
+    """The drawer `new` replaces the drawer `old`, or some of its sentences; or it does not."""
+
+    TYPE = "replacement.set"
+    NOUN = "replacement"
+
+    old: Id
+    new: Id
+    statements: tuple[Text, ...] = ()
+    is_denied: bool = False
+
+    @classmethod
+    def between(
+        cls, old: str, new: str, *, statements: tuple[str, ...] = (), is_denied: bool = False
+    ) -> Self:
+        id = make_id("replacement", old, new)
+        return cls(id=id, old=old, new=new, statements=statements, is_denied=is_denied)
+
+    def wings(self, find: "WingFinder") -> WingKeys:
+        return (find.of_drawer(self.old) or {None}) | (find.of_drawer(self.new) or {None})
+
+    def about(self) -> str:
+        return f"{self.old[:_SHOWN_ID_LENGTH]} by {self.new[:_SHOWN_ID_LENGTH]}"
+
+
 class PurgeDone(Payload, frozen=True, kw_only=True):
     """The events, by origin and sequence, whose payloads were erased. Every copy obeys it."""
 

@@ -33,6 +33,7 @@ from palacelog.ledger.events import (
     Name,
     Payload,
     PurgeDone,
+    ReplacementSet,
     Retracted,
     SessionSeen,
     SummaryWritten,
@@ -187,6 +188,12 @@ class PurgePlan:
         overrides = [kind for kind in TYPES.values() if issubclass(kind, DrawerOverride)]
         keys = {kind.key_of(id) for kind in overrides for id in vanishing}
         keys |= {EditMade.key_of(id) for id in changing}
+        keys |= {
+            link.key
+            for _, _, link in self._ledger.scan()
+            if isinstance(link, ReplacementSet)
+            and ({link.old, link.new} & vanishing or (link.statements and link.old in changing))
+        }
         keys |= {ForgetSet.key_of(rest_of(turn)) for turn in self.targets.turns}
         keys |= {
             ForgetSet.key_of(ForgetSet.part_id(message.id, piece.parts.start))

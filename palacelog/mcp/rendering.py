@@ -10,7 +10,7 @@ from typing import Any
 from palacelog.errors import UsageError
 from palacelog.mcp.tool import Answer, Recalled, Text
 from palacelog.results import Drawer, Fact, Hit, Session
-from palacelog.text.labels import BEGINS, ENDS, clipped, count_tokens, counted, framed
+from palacelog.text.labels import BEGINS, ENDS, clipped, count_tokens, counted, framed, pointer
 
 PAGE_TOKENS = 8000
 """Codex cuts a result at about 10,000 tokens, Gemini CLI at 40,000 characters."""
@@ -42,7 +42,7 @@ def index(drawers: Sequence[Drawer], *, anchor: str | None = None) -> list[str]:
             drawer.label or drawer.kind,
             *([] if is_one_wing else [_clip_to_tokens(drawer.wing, _WING_TOKENS)]),
             str(drawer.tokens),
-            _gist(drawer, shown),
+            _mark(drawer) + _gist(drawer, shown),
         ]
         lines.append("|".join(cells))
     return lines
@@ -59,6 +59,7 @@ def in_full(drawer: Drawer) -> str:
         drawer.cites and f"quoted from {drawer.cites}",
         "model-written" if drawer.model_written else None,
         None if drawer.live else "since replaced",
+        drawer.superseded_by and pointer(drawer.superseded_by, drawer.superseded_statements),
     ]
     return f"## {'|'.join(filter(None, cells))}\n{drawer.text}"
 
@@ -82,6 +83,11 @@ def summary(session: Session) -> str:
     if session.title and not mark:
         mark = f"|{'model-written ' * session.title_model_written}title: {session.title}"
     return "\n".join([f"## {session.last[:10]}|{session.wing}|{session.session}{mark}", *lines])
+
+
+def _mark(drawer: Drawer) -> str:
+    part = "in part " if drawer.superseded_statements else ""
+    return f"({part}{pointer(drawer.superseded_by)}) " if drawer.superseded_by else ""
 
 
 def _gist(drawer: Drawer, shown: set[str]) -> str:

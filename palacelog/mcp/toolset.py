@@ -28,6 +28,7 @@ TOOLS = (
     Tool(drawers.add_drawer, Effect.ADDS, core=True, mempalace=drawers.add_drawer_to_room),
     Tool(drawers.delete_drawer, Effect.RETIRES, mempalace=True),
     Tool(drawers.update_drawer, Effect.RETIRES),
+    Tool(drawers.supersede, Effect.RETIRES),
     Tool(drawers.history),
     Tool(drawers.undo, Effect.RETIRES),
     Tool(browse.list_wings, mempalace=True),

@@ -181,11 +181,23 @@ class Palace:
         return report
 
     def save(
-        self, text: str, wing: str | None = None, room: str | None = None, hall: str | None = None
+        self,
+        text: str,
+        wing: str | None = None,
+        room: str | None = None,
+        hall: str | None = None,
+        *,
+        replaces: str | None = None,
     ) -> Saved:
-        """Keep a note word for word. It is durable when this returns."""
+        """Keep a note word for word. It is durable when this returns.
+
+        `replaces` is the id of a drawer that it supersedes, and beside which it is filed.
+        """
         wing = self._components.wing_for_note() if wing is None else wing
-        saved = self._notes.save(text, wing, room, hall)
+        if replaces is None:
+            saved = self._notes.save(text, wing, room, hall)
+        else:
+            saved = self._supersede.save(self._notes, replaces, None, text, (wing, room, hall))
         self.worker.wake_up()
         return saved
 
@@ -594,6 +606,41 @@ class Palace:
         drawer = self._edits.edit(id, text)
         self.worker.wake_up()
         return drawer
+
+    def supersede(
+        self,
+        old: str,
+        new: str | None = None,
+        *,
+        text: str | None = None,
+        statement: str | None = None,
+        remove: bool = False,
+    ) -> Drawer:
+        """Mark a drawer as replaced by the drawer `new`, or by a new note, and return it.
+
+        `statement` is some words of the one sentence to replace. `remove` says instead that the
+        drawer still holds, whether its replacement was declared or inferred.
+        """
+        if (new is not None) + (text is not None) + remove != 1:
+            raise UsageError("give one of the new drawer's id, a new text, or `remove`")
+        if remove and statement is not None:
+            raise UsageError("`remove` is for the whole drawer, and takes no statement")
+        if new is not None:
+            drawer = self._supersede.supersede(old, new, statement)
+        elif text is not None:
+            place = self._components.wing_for_note(), None, None
+            if self._supersede.save(self._notes, old, statement, text, place).id is None:
+                raise UsageError("all of the new text is private or purged, so nothing is replaced")
+            drawer = self.drawer(old)
+        else:
+            drawer = self._supersede.reinstate(old)
+        self.worker.wake_up()
+        return drawer
+
+    @property
+    def _supersede(self) -> "lazy.supersede.SupersedeService":
+        self._components.require_palace()
+        return self._services.supersede
 
     def archive(self, wing: str) -> None:
         """Leave a wing out of searches and wake-ups that do not name it."""

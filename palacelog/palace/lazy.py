@@ -43,6 +43,7 @@ MODULES = {
     "search": "palacelog.services.search",
     "sessions": "palacelog.services.sessions",
     "sites": "palacelog.services.sites",
+    "supersede": "palacelog.services.supersede",
     "worker_process": "palacelog.services.worker_process",
     "summaries": "palacelog.summaries.job",
     "wing_config": "palacelog.wing_config",
@@ -74,6 +75,7 @@ if TYPE_CHECKING:  # The same modules, for mypy, editors and import-linter.
         search,
         sessions,
         sites,
+        supersede,
         worker_process,
     )
     from palacelog.summaries import job as summaries

@@ -30,6 +30,7 @@ class Services:
         self.purges = lazy.purge.PurgeService(runtime, self.reads)
         self.search = lazy.search.SearchService(runtime, self.reads)
         self.sessions = lazy.sessions.SessionService(runtime, self.reads)
+        self.supersede = lazy.supersede.SupersedeService(runtime, self.reads)
 
 
 class Components:

@@ -10,6 +10,7 @@ from sqlalchemy import Connection, select
 from palacelog.ledger.events import Event
 from palacelog.ledger.store import Ledger
 from palacelog.projections.branches import Branches
+from palacelog.projections.changes import Replacements
 from palacelog.projections.declarations import Declarations, Spellings
 from palacelog.projections.drawers.projector import Drawers
 from palacelog.projections.facts import Facts
@@ -24,6 +25,7 @@ PROJECTORS: tuple[Projector, ...] = (
     Drawers(),
     Keywords(),
     Rooms(),
+    Replacements(),
     Facts(),
     Graph(),
     Branches(),

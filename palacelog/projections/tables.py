@@ -172,6 +172,33 @@ facts = Table(
     Index("facts_by_wing", "wing", "rank", "text", sqlite_where=_LIVE),
 )
 
+# What the user said of two drawers. A row without `old` is a retraction.
+declared_links = Table(
+    "declared_links",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("born", Integer, primary_key=True),
+    Column("retired", Integer),
+    Column("stamp", Text, nullable=False),
+    Column("old", Text, index=True),
+    Column("new", Text),
+    Column("statements", Text),
+    Column("is_denied", Boolean),
+)
+
+# What one version of a drawer replaces in another. It holds while both rows are live.
+inferred_links = Table(
+    "inferred_links",
+    metadata,
+    Column("old", Text, nullable=False, index=True),
+    Column("old_row", Integer, nullable=False),
+    Column("statement", Text),
+    Column("new", Text, nullable=False),
+    Column("new_row", Integer, nullable=False),
+    Column("new_statement", Text),
+    Column("reason", Text, nullable=False),
+)
+
 declarations = Table(
     "declarations",
     metadata,

@@ -77,7 +77,7 @@ def _hits(views: Views, meaning: Meaning, query: Query, scope: Scope, limit: int
             frequency=lambda term: count_matches(connection, term_match(term)),
         )
         ranked = reranked(ranked, meaning.read) if meaning.read else ranked
-        return _as_hits(connection, query, with_repeats_demoted(query, ranked)[:limit])
+        return _as_hits(connection, scope, query, with_repeats_demoted(query, ranked)[:limit])
 
     return views.read(read)
 
@@ -92,8 +92,8 @@ def _by_keywords(
     return best_passages(connection, query.match, scope, count, also) if query.terms else {}
 
 
-def _as_hits(connection: Connection, query: Query, ranked: list[Ranked]) -> list[Hit]:
-    drawers = drawer_queries.by_rows(connection, [item.candidate.row for item in ranked])
+def _as_hits(connection: Connection, scope: Scope, query: Query, ranked: list[Ranked]) -> list[Hit]:
+    drawers = drawer_queries.by_rows(connection, [item.candidate.row for item in ranked], scope)
     matches = find_matches(query, [item.candidate.text for item in ranked])
     return [
         Hit(

@@ -85,7 +85,7 @@ class NoteService:
             room=None if room is None else checked_name(room, "room"),
             hall=None if hall is None else checked_hall(hall),
         )
-        return self._append_note("save", draft)
+        return self.append_note("save", draft)
 
     def write_diary(self, agent: str, text: str, wing: str, room: str) -> Saved:
         draft = DiaryDraft(
@@ -95,7 +95,7 @@ class NoteService:
             room=checked_name(room, "topic"),
             day=datetime.now(UTC).date().isoformat(),
         )
-        return self._append_note("diary", draft)
+        return self.append_note("diary", draft)
 
     def set_identity(self, text: str) -> None:
         if len(text) > MAX_IDENTITY_LENGTH:
@@ -106,7 +106,7 @@ class NoteService:
             statement = Statement(payload=new if text else Retracted(id=new.key))
             self.ledger.append(Operation.begin("identity"), [statement])
 
-    def _append_note(self, action: str, draft: NoteDraft | DiaryDraft) -> Saved:
+    def append_note(self, action: str, draft: NoteDraft | DiaryDraft) -> Saved:
         if not draft.text.strip():
             raise UsageError("the text is empty")
         if len(draft.text) > MAX_NOTE_LENGTH:

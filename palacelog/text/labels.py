@@ -89,3 +89,11 @@ def summary_parts(text: str) -> dict[str, list[str]]:
         if item := line.strip().removeprefix("- "):
             parts[name].append(item)
     return parts
+
+
+def pointer(replacement: str, statements: Sequence[str] = ()) -> str:
+    """What is shown beside a replaced drawer, given the id of the one that holds now."""
+    quoted = ", ".join(f'"{clipped(statement, 80)}"' for statement in statements[:2])
+    return (
+        f"{quoted}{' and more' if statements[2:] else ''} superseded by {replacement[:8]}".strip()
+    )

@@ -84,6 +84,30 @@ def edit(palace: Palace, id: str, text: str) -> object:
     return palace.edit(id, text)
 
 
+def supersede(
+    palace: Palace,
+    id: str,
+    new: Annotated[str | None, "The drawer that holds instead."] = None,
+    text: Annotated[str | None, "A note to save as that drawer."] = None,
+    statement: Annotated[str | None, "Words of the one sentence to replace."] = None,
+    remove: Annotated[bool, "Say that it still holds."] = False,
+) -> object:
+    """Mark it as replaced. Answers the drawer."""
+    return palace.supersede(id, new, text=text, statement=statement, remove=remove)
+
+
+def save(
+    palace: Palace,
+    text: str,
+    wing: str | None = None,
+    room: str | None = None,
+    hall: str | None = None,
+    replaces: Annotated[str | None, "A drawer that it supersedes."] = None,
+) -> object:
+    """Keep a note word for word. Answers its `id`, `wing` and `room`, and whether it is `new`."""
+    return palace.save(text, wing, room, hall, replaces=replaces)
+
+
 def pin(palace: Palace, id: str) -> object:
     """Put it first in every wake-up. Answers the drawer."""
     return palace.pin(id)[0]
@@ -177,10 +201,12 @@ ROUTES: dict[str, Callable[..., object]] = {
     "GET /api/news": news,
     "GET /api/search": search,
     "GET /api/drawers": drawers,
+    "POST /api/drawers": save,
     "GET /api/drawers/{id}": drawer,
     "GET /api/drawers/{id}/history": history,
     "GET /api/drawers/{id}/timeline": timeline,
     "POST /api/drawers/{id}/edit": edit,
+    "POST /api/drawers/{id}/supersede": supersede,
     "POST /api/drawers/{id}/pin": pin,
     "POST /api/drawers/{id}/unpin": unpin,
     "POST /api/drawers/{id}/forget": forget,

@@ -44,6 +44,7 @@ _REASONS = {
         cli config unset, cli tunnels add, cli tunnels remove, cli diary write, cli remote add
         cli remote remove, cli import events, cli bind
         mcp add_drawer, mcp kg_add, mcp kg_invalidate, mcp kg_supersede, mcp diary_write
+        POST /api/drawers
         POST /api/pending-queue/process""",
     "it reads another program's files, and none of the palace": """
         Palace.import_claude_mem, Palace.import_mempalace, Palace.split
@@ -61,6 +62,7 @@ NOT_CALLED = {name: reason for reason, names in _REASONS.items() for name in _na
 # These write too, but their answer shows the drawer. They get only ids that they must refuse.
 CHANGES_A_DRAWER = _names("""
     Palace.edit, Palace.move, Palace.pin, Palace.unpin, cli edit, cli move, cli pin, cli unpin
+    Palace.supersede, cli supersede, mcp supersede, POST /api/drawers/{id}/supersede
     mcp delete_drawer, mcp update_drawer, POST /api/drawers/{id}/edit, POST /api/drawers/{id}/pin
     POST /api/drawers/{id}/unpin, POST /api/drawers/{id}/forget""")
 
@@ -237,7 +239,7 @@ _FIXED_FOR = {"cli identity": {"text": None}, "cli watch": {"path": None}}
 _POOL_OF_NAME = {
     name: pool
     for pool, names in {
-        "ids": "id ids anchor drawer_id",
+        "ids": "old new id ids anchor drawer_id",
         "wings": "wing wing_a wing_b project",
         "rooms": "room start_room",
         "halls": "hall",

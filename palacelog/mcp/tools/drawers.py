@@ -51,11 +51,12 @@ def add_drawer(
     wing: Annotated[str | None, "The project or person. Omit if it holds everywhere"] = None,
     room: Annotated[str | None, "A topic, such as auth-migration"] = None,
     hall: Annotated[str | None, "facts, events, discoveries, preferences or advice"] = None,
+    replaces: Annotated[Id | None, "A drawer that it outdates"] = None,
     source_file: _Unused = None,
     added_by: _Unused = None,
 ) -> Json:
     """Save a decision, preference or discovery word for word. Saving it twice adds nothing."""
-    saved = call.palace.save(content, wing, room, hall)
+    saved = call.palace.save(content, wing, room, hall, replaces=replaces)
     return _save_result(call, saved, drawer_id=saved.id, wing=saved.wing, room=saved.room)
 
 
@@ -104,6 +105,19 @@ def update_drawer(
     if wing or room:
         (drawer,) = call.palace.move(drawer_id, wing, room)
     return {"success": True, "drawer_id": drawer.id, "wing": drawer.wing, "room": drawer.room}
+
+
+def supersede(
+    call: Call, old: Id, new: Id | None = None, statement: str | None = None, remove: bool = False
+) -> Json:
+    """Mark drawer old, or one statement in it, as replaced by new. remove: it still holds."""
+    drawer = call.palace.supersede(old, new, statement=statement, remove=remove)
+    return {
+        "success": True,
+        "drawer_id": drawer.id,
+        "superseded_by": drawer.superseded_by,
+        "statements": drawer.superseded_statements,
+    }
 
 
 def history(call: Call, drawer_id: Id) -> Text:

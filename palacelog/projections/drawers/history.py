@@ -162,7 +162,9 @@ def in_order(
 ) -> list[Drawer]:
     order = (column.desc() if newest_first else column for column in _ORDER)
     query = scope.select(_row.row).where(_row.cites.is_(None)).order_by(*order)
-    return _load_drawers(connection, list(connection.scalars(query.limit(limit).offset(offset))))
+    return _load_drawers(
+        connection, list(connection.scalars(query.limit(limit).offset(offset))), scope
+    )
 
 
 def around(
@@ -174,9 +176,11 @@ def around(
     earlier = others.where(tuple_(*_ORDER) < place).order_by(*(column.desc() for column in _ORDER))
     later = others.where(tuple_(*_ORDER) > place).order_by(*_ORDER)
     return [
-        *reversed(_load_drawers(connection, list(connection.scalars(earlier.limit(before))))),
+        *reversed(
+            _load_drawers(connection, list(connection.scalars(earlier.limit(before))), scope)
+        ),
         *([anchor] if anchor.live else []),  # Its words may have been withdrawn.
-        *_load_drawers(connection, list(connection.scalars(later.limit(after)))),
+        *_load_drawers(connection, list(connection.scalars(later.limit(after))), scope),
     ]
 
 
@@ -225,8 +229,10 @@ def provisional_ids(connection: Connection, ids: Sequence[str]) -> list[str]:
     return [rest_of(bundle.removeprefix("turn:")) for _, bundle in connection.execute(heard)]
 
 
-def _load_drawers(connection: Connection, rows: list[int]) -> list[Drawer]:
-    found = by_rows(connection, rows)
+def _load_drawers(
+    connection: Connection, rows: list[int], scope: Scope | None = None
+) -> list[Drawer]:
+    found = by_rows(connection, rows, scope)
     return [found[row] for row in rows]
 
 

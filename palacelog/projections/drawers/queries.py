@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -14,6 +14,7 @@ from palacelog.ledger.drafts.summaries import summary_id
 from palacelog.ledger.events import ForgetSet
 from palacelog.projections.declarations import display_name
 from palacelog.projections.drawers.model import Gist, decode_gist
+from palacelog.projections.replacements import Replacement, Shown, pointers
 from palacelog.projections.scope import Scope, confidential_error
 from palacelog.projections.tables import Query, among, drawers, passages, registers
 from palacelog.results import Drawer, MessageRef, Room, Work
@@ -56,13 +57,16 @@ def in_scope(connection: Connection, scope: Scope) -> list[Drawer]:
         drawers.c[name] for name in ("wing", "source", "whole", "position", "part", "cites", "id")
     )
     query = with_passages(scope.select(*_COLUMNS)).order_by(*order)
-    return [_drawer(row) for row in connection.execute(query)]
+    return _drawers(connection, scope, connection.execute(query).all())
 
 
-def by_rows(connection: Connection, rows: list[int]) -> dict[int, Drawer]:
+def by_rows(
+    connection: Connection, rows: list[int], scope: Scope | None = None
+) -> dict[int, Drawer]:
+    """Without the reader's scope, `superseded_by` points only within the wings of these drawers."""
     query = with_passages(select(*_COLUMNS).select_from(drawers))
-    found = connection.execute(query.where(drawers.c.row.in_(among(rows))))
-    return {row.row: _drawer(row) for row in found}
+    found = connection.execute(query.where(drawers.c.row.in_(among(rows)))).all()
+    return dict(zip((row.row for row in found), _drawers(connection, scope, found), strict=True))
 
 
 def gists(connection: Connection, scope: Scope, limit: int | None = None) -> list[DrawerGist]:
@@ -79,7 +83,7 @@ def gists(connection: Connection, scope: Scope, limit: int | None = None) -> lis
 def diary_of(connection: Connection, scope: Scope, agent: str, last: int) -> list[Drawer]:
     own = with_passages(scope.select(*_COLUMNS)).where(drawers.c.agent == agent)
     rows = connection.execute(own.order_by(drawers.c.instant.desc(), drawers.c.id).limit(last))
-    return [_drawer(row) for row in rows]
+    return _drawers(connection, scope, rows.all())
 
 
 def full_id(connection: Connection, scope: Scope, id: str) -> str:
@@ -103,7 +107,7 @@ def by_id(connection: Connection, scope: Scope, id: str) -> Drawer:
     versions = select(drawers.c.row).where(drawers.c.id == full_id(connection, scope, id))
     latest = versions.order_by(drawers.c.retired.is_not(None), drawers.c.born.desc())
     row = connection.scalars(latest.limit(1)).one()
-    drawer = by_rows(connection, [row])[row]
+    drawer = by_rows(connection, [row], scope)[row]
     follows = [drawer.id, drawer.cites]
     if drawer.kind == "observation" and not drawer.live:  # It retells its turn's exchanges.
         bundle = select(drawers.c.bundle).where(drawers.c.row == row).scalar_subquery()
@@ -139,7 +143,19 @@ def known_key(connection: Connection, kind: str, name: str, scope: Scope) -> str
     )
 
 
-def _drawer(row: Any) -> Drawer:
+def _drawers(connection: Connection, scope: Scope | None, rows: Sequence[Any]) -> list[Drawer]:
+    shown = [
+        Shown(row.id, row.wing, row.bundle, bool(row.cites or row.work), row.text)
+        for row in rows
+        if row.retired is None or (scope and scope.known_at is not None)
+    ]
+    found = pointers(connection, scope, shown)
+    return [_drawer(row, found.get(row.id, [])) for row in rows]
+
+
+def _drawer(row: Any, replacements: Sequence[Replacement]) -> Drawer:
+    whole = [link for link in replacements if link.statement is None]
+    statements = [] if whole else [link.statement for link in replacements if link.statement]
     shared = (len(os.path.commonprefix([row.id, other or ""])) for other in (row.lower, row.higher))  # noqa: RUF071
     return Drawer(
         id=row.id,
@@ -164,6 +180,8 @@ def _drawer(row: Any) -> Drawer:
         cites=row.cites,
         model_written=row.by_model,
         pinned=row.pinned,
+        superseded_by=next((link.new for link in whole or replacements), None),
+        superseded_statements=statements,
         live=row.retired is None,
     )
 
