@@ -105,6 +105,8 @@ class Drawer(Struct, frozen=True, kw_only=True):
     line: int | None = None
     end_line: int | None = None
     session: str | None
+    short_session: str | None = None
+    """A prefix of `session` that no other session has."""
     branch: str | None = None
     """The Git branch that its turn was on."""
     commit: str | None = None
@@ -568,9 +570,34 @@ class FeedStatus(Struct, frozen=True, kw_only=True):
 
 class Timeline(Struct, frozen=True, kw_only=True):
     anchor: str | None
-    """The id of the drawer that it is around. None when a query found nothing."""
+    """The id of the drawer that it is around. None for a whole session, and without a hit."""
     drawers: list[Drawer]
     """The earliest first."""
+
+
+class Transcript(Struct, frozen=True, kw_only=True):
+    """A session, or a page of it."""
+
+    session: str
+    wing: str
+    title: str | None
+    title_model_written: bool
+    host: str | None
+    """The assistant, or the format of the chat that was mined."""
+    started: str
+    last: str
+    branches: list[str]
+    commits: list[Drawer]
+    """Those that it made, the earliest first."""
+    resume: str | None
+    """The shell command with which its host continues it."""
+    total: int
+    """How many drawers all its pages have."""
+    offset: int
+    next_offset: int | None
+    """Where the next page starts. None on the last."""
+    drawers: list[Drawer]
+    """Turn by turn: what was said, and then the observation."""
 
 
 class Queue(Struct, frozen=True, kw_only=True):

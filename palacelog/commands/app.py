@@ -37,6 +37,7 @@ COMMANDS = {
     },
     "Sessions": {
         "sessions": "sessions.sessions",
+        "session": "sessions.session",
         "summarize": "feeds.summarize",
         "feeds": "feeds.app",
         "timeline": "sessions.timeline",

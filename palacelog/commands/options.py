@@ -22,6 +22,7 @@ PalaceFolder = Annotated[
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 InWings = Annotated[list[str] | None, search_option("wing")]
 InRoom = Annotated[str | None, search_option("room")]
+InSession = Annotated[str | None, search_option("session")]
 ToWing = Annotated[
     str | None, typer.Option("--wing", metavar="WING", help="The wing to file it in.")
 ]

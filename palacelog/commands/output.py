@@ -132,6 +132,7 @@ def heading(drawer: Drawer) -> str:
         f"{drawer.wing}/{drawer.room}",
         drawer.hall,
         origin(drawer),
+        drawer.short_session and f"session {drawer.short_session}",
         drawer.label,
         f"from {drawer.cites[:8]}" if drawer.cites else None,
         "pinned" if drawer.pinned else None,

@@ -9,6 +9,7 @@ from palacelog.commands import output
 from palacelog.commands.options import (
     DrawerId,
     InRoom,
+    InSession,
     InWings,
     Json,
     KnownAt,
@@ -78,6 +79,7 @@ def drawers(
     context: typer.Context,
     wing: InWings = None,
     room: InRoom = None,
+    session: InSession = None,
     known_at: KnownAt = None,
     as_json: Json = False,
     folder: PalaceFolder = None,
@@ -86,7 +88,7 @@ def drawers(
 
     Example: palacelog drawers --wing orchard --room docs
     """
-    found = open_palace(context, folder).drawers(wing, room, known_at=known_at)
+    found = open_palace(context, folder).drawers(wing, room, session=session, known_at=known_at)
     if as_json:
         show_json(found)
     else:

@@ -1,11 +1,21 @@
 """The commands that follow an assistant's sessions, and control their capture."""
 
 import re
+import shlex
 from typing import Annotated
 
 import typer
 
-from palacelog.commands.options import Before, InWings, Json, PalaceFolder, Since, open_palace
+from palacelog.commands.options import (
+    Before,
+    InSession,
+    InWings,
+    Json,
+    PalaceFolder,
+    Since,
+    open_palace,
+    palace_folder,
+)
 from palacelog.commands.output import (
     first_words,
     notice,
@@ -16,6 +26,9 @@ from palacelog.commands.output import (
     show_table,
 )
 from palacelog.text.labels import counted
+from palacelog.text.transcripts import heading_lines, minute, passages
+
+_DRAWERS_ON_A_PAGE = 50  # A judgement: the whole of most sessions, and not a flood of a long one.
 
 
 def sessions(
@@ -62,25 +75,68 @@ def sessions(
         notice("There are no sessions.")
 
 
+def session(
+    context: typer.Context,
+    id: Annotated[
+        str,
+        typer.Argument(metavar="ID", help="A session's id, the start of it, or a drawer's id."),
+    ],
+    limit: Annotated[
+        int | None,
+        typer.Option(
+            "--limit",
+            metavar="N",
+            help=f"The most drawers to show: {_DRAWERS_ON_A_PAGE}, or with --json all.",
+        ),
+    ] = None,
+    offset: Annotated[int, typer.Option("--offset", metavar="N", help="How many to skip.")] = 0,
+    as_json: Json = False,
+    folder: PalaceFolder = None,
+) -> None:
+    """Read one conversation from start to end.
+
+    Example: palacelog session 019d6d29
+    """
+    most = _DRAWERS_ON_A_PAGE if limit is None and not as_json else limit
+    found = open_palace(context, folder).session(id, limit=most, offset=offset)
+    if as_json:
+        show_json(found)
+        return
+    first, *rest = map(one_line, heading_lines(found))
+    show("\n".join([typer.style(first, fg="cyan", bold=True), *([] if offset else rest)]))
+    for label, text in passages(found.drawers):
+        show(f"\n{typer.style(one_line(label), fg='cyan')}\n{printable(text)}".rstrip("\n"))
+    if found.next_offset:
+        following = ["palacelog", "session", found.session, "--offset", str(found.next_offset)]
+        following += [] if limit is None else ["--limit", str(limit)]
+        chosen = palace_folder(context, folder)
+        following += ["--palace", chosen] if chosen else []
+        shown = f"Drawers {offset + 1:,} to {found.next_offset:,} of {found.total:,}"
+        notice(f"{shown}. Next: {shlex.join(following)}")
+
+
 def timeline(
     context: typer.Context,
     anchor: Annotated[
-        list[str],
-        typer.Argument(metavar="ID|QUERY", help="A drawer's id, or words to find one by."),
-    ],
+        list[str] | None,
+        typer.Argument(
+            metavar="ID|QUERY", help="A drawer's id, words to find one by, or a session's id."
+        ),
+    ] = None,
     wing: InWings = None,
+    session: InSession = None,
     depth: Annotated[int, typer.Option("--depth", metavar="N", help="How many on each side.")] = 5,
     as_json: Json = False,
     folder: PalaceFolder = None,
 ) -> None:
-    """Show what came before and after a drawer.
+    """Show what came before and after a drawer, or a session's turns.
 
     Example: palacelog timeline "token refresh"
     """
-    words = " ".join(anchor)
+    words = " ".join(anchor or ())
     id, query = (words, None) if re.fullmatch(r"[0-9a-fA-F]{8,20}", words) else (None, words)
     found = open_palace(context, folder).timeline(
-        id, query=query, wing=wing, before=depth, after=depth
+        id, query=query if anchor else None, wing=wing, session=session, before=depth, after=depth
     )
     if as_json:
         show_json(found)
@@ -88,7 +144,8 @@ def timeline(
         show_table(
             (
                 f"{'>' if drawer.id == found.anchor else ' '} {drawer.short_id}",
-                drawer.time[:16].replace("T", " "),
+                minute(drawer.time),
+                f"session {drawer.short_session}" if drawer.session else "",
                 drawer.label or drawer.kind,
                 first_words(drawer),
             )

@@ -26,22 +26,33 @@ _MAX_NOTICES = 5
 _MAX_NOTICE_LENGTH = 400
 
 
-def index(drawers: Sequence[Drawer], *, anchor: str | None = None) -> list[str]:
-    """A heading, then a line for each drawer. Around an anchor, times have their minute."""
-    wings = {drawer.wing for drawer in drawers}
-    is_one_wing = len(wings) == 1
-    if is_one_wing:
-        lines = [f"id|date|type|tokens|about, in the wing {drawers[0].wing}"]
-    else:
-        lines = ["id|date|type|wing|tokens|about"]
+def index(
+    drawers: Sequence[Drawer], *, anchor: str | None = None, is_timeline: bool = False
+) -> list[str]:
+    """A heading, then a line for each drawer. In a timeline, times have their minute.
+
+    A wing or a session that all the drawers share is named once, in the heading.
+    """
+    first = drawers[0]
+    is_one_wing = all(drawer.wing == first.wing for drawer in drawers)
+    is_one_session = all(drawer.session == first.session for drawer in drawers)
+    columns = ["id|date|type", not is_one_wing and "wing", "tokens"]
+    columns += [not is_one_session and "session", "about"]
+    shared = [
+        "|".join(column for column in columns if column),
+        is_one_wing and f"in the wing {first.wing}",
+        is_one_session and first.session and f"in the session {first.short_session}",
+    ]
+    lines = [", ".join(part for part in shared if part)]
     shown: set[str] = set()
     for drawer in drawers:
         cells = [
             f">{drawer.short_id}" if drawer.id == anchor else drawer.short_id,
-            drawer.time[:16] if anchor else drawer.time[:10],
+            drawer.time[:16] if is_timeline else drawer.time[:10],
             drawer.label or drawer.kind,
             *([] if is_one_wing else [_clip_to_tokens(drawer.wing, _WING_TOKENS)]),
             str(drawer.tokens),
+            *([] if is_one_session else [drawer.short_session or ""]),
             _mark(drawer) + _gist(drawer, shown),
         ]
         lines.append("|".join(cells))
@@ -56,6 +67,7 @@ def in_full(drawer: Drawer) -> str:
         drawer.label or drawer.kind,
         f"{drawer.wing}/{drawer.room}",
         source if drawer.kind == "file" else None,
+        drawer.session and f"session {drawer.short_session}",
         drawer.cites and f"quoted from {drawer.cites}",
         "model-written" if drawer.model_written else None,
         None if drawer.live else "since replaced",

@@ -21,6 +21,7 @@ TOOLS = (
     Tool(search.search, core=True, mempalace=search.search_in_full),
     Tool(search.timeline, core=True),
     Tool(search.get_observations, core=True),
+    Tool(search.session),
     Tool(browse.wake_up, core=True),
     Tool(browse.recall),
     Tool(browse.get_aaak_spec, mempalace=True, short=True),
@@ -65,6 +66,7 @@ _RULES = (
     "Search without a wing first. A wing is a project or a person, and a room is a topic in it.",
     "{search} gives an index. Use {timeline} for what happened around a hit, and "
     "{get_observations} for the full text of the few ids that matter.",
+    "{session} reads the whole session that a hit names.",
     "When a conversation starts without memories, call {wake_up}.",
     "Ask {kg_query} what is true of a person or a project, now or at a date.",
     "Save decisions, preferences and discoveries with {add_drawer}, verbatim and with their "

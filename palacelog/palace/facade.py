@@ -1,6 +1,7 @@
 """`Palace`, the public class. Each method checks its arguments and calls a service or a feature."""
 
 import os
+import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import datetime
 from functools import cached_property
@@ -57,6 +58,7 @@ from palacelog.results import (
     Step,
     SummaryReport,
     Timeline,
+    Transcript,
     Tunnel,
     Verification,
     Version,
@@ -86,6 +88,7 @@ _Path = str | os.PathLike[str]
 
 # A purge cannot be undone, and one or two characters would match nearly every drawer.
 _MIN_MATCH_LENGTH = 3
+_UUID = r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 
 
 class Palace:
@@ -260,6 +263,7 @@ class Palace:
         hall: str | None = None,
         type: str | Iterable[str] | None = None,
         file: str | None = None,
+        session: str | None = None,
         since: When | None = None,
         before: When | None = None,
         known_at: When | int | None = None,
@@ -275,7 +279,7 @@ class Palace:
         """
         now = parse_instant(now or local_now())
         filters = Filters.checked(
-            wing, room, hall, since, before, known_at, now, type=type, file=file
+            wing, room, hall, since, before, known_at, now, type=type, file=file, session=session
         )
         if self._config.settings.confidential_wings:
             filters = replace(filters, inside=self.own_wing())
@@ -304,10 +308,15 @@ class Palace:
         return self._services.reads.drawer(id)
 
     def drawers(
-        self, wing: Wings = None, room: str | None = None, *, known_at: When | int | None = None
+        self,
+        wing: Wings = None,
+        room: str | None = None,
+        *,
+        session: str | None = None,
+        known_at: When | int | None = None,
     ) -> list[Drawer]:
         """Every live drawer, in the order of its source."""
-        filters = Filters.checked(wing, room, known_at=known_at)
+        filters = Filters.checked(wing, room, known_at=known_at, session=session)
         return self._services.reads.drawers(filters) if self._exists else []
 
     def wings(self) -> dict[str, int]:
@@ -334,6 +343,18 @@ class Palace:
         checked_count(limit, "limit", most=MAX_HITS)
         return self._services.sessions.sessions(filters, limit) if self._exists else []
 
+    def session(self, id: str, *, limit: int | None = None, offset: int = 0) -> Transcript:
+        """One session from start to end, or `limit` of its drawers.
+
+        `id` is its id, a unique prefix of that, or the id of one of its drawers.
+        """
+        filters = Filters.checked(session=id)
+        checked_count(offset, "offset", least=0)
+        if limit is not None:
+            checked_count(limit, "limit")
+        self._components.require_palace()
+        return self._services.sessions.session(filters, limit, offset)
+
     def recent(
         self,
         wing: Wings = None,
@@ -342,13 +363,16 @@ class Palace:
         room: str | None = None,
         type: str | list[str] | None = None,
         file: str | None = None,
+        session: str | None = None,
         since: When | None = None,
         before: When | None = None,
         offset: int = 0,
         oldest_first: bool = False,
     ) -> list[Drawer]:
         """Drawers by time instead of by a query, the newest first."""
-        filters = Filters.checked(wing, room, None, since, before, type=type, file=file)
+        filters = Filters.checked(
+            wing, room, None, since, before, type=type, file=file, session=session
+        )
         checked_count(limit, "limit", most=MAX_HITS)
         checked_count(offset, "offset", least=0)
         if not self._exists:
@@ -361,23 +385,37 @@ class Palace:
         *,
         query: str | None = None,
         wing: Wings = None,
+        session: str | None = None,
         before: int = 3,
         after: int = 3,
     ) -> Timeline:
-        """What came before and after the drawer with this id, or the best hit, in its wing."""
-        if (anchor is None) == (query is None):
-            raise UsageError("give either a drawer's id or a query")
+        """What came before and after the drawer with this id, or the best hit, in its wing.
+
+        `session` keeps it to that session. A session's id alone, as any of the three, gives one
+        drawer for each of its turns.
+        """
+        given = [text for text in (anchor, query) if text is not None]
+        if len(given) > 1 or not (given or session):
+            raise UsageError("give either a drawer's id or a query, or a session")
         for depth in (before, after):
             checked_count(depth, "depth", least=0, most=MAX_HITS)
-        if query is not None:
-            if not (hits := self.search(query, 1, wing)):
-                return Timeline(anchor=None, drawers=[])
-            anchor = hits[0].id
-        self._components.require_palace()
-        (found,) = self._services.reads.by_ids([anchor or ""])
+        filters, word = Filters.checked(wing, session=session), "".join(given).strip()
+        if query is None:
+            self._components.require_palace()
+        if not given:
+            return self._services.sessions.outline(filters)
+        may_be_id = word and word.isprintable() and not session and self._exists
+        if may_be_id and (anchor or " " not in word) and self._services.sessions.is_session(word):
+            return self._services.sessions.outline(replace(filters, session=word))
+        hits = [] if query is None else self.search(query, 1, wing, session=session)
+        if re.fullmatch(_UUID, word) and not any(word in hit.text for hit in hits):
+            raise NotFoundError(f"there is no session {word}")
+        if query is not None and not hits:
+            return Timeline(anchor=None, drawers=[])
+        (found,) = self._services.reads.by_ids([hits[0].id if hits else word])
         if found.cites:  # A quote stands for the drawer that it was taken from.
             found = self.drawer(found.cites)
-        return self._services.sessions.timeline(found, before, after)
+        return self._services.sessions.timeline(found, before, after, filters.session)
 
     def start_up(self, wing: str | None = None, *, session: str | None = None) -> Context:
         """What a session that starts in a wing is told, or with `session` one that goes on.

@@ -9,6 +9,7 @@ from palacelog.ledger.events import ArchiveSet
 from palacelog.projections import runner
 from palacelog.projections.declarations import declared
 from palacelog.projections.drawers import queries as drawer_queries
+from palacelog.projections.drawers.conversations import full_session
 from palacelog.projections.drawers.history import Span, matching, news
 from palacelog.projections.drawers.queries import full_id
 from palacelog.projections.graph.queries import with_id
@@ -133,6 +134,7 @@ class ReadService:
             hall=filters.hall,
             kinds=filters.type,
             file=filters.file,
+            session=filters.session and full_session(views, ever, filters.session),
             since=filters.since.timestamp() if filters.since else None,
             before=filters.before.timestamp() if filters.before else None,
         )

@@ -71,6 +71,7 @@ SEARCH_ARGUMENTS = {
         ),
         SearchArgument("type", list[str], "TYPE", "Such as bugfix, decision, note or file."),
         SearchArgument("file", str, "PATH", "Only what touched this file."),
+        SearchArgument("session", str, "ID", "Only this session."),
         SearchArgument("since", str, "DATE", "From this time on, such as 'last week'."),
         SearchArgument("before", str, "DATE", "Before this time."),
         SearchArgument("known_at", str, "TIME", "As the palace was at this time or event number."),
@@ -120,6 +121,8 @@ class Filters(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     known_at: int | datetime | None = None
     type: tuple[str, ...] = ()
     file: str | None = None
+    session: str | None = None
+    """Its id, a unique prefix of that, or the id of one of its drawers."""
     inside: str | None = None
     """The caller's own wing, when another process asks."""
 
@@ -136,6 +139,7 @@ class Filters(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         *,
         type: str | Iterable[str] | None = None,
         file: str | None = None,
+        session: str | None = None,
     ) -> "Filters":
         filters = cls(
             wing=tuple(checked_name(name, "wing") for name in listed(wing)),
@@ -146,6 +150,7 @@ class Filters(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             known_at=_event_or_instant(known_at, now),
             type=tuple(_checked_type(name) for names in listed(type) for name in names.split(",")),
             file=file.replace("\\", "/").removeprefix("./") if file else None,
+            session=None if session is None else checked_word(session, "session's id"),
         )
         if filters.since and filters.before and filters.before <= filters.since:
             raise UsageError(f"no time is both since {since} and before {before}")
@@ -189,6 +194,17 @@ def checked_count(count: int, what: str, *, least: int = 1, most: int = 1_000_00
     if not least <= count <= most:
         raise UsageError(f"the {what} is {count}; it must be from {least} to {most:,}")
     return count
+
+
+def checked_word(text: str, what: str) -> str:
+    """Return an id or a path without the space around it."""
+    if not (text := text.strip()):
+        raise UsageError(f"the {what} is empty")
+    if len(text) > MAX_QUERY_LENGTH:
+        raise UsageError(f"the {what} is longer than {MAX_QUERY_LENGTH:,} characters")
+    if any(unicodedata.category(character) in ("Cc", "Cs") for character in text):
+        raise UsageError(f"the {what} holds a control character")
+    return text
 
 
 def checked_part(name: str, part: str) -> str:

@@ -1,6 +1,7 @@
 """Sessions, timelines, and the briefing that a session starts with."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime
 
@@ -8,22 +9,29 @@ from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from palacelog.briefing_cache import Prepared, StartUpCache
-from palacelog.ledger.events import ConversationMined
+from palacelog.errors import NotFoundError, UsageError
+from palacelog.ledger.events import ConversationMined, place_of_turn
+from palacelog.projections.drawers import conversations
 from palacelog.projections.drawers import history as session_queries
+from palacelog.projections.drawers.conversations import Turn
+from palacelog.projections.drawers.queries import by_rows
 from palacelog.projections.graph.queries import key_triples
 from palacelog.projections.runner import checkpoint
 from palacelog.projections.scope import Scope
 from palacelog.recall.briefing import compose_briefing
 from palacelog.recall.layers import DEFAULT_BUDGET, as_list
 from palacelog.recall.sessions import summary
-from palacelog.results import Context, Drawer, Session, Timeline
+from palacelog.results import Context, Drawer, Session, Timeline, Transcript
 from palacelog.services.access import ReadService
 from palacelog.services.browse import wake_up_context
 from palacelog.services.gate_out import refuse_hidden, visible_scope, wings_of
 from palacelog.services.requests import Filters, local_now
 from palacelog.services.runtime import Runtime
+from palacelog.text.authorship import RETELLINGS
 from palacelog.text.dates import parse_instant, parse_when
+from palacelog.text.labels import counted
 from palacelog.text.names import GENERAL, name_key
+from palacelog.text.transcripts import resume_command
 
 # Of wings whose briefings are kept ready. A judgement: more projects than a person has under way,
 # and few enough to recompute in the background.
@@ -37,6 +45,7 @@ _WING_LOCAL_EVENTS = {
     "conversation.mined",
 }
 _DAY_SECONDS = 86_400
+_START_OF_AN_ID = re.compile(r"(?=.*\d)\S{8,}|[0-9a-fA-F]{8,}")
 
 
 class SessionService:
@@ -66,14 +75,86 @@ class SessionService:
             )
         )
 
-    def timeline(self, anchor: Drawer, before: int, after: int) -> Timeline:
+    def session(self, filters: Filters, limit: int | None, offset: int) -> Transcript:
+        def read(views: Connection) -> Transcript:
+            scope = self._reads.scope(views, filters)
+            id, visible = scope.session or "", scope.unfiltered()
+            turns = conversations.turns_of_session(views, visible, id)
+            rows = [row for turn in turns for row in turn.rows]
+            if not rows or not (about := summary(views, visible, id)):
+                raise NotFoundError(f"nothing is left of what was said in session {id}")
+            if offset >= len(rows):
+                size = counted(len(rows), "drawer")
+                raise UsageError(f"the offset is {offset:,}, and the session has {size}")
+            end = len(rows) if limit is None else offset + limit
+            host, folder = self._host_and_folder(views, visible, turns)
+            return Transcript(
+                session=id,
+                wing=about.wing,
+                title=about.title or about.request or None,
+                title_model_written=about.title_model_written,
+                host=host,
+                started=about.started,
+                last=about.last,
+                branches=conversations.branches_of_session(views, visible, id),
+                commits=[],
+                resume=resume_command(host, id, folder),
+                total=len(rows),
+                offset=offset,
+                next_offset=end if end < len(rows) else None,
+                drawers=conversations.load(views, rows[offset:end]),
+            )
+
+        return self._runtime.read(read)
+
+    def _host_and_folder(
+        self, views: Connection, scope: Scope, turns: Sequence[Turn]
+    ) -> tuple[str | None, str | None]:
+        """Those of the first turn that the reader sees. An import has neither."""
+        ledger = self._runtime.ledger
+        first = next((turn for turn in turns if turn.bundle.startswith("turn:")), None)
+        if first is None:
+            return None, None
+        events = ledger.numbered(session_queries.events_in(views, first.bundle))
+        if place := place_of_turn(list(events.values())):
+            return place.format, None if scope.hides(place.wing) else place.folder
+        if chat := ledger.live(ConversationMined, first.conversation):
+            return chat.format, None if scope.hides(chat.wing) else chat.cwd
+        return None, None
+
+    def is_session(self, word: str) -> bool:
+        """Whether a word is a session's id, or a start of one that is no ordinary word."""
+        found = self._runtime.read(
+            lambda views: conversations.sessions_beginning(views, self._reads.gate(views), word)
+        )
+        return found == [word] or bool(found and _START_OF_AN_ID.fullmatch(word))
+
+    def outline(self, filters: Filters) -> Timeline:
+        """One drawer for each turn of a session: its observation, or else how it begins."""
+
         def read(views: Connection) -> list[Drawer]:
-            scope = self._reads.gate(views)._replace(wings=(name_key(anchor.wing),))
+            scope = self._reads.scope(views, filters)
+            turns = conversations.turns_of_session(views, scope, scope.session or "")
+            ends = by_rows(views, [turn.rows[end] for turn in turns for end in (0, -1)])
+            pairs = ((ends[turn.rows[0]], ends[turn.rows[-1]]) for turn in turns)
+            chosen = (last if last.kind == "observation" else first for first, last in pairs)
+            return [drawer for drawer in chosen if drawer.label not in RETELLINGS]
+
+        return Timeline(anchor=None, drawers=self._runtime.read(read))
+
+    def timeline(self, anchor: Drawer, before: int, after: int, session: str | None) -> Timeline:
+        def read(views: Connection) -> list[Drawer]:
+            scope = self._reads.scope(views, Filters(session=session))
+            if session is None:
+                scope = scope._replace(wings=(name_key(anchor.wing),))
+            elif anchor.session != scope.session:
+                raise UsageError(f"drawer {anchor.short_id} is not in session {scope.session}")
             if anchor.kind == "file":
                 scope = scope._replace(source=anchor.source)
             else:  # Among observations, the exchanges that they sum up would only repeat them.
-                said = "observation" if anchor.kind == "observation" else "exchange"
-                scope = scope._replace(kinds=(said, "note", "diary"))
+                said = "observation" if anchor.kind in ("observation", "commit") else "exchange"
+                commits = ("commit",) if anchor.kind == "commit" else ()
+                scope = scope._replace(kinds=(said, "note", "diary", *commits))
             return session_queries.around(views, scope, anchor, before, after)
 
         drawers = self._runtime.read(read)

@@ -12,6 +12,7 @@ from palacelog.services.requests import SEARCH_ARGUMENTS, with_search_arguments
 Wing = Annotated[list[str] | None, SEARCH_ARGUMENTS["wing"].description]
 Room = Annotated[str | None, SEARCH_ARGUMENTS["room"].description]
 Type = Annotated[list[str] | None, SEARCH_ARGUMENTS["type"].description]
+Session = Annotated[str | None, SEARCH_ARGUMENTS["session"].description]
 Before = Annotated[str | None, SEARCH_ARGUMENTS["before"].description]
 KnownAt = Annotated[str | None, SEARCH_ARGUMENTS["known_at"].description]
 Limit = Annotated[int, "The most results."]
@@ -56,12 +57,15 @@ def drawers(
     wing: Wing = None,
     room: Room = None,
     type: Type = None,
+    session: Session = None,
     before: Before = None,
     limit: Limit = 20,
     offset: Annotated[int, "How many to skip."] = 0,
 ) -> object:
     """A list of drawers, the newest first."""
-    return palace.recent(wing, limit, room=room, type=type, before=before, offset=offset)
+    return palace.recent(
+        wing, limit, room=room, type=type, session=session, before=before, offset=offset
+    )
 
 
 def drawer(palace: Palace, id: str) -> object:
@@ -74,9 +78,11 @@ def history(palace: Palace, id: str) -> object:
     return palace.history(id)
 
 
-def timeline(palace: Palace, id: str, depth: Annotated[int, "On each side."] = 3) -> object:
+def timeline(
+    palace: Palace, id: str, depth: Annotated[int, "On each side."] = 3, session: Session = None
+) -> object:
     """The `drawers` around it, the earliest first."""
-    return palace.timeline(id, before=depth, after=depth)
+    return palace.timeline(id, session=session, before=depth, after=depth)
 
 
 def edit(palace: Palace, id: str, text: str) -> object:
@@ -126,6 +132,18 @@ def forget(palace: Palace, id: str) -> object:
 def sessions(palace: Palace, wing: Wing = None, limit: Limit = 10) -> object:
     """A list of summaries of sessions, the one that was last active first."""
     return palace.sessions(wing, limit)
+
+
+def session(
+    palace: Palace, id: str, limit: Limit = 100, offset: Annotated[int, "How many to skip."] = 0
+) -> object:
+    """Its `drawers` in order, their `total`, `next_offset`, `host`, `commits` and `resume`."""
+    return palace.session(id, limit=limit, offset=offset)
+
+
+def session_timeline(palace: Palace, id: str) -> object:
+    """Of its `drawers`, one for each turn."""
+    return palace.timeline(session=id)
 
 
 def context(palace: Palace, wing: str) -> object:
@@ -211,6 +229,8 @@ ROUTES: dict[str, Callable[..., object]] = {
     "POST /api/drawers/{id}/unpin": unpin,
     "POST /api/drawers/{id}/forget": forget,
     "GET /api/sessions": sessions,
+    "GET /api/sessions/{id}": session,
+    "GET /api/sessions/{id}/timeline": session_timeline,
     "GET /api/context": context,
     "GET /api/wings": wings,
     "GET /api/rooms": rooms,

@@ -264,6 +264,8 @@ _POOL_OF_NAME = {
 }
 _POOL_FOR = {
     ("POST /api/operations/{id}/undo", "id"): "operations",
+    **{(name, "id"): "sessions" for name in ("Palace.session", "cli session", "mcp session")},
+    **{(f"GET /api/sessions/{{id}}{end}", "id"): "sessions" for end in ("", "/timeline")},
     **{(f"Palace.{name}", "path"): "new files" for name in ("backup", "export")},
     ("cli backup", "file"): "new files",
     ("cli export", "path"): "new files",

@@ -18,6 +18,7 @@ from palacelog.services.requests import (
 )
 from palacelog.text.dates import When, parse_instant
 from palacelog.text.labels import counted
+from palacelog.text.transcripts import heading_lines, passages
 
 _Since = Annotated[str | None, "A date, or such as 'last week'"]
 _Wing = Annotated[str | None, "A project or person. Omit at first"]
@@ -30,7 +31,8 @@ _CLAUDE_MEM_TYPES = {
     "prompts": "exchange",
     "sessions": "exchange,observation",
 }
-_FILTERS_WITHOUT_QUERY = {"wing", "room", "type", "file", "since", "before"}  # `Palace.recent`'s.
+# Those of `Palace.recent`.
+_FILTERS_WITHOUT_QUERY = {"wing", "room", "type", "file", "session", "since", "before"}
 _MAX_UNKNOWN_IDS = 10  # Enough to show what is wrong with them, in a message that stays short.
 _EPOCH_MILLISECONDS_DIGITS = (12, 13)  # The years 1973 to 2286.
 
@@ -71,7 +73,7 @@ def search(
         given = {name: value for name, value in arguments.items() if value}
         if unusable := sorted(given.keys() - _FILTERS_WITHOUT_QUERY):
             raise UsageError(f"{unusable[0]} needs a query")
-        if type == "sessions":
+        if type == "sessions" and "session" not in given:
             sessions = call.palace.sessions(wing, offset + limit, since=since, before=before)
             blocks = list(map(summary, sessions[offset:]))
             return Text(blocks, "" if blocks else _NOTHING)
@@ -108,6 +110,7 @@ def search_in_full(
             "source_file": hit.source,
             "similarity": None if hit.similarity is None else round(hit.similarity, 3),
             "time": hit.time,
+            "session": hit.session,
         }
         for hit in hits
     ]
@@ -123,16 +126,29 @@ def timeline(
     depth_after: int = 3,
     wing: Annotated[str | None, "Where to run the query"] = None,
     project: _Project = None,
+    session: Annotated[str | None, "Only this session. Alone: all its turns"] = None,
 ) -> Text:
     """Step 2: an index of what came before and after a memory in its wing. > marks the anchor."""
     found = call.palace.timeline(
         anchor,
         query=None if anchor else query,
         wing=wing or project,
+        session=session,
         before=depth_before,
         after=depth_after,
     )
-    return _indexed(found.drawers, anchor=found.anchor)
+    if not found.drawers:
+        return Text([], _NOTHING)
+    return Text(index(found.drawers, anchor=found.anchor, is_timeline=True), _FETCH)
+
+
+def session(
+    call: Call, id: Annotated[str, "A session's id or its start, or a drawer's id"]
+) -> Text:
+    """Read a whole session in order, with its commits and how to resume it."""
+    found = call.palace.session(id)
+    said = (f"{label}\n{text}".rstrip("\n") for label, text in passages(found.drawers))
+    return Text(["\n".join(heading_lines(found)), *said])
 
 
 def get_observations(
@@ -157,12 +173,10 @@ def get_observations(
     return Text(list(map(in_full, found.values())), missing)
 
 
-def _indexed(
-    drawers: Sequence[Drawer], facts: Sequence[str] = (), *, anchor: str | None = None
-) -> Text:
+def _indexed(drawers: Sequence[Drawer], facts: Sequence[str] = ()) -> Text:
     if not drawers:
         return Text(list(facts), "No drawer is relevant." if facts else _NOTHING)
-    return Text([*facts, *index(drawers, anchor=anchor)], _FETCH)
+    return Text([*facts, *index(drawers)], _FETCH)
 
 
 def _add_notices(call: Call, hits: Hits) -> None:

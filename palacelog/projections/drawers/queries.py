@@ -34,6 +34,8 @@ _COLUMNS = (
     display_name("room", drawers.c.room).label("room_name"),
     select(func.max(_others.c.id)).where(_others.c.id < drawers.c.id).label("lower"),
     select(func.min(_others.c.id)).where(_others.c.id > drawers.c.id).label("higher"),
+    select(func.max(_others.c.session)).where(_others.c.session < drawers.c.session).label("below"),
+    select(func.min(_others.c.session)).where(_others.c.session > drawers.c.session).label("above"),
 )
 
 _row = drawers.c
@@ -143,6 +145,19 @@ def known_key(connection: Connection, kind: str, name: str, scope: Scope) -> str
     )
 
 
+def _shortened(id: str, *neighbours: str | None) -> str:
+    shared = max(len(os.path.commonprefix([id, other or ""])) for other in neighbours)  # noqa: RUF071
+    return id[: max(_SHORT_ID_LENGTH, shared + 1)]
+
+
+def _short_session(session: str, *neighbours: str | None) -> str:
+    """An id that is a name, such as `standup-notes`, is kept whole unless it is long."""
+    if len(session) <= 2 * _SHORT_ID_LENGTH:
+        return session
+    short = _shortened(session, *neighbours)
+    return session if short[-1].isspace() else short
+
+
 def _drawers(connection: Connection, scope: Scope | None, rows: Sequence[Any]) -> list[Drawer]:
     shown = [
         Shown(row.id, row.wing, row.bundle, bool(row.cites or row.work), row.text)
@@ -156,10 +171,9 @@ def _drawers(connection: Connection, scope: Scope | None, rows: Sequence[Any]) -
 def _drawer(row: Any, replacements: Sequence[Replacement]) -> Drawer:
     whole = [link for link in replacements if link.statement is None]
     statements = [] if whole else [link.statement for link in replacements if link.statement]
-    shared = (len(os.path.commonprefix([row.id, other or ""])) for other in (row.lower, row.higher))  # noqa: RUF071
     return Drawer(
         id=row.id,
-        short_id=row.id[: max(_SHORT_ID_LENGTH, max(shared) + 1)],
+        short_id=_shortened(row.id, row.lower, row.higher),
         text=row.text,
         wing=row.wing_name,
         room=row.room_name,
@@ -170,6 +184,7 @@ def _drawer(row: Any, replacements: Sequence[Replacement]) -> Drawer:
         line=row.line,
         end_line=row.end_line,
         session=row.session,
+        short_session=row.session and _short_session(row.session, row.below, row.above),
         branch=row.branch,
         commit=row.commit,
         tokens=count_tokens(row.text),
