@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 from sqlalchemy import (
     ColumnElement,
     FromClause,
-    Table,
     Text,
     and_,
     false,
@@ -17,8 +16,9 @@ from sqlalchemy import (
 )
 
 from palacelog.errors import NotFoundError
-from palacelog.projections.tables import Query, drawers
+from palacelog.projections.tables import Query, drawers, passages
 from palacelog.text.names import name_key
+from palacelog.text.paths import unicode_forms
 
 # A unary plus keeps SQLite from using the column's index.
 _UNINDEXED_WING = literal_column("+drawers.wing", Text)
@@ -56,6 +56,13 @@ class Hidden(NamedTuple):
         return or_(table.c.wing.in_(self.wings), and_(table.c.retired.is_not(None), is_akin))
 
 
+def names_file(table: FromClause, path: str) -> ColumnElement[bool]:
+    """Whether one of a drawer's paths ends with this one, or passes through it."""
+    # The path is followed by a line break if it names a file, and by a slash if a folder.
+    ends = (f"/{form}{end}" for form in unicode_forms(path.strip("/")) for end in "\n/")
+    return or_(*(func.instr(table.c.files, end) > 0 for end in ends))
+
+
 def confidential_error(what: str) -> NotFoundError:
     return NotFoundError(
         f"{what} is confidential, and is read only inside its project; "
@@ -76,7 +83,9 @@ class Scope(NamedTuple):
     session: str | None = None
     kinds: tuple[str, ...] = ()
     """Kinds of drawers, or labels."""
+    without_kinds: tuple[str, ...] = ()
     file: str | None = None
+    """The end of a path. It selects what holds or touched that, and what was said about it."""
     without: tuple[str, ...] = ()
     """Wings to leave out."""
     pinned: bool = False
@@ -128,7 +137,7 @@ class Scope(NamedTuple):
             before=end if self.before is None else min(end, self.before),
         )
 
-    def live(self, table: Table) -> list[ColumnElement[bool]]:
+    def live(self, table: FromClause) -> list[ColumnElement[bool]]:
         """The conditions for the rows of a table that keeps `born` and `retired`."""
         row = table.c
         if self.known_at is None:
@@ -155,9 +164,9 @@ class Scope(NamedTuple):
         if self.kinds:
             query = query.where(or_(row.kind.in_(self.kinds), row.label.in_(self.kinds)))
         if self.file:
-            # The path is followed by a line break if it names a file, and by a slash if a folder.
-            ends = (func.instr(row.files, f"/{self.file.strip('/')}{end}") > 0 for end in "\n/")
-            query = query.where(or_(*ends))
+            query = query.where(or_(names_file(drawers, self.file), self._discusses(self.file)))
+        if self.without_kinds:
+            query = query.where(row.kind.not_in(self.without_kinds))
         if self.pinned:
             query = query.where(row.pinned == true())
         if self.since is not None:
@@ -165,6 +174,27 @@ class Scope(NamedTuple):
         if self.before is not None:
             query = query.where(row.instant < self.before)
         return query
+
+    def _discusses(self, file: str) -> ColumnElement[bool]:
+        """Whether a drawer was said in a turn that changed a file, or read it and names it here."""
+        seen, said = drawers.alias("seen"), drawers.alias("said")
+        name = file.strip("/").rpartition("/")[2]
+        changed = func.json_extract(seen.c.work, "$.files_changed")
+        is_about = (
+            func.instr(text, form) > 0
+            for text in (changed, passages.c.text)
+            for form in unicode_forms(name)
+        )
+        exchanges = (
+            select(said.c.row)
+            .select_from(seen)
+            .join(said, said.c.bundle == seen.c.bundle)
+            .join(passages, passages.c.id == said.c.passage)
+            .where(seen.c.kind == "observation", names_file(seen, file), *self.live(seen))
+            .where(~self.hidden.drawer(seen), said.c.kind == "exchange", *self.live(said))
+            .where(or_(*is_about))
+        )
+        return drawers.c.row.in_(exchanges.correlate(None))
 
 
 EVERYTHING = Scope()

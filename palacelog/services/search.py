@@ -1,6 +1,6 @@
 """Running a search, with whichever indexes are ready in time."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from functools import partial
 from math import inf
 
@@ -49,7 +49,9 @@ class SearchService:
             meaning = self._meaning(query.embedding_text, notices, is_resident=is_resident)
             if request.rerank:
                 meaning = meaning._replace(read=partial(runtime.reranker().scores, query.text))
-            hits = search(runtime.views, meaning, query, scope, request.limit)
+            hits = _discussion_first(
+                partial(search, runtime.views, meaning, query), scope, request.limit
+            )
         hits.facts = runtime.views.read(
             lambda views: facts_about(views, scope, query.text, request.now, limit=_MAX_FACTS)
         )
@@ -127,3 +129,14 @@ class SearchService:
                 f"{backlog:,} drawers are not in the vector index yet, and are found by their "
                 "keywords alone; `palacelog wait` finishes that."
             )
+
+
+def _discussion_first(find: Callable[[Scope, int], Hits], scope: Scope, limit: int) -> Hits:
+    """Whoever names a file can open it, so its own text only fills the places that are left."""
+    if not scope.file or scope.kinds:
+        return find(scope, limit)
+    hits = find(scope._replace(without_kinds=("file",)), limit)
+    if len(hits) < limit and (own := find(scope._replace(kinds=("file",)), limit - len(hits))):
+        hits += own
+        hits.elsewhere = own.elsewhere | hits.elsewhere
+    return hits

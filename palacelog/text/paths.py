@@ -51,6 +51,12 @@ def relative(path: str, folder: str) -> str | None:
     return "/".join(parts[len(above) :]) if is_inside else None
 
 
+def unicode_forms(path: str) -> list[str]:
+    """A path as it is, composed and decomposed. Systems differ in which they report."""
+    composed, decomposed = unicodedata.normalize("NFC", path), unicodedata.normalize("NFD", path)
+    return list(dict.fromkeys([path, composed, decomposed]))
+
+
 def is_any_home(path: str) -> bool:
     """Whether it is a home folder, of this machine or another, or lies above one."""
     return bool(re.fullmatch(_ANY_HOME, resolved(path))) or is_within("~", path)

@@ -143,7 +143,9 @@ def test_a_timeline_of_a_sessions_id_has_its_turns(cli, parallel):
 def test_a_timeline_labels_parallel_sessions_or_keeps_to_one(cli, parallel):
     anchor = parallel.session(PLUMS).drawers[2].id
 
-    labels = [line.partition("session ")[2][:10] for line in cli("timeline", anchor).out.split("\n")]
+    labels = [
+        line.partition("session ")[2][:10] for line in cli("timeline", anchor).out.split("\n")
+    ]
 
     assert labels[:6] == [PLUMS[:10], PEARS[:10]] * 3
     assert [one.session for one in parallel.timeline(anchor, session=PLUMS).drawers] == [PLUMS] * 3
@@ -173,3 +175,20 @@ def test_a_confidential_session_is_neither_read_nor_listed(configure, parallel):
 )
 def test_the_command_to_resume_is_the_hosts_own_and_quoted(host, id, folder, command):
     assert resume_command(host, id, folder) == command
+
+
+def test_a_search_by_file_leads_with_its_discussion(palace, tmp_path):
+    source = {"cafe\u0301.py": "retry_limit = 3  # the retry limit\n" * 3}
+    palace.mine(write(tmp_path / "orchard", source), wing="orchard")
+    session = Session(tmp_path)
+    session.turn("Lower the retry limit", "Three tries are enough for the bank.", "caf\u00e9.py")
+    session.turn("Raise the retry limit of the mailer", "It is five now.", "mail.py")
+    palace.mine(session.transcript, "convos", "orchard")
+
+    hits = palace.search("retry limit", file="caf\u00e9.py")
+
+    assert sorted(hit.kind for hit in hits[:2]) == ["exchange", "observation"]
+    assert [hit.kind for hit in hits[2:]] == ["file"]
+    assert [hit.kind for hit in palace.search("retry", file="caf\u00e9.py", type="file")] == [
+        "file"
+    ]
