@@ -102,7 +102,7 @@ class SessionService:
                 total=len(rows),
                 offset=offset,
                 next_offset=end if end < len(rows) else None,
-                drawers=conversations.load(views, rows[offset:end]),
+                drawers=session_queries.load_drawers(views, rows[offset:end], visible),
             )
 
         return self._runtime.read(read)
@@ -135,7 +135,7 @@ class SessionService:
         def read(views: Connection) -> list[Drawer]:
             scope = self._reads.scope(views, filters)
             turns = conversations.turns_of_session(views, scope, scope.session or "")
-            ends = by_rows(views, [turn.rows[end] for turn in turns for end in (0, -1)])
+            ends = by_rows(views, [turn.rows[end] for turn in turns for end in (0, -1)], scope)
             pairs = ((ends[turn.rows[0]], ends[turn.rows[-1]]) for turn in turns)
             chosen = (last if last.kind == "observation" else first for first, last in pairs)
             return [drawer for drawer in chosen if drawer.label not in RETELLINGS]

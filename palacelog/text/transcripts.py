@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from palacelog.results import Drawer, Transcript, Work
 from palacelog.text.authorship import RETELLINGS
-from palacelog.text.labels import clipped, counted
+from palacelog.text.labels import clipped, counted, pointer
 from palacelog.text.paths import is_absolute
 
 # What precedes the session's id. Chat exports and the other hosts have no such command.
@@ -63,6 +63,14 @@ def subject(commit: Drawer) -> str:
     return clipped(commit.title or commit.text.partition("\n")[0], _LINE_LENGTH)
 
 
+def marks(drawer: Drawer) -> Iterator[str]:
+    """What a reader has to know before trusting a drawer's words."""
+    if drawer.model_written:
+        yield "(model-written)"
+    if drawer.superseded_by:
+        yield f"({pointer(drawer.superseded_by, drawer.superseded_statements)})"
+
+
 def passages(drawers: Sequence[Drawer]) -> Iterator[tuple[str, str]]:
     """A label and a text for each drawer, so that everything is told once.
 
@@ -80,9 +88,11 @@ def passages(drawers: Sequence[Drawer]) -> Iterator[tuple[str, str]]:
         else:
             time = minute(drawer.time)
             when = "" if time == shown else time[11:] if time[:10] == shown[:10] else time
-            mark = "model-written" if drawer.model_written else ""
             shown = time
-            yield " ".join(filter(None, [f"[{drawer.short_id}]", when, mark])), drawer.text
+            yield (
+                " ".join(filter(None, [f"[{drawer.short_id}]", when, *marks(drawer)])),
+                drawer.text,
+            )
 
 
 def _work_line(work: Work) -> str:

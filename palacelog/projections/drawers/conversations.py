@@ -2,16 +2,14 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, func, select
 
 from palacelog.errors import NotFoundError, UsageError
-from palacelog.projections.drawers.queries import by_id, by_rows
+from palacelog.projections.drawers.queries import by_id
 from palacelog.projections.scope import EVERYTHING, Scope, confidential_error
 from palacelog.projections.tables import drawers
-from palacelog.results import Drawer
 
 _row = drawers.c
 
@@ -102,9 +100,3 @@ def branches_of_session(connection: Connection, scope: Scope, session: str) -> l
     """In the order in which it first was on each."""
     query = scope.select(_row.branch, few=_row.session == session).where(_row.branch.is_not(None))
     return list(connection.scalars(query.group_by(_row.branch).order_by(func.min(_row.instant))))
-
-
-def load(connection: Connection, rows: Iterable[int]) -> list[Drawer]:
-    rows = list(rows)
-    found = by_rows(connection, rows)
-    return [found[row] for row in rows]

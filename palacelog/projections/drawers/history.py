@@ -151,7 +151,7 @@ def news(connection: Connection, scope: Scope, after: int | None, limit: int) ->
 def _news_of(connection: Connection, rows: list[int], retired: list[str], *, whole: bool) -> News:
     return News(
         event=checkpoint(connection).number,
-        drawers=_load_drawers(connection, rows),
+        drawers=load_drawers(connection, rows),
         retired=retired,
         whole=whole,
     )
@@ -162,7 +162,7 @@ def in_order(
 ) -> list[Drawer]:
     order = (column.desc() if newest_first else column for column in _ORDER)
     query = scope.select(_row.row).where(_row.cites.is_(None)).order_by(*order)
-    return _load_drawers(
+    return load_drawers(
         connection, list(connection.scalars(query.limit(limit).offset(offset))), scope
     )
 
@@ -176,11 +176,9 @@ def around(
     earlier = others.where(tuple_(*_ORDER) < place).order_by(*(column.desc() for column in _ORDER))
     later = others.where(tuple_(*_ORDER) > place).order_by(*_ORDER)
     return [
-        *reversed(
-            _load_drawers(connection, list(connection.scalars(earlier.limit(before))), scope)
-        ),
+        *reversed(load_drawers(connection, list(connection.scalars(earlier.limit(before))), scope)),
         *([anchor] if anchor.live else []),  # Its words may have been withdrawn.
-        *_load_drawers(connection, list(connection.scalars(later.limit(after))), scope),
+        *load_drawers(connection, list(connection.scalars(later.limit(after))), scope),
     ]
 
 
@@ -207,7 +205,7 @@ def session_title(connection: Connection, scope: Scope) -> tuple[str | None, boo
 
 def of_turn(connection: Connection, turn: str) -> list[Drawer]:
     query = EVERYTHING.select(_row.row, few=_row.bundle == f"turn:{turn}")
-    return _load_drawers(connection, list(connection.scalars(query)))
+    return load_drawers(connection, list(connection.scalars(query)))
 
 
 def count(connection: Connection, scope: Scope) -> int:
@@ -229,7 +227,7 @@ def provisional_ids(connection: Connection, ids: Sequence[str]) -> list[str]:
     return [rest_of(bundle.removeprefix("turn:")) for _, bundle in connection.execute(heard)]
 
 
-def _load_drawers(
+def load_drawers(
     connection: Connection, rows: list[int], scope: Scope | None = None
 ) -> list[Drawer]:
     found = by_rows(connection, rows, scope)
