@@ -111,6 +111,10 @@ class Drawer(Struct, frozen=True, kw_only=True):
     """The Git branch that its turn was on."""
     commit: str | None = None
     """The full hash of a commit."""
+    tie: str | None = None
+    """What ties a commit to its `session`: "hash", "message", "squash" or "files"."""
+    made_by: str | None = None
+    """The id of the observation of the turn that made a commit, or else of its exchange."""
     tokens: int
     messages: list[MessageRef]
     title: str | None = None

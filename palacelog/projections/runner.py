@@ -18,6 +18,7 @@ from palacelog.projections.graph.projector import Graph
 from palacelog.projections.keywords import Keywords
 from palacelog.projections.rooms import Rooms
 from palacelog.projections.tables import Batch, Projector, checkpoints, metadata
+from palacelog.projections.ties import Ties
 
 PROJECTORS: tuple[Projector, ...] = (
     Spellings(),
@@ -28,6 +29,7 @@ PROJECTORS: tuple[Projector, ...] = (
     Replacements(),
     Facts(),
     Graph(),
+    Ties(),
     Branches(),
 )
 """In the order in which they run. They advance together, so a reader sees one moment."""

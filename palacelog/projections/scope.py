@@ -7,6 +7,7 @@ from sqlalchemy import (
     FromClause,
     Text,
     and_,
+    exists,
     false,
     func,
     literal_column,
@@ -16,7 +17,7 @@ from sqlalchemy import (
 )
 
 from palacelog.errors import NotFoundError
-from palacelog.projections.tables import Query, drawers, passages
+from palacelog.projections.tables import Query, drawers, passages, ties
 from palacelog.text.names import name_key
 from palacelog.text.paths import unicode_forms
 
@@ -63,6 +64,19 @@ def names_file(table: FromClause, path: str) -> ColumnElement[bool]:
     return or_(*(func.instr(table.c.files, end) > 0 for end in ends))
 
 
+def standing_ties(known_at: int | None, *columns: Any) -> Query:
+    """A query for these columns of the ties. At `known_at`, those whose turn was known by then.
+
+    A tie stays inside one wing, so whoever may see the commit there may see the turn.
+    """
+    query = select(*columns).select_from(ties).where(ties.c.is_doubted == false())
+    if known_at is None:
+        return query
+    turn = drawers.alias()
+    was_live = (turn.c.born <= known_at, func.coalesce(turn.c.retired, known_at + 1) > known_at)
+    return query.where(exists().where(turn.c.id == ties.c.drawer, *was_live))
+
+
 def confidential_error(what: str) -> NotFoundError:
     return NotFoundError(
         f"{what} is confidential, and is read only inside its project; "
@@ -81,6 +95,8 @@ class Scope(NamedTuple):
     hall: str | None = None
     source: str | None = None
     session: str | None = None
+    with_commits: bool = False
+    """Whether the commits that `session` made count as its drawers, beside what was said in it."""
     kinds: tuple[str, ...] = ()
     """Kinds of drawers, or labels."""
     without_kinds: tuple[str, ...] = ()
@@ -156,9 +172,15 @@ class Scope(NamedTuple):
             query = query.where(few)
         if self.wings:
             query = query.where((row.wing if few is None else _UNINDEXED_WING).in_(self.wings))
-        for name in ("room", "hall", "source", "session"):
+        for name in ("room", "hall", "source"):
             if (value := getattr(self, name)) is not None:
                 query = query.where(row[name] == value)
+        if self.session is not None and not self.with_commits:
+            query = query.where(row.session == self.session)
+        elif self.session is not None:
+            made = standing_ties(self.known_at, ties.c.commit)
+            made = made.where(ties.c.session == self.session, ties.c.rank == 0)
+            query = query.where(or_(row.session == self.session, row.id.in_(made)))
         if self.without:
             query = query.where(row.wing.not_in(self.without))
         if self.kinds:

@@ -221,6 +221,50 @@ branches = Table(
     sqlite_with_rowid=False,
 )
 
+# What each live turn did that may tie it to a commit (see `tie_clues`). `since` and `until` bound
+# the authors' dates of the commits that it can meet.
+turn_clues = Table(
+    "turn_clues",
+    metadata,
+    Column("row", Integer, primary_key=True),
+    *(Column(name, Text, nullable=False) for name in ("wing", "family", "key", "kind", "detail")),
+    *(Column(name, Float, nullable=False) for name in ("instant", "since", "until")),
+    Column("turn", Text, nullable=False, index=True),
+    Column("event", Text, nullable=False, index=True),
+    Column("drawer", Text, nullable=False),
+    Column("session", Text, nullable=False),
+    Column("folder", Text),
+    Index("turn_clues_by_key", "key", "family", "wing", "instant"),
+)
+
+# The same for each live commit. `since` and `until` bound the times of the clues.
+commit_marks = Table(
+    "commit_marks",
+    metadata,
+    *(Column(name, Text, nullable=False) for name in ("wing", "family", "key", "kind", "detail")),
+    *(Column(name, Float, nullable=False) for name in ("instant", "since", "until")),
+    Column("commit", Text, nullable=False, index=True),
+    Column("author", Text, nullable=False),
+    Index("commit_marks_by_key", "key", "family", "wing", "instant"),
+)
+
+# The turns that went into each commit, by the ids of their drawers. That of rank 0 made it.
+ties = Table(
+    "ties",
+    metadata,
+    Column("commit", Text, primary_key=True),
+    Column("rank", Integer, primary_key=True),
+    Column("hash", Text, nullable=False),
+    Column("wing", Text, nullable=False),
+    Column("author", Text, nullable=False),
+    Column("session", Text, nullable=False, index=True),
+    Column("drawer", Text, nullable=False),
+    Column("evidence", Text, nullable=False),
+    Column("score", Float, nullable=False),
+    Column("is_doubted", Boolean, nullable=False),
+    sqlite_with_rowid=False,
+)
+
 spellings = Table(
     "spellings",
     metadata,

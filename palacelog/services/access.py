@@ -135,6 +135,7 @@ class ReadService:
             kinds=filters.type,
             file=filters.file,
             session=filters.session and full_session(views, ever, filters.session),
+            with_commits=bool(filters.session),
             since=filters.since.timestamp() if filters.since else None,
             before=filters.before.timestamp() if filters.before else None,
         )

@@ -1,4 +1,4 @@
-"""The message of a commit or a pull request, from the tool call that made it.
+"""The message of a commit or a pull request, from the tool call or the reply that wrote it.
 
 Capture hooks import this module, so it compiles no pattern when it loads.
 """
@@ -19,6 +19,9 @@ _QUOTED = r"\$'(?:[^'\\]|\\.)*+'|'[^']*+'|\"(?:[^\"\\]|\\.)*+\"|\\."
 _TOKEN = rf"(?s)(?P<word>(?:{_QUOTED}|[^\s;&|()<>'\"\\])++)|[;&|()\n]"
 _PRINTED_HASH = r"(?m)^\[[^\[\]\n]+ ([0-9a-f]{7,64})\] "
 _PULL_REQUEST_TOOL = r"(?:create|update|edit)_?(?:pull_?request|merge_?request|pr)$"
+_COMMITS = r"\bgit(?:\.exe)?(?:\s+-[cC]\s+\S+|\s+--\S+)*\s+commit(?![\w-])"
+_FENCED = r"(?ms)^[ \t]*(```+|~~~+)[^\n]*\n(.*?)^[ \t]*\1"
+_SET_APART = r"(?m)`([^`\n]+)`|\*\*([^*`\n]+)\*\*|[\"“]([^\"”`\n]+)[\"”]|^>[ \t]*([^`*\n]+)$"
 _COMMIT_TOOL = r"(?:(?:git|create)_?commit|push_files|create_or_update_file)$"
 
 
@@ -40,6 +43,33 @@ def message_of(name: str, arguments: Mapping[str, Any], command: str) -> str:
 def printed_hashes(output: str) -> tuple[str, ...]:
     """Those of the lines such as `[main 1a2b3c4] Subject`."""
     return tuple(dict.fromkeys(re.findall(_PRINTED_HASH, output)))
+
+
+def makes_commit(name: str, command: str) -> bool:
+    """Whether a call commits, with or without a message."""
+    return bool(re.search(_COMMITS, command) if command else re.search(_COMMIT_TOOL, name.lower()))
+
+
+def makes_pull_request(name: str, command: str) -> bool:
+    found = re.search(_PULL_REQUEST, command) or re.search(_PULL_REQUEST_TOOL, name.lower())
+    return bool(found)
+
+
+def proposed_subjects(reply: str) -> Iterator[str]:
+    """What a reply that speaks of committing sets apart, and a person might take as a subject."""
+    if "commit" not in reply.lower():
+        return
+    for _, block in re.findall(_FENCED, reply):
+        yield from first_lines(message_of("", {}, block) or block)
+    for spans in re.findall(_SET_APART, re.sub(_FENCED, "", reply)):
+        span = "".join(spans)
+        yield from first_lines(message_of("", {}, span) or span)
+
+
+def first_lines(text: str) -> list[str]:
+    """That of each paragraph. Where messages were joined, their subjects are among these."""
+    paragraphs = (paragraph.strip() for paragraph in re.split(r"\n\s*\n", text))
+    return [paragraph.partition("\n")[0] for paragraph in paragraphs if paragraph]
 
 
 def _in_command(command: str) -> Iterator[str]:

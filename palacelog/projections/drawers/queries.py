@@ -15,8 +15,8 @@ from palacelog.ledger.events import ForgetSet
 from palacelog.projections.declarations import display_name
 from palacelog.projections.drawers.model import Gist, decode_gist
 from palacelog.projections.replacements import Replacement, Shown, pointers
-from palacelog.projections.scope import Scope, confidential_error
-from palacelog.projections.tables import Query, among, drawers, passages, registers
+from palacelog.projections.scope import Scope, confidential_error, standing_ties
+from palacelog.projections.tables import Query, among, drawers, passages, registers, ties
 from palacelog.results import Drawer, MessageRef, Room, Work
 from palacelog.text.authorship import RETELLINGS
 from palacelog.text.labels import count_tokens
@@ -27,6 +27,15 @@ _SHORT_ID_LENGTH = 8
 _MESSAGES = msgspec.json.Decoder(list[MessageRef])
 _WORK = msgspec.json.Decoder(Work)
 _others = drawers.alias("others")
+
+
+def _around(session: Any) -> tuple[Any, Any]:
+    """The ids that come before and after a session's."""
+    other = _others.c.session
+    below, above = select(func.max(other)), select(func.min(other))
+    return below.where(other < session).label("below"), above.where(other > session).label("above")
+
+
 _COLUMNS = (
     drawers,
     passages.c.text,
@@ -34,8 +43,7 @@ _COLUMNS = (
     display_name("room", drawers.c.room).label("room_name"),
     select(func.max(_others.c.id)).where(_others.c.id < drawers.c.id).label("lower"),
     select(func.min(_others.c.id)).where(_others.c.id > drawers.c.id).label("higher"),
-    select(func.max(_others.c.session)).where(_others.c.session < drawers.c.session).label("below"),
-    select(func.min(_others.c.session)).where(_others.c.session > drawers.c.session).label("above"),
+    *_around(drawers.c.session),
 )
 
 _row = drawers.c
@@ -165,10 +173,23 @@ def _drawers(connection: Connection, scope: Scope | None, rows: Sequence[Any]) -
         if row.retired is None or (scope and scope.known_at is not None)
     ]
     found = pointers(connection, scope, shown)
-    return [_drawer(row, found.get(row.id, [])) for row in rows]
+    made = _makers(connection, scope, [row.id for row in rows if row.commit])
+    return [_drawer(row, found.get(row.id, []), made.get((row.id, row.wing))) for row in rows]
 
 
-def _drawer(row: Any, replacements: Sequence[Replacement]) -> Drawer:
+def _makers(
+    connection: Connection, scope: Scope | None, commits: Sequence[str]
+) -> dict[tuple[str, str], Any]:
+    """The first tie of each of these commits, by its drawer's id and wing."""
+    if not commits:
+        return {}
+    query = standing_ties(scope.known_at if scope else None, ties, *_around(ties.c.session))
+    found = connection.execute(query.where(ties.c.commit.in_(among(commits)), ties.c.rank == 0))
+    return {(tie.commit, tie.wing): tie for tie in found}
+
+
+def _drawer(row: Any, replacements: Sequence[Replacement], tie: Any) -> Drawer:
+    said = tie or row
     whole = [link for link in replacements if link.statement is None]
     statements = [] if whole else [link.statement for link in replacements if link.statement]
     return Drawer(
@@ -183,10 +204,12 @@ def _drawer(row: Any, replacements: Sequence[Replacement]) -> Drawer:
         source=row.source,
         line=row.line,
         end_line=row.end_line,
-        session=row.session,
-        short_session=row.session and _short_session(row.session, row.below, row.above),
+        session=said.session,
+        short_session=said.session and _short_session(said.session, said.below, said.above),
         branch=row.branch,
         commit=row.commit,
+        tie=tie.evidence if tie else None,
+        made_by=tie.drawer if tie else None,
         tokens=count_tokens(row.text),
         messages=_MESSAGES.decode(row.messages),
         title=row.title,
