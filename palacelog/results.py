@@ -86,6 +86,13 @@ class Work(Struct, frozen=True, kw_only=True):
     open_steps: list[str] | None
     """What was left of the agent's plan. None when the turn did not touch it."""
     conclusion: str
+    done_steps: list[str] = []
+    """What was ticked off in the agent's plan when the turn ended."""
+    commits: list[str] = []
+    """The subjects of the commits that the turn made."""
+    title_from: str | None = None
+    """`commit`, `pull request`, `plan`, `todo`, `reply`, `tools` or `request`. None if the title
+    was imported or edited."""
 
 
 class Drawer(Struct, frozen=True, kw_only=True):

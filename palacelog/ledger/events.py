@@ -543,6 +543,7 @@ class ToolUsed(TurnPart, frozen=True, kw_only=True):
     failed: bool = False
     message: Text = ""
     commits: tuple[Name, ...] = ()
+    done: Text = ""
     step: int = 0
 
     def is_stale_beside(self, live: Payload) -> bool:

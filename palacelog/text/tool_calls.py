@@ -61,6 +61,8 @@ class Call(NamedTuple):
     """What it gave to a commit or a pull request."""
     commits: tuple[str, ...] = ()
     """The hashes that git printed."""
+    done: str = ""
+    """For a plan its completed steps, one to a line."""
 
 
 def describe_call(
@@ -99,12 +101,13 @@ def describe_call(
         failed = failed or bool(re.search(_FAILED, f"{output[:300]}\n{output[-100:]}"))
     if action in ("read", "search", "edit", "plan") and (command or not failed):
         output = ""
-    detail = _open_steps(arguments) if action == "plan" else _first(arguments, _DETAILS)
+    detail = _steps(arguments, done=False) if action == "plan" else _detail(name, arguments, output)
+    done = _steps(arguments, done=True) if action == "plan" else ""
     output = re.sub(_BOOKKEEPING, "", output) if action == "command" and output else output
     message = message_of(name, arguments, command) if action in ("command", "other") else ""
     commits = printed_hashes(output) if "git" in command or message else ()
     paths = list(dict.fromkeys(paths))
-    return Call(action, tuple(paths), command, detail, output, failed, message, commits)
+    return Call(action, tuple(paths), command, detail, output, failed, message, commits, done)
 
 
 def folder_of(arguments: Mapping[str, Any]) -> str | None:
@@ -162,10 +165,20 @@ def _files(words: list[str]) -> list[str]:
     return [word for word in words[1:] if word[0] != "-" and ("." in word or "/" in word)]
 
 
-def _open_steps(arguments: Mapping[str, Any]) -> str:
+def _detail(name: str, arguments: Mapping[str, Any], output: str) -> str:
+    """Claude Code numbers a task in the result of the call that makes it."""
+    if name == "TaskCreate" and (number := re.search(r'(?:#|"id": ?"?)(\d+)', output[:200])):
+        return f"#{number[1]} {_first(arguments, ('subject', 'description'))}"
+    if name == "TaskUpdate" and (status := _first(arguments, ("status",))):
+        return f"#{arguments.get('taskId')} {status}"
+    return _first(arguments, ("plan",) if name == "ExitPlanMode" else _DETAILS)
+
+
+def _steps(arguments: Mapping[str, Any], *, done: bool) -> str:
     steps = arguments.get("todos") or arguments.get("plan")
     return "\n".join(
         _first(step, ("content", "step", "description"))
         for step in (steps if isinstance(steps, list) else [])
-        if isinstance(step, dict) and step.get("status") not in ("completed", "cancelled")
+        if isinstance(step, dict) and step.get("status") != "cancelled"
+        if (step.get("status") == "completed") == done
     )

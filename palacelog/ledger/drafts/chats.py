@@ -65,6 +65,7 @@ class ToolDraft(Struct, frozen=True, kw_only=True):
     failed: bool = False
     message: Text = ""
     commits: Sequence[str] = ()
+    done: Text = ""
     is_finished: bool = True
     folder: str | None = None
     """Where it ran, if not in its message's folder. Only the gate in reads this and `targets`."""
@@ -94,6 +95,7 @@ class ToolDraft(Struct, frozen=True, kw_only=True):
             paths=tuple(path[:_MAX_PATH] for path in self.paths[:_MAX_PATHS]),
             command=_ends(self.command, _COMMAND_END),
             detail=_ends(self.detail, _DETAIL_END),
+            done=_ends(self.done, _DETAIL_END),
             output=_ends(without_framed(self.output).strip(), _OUTPUT_END),
             message=without_framed(self.message),
         )
@@ -122,6 +124,7 @@ class ToolDraft(Struct, frozen=True, kw_only=True):
             failed=self.failed,
             message=self.message,
             commits=tuple(self.commits),
+            done=self.done,
         )
 
 

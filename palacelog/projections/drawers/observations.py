@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import PurePosixPath
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from palacelog.ledger.events import (
     Event,
@@ -14,25 +15,19 @@ from palacelog.projections.drawers.model import (
     Segment,
     gist_of,
 )
+from palacelog.projections.drawers.titles import CHANGES_THINGS, Words, commits_of, title_of
 from palacelog.results import Command, Work
 from palacelog.text.chunks import cut
 from palacelog.text.labels import clipped
 from palacelog.text.names import make_id
 from palacelog.text.paths import relative
-from palacelog.text.sentences import asked_for, is_clean, plain, sentences
+from palacelog.text.sentences import asked_for
 
 # Judgements: an observation should be read at a glance. Its `Work` holds the full lists.
 _MAX_FILES = 12
 _MAX_COMMANDS = 6
 _MAX_CONCLUSION = 900
 READ_OF_A_MESSAGE = 4 * _MAX_CONCLUSION  # No rule for a request or a reply reads further.
-_REPORTS_WORK = re.compile(
-    r"(?i)(?:(?:done|perfect|great|ok|yes)\W+)?"
-    r"(?:I(?:['’]ve| have)? )?(?:now |also |successfully )?"
-    r"(?P<report>(?:add|updat|fix|remov|creat|renam|mov|replac|implement|chang|refactor|switch|bump|"
-    r"convert|upgrad|formatt|committ|open|revert|dropp|delet|extract|migrat|install|amend)ed\b.+"
-    r"|(?:wrote|rewrote|built|made|set up) .+)"
-)
 _TYPE_CUES = {
     "bugfix": r"fix(?:e[sd]|ing)?|bug|broken|crash\w*|fail(?:s|ed|ing|ure)?|regression|error|"
     r"arregl\w+|corrig\w+|napraw\w*",
@@ -42,13 +37,8 @@ _TYPE_CUES = {
     r"añad\w+|ajout\w+|dodaj\w*",
 }
 _TYPE = re.compile(r"(?i)\b(?:" + "|".join(f"(?P<{k}>{v})" for k, v in _TYPE_CUES.items()) + r")\b")
-_NEEDS_CONTEXT = re.compile(
-    r"(?:Th(?:is|at|ese|ose|en)|It|All|If|So|And|But|Also|Notably|Please|Let|I)\b"
-)
-_CHANGES_THINGS = re.compile(
-    r"\bgit (?:commit|push|merge|rebase|mv|rm|revert|tag)\b|\bsed -i|\b(?:mv|rm|cp|mkdir) |"
-    r"\b(?:npm|pnpm|yarn|pip|uv|cargo|go) (?:install|add|get|remove|init)\b|\bgh pr create"
-)
+_PLAN_FILE = re.compile(r"(?:^|/)\.\w+/plans/[^/]+$")  # Where a host lets its agent draft a plan.
+_TASK = re.compile(r"(#\w+) (.+)")
 _AFTER_THE_EXCHANGE = 1_000_000  # An observation's `part`, which sorts it last in its turn.
 
 
@@ -64,11 +54,17 @@ class Dialogue(NamedTuple):
 
     common: ComposedDrawer
     """What the turn's drawers share."""
-    request: str
+    words: Words
     is_decision: bool
-    reply: str
     time: str | None
     position: int | None
+
+
+class _Steps(NamedTuple):
+    open: list[str] | None
+    done: list[str]
+    finished: list[str]
+    """Those of `done` that were not done before this turn."""
 
 
 def compose_observation(
@@ -104,11 +100,11 @@ def compose_observation(
 
 def observe(dialogue: Dialogue, tools: Sequence[ToolUsed], cwd: str | None) -> Observation:
     """What an agent did in one turn, told from its tool calls and its own words."""
-    request, reply = dialogue.request, dialogue.reply
+    request, reply = dialogue.words.request, dialogue.words.reply
     changed = _paths((tool for tool in tools if tool.action == "edit"), cwd)
     read = _paths((tool for tool in tools if tool.action == "read"), cwd)
     runs = _last_runs(tools)
-    plans = [tool.detail for tool in tools if tool.action == "plan"]
+    steps = _steps(tools)
     # Version 1 stored ToolSearch, which only loads other tools, as a search.
     searches = (tool for tool in tools if tool.name != "ToolSearch")
     looked = (tool.detail for tool in searches if tool.action in ("search", "web", "task"))
@@ -118,11 +114,15 @@ def observe(dialogue: Dialogue, tools: Sequence[ToolUsed], cwd: str | None) -> O
         files_read=[path for path in read if path not in changed],
         commands=[Command(command, not tool.failed) for command, tool in runs.items()],
         looked_up=list(dict.fromkeys(clipped(detail, 80) for detail in looked if detail)),
-        open_steps=plans[-1].splitlines() if plans else None,
+        open_steps=steps.open,
+        done_steps=steps.done,
+        commits=[commit.subject for commit in commits_of(tools)],
         conclusion=_conclusion(reply),
     )
-    acted = bool(changed) or any(_CHANGES_THINGS.search(command) for command in runs)
-    title = _title(work, reply, tools, acted=acted)
+    acted = bool(work.commits) or any(CHANGES_THINGS.search(command) for command in runs)
+    acted = acted or not all(map(_PLAN_FILE.search, changed))
+    title, source = title_of(dialogue.words, work, tools, acted=acted, finished=steps.finished)
+    work = replace(work, title_from=source)
     lines = [
         title,
         _list_line("Changed", work.files_changed, _MAX_FILES),
@@ -140,50 +140,24 @@ def _type(dialogue: Dialogue, title: str, *, acted: bool) -> str:
     if not acted:
         return "decision" if dialogue.is_decision else "discovery"
     # The verb that the title begins with says most, and then what was asked for.
-    cue = _TYPE.match(title) or _TYPE.search(dialogue.request[:2000]) or _TYPE.search(title)
+    cue = _TYPE.match(title) or _TYPE.search(dialogue.words.request[:2000]) or _TYPE.search(title)
     return (cue and cue.lastgroup) or "change"
 
 
-def _title(work: Work, reply: str, tools: Sequence[ToolUsed], *, acted: bool) -> str:
-    """The first there is of: the agent's report, the request, a sentence, what tools did."""
-    said = [reply[start:end] for start, end in sentences(reply[:1500])]
-    clean = [
-        plain(sentence) for sentence in said if is_clean(sentence) and len(sentence.split()) >= 4
-    ]
-    reports = (
-        found["report"] for sentence in clean[:5] if (found := _REPORTS_WORK.match(sentence))
-    )
-    asked = work.request if len(work.request.split()) >= 4 else ""
-    names = ", ".join(
-        PurePosixPath(path).name for path in (work.files_changed or work.files_read)[:3]
-    )
-    title = (
-        (acted and next((sentence for sentence in reports if len(sentence.split()) >= 5), ""))
-        or asked
-        or next(
-            (
-                sentence
-                for sentence in clean
-                if _stands_alone(sentence) and len(sentence.split()) >= 6
-            ),
-            "",
-        )
-        or (work.files_changed and f"Changed {names}")
-        or (work.commands and f"Ran {_main_command(work.commands)}")
-        or (names and f"Read {names}")
-        or (work.looked_up and f"Looked up {work.looked_up[0]}")
-        or f"Used {tools[0].name}"
-    )
-    return clipped(title[0].upper() + title[1:].rstrip(".:"), 100)
-
-
-def _main_command(commands: Sequence[Command]) -> str:
-    changing = [run for run in commands if _CHANGES_THINGS.search(run.command)]
-    return (changing or commands)[-1].command
-
-
-def _stands_alone(sentence: str) -> bool:
-    return sentence[0].isupper() and sentence[-1] in ".!" and not _NEEDS_CONTEXT.match(sentence)
+def _steps(tools: Sequence[ToolUsed]) -> _Steps:
+    """The agent's todo list. Hosts send either the whole list, or one numbered task at a time."""
+    if lists := [tool for tool in tools if tool.action == "plan"]:
+        done = lists[-1].done.splitlines()
+        before = lists[0].done.splitlines() if lists[1:] else done[:-1]
+        return _Steps(lists[-1].detail.splitlines(), done, [s for s in done if s not in before])
+    told: dict[str, dict[str, str]] = {"TaskCreate": {}, "TaskUpdate": {}}
+    for tool in tools:
+        if tool.name in told and not tool.failed and (task := _TASK.match(tool.detail)):
+            told[tool.name][task[1]] = task[2]
+    names, states = told.values()
+    done = [name for id, name in names.items() if states.get(id) == "completed"]
+    left = [name for id, name in names.items() if states.get(id) not in ("completed", "deleted")]
+    return _Steps(left if names or states else None, done, done)
 
 
 def _paths(tools: Iterable[ToolUsed], cwd: str | None) -> list[str]:

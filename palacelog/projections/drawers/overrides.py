@@ -72,7 +72,7 @@ def with_edit(drawer: ComposedDrawer, edit: Payload | None) -> ComposedDrawer:
         rooms=rooms_for_text([(edit.text, weight_of(personal=True))], drawer.wing)
         if is_about_its_text
         else drawer.rooms,
-        work=drawer.work and replace(drawer.work, request="", conclusion=""),
+        work=drawer.work and replace(drawer.work, request="", conclusion="", title_from=None),
         part_ids=(),
         context="" if drawer.work else drawer.context,
         text=edit.text,
@@ -144,7 +144,8 @@ def _without_what_was_said(observation: ComposedDrawer, new_text: str) -> Compos
         segments=segments,
         gist=gist_of(text, segments, has_statements=False),
         context="",
-        work=observation.work and replace(observation.work, request=title, conclusion=""),
+        work=observation.work
+        and replace(observation.work, request=title, conclusion="", title_from=None),
     )
 
 

@@ -29,13 +29,18 @@ from palacelog.projections.drawers.observations import (
     Dialogue,
     compose_observation,
 )
+from palacelog.projections.drawers.titles import Words
 from palacelog.results import MessageRef
 from palacelog.text.host_text import own_words
 from palacelog.text.names import make_id
+from palacelog.text.outcomes import plan_heading
 from palacelog.text.pasted import Stretch, stretches
 from palacelog.text.statements import find_statements
 
 _QUESTION_AS_CONTEXT = 200
+# Of what an agent said on its way to the reply, a title reads this many messages, and this far.
+_REMARKS = 4
+_READ_OF_A_REMARK = 600
 NOTICE = "notice"  # The label of a drawer that has nothing else.
 _LABELS = {"user": "User", "assistant": "Assistant", "agent": "Agent"}
 
@@ -115,10 +120,17 @@ def compose_exchanges(
     exchanges = list(_exchange(turn, said, chat, common))
     for group in _grouped([entry for entry in everything if entry.message.is_aside]):
         exchanges += _exchange(turn, group, chat, common)
-    return exchanges, partial(_dialogue, said, common)
+    return exchanges, partial(_dialogue, everything, common)
 
 
-def _dialogue(said: Sequence[_Message], common: ComposedDrawer) -> Dialogue:
+def _dialogue(everything: Sequence[_Message], common: ComposedDrawer) -> Dialogue:
+    said = [entry for entry in everything if not entry.message.is_aside]
+    plans = [
+        message.text[start:end]
+        for message, _, parts in everything
+        for start, end, origin in parts
+        if origin == "approved"
+    ]
     asked = [entry.words for entry in said[:1] if entry.message.role != "assistant"]
     replies = [entry for entry in said if entry.message.role == "assistant"]
     own = [entry for entry in replies if not entry.message.speaker] or replies
@@ -126,9 +138,13 @@ def _dialogue(said: Sequence[_Message], common: ComposedDrawer) -> Dialogue:
     statements = find_statements(request, personal=True)
     return Dialogue(
         common=common,
-        request=request[:READ_OF_A_MESSAGE],
+        words=Words(
+            request=request[:READ_OF_A_MESSAGE],
+            reply=own[-1].message.text[:READ_OF_A_MESSAGE] if own else "",
+            earlier=[entry.message.text[:_READ_OF_A_REMARK] for entry in own[-2::-1][:_REMARKS]],
+            plan=plan_heading(plans[-1]) if plans else "",
+        ),
         is_decision=any(statement.kind == "decision" for statement in statements),
-        reply=own[-1].message.text[:READ_OF_A_MESSAGE] if own else "",
         time=own[-1].time if own else None,
         position=said[-1].message.position if said else None,
     )

@@ -1,0 +1,380 @@
+"""What a reply says was done or found, and what a plan is called.
+
+Most of a reply's sentences say neither. They agree, announce the next step, report that tests
+pass, or introduce a list. The words that mark those are English, and none of them is needed to
+accept a sentence, so a reply in another language gives its first sentence of some substance.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from palacelog.text.headlines import MAX_LENGTH, capitalised, headline, readable, shortened
+from palacelog.text.sentences import sentences_between
+
+READ_OF_A_REPLY = 3600
+"""No rule reads more characters than this."""
+_MAX_CANDIDATES = 10
+_MAX_ITEMS = 4
+
+# Tuned by reading random titles from two coding histories, of Claude Code and of Codex.
+_ENOUGH_WORDS = 5  # Of substance. Each earns a point, up to this many.
+_PER_PLACE = 0.9
+_REPORTS_A_CHANGE = 3.0
+_NAMES_A_CAUSE = 1.5
+_PER_WORD_ASKED = 0.6
+_POINTS_BACK = 2.5
+_IS_CUT = 4.0
+_IS_ADVICE = 2.5
+_IS_A_DETAIL = 0.8
+_MIN_SCORE = 1.5
+
+_BULLET = re.compile(r"(?:[-*+•]|\d{1,2}[.)])\s+(?:\[[ xX]\]\s+)?")
+_HEADING = re.compile(r"#{1,6}\s+(.+)|\*\*([^*]{1,120}(?<![.!:]))\*\*$")
+_NOT_PROSE = re.compile(r"[|>{}<$]|[-=*_─]{3}|::|\"[\w-]+\":")
+_WORD = re.compile(r"[^\W\d_][\w'’./-]*\w|\d[\w.]{2,}")
+_UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]{2}")
+_EMPTY_WORDS = frozenset(
+    """
+    a about above actual actually add added addressed after again against all already also an and
+    another answer any anything applied are as at back based be been before below best better big
+    both bottom breakdown brief build builds but by can can't case change changed changes check
+    checked checks clean cleanly clear code compiles complete completed confirmed correct correctly
+    could couple current currently details did didn't different do does doesn't doing don't done
+    each eight else enough errors even everything exactly existing expected failures few file files
+    final finding findings fine first five fix fixed fixes following for found four from full fully
+    get go good got great green had has have here here's honest how i i'd i'm i've idea if
+    implementation implemented important in including instead into is isn't issue issues it it's
+    items its just key know last left like line lint linter linting little look looks made main
+    make makes many me more most mostly much my need needed needs new next no not note nothing now
+    of ok okay on one ones only option options or other our out over overall overview part pass
+    passed passes passing picture place point points pretty problem problems question quick ran
+    read ready real really reason recap remaining result results review reviewed right run same
+    second see sense set seven several short should simple since six small so some something state
+    status step steps still successfully suite summary sure take test tests than that that's the
+    their them then there there's these they thing things think this those three through to too
+    two typecheck up update updated updates us verified version very want was way ways we well
+    were what what's when where which while why will with work worked working works worth would
+    yes yet you you're your zero
+    """.split()
+)
+_VERDICT = re.compile(
+    r"(?i)(?:(?:yes|yeah|yep|no|nope|ok(?:ay)?|sure|right|correct|exactly|agreed|perfect|great|"
+    r"excellent|good|nice|thanks|sorry|confirmed|indeed|ah|hmm+|so|well|actually|honestly|"
+    r"(?:all |both )?(?:done|fixed|clean|green|set|good)|(?:found|got) it|not (?:quite|really|yet)|"
+    r"(?:good|great|nice|fair) (?:catch|call|point|question|news|idea|instinct)|my (?:bad|mistake)|"
+    r"(?:you['’]re|you are|you were|that['’]s) (?:absolutely )?(?:right|correct)|in short|overall)"
+    r"(?:[,.!:;]\s+|\s*[—–]\s*|\s-\s)(?:(?:and|but) )?)+"
+)
+_LABEL = re.compile(
+    r"(?i)(?:the )?(?:(?:quick|short|honest|net|final|repo) )?(?:summary|tl;?dr|answer|version|"
+    r"result|outcome|status|overview|conclusion|verdict|bottom line|what (?:changed|I did)|"
+    r"changes?(?: made)?|fix|solution|findings?|(?:\w+ ){0,2}\d{1,2})(?: of [^:]{1,30})?"
+    r"(?::| [—–-]) +"
+)
+_PAST = (
+    r"(?!(?:need|us|bas|compar|expect|check|verifi|confirm|look|review|test|pass|fail|"
+    r"untrack|unchang|relat|detail|recommend|suggest|propos|spe|se|fe|proce|emb)ed\b)"
+    r"[a-z-]{2,}ed|wrote|rewrote|(?:re)?built|made|set|split|put|took|cut|gave|undid|reset"
+)
+_REPORTS = re.compile(rf"(?i)(?:(?:I|we)(?:['’]ve| have)? )?(?:\w+ly |now |also |just )?({_PAST}) ")
+_HAS_CHANGED = re.compile(
+    r"(?i)\b(?:now|no longer)\b(?<!right now)(?<!for now)(?<!^now)|^the fix\b|"
+    r"\b(?:ha(?:s|ve) been|is|are) (?:add|remov|updat|fix|renam|replac|implement|mov)ed\b"
+)
+_CAUSE = re.compile(
+    r"(?i)(?:the )?(?:\w+ )?(?:cause|problem|bug|issue|reason|culprit)(?::| is\b| was\b)"
+)
+_ANNOUNCES = re.compile(
+    r"(?i)\b(?:let me|let['’]s|I(?:['’]ll| will| need to| am going to| want to)|"
+    r"I['’]m (?:now |also |just )?(?!seeing)\w+ing)\b|^(?:now|next|first),? (?!that|it|the\b)|"
+    r"^(?:\w+ly )?(?:check|runn|read|writ|look|start|wait|try|verify|updat|add|fix)ing\b"
+    r".*(?:now|:|…)\W*$"
+)
+_OFFERS = re.compile(
+    r"(?i)\b(?:if you(?:['’]d)? (?:want|like|prefer)|want me to|would you like|happy to|"
+    r"say the word|feel free|your call|I can (?:also|do|make|add)|before I (?:start|dig|go))\b"
+)
+_CHECKS = re.compile(
+    r"(?i)(?:\b(?:tests?|suites?|lint\w*|builds?|checks?|typecheck\w*|vet|CI|everything|all)\b"
+    r".{0,60}\b(?:pass(?:e[sd]|ing)?|green|clean(?:ly)?|succeed\w*|compiles?)\b"
+    r"|^(?:I (?:also )?)?(?:verifi(?:ed|cation)|validat(?:ed|ion)|tested|(?:re-?)?ran)\b"
+    r"|\bpre-?existing\b|\b(?:did not|didn['’]t|haven['’]t|not) (?:re-?)?run\b"
+    r"|\b(?:work(?:ing)? ?tree) is\b|^(?:I )?left\b)"
+)
+_BACKWARDS = re.compile(
+    r"(?i)(?:it|its|that|this|these|those|they|both|also|and|but|so|then|which|there|same|each|"
+    r"otherwise|however|either|neither|instead|plus|here|the (?:other|rest|same|second|only)|"
+    r"I also)\b(?! (?:is|are|was|were) no)"
+)
+_ADVISES = re.compile(
+    r"(?i)(?:if|when you|run|try|use|paste|see|open|note|sources?|"
+    r"you (?:can|could|should|may|might)|"
+    r"I (?:can|could|read|took a look|looked|checked|have (?:all|a|enough))|option \w)\b"
+)
+_PRESENTS = re.compile(
+    r"(?i)(?:here(?:['’]s| is| are)|below (?:is|are)|(?:quick )?summary)\b|.*\bas follows"
+)
+_TRAILING = re.compile(r"(?i),? (?:so (?:it|that it|they)(?: now)?|it now|that|which|to|by|with)$")
+_SEVERITY = re.compile(
+    r"(?i)\[?(?:critical|blocker|blocking|high|major|medium|moderate|low|minor|nit|P[0-3])"
+    r"(?:[/-](?:high|medium|low))?(?: severity| priority)?(?:\]:?|:| [—–-]) +"
+)
+_NO_FINDINGS = re.compile(
+    r"(?i)(?:I (?:found|see) )?no (?:[\w-]+ ){0,2}(?:findings|issues|bugs|problems|regressions)\b|"
+    r"I (?:did not|didn['’]t|don['’]t|do not) (?:find|see|identify) any\b"
+)
+_JSON_STRING = r'"{}"\s*:\s*"((?:[^"\\]|\\.)*)"'
+_PLAN_LABEL = re.compile(
+    r"(?i)^(?:[\w-]+ )?plan(?:\s*[:—–]|\s-|\s(?:for|to)\b)\s*"
+    r"|(?:\s*[:—–-])?\s(?:implementation )?plan$"
+)
+_PLAN_SECTION = re.compile(r"(?i)(?:context|summary|overview|background|goals?|problem|plan)\W*$")
+
+
+class Outcome(NamedTuple):
+    text: str
+    """Short enough to be a title."""
+    is_report: bool
+    """Whether it tells of a change that was made, and not of something that was found."""
+    score: float
+    """Higher for one that is likelier to stand alone as what its reply says."""
+
+
+class Review(NamedTuple):
+    findings: list[str]
+    """The first sentence of each, without its severity. Empty if it found nothing."""
+
+
+class _Line(NamedTuple):
+    text: str
+    kind: str
+    """heading, item or paragraph."""
+    indent: int = 0
+
+
+def outcome(reply: str, *, acted: bool, request: str = "") -> Outcome | None:
+    """The sentence that best says what was done, if the agent `acted`, and else what was found."""
+    return max(outcomes(reply, acted=acted, request=request), key=_score_of, default=None)
+
+
+def outcomes(reply: str, *, acted: bool, request: str = "") -> list[Outcome]:
+    """The first sentences that say what was done or found, in the reply's order.
+
+    A sentence scores by its words of substance, by those that it shares with the request, since
+    they name the subject, and by reporting a change. It loses by coming late, by pointing back at
+    something that a title's reader has not seen, and by having no place to end.
+    """
+    asked = _stems(substance(request[:400]))
+    found = []
+    candidates = islice(_candidates(_lines(reply)), _MAX_CANDIDATES)
+    for place, (sentence, is_detail) in enumerate(candidates):
+        short = shortened(sentence)
+        words = substance(short or sentence)
+        is_report = bool(_REPORTS.match(sentence) or _HAS_CHANGED.search(short or sentence))
+        score = (
+            min(len(words), _ENOUGH_WORDS)
+            + _PER_WORD_ASKED * min(len(asked & _stems(words)), 3)
+            + (_REPORTS_A_CHANGE if is_report and acted else 0)
+            + (_NAMES_A_CAUSE if _CAUSE.match(sentence) else 0)
+            - _PER_PLACE * place
+            - (_POINTS_BACK if _BACKWARDS.match(sentence) else 0)
+            - (_IS_ADVICE if _ADVISES.match(sentence) else 0)
+            - (_IS_A_DETAIL if is_detail else 0)
+            - (0 if short else _IS_CUT)
+        )
+        if score >= _MIN_SCORE:
+            found.append(Outcome(headline(_without_subject(short or sentence)), is_report, score))
+    return found
+
+
+def review(reply: str) -> Review | None:
+    """The findings of a reply that ranks them by severity, or that opens by having found none."""
+    reply = reply[:READ_OF_A_REPLY].strip()
+    if re.match(r'(?:```json\s*)?\{\s*"findings"', reply):
+        titles = (title.replace('\\"', '"') for title in _json_values("title", reply))
+        return Review([_SEVERITY.sub("", readable(title), count=1) for title in titles])
+    findings = []
+    lines = _lines(reply)
+    for line in lines:
+        if not line.indent and _SEVERITY.match(line.text.replace("*", "")):
+            said = (_SEVERITY.sub("", sentence, count=1) for sentence in _sentences(line.text))
+            findings += islice((sentence for sentence in said if len(substance(sentence)) > 1), 1)
+    opening = next((line.text for line in lines if len(line.text.split()) > 1), "")
+    if _NO_FINDINGS.match(readable(opening)) and not findings:
+        return Review([])
+    return Review(findings) if findings else None
+
+
+def plan_heading(plan: str) -> str:
+    """What a plan is called, without the word "plan". Else its first sentence of substance."""
+    lines = _lines(plan)
+    for line in lines[:3]:
+        name = _PLAN_LABEL.sub("", readable(line.text))
+        if line.kind == "heading" and substance(name) and not _PLAN_SECTION.match(name):
+            return headline(name, MAX_LENGTH - 30)
+    said = (
+        sentence for line in lines if line.kind != "heading" for sentence in _sentences(line.text)
+    )
+    first = next((s for s in said if len(substance(s)) > 2 and not s.endswith(":")), "")
+    return first and headline(first, MAX_LENGTH - 30)
+
+
+def proposed_plan(reply: str) -> str:
+    """The heading of the plan that a reply puts forward, if it does."""
+    reply = reply[:READ_OF_A_REPLY]
+    if "<proposed_plan>" in reply:
+        return plan_heading(reply.partition("<proposed_plan>")[2])
+    found = re.search(r"(?im)^#{1,2} (?:\w+ )?plan ?[:—–].+", reply)
+    return plan_heading(found[0]) if found else ""
+
+
+def is_unfinished(reply: str) -> bool:
+    """Whether a last message only leads up to a next step, as in a turn that was interrupted."""
+    reply = reply.strip()
+    if not reply or len(reply) > 600:
+        return not reply
+    last = [*_sentences(reply.rpartition("\n")[2])][-1:]
+    return any(
+        sentence.endswith(":") or (_ANNOUNCES.search(sentence) and not _OFFERS.search(sentence))
+        for sentence in last
+        if "let me know" not in sentence.lower()
+    )
+
+
+def substance(text: str) -> list[str]:
+    """The different words of a text that could name a subject."""
+    words = [*_WORD.findall(text.lower().replace("’", "'")), *_UNSPACED.findall(text)]
+    return [w for w in dict.fromkeys(words) if w not in _EMPTY_WORDS and not w.isdecimal()]
+
+
+def _score_of(found: Outcome) -> float:
+    return found.score
+
+
+def _stems(words: Sequence[str]) -> set[str]:
+    return {word[:5] for word in words}
+
+
+def _json_values(key: str, text: str) -> list[str]:
+    """By a pattern, since the text may be only the start of a document."""
+    return re.findall(_JSON_STRING.format(key), text)
+
+
+def _lines(text: str) -> list[_Line]:
+    """The headings, items and paragraphs outside code and tables."""
+    lines: list[_Line] = []
+    is_code = goes_on = False
+    for raw in text[:READ_OF_A_REPLY].split("\n"):
+        line = raw.strip()
+        indent = len(raw) - len(raw.lstrip())
+        follows, goes_on = goes_on, False
+        if line.startswith(("```", "~~~")):
+            is_code = not is_code
+            lines.append(_Line("", "paragraph"))  # No list is introduced across it.
+        elif is_code or not line:
+            continue
+        elif _NOT_PROSE.match(line):
+            lines += [_Line("", "paragraph")] if line[0] in "|>" else []
+        elif heading := _HEADING.match(line):
+            title = heading[1] or heading[2]
+            lines.append(
+                _Line(_BULLET.sub("", title, count=1) if title[0].isdigit() else title, "heading")
+            )
+        elif bullet := _BULLET.match(line):
+            lines.append(_Line(line[bullet.end() :], "item", indent))
+            goes_on = True
+        elif follows and line[0].islower() and lines[-1].text[-1:] not in ".:":
+            lines[-1] = lines[-1]._replace(text=f"{lines[-1].text} {line}")
+            goes_on = True
+        else:
+            lines.append(_Line(re.sub(r"^(\*\*)?\d{1,2}\. ", r"\1", line), "paragraph", indent))
+            goes_on = True
+    if len(text) >= READ_OF_A_REPLY and len(lines) > 1:
+        lines.pop()
+    return lines
+
+
+def _sentences(line: str) -> Iterator[str]:
+    for start, end in sentences_between(line, 0, len(line)):
+        if sentence := readable(line[start:end]):
+            yield sentence
+
+
+def _candidates(lines: Sequence[_Line]) -> Iterator[tuple[str, bool]]:
+    """Each sentence that could say something, and whether it is only one item of a list."""
+    for at, line in enumerate(lines):
+        for said in _sentences(line.text):
+            sentence = _stripped(said)
+            is_item = line.kind == "item"
+            if line.kind == "heading":
+                if ":" not in sentence and not _REPORTS.match(sentence):
+                    continue
+            elif sentence.endswith((":", "：")) and not _ANNOUNCES.search(sentence):
+                sentence = _with_items(sentence, line, lines[at + 1 :])
+            if sentence := _without_chatter(sentence):
+                yield sentence, is_item
+
+
+def _stripped(sentence: str) -> str:
+    """Less the verdict and the label with which it begins."""
+    for opening in (_VERDICT, _LABEL, _VERDICT):
+        if found := opening.match(sentence):
+            sentence = sentence[found.end() :]
+    return sentence
+
+
+def _without_chatter(sentence: str) -> str:
+    """What is left of a sentence without its plans, offers and checks. Empty if that is little."""
+    if sentence.endswith(("?", "？", '?"', "?)")) or _OFFERS.search(sentence):
+        return ""
+    clauses = re.split(r"( [—–] |; |, (?:so|and|but) )", sentence)
+    kept = ""
+    for joint, clause in zip(["", *clauses[1::2]], clauses[::2], strict=True):
+        is_check = _CHECKS.search(clause) and not _REPORTS.match(clause)
+        if is_check or _ANNOUNCES.search(clause) or _PRESENTS.match(clause):
+            if kept or joint.startswith(",") or not is_check:
+                break
+        else:
+            kept += joint + clause if kept else clause
+    if kept.count("(") > kept.count(")"):
+        kept = kept.rpartition("(")[0].rstrip()
+    needed = 2 if _REPORTS.match(kept) else 3
+    is_sentence = len(kept.split()) > 2 or _UNSPACED.search(kept)
+    return kept if is_sentence and len(substance(kept)) >= needed else ""
+
+
+def _with_items(lead: str, line: _Line, below: Sequence[_Line]) -> str:
+    """A sentence that ends in a colon, with as many of the items below it as fit."""
+    lead = lead.rstrip(":： ")
+    items: list[str] = []
+    for item in below:
+        if item.kind != "item" or (line.kind == "item" and item.indent <= line.indent):
+            break
+        if item.indent == below[0].indent:
+            items.append(next(_sentences(item.text), ""))
+    if _CHECKS.search(lead) and not _REPORTS.match(lead):
+        return ""
+    is_empty = _PRESENTS.match(lead) or (not substance(lead) and not _REPORTS.match(f"{lead} "))
+    if not items:
+        is_whole = len(lead.split()) > 5 and not re.search(r"\b(?:is|are|was|this|these)$", lead)
+        return _TRAILING.sub("", lead) if is_whole and not is_empty else ""
+    if is_empty:
+        return ""
+    if len(substance(lead)) >= _ENOUGH_WORDS + 2:
+        return _TRAILING.sub("", lead)
+    text = ""
+    for item in items[:_MAX_ITEMS]:
+        room = MAX_LENGTH - len(lead) - len(text) - 2
+        short = shortened(item, room) if not text else shortened(item)
+        if not short or len(short) > room:
+            break
+        text += f"; {short}" if text else f": {short}"
+    return lead + text if text else _TRAILING.sub("", lead)
+
+
+def _without_subject(sentence: str) -> str:
+    """ "Added a test" for "I've also added a test"."""
+    found = _REPORTS.match(sentence)
+    return capitalised(sentence[found.start(1) :]) if found and found[0][0] in "IWw" else sentence
