@@ -14,6 +14,7 @@ import json
 import lzma
 import time
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -104,10 +105,13 @@ def _longmemeval(path: Path) -> Iterator[tuple[str, Turn]]:
 
 
 def _judge(row: dict[str, str], turns: dict[str, Turn]) -> Outcome:
-    turn = turns.get(row["message"], Turn("", False))
     start, end = int(row["start"]), int(row["end"])
-    sentence = turn.text[start:end]
-    if not hashlib.sha256(sentence.encode()).hexdigest().startswith(row["sha256"]):
+    # A reader that learns to keep more of a transcript numbers its messages otherwise.
+    for turn in chain([turns.get(row["message"], Turn("", False))], turns.values()):
+        sentence = turn.text[start:end]
+        if hashlib.sha256(sentence.encode()).hexdigest().startswith(row["sha256"]):
+            break
+    else:
         raise BenchmarkError(f"{row['file']}: message {row['message']} is not the labelled one")
     kinds = (
         statement.kind

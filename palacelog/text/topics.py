@@ -129,6 +129,8 @@ _SUBJECT_CUES = {
     "family": "family mom dad kids children parent sister brother wedding familia famille rodzina",
     "hobbies": "painting guitar music concert movie novel hiking garden camping photography",
 }
+EVERYDAY_SUBJECTS = frozenset("travel food health finance family hobbies".split())
+"""Their cues mean other things in code: a parent commit, a health check, a token budget."""
 _SUBJECT_OF = {cue: subject for subject, cues in _SUBJECT_CUES.items() for cue in cues.split()}
 
 _PROSE_SUFFIXES = (".md", ".markdown", ".mdx", ".txt", ".rst", ".org", ".adoc")

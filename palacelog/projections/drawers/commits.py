@@ -1,12 +1,12 @@
 """The drawer of a git commit."""
 
 from palacelog.ledger.events import CommitMined
+from palacelog.projections.drawers.coding_rooms import rooms_for_commit
 from palacelog.projections.drawers.model import (
     ComposedDrawer,
     RoomChoices,
     Segment,
     gist_of,
-    rooms_for_text,
 )
 
 # A judgement: enough to show what a commit touched. `--file` finds it by the others too.
@@ -27,7 +27,7 @@ def compose_commit(commit: CommitMined, time: str) -> ComposedDrawer:
         wing=commit.wing,
         rooms=RoomChoices.fixed(commit.room)
         if commit.room
-        else rooms_for_text([(commit.message, 1)], commit.wing, commit.branch),
+        else rooms_for_commit(commit.message, commit.paths, commit.wing),
         has_stated_room=bool(commit.room),
         hall="hall_events",
         label=commit.fate,

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import dropwhile
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
 import msgspec
 
 from palacelog.results import MessageRef, Work
-from palacelog.text.names import GENERAL, name_key
+from palacelog.text.names import GENERAL, MAX_NAME_LENGTH, name_key
 from palacelog.text.statements import Statement, find_statements
 from palacelog.text.terms import spaced
 from palacelog.text.topics import (
@@ -41,13 +42,35 @@ _TEST_AFFIX = re.compile(r"^tests?-|-(?:tests?|spec)$")
 _TRUNK_BRANCHES = frozenset(
     "main master develop development dev trunk head default staging".split()
 )
-_TICKET_OR_KIND = re.compile(r"^(?:(?:feat|feature|fix|bugfix|chore|wip|[a-z]+-\d+)[-_])+", re.I)
+_BRANCH_KINDS = frozenset(
+    "feat feature fix fixes bugfix hotfix chore wip patch changes updates tmp temp worktree".split()
+)
+_BRANCH_VERBS = frozenset(
+    "add update implement move a an the and for from in of on to with".split()
+)
+_MAX_BRANCH_WORDS = 5
+_TICKET_OR_KIND = re.compile(rf"(?i)^(?:(?:{'|'.join(sorted(_BRANCH_KINDS))}|[a-z]+-\d+)[-_])+")
+_UPDATE_BOTS = ("dependabot/", "renovate/")
+# What hosts add to make a branch unique: "-Ab3x", "-8f3a". Neither "-sha256" nor "-OAuth" is that.
+_RANDOM_ENDING = re.compile(
+    r"-(?=[^\W_]{4,}$)(?:(?=.*\d)[0-9a-f]+|\w*\d[A-Za-z]\w*|\w*[a-z\d][A-Z]\w?|[a-z\d]+[A-Z]\w*)$"
+)
+# Claude Code names a worktree's branch before it knows the task: "claude/zealous-bohr".
+_RANDOM_BRANCH = re.compile(r"claude/[a-z]+-[a-z]+(?:-[0-9a-f]{6})?|worktree-agent-[0-9a-f]+")
 _UNTITLED = re.compile(r"(?:new|untitled)(?: \w+)?|conversation|chat|transcript|session", re.I)
 _NO_NAMES = {"", *VAGUE_WORDS}
 _MAX_CHOICES = 6
 
 FIRST_ASIDE_PART = 500_000
 """The `part` of a drawer of asides, which sorts it after the message whose position it shares."""
+
+CODING = "CODING"
+"""Among the names of a `RoomChoices`, it marks a turn of a coding session.
+
+The names after it come from what the turn's tools did.
+"""
+GUESSED = "GUESSED"
+"""Likewise, it marks names that were guessed from a text's words. No room's key has capitals."""
 
 DeclaredRooms = Sequence[tuple[str, Sequence[str]]]
 """The rooms of a project file, each with its keywords."""
@@ -152,7 +175,7 @@ def rooms_for_text(
     for word in name_key(wing).split("-"):
         del counts[word]
     del counts[name_key(wing)]
-    session = _of_branch(branch or "", wing) or _of_title(title or "")
+    session = room_of_branch(branch or "", wing) or _of_title(title or "")
     subject, cues = subject_of(counts, least=2) or ("", 0)
     phrase = "".join(key_phrases(counts, most=1, least=3))
     word = max(phrase.split("-"), key=counts.__getitem__)
@@ -161,7 +184,9 @@ def rooms_for_text(
     about = [phrase, word, subject] if is_narrower else [subject, phrase, word]
     about = [subject if subject.startswith(name) else name for name in about if name]
     names = dict.fromkeys(name_key(name) for name in [session, *about] if name not in _NO_NAMES)
-    return RoomChoices(tuple(names), name_key(session or (stands_alone and subject) or GENERAL))
+    return RoomChoices(
+        (*names, GUESSED), name_key(session or (stands_alone and subject) or GENERAL)
+    )
 
 
 def declared_room(declared: DeclaredRooms, path: str, text: str) -> str | None:
@@ -186,11 +211,28 @@ def _padded_words(text: str) -> str:
     return "".join(f" {word.removesuffix('s')} " for word in re.findall(r"[^\W_]+", spaced(text)))
 
 
-def _of_branch(branch: str, wing: str) -> str:
-    last = branch.rpartition("/")[2]
+def room_of_branch(branch: str, wing: str) -> str:
+    """What a branch is about, less its owner, kind, ticket and random ending. It may be nothing."""
+    if branch.startswith(_UPDATE_BOTS):
+        return "dependencies"
+    if _RANDOM_BRANCH.fullmatch(branch):
+        return ""
+    *above, last = branch.split("/")
+    if above and not re.search(r"[^\W\d_]{2}", last):  # As in "release/1.2".
+        last = above[-1]
     if last.lower() in _TRUNK_BRANCHES or name_key(last) == name_key(wing):
         return ""
-    return slug(_TICKET_OR_KIND.sub("", last))
+    words = re.findall(r"[^\W_]+", _TICKET_OR_KIND.sub("", _RANDOM_ENDING.sub("", last)).lower())
+    # Its own words are what a developer knows it by, so only its ends are trimmed.
+    words = list(dropwhile(_says_nothing, words))[:_MAX_BRANCH_WORDS]
+    while words and _says_nothing(words[-1]):
+        words.pop()
+    name = name_key("-".join(words))[:MAX_NAME_LENGTH]
+    return "" if name in _NO_NAMES else name
+
+
+def _says_nothing(word: str) -> bool:
+    return word.isdigit() or word in _BRANCH_KINDS or word in _BRANCH_VERBS
 
 
 def _of_title(title: str) -> str:

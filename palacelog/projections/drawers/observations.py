@@ -10,6 +10,7 @@ from palacelog.ledger.events import (
     Event,
     ToolUsed,
 )
+from palacelog.projections.drawers.coding_rooms import with_work
 from palacelog.projections.drawers.model import (
     ComposedDrawer,
     Segment,
@@ -84,6 +85,7 @@ def compose_observation(
             label=seen.type,
             title=seen.title,
             work=seen.work,
+            rooms=with_work(dialogue.common, seen.work, [tool for tool, _ in used]),
             hall={"decision": "hall_facts", "discovery": "hall_discoveries"}.get(
                 seen.type, "hall_events"
             ),

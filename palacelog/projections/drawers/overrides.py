@@ -17,6 +17,7 @@ from palacelog.ledger.events import (
     WingRenamed,
 )
 from palacelog.ledger.renamings import Renamings
+from palacelog.projections.drawers.coding_rooms import is_coding, rooms_for_turn, with_work
 from palacelog.projections.drawers.model import (
     ComposedDrawer,
     DeclaredRooms,
@@ -129,6 +130,9 @@ def with_turn(
             drawer = drawer._replace(is_hidden=True)
         elif not has(EditMade, drawer.id):
             drawer = _without_what_was_said(drawer, edited[0].text)
+        if is_coding(chat) and not drawer.has_stated_room:
+            drawer = drawer._replace(rooms=rooms_for_turn(chat, drawer.branch))
+            rooms = with_work(drawer, drawer.work) if drawer.work else drawer.rooms
         following.append(drawer if drawer.has_stated_room else drawer._replace(rooms=rooms))
     return following
 

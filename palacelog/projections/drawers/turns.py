@@ -15,6 +15,7 @@ from palacelog.ledger.events import (
     MessageMined,
     ToolUsed,
 )
+from palacelog.projections.drawers.coding_rooms import is_coding, rooms_for_turn
 from palacelog.projections.drawers.model import (
     FIRST_ASIDE_PART,
     ComposedDrawer,
@@ -89,22 +90,13 @@ def compose_exchanges(
 ) -> tuple[list[ComposedDrawer], Callable[[], Dialogue]]:
     everything = _messages_of(events, chat)
     said = [entry for entry in everything if not entry.message.is_aside]
-    passages = [
-        (message.text[start:end], weight_of(message.role == "user" and not origin))
-        for message, _, parts in everything
-        for start, end, origin in parts
-    ]
     branches = [entry.message.branch for entry in everything if entry.message.branch]
-    stands_alone = bool(said) and said[0].message.position == 0
+    branch = branches[-1] if branches else chat.branch
     common = ComposedDrawer(
         id="",
         kind="exchange",
         wing=chat.wing,
-        rooms=RoomChoices.fixed(chat.room)
-        if chat.room
-        else rooms_for_text(
-            passages, chat.wing, chat.branch, chat.title, stands_alone=stands_alone
-        ),
+        rooms=_rooms(everything, chat, branch),
         has_stated_room=bool(chat.room),
         time="",
         whole=chat.id,
@@ -114,13 +106,30 @@ def compose_exchanges(
         session=chat.session,
         session_title=chat.title,
         is_title_by_model=chat.is_title_by_model,
-        branch=branches[-1] if branches else chat.branch,
+        branch=branch,
         extract=bool(chat.extract),
     )
     exchanges = list(_exchange(turn, said, chat, common))
     for group in _grouped([entry for entry in everything if entry.message.is_aside]):
         exchanges += _exchange(turn, group, chat, common)
     return exchanges, partial(_dialogue, everything, common)
+
+
+def _rooms(
+    messages: Sequence[_Message], chat: ConversationMined, branch: str | None
+) -> RoomChoices:
+    if chat.room:
+        return RoomChoices.fixed(chat.room)
+    said = [entry.message for entry in messages if not entry.message.is_aside]
+    if is_coding(chat):
+        return rooms_for_turn(chat, branch, said[0].text if said and said[0].role == "user" else "")
+    passages = [
+        (message.text[start:end], weight_of(message.role == "user" and not origin))
+        for message, _, parts in messages
+        for start, end, origin in parts
+    ]
+    stands_alone = bool(said) and said[0].position == 0
+    return rooms_for_text(passages, chat.wing, chat.branch, chat.title, stands_alone=stands_alone)
 
 
 def _dialogue(everything: Sequence[_Message], common: ComposedDrawer) -> Dialogue:
