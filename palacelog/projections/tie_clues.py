@@ -25,13 +25,13 @@ SUCCESSOR = "successor"  # Meets no clue. It leads from a squash to its parts.
 REACH = {
     HASH: (30 * DAY, 30 * DAY),
     SUBJECT: (30 * DAY, 7 * DAY),
-    FILE: (4 * DAY, 2),
+    FILE: (7 * DAY, 2),
     MOMENT: (15 * MINUTE, 2),
 }
 """For each family of keys, the seconds by which a clue may precede and follow an author's date.
 
 Judgements: a branch is squashed within a month, an amend or a rebase keeps the date for a week,
-and edits lie uncommitted over a long weekend. Git's dates are whole seconds.
+and edits wait no longer for a commit or a review. Git's dates are whole seconds.
 """
 
 _SHORT_HASH = 7
@@ -71,8 +71,8 @@ class Mark(NamedTuple):
 
 def clues_of_call(tool: ToolUsed, folder: str | None) -> Iterator[Clue]:
     command = tool.command
-    commits = makes_commit(tool.name, command)
-    titles = makes_pull_request(tool.name, command)
+    titles = bool(tool.message) and makes_pull_request(tool.name, command)
+    commits = tool.action in ("command", "other") and makes_commit(tool.name, command)
     # A long command is stored without its middle, which may have been the `git commit`.
     commits = commits or bool(tool.message and (tool.commits or not titles))
     for printed in tool.commits:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from palacelog.projections.tie_clues import (
@@ -31,13 +32,14 @@ _UNIQUE_WORDS = 6
 _SHARE_WEIGHT = 0.45
 _RECENCY_WEIGHT = 0.3
 _WORDS_WEIGHT = 0.25
+_SUPPORT_FACTOR = 2
 _CALL_BONUS = 0.3
 _HALF_RECENCY_SECONDS = HOUR
 _MIN_SCORE = 0.4
 _MIN_LEAD = 0.1
-# A person who splits one piece of work into commits makes them within this time.
-_SERIES_SECONDS = 5 * MINUTE
-_SERIES_WEIGHT = 0.5
+_ELSEWHERE_WEIGHT = 0.5
+# A judgement: after this long, a session carries on from another, and does not run beside it.
+_HANDOVER_SECONDS = 30 * MINUTE
 _STEM_LETTERS = 5
 
 _GENERATED = re.compile(r"(?:[.-]lock(?:\.json|\.yaml|b)?|\.sum|\.snap)$")
@@ -62,7 +64,7 @@ class Turn(NamedTuple):
 
 
 class Rival(NamedTuple):
-    """Another commit that meets the same clue."""
+    """One of the commits that meet a clue. The one that is being tied is among them."""
 
     instant: float
     author: str
@@ -111,7 +113,7 @@ def choose(commit: Commit, meetings: Iterable[Meeting], words: WordsOf) -> list[
     ):
         met[meeting.clue.family].append(meeting)
     touches = _touches(met[FILE])
-    editors = {touch.turn.session for touch in touches}
+    editors = {touch.turn.session for touch, _ in touches}
     subjects = [m for m in met[SUBJECT] if _is_its_subject(commit, m, editors)]
     hashes = [m for m in met[HASH] if _is_its_hash(commit, m)]
     direct = [
@@ -125,7 +127,7 @@ def choose(commit: Commit, meetings: Iterable[Meeting], words: WordsOf) -> list[
         *(Choice(m.turn, "message") for m in subjects[:1]),
     ]
     direct += _squashed(commit, met[SUBJECT], editors, is_tied=bool(direct))
-    fresh = [(touch, weight) for touch in touches if (weight := _freshness(commit, touch))]
+    fresh = [(touch, weight) for touch, weight in touches if _is_uncommitted(commit, touch)]
     if not direct and not _BOT.search(commit.author):
         direct = _by_files(commit, fresh, met[MOMENT], words)
     if not direct:
@@ -226,19 +228,31 @@ def _squashed(
     return [Choice(meeting.turn, "squash") for meeting in parts]
 
 
-def _touches(meetings: Sequence[Meeting]) -> list[Meeting]:
-    """Those that are about the commit's own file, and not about another of the same name.
+def _touches(meetings: Sequence[Meeting]) -> list[tuple[Meeting, float]]:
+    """Those that are about the commit's own file and not a namesake, each with its certainty.
 
     The repository may have been anywhere. What is left of an edit's path without the commit's is
-    its root, if the session worked in it or if the match has a folder in it.
+    its root, if the session worked in it or if some match there has a folder in it. A bare
+    README.md below the session's folder is another file, and one elsewhere may be.
     """
     rooted = [(meeting, root) for meeting in meetings if (root := _root(meeting)) is not None]
     proven = {(m.turn.session, root) for m, root in rooted if "/" in m.mark.detail}
+    weights = {
+        (turn, root): 1.0 if (turn.session, root) in proven else _certainty(root, turn.folder)
+        for turn, root in {(meeting.turn, root) for meeting, root in rooted}
+    }
     return [
-        meeting
-        for meeting, root in rooted
-        if _is_root(root, meeting.turn.folder, is_proven=(meeting.turn.session, root) in proven)
+        (meeting, weight) for meeting, root in rooted if (weight := weights[meeting.turn, root])
     ]
+
+
+@lru_cache(maxsize=1000)
+def _certainty(root: str, folder: str | None) -> float:
+    if not (root and folder) or relative(folder, root) is not None:
+        return 1
+    if _WORKTREE.search("/".join(root.split("/")[-2:])):
+        return 1
+    return _ELSEWHERE_WEIGHT if relative(root, folder) is None else 0
 
 
 def _root(meeting: Meeting) -> str | None:
@@ -246,24 +260,14 @@ def _root(meeting: Meeting) -> str | None:
     return path[1 : -len(file)] if path.endswith(file) else None
 
 
-def _is_root(root: str, folder: str | None, *, is_proven: bool) -> bool:
-    if not root or not folder or relative(folder, root) is not None:
-        return True
-    return is_proven or bool(_WORKTREE.search("/".join(root.split("/")[-2:])))
-
-
-def _freshness(commit: Commit, touch: Meeting) -> float:
-    """1 for an edit that no earlier commit of this author took, and 0 for one that is long gone."""
-    taken = [
-        rival.instant
-        for rival in touch.rivals
-        if rival.mark.detail == touch.mark.detail
+def _is_uncommitted(commit: Commit, touch: Meeting) -> bool:
+    """Whether no earlier commit took an edit. Only this author's count: others have their own."""
+    return not any(
+        rival.mark.detail == touch.mark.detail
         and rival.author == commit.author
         and touch.instant - 1 <= rival.instant < commit.instant
-    ]
-    if not taken:
-        return 1
-    return _SERIES_WEIGHT if commit.instant - min(taken) <= _SERIES_SECONDS else 0
+        for rival in touch.rivals
+    )
 
 
 def _shares_work(commit: Commit, first: Turn, touch: Meeting) -> bool:
@@ -278,6 +282,8 @@ class _Candidate(NamedTuple):
     score: float
     turn: Turn
     files: frozenset[str]
+    first: float
+    last: float
 
 
 def _by_files(
@@ -303,9 +309,11 @@ def _by_files(
     )
     if not ranked or (best := ranked[0]).score < _MIN_SCORE:
         return []
-    # Sessions that changed different files both went into the commit, so neither is wrong.
+    # Sessions that changed different files, or one after the other, both went into the commit.
     if any(
-        best.score - other.score < _MIN_LEAD and (best.files & other.files or not best.files)
+        best.score - other.score < _MIN_LEAD
+        and (best.files & other.files or not best.files)
+        and best.first - other.last < _HANDOVER_SECONDS
         for other in ranked[1:]
     ):
         return []
@@ -328,10 +336,13 @@ def _candidate(
     written = {file for file in commit.files if not _GENERATED.search(file)} | set(weights)
     # One file of one proves less than five of five.
     share = sum(weights.values()) / (len(written) + commit.more_files + 0.5)
-    age = max(commit.instant - max(touch.instant for touch, _ in touches), 0)
+    times = [touch.instant for touch, _ in touches]
+    age = max(commit.instant - max(times), 0)
     recency = 1 / (1 + age / _HALF_RECENCY_SECONDS)
     subject = stems_of(commit.subject)
     said = max(len(subject & words(turn)) for turn in edited) / (len(subject) + 0.5)
+    # Sessions are busy all day, so being recent counts only as far as files or words agree.
+    recency *= min(_SUPPORT_FACTOR * max(share, said), 1)
     score = _SHARE_WEIGHT * share + _RECENCY_WEIGHT * recency + _WORDS_WEIGHT * said
     turn = max(edited, key=lambda turn: len(edited[turn]))
     # A call at the author's date whose message no commit has: it was reworded afterwards.
@@ -341,8 +352,11 @@ def _candidate(
         if moment.clue.kind == "called"
         and moment.turn.session == turn.session
         and _is_at(commit.instant, moment.instant, _PROMPT_CALL_SECONDS)
-        and all(rival.mark.detail != moment.clue.detail for rival in moment.rivals)
+        and all(
+            rival.mark.detail != moment.clue.detail or rival.instant == commit.instant
+            for rival in moment.rivals
+        )
     ]
     if calls and weights:
         score, turn = score + _CALL_BONUS, calls[0].turn
-    return _Candidate(score, turn, frozenset(weights))
+    return _Candidate(score, turn, frozenset(weights), min(times), max(times))

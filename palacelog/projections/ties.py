@@ -360,25 +360,25 @@ def _meetings(
     connection: Connection, ids: Iterable[str]
 ) -> tuple[dict[str, list[Meeting]], dict[Turn, str]]:
     """The clues that each of these commits meets, and the bundle of each of their turns."""
-    of_mark = (_mark.commit, _mark.family, _mark.key, _mark.kind, _mark.detail)
+    of_mark = (_mark.family, _mark.key, _mark.kind, _mark.detail)
     of_clue = (_clue.kind, _clue.detail, _clue.drawer, _clue.session, _clue.folder)
-    query = select(_clue.row, _clue.turn, _clue.instant, *of_mark, *of_clue).join_from(
-        commit_marks, turn_clues, _meeting(from_clue=False)
-    )
+    query = select(
+        _clue.row, _clue.turn, _clue.instant, _mark.commit, *of_mark, *of_clue
+    ).join_from(commit_marks, turn_clues, _meeting(from_clue=False))
     met = connection.execute(query.where(_mark.commit.in_(among(ids)))).all()
     query = select(_clue.row, _mark.instant, _mark.author, *of_mark).join_from(
         turn_clues, commit_marks, _meeting(from_clue=True)
     )
     rivals = defaultdict(list)
-    for row, instant, author, id, *mark in connection.execute(
+    for row, instant, author, *mark in connection.execute(
         query.where(_clue.row.in_(among({row[0] for row in met})))
     ):
-        rivals[row].append((id, Rival(instant, author, Mark(*mark))))
+        rivals[row].append(Rival(instant, author, Mark(*mark)))
     meetings, bundles = defaultdict(list), {}
     for row, bundle, instant, id, *rest in met:
         mark, turn = Mark(*rest[:4]), Turn(*rest[6:])
-        others = [rival for other, rival in rivals[row] if other != id]
-        meetings[id].append(Meeting(turn, instant, Clue(*rest[:2], *rest[4:6]), mark, others))
+        clue = Clue(mark.family, mark.key, *rest[4:6])
+        meetings[id].append(Meeting(turn, instant, clue, mark, rivals[row]))
         bundles[turn] = bundle
     return meetings, bundles
 
