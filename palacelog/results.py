@@ -141,6 +141,49 @@ class Drawer(Struct, frozen=True, kw_only=True):
     """False once a newer version of its source has replaced it."""
 
 
+class RuleEvidence(Struct, frozen=True, kw_only=True):
+    """One time that a rule was said."""
+
+    id: str
+    """The drawer's."""
+    session: str | None
+    time: str
+    quote: str
+
+
+class Rule(Record, frozen=True, kw_only=True):
+    """Something that a new session should know: a convention, a preference, a settled decision."""
+
+    id: str
+    """It stays the same as evidence grows. That of a note is the note's own."""
+    text: str
+    """The whole line for a reader: the words that were said, with any counts and branch."""
+    status: str
+    """What stands is `declared`, `confirmed`, `saved` or `inferred`. The others are `candidate`,
+    `proposed`, `rejected` and `replaced`."""
+    kind: str
+    """`note`, `request`, `complaint`, `decision` or `preference`."""
+    quote: str
+    """The words in `text` that were said."""
+    wing: str | None
+    """None for a rule of every project."""
+    sessions: int
+    """In how many sessions it was said."""
+    last: str
+    """When it was last said, in ISO 8601."""
+    cites: list[str]
+    """The ids of drawers that say it: the quoted one, and then the latest."""
+    short_id: str
+    """A prefix of `cites[0]` that no other drawer has."""
+    evidence: list[RuleEvidence]
+    """What each of `cites` says."""
+    branch: str | None = None
+    """The side branch of a decision that was said on no other."""
+    replaced_by: str | None = None
+    """The drawer that ended it."""
+    model_written: bool = False
+
+
 class Hit(Drawer, frozen=True, kw_only=True):
     score: float
     """Orders the hits of one search, and means nothing between searches."""

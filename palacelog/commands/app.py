@@ -20,6 +20,7 @@ COMMANDS = {
         "search": "search.search",
         "show": "search.show",
         "wake-up": "browse.wake_up",
+        "rules": "rules.app",
         "recall": "browse.recall",
         "kg": "graph.app",
         "status": "status.status",

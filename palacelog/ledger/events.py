@@ -877,6 +877,20 @@ class WatchSet(Payload, frozen=True, kw_only=True):
     wing: Wing | None = None
 
 
+class RuleJudged(Payload, frozen=True, kw_only=True):
+    """The user's verdict on a rule. `rule` is a hash of what the rule asks, or a drawer's id."""
+
+    TYPE = "rule.judged"
+    NOUN = "rule"
+
+    rule: Id
+    wing: Wing
+    verdict: Code
+
+    def about(self) -> str:
+        return f"{self.id[:_SHOWN_ID_LENGTH]} in {self.wing}"
+
+
 class TunnelMade(Payload, frozen=True, kw_only=True):
     """A link that the user made between two rooms."""
 

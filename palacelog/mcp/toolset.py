@@ -11,7 +11,7 @@ from palacelog.errors import PalaceError, UsageError, suggestion
 from palacelog.mcp.endpoint import Offer
 from palacelog.mcp.rendering import encoded, rendered
 from palacelog.mcp.tool import Answer, Call, Effect, Parameter, Tool, parameters_of, parse_arguments
-from palacelog.mcp.tools import browse, drawers, graph, search
+from palacelog.mcp.tools import browse, drawers, graph, rules, search
 from palacelog.palace.facade import Palace
 from palacelog.text.labels import clipped
 
@@ -24,6 +24,8 @@ TOOLS = (
     Tool(search.session),
     Tool(browse.wake_up, core=True),
     Tool(browse.recall),
+    Tool(rules.rules),
+    Tool(rules.set_rule, Effect.RETIRES),
     Tool(browse.get_aaak_spec, mempalace=True, short=True),
     Tool(drawers.check_duplicate, mempalace=True, short=True),
     Tool(drawers.add_drawer, Effect.ADDS, core=True, mempalace=drawers.add_drawer_to_room),

@@ -51,6 +51,7 @@ from palacelog.results import (
     Remote,
     Restored,
     Room,
+    Rule,
     Saved,
     Session,
     SplitReport,
@@ -496,6 +497,37 @@ class Palace:
         return self._services.browse.wake_up(
             filters, budget, parse_instant(now or local_now()), aaak=aaak
         )
+
+    def rules(self, wing: Wings = None, *, all: bool = False, here: bool = False) -> list[Rule]:
+        """What a new session should know, best first: the wing's rules and those of every project.
+
+        `all` adds the candidates, and what was proposed, rejected or replaced. With `here`, no
+        wing means the caller's project, if the palace knows it.
+        """
+        filters = Filters.checked(wing)
+        if not self._exists:
+            return []
+        if here and not filters.wing:
+            own = [self.own_wing(), *self._components.wings_around()]
+            filters = Filters.checked(self._services.reads.first_with_drawers(own))
+        return self._services.rules.listed(filters, everything=all)
+
+    def add_rule(self, text: str, wing: str | None = None) -> Rule:
+        """Declare a rule, which is kept as a note. Without a wing it holds in every project."""
+        wing = self._components.wing_for_note() if wing is None else wing
+        rule = self._services.rules.add(self._notes, text, wing)
+        self.worker.wake_up()
+        return rule
+
+    def confirm_rule(self, id: str) -> Rule:
+        """Make a rule stand, whatever is inferred about it. A unique prefix of its id will do."""
+        self._components.require_palace()
+        return self._services.rules.judge(id, "confirmed")
+
+    def reject_rule(self, id: str) -> Rule:
+        """Keep a rule from being told, however often it is said again."""
+        self._components.require_palace()
+        return self._services.rules.judge(id, "rejected")
 
     def recall(
         self,

@@ -28,6 +28,7 @@ class Services:
         self.history = lazy.history.HistoryService(runtime, self.reads)
         self.indexes = lazy.indexes.IndexService(runtime)
         self.purges = lazy.purge.PurgeService(runtime, self.reads)
+        self.rules = lazy.rules.RuleService(runtime, self.reads)
         self.search = lazy.search.SearchService(runtime, self.reads)
         self.sessions = lazy.sessions.SessionService(runtime, self.reads)
         self.supersede = lazy.supersede.SupersedeService(runtime, self.reads)

@@ -17,6 +17,7 @@ from palacelog.projections.facts import Facts
 from palacelog.projections.graph.projector import Graph
 from palacelog.projections.keywords import Keywords
 from palacelog.projections.rooms import Rooms
+from palacelog.projections.rules import Rules
 from palacelog.projections.tables import Batch, Projector, checkpoints, metadata
 from palacelog.projections.ties import Ties
 
@@ -28,6 +29,7 @@ PROJECTORS: tuple[Projector, ...] = (
     Rooms(),
     Replacements(),
     Facts(),
+    Rules(),
     Graph(),
     Ties(),
     Branches(),

@@ -199,6 +199,37 @@ inferred_links = Table(
     Column("reason", Text, nullable=False),
 )
 
+# What each version of a drawer asks for or settles (see `rules`). A row without a subject marks
+# the start of a session.
+rule_evidence = Table(
+    "rule_evidence",
+    metadata,
+    Column("row", Integer, nullable=False, index=True),
+    Column("born", Integer, nullable=False),
+    Column("retired", Integer),
+    *(Column(name, Text, nullable=False) for name in ("wing", "subject", "value", "kind", "quote")),
+    *(Column(name, Text, nullable=False) for name in ("drawer", "session", "time", "prompt")),
+    *(Column(name, Boolean, nullable=False) for name in ("is_negated", "is_momentary")),
+    *(Column(name, Integer, nullable=False) for name in ("force", "particulars")),
+    Column("rule", Text, nullable=False, index=True),
+    Column("instant", Float, nullable=False),
+    Column("branch", Text),
+    Column("echo", Text),
+    Index("rule_evidence_by_subject", "subject", "wing", "instant"),
+    Index("rule_evidence_by_kind", "kind", "wing", "instant", "retired"),
+    Index("rule_evidence_by_force", "kind", "force", "wing", "subject", "retired"),
+)
+
+rule_verdicts = Table(
+    "rule_verdicts",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("born", Integer, primary_key=True),
+    Column("retired", Integer),
+    Column("stamp", Text, nullable=False),
+    *(Column(name, Text) for name in ("rule", "wing", "verdict")),
+)
+
 declarations = Table(
     "declarations",
     metadata,

@@ -151,6 +151,32 @@ def context(palace: Palace, wing: str) -> object:
     return palace.start_up(wing)
 
 
+def rules(
+    palace: Palace,
+    wing: Wing = None,
+    all: Annotated[bool, "Add candidates, and what was rejected or replaced."] = False,
+) -> object:
+    """A list of the rules that still hold, the best first, each with its `evidence`."""
+    return palace.rules(wing, all=all)
+
+
+def add_rule(
+    palace: Palace, text: str, wing: Annotated[str | None, "Without one it holds in all."] = None
+) -> object:
+    """Declare a rule. Answers it."""
+    return palace.add_rule(text, wing)
+
+
+def confirm_rule(palace: Palace, id: str) -> object:
+    """Make it stand. Answers the rule."""
+    return palace.confirm_rule(id)
+
+
+def reject_rule(palace: Palace, id: str) -> object:
+    """Keep it from being told. Answers the rule."""
+    return palace.reject_rule(id)
+
+
 def wings(palace: Palace) -> object:
     """How many drawers each wing has."""
     return palace.wings()
@@ -232,6 +258,10 @@ ROUTES: dict[str, Callable[..., object]] = {
     "GET /api/sessions/{id}": session,
     "GET /api/sessions/{id}/timeline": session_timeline,
     "GET /api/context": context,
+    "GET /api/rules": rules,
+    "POST /api/rules": add_rule,
+    "POST /api/rules/{id}/confirm": confirm_rule,
+    "POST /api/rules/{id}/reject": reject_rule,
     "GET /api/wings": wings,
     "GET /api/rooms": rooms,
     "GET /api/tunnels": tunnels,

@@ -44,6 +44,7 @@ _REASONS = {
         cli config unset, cli tunnels add, cli tunnels remove, cli diary write, cli remote add
         cli remote remove, cli import events, cli bind
         mcp add_drawer, mcp kg_add, mcp kg_invalidate, mcp kg_supersede, mcp diary_write
+        Palace.add_rule, cli rules add, mcp set_rule, POST /api/rules
         POST /api/drawers
         POST /api/pending-queue/process""",
     "it reads another program's files, and none of the palace": """
@@ -63,6 +64,8 @@ NOT_CALLED = {name: reason for reason, names in _REASONS.items() for name in _na
 CHANGES_A_DRAWER = _names("""
     Palace.edit, Palace.move, Palace.pin, Palace.unpin, cli edit, cli move, cli pin, cli unpin
     Palace.supersede, cli supersede, mcp supersede, POST /api/drawers/{id}/supersede
+    Palace.confirm_rule, Palace.reject_rule, cli rules confirm, cli rules reject
+    POST /api/rules/{id}/confirm, POST /api/rules/{id}/reject
     mcp delete_drawer, mcp update_drawer, POST /api/drawers/{id}/edit, POST /api/drawers/{id}/pin
     POST /api/drawers/{id}/unpin, POST /api/drawers/{id}/forget""")
 

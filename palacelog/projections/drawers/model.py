@@ -39,7 +39,7 @@ _GENERIC_FOLDERS = frozenset(
 _ALIASES = {"doc": "docs", "test": "tests", "spec": "tests", "workflows": "ci-pipeline"}
 _GENERIC_STEMS = frozenset("init main index mod lib readme conftest util utils common".split())
 _TEST_AFFIX = re.compile(r"^tests?-|-(?:tests?|spec)$")
-_TRUNK_BRANCHES = frozenset(
+TRUNK_BRANCHES = frozenset(
     "main master develop development dev trunk head default staging".split()
 )
 _BRANCH_KINDS = frozenset(
@@ -220,7 +220,7 @@ def room_of_branch(branch: str, wing: str) -> str:
     *above, last = branch.split("/")
     if above and not re.search(r"[^\W\d_]{2}", last):  # As in "release/1.2".
         last = above[-1]
-    if last.lower() in _TRUNK_BRANCHES or name_key(last) == name_key(wing):
+    if last.lower() in TRUNK_BRANCHES or name_key(last) == name_key(wing):
         return ""
     words = re.findall(r"[^\W_]+", _TICKET_OR_KIND.sub("", _RANDOM_ENDING.sub("", last)).lower())
     # Its own words are what a developer knows it by, so only its ends are trimmed.

@@ -1,0 +1,339 @@
+"""What a person asks for in a prompt, as far as it could be a rule: clause by clause, in English.
+
+Most standing rules are never announced. They ride along with other work ("..., and update the
+changelog"), often as polite questions, and only their return in later sessions shows what they
+are. So nothing here decides what a rule is. Each clause gets a stance, by which its repetitions
+find each other, and a force, which says how many of them it needs.
+"""
+
+import re
+from collections.abc import Iterator
+from enum import IntEnum
+from typing import NamedTuple
+
+from palacelog.text import practices
+from palacelog.text.clauses import Clause, clauses
+from palacelog.text.practices import TIMING, UPKEEP, Stance, any_of
+from palacelog.text.terms import STOP_WORDS
+
+
+class Force(IntEnum):
+    IMPLIED = 0
+    """The B of "use A instead of B". It can end a rule, and is never one."""
+    ORDER = 1
+    """A task of its own, such as "update the docs". It supports a rule, and starts none."""
+    HABIT = 2
+    """Says how to work, in passing."""
+    EMPHATIC = 3
+    """Forbids something, recalls what was forgotten, or is meant for each step."""
+    LASTING = 4
+    """Says by itself that it holds from now on."""
+
+
+class Request(NamedTuple):
+    stance: Stance
+    force: Force
+    quote: str
+    """The clause word for word, less what leads up to it."""
+    is_complaint: bool = False
+    is_momentary: bool = False
+    """Whether it points at the work in hand, as "squash these" does."""
+    particulars: int = 0
+    """How many of its words belong to one piece of work."""
+
+
+# Judgements. With more words of its own a clause describes a task, and no way of working.
+_MAX_PARTICULARS = {"manner": 3, "deed": 1, "complaint": 3, "unlisted": 5}
+_MAX_QUOTE = 160
+
+_VERBS = frozenset(
+    """
+    add amend answer apply ask attach backfill base be branch build bump call check clean clear
+    commit compile cover create cut delete deploy do document double-check drop edit ensure execute
+    explain extend fix follow force force-push format generate give implement include install keep
+    launch leave let link lint list log look make mark mention merge move name note open plan prefer
+    prefix pull push put re-run read rebase rebuild record reference reformat refresh regenerate
+    remove rename reply request rerun reset respond restart review rewrite run save send set show
+    sign sort spawn speak split squash stage start stay stick switch sync tag take talk tell test
+    try typecheck update use validate verify wait work wrap write
+    """.split()
+)
+# Verbs of the day's work. Repeating "look at the logs" teaches nothing.
+_ROUTINE = frozenset(
+    """
+    add apply be change check do explain fix give implement let list look make mention move open
+    read remove rename review send set show start switch take tell test try work
+    """.split()
+)
+# Verbs whose subject is the product. "Always show the total" is a line of a specification.
+_OF_THE_PRODUCT = frozenset(
+    """
+    accept allow be default disable display enable fail fall get have hide load redirect render
+    retry return see select send set show sort start throw
+    """.split()
+)
+
+_POLITE = re.compile(
+    r"(?:(?:can|could|would|will) (?:you|u|we)|let'?s|let us|(?:you|we)(?:'ll| will)? "
+    r"(?:should|must|need to|have to|ought to)|i(?:'d| would)? (?:want|like|need|prefer) "
+    r"(?:you |us )?to|i'd rather (?:you|we)|please|pls|kindly|also|just|maybe|now|first|then)\b,? *"
+)
+_REMINDER = re.compile(
+    r"(?:(?:make|be) sure|ensure|remember|(?:don'?t|do not|never) forget)\b,?"
+    r"(?: (?:to|that you|that we|that|you|we|about)\b)? *"
+)
+_REPROACH = re.compile(
+    r"(?:(?:you|u) (?:\w+ )?(?:forgot|missed|didn'?t|did not|haven'?t|skipped)(?: to| about)?"
+    r"|(?P<again>(?:as |like )?i(?:'ve| have)? (?:already )?(?:told you|keep telling you)"
+    r"(?: before| already)?(?: to)?"
+    r"|how many times do i have to (?:tell you|say it)(?: to)?))\b[,:]? *"
+)
+_ALWAYS = re.compile(r"(?:(?:we|you) )?always\b *")
+_NEVER = re.compile(
+    r"(?:(?:we|you) )?(?:never(?! mind)|(?:don'?t|do not) ever|no longer)(?: ever)?\b *"
+)
+_NEGATION = re.compile(
+    r"(?:(?:we )?(?:don'?t|do not)(?: (?:need|have|want) to| bother(?: with| to)?)?"
+    r"|(?<=[a-z] )not(?: to)?"
+    r"|(?:you|we) (?:shouldn'?t|mustn'?t)|no need (?:to|for)|(?:stop|quit|you keep)(?= \w+ing\b)"
+    r"|(?P<noun>no more|no|avoid|skip|without"
+    r"|i (?:don'?t|do not) (?:want|like|need)(?! (?:you )?to))"
+    r"|i (?:don'?t|do not) want you to)\b +"
+)
+_ENOUGH = re.compile(
+    r"no more |(?:stop|quit|you keep) (?:us|add|writ|putt|includ|leav|creat|ask|apologi[sz]|"
+    r"amend|squash|force.push|committ|push)ing\b"
+)
+_WISH = re.compile(r"i(?:'d| would)? (?:want|like|need|prefer)\b *|we (?=use |write |keep )")
+_NORM = re.compile(
+    r"(?:[\w-]+ ){1,4}(?:should|must|needs?|ha(?:s|ve) to)\b(?P<not>n'?t| not| never)?"
+)
+_FROM_NOW_ON = any_of(
+    r"""from now on|from here on|going forward|^in (?:the )?future|as a (?:general )?rule
+    (?:every|each|any) time (?:you|we)|whenever (?:you|we)|^for future reference
+    ^(?:new )?rule(?=:)"""
+)
+_ANY_MORE = any_of("any ?more|ever again")
+_HERE = any_of(r"in (?:this|our) (?:repo|repository|project|codebase|team)")
+_FOR_NOW = any_of(
+    r"""for now|this time|(?:this|just) once|for the moment|right now|yet|today|tonight|temporarily
+    for this (?:one|task|change|fix|pr|session|commit|branch)|in this (?:case|session)"""
+)
+_POINTS = any_of(
+    r"it|this|that(?! (?:is|are|you|we|could|can)\b)|these|those|them|here|there|above|below"
+)
+_UNIVERSAL = any_of("always|never|^every|^all|must")
+_JUST = any_of("just")
+_ALSO = any_of("also|as well|too")
+_INSTEAD = re.compile(r"(?:\binstead of|\brather than|, not|\band not|\bover) (?:using )?(.+)")
+_SWITCH = re.compile(
+    r"\b(?:switch|mov|migrat)\w* (?:over |away )?(?:from|off) (?P<old>[\w.+#-]+)"
+    r"|\b(?:replac\w+|dropped|ditch\w*) (?P<gone>[\w.+#-]+)"
+)
+_CHOICE = re.compile(
+    r"^(?:(?!\bnot\b|n't|\bnever\b|\bstop|\bno\b).)*?"
+    r"\b(?:use|using|prefer|chose|(?:switch|mov|migrat)\w* (?:from \S+ )?to) ([^,;:(]+)"
+)
+_NO_ORDER = re.compile(
+    r"(?:do (?:you|we|i|they)|be \w+ed|\w+ (?:is|are|was|were|has|fails?|failed))\b"
+)
+_WANTS_FAILURE = any_of(
+    r"(?:a|add|write|create|craft) (?:\w+ )?failing|should fail|no longer|not fail\w*"
+)
+_TRAILING = re.compile(r"(?i)(?:[\s,.!?:;]|\b(?:please|pls|thanks|thank you|as well|too|ok)\b)+$")
+
+
+class _Mood(NamedTuple):
+    """How a clause asks, and where what it asks for begins."""
+
+    start: int = 0
+    quoted_from: int = 0
+    is_framed: bool = False
+    is_negated: bool = False
+    is_noun: bool = False
+    """Whether a thing follows and no verb, as in "no emojis"."""
+    force: Force = Force.ORDER
+
+
+def find_requests(text: str) -> list[Request]:
+    """The requests among a person's typed words, in their order."""
+    found: dict[Stance, Request] = {}
+    follows_order = False
+    for clause in clauses(text, _begins_request):
+        line = clause.main.lower().replace("’", "'")
+        if len(line) != len(clause.main) or _FOR_NOW.search(clause.quote.lower()):
+            continue
+        mood = _mood_of(line)
+        is_order = not clause.is_asked and _is_order(line, mood)
+        requests = list(_complaints(clause, line, mood))
+        if is_order and not requests:
+            requests = list(_requests(clause, line, mood, is_rider=follows_order))
+        for request in requests:
+            held = found.get(request.stance)
+            if len(request.quote) <= _MAX_QUOTE and (held is None or request.force > held.force):
+                found[request.stance] = request
+        follows_order = follows_order or is_order
+    return list(found.values())
+
+
+def _mood_of(line: str) -> _Mood:
+    """Read off the words before the verb, which may be several: "could you please not ..."."""
+    mood = _Mood()
+    while True:
+        at = mood.start
+        if found := _REMINDER.match(line, at):
+            mood = mood._replace(force=max(mood.force, Force.HABIT))
+        elif found := _REPROACH.match(line, at):
+            force = Force.LASTING if found["again"] else Force.EMPHATIC
+            mood = mood._replace(force=max(mood.force, force))
+        elif found := _ALWAYS.match(line, at):
+            mood = mood._replace(force=Force.LASTING)
+        elif found := _NEVER.match(line, at):
+            mood = mood._replace(force=Force.LASTING, is_negated=True)
+        elif not mood.is_negated and (found := _NEGATION.match(line, at)):
+            is_lasting = _ENOUGH.match(line, at)
+            force = max(mood.force, Force.LASTING if is_lasting else Force.EMPHATIC)
+            mood = mood._replace(force=force, is_negated=True, is_noun=bool(found["noun"]))
+        elif found := _POLITE.match(line, at):
+            if mood.quoted_from == at and not line.startswith(("not ", "never "), found.end()):
+                mood = mood._replace(quoted_from=found.end())
+            if found[0].strip(", ") in ("also", "just", "maybe", "now", "first", "then"):
+                mood = mood._replace(start=found.end())
+                continue
+        elif found := _WISH.match(line, at):
+            mood = mood._replace(is_noun=found[0] != "we ")
+        else:
+            return mood
+        mood = mood._replace(start=found.end(), is_framed=True)
+
+
+def _is_order(line: str, mood: _Mood) -> bool:
+    rest = line[mood.start :]
+    verb = rest.partition(" ")[0].rstrip(".!?")
+    if mood.is_framed:  # "We never saw that" tells, and does not ask.
+        is_told = line.startswith(("we ", "you ")) and mood.force == Force.LASTING
+        return not is_told or verb in _VERBS or practices.verb_of(verb) in _VERBS | {"change"}
+    if _NORM.match(rest):
+        return practices.thing_in(" ".join(rest.split()[:4])) is not None
+    return verb in _VERBS and not _NO_ORDER.match(rest)
+
+
+def _begins_request(words: str) -> bool:
+    line = words.lower().replace("’", "'")
+    return _is_order(line, _mood_of(line))
+
+
+def _complaints(clause: Clause, line: str, mood: _Mood) -> Iterator[Request]:
+    rest = line[mood.start :]
+    check = practices.failed_check(rest)
+    if not check or clause.condition or mood.force > Force.ORDER or _WANTS_FAILURE.search(rest):
+        return
+    if clause.is_asked and not line.startswith("why"):
+        return
+    particulars = len(practices.particulars(rest))
+    if particulars <= _MAX_PARTICULARS["complaint"]:
+        quote = _TRAILING.sub("", clause.main[mood.quoted_from :])
+        stance = Stance(f"run {check}")
+        yield Request(stance, Force.HABIT, quote, is_complaint=True, particulars=particulars)
+
+
+def _requests(clause: Clause, line: str, mood: _Mood, *, is_rider: bool) -> Iterator[Request]:
+    rest = _TRAILING.sub("", line[mood.start :])
+    whole = clause.quote.lower()
+    quote = _TRAILING.sub("", clause.quote if clause.condition else clause.main[mood.quoted_from :])
+    is_negated, force = mood.is_negated, mood.force
+    if norm := None if mood.is_framed else _NORM.match(rest):
+        is_negated = bool(norm["not"])
+        force = Force.LASTING if _UNIVERSAL.search(rest) else Force.HABIT
+    if practices.STEADILY.search(rest) and practices.thing_in(rest):
+        force = max(force, Force.EMPHATIC)
+    if _FROM_NOW_ON.search(whole) or clause.is_announced or (is_negated and _ANY_MORE.search(rest)):
+        force = Force.LASTING
+    if _HERE.search(whole) and (is_negated or line.startswith("we ")):
+        force = Force.LASTING
+    timed = f"{rest} {clause.condition.lower()}".strip()
+    asked, *_ = _INSTEAD.split(timed)
+    is_momentary = bool(_POINTS.search(_without_referents(rest)))
+    if force == Force.LASTING and (is_momentary or clause.is_step):
+        force = Force.HABIT
+    is_marked = force > Force.ORDER or bool(TIMING.search(timed))
+    is_rider = is_rider or is_marked or bool(_ALSO.search(line))
+    particulars = len(practices.particulars(asked if mood.is_noun else asked.partition(" ")[2]))
+    request = Request(
+        Stance(""),
+        force,
+        quote,
+        is_momentary=force < Force.LASTING and (is_momentary or bool(_JUST.search(line))),
+        particulars=particulars,
+    )
+
+    def fits(kind: str) -> bool:
+        return particulars <= _MAX_PARTICULARS[kind]
+
+    stances: list[Stance] = []
+    if thing := practices.thing_in(asked):
+        stances = list(practices.manners(asked, thing, is_negated=is_negated))
+        if stances and (fits("manner") or force == Force.LASTING):
+            habit = request._replace(force=max(force, Force.HABIT))
+            yield from (habit._replace(stance=stance) for stance in dict.fromkeys(stances))
+            return
+        stance = practices.deed(asked, thing, is_negated=is_negated)
+        if not stance and (mood.is_noun or norm or force >= Force.EMPHATIC) and not particulars:
+            stance = Stance(f"run {thing}" if thing == "lint" else thing, is_negated=is_negated)
+        if stance and (fits("deed") or (force == Force.LASTING and not is_negated)):
+            if force < Force.EMPHATIC:
+                is_habit = is_rider and (thing in UPKEEP or stance.subject.startswith("run "))
+                force = Force.HABIT if is_habit else Force.ORDER
+            yield request._replace(stance=stance, force=force)
+            return
+    if fits("unlisted") or force == Force.LASTING:
+        words = f"use {rest}" if mood.is_noun and not rest.split(" ")[0].endswith("ing") else rest
+        yield from _unlisted(request, words, is_negated, is_rider=is_rider, is_marked=is_marked)
+
+
+def _unlisted(
+    request: Request, words: str, is_negated: bool, *, is_rider: bool, is_marked: bool
+) -> Iterator[Request]:
+    """A request that the vocabulary does not know. It needs more to show that it is no task."""
+    stance = practices.unlisted(words, is_negated=is_negated)
+    if stance is None:
+        return
+    verb, force = stance.subject.partition(" ")[0], request.force
+    instead = _INSTEAD.search(words) if verb == "use" and not is_negated else None
+    if verb in STOP_WORDS["en"] and verb != "do":  # "Make sure that the page loads."
+        return
+    if verb in _OF_THE_PRODUCT or (request.is_momentary and not is_negated):
+        force = min(force, Force.ORDER)
+    elif instead:
+        force = max(force, Force.EMPHATIC)
+    elif force == Force.ORDER:
+        is_upkeep = verb == "change" and practices.FILE_NAME.search(words)
+        if is_marked or (is_rider and (verb not in _ROUTINE or is_upkeep)):
+            force = Force.HABIT
+        elif verb != "use":
+            return
+    if force > Force.ORDER or verb == "use":
+        yield request._replace(stance=stance, force=force)
+    if instead and (old := practices.unlisted(f"use {instead[1]}", is_negated=True)):
+        yield request._replace(stance=old, force=Force.IMPLIED)
+
+
+def _without_referents(words: str) -> str:
+    """A clause less the pronouns that point at nothing outside it."""
+    return re.sub(r"\b(?:when|if|where) it makes sense|it(?:'s| is) done", "", _HERE.sub("", words))
+
+
+def stances_of(statement: str) -> list[Stance]:
+    """What a note or a decision is for and against, so that requests can be compared with it."""
+    found = [request.stance for request in find_requests(statement)]
+    return list(dict.fromkeys([*found, *_choices(statement.lower())]))
+
+
+def _choices(line: str) -> Iterator[Stance]:
+    chosen = _CHOICE.search(line)
+    if chosen and (stance := practices.unlisted(f"use {chosen[1]}", is_negated=False)):
+        yield stance
+    switch, instead = _SWITCH.search(line), _INSTEAD.search(line)
+    for old in filter(None, [switch and (switch["old"] or switch["gone"]), instead and instead[1]]):
+        if stance := practices.unlisted(f"use {old}", is_negated=True):
+            yield stance
