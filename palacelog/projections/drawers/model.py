@@ -39,9 +39,7 @@ _GENERIC_FOLDERS = frozenset(
 _ALIASES = {"doc": "docs", "test": "tests", "spec": "tests", "workflows": "ci-pipeline"}
 _GENERIC_STEMS = frozenset("init main index mod lib readme conftest util utils common".split())
 _TEST_AFFIX = re.compile(r"^tests?-|-(?:tests?|spec)$")
-TRUNK_BRANCHES = frozenset(
-    "main master develop development dev trunk head default staging".split()
-)
+TRUNK_BRANCHES = frozenset("main master develop development dev trunk head default staging".split())
 _BRANCH_KINDS = frozenset(
     "feat feature fix fixes bugfix hotfix chore wip patch changes updates tmp temp worktree".split()
 )
