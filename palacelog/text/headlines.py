@@ -5,9 +5,10 @@ import re
 from palacelog.text.labels import clipped
 from palacelog.text.sentences import plain
 
-MAX_LENGTH = 150
-"""Judged on two coding histories: at 100, a third of the replies' findings had nowhere to end."""
-_GOOD_LENGTH = 110
+# Judged on two coding histories: with less room, many findings have nowhere to end.
+MAX_LENGTH = 180
+_WITHOUT_CLAUSES = 150  # A longer sentence is ended at a clause, if it has a good place for that.
+_WITHOUT_ASIDES = 110  # A longer one loses what it has in brackets.
 _MIN_CLAUSE = 45
 _EXAMINED = 700
 
@@ -18,11 +19,11 @@ _LINE_NUMBERS = re.compile(
     r"| \((?:[Ll]ines? ~?|~?L|:)\d[^()]*\)"
 )
 _PICTURES = re.compile("[\u2600-\u27bf\u2b50\ufe0f\U0001f300-\U0001faff] ?")
-_ASIDE = re.compile(r" \((?:[^()]|\([^()]*\))*\)")
+_ASIDE = re.compile(r"(?<![&|=]) \((?:[^()]|\([^()]*\))*\)")
 _BREAKS = (
     re.compile(r" [—–] | --? |—|; |: |[；：]"),
     re.compile(
-        r",? (?:so|because|since|which|while|whereas|even though|although|though|but|plus)\b"
+        r",? (?:so|because|since|which|while|whereas|plus)\b"
         r"|, (?:and|then|with|where|including|not|as|e\.g\.|i\.e\.|\w+ing)[ ,]"
     ),
     re.compile(
@@ -30,13 +31,15 @@ _BREAKS = (
         r"and (?:then|also|now|the|an?|its?|\w+ed)|to (?:avoid|match|prevent|ensure|keep|make)) |，"
     ),
 )
+_CONTRAST = re.compile(r", (?:but|yet) ")
+_PRONOUN = re.compile(r"(?:it|they|that|this|only|not)\b")
 _OPENS_A_CLAUSE = re.compile(
     r"(?i)(?:if|when|while|although|because|since|after|before|once|unless|with|for|in|on|"
     r"compared|looking|given|as)\b[^,]*$"
 )
 _DANGLES = re.compile(
     r"(?i)\b(?:is|are|was|were|be|that|the|an?|of|to|and|or|not|now|only|even|both|just|it|"
-    r"either|from|in|for|with|\w+ly)$"
+    r"either|from|in|for|with|\w+ly)$|, \S+(?: \S+)?$"
 )
 
 
@@ -51,28 +54,30 @@ def readable(markdown: str) -> str:
 def shortened(sentence: str, length: int = MAX_LENGTH) -> str | None:
     """The sentence, or as many of its clauses as fit. None if it has no place to end."""
     sentence = sentence.rstrip(" .:;,!。：")
-    good = min(length, _GOOD_LENGTH)
-    if len(sentence) <= good:
+    if len(sentence) <= min(length, _WITHOUT_ASIDES):
         return sentence
     bare = _ASIDE.sub("", sentence)
-    if len(bare) <= length:
-        return sentence if len(sentence) <= length and bare == sentence else bare
-    for breaks in _BREAKS:
-        heads = (bare[: found.start()].rstrip(" ,") for found in breaks.finditer(bare))
-        whole = [head for head in heads if _MIN_CLAUSE <= len(head) <= length and _is_whole(head)]
-        if whole:
-            return whole[-1]
-    return None
+    # What comes before a "but" is only conceded, and alone it would say the opposite.
+    contrast = _CONTRAST.search(bare)
+    least = max(_MIN_CLAUSE, contrast.end() + _MIN_CLAUSE // 2 if contrast else 0)
+    for most, tried in ((min(length, _WITHOUT_CLAUSES), _BREAKS[:2]), (length, _BREAKS)):
+        if len(bare) <= most:
+            return bare
+        for breaks in tried:
+            heads = (bare[: found.start()].rstrip(" ,") for found in breaks.finditer(bare))
+            if whole := [head for head in heads if least <= len(head) <= most and _is_whole(head)]:
+                return whole[-1]
+    point = bare[contrast.end() :] if contrast else ""
+    return (
+        shortened(point, length)
+        if len(point) >= _MIN_CLAUSE and not _PRONOUN.match(point)
+        else None
+    )
 
 
 def headline(sentence: str, length: int = MAX_LENGTH) -> str:
-    """`shortened` where that is possible and else clipped, with a capital unless it is a name."""
-    return capitalised(shortened(sentence, length) or clipped(sentence, length))
-
-
-def capitalised(text: str) -> str:
-    first = text.partition(" ")[0].rstrip(",")
-    return text[0].upper() + text[1:] if first.isalpha() and first.islower() else text
+    """`shortened` where that is possible and else clipped."""
+    return shortened(sentence, length) or clipped(sentence, length)
 
 
 def _is_whole(head: str) -> bool:
@@ -81,5 +86,5 @@ def _is_whole(head: str) -> bool:
         all(head.count(left) == head.count(right) for left, right in pairs)
         and head.count('"') % 2 == 0
         and not _OPENS_A_CLAUSE.match(head)
-        and not _DANGLES.search(head[-20:])
+        and not _DANGLES.search(head[-40:])
     )

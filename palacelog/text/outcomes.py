@@ -10,28 +10,34 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from palacelog.text.headlines import MAX_LENGTH, capitalised, headline, readable, shortened
+from palacelog.text.headlines import MAX_LENGTH, headline, readable, shortened
 from palacelog.text.sentences import sentences_between
+from palacelog.text.terms import stop_words_of
 
 READ_OF_A_REPLY = 3600
 """No rule reads more characters than this."""
 _MAX_CANDIDATES = 10
+_LONG_WORD = 16
 _MAX_ITEMS = 4
+_WITH_ITEMS = 150  # Characters that a lead-in is filled to.
 
 # Tuned by reading random titles from two coding histories, of Claude Code and of Codex.
 _ENOUGH_WORDS = 5  # Of substance. Each earns a point, up to this many.
-_PER_PLACE = 0.9
+_PER_PLACE = 1.2
 _REPORTS_A_CHANGE = 3.0
 _NAMES_A_CAUSE = 1.5
+_SUMS_UP = 2.0
 _PER_WORD_ASKED = 0.6
 _POINTS_BACK = 2.5
 _IS_CUT = 4.0
-_IS_ADVICE = 2.5
+_IS_ADVICE = 4.0
 _IS_A_DETAIL = 0.8
+_IS_A_FRAGMENT = 2.0
 _MIN_SCORE = 1.5
 
 _BULLET = re.compile(r"(?:[-*+•]|\d{1,2}[.)])\s+(?:\[[ xX]\]\s+)?")
 _HEADING = re.compile(r"#{1,6}\s+(.+)|\*\*([^*]{1,120}(?<![.!:]))\*\*$")
+_BOLD_LABEL = re.compile(r"\*\*((?:[^* ]+ ){0,3}[^* ]+)(?:\.\*\*|\*\*\.) +(?=\S)")
 _NOT_PROSE = re.compile(r"[|>{}<$]|[-=*_─]{3}|::|\"[\w-]+\":")
 _WORD = re.compile(r"[^\W\d_][\w'’./-]*\w|\d[\w.]{2,}")
 _UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]{2}")
@@ -68,39 +74,55 @@ _VERDICT = re.compile(
     r"(?:[,.!:;]\s+|\s*[—–]\s*|\s-\s)(?:(?:and|but) )?)+"
 )
 _LABEL = re.compile(
-    r"(?i)(?:the )?(?:(?:quick|short|honest|net|final|repo) )?(?:summary|tl;?dr|answer|version|"
+    r"(?i)(?:the )?(?:(?:quick|short|honest|net|final|repo) )?(?:summary|tl;?dr|answer(?: is)?|concretely|version|"
+    r""
     r"result|outcome|status|overview|conclusion|verdict|bottom line|what (?:changed|I did)|"
-    r"changes?(?: made)?|fix|solution|findings?|(?:\w+ ){0,2}\d{1,2})(?: of [^:]{1,30})?"
+    r"changes?(?: made)?|fix|solution|findings?|(?:fix |step |part |change )?\d{1,2})(?: (?:of|in) [^:]{1,30})?"
     r"(?::| [—–-]) +"
 )
+_LOOKING = re.compile(r"(?i)(?:looking|digging) (?:deeper|closer|at the code)[,:] ")
+_REMARK = re.compile(r"(?i)(?:related|you|that|this|it|actually|good|fair|not)\b")
 _PAST = (
     r"(?!(?:need|us|bas|compar|expect|check|verifi|confirm|look|review|test|pass|fail|"
     r"untrack|unchang|relat|detail|recommend|suggest|propos|spe|se|fe|proce|emb)ed\b)"
     r"[a-z-]{2,}ed|wrote|rewrote|(?:re)?built|made|set|split|put|took|cut|gave|undid|reset"
 )
-_REPORTS = re.compile(rf"(?i)(?:(?:I|we)(?:['’]ve| have)? )?(?:\w+ly |now |also |just )?({_PAST}) ")
+_REPORTS = re.compile(
+    rf"(?i)(?:(?:I|we)(?:['’]ve| have)? )?(?:\w+ly |now |also |just )?({_PAST}):? (?!can |is |are |was )"
+)
 _HAS_CHANGED = re.compile(
-    r"(?i)\b(?:now|no longer)\b(?<!right now)(?<!for now)(?<!^now)|^the fix\b|"
+    r"(?i)\b(?:now|no longer)\b(?<!right now)(?<!for now)(?<!^now)|^the fix\b|\bfixed:|"
     r"\b(?:ha(?:s|ve) been|is|are) (?:add|remov|updat|fix|renam|replac|implement|mov)ed\b"
 )
 _CAUSE = re.compile(
-    r"(?i)(?:the )?(?:\w+ )?(?:cause|problem|bug|issue|reason|culprit)(?::| is\b| was\b)"
+    r"(?i)(?:the )?(?:\w+ )?(?:cause|problem|bug|issue|reason|culprit)(?: \d)?(?::| —| is\b| was\b)"
+)
+_CAUSE_HEADING = re.compile(r"(?i)(?:the )?(?:root cause|cause|problem|bug):?$")
+_SUMMING_HEADING = re.compile(r"(?i)(?:tl;?dr|verdict|bottom line|conclusion|diagnosis)\W*$")
+_INTENT = re.compile(
+    r"(?i)\b(?:let me|I['’]ll|I will|I['’]m going to) (?:now |also |first )?"
+    r"(?!(?:re-?)?(?:read|check|look|run|verify|see|start|inspect|find|search|confirm|wait|do)\b)"
+    r"(.+?)(?:,? (?:and )?then .*)?$"
 )
 _ANNOUNCES = re.compile(
-    r"(?i)\b(?:let me|let['’]s|I(?:['’]ll| will| need to| am going to| want to)|"
+    r"(?i)\b(?:let me|let['’]s|I(?:['’]ll| will| must| should| need to| am going to| want to)|"
     r"I['’]m (?:now |also |just )?(?!seeing)\w+ing)\b|^(?:now|next|first),? (?!that|it|the\b)|"
     r"^(?:\w+ly )?(?:check|runn|read|writ|look|start|wait|try|verify|updat|add|fix)ing\b"
-    r".*(?:now|:|…)\W*$"
+    r".*(?:now|:|…)\W*$|^(?:still )?waiting (?:for|on)\b|\bagents? (?:is|are) (?:\w+ )?running\b"
 )
 _OFFERS = re.compile(
     r"(?i)\b(?:if you(?:['’]d)? (?:want|like|prefer)|want me to|would you like|happy to|"
     r"say the word|feel free|your call|I can (?:also|do|make|add)|before I (?:start|dig|go))\b"
 )
+_ASKS_FIRST = re.compile(
+    r"(?i)\b(?:question|clarif\w+|confirm|decisions?|call)\b.*\bbefore I\b|"
+    r"^before I\b.*\b(?:question|clarif|confirm|decision)"
+)
 _CHECKS = re.compile(
     r"(?i)(?:\b(?:tests?|suites?|lint\w*|builds?|checks?|typecheck\w*|vet|CI|everything|all)\b"
     r".{0,60}\b(?:pass(?:e[sd]|ing)?|green|clean(?:ly)?|succeed\w*|compiles?)\b"
     r"|^(?:I (?:also )?)?(?:verifi(?:ed|cation)|validat(?:ed|ion)|tested|(?:re-?)?ran)\b"
-    r"|\bpre-?existing\b|\b(?:did not|didn['’]t|haven['’]t|not) (?:re-?)?run\b"
+    r"|\b(?:pre-?existing|unrelated)\b|\b(?:did not|didn['’]t|haven['’]t|not) (?:re-?)?run\b"
     r"|\b(?:work(?:ing)? ?tree) is\b|^(?:I )?left\b)"
 )
 _BACKWARDS = re.compile(
@@ -110,12 +132,15 @@ _BACKWARDS = re.compile(
 )
 _ADVISES = re.compile(
     r"(?i)(?:if|when you|run|try|use|paste|see|open|note|sources?|"
-    r"you (?:can|could|should|may|might)|"
-    r"I (?:can|could|read|took a look|looked|checked|have (?:all|a|enough))|option \w)\b"
+    r"you (?:can|could|should|may|might|first|were)|to \w+ [^,]+, (?:run|use)|(?:walk|pull)(?:ing)?|I dug|"
+    r""
+    r"I['’]ve got|I (?:don['’]t have|can|could|see|"
+    r"do see|read|took a look|looked|checked|have (?:all|a|enough))|option \w)\b"
 )
 _PRESENTS = re.compile(
     r"(?i)(?:here(?:['’]s| is| are)|below (?:is|are)|(?:quick )?summary)\b|.*\bas follows"
 )
+_NEEDS_MORE = re.compile(r"\b(?:is|are|was|were|this|these|like|shows?|says?|prints?|\w+ed)$")
 _TRAILING = re.compile(r"(?i),? (?:so (?:it|that it|they)(?: now)?|it now|that|which|to|by|with)$")
 _SEVERITY = re.compile(
     r"(?i)\[?(?:critical|blocker|blocking|high|major|medium|moderate|low|minor|nit|P[0-3])"
@@ -138,13 +163,23 @@ class Outcome(NamedTuple):
     """Short enough to be a title."""
     is_report: bool
     """Whether it tells of a change that was made, and not of something that was found."""
+    is_cause: bool
+    """Whether it names a problem or its cause."""
     score: float
     """Higher for one that is likelier to stand alone as what its reply says."""
+    is_specific: bool
+    """Whether it has enough words of substance, and does not begin by pointing back."""
+    shared: int
+    """How many words of substance it shares with the request."""
+    place: int
+    """Among the reply's sentences of substance, from 0."""
 
 
 class Review(NamedTuple):
     findings: list[str]
     """The first sentence of each, without its severity. Empty if it found nothing."""
+    verdict: str = ""
+    """What it says of the work as a whole, if it has a place for that."""
 
 
 class _Line(NamedTuple):
@@ -156,7 +191,21 @@ class _Line(NamedTuple):
 
 def outcome(reply: str, *, acted: bool, request: str = "") -> Outcome | None:
     """The sentence that best says what was done, if the agent `acted`, and else what was found."""
-    return max(outcomes(reply, acted=acted, request=request), key=_score_of, default=None)
+    found = outcomes(reply, acted=acted, request=request)
+    best = max(found, key=_score_of, default=None)
+    if (
+        not best
+        or len(substance(best.text)) > _ENOUGH_WORDS
+        or (best.is_report and best.is_specific)
+    ):
+        return best
+    # A short statement is often a verdict, and the sentence after it says what on.
+    for after in found[found.index(best) + 1 :][:1]:
+        text = f"{best.text}. {after.text}"
+        is_next = after.place == best.place + 1 and after.text[1:20] not in best.text
+        if is_next and len(text) <= MAX_LENGTH and not text.endswith("..."):
+            return best._replace(text=text, is_specific=True, shared=best.shared + after.shared)
+    return best
 
 
 def outcomes(reply: str, *, acted: bool, request: str = "") -> list[Outcome]:
@@ -169,23 +218,36 @@ def outcomes(reply: str, *, acted: bool, request: str = "") -> list[Outcome]:
     asked = _stems(substance(request[:400]))
     found = []
     candidates = islice(_candidates(_lines(reply)), _MAX_CANDIDATES)
-    for place, (sentence, is_detail) in enumerate(candidates):
+    for place, (sentence, doubt) in enumerate(candidates):
         short = shortened(sentence)
         words = substance(short or sentence)
         is_report = bool(_REPORTS.match(sentence) or _HAS_CHANGED.search(short or sentence))
+        is_cause = bool(_CAUSE.match(sentence))
         score = (
-            min(len(words), _ENOUGH_WORDS)
+            min(_weight(words), _ENOUGH_WORDS)
             + _PER_WORD_ASKED * min(len(asked & _stems(words)), 3)
             + (_REPORTS_A_CHANGE if is_report and acted else 0)
-            + (_NAMES_A_CAUSE if _CAUSE.match(sentence) else 0)
+            + (_NAMES_A_CAUSE if is_cause else 0)
             - _PER_PLACE * place
             - (_POINTS_BACK if _BACKWARDS.match(sentence) else 0)
             - (_IS_ADVICE if _ADVISES.match(sentence) else 0)
-            - (_IS_A_DETAIL if is_detail else 0)
+            - doubt
             - (0 if short else _IS_CUT)
         )
         if score >= _MIN_SCORE:
-            found.append(Outcome(headline(_without_subject(short or sentence)), is_report, score))
+            text = capitalised(headline(_without_subject(short or sentence)))
+            is_vague = bool(_BACKWARDS.match(text)) or _weight(words) < _ENOUGH_WORDS
+            found.append(
+                Outcome(
+                    text,
+                    is_report,
+                    is_cause,
+                    score,
+                    not is_vague,
+                    len(asked & _stems(words)),
+                    place,
+                )
+            )
     return found
 
 
@@ -193,8 +255,14 @@ def review(reply: str) -> Review | None:
     """The findings of a reply that ranks them by severity, or that opens by having found none."""
     reply = reply[:READ_OF_A_REPLY].strip()
     if re.match(r'(?:```json\s*)?\{\s*"findings"', reply):
-        titles = (title.replace('\\"', '"') for title in _json_values("title", reply))
-        return Review([_SEVERITY.sub("", readable(title), count=1) for title in titles])
+        titles = _json_values("title", reply)
+        verdicts = (
+            s for text in _json_values("overall_explanation", reply) for s in _sentences(text)
+        )
+        return Review(
+            [_SEVERITY.sub("", readable(title), count=1) for title in titles],
+            next((s for s in verdicts if len(substance(s)) > 3 and not _NO_FINDINGS.match(s)), ""),
+        )
     findings = []
     lines = _lines(reply)
     for line in lines:
@@ -243,10 +311,45 @@ def is_unfinished(reply: str) -> bool:
     )
 
 
+def question(reply: str) -> str | None:
+    """What a reply asks, if it opens by asking the user before going on. Empty if that is unclear."""
+    opening = next((line.text for line in _lines(reply) if line.kind != "heading"), "")
+    said = list(islice(_sentences(opening), 2))
+    asked = [sentence for sentence in said if sentence.endswith(("?", "？"))]
+    if not any(map(_ASKS_FIRST.search, said)) and not (asked and asked[0] == said[0]):
+        return None
+    whole = (_stripped(sentence).rpartition(" — ")[2] for sentence in asked)
+    return next((s for s in whole if len(substance(s)) > 2 and len(s) <= MAX_LENGTH - 10), "")
+
+
+def intention(message: str) -> str:
+    """The change that a message announces, such as "add a retry" for "Next I'll add a retry"."""
+    said = (sentence for line in _lines(message) for sentence in _sentences(line.text))
+    meant = (found[1].rstrip(".:") for sentence in said if (found := _INTENT.search(sentence)))
+    return next((words for words in meant if len(substance(words)) > 2), "")
+
+
+def capitalised(text: str) -> str:
+    """With a capital, unless the first word may be a program's name."""
+    first = text.partition(" ")[0].rstrip(",:")
+    is_plain = first in _EMPTY_WORDS or first.endswith(("ed", "ly", "ing")) or _REPORTS.match(text)
+    return text[0].upper() + text[1:] if is_plain and first.isalpha() and first.islower() else text
+
+
 def substance(text: str) -> list[str]:
     """The different words of a text that could name a subject."""
     words = [*_WORD.findall(text.lower().replace("’", "'")), *_UNSPACED.findall(text)]
-    return [w for w in dict.fromkeys(words) if w not in _EMPTY_WORDS and not w.isdecimal()]
+    common = stop_words_of({*words})
+    return [
+        word
+        for word in dict.fromkeys(words)
+        if not (word in _EMPTY_WORDS or word in common or word.isdecimal())
+    ]
+
+
+def _weight(words: Sequence[str]) -> int:
+    """A long identifier says as much as several words."""
+    return sum(1 + len(word) // _LONG_WORD for word in words)
 
 
 def _score_of(found: Outcome) -> float:
@@ -254,12 +357,13 @@ def _score_of(found: Outcome) -> float:
 
 
 def _stems(words: Sequence[str]) -> set[str]:
-    return {word[:5] for word in words}
+    return {part[:5] for word in words for part in re.split(r"[./_-]", word) if len(part) > 2}
 
 
 def _json_values(key: str, text: str) -> list[str]:
     """By a pattern, since the text may be only the start of a document."""
-    return re.findall(_JSON_STRING.format(key), text)
+    values = re.findall(_JSON_STRING.format(key), text)
+    return [re.sub(r'\\(["\\/])', r"\1", value.replace("\\n", " ")) for value in values]
 
 
 def _lines(text: str) -> list[_Line]:
@@ -297,32 +401,42 @@ def _lines(text: str) -> list[_Line]:
 
 
 def _sentences(line: str) -> Iterator[str]:
+    if (label := _BOLD_LABEL.match(line)) and not _VERDICT.match(f"{label[1]}. "):
+        line = f"{label[1]}: {line[label.end() :]}"
     for start, end in sentences_between(line, 0, len(line)):
         if sentence := readable(line[start:end]):
             yield sentence
 
 
-def _candidates(lines: Sequence[_Line]) -> Iterator[tuple[str, bool]]:
-    """Each sentence that could say something, and whether it is only one item of a list."""
+def _candidates(lines: Sequence[_Line]) -> Iterator[tuple[str, float]]:
+    """Each sentence that could say something, and the points that its place and form cost it."""
     for at, line in enumerate(lines):
+        heading = readable(lines[at - 1].text) if at and lines[at - 1].kind == "heading" else ""
         for said in _sentences(line.text):
             sentence = _stripped(said)
-            is_item = line.kind == "item"
+            doubt = _IS_A_DETAIL if line.kind == "item" else 0
+            if line.kind == "paragraph" and said[-1] not in ".!:。！：" and lines[at + 1 :]:
+                doubt += 0 if _REPORTS.match(sentence) else _IS_A_FRAGMENT
             if line.kind == "heading":
                 if ":" not in sentence and not _REPORTS.match(sentence):
                     continue
             elif sentence.endswith((":", "：")) and not _ANNOUNCES.search(sentence):
                 sentence = _with_items(sentence, line, lines[at + 1 :])
             if sentence := _without_chatter(sentence):
-                yield sentence, is_item
+                if _CAUSE_HEADING.match(heading) and not _CAUSE.match(sentence):
+                    sentence = f"{heading.rstrip(':')}: {sentence}"
+                yield sentence, doubt - (_SUMS_UP if _SUMMING_HEADING.match(heading) else 0)
+                heading = ""
 
 
 def _stripped(sentence: str) -> str:
     """Less the verdict and the label with which it begins."""
-    for opening in (_VERDICT, _LABEL, _VERDICT):
+    for opening in (_VERDICT, _LABEL, _VERDICT, _LOOKING):
         if found := opening.match(sentence):
             sentence = sentence[found.end() :]
-    return sentence
+    first, dash, rest = sentence.partition(" — ")
+    is_remark = dash and _REMARK.match(first) and len(substance(first)) < 3
+    return rest if is_remark and not _BACKWARDS.match(rest) else sentence
 
 
 def _without_chatter(sentence: str) -> str:
@@ -341,8 +455,8 @@ def _without_chatter(sentence: str) -> str:
     if kept.count("(") > kept.count(")"):
         kept = kept.rpartition("(")[0].rstrip()
     needed = 2 if _REPORTS.match(kept) else 3
-    is_sentence = len(kept.split()) > 2 or _UNSPACED.search(kept)
-    return kept if is_sentence and len(substance(kept)) >= needed else ""
+    is_sentence = len(kept.split()) >= needed or _UNSPACED.search(kept)
+    return kept if is_sentence and _weight(substance(kept)) >= needed else ""
 
 
 def _with_items(lead: str, line: _Line, below: Sequence[_Line]) -> str:
@@ -356,25 +470,31 @@ def _with_items(lead: str, line: _Line, below: Sequence[_Line]) -> str:
             items.append(next(_sentences(item.text), ""))
     if _CHECKS.search(lead) and not _REPORTS.match(lead):
         return ""
-    is_empty = _PRESENTS.match(lead) or (not substance(lead) and not _REPORTS.match(f"{lead} "))
+    is_empty = (
+        _PRESENTS.match(lead) or _ADVISES.match(lead) or not substance(_LABEL.sub("", f"{lead}: "))
+    )
     if not items:
-        is_whole = len(lead.split()) > 5 and not re.search(r"\b(?:is|are|was|this|these)$", lead)
-        return _TRAILING.sub("", lead) if is_whole and not is_empty else ""
+        return _alone(lead) if below and len(lead.split()) > 5 and not is_empty else ""
     if is_empty:
         return ""
-    if len(substance(lead)) >= _ENOUGH_WORDS + 2:
-        return _TRAILING.sub("", lead)
+    if len(substance(lead)) >= _ENOUGH_WORDS + 2 and _alone(lead):
+        return _alone(lead)
     text = ""
     for item in items[:_MAX_ITEMS]:
-        room = MAX_LENGTH - len(lead) - len(text) - 2
+        room = _WITH_ITEMS - len(lead) - len(text) - 2
         short = shortened(item, room) if not text else shortened(item)
         if not short or len(short) > room:
             break
         text += f"; {short}" if text else f": {short}"
-    return lead + text if text else _TRAILING.sub("", lead)
+    return lead + text if text else _alone(lead)
+
+
+def _alone(lead: str) -> str:
+    """A lead-in without the words that need what it leads to."""
+    return lead.rpartition(", ")[0] if _NEEDS_MORE.search(lead) else _TRAILING.sub("", lead)
 
 
 def _without_subject(sentence: str) -> str:
     """ "Added a test" for "I've also added a test"."""
     found = _REPORTS.match(sentence)
-    return capitalised(sentence[found.start(1) :]) if found and found[0][0] in "IWw" else sentence
+    return sentence[found.start(1) :] if found and found[0][0] in "IWw" else sentence

@@ -1,7 +1,7 @@
 """What a call of an assistant's tool did, whichever host's names it came in."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from palacelog.text.commit_messages import message_of, printed_hashes
@@ -31,6 +31,7 @@ _COMMANDS = ("command", "cmd", "CommandLine")
 _DETAILS = ("query", "pattern", "url", "description", "prompt", "Query", "Pattern", "Url", "task")
 # The patterns are left uncompiled, since a hook loads this module and needs few of them.
 _PATCHED = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$"
+_PLAN_FILE = r"(?:^|[/\\])\.\w+[/\\]plans[/\\][^/\\]+$"
 _SHOWS_FILES = frozenset("cat sed head tail nl less more bat type get-content awk jq".split())
 _READ_ONLY = _SHOWS_FILES | set("rg grep ls find fd tree wc pwd cd echo printf sort cut".split())
 _RUNS_PALACELOG = (
@@ -110,6 +111,16 @@ def describe_call(
     return Call(action, tuple(paths), command, detail, output, failed, message, commits, done)
 
 
+def is_plan_file(path: str) -> bool:
+    """Whether a file is one in which a host lets its agent draft a plan."""
+    return "plans" in path and bool(re.search(_PLAN_FILE, path))
+
+
+def offers_plan(name: str, paths: Sequence[str]) -> bool:
+    """Whether a call drafts a plan or puts one to the user. Its `detail` is then the plan."""
+    return name == "ExitPlanMode" or any(map(is_plan_file, paths))
+
+
 def folder_of(arguments: Mapping[str, Any]) -> str | None:
     """The folder in which a call asks to be run."""
     return _first(arguments, _FOLDERS) or None
@@ -171,7 +182,9 @@ def _detail(name: str, arguments: Mapping[str, Any], output: str) -> str:
         return f"#{number[1]} {_first(arguments, ('subject', 'description'))}"
     if name == "TaskUpdate" and (status := _first(arguments, ("status",))):
         return f"#{arguments.get('taskId')} {status}"
-    return _first(arguments, ("plan",) if name == "ExitPlanMode" else _DETAILS)
+    return _first(
+        arguments, ("plan", "content") if offers_plan(name, _paths(arguments)) else _DETAILS
+    )
 
 
 def _steps(arguments: Mapping[str, Any], *, done: bool) -> str:

@@ -6,16 +6,16 @@ import shutil
 import pytest
 
 from palacelog.projections import runner
-from palacelog.projections.drawers import large_turns, turns
+from palacelog.projections.drawers import large_turns, observations
 from tests.support import SEEDS, prose
 
 
 def test_a_tool_call_leaves_a_large_prompt_alone(palace, session, monkeypatch):
     session.prompt("We decided to use Postgres. " + prose(0, words=6000))
     before = len(palace.drawers())
-    lengths, cut = [], turns.cut
+    lengths, cut = [], observations.cut
     monkeypatch.setattr(
-        turns, "cut", lambda text, **how: lengths.append(len(text)) or cut(text, **how)
+        observations, "cut", lambda text, **how: lengths.append(len(text)) or cut(text, **how)
     )
 
     for command in ("make", "make test"):

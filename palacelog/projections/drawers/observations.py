@@ -16,13 +16,19 @@ from palacelog.projections.drawers.model import (
     Segment,
     gist_of,
 )
-from palacelog.projections.drawers.titles import CHANGES_THINGS, Words, commits_of, title_of
+from palacelog.projections.drawers.titles import (
+    CHANGES_THINGS,
+    Words,
+    commits_of,
+    title_of,
+)
 from palacelog.results import Command, Work
 from palacelog.text.chunks import cut
 from palacelog.text.labels import clipped
 from palacelog.text.names import make_id
 from palacelog.text.paths import relative
 from palacelog.text.sentences import asked_for
+from palacelog.text.tool_calls import is_plan_file
 
 # Judgements: an observation should be read at a glance. Its `Work` holds the full lists.
 _MAX_FILES = 12
@@ -31,14 +37,19 @@ _MAX_CONCLUSION = 900
 READ_OF_A_MESSAGE = 4 * _MAX_CONCLUSION  # No rule for a request or a reply reads further.
 _TYPE_CUES = {
     "bugfix": r"fix(?:e[sd]|ing)?|bug|broken|crash\w*|fail(?:s|ed|ing|ure)?|regression|error|"
+    r"root cause|prevent(?:ed)?|"
     r"arregl\w+|corrig\w+|napraw\w*",
     "refactor": r"refactor\w*|renam\w+|restructur\w+|reorgani[sz]\w+|clean(?:ed)? ?up|extract\w*|"
-    r"simplif\w+|mov(?:e|ed)",
+    r"simplif\w+|dedup\w*|consolidat\w+|mov(?:e|ed)",
     "feature": r"add(?:ed)?|implement\w*|creat\w+|build|built|new|support|set(?:ting)? up|"
     r"añad\w+|ajout\w+|dodaj\w*",
 }
 _TYPE = re.compile(r"(?i)\b(?:" + "|".join(f"(?P<{k}>{v})" for k, v in _TYPE_CUES.items()) + r")\b")
-_PLAN_FILE = re.compile(r"(?:^|/)\.\w+/plans/[^/]+$")  # Where a host lets its agent draft a plan.
+# What may stand before a title's verb: our own lead, or the scope of a commit's subject.
+_LEAD = re.compile(r"(?:\w[\w ]* (?:plan|pull request)|Completed|Committed): ")
+_SCOPE = re.compile(r"[\w/., -]{1,40}: ")
+_CONVENTIONAL = re.compile(r"(?i)(feat|docs|chore|test|style|ci|build|perf)(?:\(.*?\))?!?: ")
+_ONLY_CHANGES = re.compile(r"(?i)(?:document|bump|releas|revert|rebas|reword|merg)(?:e|ed)?\b")
 _TASK = re.compile(r"(#\w+) (.+)")
 _AFTER_THE_EXCHANGE = 1_000_000  # An observation's `part`, which sorts it last in its turn.
 
@@ -122,7 +133,7 @@ def observe(dialogue: Dialogue, tools: Sequence[ToolUsed], cwd: str | None) -> O
         conclusion=_conclusion(reply),
     )
     acted = bool(work.commits) or any(CHANGES_THINGS.search(command) for command in runs)
-    acted = acted or not all(map(_PLAN_FILE.search, changed))
+    acted = acted or not all(map(is_plan_file, changed))
     title, source = title_of(dialogue.words, work, tools, acted=acted, finished=steps.finished)
     work = replace(work, title_from=source)
     lines = [
@@ -134,15 +145,23 @@ def observe(dialogue: Dialogue, tools: Sequence[ToolUsed], cwd: str | None) -> O
         *dict.fromkeys(map(_message_lines, tools)),
         work.conclusion and f"Conclusion: {work.conclusion}",
     ]
-    kind = _type(dialogue, title, acted=acted)
+    kind = _type(dialogue, title, source, acted=acted)
     return Observation(kind, title, "\n".join(filter(None, lines)), work)
 
 
-def _type(dialogue: Dialogue, title: str, *, acted: bool) -> str:
+def _type(dialogue: Dialogue, title: str, source: str, *, acted: bool) -> str:
+    """The verb that the title begins with says most, and then what was asked for."""
     if not acted:
         return "decision" if dialogue.is_decision else "discovery"
-    # The verb that the title begins with says most, and then what was asked for.
-    cue = _TYPE.match(title) or _TYPE.search(dialogue.words.request[:2000]) or _TYPE.search(title)
+    if source == "reply" and title.startswith(("Review of ", "Review finding", "Review found")):
+        return "discovery"  # It changed no file, whatever its commands did to try things out.
+    name = title[lead.end() :] if (lead := _LEAD.match(title)) else title
+    if label := _CONVENTIONAL.match(name):
+        return "feature" if label[1].lower() == "feat" else "change"
+    unscoped = name[scope.end() :] if (scope := _SCOPE.match(name)) else name
+    cue = _TYPE.match(name) or _TYPE.match(unscoped)
+    if not cue and not _ONLY_CHANGES.match(unscoped):
+        cue = _TYPE.search(dialogue.words.request[:2000]) or _TYPE.search(name)
     return (cue and cue.lastgroup) or "change"
 
 

@@ -6,30 +6,40 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from palacelog.ledger.events import ToolUsed
-from palacelog.results import Work
+from palacelog.results import Command, Work
 from palacelog.text.continuations import only_continues
-from palacelog.text.headlines import MAX_LENGTH, capitalised, headline, readable, shortened
+from palacelog.text.headlines import MAX_LENGTH, headline, readable, shortened
 from palacelog.text.labels import clipped, counted
 from palacelog.text.outcomes import (
     Outcome,
+    capitalised,
+    intention,
     is_unfinished,
     outcome,
     plan_heading,
     proposed_plan,
+    question,
     review,
     substance,
 )
+from palacelog.text.sentences import asked_for
+from palacelog.text.tool_calls import is_plan_file, offers_plan
 
 # Tuned by reading random titles from two coding histories, of Claude Code and of Codex.
 _GOOD_SCORE = 4.0
 _GOOD_REPORT = 6.5
 _MAX_SUBJECT = 70
+_MAX_REQUEST = 120
+_NAMES_THE_SUBJECT = 2  # Words shared with the request.
+_MIN_ROOM = 20
 _MAX_NAMES = 3
 _MIN_SUBJECT_WORDS = 3
 
 CHANGES_THINGS = re.compile(
-    r"\bgit (?:commit|push|merge|rebase|mv|rm|revert|tag)\b|\bsed -i|\b(?:mv|rm|cp|mkdir) |"
-    r"\b(?:npm|pnpm|yarn|pip|uv|cargo|go) (?:install|add|get|remove|init)\b|\bgh pr create"
+    r"\bgit (?:commit|push|merge|rebase|mv|rm|revert|tag)(?![\w-])|\bsed -i|\b(?:mv|rm|cp|mkdir) |"
+    r"\b(?:npm|pnpm|yarn|pip|uv|cargo|go) (?:install|add|get|remove|init)\b|"
+    r"\b(?:gh|glab) (?:pr|mr|issue|release) (?:create|edit|merge|close|comment)\b|"
+    r"\bgit (?:cherry-pick|pull|stash(?! list| show))\b"
 )
 _PRINTED_SUBJECT = re.compile(r"(?m)^\[[^\[\]\n]+ [0-9a-f]{7,64}\] (.+)\n(?!\[\.\.\.\])")
 _PULL_REQUEST = re.compile(r"\b[pm]r\s+(create|edit|update)\b")
@@ -39,8 +49,13 @@ _HOUSEKEEPING = re.compile(
     r"(?i)(?:chore|docs?|tests?|style|ci|wip|fixup!|squash!|merge|bump)\b|"
     r".*\b(?:changelog|lint\w*|typos?|formatting)\b"
 )
+_IDLES = re.compile(r"(?:echo|sleep|true)\b")
 _ROUTINE_STEP = re.compile(r"(?i)(?:run|verify|check|read|review|explore|inspect|commit|final)\b")
-_REVIEWED = re.compile(r"(?i)(?:re-?)?review (.+?)(?:[.?!:;,](?: |$)| in [/~]| and | for | on |$)")
+_REVIEWED = re.compile(
+    r"(?i)review (?:of )?((?:[^()]|\([^()]*\))+?)"
+    r"(?:[.?!:;,](?: |$)| in [/~]| (?:and|for|on|against) |$)"
+)
+_NOT_A_NAME = frozenset("branch commit diff latest pr repo worktree".split())
 
 
 class Words(NamedTuple):
@@ -49,7 +64,7 @@ class Words(NamedTuple):
     request: str
     reply: str
     earlier: Sequence[str]
-    """The agent's last messages before the reply, latest first."""
+    """The agent's first message and its last ones before the reply."""
     plan: str
     """The heading of a plan that the user approved."""
 
@@ -98,22 +113,29 @@ def title_of(
     title = (
         _from_git(commits, tools)
         or _from_plan(words, work, tools, acted=acted)
-        or _from_review(words, work, acted=acted)
+        or _from_review(words, work)
+        or (None if acted else _from_question(words))
     )
     if title:
         return title
     said = _said(words, acted=acted)
-    is_good = said and said.score >= (_GOOD_REPORT if work.files_changed else _GOOD_SCORE)
+    if said and acted and work.files_changed and is_unfinished(words.reply) and not said.is_report:
+        said = None  # What it noticed on the way says less than what it changed.
+    is_good = said and (
+        said.score >= _GOOD_REPORT and (said.is_report or said.is_cause)
+        if work.files_changed
+        else said.score >= _GOOD_SCORE
+    )
     steps = [step for step in finished if not _ROUTINE_STEP.match(step) and substance(step)]
     if steps and acted and not (said and is_good and said.is_report):
         return Title(_with_more(f"Completed: {readable(steps[0])}", len(steps) - 1, "step"), "todo")
     if said and is_good:
-        return Title(said.text, "reply")
+        return Title(_with_subject(said, words, work), "reply")
     if commits:
         verb = "Committed" if commits[-1].is_reworded else "Amended the commit"
         return Title(headline(f"{verb}: {commits[-1].subject}"), "commit")
-    if said:
-        return Title(_with_files(said.text, work), "reply")
+    if said and (said.is_report or not (work.files_changed and _purpose(words, _MAX_REQUEST))):
+        return Title(_with_subject(said, words, work), "reply")
     return _from_tools(words, work, tools)
 
 
@@ -144,35 +166,49 @@ def _from_plan(words: Words, work: Work, tools: Sequence[ToolUsed], *, acted: bo
         if not acted and not is_unfinished(words.reply) and _said(words, acted=False):
             return None
         is_done = not is_unfinished(words.reply) and not work.open_steps
-        state = ("Implemented" if is_done else "Partly implemented") if acted else "Prepared for"
+        state = ("Implemented" if is_done else "Worked on") if acted else "Only read code for"
         return Title(f"{state} plan: {words.plan}", "plan")
-    offered = [tool.detail for tool in tools if tool.name == "ExitPlanMode" and tool.detail]
+    offered = [tool.detail for tool in tools if tool.detail and offers_plan(tool.name, tool.paths)]
     heading = plan_heading(offered[-1]) if offered else proposed_plan(words.reply)
     return Title(f"Proposed plan: {heading}", "plan") if heading and not acted else None
 
 
-def _from_review(words: Words, work: Work, *, acted: bool) -> Title | None:
+def _from_review(words: Words, work: Work) -> Title | None:
     found = None if work.files_changed else review(words.reply)
     if found is None:
         return None
-    subject = _reviewed(work)
+    subject = _reviewed(words.request)
     if not found.findings:
-        return Title(f"Review of {subject} found no issues", "reply") if subject else None
+        lead = "Review found no issues: "
+        if not subject and (verdict := shortened(found.verdict, MAX_LENGTH - len(lead))):
+            return Title(lead + verdict, "reply")
+        subject = subject or _names(work.files_read, 2) or "the changes"
+        return Title(f"Review of {subject} found no issues", "reply")
     more = f" (+{len(found.findings) - 1} more)" if found.findings[1:] else ""
-    for lead in (f"Review of {subject}: " if subject else "", "Review finding: "):
-        if lead and (short := shortened(found.findings[0], MAX_LENGTH - len(lead + more))):
-            return Title(f"{lead}{short}{more}", "reply")
-    return Title(headline(f"Review finding: {found.findings[0]}"), "reply")
+    lead = "Review finding: "
+    finding = headline(found.findings[0], MAX_LENGTH - len(lead + more))
+    for name in (subject, subject.partition(" (")[0]):
+        if name and len(title := f"Review of {name} found: {finding}{more}") <= MAX_LENGTH:
+            return Title(title, "reply")
+    return Title(lead + finding + more, "reply")
 
 
-def _reviewed(work: Work) -> str:
-    """What a review was of: what the request names, else the files that were read."""
-    found = _REVIEWED.search(work.request)
-    subject = re.sub(r"^(?:the )?(?:current |latest )?", "", found[1]) if found else ""
-    is_named = len(substance(subject)) > 1 and subject.count("(") == subject.count(")")
-    if is_named and len(subject) <= _MAX_SUBJECT and not subject.startswith("code changes"):
-        return subject
-    return _names(work.files_read, 2)
+def _reviewed(request: str) -> str:
+    """What a request asks to have reviewed, if it names it."""
+    found = _REVIEWED.search(readable(request.lstrip().partition("\n")[0]))
+    subject = found[1] if found else ""
+    is_named = len([word for word in substance(subject) if word not in _NOT_A_NAME]) > 0
+    return subject if is_named and len(subject) <= _MAX_REQUEST else ""
+
+
+def _from_question(words: Words) -> Title | None:
+    asked = question(words.reply)
+    if asked is None:
+        return None
+    if asked:
+        return Title(f"Asked: {asked}", "reply")
+    request = _asked(words, _MAX_REQUEST)
+    return Title(f'Asked how to proceed with "{request}"', "reply") if request else None
 
 
 def _said(words: Words, *, acted: bool) -> Outcome | None:
@@ -187,39 +223,77 @@ def _said(words: Words, *, acted: bool) -> Outcome | None:
 
 def _from_tools(words: Words, work: Work, tools: Sequence[ToolUsed]) -> Title:
     """What the tools did, and what for if the request says so."""
-    read = _names(work.files_read)
-    done = (
-        (work.files_changed and f"Changed {_names(work.files_changed)}")
-        or (read and len(work.files_read) >= len(work.commands) and f"Read {read}")
-        or (work.commands and f"Ran {clipped(_main_command(work), _MAX_SUBJECT)}")
-        or (work.looked_up and f"Looked up {work.looked_up[0]}")
-    )
-    asked = "" if only_continues(words.request) else work.request
-    is_telling = len(substance(asked)) > 1 and not asked.endswith("...")
-    if not done:
-        if is_telling:
-            return Title(headline(asked), "request")
-        done = "Searched the files" if tools[0].action == "search" else f"Used {tools[0].name}"
-    purpose = is_telling and shortened(asked.rstrip("? "), MAX_LENGTH - len(done) - 8)
-    return Title(f'{done} for "{purpose}"' if purpose else clipped(done, MAX_LENGTH), "tools")
-
-
-def _main_command(work: Work) -> str:
+    changed = [path for path in work.files_changed if not is_plan_file(path)]
+    tasks = [tool.detail for tool in tools if tool.action == "task" and tool.detail]
     changing = [run for run in work.commands if CHANGES_THINGS.search(run.command)]
-    return (changing or work.commands)[-1].command
+    runs = changing or [run for run in work.commands if not _IDLES.match(run.command)]
+    is_reading = work.files_read and not changing and len(work.files_read) >= len(work.commands)
+    done = (
+        (changed and f"Changed {_names(changed)}")
+        or (work.files_changed and "Drafted a plan")
+        or (tasks and _delegated(tasks))
+        or (is_reading and f"Read {_names(work.files_read)}")
+        or (runs and _ran(runs[-1]))
+        or (work.looked_up and f"Looked up {work.looked_up[0]}")
+        or (work.commands and _ran(work.commands[-1]))
+    )
+    if not done:
+        if request := _asked(words, MAX_LENGTH):
+            return Title(capitalised(request), "request")
+        done = "Searched the files" if tools[0].action == "search" else f"Used {tools[0].name}"
+    purpose = _purpose(words, MAX_LENGTH - len(done) - 1, is_change=bool(changed))
+    return Title(f"{done} {purpose}" if purpose else clipped(done, MAX_LENGTH), "tools")
 
 
-def _with_files(text: str, work: Work) -> str:
-    """A sentence that does not say where, with the files that were changed."""
-    names = _names(work.files_changed, 2)
-    is_named = any(PurePosixPath(path).name in text for path in work.files_changed)
-    longer = f"{text} (changed {names})"
-    return longer if names and not is_named and len(longer) <= MAX_LENGTH else text
+def _purpose(words: Words, length: int, *, is_change: bool = True) -> str:
+    """What the tools were used for, in the words of the request or else of the agent."""
+    if request := _asked(words, length - 6):
+        return f'for "{request}"'
+    meant = filter(None, map(intention, [*words.earlier, words.reply] if is_change else []))
+    short = next(filter(None, (shortened(text, length - 3) for text in meant)), "")
+    return short and f"to {short}"
+
+
+def _delegated(tasks: Sequence[str]) -> str:
+    names = [headline(readable(task), _MAX_SUBJECT) for task in tasks[:_MAX_NAMES]]
+    while len(names) > 1 and len("; ".join(names)) > _MAX_REQUEST:
+        names.pop()
+    return f"Started {counted(len(tasks), 'agent')}: {'; '.join(names)}"
+
+
+def _ran(run: Command) -> str:
+    bare = re.sub(r"^cd \S+ && | -C \S+| 2>&1| \| (?:head|tail)\b[^&;|]*", "", run.command)
+    return f"Ran {clipped(bare, _MAX_SUBJECT)} ({'passed' if run.passed else 'failed'})"
+
+
+def _asked(words: Words, length: int) -> str:
+    """The request in so many characters, if it names a subject and can be ended there."""
+    if length < _MIN_ROOM or only_continues(words.request):
+        return ""
+    request = readable(re.sub(r"https?://[^/\s]+/", "", asked_for(words.request, 4 * MAX_LENGTH)))
+    for text in (request, re.split(r"(?<=[.?!]) ", request)[0]):
+        short = shortened(text.rstrip("? "), length)
+        if short and len(substance(short)) > 1:
+            return short
+    return ""
+
+
+def _with_subject(said: Outcome, words: Words, work: Work) -> str:
+    """A sentence that may not name its subject, with what was asked or else what was changed."""
+    if said.shared < _NAMES_THE_SUBJECT and not (said.is_report and said.is_specific):
+        room = min(MAX_LENGTH - len(said.text) - 8, _MAX_REQUEST)
+        if request := _asked(words, room):
+            return f'{said.text} (on "{request}")'
+    is_named = any(PurePosixPath(path).name in said.text for path in work.files_changed)
+    if work.files_changed and not is_named and not (said.is_specific and said.is_report):
+        longer = f"{said.text} (changed {_names(work.files_changed, 2)})"
+        return longer if len(longer) <= MAX_LENGTH else said.text
+    return said.text
 
 
 def _with_more(text: str, more: int, noun: str) -> str:
     rest = f" (+{counted(more, f'more {noun}')})" if more else ""
-    return capitalised(headline(text, MAX_LENGTH - len(rest))) + rest
+    return headline(text, MAX_LENGTH - len(rest)) + rest
 
 
 def _names(paths: Sequence[str], most: int = _MAX_NAMES) -> str:

@@ -39,7 +39,8 @@ from palacelog.text.pasted import Stretch, stretches
 from palacelog.text.statements import find_statements
 
 _QUESTION_AS_CONTEXT = 200
-# Of what an agent said on its way to the reply, a title reads this many messages, and this far.
+# Of what an agent said on its way to the reply, a title reads the first message and this
+# many of the last, each this far.
 _REMARKS = 4
 _READ_OF_A_REMARK = 600
 NOTICE = "notice"  # The label of a drawer that has nothing else.
@@ -143,6 +144,7 @@ def _dialogue(everything: Sequence[_Message], common: ComposedDrawer) -> Dialogu
     asked = [entry.words for entry in said[:1] if entry.message.role != "assistant"]
     replies = [entry for entry in said if entry.message.role == "assistant"]
     own = [entry for entry in replies if not entry.message.speaker] or replies
+    remarks = own[:-1][:1] + own[1:-1][-_REMARKS:]
     request = "".join(asked)
     statements = find_statements(request, personal=True)
     return Dialogue(
@@ -150,7 +152,7 @@ def _dialogue(everything: Sequence[_Message], common: ComposedDrawer) -> Dialogu
         words=Words(
             request=request[:READ_OF_A_MESSAGE],
             reply=own[-1].message.text[:READ_OF_A_MESSAGE] if own else "",
-            earlier=[entry.message.text[:_READ_OF_A_REMARK] for entry in own[-2::-1][:_REMARKS]],
+            earlier=[entry.message.text[:_READ_OF_A_REMARK] for entry in remarks],
             plan=plan_heading(plans[-1]) if plans else "",
         ),
         is_decision=any(statement.kind == "decision" for statement in statements),
