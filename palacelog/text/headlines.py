@@ -16,8 +16,9 @@ _LINK = re.compile(r"\[([^\[\]]{1,200}+)\]\([^()]{1,500}+\)")
 _SOURCE_PATH = re.compile(r"(?<![\w/:.~@<>*-])(?:[\w.~@-]*+/){2,}+(?=[\w.-]+\.[a-z]{1,5}\b(?!/))")
 _LINE_NUMBERS = re.compile(
     r"(?<=[a-z])(?:(?::|#L)\d{1,5}(?:[-–:,]L?\d{1,5})*)(?![\w/])"
-    r"| \((?:[Ll]ines? ~?|~?L|:)\d[^()]*\)"
+    r"|(?:,| and) :\d{1,5}\b| \((?:[Ll]ines? ~?|~?L|:)\d[^()]*\)"
 )
+_SAME_FILE = re.compile(r"(?<![\w.-])([\w-]++\.\w{1,5})(?:(?:,| and|, and) \1\b)+")
 _PICTURES = re.compile("[\u2600-\u27bf\u2b50\ufe0f\U0001f300-\U0001faff] ?")
 _ASIDE = re.compile(r"(?<![&|=]) \((?:[^()]|\([^()]*\))*\)")
 _BREAKS = (
@@ -48,7 +49,7 @@ def readable(markdown: str) -> str:
     text = plain(_LINK.sub(r"\1", markdown[:_EXAMINED]))
     if "/" in text:
         text = _SOURCE_PATH.sub("", text)
-    return _PICTURES.sub("", _LINE_NUMBERS.sub("", text)).strip()
+    return _PICTURES.sub("", _SAME_FILE.sub(r"\1", _LINE_NUMBERS.sub("", text))).strip()
 
 
 def shortened(sentence: str, length: int = MAX_LENGTH) -> str | None:

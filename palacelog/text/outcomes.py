@@ -11,11 +11,17 @@ from itertools import islice
 from typing import NamedTuple
 
 from palacelog.text.headlines import MAX_LENGTH, headline, readable, shortened
-from palacelog.text.sentences import sentences_between
-from palacelog.text.terms import stop_words_of
+from palacelog.text.replies import (
+    EMPTY_WORDS,
+    READ_OF_A_REPLY,
+    UNSPACED,
+    VERDICT,
+    Line,
+    lines_of,
+    sentences_of,
+    substance,
+)
 
-READ_OF_A_REPLY = 3600
-"""No rule reads more characters than this."""
 _MAX_CANDIDATES = 10
 _LONG_WORD = 16
 _MAX_ITEMS = 4
@@ -35,49 +41,12 @@ _IS_A_DETAIL = 0.8
 _IS_A_FRAGMENT = 2.0
 _MIN_SCORE = 1.5
 
-_BULLET = re.compile(r"(?:[-*+•]|\d{1,2}[.)])\s+(?:\[[ xX]\]\s+)?")
-_HEADING = re.compile(r"#{1,6}\s+(.+)|\*\*([^*]{1,120}(?<![.!:]))\*\*$")
-_BOLD_LABEL = re.compile(r"\*\*((?:[^* ]+ ){0,3}[^* ]+)(?:\.\*\*|\*\*\.) +(?=\S)")
-_NOT_PROSE = re.compile(r"[|>{}<$]|[-=*_─]{3}|::|\"[\w-]+\":")
-_WORD = re.compile(r"[^\W\d_][\w'’./-]*\w|\d[\w.]{2,}")
-_UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]{2}")
-_EMPTY_WORDS = frozenset(
-    """
-    a about above actual actually add added addressed after again against all already also an and
-    another answer any anything applied are as at back based be been before below best better big
-    both bottom breakdown brief build builds but by can can't case change changed changes check
-    checked checks clean cleanly clear code compiles complete completed confirmed correct correctly
-    could couple current currently details did didn't different do does doesn't doing don't done
-    each eight else enough errors even everything exactly existing expected failures few file files
-    final finding findings fine first five fix fixed fixes following for found four from full fully
-    get go good got great green had has have here here's honest how i i'd i'm i've idea if
-    implementation implemented important in including instead into is isn't issue issues it it's
-    items its just key know last left like line lint linter linting little look looks made main
-    make makes many me more most mostly much my need needed needs new next no not note nothing now
-    of ok okay on one ones only option options or other our out over overall overview part pass
-    passed passes passing picture place point points pretty problem problems question quick ran
-    read ready real really reason recap remaining result results review reviewed right run same
-    second see sense set seven several short should simple since six small so some something state
-    status step steps still successfully suite summary sure take test tests than that that's the
-    their them then there there's these they thing things think this those three through to too
-    two typecheck up update updated updates us verified version very want was way ways we well
-    were what what's when where which while why will with work worked working works worth would
-    yes yet you you're your zero
-    """.split()
-)
-_VERDICT = re.compile(
-    r"(?i)(?:(?:yes|yeah|yep|no|nope|ok(?:ay)?|sure|right|correct|exactly|agreed|perfect|great|"
-    r"excellent|good|nice|thanks|sorry|confirmed|indeed|ah|hmm+|so|well|actually|honestly|"
-    r"(?:all |both )?(?:done|fixed|clean|green|set|good)|(?:found|got) it|not (?:quite|really|yet)|"
-    r"(?:good|great|nice|fair) (?:catch|call|point|question|news|idea|instinct)|my (?:bad|mistake)|"
-    r"(?:you['’]re|you are|you were|that['’]s) (?:absolutely )?(?:right|correct)|in short|overall)"
-    r"(?:[,.!:;]\s+|\s*[—–]\s*|\s-\s)(?:(?:and|but) )?)+"
-)
 _LABEL = re.compile(
-    r"(?i)(?:the )?(?:(?:quick|short|honest|net|final|repo) )?(?:summary|tl;?dr|answer(?: is)?|concretely|version|"
-    r""
+    r"(?i)(?:the )?(?:(?:quick|short|honest|net|final|repo) )?"
+    r"(?:summary|tl;?dr|answer(?: is)?|concretely|version|"
     r"result|outcome|status|overview|conclusion|verdict|bottom line|what (?:changed|I did)|"
-    r"changes?(?: made)?|fix|solution|findings?|(?:fix |step |part |change )?\d{1,2})(?: (?:of|in) [^:]{1,30})?"
+    r"changes?(?: made)?|fix|solution|findings?|(?:fix |step |part |change )?\d{1,2})"
+    r"(?: (?:of|in) [^:]{1,30})?"
     r"(?::| [—–-]) +"
 )
 _LOOKING = re.compile(r"(?i)(?:looking|digging) (?:deeper|closer|at the code)[,:] ")
@@ -88,7 +57,8 @@ _PAST = (
     r"[a-z-]{2,}ed|wrote|rewrote|(?:re)?built|made|set|split|put|took|cut|gave|undid|reset"
 )
 _REPORTS = re.compile(
-    rf"(?i)(?:(?:I|we)(?:['’]ve| have)? )?(?:\w+ly |now |also |just )?({_PAST}):? (?!can |is |are |was )"
+    rf"(?i)(?:(?:I|we)(?:['’]ve| have)? )?(?:\w+ly |now |also |just )?({_PAST}):? "
+    r"(?!can |is |are |was )"
 )
 _HAS_CHANGED = re.compile(
     r"(?i)\b(?:now|no longer)\b(?<!right now)(?<!for now)(?<!^now)|^the fix\b|\bfixed:|"
@@ -101,7 +71,8 @@ _CAUSE_HEADING = re.compile(r"(?i)(?:the )?(?:root cause|cause|problem|bug):?$")
 _SUMMING_HEADING = re.compile(r"(?i)(?:tl;?dr|verdict|bottom line|conclusion|diagnosis)\W*$")
 _INTENT = re.compile(
     r"(?i)\b(?:let me|I['’]ll|I will|I['’]m going to) (?:now |also |first )?"
-    r"(?!(?:re-?)?(?:read|check|look|run|verify|see|start|inspect|find|search|confirm|wait|do)\b)"
+    r"(?!(?:re-?)?(?:read|check|look|run|verify|see|start|inspect|find|search|confirm|wait|do|"
+    r"try|just|peek|take|get|test|build|examine|explore|review)\b)"
     r"(.+?)(?:,? (?:and )?then .*)?$"
 )
 _ANNOUNCES = re.compile(
@@ -132,25 +103,16 @@ _BACKWARDS = re.compile(
 )
 _ADVISES = re.compile(
     r"(?i)(?:if|when you|run|try|use|paste|see|open|note|sources?|"
-    r"you (?:can|could|should|may|might|first|were)|to \w+ [^,]+, (?:run|use)|(?:walk|pull)(?:ing)?|I dug|"
-    r""
+    r"you (?:can|could|should|may|might|first|were)|to \w+ [^,]+, (?:run|use)|"
+    r"(?:walk|pull)(?:ing)?|I dug|option \w|(?:before|after)(?=:)|"
     r"I['’]ve got|I (?:don['’]t have|can|could|see|"
-    r"do see|read|took a look|looked|checked|have (?:all|a|enough))|option \w)\b"
+    r"do see|read|took a look|looked|checked|have (?:all|a|enough)))\b"
 )
 _PRESENTS = re.compile(
     r"(?i)(?:here(?:['’]s| is| are)|below (?:is|are)|(?:quick )?summary)\b|.*\bas follows"
 )
 _NEEDS_MORE = re.compile(r"\b(?:is|are|was|were|this|these|like|shows?|says?|prints?|\w+ed)$")
 _TRAILING = re.compile(r"(?i),? (?:so (?:it|that it|they)(?: now)?|it now|that|which|to|by|with)$")
-_SEVERITY = re.compile(
-    r"(?i)\[?(?:critical|blocker|blocking|high|major|medium|moderate|low|minor|nit|P[0-3])"
-    r"(?:[/-](?:high|medium|low))?(?: severity| priority)?(?:\]:?|:| [—–-]) +"
-)
-_NO_FINDINGS = re.compile(
-    r"(?i)(?:I (?:found|see) )?no (?:[\w-]+ ){0,2}(?:findings|issues|bugs|problems|regressions)\b|"
-    r"I (?:did not|didn['’]t|don['’]t|do not) (?:find|see|identify) any\b"
-)
-_JSON_STRING = r'"{}"\s*:\s*"((?:[^"\\]|\\.)*)"'
 _PLAN_LABEL = re.compile(
     r"(?i)^(?:[\w-]+ )?plan(?:\s*[:—–]|\s-|\s(?:for|to)\b)\s*"
     r"|(?:\s*[:—–-])?\s(?:implementation )?plan$"
@@ -173,20 +135,6 @@ class Outcome(NamedTuple):
     """How many words of substance it shares with the request."""
     place: int
     """Among the reply's sentences of substance, from 0."""
-
-
-class Review(NamedTuple):
-    findings: list[str]
-    """The first sentence of each, without its severity. Empty if it found nothing."""
-    verdict: str = ""
-    """What it says of the work as a whole, if it has a place for that."""
-
-
-class _Line(NamedTuple):
-    text: str
-    kind: str
-    """heading, item or paragraph."""
-    indent: int = 0
 
 
 def outcome(reply: str, *, acted: bool, request: str = "") -> Outcome | None:
@@ -217,7 +165,7 @@ def outcomes(reply: str, *, acted: bool, request: str = "") -> list[Outcome]:
     """
     asked = _stems(substance(request[:400]))
     found = []
-    candidates = islice(_candidates(_lines(reply)), _MAX_CANDIDATES)
+    candidates = islice(_candidates(lines_of(reply)), _MAX_CANDIDATES)
     for place, (sentence, doubt) in enumerate(candidates):
         short = shortened(sentence)
         words = substance(short or sentence)
@@ -251,39 +199,15 @@ def outcomes(reply: str, *, acted: bool, request: str = "") -> list[Outcome]:
     return found
 
 
-def review(reply: str) -> Review | None:
-    """The findings of a reply that ranks them by severity, or that opens by having found none."""
-    reply = reply[:READ_OF_A_REPLY].strip()
-    if re.match(r'(?:```json\s*)?\{\s*"findings"', reply):
-        titles = _json_values("title", reply)
-        verdicts = (
-            s for text in _json_values("overall_explanation", reply) for s in _sentences(text)
-        )
-        return Review(
-            [_SEVERITY.sub("", readable(title), count=1) for title in titles],
-            next((s for s in verdicts if len(substance(s)) > 3 and not _NO_FINDINGS.match(s)), ""),
-        )
-    findings = []
-    lines = _lines(reply)
-    for line in lines:
-        if not line.indent and _SEVERITY.match(line.text.replace("*", "")):
-            said = (_SEVERITY.sub("", sentence, count=1) for sentence in _sentences(line.text))
-            findings += islice((sentence for sentence in said if len(substance(sentence)) > 1), 1)
-    opening = next((line.text for line in lines if len(line.text.split()) > 1), "")
-    if _NO_FINDINGS.match(readable(opening)) and not findings:
-        return Review([])
-    return Review(findings) if findings else None
-
-
 def plan_heading(plan: str) -> str:
     """What a plan is called, without the word "plan". Else its first sentence of substance."""
-    lines = _lines(plan)
+    lines = lines_of(plan)
     for line in lines[:3]:
         name = _PLAN_LABEL.sub("", readable(line.text))
         if line.kind == "heading" and substance(name) and not _PLAN_SECTION.match(name):
             return headline(name, MAX_LENGTH - 30)
     said = (
-        sentence for line in lines if line.kind != "heading" for sentence in _sentences(line.text)
+        sentence for line in lines if line.kind != "heading" for sentence in sentences_of(line.text)
     )
     first = next((s for s in said if len(substance(s)) > 2 and not s.endswith(":")), "")
     return first and headline(first, MAX_LENGTH - 30)
@@ -303,7 +227,7 @@ def is_unfinished(reply: str) -> bool:
     reply = reply.strip()
     if not reply or len(reply) > 600:
         return not reply
-    last = [*_sentences(reply.rpartition("\n")[2])][-1:]
+    last = [*sentences_of(reply.rpartition("\n")[2])][-1:]
     return any(
         sentence.endswith(":") or (_ANNOUNCES.search(sentence) and not _OFFERS.search(sentence))
         for sentence in last
@@ -312,9 +236,9 @@ def is_unfinished(reply: str) -> bool:
 
 
 def question(reply: str) -> str | None:
-    """What a reply asks, if it opens by asking the user before going on. Empty if that is unclear."""
-    opening = next((line.text for line in _lines(reply) if line.kind != "heading"), "")
-    said = list(islice(_sentences(opening), 2))
+    """What a reply asks, if it opens by asking before it goes on. Empty if that is unclear."""
+    opening = next((line.text for line in lines_of(reply) if line.kind != "heading"), "")
+    said = list(islice(sentences_of(opening), 2))
     asked = [sentence for sentence in said if sentence.endswith(("?", "？"))]
     if not any(map(_ASKS_FIRST.search, said)) and not (asked and asked[0] == said[0]):
         return None
@@ -324,7 +248,7 @@ def question(reply: str) -> str | None:
 
 def intention(message: str) -> str:
     """The change that a message announces, such as "add a retry" for "Next I'll add a retry"."""
-    said = (sentence for line in _lines(message) for sentence in _sentences(line.text))
+    said = (sentence for line in lines_of(message) for sentence in sentences_of(line.text))
     meant = (found[1].rstrip(".:") for sentence in said if (found := _INTENT.search(sentence)))
     return next((words for words in meant if len(substance(words)) > 2), "")
 
@@ -332,19 +256,8 @@ def intention(message: str) -> str:
 def capitalised(text: str) -> str:
     """With a capital, unless the first word may be a program's name."""
     first = text.partition(" ")[0].rstrip(",:")
-    is_plain = first in _EMPTY_WORDS or first.endswith(("ed", "ly", "ing")) or _REPORTS.match(text)
+    is_plain = first in EMPTY_WORDS or first.endswith(("ed", "ly", "ing")) or _REPORTS.match(text)
     return text[0].upper() + text[1:] if is_plain and first.isalpha() and first.islower() else text
-
-
-def substance(text: str) -> list[str]:
-    """The different words of a text that could name a subject."""
-    words = [*_WORD.findall(text.lower().replace("’", "'")), *_UNSPACED.findall(text)]
-    common = stop_words_of({*words})
-    return [
-        word
-        for word in dict.fromkeys(words)
-        if not (word in _EMPTY_WORDS or word in common or word.isdecimal())
-    ]
 
 
 def _weight(words: Sequence[str]) -> int:
@@ -360,59 +273,11 @@ def _stems(words: Sequence[str]) -> set[str]:
     return {part[:5] for word in words for part in re.split(r"[./_-]", word) if len(part) > 2}
 
 
-def _json_values(key: str, text: str) -> list[str]:
-    """By a pattern, since the text may be only the start of a document."""
-    values = re.findall(_JSON_STRING.format(key), text)
-    return [re.sub(r'\\(["\\/])', r"\1", value.replace("\\n", " ")) for value in values]
-
-
-def _lines(text: str) -> list[_Line]:
-    """The headings, items and paragraphs outside code and tables."""
-    lines: list[_Line] = []
-    is_code = goes_on = False
-    for raw in text[:READ_OF_A_REPLY].split("\n"):
-        line = raw.strip()
-        indent = len(raw) - len(raw.lstrip())
-        follows, goes_on = goes_on, False
-        if line.startswith(("```", "~~~")):
-            is_code = not is_code
-            lines.append(_Line("", "paragraph"))  # No list is introduced across it.
-        elif is_code or not line:
-            continue
-        elif _NOT_PROSE.match(line):
-            lines += [_Line("", "paragraph")] if line[0] in "|>" else []
-        elif heading := _HEADING.match(line):
-            title = heading[1] or heading[2]
-            lines.append(
-                _Line(_BULLET.sub("", title, count=1) if title[0].isdigit() else title, "heading")
-            )
-        elif bullet := _BULLET.match(line):
-            lines.append(_Line(line[bullet.end() :], "item", indent))
-            goes_on = True
-        elif follows and line[0].islower() and lines[-1].text[-1:] not in ".:":
-            lines[-1] = lines[-1]._replace(text=f"{lines[-1].text} {line}")
-            goes_on = True
-        else:
-            lines.append(_Line(re.sub(r"^(\*\*)?\d{1,2}\. ", r"\1", line), "paragraph", indent))
-            goes_on = True
-    if len(text) >= READ_OF_A_REPLY and len(lines) > 1:
-        lines.pop()
-    return lines
-
-
-def _sentences(line: str) -> Iterator[str]:
-    if (label := _BOLD_LABEL.match(line)) and not _VERDICT.match(f"{label[1]}. "):
-        line = f"{label[1]}: {line[label.end() :]}"
-    for start, end in sentences_between(line, 0, len(line)):
-        if sentence := readable(line[start:end]):
-            yield sentence
-
-
-def _candidates(lines: Sequence[_Line]) -> Iterator[tuple[str, float]]:
+def _candidates(lines: Sequence[Line]) -> Iterator[tuple[str, float]]:
     """Each sentence that could say something, and the points that its place and form cost it."""
     for at, line in enumerate(lines):
         heading = readable(lines[at - 1].text) if at and lines[at - 1].kind == "heading" else ""
-        for said in _sentences(line.text):
+        for said in sentences_of(line.text):
             sentence = _stripped(said)
             doubt = _IS_A_DETAIL if line.kind == "item" else 0
             if line.kind == "paragraph" and said[-1] not in ".!:。！：" and lines[at + 1 :]:
@@ -431,7 +296,7 @@ def _candidates(lines: Sequence[_Line]) -> Iterator[tuple[str, float]]:
 
 def _stripped(sentence: str) -> str:
     """Less the verdict and the label with which it begins."""
-    for opening in (_VERDICT, _LABEL, _VERDICT, _LOOKING):
+    for opening in (VERDICT, _LABEL, VERDICT, _LOOKING):
         if found := opening.match(sentence):
             sentence = sentence[found.end() :]
     first, dash, rest = sentence.partition(" — ")
@@ -455,11 +320,11 @@ def _without_chatter(sentence: str) -> str:
     if kept.count("(") > kept.count(")"):
         kept = kept.rpartition("(")[0].rstrip()
     needed = 2 if _REPORTS.match(kept) else 3
-    is_sentence = len(kept.split()) >= needed or _UNSPACED.search(kept)
+    is_sentence = len(kept.split()) >= needed or UNSPACED.search(kept)
     return kept if is_sentence and _weight(substance(kept)) >= needed else ""
 
 
-def _with_items(lead: str, line: _Line, below: Sequence[_Line]) -> str:
+def _with_items(lead: str, line: Line, below: Sequence[Line]) -> str:
     """A sentence that ends in a colon, with as many of the items below it as fit."""
     lead = lead.rstrip(":： ")
     items: list[str] = []
@@ -467,7 +332,7 @@ def _with_items(lead: str, line: _Line, below: Sequence[_Line]) -> str:
         if item.kind != "item" or (line.kind == "item" and item.indent <= line.indent):
             break
         if item.indent == below[0].indent:
-            items.append(next(_sentences(item.text), ""))
+            items.append(next(sentences_of(item.text), ""))
     if _CHECKS.search(lead) and not _REPORTS.match(lead):
         return ""
     is_empty = (

@@ -19,9 +19,9 @@ from palacelog.text.outcomes import (
     plan_heading,
     proposed_plan,
     question,
-    review,
-    substance,
 )
+from palacelog.text.replies import substance
+from palacelog.text.reviews import review
 from palacelog.text.sentences import asked_for
 from palacelog.text.tool_calls import is_plan_file, offers_plan
 
@@ -133,7 +133,9 @@ def title_of(
         return Title(_with_subject(said, words, work), "reply")
     if commits:
         verb = "Committed" if commits[-1].is_reworded else "Amended the commit"
-        return Title(headline(f"{verb}: {commits[-1].subject}"), "commit")
+        done = headline(f"{verb}: {commits[-1].subject}")
+        request = _asked(words, MAX_LENGTH - len(done) - 8)
+        return Title(f'{done} (on "{request}")' if request else done, "commit")
     if said and (said.is_report or not (work.files_changed and _purpose(words, _MAX_REQUEST))):
         return Title(_with_subject(said, words, work), "reply")
     return _from_tools(words, work, tools)
