@@ -39,6 +39,7 @@ class Outcome(NamedTuple):
     sentence: str
     label: str
     filed: str
+    is_quoted: bool
 
 
 def main() -> None:
@@ -113,13 +114,14 @@ def _judge(row: dict[str, str], turns: dict[str, Turn]) -> Outcome:
             break
     else:
         raise BenchmarkError(f"{row['file']}: message {row['message']} is not the labelled one")
-    kinds = (
-        statement.kind
+    found = [
+        statement
         for statement in find_statements(turn.text, personal=turn.personal)
         if statement.kind in _FILED and statement.start < end and start < statement.end
-    )
+    ]
+    kind, is_quoted = (found[0].kind, found[0].is_quotable) if found else ("other", False)
     source = "chats" if row["file"].startswith("chats") else Path(row["file"]).name.split("-")[0]
-    return Outcome(source, sentence, row["label"], next(kinds, "other"))
+    return Outcome(source, sentence, row["label"], kind, is_quoted)
 
 
 def _score(name: str, outcomes: list[Outcome]) -> str:
@@ -127,9 +129,10 @@ def _score(name: str, outcomes: list[Outcome]) -> str:
     filed = sum(outcome.filed in _FILED for outcome in outcomes)
     true = sum(outcome.label in _FILED for outcome in outcomes)
     right = sum(outcome.label == outcome.filed != "other" for outcome in outcomes)
+    quoted = sum(outcome.label == outcome.filed and outcome.is_quoted for outcome in outcomes)
     return (
         f"{name:12}{len(outcomes):4} sentences   right {_share(right, filed):14}"
-        f"found {_share(right, true)}"
+        f"found {_share(right, true):14}quoted {_share(quoted, right)}"
     )
 
 

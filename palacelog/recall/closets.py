@@ -11,6 +11,7 @@ from palacelog.projections.drawers.queries import DrawerGist, by_rows, gists
 from palacelog.projections.scope import Scope
 from palacelog.results import Cited, Closet, Drawer
 from palacelog.text.sentences import is_clean, plain, sentences
+from palacelog.text.statements import is_narration
 from palacelog.text.terms import are_alike, words_of
 from palacelog.text.topics import comments, is_prose, word_counts
 
@@ -22,6 +23,8 @@ _MAX_DRAWER_IDS = 8
 # Sentences come from this many of the weightiest drawers, and as many of the most typical.
 _DRAWERS_READ = 24
 _SENTENCE_LENGTHS = range(30, 240)
+# What is left of file names, markup and shell commands, and of the privacy filter's mark.
+_NOISE = frozenset("md ts tsx js jsx py rs div span classname eof redacted".split())
 
 
 def without_repeats(lines: Iterable[Cited]) -> list[Cited]:
@@ -38,8 +41,18 @@ def closet(connection: Connection, scope: Scope, name: str) -> Closet:
     found = gists(connection, scope)
     if not found:
         raise NotFoundError(f"there is no drawer in {name}")
-    topics = Counter(topic for entry in found for topic in entry.gist.topics)
-    entities = Counter(entity for entry in found for entity in entry.gist.entities)
+    # An observation's words are mostly commands and paths, and the same in every room.
+    said_in = [entry for entry in found if entry.kind != "observation"] or found
+    noise = _NOISE.union(*(wing.split("-") for wing in scope.wings))
+    topics = Counter(
+        topic
+        for entry in said_in
+        for topic in entry.gist.topics
+        if not noise.issuperset(topic.split("-"))
+    )
+    entities = Counter(
+        entity for entry in said_in for entity in entry.gist.entities if entity.lower() not in noise
+    )
 
     def typicality(entry: DrawerGist) -> float:
         return sum(topics[topic] for topic in entry.gist.topics)
@@ -97,11 +110,14 @@ def _whole_sentences(drawer: Drawer, gist: Gist) -> Iterator[str]:
     text = gist.asserted(drawer.text)
     if drawer.kind == "file" and not is_prose(drawer.source or ""):
         text = "\n\n".join(comments(text))
+    elif drawer.kind == "observation":
+        text = text.partition("\nConclusion: ")[2] or text.partition("\n")[0]
     for label in ("User: ", "Assistant: ", "Agent: "):
         text = f"\n\n{text}".replace(f"\n\n{label}", "\n\n")
     for start, end in sentences(text):
         sentence = text[start:end]
-        if len(sentence) in _SENTENCE_LENGTHS and is_clean(sentence) and sentence[-1] not in "?:":
+        is_whole = len(sentence) in _SENTENCE_LENGTHS and sentence[-1] not in "?:"
+        if is_whole and is_clean(sentence) and not is_narration(sentence):
             yield plain(sentence)
 
 

@@ -44,6 +44,11 @@ Sign = Literal[
     "pronoun",
     "place",
     "dangling",
+    "narration",
+    "unsettled",
+    "upkeep",
+    "errand",
+    "checks",
 ]
 
 
@@ -166,6 +171,8 @@ class Language:
         self.name = name
         self.common = frozenset(data["common"].split())
         self.abbreviations = frozenset(data["abbreviations"].split())
+        self.routine = frozenset(data.get("routine", "").split())
+        """Words of any day's work, which name no subject."""
         self.notation = Notation(data["classes"], data.get("spellings", {}))
         self._data = data
         self._signs: dict[Sign, re.Pattern[str]] = {}
@@ -173,7 +180,7 @@ class Language:
     def sign(self, name: Sign) -> re.Pattern[str]:
         """What changes the reading of a cue, such as a negation or a hedge."""
         if name not in self._signs:
-            self._signs[name] = self.notation.any_of(self._data["signs"][name])
+            self._signs[name] = self.notation.any_of(self._data["signs"].get(name, ()))
         return self._signs[name]
 
     def cues(self, *, personal: bool) -> Iterator["Cue"]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
-from palacelog.text.cues import PAUSE, Cue, Language, languages, line_of, words_of
+from palacelog.text.cues import PAUSE, Cue, Language, Sign, languages, line_of, words_of
 from palacelog.text.sentences import is_clean, plain, sentences
 
 _NEGATION_REACH = 4  # In words before the cue.
@@ -27,6 +27,14 @@ _HEDGE_PENALTY = -0.15
 _PASSING_PENALTY = -0.2
 _DEPENDENT_FACTOR = 0.75
 _IMPERSONAL_FACTOR = 0.85
+_FLEETING_FACTOR = 0.6
+
+# Set by reading the statements of two coding histories of about 100 sessions each.
+_REPORTS = {"milestone": 5, "problem": 3}
+"""How many words of an assistant's report have to tell it from any other day's."""
+_FRAGMENT_DETAILS = 3
+"""With this many words of substance, a person's sentence survives an "it" that it leaves open."""
+_MAX_QUOTE = 300
 
 _MAX_SENTENCE = 600
 """A longer run of characters without a stop is pasted data, and no quote."""
@@ -117,19 +125,32 @@ def _is_asserted(cue: Cue, before: str) -> bool:
     return not cue.language.sign("condition").search(scope)
 
 
-def weigh(match: Match, sentence: str, *, personal: bool) -> tuple[float, bool]:
-    """Return a statement's weight, and whether it stands alone."""
+def weigh(match: Match, sentence: str, *, personal: bool) -> tuple[float, bool, bool]:
+    """Return a statement's weight, whether it stands alone, and whether it is worth a quote."""
     language, line = match.cue.language, match.line
     details = len(_meaningful(language, line[: match.start] + line[match.end - 1 :]))
     lasting = language.sign("lasting").search(line) is not None
     passing = not lasting and language.sign("passing").search(line) is not None
-    length = len(plain(sentence))
+    words = plain(sentence)
+    length = len(words)
+    is_fleeting = _is_fleeting(match, words, personal=personal)
+    is_whole = details > 0 and not (is_fleeting or _lacks_referent(match, lasting=lasting))
     standalone = (
-        details > 0
-        and not (passing or match.asks or _lacks_referent(match, lasting=lasting))
-        and length <= MAX_STANDALONE
-        and is_clean(sentence)
+        is_whole and not (passing or match.asks) and length <= MAX_STANDALONE and is_clean(sentence)
     )
+    is_report = match.cue.kind in _REPORTS
+    if personal:
+        # People run on, and "I got the job today" is no less worth keeping for its last word.
+        is_guess = is_report and (words[-1] in "?:" or language.sign("hedge").search(line))
+        is_quotable = not (is_fleeting or is_guess) and (is_whole or details >= _FRAGMENT_DETAILS)
+        is_quotable = is_quotable and not language.sign("errand").search(line)
+    else:
+        is_quotable = (
+            is_whole
+            and not (passing or match.asks or (is_report and language.sign("upkeep").search(line)))
+            and length <= _MAX_QUOTE
+            and _is_full(words)
+        )
     weight = (
         match.cue.weight
         + _DETAIL_BONUS * min(details, _MAX_DETAILS)
@@ -140,7 +161,46 @@ def weigh(match: Match, sentence: str, *, personal: bool) -> tuple[float, bool]:
         + (_PASSING_PENALTY if passing else 0)
     )
     weight *= (1 if standalone else _DEPENDENT_FACTOR) * (1 if personal else _IMPERSONAL_FACTOR)
-    return round(min(max(weight, 0.05), 1.0), 3), standalone
+    weight *= _FLEETING_FACTOR if is_fleeting else 1
+    return round(min(max(weight, 0.05), 1.0), 3), standalone, is_quotable
+
+
+def _is_fleeting(match: Match, sentence: str, *, personal: bool) -> bool:
+    """Whether a statement was of interest only when it was made.
+
+    An assistant at work says many: what it is about to do, what would happen if, that the tests
+    pass, that "the bug is fixed". A failing check is worth keeping only with its cause.
+    """
+    language, line = match.cue.language, match.line
+    is_report = match.cue.kind in _REPORTS
+    if personal and not is_report:
+        return False
+    cue = line[match.start : match.end].split()
+    subject = {
+        word
+        for word in _meaningful(language, line_of(words_of(sentence)))
+        if not (word in cue or word in language.routine or word.isdigit())
+    }
+    if not subject or (not personal and language.sign("narration").search(line)):
+        return True
+    if not is_report:
+        return False
+    has_cause = match.cue.kind == "problem" and language.sign("reason").search(line)
+    if not has_cause and _overlaps(match, "checks"):
+        return True
+    return not personal and bool(
+        len(subject) < _REPORTS[match.cue.kind] or language.sign("unsettled").search(line)
+    )
+
+
+def _overlaps(match: Match, sign: Sign) -> bool:
+    found = match.cue.language.sign(sign).finditer(match.line)
+    return any(each.start() < match.end - 1 and match.start < each.end() - 1 for each in found)
+
+
+def _is_full(sentence: str) -> bool:
+    """Whether it ends as a sentence does, unlike a list's item or the words that lead to a list."""
+    return sentence.rstrip(")\"'”’»").endswith((".", "!", "。", "！"))
 
 
 def _lacks_referent(match: Match, *, lasting: bool) -> bool:
@@ -172,6 +232,8 @@ class Statement(NamedTuple):
     """From 0 to 1: how firm, lasting and informative it is."""
     standalone: bool
     """Whether it is short and clean, and makes sense months later with no context."""
+    is_quotable: bool = False
+    """Whether it is worth a drawer of its own. That may be longer, and may hold code."""
 
 
 def find_statements(text: str, *, personal: bool) -> list[Statement]:
@@ -187,9 +249,16 @@ def find_statements(text: str, *, personal: bool) -> list[Statement]:
         sentence = text[start:end]
         question_mark = "?" in sentence[-3:] or "？" in sentence[-3:]
         if match := cues.best(words_of(sentence), question_mark=question_mark):
-            weight, standalone = weigh(match, sentence, personal=personal)
-            statements.append(Statement(start, end, match.cue.kind, weight, standalone))
+            judged = weigh(match, sentence, personal=personal)
+            statements.append(Statement(start, end, match.cue.kind, *judged))
     return statements
+
+
+def is_narration(sentence: str) -> bool:
+    """Whether it tells what its speaker is doing or about to do, or how the checks went."""
+    line = line_of(words_of(sentence))
+    signs: tuple[Sign, ...] = ("narration", "checks")
+    return any(language.sign(sign).search(line) for language in languages() for sign in signs)
 
 
 def hall_of(statements: Sequence[Statement]) -> str | None:

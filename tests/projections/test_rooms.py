@@ -1,5 +1,5 @@
 import random
-from collections import defaultdict
+from collections import Counter, defaultdict
 from statistics import median
 
 import pytest
@@ -109,7 +109,9 @@ def test_real_transcripts_and_this_repository_spread_over_rooms(palace, data):
     wings = defaultdict(list)
     for room in palace.tree():
         wings[room.wing].append(room.drawers)
-    large = [sizes for sizes in wings.values() if sum(sizes) > 50]
+    # One session may well be about one thing.
+    sources = Counter(wing for wing, _ in {(d.wing, d.source) for d in palace.drawers()})
+    large = [sizes for wing, sizes in wings.items() if sum(sizes) > 50 and sources[wing] > 1]
     assert len(large) >= 2
     assert all(max(sizes) <= 0.6 * sum(sizes) and median(sizes) >= 5 for sizes in large)
     assert among_chats >= 5

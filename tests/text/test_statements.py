@@ -217,3 +217,41 @@ def test_nothing_or_a_faint_statement_gives_no_hall():
 def test_one_firm_decision_outweighs_a_page_of_tips():
     tips = [Statement(0, 1, "advice", 0.5, True)] * 20
     assert hall_of([*tips, Statement(2, 3, "decision", 0.85, True)]) == "hall_facts"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "It passes now.",
+        "All 212 tests pass, and the linter and the type checker are clean.",
+        "The build is failing.",
+        "The import bug is fixed.",
+        "Now pass the orchard's valve id to the pump scheduler component:",
+        "I fixed the valve timer's rounding of minutes and I'm rerunning the nightly soak job.",
+        "Let me confirm that the frost alert sender crashes on an empty forecast.",
+        "The frost alert sender crashes on an empty forecast if the retry queue were dropped.",
+        "The valve driver keeps stale readings since I removed the sensor cache layer.",
+    ],
+)
+def test_an_assistants_words_of_the_moment_are_no_quote_and_choose_no_hall(text):
+    (statement,) = find_statements(text, personal=False)
+
+    assert not (statement.is_quotable or statement.standalone)
+    assert hall_of([statement]) is None
+
+
+@pytest.mark.parametrize(
+    ("text", "personal"),
+    [
+        ("I replaced the valve timer's polling loop with a hardware interrupt.", False),
+        ("The nightly build fails because the sensor firmware image exceeds 2 GB.", False),
+        ("The frost alert sender crashes on an empty forecast.", False),
+        ("let's switch to Postgres, can you draft the migration", True),
+        ("I got a new job at the botanical garden today!", True),
+        ("I passed my driving test in Lisbon.", True),
+    ],
+)
+def test_a_statement_that_names_its_subject_is_worth_a_quote(text, personal):
+    (statement,) = find_statements(text, personal=personal)
+
+    assert statement.is_quotable

@@ -20,7 +20,9 @@ from palacelog.text.topics import FILLER_WORDS, VAGUE_WORDS, is_prose, slug
 
 _CODING_HOSTS = (*CODING_FORMATS, "cursor", "opencode")
 # Nobody would say that they work on these, whereas a file may well be looked for under them.
-_LAYOUT = frozenset("shared common utils util helpers types components views pages routes".split())
+_LAYOUT = frozenset(
+    "shared common utils util helpers types components views pages routes gitignore".split()
+)
 _SCRATCH = frozenset("tmp temp dist target vendor node_modules .venv .git".split())
 _BY_THE_WAY = frozenset(["docs", "changelog", "dependencies", "tests"])
 _ALIASES = {"cmd": "cli", "github": "ci-pipeline", "circleci": "ci-pipeline", "ci": "ci-pipeline"}

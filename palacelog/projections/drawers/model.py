@@ -292,6 +292,8 @@ class ComposedDrawer(NamedTuple):
     proposed: Sequence[ProposedFact] = ()
     pinned: bool = False
     is_hidden: bool = False
+    is_weak: bool = False
+    """Of a quote that is not worth showing."""
 
     @property
     def hidden_by(self) -> list[str]:

@@ -31,7 +31,7 @@ from palacelog.projections.drawers.model import (
 )
 from palacelog.text.labels import clipped
 from palacelog.text.names import make_id, name_key
-from palacelog.text.statements import hall_of
+from palacelog.text.statements import Statement, find_statements, hall_of
 
 WING_PREFIXES = (WingRenamed.key_of(""), RoomsDeclared.key_of(""))
 OVERRIDE_PREFIXES = tuple(kind.key_of("") for kind in (MoveMade, PinSet, ForgetSet, EditMade))
@@ -154,12 +154,15 @@ def _without_what_was_said(observation: ComposedDrawer, new_text: str) -> Compos
 
 
 def with_quotes(drawers: Iterable[ComposedDrawer]) -> Iterator[ComposedDrawer]:
-    """Each drawer and then, if it was mined with `--extract`, a quote of each statement."""
+    """Each drawer and then, if it was mined with `--extract`, a quote of each statement.
+
+    Earlier releases showed them all, and their ids may have been cited. So a quote that is not
+    worth showing is made too: it is never live unless the user pinned or moved it, but resolves.
+    """
     for drawer in drawers:
         yield drawer
         seen = set()
-        for statement in drawer.gist.statements if drawer.extract else ():
-            text = drawer.text[statement.start : statement.end]
+        for text, statement in _statements_of(drawer) if drawer.extract else ():
             if statement.kind in _QUOTED_KINDS and text not in seen:
                 seen.add(text)
                 yield drawer._replace(
@@ -172,7 +175,23 @@ def with_quotes(drawers: Iterable[ComposedDrawer]) -> Iterator[ComposedDrawer]:
                     segments=[Segment(0, len(text), personal=False)],
                     context=statement.kind,
                     gist=Gist(),
+                    is_weak=not statement.is_quotable,
                 )
+
+
+def _statements_of(drawer: ComposedDrawer) -> Iterator[tuple[str, Statement]]:
+    """Its statements, and those that earlier releases took for the user's in what was pasted."""
+    text, pasted = drawer.text, drawer.gist.pasted
+    yield from ((text[found.start : found.end], found) for found in drawer.gist.statements)
+    parts = [
+        text[start:end]
+        for start, end, personal in (drawer.segments if pasted else ())
+        if personal or any(first <= start < last for first, last in pasted)
+    ]
+    # A sentence could run on from a typed line into a pasted one.
+    for part in dict.fromkeys([*parts, "\n".join(parts)]):
+        for found in find_statements(part, personal=True):
+            yield part[found.start : found.end], found._replace(is_quotable=False)
 
 
 def with_overrides(
@@ -188,6 +207,8 @@ def with_overrides(
         cited = done.get(drawer.cites)
         wing, rooms = (cited or drawer).wing, (cited or drawer).rooms
         move = overrides.get(MoveMade.key_of(drawer.id))
+        pinned = isinstance(overrides.get(PinSet.key_of(drawer.id)), PinSet)
+        is_unwanted = drawer.is_weak and not (pinned or isinstance(move, MoveMade))
         if not isinstance(move, MoveMade):
             move = MoveMade(id=drawer.id)
         wing = wings.current(move.wing or wing)
@@ -201,8 +222,8 @@ def with_overrides(
             wing=wing,
             rooms=rooms,
             hall=move.hall or drawer.hall or hall_of(drawer.gist.statements),
-            pinned=isinstance(overrides.get(PinSet.key_of(drawer.id)), PinSet),
-            is_hidden=drawer.is_hidden or not forgotten.isdisjoint(drawer.hidden_by),
+            pinned=pinned,
+            is_hidden=drawer.is_hidden or is_unwanted or not forgotten.isdisjoint(drawer.hidden_by),
             gist=_gist_without(drawer, forgotten) if forgotten else drawer.gist,
         )
         yield done[drawer.id]
