@@ -233,7 +233,7 @@ class Skip(Struct, frozen=True):
 
 
 class MineReport(Struct, kw_only=True):
-    """`filed` and `unchanged` count files in a project, and conversations among chats."""
+    """`filed` and `unchanged` count files, conversations or commits, by the mode."""
 
     mode: str
     dry_run: bool = False
@@ -246,7 +246,7 @@ class MineReport(Struct, kw_only=True):
     wings: dict[str, int] = field(default_factory=dict)
     skipped: list[Skip] = field(default_factory=list)
     ignored: dict[str, int] = field(default_factory=dict)
-    """Parts of readable chats that could not be used, by reason."""
+    """Parts of readable chats, or commits, that were left out, by reason."""
     encodings: dict[str, str] = field(default_factory=dict)
     """The files that were not Unicode, each with the encoding that was guessed for it."""
     removed: dict[str, int] = field(default_factory=dict)

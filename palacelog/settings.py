@@ -92,6 +92,13 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     exclude_projects: Annotated[
         tuple[str, ...], Meta(description="Globs of folders whose sessions are never captured.")
     ] = ()
+    mine_commits: Annotated[
+        Literal["on", "off"],
+        Meta(description="Whether the worker files the commits of the sessions' repositories."),
+    ] = "on"
+    max_commits: Annotated[
+        int, Meta(ge=1, description="How many of a repository's newest commits are mined.")
+    ] = 10_000
     confidential_wings: Annotated[
         tuple[str, ...], Meta(description="Wings that are recalled only inside their own project.")
     ] = ()

@@ -29,7 +29,7 @@ _MAX_STDIN_BYTES = 4_100_000
 _NOUNS = {"file": "file chunk", "diary": "diary entry"}
 
 Mode = Annotated[
-    str, typer.Option("--mode", metavar="projects|convos", help="Project files, or chats.")
+    str, typer.Option("--mode", metavar="projects|convos|git", help="Files, chats or commits.")
 ]
 StorePath = Annotated[
     str, typer.Argument(metavar="PATH", help="Its database, its folder, or the folder above.")
@@ -47,10 +47,7 @@ app = typer.Typer(no_args_is_help=True)
 def mine(
     context: typer.Context,
     path: Annotated[str, typer.Argument(metavar="PATH", help="A folder, a file or a zip.")],
-    mode: Annotated[
-        str,
-        typer.Option("--mode", metavar="projects|convos|git", help="Files, chats or commits."),
-    ] = "projects",
+    mode: Mode = "projects",
     wing: Annotated[
         str | None,
         typer.Option("--wing", metavar="WING", help="The wing to file it in, not its project's."),
@@ -177,7 +174,8 @@ def show_mine_report(report: MineReport) -> None:
         names = [name for name, taken in report.encodings.items() if taken == encoding]
         show(one_line(f"Not Unicode, read as {encoding}: {_first_names(names)}"))
     for reason, count in report.ignored.items():
-        show(one_line(f"Left out of chats, {reason}: {count:,}"))
+        where = "" if report.mode == "git" else " of chats"
+        show(one_line(f"Left out{where}, {reason}: {count:,}"))
     if report.removed:
         show(_removed_line(report.removed))
 

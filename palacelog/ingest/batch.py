@@ -78,6 +78,10 @@ class Tally:
             self._stated.add(payload)
             self._pending.append((Statement(payload=payload), ""))
 
+    def note(self, draft: Draft) -> None:
+        """Append what is learnt beside the sources. It counts as neither filed nor skipped."""
+        self.add(draft, "", 0)
+
     def add(self, draft: Draft, name: str, characters: int) -> None:
         self._pending.append((draft, name))
         self._characters += characters
@@ -103,6 +107,8 @@ class Tally:
     def _count(self, name: str, receipt: Receipt) -> None:
         report = self.report
         report.events += receipt.events
+        if not name:
+            return
         if not receipt.outcomes:
             is_private = receipt.removed.keys() - {"purged"}
             self.skip(name, "wholly private" if is_private else "purged, or nothing was said in it")

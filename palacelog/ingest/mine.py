@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from palacelog.errors import SourceError, UsageError, suggestion
 from palacelog.ingest.batch import Destination, Tally
-from palacelog.ingest.commits import mine_commits
+from palacelog.ingest.commits import CommitMiner
 from palacelog.layout import Layout
 from palacelog.ledger.drafts.base import FileDraft, Filing, file_id
 from palacelog.ledger.drafts.chats import CODING_FORMATS, ConversationDraft, MessageDraft, ToolDraft
@@ -336,7 +336,7 @@ class Mine(NamedTuple):
     ) -> "Mine":
         if mode not in _MODES:
             raise UsageError(
-                f"the mode is {mode!r}, not {' or '.join(_MODES)}.{suggestion(mode, _MODES)}"
+                f"the mode is {mode!r}, not projects, convos or git.{suggestion(mode, _MODES)}"
             )
         return cls(existing_path(path), mode, Destination.checked(wing, room, extract))
 
@@ -357,7 +357,10 @@ class Mine(NamedTuple):
             filer = ChatFiler(ledger, layout or ledger.layout, settings)
             mine_chats(filer, tally, self.path, self.to, progress)
         elif self.mode == "git":
-            mine_commits(ledger, settings, tally, self.path, self.to)
+            miner = CommitMiner(
+                ledger, layout or ledger.layout, settings, tally, self.path, self.to
+            )
+            miner.run(settings.max_commits, progress, is_automatic=action == "watch")
         else:
             if matches_folder(str(base), settings.exclude_projects):
                 notice = f"exclude_projects keeps out the sessions of {base}, but not its files"

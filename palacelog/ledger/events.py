@@ -413,10 +413,13 @@ class CommitMined(SingleDrawer, frozen=True, kw_only=True):
 
     TYPE = "commit.mined"
     NOUN = "commit"
+    INCIDENTAL = ("clone",)
 
     wing: Wing
     room: Name | None = None
     project: Id
+    clone: Id | None = None
+    """The copy of the repository, on one machine, that it was read from."""
     hash: Id
     parents: tuple[Id, ...] = ()
     author: Text

@@ -14,11 +14,13 @@ from msgspec.structs import replace
 
 from palacelog.ledger.drafts.base import IMPORTS, Entry, Live, Marks
 from palacelog.ledger.drafts.chats import CODING_FORMATS
+from palacelog.ledger.drafts.commits import lasting_id
 from palacelog.ledger.drafts.packing import rest_of, slices_of
 from palacelog.ledger.drafts.summaries import objection
 from palacelog.ledger.events import (
     TYPES,
     ChunkMined,
+    CommitMined,
     ConversationMined,
     DrawerOverride,
     EditMade,
@@ -52,6 +54,7 @@ from palacelog.text.wording import folded, unwrapped, word_spans, words_of
 Finder = Callable[[str, bool], bool]
 """Whether a text holds what is to go. The flag says that it is a part of a project file."""
 
+_OnBranch = MessageMined | HookHeard | CommitMined
 
 # How many of a purged chunk's longest lines are marked. A judgement: more lines recognise the chunk
 # after more edits, but each costs a slow hash and may keep out other text that shares it.
@@ -162,8 +165,10 @@ class PurgePlan:
         self._marked: dict[str, set[str] | None] = defaultdict(set)
         self._restated: dict[str, Entry] = {}
         self._across = targets.match.chunks_across(ledger.scan()) if targets.match else set()
-        chosen, summaries, retellings = [], [], []
+        chosen, summaries, retellings, commits = [], [], [], []
         for event in ledger.scan():
+            if isinstance(event.payload, CommitMined):
+                commits.append((event, event.payload))
             if isinstance(event.payload, MessageMined) and event.payload.origin in RETELLINGS:
                 retellings.append((event, event.payload))
             if isinstance(event.payload, SummaryWritten):
@@ -172,6 +177,7 @@ class PurgePlan:
                 chosen.append(event)
         for event in chosen:
             self._choose(event)
+        self._choose_copies(commits)
         self._choose_summaries(summaries)
         self._choose_retellings(retellings)
 
@@ -310,7 +316,7 @@ class PurgePlan:
             self._mark(payload.id, (getattr(payload, name) for name in found))
             self._restate(event, replace(payload, **dict.fromkeys(found)))
             return
-        elif isinstance(payload, MessageMined | HookHeard) and self._is_only_its_branch(payload):
+        elif isinstance(payload, _OnBranch) and self._is_only_its_branch(payload):
             self._restate(event, replace(payload, branch=None))
             return
         elif isinstance(payload, ChunkMined) and payload.file not in wholes:
@@ -324,6 +330,28 @@ class PurgePlan:
         elif isinstance(payload, TurnPart) and payload.conversation not in wholes:
             self._mark_in_turn(payload)
         self._erase(event)
+
+    def _choose_copies(self, commits: list[tuple[Event, CommitMined]]) -> None:
+        """Mark the erased commits. Unless a text was looked for, their other hashes go too."""
+        alike = defaultdict(list)
+        names: dict[int, list[str]] = {}
+        for event, commit in commits:
+            lasting = lasting_id(commit, datetime.fromisoformat(event.header.happened_at))
+            names[event.number] = [commit.id, lasting]
+            successors = [commit.successor] if commit.fate == "rewritten" else []
+            for name in (commit.id, lasting, *map(CommitMined.id_of, filter(None, successors))):
+                alike[name].append(event)
+        erased = [n for n in names if n in self.erased and not self._is_restated(n)]
+        for number in erased:  # It grows, as a commit may have been rewritten many times.
+            for name in names[number]:
+                self._marked[name] = None
+                for event in () if self.targets.finder else alike.pop(name, ()):
+                    self._erase(event)
+                    erased.append(event.number)
+
+    def _is_restated(self, number: int) -> bool:
+        payload = self.erased[number].payload
+        return bool(payload and payload.key in self._restated)
 
     def _choose_summaries(self, summaries: Iterable[tuple[Event, SummaryWritten]]) -> None:
         """A summary may retell erased text in any words, so it goes with whatever it was made of.
@@ -345,7 +373,7 @@ class PurgePlan:
                     self._marked[summary.id] = None
                 self._erase(event)
 
-    def _is_only_its_branch(self, message: MessageMined | HookHeard) -> bool:
+    def _is_only_its_branch(self, message: _OnBranch) -> bool:
         return bool(message.branch) and not self._is_chosen(replace(message, branch=None))
 
     def _choose_retellings(self, retellings: Iterable[tuple[Event, MessageMined]]) -> None:

@@ -74,6 +74,15 @@ def keys_under(connection: sqlite3.Connection, prefix: str, after: int = 0) -> l
     return [key for (key,) in connection.execute(query, (prefix, prefix + "\U0010ffff", after))]
 
 
+def keys_mentioning(connection: sqlite3.Connection, prefix: str, text: str) -> list[str]:
+    """Those of the keys under a prefix that have had a value with this text in its JSON."""
+    query = (
+        "SELECT DISTINCT key FROM keys JOIN payloads USING (number) "
+        "WHERE key >= ? AND key < ? AND instr(body, ?)"
+    )
+    return [key for (key,) in connection.execute(query, (prefix, prefix + "\U0010ffff", text))]
+
+
 def between(connection: sqlite3.Connection, after: int, through: int) -> list[Event]:
     query = f"{_EVENTS} WHERE number > ? AND number <= ? ORDER BY number"
     return [_event(row) for row in connection.execute(query, (after, through))]

@@ -475,6 +475,12 @@ class Ledger:
             payloads = [queries.live(connection, key) for key in keys]
         return [payload for payload in payloads if isinstance(payload, kind)]
 
+    def live_mentioning(self, kind: type[Payload], text: str) -> list[Event]:
+        """The live events of the keys of one kind that have had this text in their JSON."""
+        with self.connection() as connection:
+            keys = queries.keys_mentioning(connection, kind.key_of(""), text)
+            return [event for key in keys for event in queries.versions(connection, key, 1)]
+
     def _scalar(self, query: str, *parameters: object) -> Any:
         with self.connection() as connection:
             row = connection.execute(query, parameters).fetchone()

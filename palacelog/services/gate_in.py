@@ -220,6 +220,18 @@ class GateIn:
         site = self._site(folder)
         return site if site.is_confidential else None
 
+    def admit_commit(self, top: str, paths: Iterable[str], *, is_paused: bool) -> Site | str:
+        """Where a commit of the repository at `top` is filed, or why it is not stored.
+
+        Its message tells of all that it changed, so it is decided like a turn that touched those.
+        """
+        visits = [Visit("said", withheld=PAUSED) if is_paused else self._visit("said", top)]
+        if self._settings.exclude_projects or self._settings.confidential_wings:
+            for folder in {posixpath.dirname(f"{top}/{path}") for path in paths}:
+                if self._settings.confidential_wings or self.is_excluded(folder):
+                    visits.append(self._visit("touched", folder))
+        return decide(visits, self._site(top))
+
     def admit_signal(
         self, draft: HookDraft, roots: Sequence[str], *, is_paused: bool
     ) -> HookDraft | None:

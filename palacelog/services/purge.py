@@ -18,6 +18,7 @@ from palacelog.layout import Layout, write_atomically
 from palacelog.ledger.drafts.base import IMPORTS, Entry, Live, Marks, Verbatim
 from palacelog.ledger.events import (
     ChunkMined,
+    CommitMined,
     ConversationMined,
     DrawerOverride,
     EditMade,
@@ -369,6 +370,8 @@ def _is_marked(payload: Payload, live: Live) -> bool:
             return is_listed or Marks(payload.conversation, live).has(payload.text)
         case ToolUsed():
             return Marks(payload.conversation, live).has(payload.id)
+        case CommitMined():
+            return Marks(payload.id, live).is_whole
         case MemoryImported():
             return Marks(IMPORTS, live).has(payload.text)
     return False

@@ -33,6 +33,9 @@ class Sites:
         )
         return next((other for other in above if other.is_confidential), site)
 
+    def is_confidential(self, wing: str) -> bool:
+        return self._wings.current(wing) in self._confidential
+
     def _own(self, folder: str | None, remote: str | None) -> Site:
         if (folder, remote) not in self._known:
             self._known[folder, remote] = self._find(folder, remote)
@@ -51,7 +54,7 @@ class Sites:
             is_absent=not top and present != path and not is_any_home(path),
             is_scratch=any(is_within(path, root) for root in _TEMPORARY)
             or "/appdata/local/temp/" in f"{path.lower()}/",
-            is_confidential=self._wings.current(workplace.wing) in self._confidential,
+            is_confidential=self.is_confidential(workplace.wing),
             location=workplace.location,
             problem=workplace.problem,
         )

@@ -14,6 +14,7 @@ from palacelog.backup.maintenance import finish_purge
 from palacelog.capture_log import cause_of, job_failures, record_job
 from palacelog.errors import PalaceError
 from palacelog.feeds.job import FeedPoster
+from palacelog.ingest.repositories import RepositoryWatcher
 from palacelog.ingest.sync import WatchService
 from palacelog.ingest.transcripts import Sweep
 from palacelog.palace.facade import Palace
@@ -43,6 +44,7 @@ class ResidentPalace:
         self._is_watching = False
         self._summarizer: Summarizer | None = None
         self._feeder: FeedPoster | None = None
+        self._repositories: RepositoryWatcher | None = None
         self._held = ExitStack()
         self._ledger_inode = 0
         self._briefings_prepared_at = 0
@@ -108,6 +110,11 @@ class ResidentPalace:
                     self._watch_due_at[watch] = time.monotonic() + watch.minutes * 60
         if errors:
             raise errors[0]
+
+    def mine_commits(self) -> bool:
+        ledger, settings = self._runtime.ledger, self.config.settings
+        self._repositories = self._repositories or RepositoryWatcher(ledger, settings)
+        return self._repositories.mine_changed()
 
     def retry_refused(self) -> None:
         self._runtime.vectors.retry_refused()
@@ -194,6 +201,7 @@ JOBS = (
     Job("take checkpoints", lambda resident: resident.sweep(None), 0.5),
     Job("sweep", lambda resident: resident.sweep(_QUIET_SECONDS), _QUIET_SECONDS),
     Job("mine watched folders", ResidentPalace.mine_watched, 1.0),
+    Job("mine commits", ResidentPalace.mine_commits, 5.0),
     Job("post to feeds", ResidentPalace.post_due, 1.0),
     Job("summarise a session", ResidentPalace.summarize_next, 5.0),
     Job("replicate", ResidentPalace.replicate_due, 2.0),

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from palacelog.errors import SourceError
-from palacelog.sources.git.run import GitError, run_git
+from palacelog.results import Progress, unreported
+from palacelog.sources.git.run import GitError, ask_git, run_git
 from palacelog.text.decoding import decode
 
 # Neither a message nor a path can hold a NUL. Each change begins with its status in capitals, so a
@@ -15,6 +16,8 @@ from palacelog.text.decoding import decode
 _MARK = b"@"
 _FIELDS = ("%H", "%P", "%aN", "%aI", "%cI", "%B")
 _FORMAT = f"--format={_MARK.decode()}{'%x00'.join(_FIELDS)}"
+# Judged: few enough to be read well within git's time limit.
+_COMMITS_PER_RUN = 500
 _EPOCH = datetime.fromtimestamp(0, UTC)
 
 
@@ -29,20 +32,39 @@ class Commit(NamedTuple):
     """What it changed, under the new names. A merge has none of its own."""
     renames: tuple[tuple[str, str], ...]
 
+    @property
+    def subject(self) -> str:
+        return self.message.strip().partition("\n")[0].strip()
 
-def read_commits(folder: Path, hashes: Sequence[str]) -> list[Commit]:
+
+def read_commits(
+    folder: Path, hashes: Sequence[str], progress: Progress = unreported
+) -> list[Commit]:
     """The commits with these full hashes, in that order."""
-    if not hashes:
-        return []
+    commits: list[Commit] = []
+    for start in range(0, len(hashes), _COMMITS_PER_RUN):
+        names = "".join(f"{hash}\n" for hash in hashes[start : start + _COMMITS_PER_RUN])
+        commits += _parsed(_log(folder, names.encode()))
+        progress("Reading", len(commits), len(hashes))
+    return commits
+
+
+def is_partial_clone(folder: Path) -> bool:
+    return bool(ask_git(folder, "config", "--get-regexp", r"\.(promisor|partialclone)$"))
+
+
+def _log(folder: Path, names: bytes) -> bytes:
     log = ("log", "--no-walk=unsorted", "--stdin", "-z", "--no-notes", _FORMAT)
-    names = "\n".join(hashes).encode() + b"\n"
-    # A partial clone may lack the contents, by which renames are found, or even the folders.
-    for changes in (("--name-status", "-M"), ("--name-status", "-M100%")):
-        try:
-            return list(_parsed(run_git(folder, *log, *changes, stdin=names)))
-        except GitError:
-            continue
-    return list(_parsed(run_git(folder, *log, stdin=names)))
+    # Finding a file that was renamed and changed needs its contents, which can take too long and
+    # which a partial clone may lack. Such a clone may even lack the folders.
+    with suppress(GitError):
+        return run_git(folder, *log, "--name-status", "-M", stdin=names)
+    try:
+        return run_git(folder, *log, "--name-status", "-M100%", stdin=names)
+    except GitError:
+        if not is_partial_clone(folder):
+            raise
+    return run_git(folder, *log, stdin=names)
 
 
 def _parsed(output: bytes) -> Iterator[Commit]:
