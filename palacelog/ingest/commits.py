@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,11 +26,11 @@ from palacelog.ledger.events import (
     WingRenamed,
 )
 from palacelog.ledger.machine import machine_id
-from palacelog.ledger.pauses import falls_in, periods_of
 from palacelog.ledger.renamings import Renamings
 from palacelog.ledger.store import Ledger
 from palacelog.results import Progress
 from palacelog.services.gate_in import EXCLUDED, PAUSED, TWO_CONFIDENTIAL, GateIn
+from palacelog.services.paused_turns import PausedTurns
 from palacelog.services.projects import Projects
 from palacelog.services.sites import Sites
 from palacelog.settings import Settings
@@ -51,7 +51,6 @@ _WITHHELD = {
     PAUSED: "it was made during a pause",
     TWO_CONFIDENTIAL: "it changes two confidential projects",
 }
-_ALMOST_A_SECOND = timedelta(milliseconds=999)
 
 
 class _Filed(NamedTuple):
@@ -82,7 +81,7 @@ class CommitMiner:
         self._clone = make_id("clone", machine_id(layout), self._checkout.shared)
         self._sites = Sites(ledger, settings)
         self._gate = GateIn(layout, ledger, settings, self._sites.at)
-        self._pauses = periods_of(ledger)
+        self._paused = PausedTurns(ledger)
 
     def run(self, limit: int, progress: Progress, *, is_automatic: bool = False) -> None:
         """File the newest `limit` commits. An automatic mine leaves out what was undone."""
@@ -234,10 +233,9 @@ class CommitMiner:
 
     def _admit(self, commit: Commit, before: CommitMined | None, *, is_copy: bool) -> str | None:
         """The wing that the gate gives a commit. One that it withholds is counted."""
-        # Git's dates are whole seconds. A rebase during a pause adds no words, but an amend may.
+        # A rebase during a pause adds no words, but an amend may.
         dates = [commit.authored] if is_copy else [commit.authored, commit.committed]
-        moments = (date + late for date in dates for late in (timedelta(), _ALMOST_A_SECOND))
-        is_paused = any(falls_in(self._pauses, moment) for moment in moments)
+        is_paused = any(map(self._paused.touches_second, dates))
         paths = [*commit.paths, *(old for old, _ in commit.renames)]
         site = self._gate.admit_commit(self._top, paths, is_paused=is_paused)
         if isinstance(site, str):

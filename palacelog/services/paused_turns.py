@@ -4,6 +4,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -93,6 +94,11 @@ class PausedTurns:
         # Hosts make a title of any turn, so only one that was stored before is safe.
         held = self._ledger.live(ConversationMined, _conversation(chat))
         return replace(chat, messages=messages, title=held.title if held else None)
+
+    def touches_second(self, second: datetime) -> bool:
+        """Whether capture was off at any moment of a whole second, which is how git tells time."""
+        at = second.timestamp()
+        return any(start < at + 1 and (end is None or at < end) for start, end in self._periods)
 
     def may_touch(self, tail: Conversation, index: int, position: int) -> bool:
         """Whether there is any sign of a pause in a chat's last messages.

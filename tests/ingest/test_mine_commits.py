@@ -67,8 +67,9 @@ def test_a_mine_can_be_undone_and_done_again_and_sync_leaves_it(palace, repo):
     palace.mine(repo.folder)
     assert len(mined(palace, repo)) == 1
     (repo.folder / "pears.txt").unlink()
+    write(repo.folder, {"figs.txt": "Figs need a wall."})
     palace.sync(apply=True, force=True)
-    assert [drawer.kind for drawer in palace.drawers()] == ["commit"]
+    assert {drawer.source or drawer.kind for drawer in palace.drawers()} == {"commit", "figs.txt"}
 
 
 def test_a_stated_wing_takes_the_commits_and_keeps_later_ones(palace, repo):
@@ -219,7 +220,7 @@ def test_a_remote_for_one_wing_gets_its_commits_and_branches(palace, repo, tmp_p
     mined(palace, other)
     hashes = mined(palace, repo).keys() & {repo.head}
     (remote := tmp_path / "remote").mkdir()
-    palace.replicate(str(remote), wings=["orchard"], apply=True)
+    palace.replicate(str(remote), "orchard", apply=True)
     with Palace(tmp_path / "replica") as replica:
         replica.replicate(str(remote), apply=True)
         assert {drawer.commit for drawer in replica.drawers()} == hashes
