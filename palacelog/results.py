@@ -184,6 +184,24 @@ class Rule(Record, frozen=True, kw_only=True):
     model_written: bool = False
 
 
+class FileChange(Struct, frozen=True, kw_only=True):
+    """What has become of a file since a drawer was said."""
+
+    path: str
+    state: str
+    """`changed`, `renamed` or `gone`."""
+    time: str | None = None
+    """Of its latest change."""
+    by: str | None = None
+    """The drawer of the commit or the turn that made it. None when only the disk shows it."""
+    moved_to: str | None = None
+
+    def __str__(self) -> str:
+        when = f" on {self.time[:10]}" if self.time else ""
+        where = f" to {self.moved_to}" if self.moved_to else ""
+        return f"{self.path} {self.state}{where}{when}" + (f" [{self.by[:8]}]" if self.by else "")
+
+
 class Hit(Drawer, frozen=True, kw_only=True):
     score: float
     """Orders the hits of one search, and means nothing between searches."""
@@ -193,6 +211,8 @@ class Hit(Drawer, frozen=True, kw_only=True):
     """The cosine to the query, or None when it has no vector yet."""
     matches: list[tuple[int, int]]
     """The start and end, in `text`, of each word that matches the query."""
+    changed_files: list[FileChange] = []
+    """Those of the files that it is about which are no longer as they were."""
 
 
 class Hits(list[Hit]):

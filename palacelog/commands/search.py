@@ -29,6 +29,7 @@ from palacelog.commands.output import (
 )
 from palacelog.results import Fact, Hit, Hits
 from palacelog.services.requests import SearchArgument, with_search_arguments
+from palacelog.text.labels import since_then
 
 _DEFAULT_LIMIT = 5  # Fewer than elsewhere, since a terminal shows each hit's whole text.
 
@@ -154,7 +155,12 @@ def _fact_line(fact: Fact) -> str:
 def _hit_block(hit: Hit, *, explained: bool) -> str:
     shares = ", ".join(f"{name} {value:+.2f}" for name, value in hit.signals.items())
     why = [typer.style(f"score {hit.score:.2f}: {shares}", dim=True)] if explained else []
-    return "\n".join([heading(hit), *why, _highlighted(hit.text, hit.matches)])
+    return "\n".join([heading(hit), *_since_lines(hit), *why, _highlighted(hit.text, hit.matches)])
+
+
+def _since_lines(hit: Hit) -> list[str]:
+    said = since_then([str(change) for change in hit.changed_files])
+    return [typer.style(one_line(said), dim=True)] if said else []
 
 
 def _highlighted(text: str, matches: Sequence[tuple[int, int]]) -> str:

@@ -99,7 +99,10 @@ def summary(session: Session) -> str:
 
 def _mark(drawer: Drawer) -> str:
     part = "in part " if drawer.superseded_statements else ""
-    return f"({part}{pointer(drawer.superseded_by)}) " if drawer.superseded_by else ""
+    if drawer.superseded_by:
+        return f"({part}{pointer(drawer.superseded_by)}) "
+    states = {change.state for change in drawer.changed_files} if isinstance(drawer, Hit) else ()
+    return f"(files {'/'.join(sorted(states))} since) " if states else ""
 
 
 def _gist(drawer: Drawer, shown: set[str]) -> str:

@@ -14,6 +14,7 @@ from palacelog.projections.changes import Replacements
 from palacelog.projections.declarations import Declarations, Spellings
 from palacelog.projections.drawers.projector import Drawers
 from palacelog.projections.facts import Facts
+from palacelog.projections.file_changes import FileChanges
 from palacelog.projections.graph.projector import Graph
 from palacelog.projections.keywords import Keywords
 from palacelog.projections.rooms import Rooms
@@ -30,6 +31,7 @@ PROJECTORS: tuple[Projector, ...] = (
     Replacements(),
     Facts(),
     Rules(),
+    FileChanges(),
     Graph(),
     Ties(),
     Branches(),

@@ -230,6 +230,29 @@ rule_verdicts = Table(
     *(Column(name, Text) for name in ("rule", "wing", "verdict")),
 )
 
+# What each drawer speaks of, and what it could replace. Only drawers that meet here are compared.
+remark_keys = Table(
+    "remark_keys",
+    metadata,
+    Column("wing", Text, primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("is_target", Boolean, primary_key=True),
+    Column("row", Integer, primary_key=True, index=True),
+    sqlite_with_rowid=False,
+)
+
+# Each file that a turn or a commit changed. It holds while that row of `drawers` is live.
+file_changes = Table(
+    "file_changes",
+    metadata,
+    Column("wing", Text, primary_key=True),
+    Column("path", Text, primary_key=True),
+    Column("instant", Float, primary_key=True),
+    Column("row", Integer, primary_key=True),
+    Column("moved_to", Text),
+    sqlite_with_rowid=False,
+)
+
 declarations = Table(
     "declarations",
     metadata,

@@ -1,6 +1,7 @@
 """Ranking a search's candidates by their signals, and dropping those that are irrelevant."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
@@ -36,6 +37,10 @@ _PRIOR_SPREAD, _PRIOR_SAMPLES = 0.1, 10
 _COMPARED_FOR_AGE = 12  # About a page of hits, since every pair is compared.
 _FAR_APART = 0.6  # Below this cosine, two texts are not worth comparing word by word.
 _DAY = 86_400
+_PAST = re.compile(
+    r"(?i)\b(?:used to|use to|before|previous(?:ly)?|former(?:ly)?|original(?:ly)?|initial(?:ly)?"
+    r"|earlier|at first|back then|in the past|old|no longer|history)\b"
+)
 
 # The thresholds of `relevant` balance missing an answer against showing noise, and no benchmark
 # measures them. The first two are shares of a model's range, from its `unrelated` cosine to 1. This
@@ -130,6 +135,43 @@ def with_repeats_demoted(query: Query, ranked: list[Ranked]) -> list[Ranked]:
         seen.add(hit.candidate.text)
     demoted = _in_order(demoted)
     return _newer_first(query, demoted[:_COMPARED_FOR_AGE]) + demoted[_COMPARED_FOR_AGE:]
+
+
+def asks_about_the_past(query: Query) -> bool:
+    """Whether what held then may be wanted more than what holds now."""
+    return query.period is not None or _PAST.search(query.text) is not None
+
+
+def is_found_by(query: Query, text: str, statements: Sequence[str]) -> bool:
+    """Whether it is for these statements that a text is a hit. With none, it is for all of it."""
+    if not statements:
+        return True
+    said = " ".join(statements)
+    in_text, in_statements = (len(found.terms) for found in find_matches(query, [text, said]))
+    return 2 * in_statements > in_text if in_text else 2 * len(said) > len(text)
+
+
+def below_replacements(ranked: list[Ranked], above: Mapping[str, Ranked]) -> list[Ranked]:
+    """Put hits directly below their replacements, which `above` gives by the hits' ids.
+
+    Each group stands where its best member stood, and has that score.
+    """
+    under = defaultdict(list)
+    for hit in ranked:
+        if new := above.get(hit.candidate.id):
+            under[new.candidate.id].append(hit)
+    placed: dict[str, Ranked] = {}
+    for hit in ranked:
+        top = hit
+        while new := above.get(top.candidate.id):  # The links have no cycle.
+            top = new
+        pending = [top]
+        while pending:
+            member = pending.pop()
+            lifted = member.with_signal("replacement", hit.score - member.score)
+            placed.setdefault(member.candidate.id, lifted)
+            pending += reversed(under[member.candidate.id])
+    return list(placed.values())
 
 
 def _in_order(ranked: list[Ranked]) -> list[Ranked]:

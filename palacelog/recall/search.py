@@ -8,14 +8,28 @@ from msgspec.structs import asdict
 from sqlalchemy import Connection
 
 from palacelog.projections.drawers import queries as drawer_queries
-from palacelog.projections.drawers.queries import candidates, containing, passage_ids
+from palacelog.projections.drawers.queries import (
+    candidates,
+    candidates_by_id,
+    containing,
+    passage_ids,
+)
 from palacelog.projections.keywords import best_passages, count_matches
 from palacelog.projections.rooms import live_drawers
 from palacelog.projections.scope import Scope
 from palacelog.projections.vectors.queries import Nearness
 from palacelog.projections.views import Views
 from palacelog.recall.query import Query, find_matches, term_match
-from palacelog.recall.ranking import Ranked, rank, relevant, reranked, with_repeats_demoted
+from palacelog.recall.ranking import (
+    Ranked,
+    asks_about_the_past,
+    below_replacements,
+    is_found_by,
+    rank,
+    relevant,
+    reranked,
+    with_repeats_demoted,
+)
 from palacelog.results import Hit, Hits
 from palacelog.text.names import name_key
 from palacelog.text.terms import UNSPACED_RUN
@@ -77,9 +91,43 @@ def _hits(views: Views, meaning: Meaning, query: Query, scope: Scope, limit: int
             frequency=lambda term: count_matches(connection, term_match(term)),
         )
         ranked = reranked(ranked, meaning.read) if meaning.read else ranked
-        return _as_hits(connection, scope, query, with_repeats_demoted(query, ranked)[:limit])
+        ranked = with_repeats_demoted(query, ranked)
+        ranked = _with_replacements(connection, scope, query, meaning, ranked, limit)
+        return _as_hits(connection, scope, query, ranked)
 
     return views.read(read)
+
+
+def _with_replacements(
+    connection: Connection,
+    scope: Scope,
+    query: Query,
+    meaning: Meaning,
+    ranked: list[Ranked],
+    limit: int,
+) -> list[Ranked]:
+    """The best hits, with what replaces any of them directly above it.
+
+    A replacement comes along even if it matched nothing, provided that the filters admit it.
+    """
+    best = ranked[:limit]
+    if asks_about_the_past(query):
+        return best
+    shown = drawer_queries.by_rows(connection, [hit.candidate.row for hit in best], scope)
+    outdated = {
+        drawer.id: drawer.superseded_by
+        for drawer in shown.values()
+        if drawer.superseded_by and is_found_by(query, drawer.text, drawer.superseded_statements)
+    }
+    if not outdated:
+        return best
+    known = {hit.candidate.id: hit for hit in ranked}
+    if missing := set(outdated.values()) - known.keys():
+        found = candidates_by_id(connection, scope, missing)
+        near = meaning.nearness({candidate.hash for candidate in found}) if query.terms else {}
+        known |= {new.id: Ranked(new, {}, near.get(new.hash)) for new in found}
+    above = {old: known[new] for old, new in outdated.items() if new in known}
+    return below_replacements(best, above)[:limit]
 
 
 def _by_keywords(

@@ -16,6 +16,7 @@ from palacelog.results import Hits
 from palacelog.services.access import ReadService
 from palacelog.services.requests import SearchRequest
 from palacelog.services.runtime import Runtime
+from palacelog.services.staleness import with_changed_files
 
 # The largest backlog that a search in the worker should_embed for: about a second of work each.
 _FEW_EVENTS = 300
@@ -52,6 +53,9 @@ class SearchService:
             hits = _discussion_first(
                 partial(search, runtime.views, meaning, query), scope, request.limit
             )
+        hits[:] = runtime.views.read(
+            lambda views: with_changed_files(views, runtime.ledger, scope, hits)
+        )
         hits.facts = runtime.views.read(
             lambda views: facts_about(views, scope, query.text, request.now, limit=_MAX_FACTS)
         )

@@ -97,3 +97,9 @@ def pointer(replacement: str, statements: Sequence[str] = ()) -> str:
     return (
         f"{quoted}{' and more' if statements[2:] else ''} superseded by {replacement[:8]}".strip()
     )
+
+
+def since_then(changes: Sequence[str]) -> str:
+    """What is shown beside a hit whose files have changed."""
+    more = f"; and {len(changes) - 3} more" if changes[3:] else ""
+    return f"Since then: {'; '.join(changes[:3])}{more}" if changes else ""

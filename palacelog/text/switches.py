@@ -29,6 +29,26 @@ sqlalchemy sqlite sqs stripe supabase svelte svn swift tailwind tauri tensorflow
 travis trello typescript unittest uv valkey vercel vim vite vitest vue webpack xml yaml yarn zustand
 """
 
+_RIVALS = {
+    "package manager": "npm pnpm yarn bun",
+    "package dependency manager": "pip pipenv poetry uv conda pdm",
+    "database": "postgres mysql mariadb sqlite mongodb dynamodb cassandra oracle",
+    "test runner framework": "jest mocha vitest jasmine",
+    "test runner": "pytest unittest",
+    "bundler build": "webpack vite rollup esbuild parcel",
+    "build tool": "maven gradle bazel",
+    "frontend framework": "react vue angular svelte",
+    "web framework": "django flask fastapi rails laravel",
+    "ci": "jenkins circleci travis buildkite",
+    "cloud provider": "aws gcp azure",
+    "hosting": "heroku netlify vercel",
+    "editor": "vim neovim emacs vscode",
+    "issue tracker": "jira trello asana",
+    "version control": "git svn mercurial",
+}
+RIVALS = {tool: kind for kind, tools in _RIVALS.items() for tool in tools.split()}
+"""Tools of which a project has one at a time, each with the words for its kind."""
+
 _MAX_SENTENCE_LENGTH = 600
 _MAX_NAME_WORDS = 3  # In words.
 _MAX_OBJECT_WORDS = 4  # In words, as in "we migrated the billing API from".

@@ -253,6 +253,11 @@ def candidates(connection: Connection, scope: Scope, of: Iterable[int]) -> list[
     return [Candidate(*row) for row in connection.execute(query).all()]
 
 
+def candidates_by_id(connection: Connection, scope: Scope, ids: Iterable[str]) -> list[Candidate]:
+    query = with_passages(scope.select(*_CANDIDATE_COLUMNS, few=drawers.c.id.in_(among(ids))))
+    return [Candidate(*row) for row in connection.execute(query).all()]
+
+
 def passage_ids(connection: Connection, hashes: Iterable[str]) -> list[int]:
     return list(connection.scalars(select(passages.c.id).where(passages.c.hash.in_(among(hashes)))))
 
