@@ -594,6 +594,38 @@ class Exchange(Struct, frozen=True, kw_only=True):
     notices: list[str]
 
 
+class PieceOfWork(Struct, frozen=True, kw_only=True):
+    """A request, with the turns that continue it."""
+
+    request: str
+    outcome: str | None
+    """What was done, or else what was found. None when nothing says."""
+    kind: str
+    """`change` when files or the repository were changed, and else `finding`."""
+    id: str
+    """The drawer that `outcome` comes from, or else the first. Like `ids`, it is a short id."""
+    ids: list[str]
+    """One drawer for each turn."""
+    commits: list[str]
+    """Their subjects."""
+    time: str
+    """When it ended."""
+    branch: str | None
+    state: str | None
+    """`merged`, `unmerged` or `abandoned`. None on the default branch, or if git has not told."""
+
+
+class OpenStep(Struct, frozen=True, kw_only=True):
+    """Something that was left to do, and that no later work has closed."""
+
+    text: str
+    id: str
+    """The short id of the drawer that says so."""
+    time: str
+    branch: str | None
+    model_written: bool = False
+
+
 class Session(Struct, frozen=True, kw_only=True):
     """A conversation, summarised in its own words unless it is `model_written`."""
 
@@ -609,10 +641,20 @@ class Session(Struct, frozen=True, kw_only=True):
     next_steps: list[str]
     model_written: bool = False
     title: str | None = None
-    """That of the model's summary, or else the one that the host gave the conversation."""
+    """That of the model's summary, else the host's, else the outcome of the weightiest work."""
     title_model_written: bool = False
     summary: str | None = None
     """The id of the drawer that holds the model's summary."""
+    recap: str | None = None
+    """What the host's model wrote of it, if no file was changed afterwards."""
+    branch: str | None = None
+    """The one that it ended on."""
+    state: str | None = None
+    """That branch's, as in `PieceOfWork`."""
+    work: list[PieceOfWork] = []
+    """All its pieces of work in order. `completed` and `learned` have the weightiest."""
+    open_steps: list[OpenStep] = []
+    """`next_steps`, with their evidence."""
 
 
 class SummaryReport(Struct, kw_only=True):

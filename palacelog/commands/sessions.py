@@ -25,7 +25,8 @@ from palacelog.commands.output import (
     show_json,
     show_table,
 )
-from palacelog.text.labels import counted
+from palacelog.results import OpenStep, PieceOfWork, Session
+from palacelog.text.labels import counted, on_branch
 from palacelog.text.transcripts import heading_lines, minute, passages
 
 _DRAWERS_ON_A_PAGE = 50  # A judgement: the whole of most sessions, and not a flood of a long one.
@@ -55,24 +56,45 @@ def sessions(
             session.wing,
             counted(session.drawers, "drawer"),
             session.session,
+            on_branch(session.branch, session.state),
         )
-        lines = [typer.style(one_line("  ".join(facts)), fg="cyan")]
+        lines = [typer.style(one_line("  ".join(filter(None, facts))), fg="cyan")]
         title_label = "Model-written title" if session.title_model_written else "Title"
         for label, items in (
             ("Model-written", [session.title or ""] if session.model_written else []),
             (title_label, [session.title] if session.title and not session.model_written else []),
             ("Request", [session.request] if session.request else []),
+            ("Host's recap", [session.recap] if session.recap else []),
             ("Investigated", [", ".join(session.investigated)] if session.investigated else []),
-            ("Learned", session.learned),
-            ("Completed", session.completed),
-            ("Next steps", session.next_steps),
+            ("Learned", _with_ids(session.learned, session)),
+            ("Completed", [*_with_ids(session.completed, session), *_more_work(session)]),
+            ("Next steps", [_cited(step.text, step, session) for step in session.open_steps]),
         ):
-            lines += [f"{'' if n else label:<14}{one_line(item)}" for n, item in enumerate(items)]
+            lines += [f"{'' if n else label:<13} {one_line(item)}" for n, item in enumerate(items)]
         blocks.append("\n".join(lines))
     if blocks:
         show("\n\n".join(blocks))
     else:
         notice("There are no sessions.")
+
+
+def _with_ids(outcomes: list[str], session: Session) -> list[str]:
+    pieces = {piece.outcome: piece for piece in session.work}
+    return [_cited(text, pieces[text], session) if text in pieces else text for text in outcomes]
+
+
+def _more_work(session: Session) -> list[str]:
+    more = sum(
+        bool(piece.commits) and piece.outcome not in session.completed for piece in session.work
+    )
+    return [f"and {more} more; `palacelog timeline {session.session}` lists all"] if more else []
+
+
+def _cited(text: str, source: PieceOfWork | OpenStep, session: Session) -> str:
+    """With its id, and its branch if that is not the one in the session's heading."""
+    state = source.state if isinstance(source, PieceOfWork) else None
+    where = on_branch(source.branch, state) if source.branch != session.branch else ""
+    return f"{text} ({where}) [{source.id}]" if where else f"{text} [{source.id}]"
 
 
 def session(

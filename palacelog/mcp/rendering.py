@@ -85,6 +85,7 @@ def fact_line(fact: Fact) -> str:
 def summary(session: Session) -> str:
     parts = {
         "Request": [session.request],
+        "Branch": [", ".join(filter(None, [session.branch, session.state]))],
         "Investigated": session.investigated,
         "Learned": session.learned,
         "Completed": session.completed,

@@ -36,6 +36,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun if count == 1 else plural}"
 
 
+def on_branch(branch: str | None, state: str | None) -> str:
+    """Such as "on fix/login, unmerged". Empty without a branch."""
+    return ", ".join(filter(None, [f"on {clipped(branch, 60)}", state])) if branch else ""
+
+
 def clipped(text: str, length: int) -> str:
     """One line of at most `length` characters, cut between words where it has any."""
     line = " ".join(text[: length * 8].split())

@@ -62,8 +62,8 @@ def test_pages_hold_all_of_a_session_and_name_the_way_on(cli, parallel):
     pages = [route(parallel, PLUMS, 4, offset) for offset in (0, 4)]
 
     assert "Drawers 1 to 4 of 6" in first.err
-    assert "Pack the plums" not in first.out
-    assert "Pack the plums" in cli(*following).out
+    assert "User: Pack the plums" not in first.out
+    assert "User: Pack the plums" in cli(*following).out
     assert [(page.total, page.next_offset) for page in pages] == [(6, 4), (6, None)]
     assert pages[0].drawers + pages[1].drawers == parallel.session(PLUMS).drawers
     with pytest.raises(UsageError, match="the session has 6 drawers"):

@@ -1,0 +1,157 @@
+"""Reading sessions back as turns: who said what, and what was observed."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import msgspec
+from sqlalchemy import Connection
+
+from palacelog.projections.drawers.compose import SUMMARISED_KINDS
+from palacelog.projections.drawers.queries import by_rows, with_passages
+from palacelog.projections.replacements import Replacement, replaced
+from palacelog.projections.scope import Scope
+from palacelog.projections.tables import among, drawers, passages
+from palacelog.results import Drawer, MessageRef, Work
+
+_row = drawers.c
+_MESSAGES = msgspec.json.Decoder(list[MessageRef])
+_NAMES = {"user": "User", "assistant": "Assistant", "agent": "Agent"}
+
+
+class Said(NamedTuple):
+    message: MessageRef
+    text: str
+
+
+@dataclass(frozen=True)
+class FullTurn:
+    """A prompt with its replies."""
+
+    drawer: Drawer
+    """The one to cite: its observation, or else the drawer that it begins with."""
+    instant: float
+    rows: Sequence[Any]
+    """Its exchanges, in order."""
+    recap: Drawer | None
+    """What the host's model wrote of the session right after it."""
+    replacements: Sequence[Replacement]
+    """Those of any of its drawers."""
+
+    def still_holds(self, words: str) -> bool:
+        """Whether words that were taken from this turn have not been replaced."""
+        return not any(link.covers(words) for link in self.replacements)
+
+    @property
+    def work(self) -> Work | None:
+        return self.drawer.work
+
+    @cached_property
+    def said(self) -> list[Said]:
+        """Its messages, put together again from the drawers that they were cut into."""
+        whole: list[Said] = []
+        for row in self.rows:
+            for index, part in enumerate(_parts(row.text, _MESSAGES.decode(row.messages))):
+                if not index and whole and whole[-1].message == part.message:
+                    whole[-1] = Said(part.message, f"{whole[-1].text}\n\n{part.text}")
+                else:
+                    whole.append(part)
+        return whole
+
+    @cached_property
+    def prompt(self) -> str:
+        """What was typed, by a person or by the agent that started the session."""
+        asked = (part for part in self.said if part.message.role != "assistant")
+        return "\n\n".join(text for message, text in asked if message.origin in (None, "queued"))
+
+    @property
+    def has_attachment(self) -> bool:
+        """Whether its prompt holds something that was pasted or approved."""
+        for message, _ in self.said:
+            if message.role == "assistant":
+                break
+            if message.origin in ("pasted", "approved"):
+                return True
+        return False
+
+    @property
+    def plan(self) -> str:
+        return next((text for message, text in self.said if message.origin == "approved"), "")
+
+    @property
+    def is_by_agent(self) -> bool:
+        return bool(self.said) and self.said[0].message.role == "agent"
+
+    @cached_property
+    def reply(self) -> str:
+        """The assistant's last message, or if it said nothing a subagent's."""
+        replies = [p for p in self.said if p.message.role == "assistant" and not p.message.origin]
+        own = [part for part in replies if not part.message.speaker] or replies
+        return own[-1].text if own else ""
+
+
+def turns_by_session(
+    connection: Connection, scope: Scope, sessions: Sequence[str], limit: int
+) -> dict[str, list[FullTurn]]:
+    """The turns of some sessions in order, as far as their newest `limit` drawers hold them."""
+    names = ("row", "id", "bundle", "kind", "label", "session", "instant", "messages")
+    columns = (*(_row[name] for name in names), passages.c.text)
+    query = with_passages(scope.select(*columns, few=_row.session.in_(among(sessions))))
+    query = query.where(
+        _row.cites.is_(None), _row.kind.in_(SUMMARISED_KINDS) | (_row.label == "recap")
+    )
+    order = (_row.instant, _row.position, _row.part, _row.id)
+    rows = connection.execute(query.order_by(*(key.desc() for key in order)).limit(limit)).all()
+    bundles: dict[str, list[Any]] = {}
+    recaps: dict[str, int] = {}
+    latest: dict[str, str] = {}
+    for row in reversed(rows):
+        if row.kind != "summary":
+            bundles.setdefault(row.bundle, []).append(row)
+            latest[row.session] = row.bundle
+        elif row.session in latest:
+            recaps[latest[row.session]] = row.row
+    heads = {
+        bundle: next((row for row in own if row.kind == "observation"), own[0])
+        for bundle, own in bundles.items()
+    }
+    cited = by_rows(connection, [*(head.row for head in heads.values()), *recaps.values()], scope)
+    links = replaced(connection, scope, [row.id for row in rows])
+    turns = defaultdict(list)
+    for bundle, own in bundles.items():
+        exchanges = [row for row in own if row.kind == "exchange"]
+        recap = cited[recaps[bundle]] if bundle in recaps else None
+        replacements = [link for row in own for link in links.of(row.id)]
+        turn = FullTurn(cited[heads[bundle].row], own[-1].instant, exchanges, recap, replacements)
+        turns[own[0].session].append(turn)
+    return dict(turns)
+
+
+def sessions_on(connection: Connection, scope: Scope, branch: str, limit: int) -> list[str]:
+    """The sessions that were last on a branch, the latest first."""
+    newest = scope.select(_row.session).where(_row.session.is_not(None), _row.branch == branch)
+    found: dict[str, None] = {}
+    with connection.execute(newest.order_by(_row.instant.desc())) as rows:
+        for (session,) in rows:
+            found[session] = None
+            if len(found) == limit:
+                break
+    return list(found)
+
+
+def _parts(text: str, messages: Sequence[MessageRef]) -> Iterator[Said]:
+    """Undo the joining of messages under their speakers' names. An edit may have removed those."""
+    text, end, starts = f"\n\n{text}", 0, []
+    for message in messages:
+        name = message.speaker or _NAMES.get(message.role, message.role)
+        labels = (f"\n\n{name} ({message.origin}): ", f"\n\n{name}: ")
+        found = [(at, label) for label in labels if (at := text.find(label, end)) >= 0]
+        if found:
+            at, label = min(found)
+            end = at + len(label)
+            starts.append((message, at, end))
+    stops = [*(at for _, at, _ in starts[1:]), len(text)]
+    for (message, _, start), stop in zip(starts, stops, strict=False):
+        yield Said(message, text[start:stop])
