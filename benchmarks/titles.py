@@ -3,8 +3,8 @@
     python benchmarks/titles.py DATA [--draw FILE] [--count 60] [--seed 1]
 
 A title repeats its prompt when four fifths of its words are the prompt's. The product's own record
-of where a title came from plays no part in that. `--draw` writes random titles with their turns,
-as JSON Lines, for a judge who sees nothing else.
+of where a title came from plays no part in that. A second figure counts an approved plan as part of
+the prompt. `--draw` writes random titles with their turns, as JSON Lines, for a blind judge.
 """
 
 import argparse
@@ -35,11 +35,13 @@ class Turn(NamedTuple):
     observation: Drawer
     prompt: str
     reply: str
+    plan: str
+    """What the user only approved. The assistant wrote it, and it is not in `prompt`."""
 
 
 def turns(drawers: list[Drawer]) -> Iterator[Turn]:
     """Each observation with what was said in its turn, which comes before it in its source."""
-    said: list[tuple[bool, str]] = []
+    said: list[tuple[str, str]] = []
     source = None
     for drawer in drawers:
         if drawer.source != source:
@@ -51,13 +53,16 @@ def turns(drawers: list[Drawer]) -> Iterator[Turn]:
                 is_prompt = speaker in ("User", "Agent")
                 if origin in _ASIDES:
                     continue
-                if is_prompt and not at and said and not said[-1][0]:
+                if is_prompt and not at and said and said[-1][0] == "reply":
                     said = []  # The turn before it used no tools.
-                said.append((is_prompt, text))
+                part = "plan" if origin == "approved" else "prompt" if is_prompt else "reply"
+                said.append((part, text))
         elif drawer.kind == "observation":
-            prompt = "\n\n".join(text for is_prompt, text in said if is_prompt)
-            reply = "\n\n".join(text for is_prompt, text in said if not is_prompt)
-            yield Turn(drawer, prompt, reply)
+            texts = (
+                "\n\n".join(text for part, text in said if part == name)
+                for name in Turn._fields[1:]
+            )
+            yield Turn(drawer, *texts)
             said = []
 
 
@@ -75,7 +80,7 @@ def for_a_judge(turn: Turn) -> dict[str, str]:
     return {
         "history": turn.observation.wing,
         "title": turn.observation.title or "",
-        "prompt": turn.prompt[:_SHOWN],
+        "prompt": f"{turn.plan}\n\n{turn.prompt}".strip()[:_SHOWN],
         "tools": tools[:_SHOWN],
         "reply": turn.reply[-_SHOWN:],
     }
@@ -106,15 +111,17 @@ def main() -> None:
         os.environ.clear()
         os.environ.update(environment)
         histories = mined(options.data, Path(scratch))
-    print("| History | Titles | Only repeat the prompt | Median length | Taken from |")
-    print("|---|---|---|---|---|")
+    print("| History | Titles | Repeat the prompt | Or its plan | Median length | Taken from |")
+    print("|---|---|---|---|---|---|")
     for name, found in histories.items():
         titles = [turn.observation.title or "" for turn in found]
         repeated = sum(map(repeats, titles, (turn.prompt for turn in found)))
+        planned = sum(map(repeats, titles, (f"{turn.plan} {turn.prompt}" for turn in found)))
         sources = Counter(work.title_from for turn in found if (work := turn.observation.work))
         shares = ", ".join(f"{source} {count}" for source, count in sources.most_common())
         length = statistics.median(map(len, titles))
-        print(f"| {name} | {len(found)} | {repeated / len(found):.1%} | {length:.0f} | {shares} |")
+        rates = f"{repeated / len(found):.1%} | {planned / len(found):.1%}"
+        print(f"| {name} | {len(found)} | {rates} | {length:.0f} | {shares} |")
     if options.draw:
         chance = random.Random(options.seed)
         drawn = (

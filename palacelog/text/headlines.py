@@ -21,6 +21,7 @@ _LINE_NUMBERS = re.compile(
 _SAME_FILE = re.compile(r"(?<![\w.-])([\w-]++\.\w{1,5})(?:(?:,| and|, and) \1\b)+")
 _PICTURES = re.compile("[\u2600-\u27bf\u2b50\ufe0f\U0001f300-\U0001faff] ?")
 _ASIDE = re.compile(r"(?<![&|=]) \((?:[^()]|\([^()]*\))*\)")
+_BETWEEN_DASHES = re.compile(r" — [^—;:]+ — (?!and\b|but\b|so\b|it\b|the\b|that\b|which\b)")
 _BREAKS = (
     re.compile(r" [—–] | --? |—|; |: |[；：]"),
     re.compile(
@@ -40,7 +41,7 @@ _OPENS_A_CLAUSE = re.compile(
 )
 _DANGLES = re.compile(
     r"(?i)\b(?:is|are|was|were|be|that|the|an?|of|to|and|or|not|now|only|even|both|just|it|"
-    r"either|from|in|for|with|\w+ly)$|, \S+(?: \S+)?$"
+    r"either|from|in|for|with|\w+ly|the \w+ed)$|, \S+(?: \S+)?$"
 )
 
 
@@ -58,6 +59,8 @@ def shortened(sentence: str, length: int = MAX_LENGTH) -> str | None:
     if len(sentence) <= min(length, _WITHOUT_ASIDES):
         return sentence
     bare = _ASIDE.sub("", sentence)
+    if len(bare) > _WITHOUT_CLAUSES:
+        bare = _BETWEEN_DASHES.sub(" ", bare)
     # What comes before a "but" is only conceded, and alone it would say the opposite.
     contrast = _CONTRAST.search(bare)
     least = max(_MIN_CLAUSE, contrast.end() + _MIN_CLAUSE // 2 if contrast else 0)

@@ -24,6 +24,7 @@ from palacelog.text.replies import (
 
 _MAX_CANDIDATES = 10
 _LONG_WORD = 16
+_SHORT = 55  # Characters.
 _MAX_ITEMS = 4
 _WITH_ITEMS = 150  # Characters that a lead-in is filled to.
 
@@ -49,6 +50,7 @@ _LABEL = re.compile(
     r"(?: (?:of|in) [^:]{1,30})?"
     r"(?::| [—–-]) +"
 )
+_NUMBER = re.compile(r"\d{1,2}[.)] ")
 _LOOKING = re.compile(r"(?i)(?:looking|digging) (?:deeper|closer|at the code)[,:] ")
 _REMARK = re.compile(r"(?i)(?:related|you|that|this|it|actually|good|fair|not)\b")
 _PAST = (
@@ -70,7 +72,7 @@ _CAUSE = re.compile(
 _CAUSE_HEADING = re.compile(r"(?i)(?:the )?(?:root cause|cause|problem|bug):?$")
 _SUMMING_HEADING = re.compile(r"(?i)(?:tl;?dr|verdict|bottom line|conclusion|diagnosis)\W*$")
 _INTENT = re.compile(
-    r"(?i)\b(?:let me|I['’]ll|I will|I['’]m going to) (?:now |also |first )?"
+    r"(?i)\b(?:let me|I['’]ll|I will|I['’]m going to) (?:now |also |first )*+"
     r"(?!(?:re-?)?(?:read|check|look|run|verify|see|start|inspect|find|search|confirm|wait|do|"
     r"try|just|peek|take|get|test|build|examine|explore|review)\b)"
     r"(.+?)(?:,? (?:and )?then .*)?$"
@@ -102,7 +104,7 @@ _BACKWARDS = re.compile(
     r"I also)\b(?! (?:is|are|was|were) no)"
 )
 _ADVISES = re.compile(
-    r"(?i)(?:if|when you|run|try|use|paste|see|open|note|sources?|"
+    r"(?i)(?:if you|when you|run|try|use|paste|see|open|note|sources?|"
     r"you (?:can|could|should|may|might|first|were)|to \w+ [^,]+, (?:run|use)|"
     r"(?:walk|pull)(?:ing)?|I dug|option \w|(?:before|after)(?=:)|"
     r"I['’]ve got|I (?:don['’]t have|can|could|see|"
@@ -112,6 +114,17 @@ _PRESENTS = re.compile(
     r"(?i)(?:here(?:['’]s| is| are)|below (?:is|are)|(?:quick )?summary)\b|.*\bas follows"
 )
 _NEEDS_MORE = re.compile(r"\b(?:is|are|was|were|this|these|like|shows?|says?|prints?|\w+ed)$")
+_DESCRIBES = re.compile(
+    r"(?i)here(?:['’]s| is| are) (?:what I found (?:about|on|in) )?(?!what I|my)(.+)"
+)
+_COUNTS = re.compile(
+    r"(?i)\b(?:two|three|four|five|six|seven|few|several|\d+) (?:[\w-]+ ){0,2}\w+s\b"
+)
+_DEED = re.compile(r"(?i)(?:what (?:I|was) )?(added|fixed|updated|removed|implemented|created)\b")
+_BOLD_START = re.compile(r"\*\*([^*]{8,80}?)[.:]?\*\*")
+_OPTION = re.compile(
+    r"(?i)(?:option|path|approach) [A-D1-4](?::| [—–-]|[.)]) (.+?)(?:[.:] |[.:]?$)"
+)
 _TRAILING = re.compile(r"(?i),? (?:so (?:it|that it|they)(?: now)?|it now|that|which|to|by|with)$")
 _PLAN_LABEL = re.compile(
     r"(?i)^(?:[\w-]+ )?plan(?:\s*[:—–]|\s-|\s(?:for|to)\b)\s*"
@@ -135,22 +148,21 @@ class Outcome(NamedTuple):
     """How many words of substance it shares with the request."""
     place: int
     """Among the reply's sentences of substance, from 0."""
+    is_detail: bool
+    """Whether it is one item of a list, or no whole sentence."""
 
 
 def outcome(reply: str, *, acted: bool, request: str = "") -> Outcome | None:
     """The sentence that best says what was done, if the agent `acted`, and else what was found."""
     found = outcomes(reply, acted=acted, request=request)
     best = max(found, key=_score_of, default=None)
-    if (
-        not best
-        or len(substance(best.text)) > _ENOUGH_WORDS
-        or (best.is_report and best.is_specific)
-    ):
+    if not best or (len(best.text) >= _SHORT and _weight(substance(best.text)) > _ENOUGH_WORDS):
         return best
     # A short statement is often a verdict, and the sentence after it says what on.
     for after in found[found.index(best) + 1 :][:1]:
         text = f"{best.text}. {after.text}"
         is_next = after.place == best.place + 1 and after.text[1:20] not in best.text
+        is_next = is_next and (acted or not after.is_detail) and after.text[0] != "("
         if is_next and len(text) <= MAX_LENGTH and not text.endswith("..."):
             return best._replace(text=text, is_specific=True, shared=best.shared + after.shared)
     return best
@@ -165,7 +177,7 @@ def outcomes(reply: str, *, acted: bool, request: str = "") -> list[Outcome]:
     """
     asked = _stems(substance(request[:400]))
     found = []
-    candidates = islice(_candidates(lines_of(reply)), _MAX_CANDIDATES)
+    candidates = islice(_candidates(lines_of(reply), acted=acted), _MAX_CANDIDATES)
     for place, (sentence, doubt) in enumerate(candidates):
         short = shortened(sentence)
         words = substance(short or sentence)
@@ -194,6 +206,7 @@ def outcomes(reply: str, *, acted: bool, request: str = "") -> list[Outcome]:
                     not is_vague,
                     len(asked & _stems(words)),
                     place,
+                    doubt > 0,
                 )
             )
     return found
@@ -227,10 +240,9 @@ def is_unfinished(reply: str) -> bool:
     reply = reply.strip()
     if not reply or len(reply) > 600:
         return not reply
-    last = [*sentences_of(reply.rpartition("\n")[2])][-1:]
     return any(
         sentence.endswith(":") or (_ANNOUNCES.search(sentence) and not _OFFERS.search(sentence))
-        for sentence in last
+        for sentence in sentences_of(reply.rpartition("\n")[2])
         if "let me know" not in sentence.lower()
     )
 
@@ -244,6 +256,13 @@ def question(reply: str) -> str | None:
         return None
     whole = (_stripped(sentence).rpartition(" — ")[2] for sentence in asked)
     return next((s for s in whole if len(substance(s)) > 2 and len(s) <= MAX_LENGTH - 10), "")
+
+
+def options(reply: str) -> list[str]:
+    """The names of the options that a reply opens by setting side by side."""
+    found = [_OPTION.match(readable(line.text)) for line in lines_of(reply)]
+    names = [option[1] for option in found if option]
+    return names if len(names) > 1 and any(found[:2]) else []
 
 
 def intention(message: str) -> str:
@@ -273,7 +292,7 @@ def _stems(words: Sequence[str]) -> set[str]:
     return {part[:5] for word in words for part in re.split(r"[./_-]", word) if len(part) > 2}
 
 
-def _candidates(lines: Sequence[Line]) -> Iterator[tuple[str, float]]:
+def _candidates(lines: Sequence[Line], *, acted: bool) -> Iterator[tuple[str, float]]:
     """Each sentence that could say something, and the points that its place and form cost it."""
     for at, line in enumerate(lines):
         heading = readable(lines[at - 1].text) if at and lines[at - 1].kind == "heading" else ""
@@ -285,6 +304,9 @@ def _candidates(lines: Sequence[Line]) -> Iterator[tuple[str, float]]:
             if line.kind == "heading":
                 if ":" not in sentence and not _REPORTS.match(sentence):
                     continue
+            elif not acted and (shown := _DESCRIBES.match(sentence)):
+                subject = shown[1].rstrip(".:")
+                sentence = f"Described {subject}" if len(substance(subject)) > 2 else ""
             elif sentence.endswith((":", "：")) and not _ANNOUNCES.search(sentence):
                 sentence = _with_items(sentence, line, lines[at + 1 :])
             if sentence := _without_chatter(sentence):
@@ -296,7 +318,7 @@ def _candidates(lines: Sequence[Line]) -> Iterator[tuple[str, float]]:
 
 def _stripped(sentence: str) -> str:
     """Less the verdict and the label with which it begins."""
-    for opening in (VERDICT, _LABEL, VERDICT, _LOOKING):
+    for opening in (_NUMBER, VERDICT, _LABEL, VERDICT, _LOOKING):
         if found := opening.match(sentence):
             sentence = sentence[found.end() :]
     first, dash, rest = sentence.partition(" — ")
@@ -328,11 +350,16 @@ def _with_items(lead: str, line: Line, below: Sequence[Line]) -> str:
     """A sentence that ends in a colon, with as many of the items below it as fit."""
     lead = lead.rstrip(":： ")
     items: list[str] = []
+    labels: list[str] = []
     for item in below:
         if item.kind != "item" or (line.kind == "item" and item.indent <= line.indent):
             break
         if item.indent == below[0].indent:
             items.append(next(sentences_of(item.text), ""))
+            labels.append(readable(bold[1]) if (bold := _BOLD_START.match(item.text)) else "")
+    # The labels of several items say more than the whole of one.
+    if len(labels) > 1 and all(len(label.split()) > 1 for label in labels):
+        items = labels
     if _CHECKS.search(lead) and not _REPORTS.match(lead):
         return ""
     is_empty = (
@@ -341,8 +368,10 @@ def _with_items(lead: str, line: Line, below: Sequence[Line]) -> str:
     if not items:
         return _alone(lead) if below and len(lead.split()) > 5 and not is_empty else ""
     if is_empty:
-        return ""
-    if len(substance(lead)) >= _ENOUGH_WORDS + 2 and _alone(lead):
+        if not (deed := _DEED.match(lead)) or _REPORTS.match(items[0]):
+            return ""
+        lead = deed[1]
+    if len(substance(lead)) >= _ENOUGH_WORDS + 2 and _alone(lead) and not _COUNTS.search(lead):
         return _alone(lead)
     text = ""
     for item in items[:_MAX_ITEMS]:

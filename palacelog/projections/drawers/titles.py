@@ -15,6 +15,7 @@ from palacelog.text.outcomes import (
     capitalised,
     intention,
     is_unfinished,
+    options,
     outcome,
     plan_heading,
     proposed_plan,
@@ -49,6 +50,10 @@ _HOUSEKEEPING = re.compile(
     r"(?i)(?:chore|docs?|tests?|style|ci|wip|fixup!|squash!|merge|bump)\b|"
     r".*\b(?:changelog|lint\w*|typos?|formatting)\b"
 )
+_ASKS_HOW = re.compile(
+    r"(?i)\bhow (?:do|can|would) (?:I|we)\b.*\b(?:run|test|build)|\bcommand (?:to|for)\b"
+)
+_SHELL_BLOCK = re.compile(r"```(?:sh|bash|zsh|shell|console)\n(?!#|cd |export )(.+(?<!\\))\n```")
 _IDLES = re.compile(r"(?:echo|sleep|true)\b")
 _ROUTINE_STEP = re.compile(r"(?i)(?:run|verify|check|read|review|explore|inspect|commit|final)\b")
 _REVIEWED = re.compile(
@@ -114,7 +119,7 @@ def title_of(
         _from_git(commits, tools)
         or _from_plan(words, work, tools, acted=acted)
         or _from_review(words, work)
-        or (None if acted else _from_question(words))
+        or (None if acted else _from_question(words) or _from_advice(words))
     )
     if title:
         return title
@@ -133,9 +138,7 @@ def title_of(
         return Title(_with_subject(said, words, work), "reply")
     if commits:
         verb = "Committed" if commits[-1].is_reworded else "Amended the commit"
-        done = headline(f"{verb}: {commits[-1].subject}")
-        request = _asked(words, MAX_LENGTH - len(done) - 8)
-        return Title(f'{done} (on "{request}")' if request else done, "commit")
+        return Title(_on_request(headline(f"{verb}: {commits[-1].subject}"), words), "commit")
     if said and (said.is_report or not (work.files_changed and _purpose(words, _MAX_REQUEST))):
         return Title(_with_subject(said, words, work), "reply")
     return _from_tools(words, work, tools)
@@ -213,10 +216,29 @@ def _from_question(words: Words) -> Title | None:
     return Title(f'Asked how to proceed with "{request}"', "reply") if request else None
 
 
+def _from_advice(words: Words) -> Title | None:
+    """A reply whose point is a choice or a command has no sentence that states it."""
+    shown = (
+        _SHELL_BLOCK.search(words.reply[:400]) if _ASKS_HOW.search(words.request[:200]) else None
+    )
+    if names := options(words.reply):
+        done = f"Set out {len(names)} options: {'; '.join(names)}"
+    elif shown and len(shown[1]) <= _MAX_SUBJECT:
+        done = f"Suggested running {' '.join(shown[1].split())}"
+    else:
+        return None
+    return Title(_on_request(headline(done), words), "reply")
+
+
+def _on_request(text: str, words: Words) -> str:
+    request = _asked(words, min(MAX_LENGTH - len(text) - 8, _MAX_REQUEST))
+    return f'{text} (on "{request}")' if request else text
+
+
 def _said(words: Words, *, acted: bool) -> Outcome | None:
     """The reply's outcome. A turn that was cut short may have stated one on its way."""
     found = outcome(words.reply, acted=acted, request=words.request)
-    if found and found.score >= _GOOD_SCORE and not is_unfinished(words.reply):
+    if found and not is_unfinished(words.reply):
         return found
     earlier = (outcome(text, acted=acted, request=words.request) for text in words.earlier)
     good = [said for said in earlier if said and said.score >= _GOOD_SCORE + 1]
@@ -273,7 +295,8 @@ def _asked(words: Words, length: int) -> str:
     if length < _MIN_ROOM or only_continues(words.request):
         return ""
     request = readable(re.sub(r"https?://[^/\s]+/", "", asked_for(words.request, 4 * MAX_LENGTH)))
-    for text in (request, re.split(r"(?<=[.?!]) ", request)[0]):
+    said = re.split(r"(?<=[.?!]) ", request)
+    for text in (request, *(sentence for sentence in said if sentence.endswith("?")), said[0]):
         short = shortened(text.rstrip("? "), length)
         if short and len(substance(short)) > 1:
             return short
@@ -282,10 +305,10 @@ def _asked(words: Words, length: int) -> str:
 
 def _with_subject(said: Outcome, words: Words, work: Work) -> str:
     """A sentence that may not name its subject, with what was asked or else what was changed."""
-    if said.shared < _NAMES_THE_SUBJECT and not (said.is_report and said.is_specific):
-        room = min(MAX_LENGTH - len(said.text) - 8, _MAX_REQUEST)
-        if request := _asked(words, room):
-            return f'{said.text} (on "{request}")'
+    is_unsure = said.shared < _NAMES_THE_SUBJECT or (said.is_detail and not said.is_report)
+    is_clear_report = said.is_report and said.is_specific
+    if is_unsure and not is_clear_report and (longer := _on_request(said.text, words)) != said.text:
+        return longer
     is_named = any(PurePosixPath(path).name in said.text for path in work.files_changed)
     if work.files_changed and not is_named and not (said.is_specific and said.is_report):
         longer = f"{said.text} (changed {_names(work.files_changed, 2)})"
