@@ -24,6 +24,7 @@ from palacelog.text.replies import (
 
 _MAX_CANDIDATES = 10
 _LONG_WORD = 16
+_AMPLE_REPORT = 42  # Characters.
 _SHORT = 55  # Characters.
 _MAX_ITEMS = 4
 _WITH_ITEMS = 150  # Characters that a lead-in is filled to.
@@ -196,7 +197,8 @@ def outcomes(reply: str, *, acted: bool, request: str = "") -> list[Outcome]:
         )
         if score >= _MIN_SCORE:
             text = capitalised(headline(_without_subject(short or sentence)))
-            is_vague = bool(_BACKWARDS.match(text)) or _weight(words) < _ENOUGH_WORDS
+            is_ample = _weight(words) >= _ENOUGH_WORDS or (is_report and len(text) >= _AMPLE_REPORT)
+            is_vague = bool(_BACKWARDS.match(text)) or not is_ample
             found.append(
                 Outcome(
                     text,
@@ -307,6 +309,8 @@ def _candidates(lines: Sequence[Line], *, acted: bool) -> Iterator[tuple[str, fl
             elif not acted and (shown := _DESCRIBES.match(sentence)):
                 subject = shown[1].rstrip(".:")
                 sentence = f"Described {subject}" if len(substance(subject)) > 2 else ""
+            elif _runs_into_code(said, lines[at + 1 : at + 2]):
+                sentence = _alone(sentence)
             elif sentence.endswith((":", "：")) and not _ANNOUNCES.search(sentence):
                 sentence = _with_items(sentence, line, lines[at + 1 :])
             if sentence := _without_chatter(sentence):
@@ -314,6 +318,10 @@ def _candidates(lines: Sequence[Line], *, acted: bool) -> Iterator[tuple[str, fl
                     sentence = f"{heading.rstrip(':')}: {sentence}"
                 yield sentence, doubt - (_SUMS_UP if _SUMMING_HEADING.match(heading) else 0)
                 heading = ""
+
+
+def _runs_into_code(sentence: str, below: Sequence[Line]) -> bool:
+    return sentence[-1].isalpha() and bool(below) and not below[0].text
 
 
 def _stripped(sentence: str) -> str:

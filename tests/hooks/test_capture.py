@@ -71,8 +71,10 @@ def test_of_a_result_only_the_ends_are_kept_and_of_a_file_nothing(palace, sessio
 def test_an_observation_has_a_type(palace, session, prompt, tool, kind):
     session.prompt(prompt)
     session.tool(tool, {"file_path": "a.py"})
+    asked = prompt.rstrip(".?")
+    did = "Read" if tool == "Read" else "Changed"
     assert [(one.label, one.title) for one in palace.recent(type="observation")] == [
-        (kind, prompt.rstrip("."))
+        (kind, f'{did} a.py for "{asked}"')
     ]
 
 
