@@ -837,6 +837,38 @@ class Context(Struct, frozen=True, kw_only=True):
     """How many more statements or drawers were considered, and did not fit."""
 
 
+class Reason(Struct, frozen=True, kw_only=True):
+    """What was asked and said for one change. Each quote is a part of the drawer that it cites."""
+
+    commit: str | None
+    """The full hash. None for edits that no known commit holds."""
+    session: str | None
+    """The one that did the work."""
+    tie: str | None
+    """What ties the commit to the session that made it."""
+    request: Cited | None
+    reasoning: list[Cited]
+
+
+class Why(Struct, frozen=True, kw_only=True):
+    """How a commit, a file or some lines came about. Every list has the newest first."""
+
+    target: str
+    commits: list[Drawer]
+    """All of them, whatever the budget. One that is not `live` is not mined, and comes from git."""
+    sessions: list[str]
+    drawers: list[Drawer]
+    """Those that `reasons` come from, in full."""
+    reasons: list[Reason]
+    """For the changes that `text` explains."""
+    text: str
+    """The answer, within the budget."""
+    tokens: int
+    omitted: int
+    """How many changes `text` does not even list."""
+    notices: list[str]
+
+
 class Compressed(Struct, frozen=True, kw_only=True):
     text: str
     tokens: int

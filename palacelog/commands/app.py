@@ -19,6 +19,7 @@ COMMANDS = {
         "save": "mine.save",
         "search": "search.search",
         "show": "search.show",
+        "why": "why.why",
         "wake-up": "browse.wake_up",
         "rules": "rules.app",
         "recall": "browse.recall",

@@ -22,6 +22,7 @@ TOOLS = (
     Tool(search.timeline, core=True),
     Tool(search.get_observations, core=True),
     Tool(search.session),
+    Tool(search.why),
     Tool(browse.wake_up, core=True),
     Tool(browse.recall),
     Tool(rules.rules),
@@ -69,6 +70,7 @@ _RULES = (
     "{search} gives an index. Use {timeline} for what happened around a hit, and "
     "{get_observations} for the full text of the few ids that matter.",
     "{session} reads the whole session that a hit names.",
+    "Ask {why} how a commit, a file or a line came about.",
     "When a conversation starts without memories, call {wake_up}.",
     "Ask {kg_query} what is true of a person or a project, now or at a date.",
     "Save decisions, preferences and discoveries with {add_drawer}, verbatim and with their "

@@ -64,16 +64,20 @@ from palacelog.results import (
     Verification,
     Version,
     Watch,
+    Why,
     unreported,
 )
 from palacelog.services.requests import (
     MAX_HITS,
+    MIN_WHY_BUDGET,
+    WHY_BUDGET,
     Filters,
     SearchRequest,
     Selection,
     Wings,
     checked_count,
     checked_minutes,
+    checked_word,
     existing_path,
     listed,
     local_now,
@@ -417,6 +421,26 @@ class Palace:
         if found.cites:  # A quote stands for the drawer that it was taken from.
             found = self.drawer(found.cites)
         return self._services.sessions.timeline(found, before, after, filters.session)
+
+    def why(
+        self,
+        target: _Path,
+        wing: Wings = None,
+        *,
+        budget: int = WHY_BUDGET,
+        folder: _Path | None = None,
+    ) -> Why:
+        """The commits behind a commit's name, a path or `PATH:LINE`, and what led to them.
+
+        Paths and names such as `HEAD~2` are read from `folder`, by default the one that the caller
+        is inside. It opens no confidential wing.
+        """
+        text, filters = checked_word(os.fspath(target), "commit or path"), Filters.checked(wing)
+        checked_count(budget, "budget", least=MIN_WHY_BUDGET)
+        start = self._components.project if folder is None else existing_path(folder)
+        self._components.require_palace()
+        service = lazy.why.WhyService(self._services.runtime, self._services.reads)
+        return service.why(text, start, filters, budget)
 
     def start_up(self, wing: str | None = None, *, session: str | None = None) -> Context:
         """What a session that starts in a wing is told, or with `session` one that goes on.

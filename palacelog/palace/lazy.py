@@ -45,6 +45,7 @@ MODULES = {
     "sessions": "palacelog.services.sessions",
     "sites": "palacelog.services.sites",
     "supersede": "palacelog.services.supersede",
+    "why": "palacelog.services.why",
     "worker_process": "palacelog.services.worker_process",
     "summaries": "palacelog.summaries.job",
     "wing_config": "palacelog.wing_config",
@@ -78,6 +79,7 @@ if TYPE_CHECKING:  # The same modules, for mypy, editors and import-linter.
         sessions,
         sites,
         supersede,
+        why,
         worker_process,
     )
     from palacelog.summaries import job as summaries

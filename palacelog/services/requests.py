@@ -22,6 +22,8 @@ TYPES = (
 """The types of observations, the labels of quotes, and the kinds of drawers."""
 
 DEFAULT_LIMIT = 10
+WHY_BUDGET = 1500  # A judgement: one commit in depth, or three and a list of the others.
+MIN_WHY_BUDGET = 50  # Room to name one commit.
 # Bounds on the work of one request. They are judgements, set far above any ordinary search.
 MAX_HITS = 1000
 MAX_QUERY_LENGTH = 10_000

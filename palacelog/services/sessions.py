@@ -18,6 +18,7 @@ from palacelog.projections.drawers.queries import by_rows
 from palacelog.projections.graph.queries import key_triples
 from palacelog.projections.runner import checkpoint
 from palacelog.projections.scope import Scope
+from palacelog.projections.ties import commits_of_session
 from palacelog.recall.briefing import compose_briefing
 from palacelog.recall.layers import DEFAULT_BUDGET, as_list
 from palacelog.recall.sessions import summary
@@ -97,7 +98,7 @@ class SessionService:
                 started=about.started,
                 last=about.last,
                 branches=conversations.branches_of_session(views, visible, id),
-                commits=[],
+                commits=commits_of_session(views, visible, id),
                 resume=resume_command(host, id, folder),
                 total=len(rows),
                 offset=offset,

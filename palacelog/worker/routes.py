@@ -7,7 +7,7 @@ from msgspec.structs import asdict
 
 from palacelog.palace.facade import Palace
 from palacelog.results import Plan
-from palacelog.services.requests import SEARCH_ARGUMENTS, with_search_arguments
+from palacelog.services.requests import SEARCH_ARGUMENTS, WHY_BUDGET, with_search_arguments
 
 Wing = Annotated[list[str] | None, SEARCH_ARGUMENTS["wing"].description]
 Room = Annotated[str | None, SEARCH_ARGUMENTS["room"].description]
@@ -146,6 +146,17 @@ def session_timeline(palace: Palace, id: str) -> object:
     return palace.timeline(session=id)
 
 
+def why(
+    palace: Palace,
+    target: Annotated[str, "A commit, a path or `PATH:LINE`."],
+    folder: Annotated[str | None, "Where a relative path, or `HEAD`, is read from."] = None,
+    wing: Wing = None,
+    budget: Annotated[int, "The most tokens in `text`."] = WHY_BUDGET,
+) -> object:
+    """Its `commits`, their `sessions`, the `reasons` with their `drawers`, and a `text`."""
+    return palace.why(target, wing, budget=budget, folder=folder)
+
+
 def context(palace: Palace, wing: str) -> object:
     """The `text` that the next session in this wing is given, with its `tokens` and `ids`."""
     return palace.start_up(wing)
@@ -257,6 +268,7 @@ ROUTES: dict[str, Callable[..., object]] = {
     "GET /api/sessions": sessions,
     "GET /api/sessions/{id}": session,
     "GET /api/sessions/{id}/timeline": session_timeline,
+    "GET /api/why": why,
     "GET /api/context": context,
     "GET /api/rules": rules,
     "POST /api/rules": add_rule,

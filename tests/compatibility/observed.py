@@ -55,6 +55,8 @@ doctor
 split chats --output-dir pieces
 sessions
 summarize --dry-run
+session s9
+why retry.py
 timeline {turn}
 tree
 closet orchard
@@ -210,6 +212,8 @@ def _tools(owner, client, palace, values):
     arguments = {
         "search": {"query": "GraphQL"},
         "timeline": {"anchor": values["turn"]},
+        "session": {"id": "s9"},
+        "why": {"target": "retry.py"},
         "get_observations": {"ids": [values["turn"]]},
         "check_duplicate": {"content": "Quinces ripen in October."},
         "add_drawer": {"content": f"Filed by {owner}.", "wing": "garden", "room": "fruit"},
@@ -252,6 +256,7 @@ def _routes(http, palace, values, declared):
     yield from _result("http GET /health", http.get("/health?challenge=1").json())
     arguments = {
         "/api/search": {"query": "Maya retry", "limit": 100},
+        "/api/why": {"target": "retry.py"},
         "/api/news": {"after": 1, "limit": 100},
         "/api/drawers": {"limit": 100},
         "/api/context": {"wing": "orchard"},
@@ -266,6 +271,8 @@ def _routes(http, palace, values, declared):
         id = values["turn" if method == "GET" else "note"]
         if path.startswith("/api/operations/"):
             id = palace.log(1)[0].operation
+        if path.startswith("/api/sessions/"):
+            id = "s9"
         given = {"params" if method == "GET" else "json": arguments.get(path, {})}
         response = http.request(method, path.replace("{id}", id), **given)
         if response.is_success:

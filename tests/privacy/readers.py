@@ -248,7 +248,7 @@ _POOL_OF_NAME = {
         "halls": "hall",
         "types": "type obs_type",
         "sessions": "session sessions",
-        "sources": "source file",
+        "sources": "source file target",
         "entities": "entity name",
         "predicates": "predicate",
         "agents": "agent agent_name",

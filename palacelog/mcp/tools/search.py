@@ -12,6 +12,7 @@ from palacelog.results import Drawer, Hits
 from palacelog.services.requests import (
     DEFAULT_LIMIT,
     MAX_HITS,
+    WHY_BUDGET,
     SearchArgument,
     checked_count,
     with_search_arguments,
@@ -149,6 +150,18 @@ def session(
     found = call.palace.session(id)
     said = (f"{label}\n{text}".rstrip("\n") for label, text in passages(found.drawers))
     return Text(["\n".join(heading_lines(found)), *said])
+
+
+def why(
+    call: Call,
+    target: Annotated[str, "A commit, a path or PATH:LINE"],
+    wing: str | None = None,
+    budget: Annotated[int, "In tokens"] = WHY_BUDGET,
+) -> Text:
+    """Why code is as it is: its commits, the requests behind them and the reasoning, verbatim."""
+    found = call.palace.why(target, wing, budget=budget)
+    call.notices.extend(found.notices)
+    return Text([found.text], _FETCH) if found.text else Text([])
 
 
 def get_observations(

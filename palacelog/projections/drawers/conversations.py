@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import Connection, func, select
 
 from palacelog.errors import NotFoundError, UsageError
 from palacelog.projections.drawers.queries import by_id
@@ -26,6 +26,7 @@ class Turn(NamedTuple):
     instant: float
     rows: list[int]
     """Of its drawers, as they were said, and last its observation."""
+    ids: list[str]
 
 
 def sessions_beginning(connection: Connection, scope: Scope, prefix: str) -> list[str]:
@@ -74,26 +75,29 @@ def _described(connection: Connection, scope: Scope, session: str) -> str:
     return f"{session} ({connection.execute(query).one().time[:16]})"
 
 
-def turns(connection: Connection, scope: Scope, which: ColumnElement[bool]) -> list[Turn]:
-    """The turns of the drawers that meet an indexed condition, by when each began.
+def turns_of_session(connection: Connection, scope: Scope, session: str) -> list[Turn]:
+    """Its turns, by when each began.
 
     A turn stays in one piece, so subagents that ran at once do not interleave with their parent.
     Quotes are left out, since the drawers that they cite have their words.
     """
-    query = scope.select(_row.row, _row.bundle, _row.whole, _row.instant, _row.position, few=which)
+    columns = (_row.row, _row.id, _row.bundle, _row.whole, _row.instant, _row.position)
+    query = scope.select(*columns, few=_row.session == session)
     query = query.where(_row.cites.is_(None), _row.kind != "commit")
     bundles = defaultdict(list)
     for row in connection.execute(query.order_by(_row.position, _row.part, _row.id)):
         bundles[row.bundle].append(row)
     ordered = sorted(bundles.values(), key=lambda rows: (rows[0].instant, rows[0].position))
     return [
-        Turn(rows[0].bundle, rows[0].whole, rows[0].instant, [row.row for row in rows])
+        Turn(
+            rows[0].bundle,
+            rows[0].whole,
+            rows[0].instant,
+            [row.row for row in rows],
+            [row.id for row in rows],
+        )
         for rows in ordered
     ]
-
-
-def turns_of_session(connection: Connection, scope: Scope, session: str) -> list[Turn]:
-    return turns(connection, scope, _row.session == session)
 
 
 def branches_of_session(connection: Connection, scope: Scope, session: str) -> list[str]:

@@ -208,6 +208,11 @@ def of_turn(connection: Connection, turn: str) -> list[Drawer]:
     return load_drawers(connection, list(connection.scalars(query)))
 
 
+def with_ids(connection: Connection, scope: Scope, ids: Iterable[str]) -> dict[str, Drawer]:
+    rows = connection.scalars(scope.select(_row.row, few=_row.id.in_(among(ids))))
+    return {drawer.id: drawer for drawer in load_drawers(connection, list(rows), scope)}
+
+
 def count(connection: Connection, scope: Scope) -> int:
     return int(connection.scalars(scope.select(func.count())).one())
 
