@@ -10,18 +10,18 @@ from palacelog.results import Tunnel
 from palacelog.text.aaak import SPEC
 from palacelog.text.dates import parse_instant
 
-_Budget = Annotated[int, "The most tokens to use"]
+_Budget = Annotated[int, "In tokens"]
 
 _MAX_NAMES = 40  # A judgement: `status` is called in every conversation, so it stays short.
 
 
 def list_wings(call: Call) -> Json:
-    """Every wing (a project, person or agent), with its number of drawers."""
+    """Every wing, with its number of drawers."""
     return {"wings": call.palace.wings()}
 
 
 def list_rooms(call: Call, wing: str | None = None) -> Json:
-    """The rooms (topics) of one wing or of all, with their numbers of drawers."""
+    """The rooms of one wing or of all, with their sizes."""
     return {"wing": wing or "all", "rooms": call.palace.rooms(wing)}
 
 
@@ -39,12 +39,12 @@ def traverse(call: Call, start_room: str, max_hops: int = 2) -> Json:
 
 
 def find_tunnels(call: Call, wing_a: str | None = None, wing_b: str | None = None) -> Json:
-    """The topics that link wings: all of them, or those that reach the wings given."""
+    """The topics that link wings: all, or those of the wings given."""
     return list(map(_tunnel, call.palace.tunnels(filter(None, [wing_a, wing_b]))))
 
 
 def graph_stats(call: Call) -> Json:
-    """Counts of the rooms and of the tunnels between them."""
+    """Counts of rooms and tunnels."""
     stats = call.palace.graph_stats()
     return {**msgspec.structs.asdict(stats), "top_tunnels": list(map(_tunnel, stats.top_tunnels))}
 
@@ -89,7 +89,7 @@ def wake_up(
     budget: _Budget = 170,
     aaak: Annotated[bool, "In the AAAK shorthand"] = False,
 ) -> Text:
-    """Who you are and the key facts, decisions and preferences, for the start of a conversation."""
+    """Who you are and the key facts, for the start of a conversation."""
     found = call.palace.wake_up(wing, budget, aaak=aaak)
     return Text([found.text]) if found.text else Text([], "There are no key facts to give.")
 
@@ -110,5 +110,5 @@ def recall(
 
 
 def get_aaak_spec(call: Call) -> Json:
-    """How to read AAAK, the shorthand in which memories can be shown."""
+    """How to read the AAAK shorthand."""
     return {"aaak_spec": SPEC}

@@ -7,7 +7,7 @@ from palacelog.mcp.tool import Call, Id, Json, Recalled
 from palacelog.mcp.tools.drawers import note_removed
 from palacelog.results import Fact, FactChange
 
-_Wing = Annotated[str | None, "The project that it belongs to"]
+_Wing = Annotated[str | None, "Its project"]
 
 _FACT_KEYS = (
     *("direction", "subject", "predicate", "object"),
@@ -84,7 +84,7 @@ def kg_supersede(
 def kg_timeline(
     call: Call, entity: str | None = None, limit: int = 100, offset: int = 0
 ) -> Recalled:
-    """Past and current facts in the order of their starts, of one entity or of all."""
+    """Past and current facts in order, of one entity or of all."""
     facts = call.palace.graph.timeline(entity, limit, offset)
     if len(facts) == limit:
         call.notices.append(f"There may be more, from the offset {offset + limit}.")

@@ -25,6 +25,14 @@ _Since = Annotated[str | None, "A date, or such as 'last week'"]
 _Wing = Annotated[str | None, "A project or person. Omit at first"]
 _Project = Annotated[str | None, "Same as wing"]
 
+# Every conversation pays for the listing, so what a name already says is not said again.
+_HELP = dict.fromkeys(("room", "session", "before", "limit", "rerank"), "") | {
+    "hall": "facts, events, discoveries, preferences or advice",
+    "file": "A path that it touched",
+    "since": "A date, or such as 'last week'",
+    "known_at": "As memory was at this time",
+}
+
 _NOTHING = "Nothing relevant. Try other words, or fewer filters."
 _FETCH = "get_observations(ids) gives the full text."
 _CLAUDE_MEM_TYPES = {
@@ -40,29 +48,29 @@ _EPOCH_MILLISECONDS_DIGITS = (12, 13)  # The years 1973 to 2286.
 
 def _describe(argument: SearchArgument) -> tuple[Any, str]:
     """A model sends a string even for an argument that can be repeated elsewhere."""
-    return str if argument.is_repeatable else argument.type, argument.help
+    return str if argument.is_repeatable else argument.type, _HELP.get(argument.name, argument.help)
 
 
 @with_search_arguments(_describe)
 def search(
     call: Call,
-    query: Annotated[str | None, "A question, words or an identifier. Omit for the latest"] = None,
+    query: Annotated[str | None, "Omit for the latest"] = None,
     wing: _Wing = None,
     type: Annotated[
         str | None,
-        "Comma-separated: bugfix, feature, refactor, change, discovery, decision, observation, "
-        "exchange, note, diary, file. With no query, 'sessions' gives their summaries",
+        "Any of bugfix,feature,refactor,change,discovery,decision,observation,exchange,commit,note,"
+        "diary,file. 'sessions', with no query: summaries",
     ] = None,
     offset: int = 0,
     orderBy: Literal["relevance", "date_desc", "date_asc"] | None = None,
     project: _Project = None,
     obs_type: Annotated[str | None, "Same as type"] = None,
     dateStart: Annotated[str | None, "Same as since"] = None,
-    dateEnd: Annotated[str | None, "The last day to include"] = None,
+    dateEnd: Annotated[str | None, "Inclusive"] = None,
     **arguments: Any,
 ) -> Text:
-    """Step 1: search memory by meaning and by words. Gives a compact index of id, date, type,
-    token cost and one line. Then fetch only the ids that matter with get_observations."""
+    """Step 1: search memory by meaning and by words. Gives an index. Fetch only the ids that matter
+    with get_observations."""
     limit = checked_count(arguments.pop("limit", DEFAULT_LIMIT), "limit", most=MAX_HITS)
     checked_count(offset, "offset", least=0, most=MAX_HITS - limit)
     wing, type = wing or project, obs_type or type
@@ -121,15 +129,15 @@ def search_in_full(
 
 def timeline(
     call: Call,
-    anchor: Annotated[Id | None, "An id from search"] = None,
-    query: Annotated[str | None, "Instead of anchor: use its best hit"] = None,
+    anchor: Id | None = None,
+    query: Annotated[str | None, "Instead of anchor"] = None,
     depth_before: int = 3,
     depth_after: int = 3,
-    wing: Annotated[str | None, "Where to run the query"] = None,
-    project: _Project = None,
-    session: Annotated[str | None, "Only this session. Alone: all its turns"] = None,
+    wing: str | None = None,
+    project: str | None = None,
+    session: Annotated[str | None, "Alone: all its turns"] = None,
 ) -> Text:
-    """Step 2: an index of what came before and after a memory in its wing. > marks the anchor."""
+    """Step 2: an index of what surrounds an id from search, which > marks."""
     found = call.palace.timeline(
         anchor,
         query=None if anchor else query,
@@ -143,10 +151,8 @@ def timeline(
     return Text(index(found.drawers, anchor=found.anchor, is_timeline=True), _FETCH)
 
 
-def session(
-    call: Call, id: Annotated[str, "A session's id or its start, or a drawer's id"]
-) -> Text:
-    """Read a whole session in order, with its commits and how to resume it."""
+def session(call: Call, id: str) -> Text:
+    """Read a whole session, by its id or a drawer's."""
     found = call.palace.session(id)
     said = (f"{label}\n{text}".rstrip("\n") for label, text in passages(found.drawers))
     return Text(["\n".join(heading_lines(found)), *said])
@@ -156,18 +162,16 @@ def why(
     call: Call,
     target: Annotated[str, "A commit, a path or PATH:LINE"],
     wing: str | None = None,
-    budget: Annotated[int, "In tokens"] = WHY_BUDGET,
+    budget: int = WHY_BUDGET,
 ) -> Text:
-    """Why code is as it is: its commits, the requests behind them and the reasoning, verbatim."""
+    """The commits, requests and reasoning behind some code."""
     found = call.palace.why(target, wing, budget=budget)
     call.notices.extend(found.notices)
     return Text([found.text], _FETCH) if found.text else Text([])
 
 
-def get_observations(
-    call: Call, ids: Annotated[list[Id], "Ids of drawers of any kind, all in one call"]
-) -> Text:
-    """Step 3: the full, verbatim text of memories."""
+def get_observations(call: Call, ids: list[Id]) -> Text:
+    """Step 3: the verbatim text of memories. Give all ids at once."""
     checked_count(len(ids), "number of ids", most=MAX_HITS)
     found: dict[str, Drawer] = {}
     unknown: dict[str, str] = {}
