@@ -200,7 +200,7 @@ def _in_turn(drawer: Any, typed: Sequence[tuple[int, int]]) -> Iterator[_Said]:
         text = drawer.text[start:end]
         is_remark = end - start <= _MAX_REMARK and not _continues_a_message(drawer)
         lasting = []
-        for request in find_requests(text):
+        for request in find_requests(text, follows_work=drawer.position > 0):
             force = request.force if is_remark else min(request.force, Force.HABIT)
             lasting += [request.quote] if force == Force.LASTING else []
             kind = "complaint" if request.is_complaint else "request"

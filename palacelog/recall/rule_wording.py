@@ -35,16 +35,20 @@ def of_requests(said: Sequence[Evidence], *, projects: int) -> Wording:
     complaints = [each for each in said if each.kind == "complaint"]
     if sessions_of(complaints) > sessions_of(asked):
         best = _by_merit(complaints)[0]
-        check = CHECKS[best.subject.removeprefix("run ")]
+        name = best.subject.removeprefix("run ")
+        # What fails under a name that the vocabulary lacks may be a feature, and no command.
+        deed = f"Run {CHECKS[name]}" if name in CHECKS else "Check this"
         counts = _counts("reported failing", complaints, projects)
-        return Wording(f'Run {check} before you finish ({counts}: "{best.quote}")', best)
+        return Wording(f'{deed} before you finish ({counts}: "{best.quote}")', best)
     # What was said to last is the latest word on the matter, however others put it.
     lasting = [each for each in asked if each.force == Force.LASTING]
     best, *others = _by_merit(lasting[-1:] or asked or said)
     quotes = [best, *[each for each in others if _adds_detail(each, best)][:1]]
-    requests = [each for each in said if each.kind == "request"] or said
+    requests = [
+        each for each in said if each in asked or (each.kind, each.particulars) == ("request", 0)
+    ]
     words = ", ".join(f'"{each.quote}"' for each in quotes)
-    return Wording(f"{words} ({_counts('asked', requests, projects)})", best)
+    return Wording(f"{words} ({_counts('asked', requests or said, projects)})", best)
 
 
 def of_statement(said: Sequence[Evidence], branch: str | None) -> Wording:

@@ -52,7 +52,7 @@ _THINGS = {
         "migrations": r"(?:(?:db|database|schema) )?migrations?(?: files?)?",
         "tests": r"""(?:(?:unit|integration|regression|e2e) )?(?!^test )tests?(?: suite| cases?)?
             specs|tdd""",
-        "lint": r"lint(?:s|ers?|ing)?",
+        "lint": r"(?:\w+-)?(?!sp|f)\w*lint(?:s|ers?|ing)?",
         "formatter": r"""formatters?|(?:re)?format (?:the |your )?(?:code|files)
             format(?:ting)? check""",
         "docs": r"readme(?:\.\w+)?|docs|documentation",
@@ -90,6 +90,9 @@ UPKEEP = frozenset(
 ) | {"lock file", "type check"}
 """What is owed beside a change. To ask for it along with other work says how work is done here."""
 
+WRITTEN = frozenset("changelog docstrings types migrations tests docs translations".split())
+"""The upkeep that is written. To ask for it once the work is done is to say that it was missing."""
+
 CHECKS = {
     "lint": "the linter",
     "formatter": "the formatter",
@@ -102,6 +105,9 @@ CHECKS = {
 ACTS = frozenset("commit push merge deploy amend branch plan review".split()) | {"pull request"}
 """What is ordered, or held back, for one piece of work at a time."""
 
+OUTRIGHT = ("force-push", "emojis", "attribution")
+"""What is refused as such, whatever else its clause says."""
+
 PERSONAL = ("reply", "emojis", "attribution")
 """The things that are more a matter of a person's taste than of a project's."""
 
@@ -113,7 +119,7 @@ _TEXTS = ("commit message", "pull request text", "reply", "comments", "docstring
 _AS_YOU_GO = r"""as (?:you|we) go|on the (?:go|way)|along the way|in between|often|frequently
     regularly|incrementally|(?:after|for) (?:each|every)(?: \w+){1,2}"""
 _WHEN_DONE = r"""(?:when|once|after) (?:you(?:'re| are)? |it(?:'s| is) )?(?:done|finish\w*|ready)
-    afterwards?|at the end"""
+    afterwards?|at the end|after (?:you \w+|\w+ing)"""
 _BEFOREHAND = r"first(?! \w)|up ?front|beforehand|before(?: \w+){0,3}"
 STEADILY = any_of(_AS_YOU_GO)
 TIMING = any_of(f"{_AS_YOU_GO}\n{_WHEN_DONE}\n{_BEFOREHAND}")
@@ -163,7 +169,7 @@ _MANNERS = (
     ),
 )
 _OWN_BRANCH = any_of(
-    r"""(?:new|fresh|separate|feature|topic|dedicated|own) (?:branch|worktree)
+    r"""(?:new|fresh|separate|feature|topic|dedicated|own) (?:branch(?:es)?|worktrees?)
     (?:create|make|start|cut|open|use|on|in) a (?:branch|worktree)|branch (?:off|from|first)"""
 )
 _SUBJECTS = frozenset(
@@ -182,6 +188,14 @@ _FAILS = any_of(
     r"""fail(?:s|ed|ing|ures?)?|broke(?:n)?|breaks|red|errors?|warnings?|complain\w*|unhappy
     (?:not|n't) pass\w*|^fix"""
 )
+# A check that the vocabulary lacks is known by how it is spoken of: "`x y` fails", "x complains".
+_NAMED_FAILURE = re.compile(
+    r"(?:the )?(?P<name>`[^`]+`|[\w.-]+) (?:(?:is|keeps|still) )*"
+    r"(?:(?P<complains>complain\w+)|fail(?:s|ed|ing)|red)\b"
+)
+_PERSISTS = any_of("again|still|keeps|in ci")
+_UNWANTED = any_of("without|with no|^remove|^delete|^drop|^strip|^get rid of")
+_LANGUAGE_ALONE = re.compile(rf"in (?:{'|'.join(_LANGUAGES.split())})")
 
 # Verbs that ask for the same, under the first of them.
 _SYNONYMS = {
@@ -200,14 +214,14 @@ _SYNONYMS = {
 # Words that any piece of work could be described with, and that so name none.
 _GENERAL = STOP_WORDS["en"] | frozenset(
     """
-    actually again always anything approach best better bit bug bugs case change changed changes
+    actually again class classes endpoint endpoints excessive extra obvious redundant unnecessary useless always anything approach best better bit bug bugs case change changed changes
     clean code correctly current directly done else entry ever every everything feature file files
     fine fix fixes following full function functions get give go going good implement instead issue
     issues item just keep know last latest let like line little made make makes maybe meantime
     method methods much necessary need needed needs never new next now ok one open option part pass
     please possible problem project proper properly public quick rather really relevant repo
     repository rest result right sense sentence small something start step steps still stuff super
-    sure task thanks thing things time try two usual want way well whole work
+    sure task thanks thing things time try two usual want way well whole without work
     """.split()
 )
 _WORD = re.compile(r"[^\W_](?:[\w./+#-]*[\w+#])?")
@@ -262,6 +276,10 @@ def manners(clause: str, thing: str, *, is_negated: bool) -> Iterator[Stance]:
 def deed(clause: str, thing: str, *, is_negated: bool) -> Stance | None:
     """That a thing be done at all, or left. None if the clause only mentions it."""
     pattern = _THINGS[thing]
+    if thing == "reply":  # There is one anyway.
+        return None
+    if thing in ("emojis", "attribution", "comments") and _UNWANTED.search(clause):
+        return Stance(thing, is_negated=not is_negated or "with" in clause)
     if pattern.match(clause) or pattern.match(re.sub(r"^(?:the|any|an?) ", "", clause)):
         if thing == "build" and particulars(clause):
             return None
@@ -280,11 +298,23 @@ def deed(clause: str, thing: str, *, is_negated: bool) -> Stance | None:
     return Stance(f"run {thing}" if is_run else thing, when, is_negated)
 
 
-def failed_check(clause: str) -> str | None:
-    """The check that a clause says has failed, or asks to have mended."""
+def failed_check(clause: str) -> Stance | None:
+    """That the check be run which a clause says has failed, or asks to have mended."""
     if not _FAILS.search(clause):
         return None
-    return next((name for name in CHECKS if _THINGS[name].search(clause)), None)
+    if listed := next((name for name in CHECKS if _THINGS[name].search(clause)), None):
+        return Stance(f"run {listed}")
+    named = _NAMED_FAILURE.match(clause)
+    if named and (named["complains"] or "`" in named["name"] or _PERSISTS.search(clause)):
+        return unlisted(f"run {named['name']}", is_negated=False)
+    return None
+
+
+def as_order(clause: str) -> str:
+    """A clause with the verb that it leaves out, as "in German" does."""
+    return (
+        f"reply {clause}" if _LANGUAGE_ALONE.match(clause) and len(clause.split()) < 4 else clause
+    )
 
 
 def unlisted(clause: str, *, is_negated: bool) -> Stance | None:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from palacelog.text import practices
 from palacelog.text.clauses import Clause, clauses
-from palacelog.text.practices import TIMING, UPKEEP, Stance, any_of
+from palacelog.text.practices import OUTRIGHT, TIMING, UPKEEP, WRITTEN, Stance, any_of
 from palacelog.text.terms import STOP_WORDS
 
 
@@ -51,7 +51,7 @@ _VERBS = frozenset(
     add amend answer apply ask attach backfill base be branch build bump call check clean clear
     commit compile cover create cut delete deploy do document double-check drop edit ensure execute
     explain extend fix follow force force-push format generate give implement include install keep
-    launch leave let link lint list log look make mark mention merge move name note open plan prefer
+    launch hardcode leave let link mock modify touch lint list log look make mark mention merge move name note open plan prefer
     prefix pull push put re-run read rebase rebuild record reference reformat refresh regenerate
     remove rename reply request rerun reset respond restart review rewrite run save send set show
     sign sort spawn speak split squash stage start stay stick switch sync tag take talk tell test
@@ -73,6 +73,9 @@ _OF_THE_PRODUCT = frozenset(
     """.split()
 )
 
+# What people ask for now and then without changing their ways.
+_EXCEPTIONS = (Stance("own branch", is_negated=True), Stance("reply length", "long"))
+
 _POLITE = re.compile(
     r"(?:(?:can|could|would|will) (?:you|u|we)|let'?s|let us|(?:you|we)(?:'ll| will)? "
     r"(?:should|must|need to|have to|ought to)|i(?:'d| would)? (?:want|like|need|prefer) "
@@ -93,13 +96,14 @@ _NEVER = re.compile(
     r"(?:(?:we|you) )?(?:never(?! mind)|(?:don'?t|do not) ever|no longer)(?: ever)?\b *"
 )
 _NEGATION = re.compile(
-    r"(?:(?:we )?(?:don'?t|do not)(?: (?:need|have|want) to| bother(?: with| to)?)?"
+    r"(?:(?:we |you )?(?:don'?t|do not)(?: (?:need|have|want) to| bother(?: with| to)?)?"
     r"|(?<=[a-z] )not(?: to)?"
     r"|(?:you|we) (?:shouldn'?t|mustn'?t)|no need (?:to|for)|(?:stop|quit|you keep)(?= \w+ing\b)"
     r"|(?P<noun>no more|no|avoid|skip|without"
     r"|i (?:don'?t|do not) (?:want|like|need)(?! (?:you )?to))"
     r"|i (?:don'?t|do not) want you to)\b +"
 )
+_EXCUSES = re.compile(r"you do(?:n'?t| not) (?:need|have) to ")
 _ENOUGH = re.compile(
     r"no more |(?:stop|quit|you keep) (?:us|add|writ|putt|includ|leav|creat|ask|apologi[sz]|"
     r"amend|squash|force.push|committ|push)ing\b"
@@ -114,7 +118,9 @@ _FROM_NOW_ON = any_of(
     ^(?:new )?rule(?=:)"""
 )
 _ANY_MORE = any_of("any ?more|ever again")
-_HERE = any_of(r"in (?:this|our) (?:repo|repository|project|codebase|team)")
+_HERE = any_of(
+    r"in (?:this|our) (?:repo|repository|project|codebase|team)|(?<=\w )(?:around )?here(?=,|\.?$)"
+)
 _FOR_NOW = any_of(
     r"""for now|this time|(?:this|just) once|for the moment|right now|yet|today|tonight|temporarily
     for this (?:one|task|change|fix|pr|session|commit|branch)|in this (?:case|session)"""
@@ -122,7 +128,9 @@ _FOR_NOW = any_of(
 _POINTS = any_of(
     r"it|this|that(?! (?:is|are|you|we|could|can)\b)|these|those|them|here|there|above|below"
 )
-_UNIVERSAL = any_of("always|never|^every|^all|must")
+_UNIVERSAL = any_of(r"always|never|^every|^all|^(?!the |this |that )\w+(?: \w+)?s must")
+# Where "it" stands for whatever the work is, and would in the next session too.
+_NO_POINTER = re.compile(r"\b(?:when|if|where|after|before|once)\b.*|\bfor (?:it|them)$")
 _JUST = any_of("just")
 _ALSO = any_of("also|as well|too")
 _INSTEAD = re.compile(r"(?:\binstead of|\brather than|, not|\band not|\bover) (?:using )?(.+)")
@@ -140,6 +148,11 @@ _NO_ORDER = re.compile(
 _WANTS_FAILURE = any_of(
     r"(?:a|add|write|create|craft) (?:\w+ )?failing|should fail|no longer|not fail\w*"
 )
+_CASTS_A_ROLE = re.compile(r"(?i)\s*(?:you are|you're|act as) (?:an?|the|my) ")
+_EACH = re.compile(
+    r"(?:every|each|all|any|new|public) (?:[\w-]+ ){1,3}?(?:should |must )?"
+    r"(?:needs?|ha(?:s|ve)|gets?|comes? with) (?=\w)"
+)
 _TRAILING = re.compile(r"(?i)(?:[\s,.!?:;]|\b(?:please|pls|thanks|thank you|as well|too|ok)\b)+$")
 
 
@@ -155,19 +168,30 @@ class _Mood(NamedTuple):
     force: Force = Force.ORDER
 
 
-def find_requests(text: str) -> list[Request]:
-    """The requests among a person's typed words, in their order."""
+class _Place(NamedTuple):
+    follows_order: bool
+    follows_work: bool
+
+
+def find_requests(text: str, *, follows_work: bool = False) -> list[Request]:
+    """The requests among a person's typed words, in their order.
+
+    `follows_work` says that the assistant has answered in this session already.
+    """
+    if _CASTS_A_ROLE.match(text):
+        return []
     found: dict[Stance, Request] = {}
     follows_order = False
     for clause in clauses(text, _begins_request):
         line = clause.main.lower().replace("’", "'")
         if len(line) != len(clause.main) or _FOR_NOW.search(clause.quote.lower()):
             continue
+        line = practices.as_order(line)
         mood = _mood_of(line)
         is_order = not clause.is_asked and _is_order(line, mood)
         requests = list(_complaints(clause, line, mood))
         if is_order and not requests:
-            requests = list(_requests(clause, line, mood, is_rider=follows_order))
+            requests = list(_requests(clause, line, mood, _Place(follows_order, follows_work)))
         for request in requests:
             held = found.get(request.stance)
             if len(request.quote) <= _MAX_QUOTE and (held is None or request.force > held.force):
@@ -194,14 +218,23 @@ def _mood_of(line: str) -> _Mood:
             is_lasting = _ENOUGH.match(line, at)
             force = max(mood.force, Force.LASTING if is_lasting else Force.EMPHATIC)
             mood = mood._replace(force=force, is_negated=True, is_noun=bool(found["noun"]))
+            if found[0].startswith("not"):  # "Could you not" makes no sense in part.
+                mood = mood._replace(quoted_from=0)
+        elif found := _EACH.match(line, at):
+            force = Force.HABIT if mood.is_framed else Force.LASTING
+            if not practices.thing_in(line[found.end() :]) or practices.thing_in(found[0]):
+                return mood
+            mood = mood._replace(force=max(mood.force, force), is_noun=True)
         elif found := _POLITE.match(line, at):
-            if mood.quoted_from == at and not line.startswith(("not ", "never "), found.end()):
+            if mood.quoted_from == at:
                 mood = mood._replace(quoted_from=found.end())
             if found[0].strip(", ") in ("also", "just", "maybe", "now", "first", "then"):
                 mood = mood._replace(start=found.end())
                 continue
         elif found := _WISH.match(line, at):
-            mood = mood._replace(is_noun=found[0] != "we ")
+            is_custom = found[0] == "we "
+            force = max(mood.force, Force.HABIT) if is_custom else mood.force
+            mood = mood._replace(force=force, is_noun=not is_custom)
         else:
             return mood
         mood = mood._replace(start=found.end(), is_framed=True)
@@ -210,9 +243,15 @@ def _mood_of(line: str) -> _Mood:
 def _is_order(line: str, mood: _Mood) -> bool:
     rest = line[mood.start :]
     verb = rest.partition(" ")[0].rstrip(".!?")
+    if line.startswith("you do") and not _EXCUSES.match(line):  # "You don't understand."
+        return False
     if mood.is_framed:  # "We never saw that" tells, and does not ask.
-        is_told = line.startswith(("we ", "you ")) and mood.force == Force.LASTING
-        return not is_told or verb in _VERBS or practices.verb_of(verb) in _VERBS | {"change"}
+        is_told = (
+            line.startswith(("we ", "you ")) and mood.force == Force.LASTING and not mood.is_noun
+        )
+        return (
+            not is_told or verb in _VERBS or practices.verb_of(verb) in _VERBS | {"change", "need"}
+        )
     if _NORM.match(rest):
         return practices.thing_in(" ".join(rest.split()[:4])) is not None
     return verb in _VERBS and not _NO_ORDER.match(rest)
@@ -225,19 +264,18 @@ def _begins_request(words: str) -> bool:
 
 def _complaints(clause: Clause, line: str, mood: _Mood) -> Iterator[Request]:
     rest = line[mood.start :]
-    check = practices.failed_check(rest)
-    if not check or clause.condition or mood.force > Force.ORDER or _WANTS_FAILURE.search(rest):
+    stance = practices.failed_check(rest)
+    if not stance or clause.condition or mood.force > Force.ORDER or _WANTS_FAILURE.search(rest):
         return
     if clause.is_asked and not line.startswith("why"):
         return
     particulars = len(practices.particulars(rest))
     if particulars <= _MAX_PARTICULARS["complaint"]:
         quote = _TRAILING.sub("", clause.main[mood.quoted_from :])
-        stance = Stance(f"run {check}")
         yield Request(stance, Force.HABIT, quote, is_complaint=True, particulars=particulars)
 
 
-def _requests(clause: Clause, line: str, mood: _Mood, *, is_rider: bool) -> Iterator[Request]:
+def _requests(clause: Clause, line: str, mood: _Mood, place: _Place) -> Iterator[Request]:
     rest = _TRAILING.sub("", line[mood.start :])
     whole = clause.quote.lower()
     quote = _TRAILING.sub("", clause.quote if clause.condition else clause.main[mood.quoted_from :])
@@ -249,15 +287,19 @@ def _requests(clause: Clause, line: str, mood: _Mood, *, is_rider: bool) -> Iter
         force = max(force, Force.EMPHATIC)
     if _FROM_NOW_ON.search(whole) or clause.is_announced or (is_negated and _ANY_MORE.search(rest)):
         force = Force.LASTING
-    if _HERE.search(whole) and (is_negated or line.startswith("we ")):
+    here = _HERE.search(whole)
+    is_custom = bool(here) and (line.startswith("we ") or (is_negated and "here" not in whole))
+    if is_custom:
         force = Force.LASTING
     timed = f"{rest} {clause.condition.lower()}".strip()
     asked, *_ = _INSTEAD.split(timed)
-    is_momentary = bool(_POINTS.search(_without_referents(rest)))
+    is_momentary = bool(
+        _POINTS.search(_NO_POINTER.sub("", _HERE.sub("", rest) if is_custom else rest))
+    )
     if force == Force.LASTING and (is_momentary or clause.is_step):
         force = Force.HABIT
     is_marked = force > Force.ORDER or bool(TIMING.search(timed))
-    is_rider = is_rider or is_marked or bool(_ALSO.search(line))
+    is_rider = place.follows_order or is_marked or bool(_ALSO.search(line))
     particulars = len(practices.particulars(asked if mood.is_noun else asked.partition(" ")[2]))
     request = Request(
         Stance(""),
@@ -274,18 +316,33 @@ def _requests(clause: Clause, line: str, mood: _Mood, *, is_rider: bool) -> Iter
     if thing := practices.thing_in(asked):
         stances = list(practices.manners(asked, thing, is_negated=is_negated))
         if stances and (fits("manner") or force == Force.LASTING):
-            habit = request._replace(force=max(force, Force.HABIT))
-            yield from (habit._replace(stance=stance) for stance in dict.fromkeys(stances))
+            for stance in dict.fromkeys(stances):
+                is_exception = stance in _EXCEPTIONS and force < Force.EMPHATIC
+                yield request._replace(
+                    stance=stance,
+                    force=max(force, Force.HABIT),
+                    is_momentary=request.is_momentary or is_exception,
+                )
             return
         stance = practices.deed(asked, thing, is_negated=is_negated)
-        if not stance and (mood.is_noun or norm or force >= Force.EMPHATIC) and not particulars:
+        is_bare = (mood.is_noun or norm or force >= Force.EMPHATIC) and not particulars
+        if not stance and is_bare and thing != "reply":
             stance = Stance(f"run {thing}" if thing == "lint" else thing, is_negated=is_negated)
-        if stance and (fits("deed") or (force == Force.LASTING and not is_negated)):
+        if thing in OUTRIGHT:
+            is_general = fits("manner")
+        else:  # "Don't run the slow tests" and "always commit the schema" are narrower rules.
+            is_general = not particulars if force >= Force.EMPHATIC else fits("deed")
+        if stance and is_general:
             if force < Force.EMPHATIC:
                 is_habit = is_rider and (thing in UPKEEP or stance.subject.startswith("run "))
-                force = Force.HABIT if is_habit else Force.ORDER
+                was_missing = place.follows_work and stance.subject in WRITTEN and not particulars
+                force = Force.HABIT if is_habit or was_missing or stance.is_negated else Force.ORDER
             yield request._replace(stance=stance, force=force)
             return
+    if line.startswith("no ") and force < Force.LASTING and "please" not in line:
+        return  # "No output" and "no idea" forbid nothing.
+    if force == Force.LASTING and place.follows_order and rest.split(" ")[0] not in _VERBS:
+        request = request._replace(force=Force.EMPHATIC)  # It may only specify that task.
     if fits("unlisted") or force == Force.LASTING:
         words = f"use {rest}" if mood.is_noun and not rest.split(" ")[0].endswith("ing") else rest
         yield from _unlisted(request, words, is_negated, is_rider=is_rider, is_marked=is_marked)
@@ -316,11 +373,6 @@ def _unlisted(
         yield request._replace(stance=stance, force=force)
     if instead and (old := practices.unlisted(f"use {instead[1]}", is_negated=True)):
         yield request._replace(stance=old, force=Force.IMPLIED)
-
-
-def _without_referents(words: str) -> str:
-    """A clause less the pronouns that point at nothing outside it."""
-    return re.sub(r"\b(?:when|if|where) it makes sense|it(?:'s| is) done", "", _HERE.sub("", words))
 
 
 def stances_of(statement: str) -> list[Stance]:
