@@ -37,6 +37,7 @@ from palacelog.ledger.events import (
     PurgeDone,
     ReplacementSet,
     Retracted,
+    RuleJudged,
     SessionSeen,
     SummaryWritten,
     TripleStated,
@@ -194,6 +195,7 @@ class PurgePlan:
         overrides = [kind for kind in TYPES.values() if issubclass(kind, DrawerOverride)]
         keys = {kind.key_of(id) for kind in overrides for id in vanishing}
         keys |= {EditMade.key_of(id) for id in changing}
+        keys |= {RuleJudged.key_of(id) for id in vanishing}  # A note's rule has its id.
         keys |= {
             link.key
             for _, _, link in self._ledger.scan()

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
-from sqlalchemy import ColumnElement, Connection, exists, func, or_, select
+from sqlalchemy import ColumnElement, Connection, Integer, exists, func, literal_column, or_, select
 
 from palacelog.ledger.events import Retracted, RuleJudged
 from palacelog.projections.drawers.model import (
@@ -89,6 +89,9 @@ class Evidence(NamedTuple):
     @property
     def stance(self) -> Stance:
         return Stance(self.subject, self.value, self.is_negated)
+
+
+_COLUMNS = [_row[name] for name in Evidence._fields]
 
 
 class _Said(NamedTuple):
@@ -199,10 +202,10 @@ def _in_turn(drawer: Any, typed: Sequence[tuple[int, int]]) -> Iterator[_Said]:
     for start, end in typed:
         text = drawer.text[start:end]
         is_remark = end - start <= _MAX_REMARK and not _continues_a_message(drawer)
-        lasting = []
+        quoted: list[tuple[str, Force]] = []
         for request in find_requests(text, follows_work=drawer.position > 0):
             force = request.force if is_remark else min(request.force, Force.HABIT)
-            lasting += [request.quote] if force == Force.LASTING else []
+            quoted.append((plain(request.quote), force))
             kind = "complaint" if request.is_complaint else "request"
             yield _Said(
                 kind,
@@ -214,10 +217,10 @@ def _in_turn(drawer: Any, typed: Sequence[tuple[int, int]]) -> Iterator[_Said]:
             )
         own = [_moved(each, -start) for each in statements if start <= each.start < end]
         for quote, kind, is_settled in find_decisions(text, own) if is_remark else ():
-            if any(plain(words) in quote for words in lasting):
-                continue
-            words = " ".join(sorted(set(particulars(quote.lower()))))
             force = Force.LASTING if is_settled else Force.HABIT
+            if any(clause in quote and its_force >= force for clause, its_force in quoted):
+                continue  # It is there as a request.
+            words = " ".join(sorted(set(particulars(quote.lower()))))
             yield _Said(kind, Stance(f"{kind}: {words}"), force, quote)
             yield from _stances(quote) if is_settled else ()
 
@@ -278,10 +281,10 @@ def _visible(scope: Scope) -> list[ColumnElement[bool]]:
 def _evidence(
     connection: Connection, scope: Scope, *where: ColumnElement[bool], latest: int | None = None
 ) -> list[Evidence]:
-    query = select(*(_row[name] for name in Evidence._fields)).where(*where, *_visible(scope))
+    query = select(*_COLUMNS).where(*where, *_visible(scope))
     if latest is not None:
         query = query.order_by(_row.instant.desc(), _row.drawer, _row.quote).limit(latest)
-    return list(map(Evidence._make, connection.execute(query)))
+    return list(map(Evidence._make, connection.execute(query).all()))
 
 
 def recurring_subjects(
@@ -300,16 +303,18 @@ def recurring_subjects(
 def about(
     connection: Connection, scope: Scope, subjects: Collection[str], latest: int
 ) -> list[Evidence]:
-    """The latest rows of each subject, and all of those that hold from now on."""
-    counts = select(_row.subject, func.count()).where(_row.subject.in_(among(subjects)))
-    sizes = connection.execute(counts.group_by(_row.subject)).all()
-    few = [subject for subject, size in sizes if size <= latest]
-    found = _evidence(connection, scope, _row.subject.in_(among(few)))
-    for subject in (subject for subject, size in sizes if size > latest):
-        is_lasting = _row.force == int(Force.LASTING)
-        found += _evidence(connection, scope, _row.subject == subject, is_lasting, latest=latest)
-        found += _evidence(connection, scope, _row.subject == subject, ~is_lasting, latest=latest)
-    return found
+    """So many of the latest rows of each subject, for each wing and force."""
+    if not subjects:
+        return []
+    rowid = literal_column("rule_evidence.rowid", Integer)
+    age = func.row_number().over(
+        partition_by=(_row.subject, _row.wing, _row.force),
+        order_by=(_row.instant.desc(), _row.drawer),
+    )
+    aged = select(rowid.label("id"), age.label("age"))
+    rows = aged.where(_row.subject.in_(among(subjects)), *_visible(scope)).subquery()
+    query = select(*_COLUMNS).where(rowid.in_(select(rows.c.id).where(rows.c.age <= latest)))
+    return list(map(Evidence._make, connection.execute(query).all()))
 
 
 def stated(connection: Connection, scope: Scope, kind: str, latest: int | None) -> list[Evidence]:

@@ -215,7 +215,7 @@ rule_evidence = Table(
     Column("instant", Float, nullable=False),
     Column("branch", Text),
     Column("echo", Text),
-    Index("rule_evidence_by_subject", "subject", "wing", "instant"),
+    Index("rule_evidence_by_subject", "subject", "wing", "force", "instant", "retired"),
     Index("rule_evidence_by_kind", "kind", "wing", "instant", "retired"),
     Index("rule_evidence_by_force", "kind", "force", "wing", "subject", "retired"),
 )

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from palacelog.projections.rules import Evidence
@@ -18,7 +19,7 @@ _TIMING_BONUS = 0.25
 _FIX_PENALTY = 0.3  # "Fix the build" reads as an order to the reader.
 _PARTICULAR_PENALTY = 0.6
 _MOMENTARY_PENALTY = 1.0
-_MAX_WORDINGS = 20
+_MAX_WORDINGS = 16
 _MAX_SECOND_QUOTE = 50
 
 _WORD = re.compile(r"\w+")
@@ -27,6 +28,22 @@ _WORD = re.compile(r"\w+")
 class Wording(NamedTuple):
     text: str
     quoted: Evidence
+
+
+class _Traits(NamedTuple):
+    """What a wording tells its reader beside the request itself."""
+
+    command: bool
+    file: bool
+    timing: bool
+    pace: bool
+
+
+@lru_cache(maxsize=1024)
+def _traits(quote: str) -> _Traits:
+    line = quote.lower()
+    found = (pattern.search(line) is not None for pattern in (FILE_NAME, TIMING, STEADILY))
+    return _Traits(names_command(line), *found)
 
 
 def of_requests(said: Sequence[Evidence], *, projects: int) -> Wording:
@@ -44,6 +61,8 @@ def of_requests(said: Sequence[Evidence], *, projects: int) -> Wording:
     lasting = [each for each in asked if each.force == Force.LASTING]
     best, *others = _by_merit(lasting[-1:] or asked or said)
     quotes = [best, *[each for each in others if _adds_detail(each, best)][:1]]
+    if _words(quotes[0]) <= _words(quotes[-1]):  # The second says it all.
+        best, quotes = quotes[-1], quotes[-1:]
     requests = [
         each for each in said if each in asked or (each.kind, each.particulars) == ("request", 0)
     ]
@@ -61,8 +80,7 @@ def of_statement(said: Sequence[Evidence], branch: str | None) -> Wording:
 
 def is_portable(said: Evidence) -> bool:
     """Whether a wording makes sense in another project: it names no command, file or task."""
-    line = said.quote.lower()
-    return not (said.particulars or names_command(line) or FILE_NAME.search(line))
+    return not (said.particulars or _traits(said.quote).command or _traits(said.quote).file)
 
 
 def sessions_of(said: Sequence[Evidence]) -> int:
@@ -80,20 +98,20 @@ def _counts(verb: str, said: Sequence[Evidence], projects: int) -> str:
 def _by_merit(said: Sequence[Evidence]) -> list[Evidence]:
     """The best wording first, and of equal ones the latest."""
     latest = said[: -_MAX_WORDINGS - 1 : -1]
-    words = [set(_WORD.findall(each.quote.lower())) for each in latest]
+    words = list(map(_words, latest))
     uses = Counter(word for own in words for word in own)
 
     def merit(each: Evidence, own: set[str]) -> float:
-        line = each.quote.lower()
+        traits = _traits(each.quote)
         shares = sum(uses[word] for word in own) / (len(latest) * max(len(own), 1))
         # Words that other wordings have too belong to the rule, and not to one task.
         particulars = min(each.particulars, sum(uses[word] == 1 for word in own))
         return (
             shares
-            + _COMMAND_BONUS * names_command(line)
-            + _FILE_BONUS * bool(FILE_NAME.search(line))
-            + _TIMING_BONUS * bool(STEADILY.search(line))
-            - _FIX_PENALTY * line.startswith("fix ")
+            + _COMMAND_BONUS * traits.command
+            + _FILE_BONUS * traits.file
+            + _TIMING_BONUS * traits.pace
+            - _FIX_PENALTY * each.quote.lower().startswith("fix ")
             - _PARTICULAR_PENALTY * particulars
             - _MOMENTARY_PENALTY * each.is_momentary
         )
@@ -102,12 +120,14 @@ def _by_merit(said: Sequence[Evidence]) -> list[Evidence]:
     return [latest[at] for at in sorted(range(len(latest)), key=lambda at: -merits[at])]
 
 
+def _words(said: Evidence) -> set[str]:
+    return set(_WORD.findall(said.quote.lower()))
+
+
 def _adds_detail(other: Evidence, best: Evidence) -> bool:
     if other.is_momentary or len(other.quote) > _MAX_SECOND_QUOTE:
         return False
-    if other.particulars and is_listed(other.stance):
+    if other.particulars and is_listed(other.subject):
         return False
-    line, known = other.quote.lower(), best.quote.lower()
-    if names_command(line) and not names_command(known):
-        return True
-    return bool(TIMING.search(line)) and not TIMING.search(known)
+    new, known = _traits(other.quote), _traits(best.quote)
+    return (new.command and not known.command) or (new.timing and not known.timing)

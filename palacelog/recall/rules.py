@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import cache
+from operator import eq
 from typing import NamedTuple, TypeVar
 
 from sqlalchemy import Connection
@@ -14,7 +15,7 @@ from palacelog.projections import rules as stored
 from palacelog.projections.declarations import declared
 from palacelog.projections.drawers.queries import by_rows
 from palacelog.projections.replacements import replaced
-from palacelog.projections.rules import STANCE, STATED, Evidence
+from palacelog.projections.rules import ASKED, STANCE, STATED, Evidence
 from palacelog.projections.scope import Scope
 from palacelog.recall.rule_wording import is_portable, of_requests, of_statement, sessions_of
 from palacelog.results import Rule, RuleEvidence
@@ -42,7 +43,8 @@ _HALVING_SESSIONS = 30
 _HALVING_NOTES = 3
 # These bound the time of a read, whatever the size of the palace.
 _MAX_STATEMENTS = 30
-_MAX_EVIDENCE = 200
+_MAX_EVIDENCE = 50
+_MAX_ELSEWHERE = 10
 _MAX_LATER_SESSIONS = 300
 _MAX_STANDING = 40
 _MAX_CITES = 20
@@ -62,6 +64,12 @@ class Finding(NamedTuple):
     """The earliest first."""
     replaced_by: str | None = None
     rank: float = 0.0
+    is_shared: bool = False
+    """Whether it was put together from the requests of several projects."""
+
+    @property
+    def holds_everywhere(self) -> bool:
+        return self.is_shared or (self.is_note and self.wing == GENERAL)
 
     @property
     def is_note(self) -> bool:
@@ -114,7 +122,7 @@ def as_rules(connection: Connection, found: Sequence[Finding]) -> list[Rule]:
                 status=each.status,
                 kind="note" if each.is_note else quoted.kind,
                 quote=quoted.quote,
-                wing=None if each.wing == GENERAL else drawers[quoted.row].wing,
+                wing=None if each.holds_everywhere else drawers[quoted.row].wing,
                 sessions=0 if each.is_note else sessions_of(each.said),
                 last=each.said[-1].time,
                 cites=[said.id for said in evidence],
@@ -135,7 +143,12 @@ def _side_branch(finding: Finding) -> str | None:
 class _Reader:
     def __init__(self, connection: Connection, scope: Scope, everything: bool) -> None:
         self._connection, self._scope, self._everything = connection, scope, everything
-        self._anywhere = scope._replace(wings=())
+        self._with_general = scope._replace(wings=scope.wings and (*scope.wings, GENERAL))
+        self._least = Force.EMPHATIC if everything else Force.LASTING
+        self._replacements: dict[Evidence, str] = {}
+        self._by_subject: dict[str, list[Evidence]] = {}
+        self._stances: dict[tuple[str, str], list[Evidence]] = {}
+        self._declared: set[str] = set()
         self._starts = cache(self._session_starts)
         given = stored.verdicts(connection, scope)
         wings = Renamings(declared(connection, WingRenamed, scope.known_at) if given else ())
@@ -145,69 +158,80 @@ class _Reader:
     def findings(self) -> list[Finding]:
         connection, scope = self._connection, self._scope
         confirmed = [key for (key, _), verdict in self._verdicts.items() if verdict == "confirmed"]
-        kept = stored.of_rules(connection, self._anywhere, confirmed)
+        kept = stored.of_rules(connection, self._with_general, confirmed)
         statements = self._statements(kept)
         stances = stored.stances_in(connection, scope, {each.row for each in statements})
-        least = Force.EMPHATIC if self._everything else Force.LASTING
-        own = stored.recurring_subjects(connection, scope, least=least)
-        own += [each.subject for each in (*kept, *stances) if each.kind not in STATED]
-        shared = stored.recurring_subjects(
-            connection, self._anywhere, least=least, wings=_MIN_PROJECTS_OF_A_TASTE
-        )
-        with_general = scope._replace(wings=scope.wings and (*scope.wings, GENERAL))
-        said = stored.about(connection, with_general, set(own), _MAX_EVIDENCE)
-        said += stored.about(connection, self._anywhere, shared, _MAX_EVIDENCE)
-        said = _without_copies({*said, *statements})
-        links = replaced(connection, scope, {each.drawer for each in said})
-        self._replacements = {
-            each: link.new for each in said if (link := links.covering(each.drawer, each.quote))
-        }
-        self._by_subject = _grouped(
-            (each for each in said if self._has_a_say(each)), lambda each: each.subject
-        )
         self._stances = _grouped(stances, lambda each: (each.drawer, each.quote))
         self._declared = {each.drawer for each in statements if each.kind == "declared"}
+        subjects = stored.recurring_subjects(connection, scope, least=self._least)
+        subjects += [each.subject for each in (*kept, *stances) if each.kind not in STATED]
+        said = stored.about(connection, self._with_general, set(subjects), _MAX_EVIDENCE)
+        found = self._weighed({*said, *statements})
+        local = [each for each in found if self._applies(each)]
+        found += self._in_other_projects(local, known={*said})
+        distinct = {each.id: each for each in [*local, *self._of_every_project(found)]}
+        return _without_repeats(self._ranked(distinct.values()), self._stances_of)
+
+    def _in_other_projects(self, local: Sequence[Finding], known: set[Evidence]) -> list[Finding]:
+        """What is asked for elsewhere, on the subjects that the scope has no rule about."""
+        if not self._scope.wings:
+            return []
+        connection, anywhere = self._connection, self._scope._replace(wings=())
+        settled = {each.said[0].subject for each in local if each.status in STANDING}
+        shared = stored.recurring_subjects(
+            connection, anywhere, least=self._least, wings=_MIN_PROJECTS_OF_A_TASTE
+        )
+        subjects = set(filter(is_listed, shared)) - settled
+        return self._weighed(
+            {*stored.about(connection, anywhere, subjects, _MAX_ELSEWHERE)} - known
+        )
+
+    def _weighed(self, evidence: set[Evidence]) -> list[Finding]:
+        said = _without_copies(evidence)
+        links = replaced(self._connection, self._scope, {each.drawer for each in said})
+        for each in said:
+            if link := links.covering(each.drawer, each.quote):
+                self._replacements[each] = link.new
+            elif self._has_a_say(each):
+                self._by_subject.setdefault(each.subject, []).append(each)
         by_rule = _grouped(
             (each for each in said if each.kind != STANCE), lambda each: (each.rule, each.wing)
         )
-        found = [
-            self._judged(key, wing, evidence)
-            for (key, wing), evidence in by_rule.items()
-            if evidence[0].kind in STATED or any(each.force >= Force.HABIT for each in evidence)
+        return [
+            self._judged(key, wing, own)
+            for (key, wing), own in by_rule.items()
+            if any(each.force >= Force.HABIT for each in own)
         ]
-        local = [each for each in found if self._applies(each)]
-        ranked = self._ranked([*local, *self._of_every_project(found)])
-        return _without_repeats(ranked, self._stances_of)
 
     def _statements(self, confirmed: Sequence[Evidence]) -> list[Evidence]:
         """Notes and decisions. A note that was saved without a wing holds in every project."""
-        scope = self._scope
-        with_general = scope._replace(wings=scope.wings and (*scope.wings, GENERAL))
         return [each for each in confirmed if each.kind in STATED] + [
             each
             for kind in STATED
             for each in stored.stated(
                 self._connection,
-                scope if kind in ("decision", "preference") else with_general,
+                self._scope if kind in ("decision", "preference") else self._with_general,
                 kind,
                 None if self._everything or kind == "declared" else _MAX_STATEMENTS,
             )
         ]
 
     def _has_a_say(self, said: Evidence) -> bool:
-        """Whether it can end a rule. A failure is no opinion, and what was withdrawn is none."""
+        """Whether it can end a rule. A failure is no opinion, and what was rejected is none."""
         is_rejected = "rejected" in (
             self._verdicts_of_notes.get(said.drawer),
             self._verdict(said.rule, said.wing),
         )
-        return said.kind != "complaint" and said not in self._replacements and not is_rejected
+        return said.kind != "complaint" and not is_rejected
 
     def _applies(self, finding: Finding) -> bool:
         wings = self._scope.wings
-        return not wings or finding.wing in wings or (finding.is_note and finding.wing == GENERAL)
+        return not wings or finding.wing in wings or finding.holds_everywhere
 
     def _verdict(self, key: str, wing: str) -> str | None:
-        return self._verdicts.get((key, wing)) or self._verdicts.get((key, GENERAL))
+        """A rule that was rejected for every project stays so where it comes up by itself."""
+        everywhere = self._verdicts.get((key, GENERAL))
+        return self._verdicts.get((key, wing), everywhere if everywhere == "rejected" else None)
 
     def _stances_of(self, finding: Finding) -> Sequence[Evidence]:
         last = finding.said[-1]
@@ -258,37 +282,46 @@ class _Reader:
             for stance in self._stances_of(finding)
             for other in self._by_subject.get(stance.subject, ())
             if other.wing in wings
+            and other.rule != stance.rule
             and other.stance.contradicts(stance.stance)
             and (other.kind != STANCE or other.branch in (None, own.branch))
         )
         return sorted(found, key=_in_time)
 
     def _of_every_project(self, found: Sequence[Finding]) -> Iterator[Finding]:
-        """Requests that come up in several projects, unless the scope's own say otherwise."""
+        """Requests that come up in several projects, unless the scope's own have spoken."""
+        wings = self._scope.wings
+        spoken = {
+            each.key
+            for each in found
+            if each.wing in wings
+            and each.status != "candidate"
+            and not self._is_rejected_for_all(each)
+        }
         asked = (
             said
             for each in found
             if each.status in ("inferred", "confirmed", "candidate")
-            or self._verdicts.get((each.key, GENERAL))
+            or self._is_rejected_for_all(each)
             for said in each.said
-            if said.kind == "request" and is_listed(said.stance)
+            if said.kind == "request" and is_listed(said.subject) and is_portable(said)
         )
         for key, said in _grouped(sorted(asked, key=_in_time), lambda each: each.rule).items():
-            is_taste = said[0].subject.startswith(PERSONAL)
+            stance = said[0].stance
+            is_taste = stance.subject.startswith(PERSONAL)
             projects = len({each.wing for each in said if each.force >= Force.HABIT})
-            # A command or a file belongs to its project.
-            portable = [each for each in said if is_portable(each)]
-            if not portable or projects < (_MIN_PROJECTS_OF_A_TASTE if is_taste else _MIN_PROJECTS):
-                continue
-            finding = self._judged(key, GENERAL, portable)
-            is_refused = any(
-                self._verdicts.get((key, wing)) == "rejected" for wing in self._scope.wings
-            ) or any(
-                other.wing in self._scope.wings and other.stance.contradicts(said[0].stance)
-                for other in self._by_subject.get(said[0].subject, ())
+            is_opposed = any(
+                other.wing in wings and other.stance.contradicts(stance)
+                for other in self._by_subject.get(stance.subject, ())
             )
-            if not is_refused and len({each.wing for each in portable}) > 1:
-                yield finding
+            least = _MIN_PROJECTS_OF_A_TASTE if is_taste else _MIN_PROJECTS
+            if projects >= least and key not in spoken and not is_opposed:
+                yield self._judged(key, GENERAL, said)._replace(is_shared=True)
+
+    def _is_rejected_for_all(self, finding: Finding) -> bool:
+        """Whether it is rejected only because the same rule of every project is."""
+        key, given = finding.key, self._verdicts
+        return given.get((key, GENERAL)) == "rejected" and (key, finding.wing) not in given
 
     def _session_starts(self, wing: str) -> list[float]:
         scope = self._scope._replace(wings=(wing,))
@@ -381,33 +414,36 @@ def _is_established(said: Sequence[Evidence]) -> bool:
     if sessions != _MIN_SESSIONS - 1 or subject in ACTS:
         return sessions >= _MIN_SESSIONS
     # Two sessions will do if something else speaks for the rule.
-    is_supported = is_listed(strong[0].stance) and len(said) >= _MIN_SESSIONS
+    is_supported = is_listed(subject) and len(said) >= _MIN_SESSIONS
     return is_supported or any(each.force == Force.EMPHATIC for each in strong)
 
 
 def _without_repeats(
     ranked: Sequence[Finding], stances_of: Callable[[Finding], Sequence[Evidence]]
 ) -> list[Finding]:
-    """Say each thing once. A rule that repeats a better one is a candidate, while that stands."""
-    told: dict[str, list[tuple[set[str], set[str]]]] = defaultdict(list)
-    kept = []
-    for each in ranked:
-        if each.status not in STANDING:
-            kept.append(each)
-            continue
-        stances = {said.rule for said in stances_of(each)}
-        words = words_of(each.said[-1].quote) if each.said[-1].kind in STATED else set()
-        is_inferred_request = each.status == "inferred" and not words
-        is_repeat = each.status in ("saved", "inferred") and any(
-            (is_inferred_request and stances <= others)
-            or (bool(words) and words == their_words)
-            or (bool(words) and not each.is_note and are_alike(words, their_words))
-            for wing in {each.wing, *(told if each.wing == GENERAL else [GENERAL])}
-            for others, their_words in told[wing]
-        )
-        if not is_repeat:
-            told[each.wing].append((stances, words))
-        kept.append(each._replace(status="candidate") if is_repeat else each)
+    """Say each thing once. What repeats a note or a better statement is only a candidate."""
+    told: dict[str, list[set[str]]] = defaultdict(list)
+    covered: dict[str, set[str]] = defaultdict(set)
+    repeats = set()
+    standing = [each for each in ranked if each.status in STANDING]
+    for each in sorted(standing, key=lambda each: (not each.is_note, each.said[0].kind in ASKED)):
+        if each.said[0].kind in ASKED:
+            # One clause may ask for two things, and is then the evidence of both.
+            own = {f"{said.drawer} {said.quote}" for said in each.said}
+            is_repeat = own <= covered[each.wing] or any(
+                each.key in covered[wing] for wing in (each.wing, GENERAL)
+            )
+            covered[each.wing] |= own
+        else:
+            # Notes that differ in one word may differ in what matters.
+            words, is_same = words_of(each.said[-1].quote), eq if each.is_note else are_alike
+            is_repeat = any(is_same(words, other) for other in told[each.wing] + told[GENERAL])
+            told[each.wing].append(words)
+            if each.is_note:
+                covered[each.wing] |= {said.rule for said in stances_of(each)}
+        if is_repeat and each.status in ("saved", "inferred"):
+            repeats.add(each.id)
+    kept = [each._replace(status="candidate") if each.id in repeats else each for each in ranked]
     return sorted(
         kept, key=lambda each: 0 if each.status in STANDING else _ORDER.index(each.status)
     )

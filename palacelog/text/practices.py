@@ -214,14 +214,15 @@ _SYNONYMS = {
 # Words that any piece of work could be described with, and that so name none.
 _GENERAL = STOP_WORDS["en"] | frozenset(
     """
-    actually again class classes endpoint endpoints excessive extra obvious redundant unnecessary useless always anything approach best better bit bug bugs case change changed changes
-    clean code correctly current directly done else entry ever every everything feature file files
-    fine fix fixes following full function functions get give go going good implement instead issue
-    issues item just keep know last latest let like line little made make makes maybe meantime
-    method methods much necessary need needed needs never new next now ok one open option part pass
-    please possible problem project proper properly public quick rather really relevant repo
-    repository rest result right sense sentence small something start step steps still stuff super
-    sure task thanks thing things time try two usual want way well whole without work
+    actually again always anymore anything approach best better bit bug bugs case change changed
+    changes class classes clean code correctly current directly done else endpoint endpoints entry
+    ever every everything excessive extra feature file files fine fix fixes following full function
+    functions get give go going good implement instead issue issues item just keep know last latest
+    let like line little made make makes maybe meantime method methods much necessary need needed
+    needs never new next now obvious ok one open option part pass please possible problem project
+    proper properly public quick rather really redundant relevant repo repository rest result right
+    sense sentence small something start step steps still stuff super sure task thanks thing things
+    time try two unnecessary useless usual want way well whole without work
     """.split()
 )
 _WORD = re.compile(r"[^\W_](?:[\w./+#-]*[\w+#])?")
@@ -331,9 +332,9 @@ def unlisted(clause: str, *, is_negated: bool) -> Stance | None:
     return Stance(subject, is_negated=is_negated)
 
 
-def is_listed(stance: Stance) -> bool:
-    """Whether the vocabulary knows a stance, which `unlisted` therefore did not make."""
-    return stance.subject in _SUBJECTS
+def is_listed(subject: str) -> bool:
+    """Whether the vocabulary knows a subject, which `unlisted` therefore did not make."""
+    return subject in _SUBJECTS
 
 
 def verb_of(word: str) -> str:

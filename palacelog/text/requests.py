@@ -50,12 +50,12 @@ _VERBS = frozenset(
     """
     add amend answer apply ask attach backfill base be branch build bump call check clean clear
     commit compile cover create cut delete deploy do document double-check drop edit ensure execute
-    explain extend fix follow force force-push format generate give implement include install keep
-    launch hardcode leave let link mock modify touch lint list log look make mark mention merge move name note open plan prefer
-    prefix pull push put re-run read rebase rebuild record reference reformat refresh regenerate
-    remove rename reply request rerun reset respond restart review rewrite run save send set show
-    sign sort spawn speak split squash stage start stay stick switch sync tag take talk tell test
-    try typecheck update use validate verify wait work wrap write
+    explain extend fix follow force force-push format generate give hardcode implement include
+    install keep launch leave let link lint list log look make mark mention merge mock modify move
+    name note open plan prefer prefix pull push put re-run read rebase rebuild record reference
+    reformat refresh regenerate remove rename reply request rerun reset respond restart review
+    rewrite run save send set show sign sort spawn speak split squash stage start stay stick switch
+    sync tag take talk tell test touch try typecheck update use validate verify wait work wrap write
     """.split()
 )
 # Verbs of the day's work. Repeating "look at the logs" teaches nothing.
@@ -131,6 +131,8 @@ _POINTS = any_of(
 _UNIVERSAL = any_of(r"always|never|^every|^all|^(?!the |this |that )\w+(?: \w+)?s must")
 # Where "it" stands for whatever the work is, and would in the next session too.
 _NO_POINTER = re.compile(r"\b(?:when|if|where|after|before|once)\b.*|\bfor (?:it|them)$")
+_WHEN = re.compile(r" (?:before|after|when|whenever|once|if) ")
+_ASKS_LEAVE = any_of("ask|check with")
 _JUST = any_of("just")
 _ALSO = any_of("also|as well|too")
 _INSTEAD = re.compile(r"(?:\binstead of|\brather than|, not|\band not|\bover) (?:using )?(.+)")
@@ -165,6 +167,8 @@ class _Mood(NamedTuple):
     is_negated: bool = False
     is_noun: bool = False
     """Whether a thing follows and no verb, as in "no emojis"."""
+    is_norm: bool = False
+    """Whether it says how something should be, as "commits must be signed" does."""
     force: Force = Force.ORDER
 
 
@@ -275,83 +279,105 @@ def _complaints(clause: Clause, line: str, mood: _Mood) -> Iterator[Request]:
         yield Request(stance, Force.HABIT, quote, is_complaint=True, particulars=particulars)
 
 
-def _requests(clause: Clause, line: str, mood: _Mood, place: _Place) -> Iterator[Request]:
+def _requests(clause: Clause, line: str, mood: _Mood, place: _Place) -> list[Request]:
+    """What an order asks for. The vocabulary is tried first, and then its own words.
+
+    A clause that says how a thing is to be done ("in small commits") is a habit wherever it stands.
+    One that only asks for a thing ("update the docs") is a task, unless it rides along with other
+    work. Either has to be general: each word of its own makes it more a description of one task.
+    """
     rest = _TRAILING.sub("", line[mood.start :])
-    whole = clause.quote.lower()
-    quote = _TRAILING.sub("", clause.quote if clause.condition else clause.main[mood.quoted_from :])
-    is_negated, force = mood.is_negated, mood.force
-    if norm := None if mood.is_framed else _NORM.match(rest):
-        is_negated = bool(norm["not"])
-        force = Force.LASTING if _UNIVERSAL.search(rest) else Force.HABIT
-    if practices.STEADILY.search(rest) and practices.thing_in(rest):
-        force = max(force, Force.EMPHATIC)
-    if _FROM_NOW_ON.search(whole) or clause.is_announced or (is_negated and _ANY_MORE.search(rest)):
-        force = Force.LASTING
-    here = _HERE.search(whole)
-    is_custom = bool(here) and (line.startswith("we ") or (is_negated and "here" not in whole))
-    if is_custom:
-        force = Force.LASTING
-    timed = f"{rest} {clause.condition.lower()}".strip()
-    asked, *_ = _INSTEAD.split(timed)
-    is_momentary = bool(
-        _POINTS.search(_NO_POINTER.sub("", _HERE.sub("", rest) if is_custom else rest))
-    )
-    if force == Force.LASTING and (is_momentary or clause.is_step):
+    mood = _in_context(mood, clause, line, rest)
+    force = mood.force
+    pointing = _HERE.sub("", rest) if _is_custom(clause, line, mood) else rest
+    points = bool(_POINTS.search(_NO_POINTER.sub("", pointing)))
+    if force == Force.LASTING and (points or clause.is_step):
         force = Force.HABIT
+    wanted = _INSTEAD.split(rest)[0]
+    timed = f"{wanted} {clause.condition.lower()}".strip()
+    # A condition narrows a prohibition, while it only says when something else is due.
+    own = timed if mood.is_negated or force < Force.LASTING else wanted
+    request = Request(
+        Stance("", is_negated=mood.is_negated),
+        force,
+        _TRAILING.sub("", clause.quote if clause.condition else clause.main[mood.quoted_from :]),
+        is_momentary=force < Force.LASTING and (points or bool(_JUST.search(line))),
+        particulars=len(practices.particulars(own if mood.is_noun else own.partition(" ")[2])),
+    )
     is_marked = force > Force.ORDER or bool(TIMING.search(timed))
     is_rider = place.follows_order or is_marked or bool(_ALSO.search(line))
-    particulars = len(practices.particulars(asked if mood.is_noun else asked.partition(" ")[2]))
-    request = Request(
-        Stance(""),
-        force,
-        quote,
-        is_momentary=force < Force.LASTING and (is_momentary or bool(_JUST.search(line))),
-        particulars=particulars,
-    )
-
-    def fits(kind: str) -> bool:
-        return particulars <= _MAX_PARTICULARS[kind]
-
-    stances: list[Stance] = []
-    if thing := practices.thing_in(asked):
-        stances = list(practices.manners(asked, thing, is_negated=is_negated))
-        if stances and (fits("manner") or force == Force.LASTING):
-            for stance in dict.fromkeys(stances):
-                is_exception = stance in _EXCEPTIONS and force < Force.EMPHATIC
-                yield request._replace(
-                    stance=stance,
-                    force=max(force, Force.HABIT),
-                    is_momentary=request.is_momentary or is_exception,
-                )
-            return
-        stance = practices.deed(asked, thing, is_negated=is_negated)
-        is_bare = (mood.is_noun or norm or force >= Force.EMPHATIC) and not particulars
-        if not stance and is_bare and thing != "reply":
-            stance = Stance(f"run {thing}" if thing == "lint" else thing, is_negated=is_negated)
-        if thing in OUTRIGHT:
-            is_general = fits("manner")
-        else:  # "Don't run the slow tests" and "always commit the schema" are narrower rules.
-            is_general = not particulars if force >= Force.EMPHATIC else fits("deed")
-        if stance and is_general:
-            if force < Force.EMPHATIC:
-                is_habit = is_rider and (thing in UPKEEP or stance.subject.startswith("run "))
-                was_missing = place.follows_work and stance.subject in WRITTEN and not particulars
-                force = Force.HABIT if is_habit or was_missing or stance.is_negated else Force.ORDER
-            yield request._replace(stance=stance, force=force)
-            return
+    if thing := practices.thing_in(timed if _ASKS_LEAVE.match(rest) else _WHEN.split(timed)[0]):
+        if manners := list(_manners(request, timed, thing)):
+            return manners
+        if deed := _deed(request, timed, thing, mood, place._replace(follows_order=is_rider)):
+            return [deed]
     if line.startswith("no ") and force < Force.LASTING and "please" not in line:
-        return  # "No output" and "no idea" forbid nothing.
-    if force == Force.LASTING and place.follows_order and rest.split(" ")[0] not in _VERBS:
+        return []  # "No output" and "no idea" forbid nothing.
+    if request.particulars > _MAX_PARTICULARS["unlisted"] and force < Force.LASTING:
+        return []
+    verb = rest.partition(" ")[0]
+    if force == Force.LASTING and place.follows_order and verb not in _VERBS:
         request = request._replace(force=Force.EMPHATIC)  # It may only specify that task.
-    if fits("unlisted") or force == Force.LASTING:
-        words = f"use {rest}" if mood.is_noun and not rest.split(" ")[0].endswith("ing") else rest
-        yield from _unlisted(request, words, is_negated, is_rider=is_rider, is_marked=is_marked)
+    words = f"use {rest}" if mood.is_noun and not verb.endswith("ing") else rest
+    return list(_unlisted(request, words, is_rider=is_rider, is_marked=is_marked))
+
+
+def _in_context(mood: _Mood, clause: Clause, line: str, rest: str) -> _Mood:
+    """A mood with what the words after the verb, and around the clause, add to it."""
+    if norm := None if mood.is_framed else _NORM.match(rest):
+        force = Force.LASTING if _UNIVERSAL.search(rest) else Force.HABIT
+        mood = mood._replace(force=force, is_negated=bool(norm["not"]), is_norm=True)
+    if (
+        clause.is_announced
+        or _FROM_NOW_ON.search(clause.quote.lower())
+        or (mood.is_negated and _ANY_MORE.search(rest))
+        or _is_custom(clause, line, mood)
+    ):
+        return mood._replace(force=Force.LASTING)
+    if practices.STEADILY.search(rest) and practices.thing_in(rest):
+        return mood._replace(force=max(mood.force, Force.EMPHATIC))
+    return mood
+
+
+def _is_custom(clause: Clause, line: str, mood: _Mood) -> bool:
+    """Whether it says how things are done in this project. In an order, "here" is a line."""
+    here = _HERE.search(clause.quote.lower())
+    return bool(here and (line.startswith("we ") or (mood.is_negated and "here" not in here[0])))
+
+
+def _manners(request: Request, words: str, thing: str) -> Iterator[Request]:
+    if request.particulars > _MAX_PARTICULARS["manner"] and request.force < Force.LASTING:
+        return
+    for stance in practices.manners(words, thing, is_negated=request.stance.is_negated):
+        is_exception = stance in _EXCEPTIONS and request.force < Force.EMPHATIC
+        yield request._replace(
+            stance=stance,
+            force=max(request.force, Force.HABIT),
+            is_momentary=request.is_momentary or is_exception,
+        )
+
+
+def _deed(request: Request, words: str, thing: str, mood: _Mood, place: _Place) -> Request | None:
+    force, particulars = request.force, request.particulars
+    # "Don't run the slow tests" and "always commit the schema" are narrower rules of their own.
+    most = 0 if force >= Force.EMPHATIC or mood.is_norm else _MAX_PARTICULARS["deed"]
+    if particulars > (_MAX_PARTICULARS["manner"] if thing in OUTRIGHT else most):
+        return None
+    stance = practices.deed(words, thing, is_negated=mood.is_negated)
+    if not stance and (mood.is_noun or mood.is_norm) and not particulars and thing != "reply":
+        stance = Stance(thing, is_negated=mood.is_negated)
+    if stance and force < Force.EMPHATIC:
+        is_owed = place.follows_order and (thing in UPKEEP or stance.subject.startswith("run "))
+        was_missing = place.follows_work and stance.subject in WRITTEN and not particulars
+        force = Force.HABIT if is_owed or was_missing or stance.is_negated else Force.ORDER
+    return stance and request._replace(stance=stance, force=force)
 
 
 def _unlisted(
-    request: Request, words: str, is_negated: bool, *, is_rider: bool, is_marked: bool
+    request: Request, words: str, *, is_rider: bool, is_marked: bool
 ) -> Iterator[Request]:
     """A request that the vocabulary does not know. It needs more to show that it is no task."""
+    is_negated = request.stance.is_negated
     stance = practices.unlisted(words, is_negated=is_negated)
     if stance is None:
         return
