@@ -16,7 +16,7 @@ _MIN_WEIGHT = 0.5
 # Other languages have cues but no grammar here, so only their firmest statements count.
 _MIN_FOREIGN_WEIGHT = 0.8
 
-_WE = r"(?:we|i|the team)(?:'ve| have| has)? (?:finally |all |just )?"
+_WE = r"(?:we|i|the team)(?:'ve| have| has)? (?:finally |all )?"
 _SETTLED = any_of(
     rf"""{_WE}(?:decided|agreed|chose|chosen|settled on|standardi[sz]ed on|opted)
     (?:our|the team's) (?:convention|policy|rule|standard) is|^decision(?=:)
@@ -32,6 +32,12 @@ _UNSETTLED = any_of(
     r"""maybe|perhaps|probably|might|i think|i guess|not sure|for now|this time|today|yet|if|whether
     (?:option|approach|variant|alternative|plan|solution) \w|former|latter|(?:first|second|last) one
     your|you|this|these|those|here|branch|folder|directory"""
+)
+_OPENS_A_CLAUSE = re.compile(r"(?:^|[,;:] (?:but |so |and )?)$")
+# One person also decides to go for a walk.
+_ERRAND = re.compile(
+    r"i\S* (?:\w+ )?(?:decided|chose|agreed|opted) to "
+    r"(?!use|keep|drop|adopt|switch|stick|stay (?:on|with)|go with|store|migrate|deprecate)"
 )
 _PRONOUN = any_of("it|that|them")
 _NEXT_REQUEST = re.compile(r"(?i)[,;]? (?:(?:so |and )?(?:can|could) you|please)\b")
@@ -69,7 +75,10 @@ def find_decisions(text: str, statements: Sequence[Statement]) -> Iterator[Decis
 
 def _is_settled(line: str) -> bool:
     cue = _SETTLED.search(line) or (_GROUNDS.search(line) and _CHOSEN.search(line))
-    if not cue or _UNSETTLED.search(line):
+    if not cue or _UNSETTLED.search(line) or _ERRAND.match(line, cue.start()):
+        return False
+    # "I'm glad that we chose ..." and "since we moved ..." are about something else.
+    if not _OPENS_A_CLAUSE.search(line[: cue.start()]):
         return False
     rest = re.sub(r"^ that\b", "", line[cue.end() :])
     pronoun = _PRONOUN.search(rest)

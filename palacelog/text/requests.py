@@ -147,6 +147,10 @@ _CHOICE = re.compile(
 _NO_ORDER = re.compile(
     r"(?:do (?:you|we|i|they)|be \w+ed|\w+ (?:is|are|was|were|has|fails?|failed))\b"
 )
+_NO_IMPERATIVE = re.compile(
+    r"\w{2,}ing|\w+[^e]ed|\w+[^su]s|the|an?|so|too|been|had|got|saw|seen|heard|knew|thought|did|done"
+    r"|again|good|nice|happy|glad"
+)
 _WANTS_FAILURE = any_of(
     r"(?:a|add|write|create|craft) (?:\w+ )?failing|should fail|no longer|not fail\w*"
 )
@@ -249,6 +253,8 @@ def _is_order(line: str, mood: _Mood) -> bool:
     verb = rest.partition(" ")[0].rstrip(".!?")
     if line.startswith("you do") and not _EXCUSES.match(line):  # "You don't understand."
         return False
+    if line.startswith(("always ", "never ")) and _NO_IMPERATIVE.fullmatch(verb):
+        return verb in _VERBS
     if mood.is_framed:  # "We never saw that" tells, and does not ask.
         is_told = (
             line.startswith(("we ", "you ")) and mood.force == Force.LASTING and not mood.is_noun

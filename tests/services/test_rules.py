@@ -113,8 +113,12 @@ def test_a_rule_that_was_not_repeated_for_long_ranks_lower(palace, talk):
 def test_a_decision_of_one_side_branch_names_it(palace, tmp_path):
     text = "We decided to switch from SQLite to MongoDB."
     record = {
-        "type": "user", "uuid": "u", "sessionId": "s", "gitBranch": "try-mongo",
-        "timestamp": "2026-03-01T09:00:00Z", "message": {"role": "user", "content": text},
+        "type": "user",
+        "uuid": "u",
+        "sessionId": "s",
+        "gitBranch": "try-mongo",
+        "timestamp": "2026-03-01T09:00:00Z",
+        "message": {"role": "user", "content": text},
     }
     write(tmp_path, {"s.jsonl": lines([record])})
     palace.mine(tmp_path / "s.jsonl", mode="convos", wing="kiln")
