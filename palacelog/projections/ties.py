@@ -360,26 +360,23 @@ def _meetings(
     connection: Connection, ids: Iterable[str]
 ) -> tuple[dict[str, list[Meeting]], dict[Turn, str]]:
     """The clues that each of these commits meets, and the bundle of each of their turns."""
-    of_mark = (_mark.family, _mark.key, _mark.kind, _mark.detail)
-    of_clue = (_clue.kind, _clue.detail, _clue.drawer, _clue.session, _clue.folder)
-    query = select(
-        _clue.row, _clue.turn, _clue.instant, _mark.commit, *of_mark, *of_clue
-    ).join_from(commit_marks, turn_clues, _meeting(from_clue=False))
-    met = connection.execute(query.where(_mark.commit.in_(among(ids)))).all()
-    query = select(_clue.row, _mark.instant, _mark.author, *of_mark).join_from(
+    of_mark = [_mark[name].label(f"mark_{name}") for name in Mark._fields]
+    clues = select(*of_mark, _mark.commit, turn_clues).where(_mark.commit.in_(among(ids)))
+    met = connection.execute(
+        clues.join_from(commit_marks, turn_clues, _meeting(from_clue=False))
+    ).all()
+    marks = select(*of_mark, _clue.row, _mark.instant, _mark.author).join_from(
         turn_clues, commit_marks, _meeting(from_clue=True)
     )
-    rivals = defaultdict(list)
-    for row, instant, author, *mark in connection.execute(
-        query.where(_clue.row.in_(among({row[0] for row in met})))
-    ):
-        rivals[row].append(Rival(instant, author, Mark(*mark)))
+    rivals: dict[int, list[Rival]] = defaultdict(list)
+    for row in connection.execute(marks.where(_clue.row.in_(among({row.row for row in met})))):
+        rivals[row.row].append(Rival(row.instant, row.author, Mark(*row[: len(of_mark)])))
     meetings, bundles = defaultdict(list), {}
-    for row, bundle, instant, id, *rest in met:
-        mark, turn = Mark(*rest[:4]), Turn(*rest[6:])
-        clue = Clue(mark.family, mark.key, *rest[4:6])
-        meetings[id].append(Meeting(turn, instant, clue, mark, rivals[row]))
-        bundles[turn] = bundle
+    for row in met:
+        turn, mark = Turn(row.drawer, row.session, row.folder), Mark(*row[: len(of_mark)])
+        clue = Clue(row.family, row.key, row.kind, row.detail)
+        meetings[row.commit].append(Meeting(turn, row.instant, clue, mark, rivals[row.row]))
+        bundles[turn] = row.turn
     return meetings, bundles
 
 

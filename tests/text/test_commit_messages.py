@@ -1,5 +1,6 @@
 import pytest
 
+from palacelog.text.commit_messages import makes_commit, proposed_subjects
 from palacelog.text.tool_calls import describe_call
 
 BODY = 'Fix the door\n\nIt didn\'t close; "really" (twice) && more.'
@@ -40,3 +41,22 @@ def test_the_message_is_taken_from_a_servers_tool():
 def test_the_hash_is_the_one_that_git_printed():
     output = "[INFO] hooks ran\n[main (root-commit) 1a2b3c4] Fix it\n 1 file changed"
     assert call("git commit -m 'Fix it'", output).commits == ("1a2b3c4",)
+
+
+@pytest.mark.parametrize(
+    ("name", "command", "commits"),
+    [
+        ("Bash", "git add . && git commit --amend --no-edit", True),
+        ("Bash", "git -C ../app -c commit.gpgsign=false commit -q", True),
+        ("mcp__git__git_commit", "", True),
+        ("Bash", "git log -1 && echo last commit", False),
+        ("Bash", "git commit-graph write", False),
+    ],
+)
+def test_a_call_commits_with_or_without_a_message(name, command, commits):
+    assert makes_commit(name, command) == commits
+
+
+def test_a_reply_proposes_subjects_only_where_it_speaks_of_committing():
+    assert list(proposed_subjects("Commit it as “Retry slow uploads”.")) == ["Retry slow uploads"]
+    assert list(proposed_subjects("The button says “Retry slow uploads”.")) == []
