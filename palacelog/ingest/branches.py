@@ -109,7 +109,8 @@ class Branches:
         refs, trunk = self._refs, self._trunk
         if before and before.state == "merged" and not (left or made):
             return None
-        worked = [before and before.tip, left and left[1] and left[0], made and made[-1][0]]
+        seen = before.tip if before else None
+        worked = [seen, left and left[1] and left[0], made and made[-1][0]]
         tips = refs.present(
             [tip for tip in (refs.remote.get(name), *worked) if isinstance(tip, str)]
         )
@@ -120,8 +121,8 @@ class Branches:
                 or "squashed" in fates
                 or (made and trunk.has_subjects(subjects))
             ):
-                return State("merged", before and before.tip)
-            return State("abandoned", before and before.tip) if "dropped" in fates else None
+                return State("merged", seen)
+            return State("abandoned", seen) if "dropped" in fates else None
         tip = max(trunk.commits(list(tips.values())), key=lambda commit: commit.committed).hash
         if before and (before.state, before.tip) == ("merged", tip):
             return None

@@ -81,6 +81,7 @@ class CommitMiner:
         self._clone = make_id("clone", machine_id(layout), self._checkout.shared)
         self._sites = Sites(ledger, settings)
         self._gate = GateIn(layout, ledger, settings, self._sites.at)
+        self._location: ProjectLocated | None = None
         self._paused = PausedTurns(ledger)
 
     def run(self, limit: int, progress: Progress, *, is_automatic: bool = False) -> None:
@@ -98,7 +99,7 @@ class CommitMiner:
             notices.append(f"Only the newest {limit:,} commits are read; see `max_commits`.")
         if refs.shallow:
             notices.append("This is a shallow clone. After `git fetch --unshallow`, mine it again.")
-        self._project, self._wing = self._settle()
+        self._project, self._wing = self._project_and_wing()
         trunk = Trunk(refs)
         branches, filed = Branches(refs, trunk), self._filed()
 
@@ -116,7 +117,7 @@ class CommitMiner:
         self._record_fates(filed, became)
         self._record_branches(branches, filed, became)
 
-    def _settle(self) -> tuple[str, str]:
+    def _project_and_wing(self) -> tuple[str, str]:
         """The project, and the wing that its sessions go to. A stated wing becomes that."""
         site, checkout = self._sites.at(self._top), self._checkout
         stated = None if site.is_confidential else self._to.wing
@@ -132,6 +133,7 @@ class CommitMiner:
             location = projects.enter(checkout.top, stated).project.location
         else:
             location = site.location
+        self._location = location
         self._tally.state(location)
         if self._to.wing and not stated and self._to.wing != site.wing:
             self._tally.report.notices.append(
@@ -153,8 +155,8 @@ class CommitMiner:
         """Whether a commit that a branch has must be read from git."""
         if held := filed.get(hash):
             commit = held.payload
-            if commit.fate == "rewritten":  # This clone may not have heard of that yet.
-                return bool(refs.present([commit.successor or ""])) or commit.clone == self._clone
+            if commit.successor:  # Another clone may not have heard of its successor yet.
+                return commit.clone == self._clone
             return bool(commit.fate) or not (commit.parents or commit.paths or hash in refs.shallow)
         id = CommitMined.id_of(hash)
         value = self._ledger.value(CommitMined.key_of(id))
@@ -174,7 +176,7 @@ class CommitMiner:
         reached: set[str],
         new: Sequence[Commit],
     ) -> dict[str, Fate]:
-        """A commit that this clone never had is another's, and is left alone."""
+        """Only the clone that a commit was read from can tell that it was dropped."""
         unlisted = {
             hash: held
             for hash, held in filed.items()
@@ -187,7 +189,11 @@ class CommitMiner:
         of_branches = {hash for hash in lost if filed[hash].payload.branch}
         kept = (held.commit for hash, held in filed.items() if hash in reached)
         stored = [c._replace(message=self._ledger.filtered(c.message)) for c in new if lost]
-        return fates(refs, trunk, lost, of_branches, kept, stored)
+        return {
+            hash: fate
+            for hash, fate in fates(refs, trunk, lost, of_branches, kept, stored).items()
+            if fate.successor or filed[hash].payload.clone == self._clone
+        }
 
     def _file(
         self,
@@ -197,10 +203,10 @@ class CommitMiner:
         owners: Mapping[str, str],
     ) -> None:
         by_date, by_successor = defaultdict(list), defaultdict(list)
-        for hash, held in filed.items():
-            by_date[held.commit.authored].append(held.payload)
+        for hash, (payload, old) in filed.items():
+            by_date[old.authored].append(payload)
             if (fate := became.get(hash)) and fate.name == "rewritten":
-                by_successor[fate.successor].append(held.payload)
+                by_successor[fate.successor].append(payload)
         guarded = self._guarded(filed) if new else {}
         for commit in new:
             dated = by_date.get(commit.authored, [])
@@ -246,10 +252,18 @@ class CommitMiner:
             self._tally.skip(commit.hash[:12], reason, failed=True)
             return None
         if site.is_confidential:
-            if site.location and site.folder != self._top:
-                self._tally.state(site.location)
+            self._bind(site.location)
             return site.wing
-        return before.wing if before and not self._to.wing else self._wing
+        is_staying = before and (self._sites.is_confidential(before.wing) or not self._to.wing)
+        return before.wing if before and is_staying else self._wing
+
+    def _bind(self, location: ProjectLocated | None) -> None:
+        """Record that the project has a confidential part, or it could not read that wing."""
+        if location and (own := self._location) and own.id == location.id:
+            bound = tuple(sorted({*own.bound, *location.bound}))
+            location = self._location = replace(own, bound=bound)
+        if location:
+            self._tally.state(location)
 
     def _payload(
         self, commit: Commit, wing: str, before: CommitMined | None, branch: str | None
@@ -290,7 +304,7 @@ class CommitMiner:
         for hash, fate in became.items():
             old, commit = filed[hash]
             if fate != (old.fate, old.successor):
-                new = replace(old, fate=fate.name, successor=fate.successor)
+                new = replace(old, fate=fate.name, successor=fate.successor, clone=self._clone)
                 self._tally.note(CommitDraft(commit=new, authored=commit.authored))
                 counts[fate.name] += 1
         if counts:

@@ -83,7 +83,8 @@ class RepositoryWatcher:
             keys = queries.keys_under(connection, SessionSeen.key_of(""), self._read_through)
             events = [event for key in keys for event in queries.versions(connection, key, 1)]
         for number, _, session in events:
-            is_ours = isinstance(session, SessionSeen) and session.machine == machine
-            if is_ours and session.cwd and is_on_this_disk(folder := resolved(session.cwd)):
+            if not (isinstance(session, SessionSeen) and session.machine == machine):
+                continue
+            if session.cwd and is_on_this_disk(folder := resolved(session.cwd)):
                 self._folders[folder] = max(number, self._folders.get(folder, 0))
         self._read_through = head

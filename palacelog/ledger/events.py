@@ -419,7 +419,7 @@ class CommitMined(SingleDrawer, frozen=True, kw_only=True):
     room: Name | None = None
     project: Id
     clone: Id | None = None
-    """The copy of the repository, on one machine, that it was read from."""
+    """The copy of the repository that it was read from or lost its branch in."""
     hash: Id
     parents: tuple[Id, ...] = ()
     author: Text

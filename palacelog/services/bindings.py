@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from palacelog.ledger.events import (
+    CommitMined,
     ConversationMined,
     DiaryWritten,
     FileMined,
@@ -22,7 +23,14 @@ from palacelog.ledger.store import Ledger
 from palacelog.text.names import name_key
 
 _P = TypeVar("_P", bound=Payload)
-_WITHOUT_A_PLACE = (NoteSaved, DiaryWritten, MemoryImported, TripleStated, ConversationMined)
+_WITHOUT_A_PLACE = (
+    NoteSaved,
+    DiaryWritten,
+    MemoryImported,
+    TripleStated,
+    ConversationMined,
+    CommitMined,
+)
 
 
 class Bindings:

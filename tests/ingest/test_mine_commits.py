@@ -1,10 +1,12 @@
 import os
+import shutil
 import time
 
 import pytest
 
 from palacelog import Palace
 from palacelog.errors import SourceError
+from palacelog.projections import runner
 from tests.git_support import Repo
 from tests.support import bytes_of, write
 
@@ -142,6 +144,29 @@ def test_a_clone_leaves_the_commits_of_another_alone(palace, repo, tmp_path):
     assert palace.mine(repo.folder, "git").events == 0
 
 
+def test_a_stale_clone_does_not_bring_back_a_rewritten_commit(palace, repo, tmp_path):
+    (old,) = repo.branch("plums", "Graft the plums")
+    stale = Repo(shutil.copytree(repo.folder, tmp_path / "stale"))
+    mined(palace, stale)
+    new = rebase(repo, "plums")
+    for each in (repo, stale):
+        assert mined(palace, each).keys() & {old, new} == {new}
+
+
+def test_commits_and_branches_replay_alike_wherever_batches_end(palace, repo, monkeypatch):
+    repo.branch("plums", "Graft the plums")
+    repo.branch("figs", "Try some figs")
+    mined(palace, repo)
+    rebase(repo, "plums")
+    repo.git("branch", "-D", "figs")
+    palace.undo(palace.mine(repo.folder, "git").operation)
+    drawers, digest = mined(palace, repo), palace.verify().digest
+    for size in (1, 10_000):
+        monkeypatch.setattr(runner, "BATCH_EVENTS", size)
+        shutil.rmtree(palace.path / "derived")
+        assert (mined(palace, repo), palace.verify().digest) == (drawers, digest)
+
+
 @pytest.mark.parametrize("message", ["Fix", SECRET])
 @pytest.mark.parametrize("removal", ["forget", "purge"])
 def test_what_was_removed_does_not_come_back_under_a_new_hash(palace, repo, removal, message):
@@ -247,6 +272,10 @@ def test_bare_and_partial_clones_give_their_commits(palace, repo, tmp_path, opti
     folder = repo.clone(tmp_path / "copies" / "orchard.git", option, "--no-checkout")
     assert palace.mine(folder, "git").wings == {"orchard": 2}
     assert palace.mine(folder, "git").events == 0
+    repo.branch("plums", "Graft the plums")
+    repo.git("remote", "add", "origin", repo.folder.as_uri())
+    palace.mine(repo.folder, "git")
+    assert palace.mine(folder, "git").filed == 0
 
 
 def test_worktrees_and_subfolders_are_one_repository(palace, repo, tmp_path):

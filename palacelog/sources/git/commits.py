@@ -49,7 +49,7 @@ def read_commits(
     return commits
 
 
-def is_partial_clone(folder: Path) -> bool:
+def _is_partial_clone(folder: Path) -> bool:
     return bool(ask_git(folder, "config", "--get-regexp", r"\.(promisor|partialclone)$"))
 
 
@@ -62,7 +62,7 @@ def _log(folder: Path, names: bytes) -> bytes:
     try:
         return run_git(folder, *log, "--name-status", "-M100%", stdin=names)
     except GitError:
-        if not is_partial_clone(folder):
+        if not _is_partial_clone(folder):
             raise
     return run_git(folder, *log, stdin=names)
 

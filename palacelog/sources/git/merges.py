@@ -86,7 +86,7 @@ class Trunk:
         paths = {path for commit in own for path in commit.paths}
         related = [commit for commit in later if not paths or paths.intersection(commit.paths)]
         if own and all(any(_is_copy(new, old) for new in related) for old in own):
-            return Arrival(True, _copy_with_another_date(own, related))
+            return Arrival(True, _only_copy(own, related))
         finished = max(commit.authored for commit in own or work)
         subjects = {_plain(commit.subject) for commit in own}
         candidates = [commit for commit in reversed(related) if commit.committed >= finished]
@@ -120,10 +120,10 @@ class Trunk:
             self._lines[tip,] = self._changes(base, tip) if base else set()
         return self._lines[tip,]
 
-    def _changes(self, *range: str) -> set[str]:
+    def _changes(self, *ends: str) -> set[str]:
         """The lines that a diff adds and removes. They are compared, and never stored."""
-        if range not in self._lines:
-            diff = ask_git(self._refs.folder, "diff-tree", "-p", "-U0", "--full-index", *range)
+        if ends not in self._lines:
+            diff = ask_git(self._refs.folder, "diff-tree", "-p", "-U0", "--full-index", *ends)
             lines = diff.split("\n")
             changed = {
                 line[0] + line[1:].strip()
@@ -131,8 +131,8 @@ class Trunk:
                 if line.startswith(("+", "-")) and not line.startswith(("+++ ", "--- "))
             }
             # A binary file has no lines, only the hashes of its contents.
-            self._lines[range] = changed or {line for line in lines if line.startswith("index ")}
-        return self._lines[range]
+            self._lines[ends] = changed or {line for line in lines if line.startswith("index ")}
+        return self._lines[ends]
 
 
 def _is_copy(new: Commit, old: Commit) -> bool:
@@ -141,7 +141,7 @@ def _is_copy(new: Commit, old: Commit) -> bool:
     return (is_dated_alike or is_later) and _plain(new.subject) == _plain(old.subject)
 
 
-def _copy_with_another_date(own: Sequence[Commit], related: Sequence[Commit]) -> str | None:
+def _only_copy(own: Sequence[Commit], related: Sequence[Commit]) -> str | None:
     """A branch of one commit is squashed under that commit's subject."""
     copies = (new.hash for new in related if len(own) == 1 and _is_copy(new, own[0]))
     return next(copies, None)

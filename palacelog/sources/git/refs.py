@@ -3,17 +3,18 @@
 import os
 import re
 from collections.abc import Callable, Collection, Iterable
-from functools import cached_property
 from pathlib import Path
 
 from palacelog.errors import SourceError
 from palacelog.sources.files.read import is_file, read_if_present
 from palacelog.sources.files.repository import Checkout, find_checkout
-from palacelog.sources.git.commits import is_partial_clone, text_of
+from palacelog.sources.git.commits import text_of
 from palacelog.sources.git.run import ask_git, run_git
 
 _USUAL_DEFAULTS = ("main", "master", "trunk", "develop")
+_ORIGIN = "refs/remotes/origin/"
 _SWITCH = re.compile(r"checkout: moving from (\S+) to \S+")
+_FULL_LENGTH = 40
 _HASH = re.compile(r"[0-9a-f]{40,64}")
 # Judged: some weeks of work, which is about as long as git keeps a deleted branch's commits.
 _REFLOG_ENTRIES = 2000
@@ -67,7 +68,7 @@ class Refs:
         listing = run_git(self.folder, "for-each-ref", *options, "refs/heads", "refs/remotes")
         rows = [text_of(line).split(" ") for line in listing.splitlines()]
         named = []
-        for tip, ref, target in sorted(rows, key=lambda row: "/origin/" not in row[1][:20]):
+        for tip, ref, target in sorted(rows, key=lambda row: not row[1].startswith(_ORIGIN)):
             if ref.startswith("refs/heads/"):
                 self.local[ref.removeprefix("refs/heads/")] = tip
             elif target:
@@ -95,25 +96,25 @@ class Refs:
         if not (names := list(tips)):
             return []
         stdin = "".join([*(f"{tip}\n" for tip in names), *(f"^{tip}\n" for tip in but)]).encode()
-        return run_git(self.folder, "rev-list", "--stdin", *options, stdin=stdin).decode().split()
+        return run_git(self.folder, "rev-list", *options, "--stdin", stdin=stdin).decode().split()
 
     def present(self, hashes: Collection[str]) -> dict[str, str]:
         """The full hash of each of these, or of its beginning, that is a commit here."""
         names = [name for name in hashes if re.fullmatch(r"[0-9a-f]{7,64}", name)]
-        if self._is_partial:  # Asking for what it lacks would end the whole command.
-            found = (
-                ask_git(self.folder, "rev-parse", "--verify", revisions=[f"{name}^{{commit}}"])
-                for name in names
-            )
-            return {name: hash.strip() for name, hash in zip(names, found, strict=True) if hash}
-        stdin = "".join(f"{name}\n" for name in names).encode()
-        lines = run_git(self.folder, "cat-file", "--batch-check", stdin=stdin) if names else b""
-        answers = zip(names, map(str.split, lines.decode().splitlines()), strict=True)
-        return {name: words[0] for name, words in answers if words[1] == "commit"}
+        options = ("--no-walk", "--ignore-missing", "--missing=allow-any")
+        found = set(self.reached(names, *options))
+        begun = {
+            name: hash
+            for name in names
+            if len(name) < _FULL_LENGTH
+            for hash in found
+            if hash.startswith(name)
+        }
+        return begun | {name: name for name in names if name in found}
 
     def unreached(self, hashes: Collection[str], *, by_remotes: bool = False) -> set[str]:
         """Those of these present commits that no local branch, tag or worktree reaches."""
-        others = ("--not", "--branches", "--tags", *(["--remotes"] if by_remotes else []))
+        others = ("--not", "--branches", "--tags", *(["--remotes"] if by_remotes else []), "--not")
         return set(self.reached(hashes, *others, but=self.detached)).intersection(hashes)
 
     def was_committed_on(self, branch: str) -> bool:
@@ -135,7 +136,3 @@ class Refs:
                 has_commits = False
             tip, has_commits = hash, has_commits or action.startswith("commit")
         return dict(reversed(found.items()))
-
-    @cached_property
-    def _is_partial(self) -> bool:
-        return is_partial_clone(self.folder)
