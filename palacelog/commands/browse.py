@@ -226,15 +226,22 @@ def wake_up(
     wing: InWings = None,
     budget: Budget = 170,
     aaak: Annotated[bool, typer.Option("--aaak", help="Write the facts in shorthand.")] = False,
+    everywhere: Annotated[
+        bool, typer.Option("--all", help="Every wing, and not the current project's.")
+    ] = False,
     known_at: KnownAt = None,
     as_json: Json = False,
     folder: PalaceFolder = None,
 ) -> None:
     """Print the identity and the key facts, for the start of a conversation.
 
+    In the folder of a known project, they are that project's.
+
     Example: palacelog wake-up --wing orchard
     """
-    found = open_palace(context, folder).wake_up(wing, budget, aaak=aaak, known_at=known_at)
+    found = open_palace(context, folder).wake_up(
+        wing, budget, aaak=aaak, known_at=known_at, here=not everywhere
+    )
     _show_context(found, as_json=as_json)
 
 

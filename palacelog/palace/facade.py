@@ -84,7 +84,7 @@ from palacelog.services.requests import (
 )
 from palacelog.services.worker_client import WorkerUnavailable
 from palacelog.text.dates import When, parse_instant
-from palacelog.text.names import checked_name, name_key
+from palacelog.text.names import GENERAL, checked_name, name_key
 
 if TYPE_CHECKING:
     from palacelog.palace.graph import KnowledgeGraph
@@ -513,8 +513,17 @@ class Palace:
         aaak: bool = False,
         known_at: When | int | None = None,
         now: datetime | None = None,
+        here: bool = False,
     ) -> Context:
-        """The identity, then pins, current triples, decisions and preferences, within a budget."""
+        """The identity, then pins, rules, current triples and decisions, within a budget.
+
+        With `here` and no wing, it is that of the caller's project, if that has any memories.
+        """
+        if here and not wing and self._exists:
+            places = [self.own_wing(), *self._components.wings_around()]
+            wing = self._services.reads.first_with_drawers(
+                [name for name in places if name != GENERAL]
+            )
         filters, budget = Filters.checked(wing, known_at=known_at), checked_count(budget, "budget")
         if not self._exists:
             return _empty_context()

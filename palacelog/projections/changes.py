@@ -35,6 +35,7 @@ from palacelog.text.changes import (
     targets,
     withdraws,
 )
+from palacelog.text.claims import corrects
 from palacelog.text.names import name_key
 
 _USER = "user"
@@ -117,6 +118,8 @@ class _Drawer:
             found |= {(self.row.commit[:_HASH_DIGITS], False), (f"commit {self.row.title}", False)}
             found |= {(hash[:_HASH_DIGITS], True) for hash in hashes}
             found |= {(f"commit {subject}", True)} if subject else set()
+        if self.row.kind == "note" and corrects(self.row.text):
+            found.add(("correction", True))  # It meets no drawer, but `corrections` lists it.
         for speaker, remark in self.remarks:
             found |= {(f"{speaker} {key}", False) for key in subjects(remark)}
             found |= {(f"{speaker} {key}", True) for key in targets(remark)}

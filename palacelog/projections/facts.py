@@ -1,27 +1,26 @@
-"""The facts projection: the statements that a wake-up may hold, each with a fixed rank."""
+"""The facts projection: the statements of chats and documents, each with a fixed rank.
+
+Notes and coding sessions reach a wake-up as rules instead. Most of what is said while coding is an
+order for that moment, which no cue tells from a decision.
+"""
 
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, exists, or_, select
+from sqlalchemy import Connection, exists, select
 
 from palacelog.projections.drawers.model import decode_gist
 from palacelog.projections.drawers.queries import with_passages
 from palacelog.projections.scope import Scope
 from palacelog.projections.tables import Batch, Projector, drawers, facts, passages
-from palacelog.text.sentences import is_clean, plain, sentences
+from palacelog.text.sentences import plain
 
 _STATEMENT_KINDS = ("decision", "preference")
-# The weights below are judgements, on the 0 to 1 scale of a statement's weight. A note was saved on
-# purpose, and a file's sentence may be anybody's.
-_DRAWER_KIND_BONUS = {"note": 0.3, "exchange": 0.0, "diary": 0.0, "file": -0.25}
-# The kind and weight of a note's first sentence, when no cue marks a statement in it.
-_NOTE_BY_HALL = {"hall_facts": ("decision", 0.7), "hall_preferences": ("preference", 0.7)}
-_NOTE_WITHOUT_HALL = ("note", 0.0)
+# Judgements, on the 0 to 1 scale of a statement's weight. A file's sentence may be anybody's.
+_DRAWER_KIND_BONUS = {"exchange": 0.0, "diary": 0.0, "file": -0.25}
 # Keeps hedged and passing remarks out of a wake-up.
 _MIN_WEIGHT = 0.5
-_MAX_SENTENCE_LENGTH = 240
 # A year adds 0.1, so a rank favours the newer statement and still needs no clock.
 _RANK_PER_SECOND = 0.1 / (365 * 86_400)
 # A time that was read in the wrong zone is at most a day ahead.
@@ -48,7 +47,7 @@ class Facts(Projector):
         when = select(row.retired).where(row.row == facts.c.row).scalar_subquery()
         connection.execute(facts.update().where(facts.c.row.in_(gone)).values(retired=when))
         new = with_passages(select(drawers, passages.c.text, passages.c.gist).select_from(drawers))
-        new = new.where(row.born > batch.after, or_(row.hall.is_not(None), row.kind == "note"))
+        new = new.where(row.born > batch.after, row.hall.is_not(None), ~row.is_coding)
         rows = [
             {
                 **{
@@ -56,7 +55,6 @@ class Facts(Projector):
                     for name in ("row", "wing", "born", "retired", "instant")
                 },
                 "kind": kind,
-                "is_note": drawer.kind == "note",
                 "text": text,
                 "weight": weight + _DRAWER_KIND_BONUS[drawer.kind],
                 "rank": weight
@@ -86,15 +84,13 @@ class Facts(Projector):
 def top_facts(connection: Connection, scope: Scope, limit: int) -> list[KeyFact]:
     """The highest-ranked facts of each wing in the scope, or of the whole palace.
 
-    Only the scope's wings and `known_at` apply, and any `kinds` mean notes alone.
+    Only the scope's wings and `known_at` apply.
     """
     query = select(*(facts.c[name] for name in KeyFact._fields)).where(*scope.live(facts))
     if scope.without:
         query = query.where(facts.c.wing.not_in(scope.without))
     if scope.hidden.wings:
         query = query.where(exists().where(drawers.c.row == facts.c.row, *scope.unhidden()))
-    if scope.kinds:
-        query = query.where(facts.c.is_note)
     best = query.order_by(facts.c.rank.desc(), facts.c.text.desc()).limit(limit)
     horizon, found = time.time() + _MAX_CLOCK_LEAD_SECONDS, []
     # One wing at a time, since only then does the index give the order.
@@ -114,17 +110,10 @@ def top_facts(connection: Connection, scope: Scope, limit: int) -> list[KeyFact]
 
 
 def _statements(drawer: Any) -> Iterator[tuple[str, str, float]]:
-    found = [
+    return (
         (statement.kind, plain(drawer.text[statement.start : statement.end]), statement.weight)
         for statement in decode_gist(drawer.gist).statements
         if statement.kind in _STATEMENT_KINDS
         and statement.standalone
         and statement.weight >= _MIN_WEIGHT
-    ]
-    yield from found
-    if drawer.kind == "note" and not found:
-        # Somebody chose to save it, which says more than any cue.
-        start, end = next(sentences(drawer.text), (0, 0))
-        if 0 < end - start <= _MAX_SENTENCE_LENGTH and is_clean(drawer.text[start:end]):
-            kind, weight = _NOTE_BY_HALL.get(drawer.hall, _NOTE_WITHOUT_HALL)
-            yield kind, plain(drawer.text[start:end]), weight
+    )

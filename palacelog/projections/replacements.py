@@ -10,10 +10,18 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import msgspec
-from sqlalchemy import Connection, or_, select
+from sqlalchemy import Connection, or_, select, true
 
 from palacelog.projections.scope import EVERYTHING, Hidden, Scope
-from palacelog.projections.tables import among, declared_links, drawers, inferred_links, passages
+from palacelog.projections.tables import (
+    among,
+    declared_links,
+    drawers,
+    inferred_links,
+    passages,
+    remark_keys,
+)
+from palacelog.results import Drawer
 from palacelog.text.wording import words_of
 
 DECLARED = "declared"
@@ -33,7 +41,16 @@ class Replacement(NamedTuple):
     def covers(self, sentence: str | None) -> bool:
         if self.statement is None or sentence is None:
             return self.statement is None
-        return _holds(self.statement, sentence) or _holds(sentence, self.statement)
+        return _overlap(self.statement, sentence)
+
+
+def is_replaced(drawer: Drawer, sentence: str | None = None) -> bool:
+    """Whether all of a drawer that was read is replaced, or this sentence of it."""
+    if drawer.superseded_by and not drawer.superseded_statements:
+        return True
+    return sentence is not None and any(
+        _overlap(old, sentence) for old in drawer.superseded_statements
+    )
 
 
 class Replaced:
@@ -152,6 +169,20 @@ def claimed_replacements(connection: Connection, scope: Scope, id: str) -> set[s
     return {link.new for _, link in _stored(connection, scope.unfiltered(), [id])}
 
 
+def corrections(connection: Connection, scope: Scope, limit: int) -> list[int]:
+    """The rows of the latest notes that were saved as replacements, or that report a change."""
+    row, said = drawers.c, declared_links.c
+    visible = scope.unfiltered()._replace(known_at=scope.known_at)
+    stated = select(said.new).where(*scope.live(declared_links), ~said.is_denied)
+    replacing = stated.where(
+        visible.select(row.row, few=row.id == said.old).correlate(declared_links).exists()
+    )
+    changing = select(remark_keys.c.row).where(remark_keys.c.is_target == true())
+    notes = scope.select(row.row, few=or_(row.id.in_(replacing), row.row.in_(changing)))
+    latest = notes.where(row.kind == "note").order_by(row.instant.desc(), row.id)
+    return list(connection.scalars(latest.limit(limit)))
+
+
 class Shown(NamedTuple):
     """A live drawer that is about to be shown."""
 
@@ -213,6 +244,10 @@ def _repeated(found: Iterable[Replacement], drawer: Shown, source: str) -> Itera
                 yield link._replace(old=drawer.id, statement=None)
             elif link.statement and _holds(drawer.text, link.statement):
                 yield link._replace(old=drawer.id)
+
+
+def _overlap(one: str, other: str) -> bool:
+    return _holds(one, other) or _holds(other, one)
 
 
 def _holds(text: str, part: str) -> bool:

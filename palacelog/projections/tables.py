@@ -90,6 +90,7 @@ drawers = Table(
     Column("cites", Text),
     Column("agent", Text),
     Column("by_model", Boolean, nullable=False),
+    Column("is_coding", Boolean, nullable=False),
     Column("proposed", Text),
     Column("pinned", Boolean, nullable=False),
     Column("time", Text, nullable=False),
@@ -165,7 +166,6 @@ facts = Table(
     Column("kind", Text, nullable=False),
     Column("text", Text, nullable=False),
     Column("weight", Float, nullable=False),
-    Column("is_note", Boolean, nullable=False),
     Column("instant", Float, nullable=False),
     Column("rank", Float, nullable=False),
     Index("facts_by_rank", "rank", "text", sqlite_where=_LIVE),
@@ -238,6 +238,7 @@ remark_keys = Table(
     Column("key", Text, primary_key=True),
     Column("is_target", Boolean, primary_key=True),
     Column("row", Integer, primary_key=True, index=True),
+    Index("remark_keys_targets", "is_target", "row"),
     sqlite_with_rowid=False,
 )
 

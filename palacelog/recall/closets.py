@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 from palacelog.errors import NotFoundError
 from palacelog.projections.drawers.model import Gist
 from palacelog.projections.drawers.queries import DrawerGist, by_rows, gists
+from palacelog.projections.replacements import is_replaced
 from palacelog.projections.scope import Scope
 from palacelog.results import Cited, Closet, Drawer
 from palacelog.text.sentences import is_clean, plain, sentences
@@ -62,10 +63,11 @@ def closet(connection: Connection, scope: Scope, name: str) -> Closet:
     read = {
         entry.row: entry.gist for entry in (*by_weight[:_DRAWERS_READ], *by_topics[:_DRAWERS_READ])
     }
-    drawers = by_rows(connection, list(read))
+    drawers = by_rows(connection, list(read), scope)
     top_topics = _most_frequent(topics, _MAX_TOPICS)
     said = (line for row in read for line in key_sentences(drawers[row], read[row], top_topics)[:1])
     best = without_repeats(sorted(said, key=lambda line: -line.weight))
+    typical = (drawers[entry.row] for entry in by_topics[:_DRAWERS_READ])
     return Closet(
         name=name,
         drawers=len(found),
@@ -74,12 +76,17 @@ def closet(connection: Connection, scope: Scope, name: str) -> Closet:
         topics=[topic.replace("-", " ") for topic in top_topics],
         entities=_most_frequent(entities, _MAX_ENTITIES),
         sentences=best[:_MAX_SENTENCES],
-        drawer_ids=[drawers[entry.row].short_id for entry in by_topics[:_MAX_DRAWER_IDS]],
+        drawer_ids=[drawer.short_id for drawer in typical if not is_replaced(drawer)][
+            :_MAX_DRAWER_IDS
+        ],
     )
 
 
 def key_sentences(drawer: Drawer, gist: Gist, topics: Sequence[str]) -> list[Cited]:
-    """A drawer's statements, and then its other whole sentences by how much they are on topic."""
+    """A drawer's statements, and then its other whole sentences by how much they are on topic.
+
+    What was replaced is left out.
+    """
     lines = [
         (plain(drawer.text[statement.start : statement.end]), statement.kind, statement.weight)
         for statement in gist.statements
@@ -92,6 +99,7 @@ def key_sentences(drawer: Drawer, gist: Gist, topics: Sequence[str]) -> list[Cit
     return [
         cited(drawer, text, kind, weight)
         for text, kind, weight in sorted(lines, key=lambda line: -line[2])
+        if not is_replaced(drawer, text)
     ]
 
 

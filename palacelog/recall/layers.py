@@ -1,6 +1,6 @@
 """The layers within a budget: identity and key facts (L0, L1), and one wing or room (L2)."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from itertools import groupby
@@ -9,16 +9,24 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from palacelog.projections.drawers.model import Gist
-from palacelog.projections.drawers.queries import DrawerGist, by_rows, counts, gists
+from palacelog.projections.drawers.queries import (
+    DrawerGist,
+    by_rows,
+    candidates_by_id,
+    counts,
+    gists,
+)
 from palacelog.projections.facts import KeyFact, top_facts
 from palacelog.projections.graph.queries import key_triples
+from palacelog.projections.replacements import corrections, is_replaced, replaced
 from palacelog.projections.scope import Scope
 from palacelog.recall.closets import cited, key_sentences, without_repeats
-from palacelog.results import Cited, Context, Drawer, Fact
+from palacelog.recall.rules import findings, standing_rules
+from palacelog.results import Cited, Context, Drawer, Fact, Rule
 from palacelog.text import aaak
 from palacelog.text.labels import count_tokens
 from palacelog.text.names import GENERAL, name_key
-from palacelog.text.sentences import sentences
+from palacelog.text.sentences import is_clean, plain, sentences
 from palacelog.text.terms import are_alike, words_of
 
 # The numbers in this module are judgements about sharing a small budget, and none was measured. A
@@ -32,8 +40,9 @@ Render = Callable[[Sequence[Cited]], str]
 # Tokens of a wake-up: about ten short lines, little enough to load in every session.
 DEFAULT_BUDGET = 170
 
-# Derived triples are mostly dependencies and authors, which say the least.
-_MAX_DERIVED = 3
+# The latest corrections come before all that was inferred. Older ones compete as other notes do.
+_MAX_CORRECTIONS = 3
+_MAX_SENTENCE = 240
 
 # L2 chooses among this many of the newest drawers, which bounds its time.
 _MAX_CANDIDATES = 2000
@@ -48,34 +57,117 @@ class KeyFacts(NamedTuple):
     """L1: what a wake-up may say, in the order in which it is shown."""
 
     pinned: list[Cited]
+    rules: list[Cited]
     stated: list[Cited]
+    """Triples."""
     statements: list[Cited]
-    derived: list[Cited]
+
+
+class _Line(NamedTuple):
+    cited: Cited
+    drawer: str
+    instant: float
 
 
 def key_facts(connection: Connection, scope: Scope, now: datetime, limit: int) -> KeyFacts:
     # What was saved without a wing is about the user, and holds in every project.
-    is_narrow = bool(scope.wings) and GENERAL not in scope.wings
-    found = top_facts(connection, scope, limit)
-    if is_narrow:
-        found += top_facts(connection, scope._replace(wings=(GENERAL,), kinds=("note",)), limit)
-        scope = scope._replace(wings=(*scope.wings, GENERAL))
-    pins = gists(connection, scope._replace(pinned=True), limit=limit)
-    weighty = _latest_of_repeats(sorted(found, key=lambda fact: -fact.rank)[:limit])
-    drawers = by_rows(connection, [entry.row for entry in pins] + [entry.row for entry in weighty])
-    pinned = {entry.row for entry in pins}
-    triples = key_triples(connection, scope, now, limit=limit)
-    triples = [triple for triple in triples if name_key(triple.wing or "") not in scope.without]
+    wide = scope._replace(wings=scope.wings and (*scope.wings, GENERAL))
+    pins = gists(connection, wide._replace(pinned=True), limit=limit)
+    drawers = by_rows(connection, [entry.row for entry in pins], scope)
+    pinned = [_pin(drawers[pin.row], pin.gist) for pin in pins if not is_replaced(drawers[pin.row])]
+    told = {drawer.id for drawer in drawers.values()}
+
+    rules = [rule for rule in standing_rules(connection, scope) if rule.cites[0] not in told]
+    by_user = [rule for rule in rules if rule.status in ("declared", "confirmed")]
+    told |= {rule.id for rule in by_user}
+    corrected, said = _corrections(connection, wide), _statements(connection, scope, limit)
+    if corrected or said:
+        ended = _ended_rules(connection, scope)
+        corrected, said = (
+            [
+                line
+                for line in lines
+                if line.drawer not in told
+                and not any(
+                    are_alike(words_of(line.cited.text), words) for words in ended[line.drawer]
+                )
+            ]
+            for lines in (corrected, said)
+        )
+    told |= {line.drawer for line in corrected}
+    others = [_rule_line(rule) for rule in rules if rule not in by_user and rule.id not in told]
+    # A note that neither settles nor asks for anything is worth less than a chat's decision.
+    firm = [line for line in others if line.cited.kind != "note"]
+    lines = _latest_of_repeats([*firm, *said, *(line for line in others if line not in firm)])
+    firm_places = len(_latest_of_repeats(firm))
+    triples = key_triples(connection, wide, now, limit=limit)
     return KeyFacts(
-        pinned=[_pin(drawers[entry.row], entry.gist) for entry in pins],
-        stated=[triple_line(triple) for triple in triples if not triple.derived],
-        statements=[
-            cited(drawers[fact.row], fact.text, fact.kind, fact.weight)
-            for fact in _diversified(weighty)
-            if fact.row not in pinned
+        pinned=pinned,
+        rules=[
+            line.cited for line in (*map(_rule_line, by_user), *corrected, *lines[:firm_places])
         ],
-        derived=[triple_line(triple) for triple in triples if triple.derived],
+        stated=[
+            triple_line(triple)
+            for triple in triples
+            if not triple.derived and name_key(triple.wing or "") not in scope.without
+        ],
+        statements=[line.cited for line in lines[firm_places:]],
     )
+
+
+def _rule_line(rule: Rule) -> _Line:
+    """What was settled once, on the trunk, needs no count beside it."""
+    is_plain = rule.kind in ("decision", "preference") and rule.sessions == 1 and not rule.branch
+    kind = rule.kind if rule.kind in ("decision", "note") else "preference"
+    line = Cited(
+        text=rule.quote if is_plain and not rule.model_written else rule.text,
+        id=rule.short_id,
+        kind=kind,
+        wing=rule.wing,
+        date=rule.last[:10],
+        weight=1.0,
+    )
+    return _Line(line, rule.cites[0], datetime.fromisoformat(rule.last).timestamp())
+
+
+def _ended_rules(connection: Connection, scope: Scope) -> dict[str, list[set[str]]]:
+    """For each drawer, the words of its rules that were rejected or overturned."""
+    ended = defaultdict(list)
+    for finding in findings(connection, scope, everything=False):
+        for said in finding.said if finding.status in ("rejected", "replaced") else ():
+            ended[said.drawer].append(words_of(said.quote))
+    return ended
+
+
+def _corrections(connection: Connection, scope: Scope) -> list[_Line]:
+    rows = corrections(connection, scope, _MAX_CORRECTIONS * 4)
+    notes = by_rows(connection, rows, scope)
+    lines = []
+    for note in (notes[row] for row in rows if not notes[row].superseded_by):
+        text = " ".join(note.text.split())
+        text = plain(_leading_sentences(text, _MAX_SENTENCE // 4))
+        if text:
+            instant = datetime.fromisoformat(note.time).timestamp()
+            lines.append(_Line(cited(note, text, "decision", 1.0), note.id, instant))
+    return _latest_of_repeats(lines)[:_MAX_CORRECTIONS]
+
+
+def _statements(connection: Connection, scope: Scope, limit: int) -> list[_Line]:
+    """Those of chats and documents. One that was replaced gives its place to what replaced it."""
+    found = sorted(top_facts(connection, scope, limit), key=lambda fact: -fact.rank)[:limit]
+    drawers = by_rows(connection, [fact.row for fact in found], scope)
+    links = replaced(connection, scope, {drawer.id for drawer in drawers.values()})
+    lines = []
+    for fact in _diversified(found):
+        drawer, text, instant = drawers[fact.row], fact.text, fact.instant
+        if link := links.covering(drawer.id, text):
+            text = link.new_statement or ""
+            new = candidates_by_id(connection, scope, [link.new])
+            if not (new and len(text) <= _MAX_SENTENCE and is_clean(text)):
+                continue
+            drawer, instant = by_rows(connection, [new[0].row], scope)[new[0].row], new[0].instant
+        lines.append(_Line(cited(drawer, plain(text), fact.kind, fact.weight), drawer.id, instant))
+    return lines
 
 
 def triple_line(fact: Fact) -> Cited:
@@ -87,26 +179,27 @@ def triple_line(fact: Fact) -> Cited:
 
 def _pin(drawer: Drawer, gist: Gist) -> Cited:
     text = " ".join(drawer.text.split())
-    if len(text) > _MAX_WHOLE_PIN or (drawer.kind != "note" and "\n" in drawer.text):
+    is_long = len(text) > _MAX_WHOLE_PIN or (drawer.kind != "note" and "\n" in drawer.text)
+    if is_long or drawer.superseded_by:
         best = key_sentences(drawer, gist, gist.topics)
         about = ", ".join(gist.topics).replace("-", " ") or drawer.room
         text = best[0].text if best else f"{drawer.source or 'A note'} is about {about}."
     return cited(drawer, text, "pinned", 1.0)
 
 
-def _latest_of_repeats(facts: Sequence[KeyFact]) -> list[KeyFact]:
-    """Of statements that say nearly the same, keep the latest, at the rank of the best."""
-    kept: list[tuple[KeyFact, set[str]]] = []
-    for fact in facts:
-        words = words_of(fact.text)
+def _latest_of_repeats(lines: Sequence[_Line]) -> list[_Line]:
+    """Of lines that say nearly the same, keep the latest, in the place of the first."""
+    kept: list[tuple[_Line, set[str]]] = []
+    for line in lines:
+        words = words_of(line.cited.text)
         for index, (other, others) in enumerate(kept):
-            if fact.wing == other.wing and are_alike(words, others):
-                if fact.instant > other.instant:
-                    kept[index] = (fact._replace(rank=other.rank), words)
+            if line.cited.wing == other.cited.wing and are_alike(words, others):
+                if line.instant > other.instant:
+                    kept[index] = (line, words)
                 break
         else:
-            kept.append((fact, words))
-    return [fact for fact, _ in kept]
+            kept.append((line, words))
+    return [line for line, _ in kept]
 
 
 def _diversified(facts: Sequence[KeyFact]) -> list[KeyFact]:
@@ -133,11 +226,11 @@ def wake_up(identity: str | None, facts: KeyFacts, budget: int, render: Render) 
                 chosen.append(line)
 
     take(facts.pinned, budget)
-    # Triples come first, but may not crowd out every decision.
-    take(facts.stated, (budget + count_tokens(text(chosen))) / 2)
-    take(facts.statements, budget)
-    take(facts.stated, budget)
-    take(facts.derived[:_MAX_DERIVED], budget)
+    # Triples get a share first, so that neither they nor the rules crowd out the others.
+    spent = count_tokens(text(chosen))
+    take(facts.stated, spent + (budget - spent) / (3 if facts.rules else 2))
+    for lines in (facts.rules, facts.statements, facts.stated):
+        take(lines, budget)
     order = [line for group in facts for line in group]
     final = text(sorted(chosen, key=order.index))
     return Context(
@@ -185,7 +278,7 @@ def _leading_sentences(text: str, budget: int) -> str:
 def recall(connection: Connection, scope: Scope, budget: int) -> Context:
     """L2: what matters most in a scope. Short drawers are whole, and others a key sentence."""
     chosen = _most_important(connection, scope, budget // _MIN_LINE_TOKENS * 2)
-    drawers = by_rows(connection, [entry.row for entry in chosen])
+    drawers = by_rows(connection, [entry.row for entry in chosen], scope)
     longest = budget // min(_MIN_DRAWERS, len(chosen) or 1) - _MIN_LINE_TOKENS * 2
     lines, ids, spent = [], [], 0
     for entry in chosen:
@@ -205,7 +298,7 @@ def recall(connection: Connection, scope: Scope, budget: int) -> Context:
 def statements(connection: Connection, scope: Scope, limit: int) -> list[Cited]:
     """The key sentence of each drawer that matters most, oldest first."""
     chosen = _most_important(connection, scope, limit)
-    drawers = by_rows(connection, [entry.row for entry in chosen])
+    drawers = by_rows(connection, [entry.row for entry in chosen], scope)
     best = (
         key_sentences(drawers[entry.row], entry.gist, entry.gist.topics)[:1] for entry in chosen
     )
@@ -227,7 +320,9 @@ def _importance(entry: DrawerGist) -> float:
 
 
 def _renderings(drawer: Drawer, entry: DrawerGist, longest: int) -> Iterator[str]:
-    if drawer.tokens <= longest:
+    if is_replaced(drawer):
+        return
+    if drawer.tokens <= longest and not drawer.superseded_by:
         yield drawer.text.strip()
     for sentence in key_sentences(drawer, entry.gist, entry.gist.topics)[:1]:
         yield sentence.text

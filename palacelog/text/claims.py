@@ -197,6 +197,11 @@ class Claim(NamedTuple):
         return self.terms.difference(*self.values.values())
 
 
+def corrects(text: str) -> bool:
+    """Whether a text begins by taking something back, as with "Correction:"."""
+    return _RETRACTS.match(_spelt_out(text[:_MAX_SENTENCE_LENGTH])) is not None
+
+
 def only_retracts(sentence: str) -> bool:
     """Whether it is a bare "I changed my mind", which makes a change of the next sentence."""
     said = _spelt_out(sentence)

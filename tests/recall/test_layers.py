@@ -4,7 +4,7 @@ import pytest
 
 from palacelog import UsageError
 from palacelog.text.labels import count_tokens
-from tests.support import lines, prose, texts, write
+from tests.support import lines, prose, repository, texts, write
 
 DECISION = "We decided to use Postgres for orders because it has transactions."
 PREFERENCE = "I prefer small pull requests with one purpose."
@@ -152,3 +152,56 @@ def test_search_shows_current_facts_about_the_entities_that_it_names(cli, palace
     palace.graph.add_triple("Maya", "assigned_to", "auth", valid_to="2020-01-01")
     assert [fact.object for fact in palace.search("what is maya doing").facts] == ["billing"]
     assert cli("search", "maya").out == "Fact: Maya assigned_to billing\n"
+
+
+def test_a_replaced_statement_leaves_and_the_rest_of_its_exchange_stays(palace, chat):
+    palace.mine(chat, mode="convos", wing="shop")
+    (exchange,) = palace.drawers()
+
+    palace.supersede(exchange.id, text="Orders are kept in plain files.")
+
+    told = [text for text, _ in statements(palace.wake_up("shop"))]
+    assert told == ["Orders are kept in plain files.", PREFERENCE]
+    assert "Postgres" not in palace.recall("shop").text + palace.compress("shop").text
+    assert "Postgres" not in repr(palace.closet("shop").sentences)
+
+
+def test_a_saved_correction_leads_and_even_a_pin_gives_way_to_it(palace):
+    palace.pin(palace.save("The deploy window is 16:00.", wing="shop").id)
+    palace.save("Correction: the deploy window is 17:30.", wing="shop")
+    for n in range(20):
+        palace.save(f"We decided to use {prose(n, 4)}", wing="shop")
+
+    context = palace.wake_up("shop")
+
+    assert statements(context)[0][0] == "Correction: the deploy window is 17:30."
+    assert "16:00" not in context.text
+
+
+def test_a_coding_session_gives_its_rules_and_no_order_for_the_moment(palace, session):
+    session.turn("Let's go with option B for the parser.", "Done.")
+    session.turn("From now on always run the linter before you push.", "Will do.")
+    ((line, _),) = statements(palace.wake_up())
+    assert "linter" in line
+
+
+def test_a_rejected_rule_does_not_come_back_as_a_statement(palace, chat):
+    palace.mine(chat, mode="convos", wing="shop")
+    (rule,) = (rule for rule in palace.rules("shop") if "Postgres" in rule.text)
+    palace.reject_rule(rule.id)
+    assert [text for text, _ in statements(palace.wake_up("shop"))] == [PREFERENCE]
+
+
+def test_a_wake_up_follows_a_known_folder_and_has_no_trivia(palace, cli, tmp_path, monkeypatch):
+    root = repository(tmp_path / "shop", {"main.py": "x = 1\n", "requirements.txt": "flask\n"})
+    palace.mine(root)
+    palace.save(PREFERENCE, wing="kiln")
+    assert palace.wake_up("shop").text == ""
+    palace.save(DECISION, wing="shop")
+
+    def told(folder, *options):
+        monkeypatch.chdir(folder)
+        return [said for said in (DECISION, PREFERENCE) if said in cli("wake-up", *options).out]
+
+    assert told(root) == [DECISION]
+    assert told(root, "--all") == told(tmp_path) == [DECISION, PREFERENCE]

@@ -90,7 +90,7 @@ def wake_up(
     aaak: Annotated[bool, "In the AAAK shorthand"] = False,
 ) -> Text:
     """Who you are and the key facts, for the start of a conversation."""
-    found = call.palace.wake_up(wing, budget, aaak=aaak)
+    found = call.palace.wake_up(wing, budget, aaak=aaak, here=True)
     return Text([found.text]) if found.text else Text([], "There are no key facts to give.")
 
 

@@ -289,6 +289,8 @@ class ComposedDrawer(NamedTuple):
     """Of the parts of messages that it shows. Forgetting any of them hides it."""
     cites: str | None = None
     by_model: bool = False
+    is_coding: bool = False
+    """Whether it was said in a session with a coding assistant."""
     proposed: Sequence[ProposedFact] = ()
     pinned: bool = False
     is_hidden: bool = False

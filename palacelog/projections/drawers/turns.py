@@ -109,6 +109,7 @@ def compose_exchanges(
         is_title_by_model=chat.is_title_by_model,
         branch=branch,
         extract=bool(chat.extract),
+        is_coding=is_coding(chat),
     )
     exchanges = list(_exchange(turn, said, chat, common))
     for group in _grouped([entry for entry in everything if entry.message.is_aside]):
