@@ -10,10 +10,19 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, exists, select
 
+from palacelog.ledger.events import ForgetSet
 from palacelog.projections.drawers.model import decode_gist
 from palacelog.projections.drawers.queries import with_passages
 from palacelog.projections.scope import Scope
-from palacelog.projections.tables import Batch, Projector, drawers, facts, passages
+from palacelog.projections.tables import (
+    Batch,
+    Projector,
+    among,
+    drawers,
+    facts,
+    passages,
+    registers,
+)
 from palacelog.text.sentences import plain
 
 _STATEMENT_KINDS = ("decision", "preference")
@@ -81,6 +90,11 @@ class Facts(Projector):
         return connection.execute(query.where(facts.c.retired.is_(None)).order_by(*said))
 
 
+def latest_credible() -> float:
+    """What is dated after this was dated by a wrong clock."""
+    return time.time() + _MAX_CLOCK_LEAD_SECONDS
+
+
 def top_facts(connection: Connection, scope: Scope, limit: int) -> list[KeyFact]:
     """The highest-ranked facts of each wing in the scope, or of the whole palace.
 
@@ -92,7 +106,7 @@ def top_facts(connection: Connection, scope: Scope, limit: int) -> list[KeyFact]
     if scope.hidden.wings:
         query = query.where(exists().where(drawers.c.row == facts.c.row, *scope.unhidden()))
     best = query.order_by(facts.c.rank.desc(), facts.c.text.desc()).limit(limit)
-    horizon, found = time.time() + _MAX_CLOCK_LEAD_SECONDS, []
+    horizon, found = latest_credible(), []
     # One wing at a time, since only then does the index give the order.
     for of_wing in [best.where(facts.c.wing == wing) for wing in scope.wings] or [best]:
         top = [KeyFact(*row) for row in connection.execute(of_wing)]
@@ -107,6 +121,19 @@ def top_facts(connection: Connection, scope: Scope, limit: int) -> list[KeyFact]
             ]
         found += top[:limit]
     return found
+
+
+def forgotten_quotes(connection: Connection, ids: Iterable[str]) -> list[tuple[str, str]]:
+    """The statements of these drawers that were forgotten as quotes, each after its drawer's id."""
+    row = drawers.c
+    bundles = select(row.bundle).where(row.id.in_(among(ids)))
+    forgets = select(registers.c.key).where(
+        registers.c.key == ForgetSet.key_of("") + row.id, registers.c.is_set
+    )
+    quotes = with_passages(select(row.cites, passages.c.text).select_from(drawers)).where(
+        row.retired.is_not(None), row.cites.is_not(None), row.bundle.in_(bundles), forgets.exists()
+    )
+    return [(id, plain(text)) for id, text in connection.execute(quotes)]
 
 
 def _statements(drawer: Any) -> Iterator[tuple[str, str, float]]:

@@ -16,7 +16,7 @@ from palacelog.projections.drawers.queries import (
     counts,
     gists,
 )
-from palacelog.projections.facts import KeyFact, top_facts
+from palacelog.projections.facts import KeyFact, forgotten_quotes, latest_credible, top_facts
 from palacelog.projections.graph.queries import key_triples
 from palacelog.projections.replacements import corrections, is_replaced, replaced
 from palacelog.projections.scope import Scope
@@ -43,6 +43,7 @@ DEFAULT_BUDGET = 170
 # The latest corrections come before all that was inferred. Older ones compete as other notes do.
 _MAX_CORRECTIONS = 3
 _MAX_SENTENCE = 240
+_MAX_PROPOSED = 3
 
 # L2 chooses among this many of the newest drawers, which bounds its time.
 _MAX_CANDIDATES = 2000
@@ -78,6 +79,8 @@ def key_facts(connection: Connection, scope: Scope, now: datetime, limit: int) -
     told = {drawer.id for drawer in drawers.values()}
 
     rules = [rule for rule in standing_rules(connection, scope) if rule.cites[0] not in told]
+    for id, text in forgotten_quotes(connection, (rule.cites[0] for rule in rules)):
+        rules = [rule for rule in rules if rule.cites[0] != id or rule.quote not in text]
     by_user = [rule for rule in rules if rule.status in ("declared", "confirmed")]
     told |= {rule.id for rule in by_user}
     corrected, said = _corrections(connection, wide), _statements(connection, scope, limit)
@@ -96,22 +99,22 @@ def key_facts(connection: Connection, scope: Scope, now: datetime, limit: int) -
         )
     told |= {line.drawer for line in corrected}
     others = [_rule_line(rule) for rule in rules if rule not in by_user and rule.id not in told]
-    # A note that neither settles nor asks for anything is worth less than a chat's decision.
-    firm = [line for line in others if line.cited.kind != "note"]
+    # A note that neither settles nor asks for anything is worth less than a chat's decision, and
+    # so is what a wrong clock dated.
+    firm = [line for line in others if line.cited.kind != "note" and line.instant]
     lines = _latest_of_repeats([*firm, *said, *(line for line in others if line not in firm)])
     firm_places = len(_latest_of_repeats(firm))
     triples = key_triples(connection, wide, now, limit=limit)
+    triples = [triple for triple in triples if name_key(triple.wing or "") not in scope.without]
+    # The other derived ones are mostly authors and dependencies, which the project itself shows.
+    proposed = [triple_line(triple) for triple in triples if triple.model_written]
     return KeyFacts(
         pinned=pinned,
         rules=[
             line.cited for line in (*map(_rule_line, by_user), *corrected, *lines[:firm_places])
         ],
-        stated=[
-            triple_line(triple)
-            for triple in triples
-            if not triple.derived and name_key(triple.wing or "") not in scope.without
-        ],
-        statements=[line.cited for line in lines[firm_places:]],
+        stated=[triple_line(triple) for triple in triples if not triple.derived],
+        statements=[line.cited for line in lines[firm_places:]] + proposed[:_MAX_PROPOSED],
     )
 
 
@@ -127,7 +130,8 @@ def _rule_line(rule: Rule) -> _Line:
         date=rule.last[:10],
         weight=1.0,
     )
-    return _Line(line, rule.cites[0], datetime.fromisoformat(rule.last).timestamp())
+    instant = datetime.fromisoformat(rule.last).timestamp()
+    return _Line(line, rule.cites[0], instant if instant <= latest_credible() else 0)
 
 
 def _ended_rules(connection: Connection, scope: Scope) -> dict[str, list[set[str]]]:

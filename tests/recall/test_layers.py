@@ -23,7 +23,7 @@ def chat(tmp_path):
     return write(tmp_path, {"a.jsonl": lines({"role": r, "text": text} for r, text in said)})
 
 
-def test_a_wake_up_has_the_identity_then_pins_triples_and_statements(palace, chat):
+def test_a_wake_up_has_the_identity_then_pins_rules_triples_and_statements(palace, chat):
     palace.mine(chat, mode="convos", wing="shop")
     palace.graph.add_triple("Maya", "leads", "shop")
     palace.pin(palace.save("The staging host is pear-2.", wing="shop").id)
@@ -33,8 +33,8 @@ def test_a_wake_up_has_the_identity_then_pins_triples_and_statements(palace, cha
 
     said = statements(context)
     assert context.text.startswith("I am Atlas.\n")
-    assert [text for text, _ in said[:2]] == ["The staging host is pear-2.", "Maya leads shop."]
-    assert {text for text, _ in said[2:]} == {DECISION, PREFERENCE}
+    first = ["The staging host is pear-2.", DECISION, "Maya leads shop.", PREFERENCE]
+    assert [text for text, _ in said] == first
     assert all(text.rstrip(".") in palace.drawer(id).text for text, id in said)
 
 
@@ -90,13 +90,11 @@ def test_a_wake_up_for_one_wing_has_no_other_and_a_new_wing_gets_the_identity(pa
         palace.wake_up(budget=0)
 
 
-def test_a_wake_up_from_real_transcripts_is_whole_statements(palace, data):
+def test_a_wake_up_from_real_transcripts_of_single_tasks_says_nothing(palace, data):
     for host in ("claude-code", "codex"):
         palace.mine(data / "chats" / host, mode="convos")
-    context = palace.wake_up()
-    assert len(statements(context)) >= 4
-    assert context.tokens <= 170
-    assert not re.search(r"```|\*\*|[{}<>|]|\.\.\.", context.text)
+    assert palace.drawers()
+    assert palace.wake_up().text == ""
 
 
 def test_drawers_get_a_hall_unless_nothing_speaks_for_one(palace):

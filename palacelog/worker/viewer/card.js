@@ -25,6 +25,8 @@ export function about(drawer) {
     badge(drawer),
     drawer.model_written && h("span.badge", "model-written"),
     drawer.pinned && h("span.badge", "pinned"),
+    drawer.superseded_by &&
+      link(`drawer/${drawer.superseded_by}`, {}, `superseded by ${drawer.superseded_by.slice(0, 8)}`),
     link("palace", { wing, room }, `${wing} / ${room}`),
     when(drawer.time),
     h("code.id", link(`drawer/${drawer.short_id}`, {}, drawer.short_id)),
