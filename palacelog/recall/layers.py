@@ -1,6 +1,6 @@
 """The layers within a budget: identity and key facts (L0, L1), and one wing or room (L2)."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from itertools import groupby
@@ -44,6 +44,7 @@ DEFAULT_BUDGET = 170
 _MAX_CORRECTIONS = 3
 _MAX_SENTENCE = 240
 _MAX_PROPOSED = 3
+_BY_USER = ("declared", "confirmed")
 
 # L2 chooses among this many of the newest drawers, which bounds its time.
 _MAX_CANDIDATES = 2000
@@ -76,46 +77,55 @@ def key_facts(connection: Connection, scope: Scope, now: datetime, limit: int) -
     pins = gists(connection, wide._replace(pinned=True), limit=limit)
     drawers = by_rows(connection, [entry.row for entry in pins], scope)
     pinned = [_pin(drawers[pin.row], pin.gist) for pin in pins if not is_replaced(drawers[pin.row])]
+    rules, said = _rules_and_statements(connection, scope, wide, limit)
     told = {drawer.id for drawer in drawers.values()}
-
-    rules = [rule for rule in standing_rules(connection, scope) if rule.cites[0] not in told]
-    for id, text in forgotten_quotes(connection, (rule.cites[0] for rule in rules)):
-        rules = [rule for rule in rules if rule.cites[0] != id or rule.quote not in text]
-    by_user = [rule for rule in rules if rule.status in ("declared", "confirmed")]
-    told |= {rule.id for rule in by_user}
-    corrected, said = _corrections(connection, wide), _statements(connection, scope, limit)
-    if corrected or said:
-        ended = _ended_rules(connection, scope)
-        corrected, said = (
-            [
-                line
-                for line in lines
-                if line.drawer not in told
-                and not any(
-                    are_alike(words_of(line.cited.text), words) for words in ended[line.drawer]
-                )
-            ]
-            for lines in (corrected, said)
-        )
-    told |= {line.drawer for line in corrected}
-    others = [_rule_line(rule) for rule in rules if rule not in by_user and rule.id not in told]
-    # A note that neither settles nor asks for anything is worth less than a chat's decision, and
-    # so is what a wrong clock dated.
-    firm = [line for line in others if line.cited.kind != "note" and line.instant]
-    lines = _latest_of_repeats([*firm, *said, *(line for line in others if line not in firm)])
-    firm_places = len(_latest_of_repeats(firm))
     triples = key_triples(connection, wide, now, limit=limit)
     triples = [triple for triple in triples if name_key(triple.wing or "") not in scope.without]
     # The other derived ones are mostly authors and dependencies, which the project itself shows.
-    proposed = [triple_line(triple) for triple in triples if triple.model_written]
+    proposed = [triple_line(triple) for triple in triples if triple.model_written][:_MAX_PROPOSED]
     return KeyFacts(
         pinned=pinned,
-        rules=[
-            line.cited for line in (*map(_rule_line, by_user), *corrected, *lines[:firm_places])
-        ],
+        rules=[line.cited for line in rules if line.drawer not in told],
         stated=[triple_line(triple) for triple in triples if not triple.derived],
-        statements=[line.cited for line in lines[firm_places:]] + proposed[:_MAX_PROPOSED],
+        statements=[line.cited for line in said if line.drawer not in told] + proposed,
     )
+
+
+def _rules_and_statements(
+    connection: Connection, scope: Scope, wide: Scope, limit: int
+) -> tuple[list[_Line], list[_Line]]:
+    """What leads a wake-up, and what fills the rest of it. Each thing is said once.
+
+    A sentence can be a rule, a correction and a statement at the same time. If it was rejected or
+    overturned as a rule, it must not come back as one of the others.
+    """
+    rules = standing_rules(connection, scope)
+    for id, text in forgotten_quotes(connection, (rule.cites[0] for rule in rules)):
+        rules = [rule for rule in rules if rule.cites[0] != id or rule.quote not in text]
+    by_user = [_rule_line(rule) for rule in rules if rule.status in _BY_USER]
+    corrected, said = _corrections(connection, wide), _statements(connection, scope, limit)
+    judged = findings(connection, scope, everything=False) if corrected or said else []
+    closed = [
+        (each.drawer, words_of(each.quote))
+        for finding in judged
+        if finding.status in ("rejected", "replaced", *_BY_USER)
+        for each in finding.said
+    ]
+
+    def is_open(line: _Line) -> bool:
+        own = words_of(line.cited.text)
+        return not any(id == line.drawer and are_alike(own, words) for id, words in closed)
+
+    corrected, said = list(filter(is_open, corrected)), list(filter(is_open, said))
+    told = {line.drawer for line in corrected}
+    others = [_rule_line(r) for r in rules if r.status not in _BY_USER and r.id not in told]
+    # A note that neither settles nor asks for anything is worth less than a chat's decision, and
+    # so is what a wrong clock dated.
+    minor = {finding.id for finding in judged if finding.said[-1].kind == "note"}
+    firm = [line for line in others if line.drawer not in minor and line.instant]
+    lines = _latest_of_repeats([*firm, *said, *(line for line in others if line not in firm)])
+    places = len(_latest_of_repeats(firm))
+    return [*by_user, *corrected, *lines[:places]], lines[places:]
 
 
 def _rule_line(rule: Rule) -> _Line:
@@ -132,15 +142,6 @@ def _rule_line(rule: Rule) -> _Line:
     )
     instant = datetime.fromisoformat(rule.last).timestamp()
     return _Line(line, rule.cites[0], instant if instant <= latest_credible() else 0)
-
-
-def _ended_rules(connection: Connection, scope: Scope) -> dict[str, list[set[str]]]:
-    """For each drawer, the words of its rules that were rejected or overturned."""
-    ended = defaultdict(list)
-    for finding in findings(connection, scope, everything=False):
-        for said in finding.said if finding.status in ("rejected", "replaced") else ():
-            ended[said.drawer].append(words_of(said.quote))
-    return ended
 
 
 def _corrections(connection: Connection, scope: Scope) -> list[_Line]:

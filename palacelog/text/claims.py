@@ -289,8 +289,8 @@ def _state(clause: str) -> Claim | None:
     if found := _NAMED.match(clause):
         name = _last_name(found["value"])
         return Claim(terms_of(found["subject"]) | name, {"label": name})
-    if (found := _ROLE.match(clause)) and (name := _values(found["value"]).get("name")):
-        return Claim(terms_of(found["subject"]) | name, {"name": name})
+    if (found := _ROLE.match(clause)) and (holder := _values(found["value"]).get("name")):
+        return Claim(terms_of(found["subject"]) | holder, {"name": holder})
     if _ERRAND.match(clause):
         return None
     if found := _OWN.match(clause):
