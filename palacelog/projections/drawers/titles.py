@@ -310,7 +310,8 @@ def _with_subject(said: Outcome, words: Words, work: Work) -> str:
     if is_unsure and not is_clear_report and (longer := _on_request(said.text, words)) != said.text:
         return longer
     is_named = any(PurePosixPath(path).name in said.text for path in work.files_changed)
-    if work.files_changed and not is_named and not (said.is_specific and said.is_report):
+    is_clear = is_clear_report or (said.is_report and not is_unsure)
+    if work.files_changed and not is_named and not is_clear:
         longer = f"{said.text} (changed {_names(work.files_changed, 2)})"
         return longer if len(longer) <= MAX_LENGTH else said.text
     return said.text
