@@ -50,7 +50,10 @@ def test_after_a_compaction_the_sessions_own_thread_comes_back(session, tmp_path
 def test_many_long_titles_with_emoji_stay_valid_and_under_the_cap(session, configure):
     session.is_hooked = False
     for n in range(500):
-        session.turn(f"Add part {n} of the {'b' * (n % 7)}basket🍐 page " * 9, "Done.", "a.py")
+        subject = f"Add part {n} of the {'b' * (n % 7)}basket🍐 page " * 3
+        session.prompt(subject)
+        session.tool("Bash", {"command": f'git commit -m "{subject}"'})
+        session.reply("Done.")
     session.is_hooked = True
     session.prompt("broken \udc80 half")
     session.fire("PreCompact")
