@@ -115,11 +115,13 @@ def subject_of(connection: Connection, scope: Scope, drawer: Drawer) -> Subject 
     if row.session:
         last = visible.select(func.max(_row.instant), few=_row.session == row.session)
         ended = connection.scalar(last)
+    # Beside one max(), SQLite takes the bare columns from the row that has the maximum.
+    columns = (_change.path, _row.id, _row.time, _change.moved_to, func.max(_change.instant))
     later = (
-        visible.select(_row.id, _row.time, _change.moved_to, few=_row.row == _change.row)
-        .where(_change.wing == row.wing, _change.instant > row.instant)
-        .order_by(_change.instant.desc(), _row.id)
-        .limit(1)
+        visible.select(*columns, few=_row.row == _change.row)
+        .where(_change.wing == row.wing, _change.path.in_(among(paths)))
+        .where(_change.instant > row.instant)
+        .group_by(_change.path)
     )
     if row.session:
         made = standing_ties(scope.known_at, ties.c.commit).where(ties.c.session == row.session)
@@ -129,10 +131,10 @@ def subject_of(connection: Connection, scope: Scope, drawer: Drawer) -> Subject 
         )
     elif row.kind == "file":  # The commit of what was mined comes after it, and changes nothing.
         later = later.where((_row.kind != "commit") | _change.moved_to.is_not(None))
-    changes = {}
-    for path in paths:
-        if last_change := connection.execute(later.where(_change.path == path)).first():
-            id, time, moved_to = last_change
-            state = "renamed" if moved_to else "changed"
-            changes[path] = FileChange(path=path, state=state, time=time, by=id, moved_to=moved_to)
+    changes = {
+        path: FileChange(
+            path=path, state="renamed" if to else "changed", time=time, by=id, moved_to=to
+        )
+        for path, id, time, to, _ in connection.execute(later)
+    }
     return Subject(row.whole, paths, ended, changes)
