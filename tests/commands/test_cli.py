@@ -92,7 +92,7 @@ def test_the_palace_flag_on_either_side_beats_the_variable_which_beats_the_setti
         (["search", "x", "--since", "03/04/2026"], 2, "ambiguous"),
         (["search", "x", "--wing", "orchad"], 1, "Did you mean 'orchard'"),
         (["mine", "no-such-folder"], 1, "no-such-folder: No such file"),
-        (["mine", ".", "--mode", "chats"], 2, "projects or convos"),
+        (["mine", ".", "--mode", "chats"], 2, "projects, convos or git"),
         (["show", "ffffffff"], 1, "no drawer ffffffff"),
         (["rebuild", "keyword"], 2, "Did you mean 'keywords'"),
         (["status", "--palace", __file__], 1, "cannot hold a palace"),
