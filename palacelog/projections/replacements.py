@@ -12,7 +12,7 @@ from typing import NamedTuple
 import msgspec
 from sqlalchemy import Connection, or_, select, true
 
-from palacelog.projections.scope import EVERYTHING, Hidden, Scope
+from palacelog.projections.scope import EVERYTHING, Scope
 from palacelog.projections.tables import (
     among,
     declared_links,
@@ -74,7 +74,9 @@ class Replaced:
         return next((link for link in self.of(id) if link.covers(sentence)), None)
 
 
-def replaced(connection: Connection, scope: Scope, ids: Collection[str] | None = None) -> Replaced:
+def replaced(
+    connection: Connection, scope: Scope | None, ids: Collection[str] | None = None
+) -> Replaced:
     """What is replaced in these drawers, or in any. Of the scope only what it hides and its
     `known_at` apply: a replacement counts even if it is in another wing, room or period.
     """
@@ -88,7 +90,7 @@ def replaced(connection: Connection, scope: Scope, ids: Collection[str] | None =
 
 
 def links(
-    connection: Connection, scope: Scope, ids: Collection[str] | None = None
+    connection: Connection, scope: Scope | None, ids: Collection[str] | None = None
 ) -> dict[str, list[Replacement]]:
     """The single steps that lead away from these drawers, and onwards from there.
 
@@ -96,12 +98,11 @@ def links(
     the inferred ones. One is left out if an earlier one covers its statement, or if it would close
     a cycle, which two replicas can make between them. The outcome depends on the links alone.
     """
-    visible = scope.unfiltered()._replace(known_at=scope.known_at)
     ordered: list[tuple[tuple[bool, str, float], Replacement]] = []
     asked: set[str] = set()
     frontier = None if ids is None else set(ids)
     while frontier is None or frontier:
-        step = list(_stored(connection, visible, frontier))
+        step = list(_stored(connection, scope, frontier))
         ordered += step
         asked |= frontier or set()
         frontier = set() if frontier is None else {link.new for _, link in step} - asked
@@ -131,9 +132,13 @@ def _latest(link: Replacement, found: Mapping[str, Sequence[Replacement]]) -> Re
 
 
 def _stored(
-    connection: Connection, visible: Scope, olds: Collection[str] | None
+    connection: Connection, scope: Scope | None, olds: Collection[str] | None
 ) -> Iterator[tuple[tuple[bool, str, float], Replacement]]:
-    """The links between drawers in sight, each after a key that sorts it by authority."""
+    """The links between drawers in sight, each after a key that sorts it by authority.
+
+    Without a scope, a link that leaves its wing is left out.
+    """
+    visible = EVERYTHING if scope is None else scope.unfiltered()._replace(known_at=scope.known_at)
     said, guessed = declared_links.c, inferred_links.c
     stated = select(declared_links).where(*visible.live(declared_links), said.old.is_not(None))
     inferred = select(inferred_links)
@@ -146,11 +151,13 @@ def _stored(
         return
     row = drawers.c
     query = visible.select(
-        row.id, row.row, row.instant, passages.c.text, few=row.id.in_(among(ends))
+        row.id, row.row, row.wing, row.instant, passages.c.text, few=row.id.in_(among(ends))
     )
     seen = {d.id: d for d in connection.execute(query.join(passages, row.passage == passages.c.id))}
     for link in declarations:
         if link.old in seen and link.new in seen and not link.is_denied:
+            if scope is None and seen[link.old].wing != seen[link.new].wing:
+                continue
             for statement in msgspec.json.decode(link.statements) or [None]:
                 # An edit may have taken the sentence away.
                 if statement is None or _holds(seen[link.old].text, statement):
@@ -202,14 +209,6 @@ def pointers(
     Without a scope nothing is known of the reader but that it sees these drawers, so it is pointed
     only within each one's wing.
     """
-    if scope is None:
-        ends = select(drawers.c.wing).where(drawers.c.id.in_(select(declared_links.c.new)))
-        reached = set(connection.scalars(ends.distinct()))  # No inferred link leaves its wing.
-        within: dict[str, list[Replacement]] = {}
-        for wing in {drawer.wing for drawer in shown}:
-            only = EVERYTHING._replace(hidden=Hidden(tuple(reached - {wing})))
-            within |= pointers(connection, only, [d for d in shown if d.wing == wing])
-        return within
     sources = _replaced_in(connection, {drawer.bundle for drawer in shown if drawer.retells})
     ids = {drawer.id for drawer in shown}.union(*sources.values())
     found = replaced(connection, scope, ids)

@@ -47,6 +47,7 @@ def filled(palace, tmp_path, played):
         Player(palace, tmp_path, 0).play(12)
         palace.set_identity("I am Atlas.")
         palace.save("A note that is kept.", wing="Spelt So", hall="facts")
+        palace.write_diary("Atlas", "We decided to use Postgres for orders.")
         palace.close()
         played["ledger.db"] = (palace.path / "ledger.db").read_bytes()
     write(palace.path, played)

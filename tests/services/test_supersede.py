@@ -105,7 +105,8 @@ def test_no_pointer_leads_into_a_confidential_wing(palace, notes, configure, tmp
     configure(confidential_wings=["vault"])
     with Palace() as outside:
         shown = [*outside.drawers(), *outside.recent(), *outside.search("celadon")]
-        assert [d.superseded_by for d in shown if d.id == notes[0]] == [None] * 3
+        shown += [version.drawer for version in outside.history(notes[0])]
+        assert [d.superseded_by for d in shown if d.id == notes[0]] == [None] * 4
 
 
 def test_in_an_exchange_only_the_sentence_on_that_subject_is_replaced(palace, exchange):
