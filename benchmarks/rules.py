@@ -2,10 +2,10 @@
 
     python benchmarks/rules.py DATA [--dates N]
 
-DATA holds NAME.tar.xz, NAME.commits.json and NAME.rules.json for each history. A labelled rule
-counts as given when a pushed rule quotes one of its `said` fragments, or when most of the sessions
-that a pushed rule cites are its own and they share a word. With --dates the sessions are mined in
-the order of time, and the rules are also printed at N dates on the way.
+DATA holds NAME.tar.xz, NAME.commits.json and NAME.rules.json for each history. A pushed rule gives
+at most one labelled rule: half of its citations have to hold one of that rule's `said` fragments,
+or share two words with them in one of its sessions. With --dates the sessions are mined in the
+order of time, and the rules are also printed at N dates on the way.
 """
 
 import argparse
@@ -38,13 +38,19 @@ class Label(NamedTuple):
     sessions: list[str]
     times: int
 
-    def is_given_by(self, rule: Rule) -> bool:
-        quotes = [said.quote.lower() for said in rule.evidence]
-        if any(fragment.lower() in quote for fragment in self.said for quote in quotes):
-            return True
-        cited = {said.session for said in rule.evidence}
-        shares_a_word = _terms(rule.quote) & _terms(" ".join(self.said))
-        return bool(shares_a_word) and 2 * len(cited.intersection(self.sessions)) > len(cited)
+    def support(self, rule: Rule) -> int:
+        """How many of a rule's citations are this label's, by their words or their session."""
+        terms = _terms(" ".join(self.said))
+        return sum(
+            any(fragment.lower() in said.quote.lower() for fragment in self.said)
+            or (said.session in self.sessions and len(terms & _terms(said.quote)) > 1)
+            for said in rule.evidence
+        )
+
+
+def _label_of(rule: Rule, labels: Sequence[Label]) -> Label | None:
+    best = max(labels, key=lambda label: label.support(rule), default=None)
+    return best if best and 2 * best.support(rule) >= len(rule.evidence) else None
 
 
 def _terms(text: str) -> set[str]:
@@ -79,10 +85,10 @@ def _mine(palace: Palace, folder: Path, name: str, dates: int) -> None:
 
 def _report(rules: Sequence[Rule], labels: Sequence[Label]) -> None:
     print("\nAt the end:")
-    for rule in rules:
-        matched = [label.rule for label in labels if label.is_given_by(rule)]
-        print(f"- {rule.text}\n    {' / '.join(matched) or '(no label)'}")
-    missed = [label for label in labels if not any(map(label.is_given_by, rules))]
+    given = [_label_of(rule, labels) for rule in rules]
+    for rule, match in zip(rules, given, strict=True):
+        print(f"- {rule.text}\n    {match.rule if match else '(no label)'}")
+    missed = [label for label in labels if label not in given]
     print("Not given:")
     for label in missed:
         print(f"- ({label.times} times) {label.rule}")

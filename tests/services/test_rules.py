@@ -10,6 +10,8 @@ from palacelog import Palace
 from palacelog.errors import NotFoundError, UsageError
 from palacelog.mcp.endpoint import Offer
 from palacelog.mcp.toolset import Toolset
+from palacelog.projections.scope import Scope
+from palacelog.recall.rules import standing_rules
 from tests.support import bytes_of, lines, write
 
 DOCSTRINGS = [
@@ -58,6 +60,17 @@ def test_a_request_becomes_a_rule_in_its_third_session_and_keeps_its_id(palace, 
     assert (rule.id, rule.sessions, rule.wing) == (candidate.id, 3, "kiln")
     assert all(said.quote in palace.drawer(said.id).text for said in rule.evidence)
     assert palace.verify().ok
+
+
+def test_the_past_has_only_the_rules_that_stood_then(palace, talk):
+    talk(*GERMAN)
+    then = Scope(wings=("kiln",), known_at=palace.status().events)
+    (rule,) = palace.rules("kiln")
+    palace.reject_rule(rule.id)
+    palace.forget(rule.cites[0])
+    talk(*DOCSTRINGS)
+
+    assert palace._services.runtime.read(lambda views: standing_rules(views, then)) == [rule]
 
 
 def test_complaints_become_something_to_do_with_the_command(palace, talk):

@@ -10,7 +10,7 @@ _SHOWN_ID_LENGTH = 8
 
 
 def rules(call: Call, wing: str | None = None, all: bool = False) -> Text:
-    """The user's standing rules. all adds candidates and ended ones."""
+    """Standing rules. all adds candidates."""
     found = call.palace.rules(wing, all=all, here=True)
     return Text(list(map(_line, found)), "" if found else "There are no rules yet.")
 
@@ -22,7 +22,7 @@ def set_rule(
     id: Id | None = None,
     wing: str | None = None,
 ) -> Recalled:
-    """If the user says so: add text as a rule (no wing: everywhere), or confirm or reject id."""
+    """On request, add text (no wing: everywhere), or confirm or reject id."""
     if action == "add" and text is not None:
         rule = call.palace.add_rule(text, wing)
     elif action == "confirm" and id is not None:
