@@ -51,7 +51,7 @@ def add_drawer(
     wing: Annotated[str | None, "The project or person. Omit if it holds everywhere"] = None,
     room: Annotated[str | None, "A topic, such as auth-migration"] = None,
     hall: Annotated[str | None, "facts, events, discoveries, preferences or advice"] = None,
-    replaces: Annotated[Id | None, "A drawer that it outdates"] = None,
+    replaces: Annotated[Id | None, "A drawer id"] = None,
     source_file: _Unused = None,
     added_by: _Unused = None,
 ) -> Json:
@@ -110,7 +110,7 @@ def update_drawer(
 def supersede(
     call: Call, old: Id, new: Id | None = None, statement: str | None = None, remove: bool = False
 ) -> Json:
-    """Mark drawer old, or one statement in it, as replaced by new. remove: it still holds."""
+    """Mark old, or a statement in it, as replaced. remove: it holds."""
     drawer = call.palace.supersede(old, new, statement=statement, remove=remove)
     return {
         "success": True,
