@@ -197,6 +197,7 @@ class World:
             "halls": ["facts", "preferences", "events"],
             "types": ["observation", "note", "file", "decision"],
             "sessions": [session.id for session in self._sessions],
+            "targets": ["main.py", *(f"{self.folder(project)}/main.py:1" for project in _OWN)],
             "entities": ["Maya"],
             "predicates": ["uses"],
             "agents": ["reviewer"],
@@ -316,6 +317,8 @@ class World:
         if target != begun or self._maybe(0.6):
             name = self.markers.plant("path", *where, **state)
             session.tool("Edit", {"file_path": str(self.folder(target) / f"{name}.py")})
+            # A path that is no marker, so that a reader may ask about it and repeat it.
+            session.tool("Edit", {"file_path": str(self.folder(target) / "main.py")})
         if self._maybe(0.5):
             command = f"echo {self._sentence('input', *where, **state)}"
             output = self._sentence("output", *where, **state)
