@@ -5,7 +5,7 @@ Bad input is yielded as `Skipped`, never raised.
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
@@ -26,6 +26,7 @@ from palacelog.sources.chats.formats import (
     slack,
     transcript,
 )
+from palacelog.sources.chats.history import History
 from palacelog.sources.chats.model import Conversation, Fault, Record, Skipped
 from palacelog.sources.chats.sessions import gathered, sessions_of_logs
 
@@ -46,6 +47,8 @@ class Format(NamedTuple):
     read: Reader
     fallback: bool = False
     """Its claim is one that the bookkeeping lines of other formats can meet too."""
+    history: Sequence[History] = ()
+    """Where its files usually are."""
 
 
 def _each(read_one: Callable[[Record], Conversation | Skipped]) -> Reader:
@@ -69,10 +72,10 @@ def _refuse(reason: str) -> Reader:
 
 
 FORMATS = [
-    Format(claude_code.claims, claude_code.read),
-    Format(codex.claims, codex.read),
-    Format(gemini_cli.claims, gemini_cli.read),
-    Format(antigravity.claims, antigravity.read),
+    Format(claude_code.claims, claude_code.read, history=claude_code.HISTORY),
+    Format(codex.claims, codex.read, history=codex.HISTORY),
+    Format(gemini_cli.claims, gemini_cli.read, history=gemini_cli.HISTORY),
+    Format(antigravity.claims, antigravity.read, history=antigravity.HISTORY),
     Format(chatgpt.claims, _each(chatgpt.read_one)),
     Format(claude_ai.claims, _each(claude_ai.read_one)),
     Format(claude_ai.is_manifest, _refuse(claude_ai.MANIFEST_ADVICE)),
@@ -81,6 +84,11 @@ FORMATS = [
     Format(plain.claims_list, plain.read_list, fallback=True),
     Format(plain.claims, plain.read, fallback=True),
 ]
+
+
+def histories() -> list[History]:
+    """Return the usual places of every format's files."""
+    return [history for format in FORMATS for history in format.history]
 
 
 def read_document(document: Document) -> Iterator[Conversation | Skipped]:

@@ -6,9 +6,17 @@ from palacelog.errors import SourceError
 from palacelog.sources.chats.content import finished
 from palacelog.sources.chats.document import Document, Layout
 from palacelog.sources.chats.formats.antigravity_steps import messages_of
+from palacelog.sources.chats.history import History
 from palacelog.sources.chats.model import Conversation, Record
 
 FORMAT = "antigravity"
+HISTORY = [
+    History(
+        "Antigravity",
+        "~/.gemini",
+        ("antigravity*/brain/*/.system_generated/logs/transcript.jsonl",),
+    )
+]
 
 
 def claims(record: Record, layout: Layout) -> bool:

@@ -15,6 +15,7 @@ from palacelog.sources.chats.formats.claude_code_turns import (
     said_in_tool,
     tool_outcome,
 )
+from palacelog.sources.chats.history import History
 from palacelog.sources.chats.model import (
     Conversation,
     Message,
@@ -29,6 +30,14 @@ from palacelog.text.authorship import opens_turn
 from palacelog.text.host_text import own_words
 
 FORMAT = "claude-code"
+HISTORY = [
+    History(
+        "Claude Code",
+        "~/.claude",
+        ("projects/*/*.jsonl", "projects/*/*/subagents/**/agent-*.jsonl"),
+        "CLAUDE_CONFIG_DIR",
+    )
+]
 
 _BOOKKEEPING = {
     *("system", "summary", "progress", "last-prompt", "queue-operation", "permission-mode"),

@@ -27,6 +27,7 @@ from palacelog.sources.chats.formats.codex_prompts import (
     answer_messages,
     prompt_messages,
 )
+from palacelog.sources.chats.history import History
 from palacelog.sources.chats.model import (
     Conversation,
     Message,
@@ -45,6 +46,14 @@ _UUID7 = re.compile(r"([0-9a-f]{8})-([0-9a-f]{4})-7")
 _REPLAY_PAUSE = timedelta(milliseconds=250)
 
 FORMAT = "codex"
+HISTORY = [
+    History(
+        "Codex",
+        "~/.codex",
+        ("sessions/**/rollout-*.jsonl*", "archived_sessions/rollout-*.jsonl*"),
+        "CODEX_HOME",
+    )
+]
 
 _BOOKKEEPING = (
     *("world_state", "state", "token_usage_record", "dynamic_tools_updated", "realtime_item"),

@@ -17,6 +17,7 @@ from palacelog.sources.chats.formats.gemini_prompts import (
     prompt_message,
     tool_result,
 )
+from palacelog.sources.chats.history import History
 from palacelog.sources.chats.model import (
     Conversation,
     Message,
@@ -33,6 +34,14 @@ from palacelog.text.decoding import decode
 from palacelog.text.host_text import leading_wrappers
 
 FORMAT = "gemini-cli"
+HISTORY = [
+    History(
+        "Gemini CLI",
+        "~",
+        (".gemini/tmp/*/chats/**/*.json", ".gemini/tmp/*/chats/**/*.jsonl"),
+        "GEMINI_CLI_HOME",
+    )
+]
 
 _NOTICES = ("info", "error", "warning")
 # The CLI writes these in the model's name.
