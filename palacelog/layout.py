@@ -10,6 +10,9 @@ from palacelog.errors import LedgerError
 _REPLACE_ATTEMPTS = 50
 _REPLACE_PAUSE_SECONDS = 0.02
 
+SUMMARY_RUN = "palacelog-summary-run"
+"""The name of the folder in which a host writes summaries. Nothing done there is captured."""
+
 
 class Layout:
     def __init__(self, root: Path) -> None:
@@ -19,6 +22,7 @@ class Layout:
         self.spool = root / "spool"
         self.state = root / "state"
         self.cursors = self.state / "cursors"
+        self.summary_run = self.state / SUMMARY_RUN
         self.derived = root / "derived"
         self.start_up = self.derived / "start-up.json"
         self.worker_address = self.state / "worker.json"

@@ -111,8 +111,16 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     checkpoint_messages: Annotated[
         int, Meta(ge=1, description="After how many messages a session's transcript is mined.")
     ] = 15
+    ask_for_handoff: Annotated[
+        bool,
+        Meta(description="Whether the assistant is then asked for a [handoff](summaries.md)."),
+    ] = False
     summary_model: Annotated[
-        str, Meta(description="URL#model of a language model that [summarises](summaries.md).")
+        str,
+        Meta(
+            description="What [summarises](summaries.md): claude-code, codex, gemini-cli, or "
+            "URL#model of a language model."
+        ),
     ] = ""
     mode: Annotated[
         str, Meta(description="The style and language of its summaries: code, or as in code--zh.")
@@ -123,6 +131,10 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     summary_input_tokens: Annotated[
         int, Meta(ge=1000, le=1_000_000, description="The most that is sent for one summary.")
     ] = 3000
+    summary_output_tokens: Annotated[
+        int,
+        Meta(ge=200, le=1_000_000, description="The most for one answer, reasoning included."),
+    ] = 1000
     summary_timeout_seconds: Annotated[
         float, Meta(gt=0, le=3600, description="How long the model may take over one summary.")
     ] = 120
@@ -161,12 +173,18 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         msgspec.structs.force_setattr(self, "language", code)
         msgspec.structs.force_setattr(self, "mode", _checked_mode(self.mode))
         if self.summary_model and not re.fullmatch(
-            rf"{_SERVER}(?:\?api-version=[\w.-]+)?#[!-~]+", self.summary_model, re.ASCII
+            rf"{_SERVER}(?:\?api-version=[\w.-]+)?#[!-~]+"
+            r"|(?:claude-code|codex|gemini-cli)(?:#\w[\w.:/@\[\]-]*)?",
+            self.summary_model,
+            re.ASCII,
         ):
             raise ValueError(
                 "summary_model takes a URL, a # and a model's name, as in "
-                "http://localhost:11434/v1#llama3.2; a key belongs in PALACELOG_SUMMARY_KEY"
+                "http://localhost:11434/v1#llama3.2, or one of claude-code, codex and gemini-cli; "
+                "a key belongs in PALACELOG_SUMMARY_KEY"
             )
+        if self.summary_output_tokens + 1000 > self.summary_daily_tokens:
+            raise ValueError("summary_daily_tokens must be 1000 more than summary_output_tokens")
         if len({feed.name for feed in self.feeds}) < len(self.feeds):
             raise ValueError("two feeds have the same name")
 

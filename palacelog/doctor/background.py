@@ -12,11 +12,10 @@ from palacelog.doctor.findings import CheckContext, Finding, local_time, note, o
 from palacelog.feeds.job import destination, stored_cursors
 from palacelog.feeds.webhooks import FeedError, address
 from palacelog.layout import Layout
-from palacelog.models.llm import Chat
 from palacelog.services.remote_state import saved_remotes
 from palacelog.services.worker_client import HOST, Address, WorkerConnection, WorkerUnavailable
 from palacelog.services.worker_process import WorkerProcess
-from palacelog.summaries.job import SummaryState
+from palacelog.summaries.job import SummaryState, model_for
 from palacelog.text.labels import counted
 from palacelog.version import VERSION
 
@@ -98,7 +97,7 @@ def summaries(context: CheckContext) -> Iterator[Finding]:
     settings = context.settings
     if not settings.summary_model:
         return
-    chat = Chat(settings.summary_model, settings.summary_timeout_seconds)
+    chat = model_for(context.layout, settings)
     state = SummaryState.read(context.layout, settings)
     used = f"{state.tokens:,} of {settings.summary_daily_tokens:,} tokens"
     if cause := chat.problem():

@@ -39,6 +39,8 @@ class Answer(NamedTuple):
     text: str
     tokens: int | None
     """Of the question and the answer together, if the server counts them."""
+    is_cut: bool = False
+    """Whether the model reached `max_output_tokens`, perhaps while it was still reasoning."""
 
 
 class ChatError(ModelError):
@@ -67,6 +69,7 @@ class _Message(Struct):
 
 class _Choice(Struct):
     message: _Message
+    finish_reason: str | None = None
 
 
 class _Usage(Struct):
@@ -84,6 +87,7 @@ class _Reply(Struct):
     choices: list[_Choice] | None = None
     content: list[_Block] | None = None
     usage: _Usage | None = None
+    stop_reason: str | None = None
 
 
 class Chat:
@@ -106,7 +110,7 @@ class Chat:
         self._working_form = 0
 
     def problem(self) -> str | None:
-        """What would stop every question, as far as it can be system_message without asking one."""
+        """What would stop every question, as far as it can be told without asking one."""
         if self._needs_key and not self._key:
             return f"{self.url} needs a key, and {self.variable} is not set"
         return key_problem(self.variable, self._key, self.url)
@@ -129,6 +133,9 @@ class Chat:
             ) from None
         except NoAnswerError as error:
             raise ChatError(f"{self.url} {error}", may_have_cost=error.may_have_arrived) from None
+
+    def cancel(self) -> None:
+        """A request ends with its thread, and leaves nothing running."""
 
     def _post(self, question: Question) -> bytes:
         """Servers differ in the fields that they refuse, so the form that works is remembered."""
@@ -178,7 +185,9 @@ class Chat:
             raise ChatError(f"{self.url} did not answer as a chat endpoint", may_have_cost=True)
         content = (reply.choices[0].message.content if reply.choices else reply.content) or ""
         text = content if isinstance(content, str) else "".join(block.text for block in content)
-        return Answer(text, reply.usage.total() if reply.usage else None)
+        reason = reply.choices[0].finish_reason if reply.choices else reply.stop_reason
+        tokens = reply.usage.total() if reply.usage else None
+        return Answer(text, tokens, is_cut=reason in ("length", "max_tokens"))
 
 
 def objects_in(reply: str) -> Iterator[dict[str, Any]]:

@@ -29,7 +29,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from palacelog.layout import Layout, private_file
+from palacelog.layout import SUMMARY_RUN, Layout, private_file
 from palacelog.ledger.drafts.chats import (
     ConversationDraft,
     HookDraft,
@@ -207,7 +207,9 @@ class GateIn:
     def is_excluded(self, *folders: str | None) -> bool:
         for folder in filter(None, folders):
             if folder not in self._exclusions:
-                self._exclusions[folder] = matches_folder(folder, self._settings.exclude_projects)
+                is_own_run = folder.rstrip("/\\").endswith(SUMMARY_RUN)
+                globs = self._settings.exclude_projects
+                self._exclusions[folder] = is_own_run or matches_folder(folder, globs)
             if self._exclusions[folder]:
                 return True
         return False

@@ -19,6 +19,7 @@ from palacelog.ledger.drafts.summaries import SummaryDraft, objection, summary_i
 from palacelog.ledger.events import SessionSeen, SummaryWritten
 from palacelog.ledger.store import Operation
 from palacelog.locks import file_lock
+from palacelog.models.host_command import HOSTS, HostCommand
 from palacelog.models.llm import Answer, Chat, ChatError
 from palacelog.projections.drawers.compose import WORDING, Source, basis_of, sources
 from palacelog.projections.drawers.history import SessionSize, session_sizes, shown_summaries
@@ -28,7 +29,7 @@ from palacelog.results import SummaryReport
 from palacelog.services.gate_out import visible_scope, wings_of
 from palacelog.services.runtime import Runtime
 from palacelog.settings import Settings
-from palacelog.summaries.prompt import ANSWER_TOKENS, Prompt, Reply, prompt_for, read_reply
+from palacelog.summaries.prompt import Prompt, Reply, prompt_for, read_reply
 from palacelog.text.labels import count_tokens
 
 _FILE = "summaries.json"
@@ -78,6 +79,7 @@ class SummaryState(Struct):
             day = _day(path.stat().st_mtime)
             state = cls(day, settings.summary_daily_tokens, is_capped=True)
         config = f"{settings.summary_model} {settings.summary_input_tokens}"
+        config += f" {settings.summary_output_tokens}"
         if state.config != config:
             state = cls(state.day, state.tokens, state.is_capped, config)
         if state.day != today:
@@ -114,6 +116,12 @@ def _day(moment: float) -> str:
     return datetime.fromtimestamp(moment).astimezone().date().isoformat()
 
 
+def model_for(layout: Layout, settings: Settings) -> Chat | HostCommand:
+    name, seconds = settings.summary_model, settings.summary_timeout_seconds
+    is_host = name.partition("#")[0] in HOSTS
+    return HostCommand(name, seconds, layout) if is_host else Chat(name, seconds)
+
+
 class SummaryRequest(NamedTuple):
     """Which sessions to summarise. By default, all that are due."""
 
@@ -135,7 +143,7 @@ class Summarizer:
         self._layout, self._settings = runtime.config.layout, runtime.config.settings
         if not self._settings.summary_model:
             raise SettingsError("summaries are off; the setting summary_model turns them on")
-        self._chat = Chat(self._settings.summary_model, self._settings.summary_timeout_seconds)
+        self._chat = model_for(self._layout, self._settings)
         self._idle_at: tuple[int, str] | None = None
         self.is_waiting = False
         """Whether the job will have something to do soon."""
@@ -150,7 +158,7 @@ class Summarizer:
         return report
 
     def do_job(self) -> SummaryReport:
-        """Summarise extent session, for the worker. Unlike a command, it skips recent failures."""
+        """Summarise one session, for the worker. Unlike a command, it skips recent failures."""
         try:
             held = file_lock(self._layout, "summaries").acquire(timeout=0)
         except Timeout:  # A command is summarising.
@@ -295,10 +303,10 @@ class Summarizer:
         report: SummaryReport,
     ) -> Reply | None:
         settings, id = self._settings, summary_id(extent.session)
-        cap = settings.summary_daily_tokens
-        budget = min(settings.summary_input_tokens, cap - ANSWER_TOKENS)
-        prompt = prompt_for(found, settings.mode, budget)
-        before, most = state.tokens, prompt.tokens + ANSWER_TOKENS
+        cap, allowance = settings.summary_daily_tokens, settings.summary_output_tokens
+        budget = min(settings.summary_input_tokens, cap - allowance)
+        prompt = prompt_for(found, settings.mode, budget, allowance)
+        before, most = state.tokens, prompt.tokens + allowance
         state.is_capped = before + most > cap
         if state.is_capped:
             report.stopped = f"today's summaries have used {before:,} of {cap:,} tokens"
@@ -331,6 +339,11 @@ class Summarizer:
         if reply := read_reply(answer.text, prompt.records):
             return reply
         message = f"{self._chat.model} gave a reply that holds no summary"
+        if answer.is_cut:
+            message = (
+                f"{self._chat.model} used all of its {prompt.question.max_output_tokens:,} tokens "
+                "before it wrote a summary, as a reasoning model may; raise summary_output_tokens"
+            )
         raise ChatError(message, may_have_cost=True, is_about_the_text=True)
 
     def _unless_stopped(self, ask: Callable[[], Answer]) -> Answer | None:
@@ -344,9 +357,13 @@ class Summarizer:
                 result.set_exception(error)
 
         threading.Thread(target=run, daemon=True).start()
-        while not wait([result], timeout=0.2).done:
-            if self._runtime.stopping.is_set():
-                return None
+        try:
+            while not wait([result], timeout=0.2).done:
+                if self._runtime.stopping.is_set():
+                    return None
+        finally:  # After Ctrl-C too, which does not reach a host's command.
+            if not result.done():
+                self._chat.cancel()
         return result.result()
 
     def _record(

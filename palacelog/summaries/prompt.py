@@ -13,7 +13,6 @@ from palacelog.text.names import name_key
 from palacelog.text.terms import UNSPACED_RUN
 
 # The sizes in this file are judgements, and were not measured.
-ANSWER_TOKENS = 1000  # Room for full lists of short sentences; it is reserved from the day's cap.
 _MAX_ITEMS = 6  # One more than the instructions ask for.
 LISTS = ("investigated", "learned", "completed", "next_steps")
 
@@ -63,7 +62,7 @@ class Prompt(NamedTuple):
     tokens: int
 
 
-def prompt_for(session: Sequence[Source], mode: str, budget: int) -> Prompt:
+def prompt_for(session: Sequence[Source], mode: str, budget: int, answer_tokens: int) -> Prompt:
     code = mode.partition("--")[2] or "en"
     language = _LANGUAGES.get(code, f"the language whose ISO 639-1 code is {code}")
     instructions = _INSTRUCTIONS.format(language=language)
@@ -74,7 +73,7 @@ def prompt_for(session: Sequence[Source], mode: str, budget: int) -> Prompt:
     text = "\n\n".join(
         [heading, *(f"[{n}] {record.text}" for n, record in records.items()), closing]
     )
-    question = Question(instructions, text, _schema(len(records)), ANSWER_TOKENS)
+    question = Question(instructions, text, _schema(len(records)), answer_tokens)
     return Prompt(question, records, count_tokens(instructions) + count_tokens(text))
 
 

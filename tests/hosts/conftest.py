@@ -46,9 +46,10 @@ def played(request, tmp_path_factory, tiny):
     pytest.fail(f"in each of {ATTEMPTS} runs a start was cut short {cut_short}")
 
 
-def _play(driver, folder, tiny):
-    settings = {".palacelog/config.json": json.dumps({"embedding_model": str(tiny)})}
-    home = write(folder / "home", settings)
+def set_up(driver, folder, tiny, **settings):
+    """A host with a home and a project of its own."""
+    config = json.dumps({"embedding_model": str(tiny), **settings})
+    home = write(folder / "home", {".palacelog/config.json": config})
     # Node is linked into a folder of its own, since other assistants may be installed beside it.
     (programs := folder / "bin").mkdir()
     (programs / "node").symlink_to(shutil.which("node"))
@@ -63,7 +64,12 @@ def _play(driver, folder, tiny):
         "OPENBLAS_NUM_THREADS": "1",
         "ORT_DISABLE_TELEMETRY": "1",
     }
-    host = driver(home, repository(folder / "orchard", script.FILES), environment)
+    return driver(home, repository(folder / "orchard", script.FILES), environment)
+
+
+def _play(driver, folder, tiny):
+    host = set_up(driver, folder, tiny)
+    home = host.home
 
     def palacelog(*arguments):
         return json.loads(host.run(PALACELOG, *arguments, "--json"))

@@ -54,9 +54,12 @@ class Driver:
         self.requests = {}
         """For each prompt, the text of the requests that its steps answered."""
 
-    def play(self, turn, *, resume):
+    def expect(self, turn):
         self.turn = turn
         self.steps, self.subagent_steps = deque(self.steps_of(turn)), deque(SUBAGENT.steps)
+
+    def play(self, turn, *, resume):
+        self.expect(turn)
         output = self.send(turn, resume)
         assert not self.steps, f"{self.name} stopped before {self.steps[0]}:\n{output}"
 
