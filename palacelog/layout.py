@@ -28,6 +28,10 @@ class Layout:
         self.worker_address = self.state / "worker.json"
         self.worker_log = self.state / "worker.log"
 
+    def asked(self, conversation: str) -> Path:
+        """A file that is there from a request for a handoff until the person's next prompt."""
+        return self.state / "asked" / conversation
+
     def has_ledger(self) -> bool:
         try:
             self.ledger.stat()

@@ -637,6 +637,10 @@ class SummaryWritten(Payload, frozen=True, kw_only=True):
     cited: tuple[Id, ...] = ()
     triples: tuple[tuple[Text, Text, Text, Id], ...] = ()
     wording: int = 1
+    rules: tuple[tuple[Id, Text], ...] = ()
+    """Each is a drawer, and words that the person typed in it."""
+    replacements: tuple[tuple[Id, Text, Id, Text], ...] = ()
+    """Each is a drawer with words of it, and a later drawer with the words that replace those."""
 
     def wings(self, find: "WingFinder") -> WingKeys:
         sources = (find.of_drawer(id) or {None} for id in self.drawers)
@@ -646,6 +650,31 @@ class SummaryWritten(Payload, frozen=True, kw_only=True):
         if field == "triples":  # As a sentence for --match, and as an assignment for --rescan.
             return "\n".join(f"{s} {p} {o}\n{p} = {o}" for s, p, o, _ in self.triples)
         return super().searched_text(field)
+
+
+class HandoffWritten(SingleDrawer, frozen=True, kw_only=True):
+    """What an assistant saved of its own session. It may retell any of the `turns`."""
+
+    TYPE = "handoff.written"
+    NOUN = "handoff"
+    INCIDENTAL = ("turns",)
+
+    wing: Wing
+    session: Name | None = None
+    conversation: Id | None = None
+    turns: tuple[Id, ...] = ()
+    topic: Text
+    decisions: tuple[Text, ...] = ()
+    quotes: tuple[Text, ...] = ()
+    changes: tuple[Text, ...] = ()
+    open_steps: tuple[Text, ...] = ()
+
+    def wings(self, find: "WingFinder") -> WingKeys:
+        retold = (find.of_turn(self.conversation or "", turn) for turn in self.turns)
+        return super().wings(find).union(*retold)
+
+    def part_of(self) -> str | None:
+        return self.conversation
 
 
 class EditMade(DrawerOverride, frozen=True, kw_only=True):

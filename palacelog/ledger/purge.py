@@ -28,6 +28,7 @@ from palacelog.ledger.events import (
     FileMined,
     FileText,
     ForgetSet,
+    HandoffWritten,
     HookHeard,
     IdentitySet,
     MemoryImported,
@@ -167,7 +168,10 @@ class PurgePlan:
         self._restated: dict[str, Entry] = {}
         self._across = targets.match.chunks_across(ledger.scan()) if targets.match else set()
         chosen, summaries, retellings, commits = [], [], [], []
+        handoffs = []
         for event in ledger.scan():
+            if isinstance(event.payload, HandoffWritten):
+                handoffs.append((event, event.payload))
             if isinstance(event.payload, CommitMined):
                 commits.append((event, event.payload))
             if isinstance(event.payload, MessageMined) and event.payload.origin in RETELLINGS:
@@ -180,7 +184,7 @@ class PurgePlan:
             self._choose(event)
         self._choose_copies(commits)
         self._choose_summaries(summaries)
-        self._choose_retellings(retellings)
+        self._choose_retellings([*retellings, *handoffs])
 
     def payloads(self) -> list[Payload]:
         return [event.payload for event in self.erased.values() if event.payload]
@@ -378,16 +382,19 @@ class PurgePlan:
     def _is_only_its_branch(self, message: _OnBranch) -> bool:
         return bool(message.branch) and not self._is_chosen(replace(message, branch=None))
 
-    def _choose_retellings(self, retellings: Iterable[tuple[Event, MessageMined]]) -> None:
-        """A recap goes with anything that was said or done before it in its conversation."""
+    def _choose_retellings(self, retellings: Iterable[tuple[Event, MessageMined | HandoffWritten]]) -> None:
+        """A recap or a handoff goes with anything said or done before it in its conversation."""
+        turns = set()
         since: dict[str, datetime] = {}
         for _, header, part in self.erased.values():
             if isinstance(part, TurnPart) and part.key not in self._restated:
                 time = datetime.fromisoformat(header.happened_at)
                 since[part.conversation] = min(time, since.get(part.conversation, time))
+                turns.add(part.turn)
         for event, message in retellings:
-            first = since.get(message.conversation)
-            if first and first <= datetime.fromisoformat(event.header.happened_at):
+            first = since.get(message.conversation or "")
+            retells = isinstance(message, HandoffWritten) and not turns.isdisjoint(message.turns)
+            if retells or (first and first <= datetime.fromisoformat(event.header.happened_at)):
                 self._erase(event)
 
     def _mark_in_turn(self, payload: TurnPart) -> None:

@@ -90,6 +90,8 @@ class Parameter(NamedTuple):
             value = [id for item in given for id in self._ids(item)]
         elif self.type is Id:
             value = " ".join(self._ids(value))
+        elif self.type == list[str] and isinstance(value, str):
+            value = [value]
         elif self.type is str and type(value) in (int, float):
             value = str(value)
         try:

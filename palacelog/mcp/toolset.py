@@ -30,6 +30,7 @@ TOOLS = (
     Tool(browse.get_aaak_spec, mempalace=True, short=True),
     Tool(drawers.check_duplicate, mempalace=True, short=True),
     Tool(drawers.add_drawer, Effect.ADDS, core=True, mempalace=drawers.add_drawer_to_room),
+    Tool(drawers.handoff, Effect.ADDS, core=True),
     Tool(drawers.delete_drawer, Effect.RETIRES, mempalace=True),
     Tool(drawers.update_drawer, Effect.RETIRES),
     Tool(drawers.supersede, Effect.RETIRES),

@@ -1138,6 +1138,29 @@ class Palace:
 
     # ---- Summaries and feeds, which leave the machine only if the user sets them up
 
+    def handoff(
+        self,
+        topic: str,
+        *,
+        decisions: str | Sequence[str] = (),
+        quotes: str | Sequence[str] = (),
+        changes: str | Sequence[str] = (),
+        open_steps: str | Sequence[str] = (),
+        session: str | None = None,
+    ) -> Saved:
+        """Keep an assistant's own account of its session, marked as model-written.
+
+        Without `session` it belongs to the one at work in the caller's folder, if there is one.
+        """
+        given = {"decisions": decisions, "quotes": quotes, "changes": changes}
+        given["open_steps"] = open_steps
+        lists = {name: [each] if isinstance(each, str) else each for name, each in given.items()}
+        folder, services = self._components.project, self._services
+        service = lazy.handoff.HandoffService(services.runtime, services.reads, self._notes)
+        saved = service.save(topic, lists, session, str(folder) if folder else None)
+        self.worker.wake_up()
+        return saved
+
     def summarize(
         self,
         sessions: str | Sequence[str] = (),

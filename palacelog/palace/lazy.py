@@ -47,6 +47,7 @@ MODULES = {
     "supersede": "palacelog.services.supersede",
     "why": "palacelog.services.why",
     "worker_process": "palacelog.services.worker_process",
+    "handoff": "palacelog.summaries.handoff",
     "summaries": "palacelog.summaries.job",
     "wing_config": "palacelog.wing_config",
 }
@@ -82,6 +83,7 @@ if TYPE_CHECKING:  # The same modules, for mypy, editors and import-linter.
         why,
         worker_process,
     )
+    from palacelog.summaries import handoff
     from palacelog.summaries import job as summaries
 else:
 

@@ -54,6 +54,7 @@ from palacelog.text.paths import (
 EXCLUDED = "a turn in an excluded project"
 PAUSED = "a turn during a pause"
 UNKNOWN = "a turn whose project is unknown, and may be excluded"
+UNRECORDED = "something that was private, or said during a pause"
 TWO_CONFIDENTIAL = "a turn in two confidential projects"
 
 # A judgement: how long after a transcript's last line the tool call on it may still be running.
@@ -76,7 +77,8 @@ class Site(Struct, frozen=True, kw_only=True, omit_defaults=True):
     problem: str | None = None
 
 
-Kind = Literal["home", "prompt", "said", "ran", "edited", "touched"]
+Kind = Literal["home", "prompt", "said", "ran", "edited", "touched", "unrecorded"]
+"""`unrecorded` is no place. It notes that the assistant has heard more than was stored."""
 
 
 class Visit(Struct, frozen=True, omit_defaults=True):
@@ -234,6 +236,25 @@ class GateIn:
                     visits.append(self._visit("touched", folder))
         return decide(visits, self._site(top))
 
+    def admit_handoff(
+        self, conversations: Iterable[str], folder: str | None, *, is_paused: bool
+    ) -> Site | str:
+        """Where a handoff that is made in `folder` goes, or why it is not stored.
+
+        It may retell its whole session, so it is decided like one turn with all of its visits.
+        """
+        heard = [visit for id in conversations for visit in _Trail(self._layout, id).visits]
+        if is_paused:
+            return PAUSED
+        if any(visit.kind == "unrecorded" for visit in heard):
+            return UNRECORDED
+        if not (folder or heard) and self._settings.exclude_projects:
+            return UNKNOWN
+        visits = [*heard, self._visit("said", folder)]
+        if self.is_excluded(*(visit.folder for visit in heard)):  # Since hooks saw it.
+            return EXCLUDED
+        return decide([visit for visit in visits if visit.restricts], self._site(folder))
+
     def admit_signal(
         self, draft: HookDraft, roots: Sequence[str], *, is_paused: bool
     ) -> HookDraft | None:
@@ -247,6 +268,8 @@ class GateIn:
         known = turn if self._settings.confidential_wings else trail.visits
         self._sites |= {visit.folder: visit.site for visit in known if visit.site}
         visits = self._visits_of_signal(draft, roots)
+        if (is_paused and draft.kind not in ("seen", "end")) or "<private" in draft.text.lower():
+            trail.add([Visit("unrecorded")], trail.visits)
         if is_paused:
             # The turn may go on after the pause, and retell what this call has done.
             if draft.tool and any(visit.restricts for visit in visits):

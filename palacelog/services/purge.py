@@ -25,6 +25,7 @@ from palacelog.ledger.events import (
     Event,
     FileMined,
     ForgetSet,
+    HandoffWritten,
     HookHeard,
     MarkSet,
     MemoryImported,
@@ -294,7 +295,7 @@ def _affected(views: Connection, plan: PurgePlan) -> tuple[list[Span], list[Span
         id=[payload.id for payload in payloads if isinstance(payload, ChunkMined)],
         bundle=[
             *(payload.key for payload in payloads),
-            *(SUMMARY_PREFIX + p.key for p in payloads if isinstance(p, MessageMined)),
+            *(SUMMARY_PREFIX + p.key for p in payloads if isinstance(p, MessageMined | HandoffWritten)),
             *(f"turn:{turn}" for turn in targets.turns),
         ],
         whole=targets.wholes,
@@ -370,6 +371,8 @@ def _is_marked(payload: Payload, live: Live) -> bool:
             return is_listed or Marks(payload.conversation, live).has(payload.text)
         case ToolUsed():
             return Marks(payload.conversation, live).has(payload.id)
+        case HandoffWritten(conversation=str(conversation)):
+            return bool(Marks(conversation, live))
         case CommitMined():
             return Marks(payload.id, live).is_whole
         case MemoryImported():

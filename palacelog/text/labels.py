@@ -27,7 +27,12 @@ _HEADINGS = {
     "next_steps": "Next steps",
     "cited": "Drawers",
 }
-_BY_HEADING = {heading: name for name, heading in _HEADINGS.items()}
+HANDOFF_HEADINGS = {
+    "decisions": "Decisions",
+    "quotes": "Quotes",
+    "changes": "Code changes",
+    "open_steps": "Open steps",
+}
 
 
 def counted(count: int, noun: str) -> str:
@@ -71,10 +76,12 @@ def without_framed(text: str) -> str:
     return "".join([*kept, text[position:]]).strip() if kept else text
 
 
-def summary_text(title: str, parts: Mapping[str, Sequence[str]]) -> str:
+def summary_text(
+    title: str, parts: Mapping[str, Sequence[str]], headings: Mapping[str, str] = _HEADINGS
+) -> str:
     """The text of a model's summary, as its drawer has it."""
     lines = [title]
-    for name, heading in _HEADINGS.items():
+    for name, heading in headings.items():
         match [item for item in parts[name] if item]:
             case [item]:
                 lines.append(f"{heading}: {item}")
@@ -83,17 +90,26 @@ def summary_text(title: str, parts: Mapping[str, Sequence[str]]) -> str:
     return "\n".join(lines)
 
 
-def summary_parts(text: str) -> dict[str, list[str]]:
+def summary_parts(text: str, headings: Mapping[str, str] = _HEADINGS) -> dict[str, list[str]]:
     """Read `summary_text` back. Lines that an edit put before any heading count as learned."""
-    parts: dict[str, list[str]] = {name: [] for name in _HEADINGS}
-    name = "learned"
+    parts: dict[str, list[str]] = {name: [] for name in headings}
+    names = {heading: name for name, heading in headings.items()}
+    name = "learned" if "learned" in headings else next(iter(headings))
     for line in text.split("\n")[1:]:
         heading, colon, rest = line.partition(":")
-        if colon and heading in _BY_HEADING:
-            name, line = _BY_HEADING[heading], rest
+        if colon and heading in names:
+            name, line = names[heading], rest
         if item := line.strip().removeprefix("- "):
             parts[name].append(item)
     return parts
+
+
+def handoff_text(topic: str, parts: Mapping[str, Sequence[str]]) -> str:
+    return summary_text(f"Handoff (model-written): {topic}".strip(), parts, HANDOFF_HEADINGS)
+
+
+def handoff_parts(text: str) -> dict[str, list[str]]:
+    return summary_parts(text, HANDOFF_HEADINGS)
 
 
 def pointer(replacement: str, statements: Sequence[str] = ()) -> str:

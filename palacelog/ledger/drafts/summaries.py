@@ -9,9 +9,10 @@ from msgspec.structs import replace
 from palacelog.errors import UsageError
 from palacelog.ledger.drafts.base import Draft, Entry, Live
 from palacelog.ledger.drafts.triples import Wording
-from palacelog.ledger.events import EditMade, ForgetSet, MarkSet, Payload, Retracted, SummaryWritten
+from palacelog.ledger.events import EditMade, ForgetSet, HandoffWritten, MarkSet, Payload, Retracted, SummaryWritten
+from palacelog.ledger.marks import is_all_purged
 from palacelog.ledger.store import Ledger
-from palacelog.text.labels import clipped, without_framed
+from palacelog.text.labels import HANDOFF_HEADINGS, clipped, handoff_text, without_framed
 from palacelog.text.names import make_id
 
 # In characters. Judgements: a title fits one line of a listing, and an item a sentence or two.
@@ -74,6 +75,31 @@ class SummaryDraft(Draft, frozen=True, kw_only=True):
                 yield (*wording.names(), drawer)
             except UsageError:  # The privacy filter left nothing of a name.
                 continue
+
+
+class HandoffDraft(Draft, frozen=True, kw_only=True):
+    handoff: HandoffWritten
+    """Without its id, which comes from the filtered text."""
+    time: datetime
+
+    def prepared(self) -> Self:
+        def line(text: str) -> str:
+            return " ".join(without_framed(text).split())
+
+        held = self.handoff
+        lists = {
+            name: tuple(dict.fromkeys(filter(None, map(line, getattr(held, name)))))
+            for name in HANDOFF_HEADINGS
+        }
+        return replace(self, handoff=replace(held, topic=line(held.topic), **lists))
+
+    def entries(self, live: Live) -> Iterator[Entry]:
+        held = self.handoff
+        text = handoff_text(held.topic, {name: getattr(held, name) for name in HANDOFF_HEADINGS})
+        words = " ".join(map(held.searched_text, held.text_fields()))
+        if words.strip() and not is_all_purged(words):
+            id = make_id("handoff", held.session or held.wing, text)
+            yield Entry(replace(held, id=id), self.time)
 
 
 def _line(text: str, length: int = _MAX_ITEM) -> str:

@@ -78,6 +78,27 @@ def delete_drawer(call: Call, drawer_id: Id) -> Json:
     return {"success": True, "drawer_id": drawer.id}
 
 
+def handoff(
+    call: Call,
+    topic: str,
+    decisions: list[str] | None = None,
+    quotes: Annotated[list[str] | None, "The user's exact words"] = None,
+    changes: Annotated[list[str] | None, "To code"] = None,
+    open_steps: list[str] | None = None,
+    session: str | None = None,
+) -> Json:
+    """Save where this session stands, for the next one."""
+    saved = call.palace.handoff(
+        topic,
+        decisions=decisions or (),
+        quotes=quotes or (),
+        changes=changes or (),
+        open_steps=open_steps or (),
+        session=session,
+    )
+    return _save_result(call, saved, drawer_id=saved.id, wing=saved.wing)
+
+
 def _save_result(call: Call, saved: Saved, **keys: Any) -> dict[str, Any]:
     note_removed(call, saved.removed)
     if saved.id is None:

@@ -19,6 +19,7 @@ from palacelog.ledger.events import (
     EditMade,
     Event,
     FileMined,
+    HandoffWritten,
     HookHeard,
     MemoryImported,
     MessageMined,
@@ -40,7 +41,7 @@ from palacelog.projections.drawers.model import (
     rooms_for_text,
     weight_of,
 )
-from palacelog.projections.drawers.retellings import compose_retelling
+from palacelog.projections.drawers.retellings import compose_handoff, compose_retelling
 from palacelog.projections.drawers.turns import NOTICE, compose_turn
 from palacelog.projections.scope import EVERYTHING, Scope
 from palacelog.projections.tables import among, drawers, passages, registers, summary_turns
@@ -64,6 +65,7 @@ SOURCE_PREFIXES = tuple(
         DiaryWritten,
         MemoryImported,
         SummaryWritten,
+        HandoffWritten,
     )
 )
 """The key prefixes of the events that drawers are made from."""
@@ -85,6 +87,8 @@ def bundle_and_whole(payload: Payload) -> tuple[str | None, str | None]:
             return payload.key, None
         case CommitMined():
             return payload.key, None
+        case HandoffWritten():
+            return SUMMARY_PREFIX + payload.key, None
         case MessageMined() if payload.origin in RETELLINGS:
             return SUMMARY_PREFIX + payload.key, ConversationMined.key_of(payload.conversation)
         case MessageMined() | HookHeard() | ToolUsed():
@@ -97,7 +101,8 @@ def bundle_and_whole(payload: Payload) -> tuple[str | None, str | None]:
 def key_of_bundle(bundle: str) -> str:
     """The key of the one event in a bundle that is not a turn."""
     inner = bundle.removeprefix(SUMMARY_PREFIX)
-    return inner if inner.startswith(MessageMined.key_of("")) else bundle
+    is_retelling = inner.startswith((MessageMined.key_of(""), HandoffWritten.key_of("")))
+    return inner if is_retelling else bundle
 
 
 def references(payload: Payload | None) -> list[str]:
@@ -302,6 +307,15 @@ class SummaryDependencies:
         self._connection.execute(insert, row | {"summary": SUMMARY_PREFIX + message.key})
         self._has_summaries = True
 
+    def record_handoff(self, handoff: HandoffWritten) -> None:
+        """It depends on its turns, and like a last recap on whatever is mined of its session."""
+        if handoff.conversation:
+            turns = (f"turn:{id}" for id in handoff.turns)
+            bundles = (*turns, _place_key(handoff.conversation, _AFTER_ANY_PART))
+            rows = [{"bundle": key, "summary": SUMMARY_PREFIX + handoff.key} for key in bundles]
+            self._connection.execute(summary_turns.insert().prefix_with("OR IGNORE"), rows)
+            self._has_summaries = True
+
     def retelling(self, first_positions: Mapping[str, int]) -> set[str]:
         """The recaps that come at or after a position, for each conversation's id."""
         found: set[str] = set()
@@ -341,6 +355,8 @@ def compose_summary(
     for _, header, summary in bundle:
         if isinstance(summary, MessageMined):
             yield from compose_retelling(connection, summary, header.happened_at, referenced)
+        elif isinstance(summary, HandoffWritten):
+            yield from compose_handoff(connection, summary, header.happened_at)
         elif isinstance(summary, SummaryWritten):
             turns = {f"turn:{id}" for id in summary.turns}
             live = sources(connection, EVERYTHING, summary.drawers)

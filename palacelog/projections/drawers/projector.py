@@ -16,6 +16,7 @@ from palacelog.ledger.events import (
     EditMade,
     Event,
     ForgetSet,
+    HandoffWritten,
     MessageMined,
     Payload,
     Retracted,
@@ -301,6 +302,8 @@ class _PendingChanges:
                 bundles |= self._bundles_in(key)
             elif key.startswith(SUMMARY_PREFIX):
                 self._summaries.record(payload)
+            elif isinstance(payload, HandoffWritten):
+                self._summaries.record_handoff(payload)
             elif isinstance(payload, MessageMined):
                 if payload.origin in RETELLINGS:
                     self._summaries.record_retelling(payload)

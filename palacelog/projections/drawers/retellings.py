@@ -1,17 +1,22 @@
-"""The drawers of a recap or a compaction summary, which a host's model wrote."""
+"""The drawers of a recap, a compaction summary or a handoff, which a host's model wrote."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 
 from sqlalchemy import ColumnElement, Connection, literal, select
 
-from palacelog.ledger.events import ConversationMined, EditMade, Event, ForgetSet, MessageMined
+from palacelog.ledger.events import ConversationMined, EditMade, Event, ForgetSet, HandoffWritten, MessageMined
 from palacelog.projections.drawers.model import ComposedDrawer, Segment, gist_of, rooms_for_text
-from palacelog.projections.tables import drawers, registers
+from palacelog.projections.tables import among, drawers, registers
 from palacelog.results import MessageRef
 from palacelog.text.chunks import cut
+from palacelog.text.labels import HANDOFF_HEADINGS, clipped, handoff_text
 from palacelog.text.names import make_id
 
+HANDOFF = "handoff"
+"""The label of a handoff's drawer."""
+
+_MAX_TITLE = 100
 _TITLES = {"recap": "Recap", "compaction": "Compaction summary"}
 _AFTER_ITS_TURN = 1_500_000  # The first `part`, which sorts it after an observation.
 _row = drawers.c
@@ -20,25 +25,14 @@ _row = drawers.c
 def compose_retelling(
     connection: Connection, message: MessageMined, time: str, referenced: Mapping[str, Event]
 ) -> Iterator[ComposedDrawer]:
-    """It may retell any earlier turn of its session, in any words.
-
-    So it is shown only while those are in one wing, and none of them is forgotten or edited.
-    """
     whole = referenced.get(ConversationMined.key_of(message.conversation))
     if not whole or not isinstance(chat := whole.payload, ConversationMined) or not chat.session:
         return
-    earlier = (
-        (_row.session == chat.session)
-        & (_row.instant <= datetime.fromisoformat(time).timestamp())
-        & _row.bundle.startswith("turn:")
-    )
-    live = select(_row.wing).where(earlier, _row.retired.is_(None)).distinct()
-    wings = connection.scalars(live.limit(2)).all()
-    if len(wings) != 1 or _is_overridden(connection, chat, earlier):
+    if not (wing := wing_of_retold(connection, chat.session, chat.id, time)):
         return
     title = _TITLES[message.origin or ""]
     label = f"{title} (model-written): "
-    rooms = rooms_for_text([(message.text, 1)], wings[0], chat.branch, chat.title)
+    rooms = rooms_for_text([(message.text, 1)], wing, chat.branch, chat.title)
     for part, piece in enumerate(cut(message.text)):
         text = label + message.text[piece.start : piece.end]
         segments = [Segment(len(label), len(text), personal=False)]
@@ -47,7 +41,7 @@ def compose_retelling(
             kind="summary",
             label=message.origin,
             by_model=True,
-            wing=wings[0],
+            wing=wing,
             rooms=rooms.fixed(chat.room) if chat.room else rooms,
             has_stated_room=bool(chat.room),
             hall="hall_events",
@@ -66,12 +60,60 @@ def compose_retelling(
         )
 
 
+def compose_handoff(
+    connection: Connection, handoff: HandoffWritten, time: str
+) -> Iterator[ComposedDrawer]:
+    session, conversation, wing = handoff.session, handoff.conversation, handoff.wing
+    if session and conversation:
+        wing = wing_of_retold(connection, session, conversation, time, handoff.turns) or ""
+    if not wing:
+        return
+    text = handoff_text(handoff.topic, {name: getattr(handoff, name) for name in HANDOFF_HEADINGS})
+    segments = [Segment(text.index(":") + 1, len(text), personal=False)]
+    yield ComposedDrawer(
+        id=handoff.id,
+        kind="summary",
+        label=HANDOFF,
+        title=clipped(handoff.topic, _MAX_TITLE) or None,
+        by_model=True,
+        wing=wing,
+        rooms=rooms_for_text([(text[segments[0].start :], 1)], wing),
+        has_stated_room=False,
+        hall="hall_events",
+        time=time,
+        whole=handoff.id,
+        text=text,
+        segments=segments,
+        gist=gist_of(text, segments, has_statements=False),
+        session=session,
+        part=_AFTER_ITS_TURN,
+    )
+
+
+def wing_of_retold(
+    connection: Connection, session: str, conversation: str, time: str, turns: Sequence[str] = ()
+) -> str | None:
+    """The wing of a text that may retell, in any words, these turns and all before its time.
+
+    It is shown only while those are in one wing, and none of them is forgotten or edited.
+    """
+    is_earlier = _row.instant <= datetime.fromisoformat(time).timestamp()
+    if turns:
+        is_earlier |= _row.bundle.in_(among(f"turn:{id}" for id in turns))
+    earlier = (_row.session == session) & is_earlier & _row.bundle.startswith("turn:")
+    live = select(_row.wing).where(earlier, _row.retired.is_(None)).distinct()
+    wings: Sequence[str] = connection.scalars(live.limit(2)).all()
+    if len(wings) != 1 or _is_overridden(connection, session, conversation, earlier):
+        return None
+    return wings[0]
+
+
 def _is_overridden(
-    connection: Connection, chat: ConversationMined, earlier: ColumnElement[bool]
+    connection: Connection, session: str, conversation: str, earlier: ColumnElement[bool]
 ) -> bool:
     key = registers.c.key
     conditions = [
-        key == ForgetSet.key_of(ForgetSet.session_id(chat.session, chat.id)),
+        key == ForgetSet.key_of(ForgetSet.session_id(session, conversation)),
         *(
             key.in_(select(literal(kind.key_of("")) + _row.id).where(earlier))
             for kind in (ForgetSet, EditMade)
