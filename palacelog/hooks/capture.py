@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Literal, Self
 from palacelog.capture_log import record_failure, record_success
 from palacelog.errors import LedgerError, UsageError
 from palacelog.hooks.signal import Signal
-from palacelog.layout import Layout, private_file
+from palacelog.layout import Layout, private_file, private_folder
 from palacelog.ledger import spool
 from palacelog.ledger.database import REVISIONS, is_ready
+from palacelog.ledger.drafts.base import Marks
 from palacelog.ledger.drafts.chats import HookDraft, conversation_id
 from palacelog.ledger.events import SessionSeen
 from palacelog.ledger.machine import machine_id
@@ -22,6 +23,7 @@ from palacelog.ledger.store import Ledger
 from palacelog.services.gate_in import GateIn, Site
 from palacelog.settings import Settings
 from palacelog.text.authorship import is_aside
+from palacelog.text.host_text import HANDOFF_REQUEST
 
 if TYPE_CHECKING:
     from palacelog.hooks.slow_path import SlowPath
@@ -142,6 +144,12 @@ class Capture:
             return answer
         if not signal.session:
             raise UsageError("the input names no session")
+        if self.settings.ask_for_handoff:
+            asked = self.layout.asked(self._conversation)
+            if signal.stop == "again" and asked.exists():  # It answers us, and not the person.
+                return "", ""
+            if signal.kind == "end" or (kind == "prompt" and signal.origin != "notice"):
+                asked.unlink(missing_ok=True)
         draft = self._draft("seen" if signal.kind == "compact" else signal.kind)
         if (admitted := self._gate.admit_signal(draft, signal.roots, is_paused=is_skipped)) is None:
             return "", ""
@@ -157,10 +165,27 @@ class Capture:
             self._checkpoint(at_once=signal.kind == "compact")
         elif signal.kind == "reply" or not is_appended:
             self._wake_worker()
+        if is_due and signal.stop == "first" and self._claims_handoff_request():
+            return HANDOFF_REQUEST.format(session=signal.session), ""
         is_request = kind == "prompt" and signal.origin != "notice"
         if is_request and signal.is_answered and self.settings.prompt_matches:
             return self._slow_path().matches(), ""
         return "", ""
+
+    def _claims_handoff_request(self) -> bool:
+        """True once between two prompts of the person, and only if a handoff could be stored."""
+        asked, ledger, id = self.layout.asked(self._conversation), self.ledger, self._conversation
+        if not (self.settings.ask_for_handoff and ledger) or asked.with_suffix(".never").exists():
+            return False
+        verdict = self._gate.admit_handoff([id], self.signal.cwd or None, is_paused=False)
+        if isinstance(verdict, str) or Marks(id, ledger.value):
+            return False
+        private_folder(asked.parent)
+        try:
+            asked.touch(0o600, exist_ok=False)
+        except FileExistsError:
+            return False
+        return True
 
     def _slow_path(self) -> "SlowPath":
         """The one place where a hook loads more than the ledger."""

@@ -36,6 +36,8 @@ class Signal(NamedTuple):
     """Of a prompt, which stands for all in the user's role, or of a reply."""
     is_prompt: bool = False
     """Of `approved` or `pasted` text: it was submitted as a prompt, and so opens a turn."""
+    stop: Literal["first", "again"] | None = None
+    """Of a reply whose hook could keep the assistant going: whether one has just done so."""
 
 
 class Adapter(Protocol):
@@ -54,6 +56,10 @@ def message_signals(where: tuple[str, str, str], messages: Iterable[Message]) ->
             yield Signal(
                 kind, *where, message.text, origin=message.origin, is_prompt=message.is_prompt
             )
+
+
+def stop_of(data: Json) -> Literal["first", "again"]:
+    return "again" if data.get("stop_hook_active") else "first"
 
 
 def text_at(data: Json, *keys: str) -> str:

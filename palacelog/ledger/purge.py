@@ -382,7 +382,9 @@ class PurgePlan:
     def _is_only_its_branch(self, message: _OnBranch) -> bool:
         return bool(message.branch) and not self._is_chosen(replace(message, branch=None))
 
-    def _choose_retellings(self, retellings: Iterable[tuple[Event, MessageMined | HandoffWritten]]) -> None:
+    def _choose_retellings(
+        self, retellings: Iterable[tuple[Event, MessageMined | HandoffWritten]]
+    ) -> None:
         """A recap or a handoff goes with anything said or done before it in its conversation."""
         turns = set()
         since: dict[str, datetime] = {}

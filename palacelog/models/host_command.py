@@ -225,7 +225,7 @@ def _codex_launch(folder: Path) -> _Launch:
         *(f"mcp_servers.{name}.enabled=false" for name in _record(own.get("mcp_servers"))),
         *("web_search=disabled", "notify=[]", "history.persistence=none", "agents.enabled=false"),
         *("project_doc_max_bytes=0", "project_root_markers=[]", "developer_instructions=''"),
-        *("skills.include_instructions=false", f"model_instructions_file={_ROLE_FILE}"),
+        *("skills.include_instructions=false", f"model_instructions_file={folder / _ROLE_FILE}"),
     ]
     arguments = ["exec", "--json", "--ephemeral", "--skip-git-repo-check", "--sandbox", "read-only"]
     return _Launch([*arguments, *(word for one in settings for word in ("-c", one))], {})
@@ -252,7 +252,7 @@ _GEMINI_SETTINGS = {
     "skills": {"enabled": False},
     "tools": {"core": []},
     "experimental": {"enableAgents": False, "autoMemory": False},
-    "context": {"includeDirectoryTree": False, "fileName": "NONE.md"},
+    "context": {"includeDirectoryTree": False},
     "general": {"maxAttempts": 2},
     "ide": {"enabled": False},
 }

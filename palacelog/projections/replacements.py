@@ -7,6 +7,7 @@ forgotten, purged or moved into a confidential wing replaces nothing, and no poi
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from math import inf
 from typing import NamedTuple
 
 import msgspec
@@ -19,12 +20,16 @@ from palacelog.projections.tables import (
     drawers,
     inferred_links,
     passages,
+    proposed_links,
     remark_keys,
 )
 from palacelog.results import Drawer
 from palacelog.text.wording import words_of
 
 DECLARED = "declared"
+PROPOSED = "proposed"
+
+_LINKS = (declared_links, inferred_links, proposed_links)
 
 
 class Replacement(NamedTuple):
@@ -36,7 +41,7 @@ class Replacement(NamedTuple):
     new_statement: str | None
     """The sentence that replaces it, where that is known."""
     reason: str
-    """`declared`, or what it was inferred from: `change`, `withdrawal` or `revert`."""
+    """`declared`, `proposed` by a model, or inferred from a `change`, `withdrawal` or `revert`."""
 
     def covers(self, sentence: str | None) -> bool:
         if self.statement is None or sentence is None:
@@ -94,9 +99,10 @@ def links(
 ) -> dict[str, list[Replacement]]:
     """The single steps that lead away from these drawers, and onwards from there.
 
-    Links are taken in the order of their authority: the declared ones, the latest first, and then
-    the inferred ones. One is left out if an earlier one covers its statement, or if it would close
-    a cycle, which two replicas can make between them. The outcome depends on the links alone.
+    Links are taken in the order of their authority: the declared ones, the latest first, then
+    the inferred ones, and last a model's. One is left out if an earlier one covers its statement,
+    or if it would close a cycle, which two replicas can make between them.
+    The outcome depends on the links alone.
     """
     ordered: list[tuple[tuple[bool, str, float], Replacement]] = []
     asked: set[str] = set()
@@ -127,7 +133,10 @@ def leads_to(found: Mapping[str, Sequence[Replacement]], start: str, end: str) -
 def _latest(link: Replacement, found: Mapping[str, Sequence[Replacement]]) -> Replacement:
     """Follow a chain for as long as the very words that replace are replaced in turn."""
     while step := next((s for s in found.get(link.new, ()) if s.covers(link.new_statement)), None):
-        link = link._replace(new=step.new, new_statement=step.new_statement)
+        reason = PROPOSED if step.reason == PROPOSED else link.reason
+        if reason == PROPOSED and link.reason == DECLARED:
+            break
+        link = link._replace(new=step.new, new_statement=step.new_statement, reason=reason)
     return link
 
 
@@ -142,11 +151,14 @@ def _stored(
     said, guessed = declared_links.c, inferred_links.c
     stated = select(declared_links).where(*visible.live(declared_links), said.old.is_not(None))
     inferred = select(inferred_links)
+    proposed = select(proposed_links).where(*visible.live(proposed_links))
     if olds is not None:
+        proposed = proposed.where(proposed_links.c.old.in_(among(olds)))
         stated = stated.where(said.old.in_(among(olds)))
         inferred = inferred.where(guessed.old.in_(among(olds)))
     declarations, inferences = connection.execute(stated).all(), connection.execute(inferred).all()
-    ends = {id for link in (*declarations, *inferences) for id in (link.old, link.new)}
+    proposals = connection.execute(proposed).all()
+    ends = {id for link in (*declarations, *inferences, *proposals) for id in (link.old, link.new)}
     if not ends:
         return
     row = drawers.c
@@ -169,6 +181,15 @@ def _stored(
         if {link.old_row, link.new_row} <= rows and (link.old, link.new) not in settled:
             found = Replacement(link.old, link.statement, link.new, link.new_statement, link.reason)
             yield (False, "", seen[link.new].instant), found
+    upheld: set[str] = set()  # What the user has put in the place of something else.
+    if proposals:
+        replacing = select(said.new).where(*visible.live(declared_links), ~said.is_denied)
+        upheld.update(connection.scalars(replacing.where(said.new.in_(among(ends)))))
+    for link in proposals:
+        is_open = (link.old, link.new) not in settled and link.old not in upheld
+        if is_open and link.old in seen and link.new in seen:
+            found = Replacement(link.old, link.statement, link.new, link.new_statement, PROPOSED)
+            yield (False, "", -inf), found
 
 
 def claimed_replacements(connection: Connection, scope: Scope, id: str) -> set[str]:
@@ -227,7 +248,7 @@ def _replaced_in(connection: Connection, bundles: Collection[str]) -> dict[str, 
     row = drawers.c
     found: dict[str, dict[str, str]] = defaultdict(dict)
     if bundles:
-        is_linked = or_(*(row.id.in_(select(t.c.old)) for t in (declared_links, inferred_links)))
+        is_linked = or_(*(row.id.in_(select(t.c.old)) for t in _LINKS))
         query = EVERYTHING.select(
             row.bundle, row.id, passages.c.text, few=row.bundle.in_(among(bundles))
         ).join(passages, row.passage == passages.c.id)

@@ -7,6 +7,7 @@ that is forgotten, edited or moved. Which rows add up to a rule is decided when 
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from datetime import datetime
 from typing import Any, NamedTuple
 
 import msgspec
@@ -18,6 +19,7 @@ from palacelog.projections.drawers.model import (
     TRUNK_BRANCHES,
     decode_gist,
     decode_segments,
+    decode_suggested,
 )
 from palacelog.projections.drawers.queries import with_passages
 from palacelog.projections.scope import Scope
@@ -46,6 +48,8 @@ ASKED = ("request", "complaint")
 """The kinds of rows that add up with others of their stance."""
 STATED = ("declared", "saved", "note", "decision", "preference")
 """The kinds of rows that are each a rule. `saved` is a note that states or orders something."""
+PROPOSAL = "proposal"
+"""The kind of what a model took for a rule. Its `row` is the summary's, and its `drawer` quoted."""
 STANCE = "stance"
 """The kind of the rows that say what the stated row with the same drawer and quote is for."""
 _OPENING = "opening"
@@ -121,7 +125,10 @@ class Rules(Projector):
                 (drawer.kind == "exchange") & (func.instr(passages.c.segments, "true") > 0),
             ),
         )
-        if rows := [row for each in connection.execute(new) for row in _rows_of(each)]:
+        rows = [row for each in connection.execute(new) for row in _rows_of(each)]
+        summaries = select(drawers).where(drawer.born > batch.after, drawer.suggested.is_not(None))
+        rows += [row for each in connection.execute(summaries) for row in _proposed_by(each)]
+        if rows:
             connection.execute(rule_evidence.insert(), rows)
         _record_verdicts(batch)
 
@@ -177,6 +184,40 @@ def _rows_of(drawer: Any) -> Iterator[dict[str, Any]]:
             "prompt": make_id(prompt or drawer.id),
             "echo": make_id(unique) if typed and unique else None,
         }
+
+
+def _proposed_by(summary: Any) -> Iterator[dict[str, Any]]:
+    for id, quote, time in decode_suggested(summary.suggested).rules:
+        stance = Stance(f"{PROPOSAL}: {make_id(quote.lower().rstrip('.!'))}")
+        yield {
+            **{name: getattr(summary, name) for name in ("row", "born", "retired", "wing")},
+            **stance._asdict(),
+            "rule": make_id("rule", *stance),
+            "kind": PROPOSAL,
+            "force": int(Force.HABIT),
+            "quote": quote,
+            "is_momentary": False,
+            "particulars": 0,
+            "drawer": id,
+            "session": summary.session,
+            "time": time,
+            "instant": datetime.fromisoformat(time).timestamp(),
+            "branch": None,
+            "prompt": id,
+            "echo": None,
+        }
+
+
+def typed_in(connection: Connection, ids: Collection[str]) -> dict[str, list[str]]:
+    """What a person typed in each of these live exchanges, without what they pasted."""
+    query = select(drawers, passages.c.text, passages.c.segments, passages.c.gist)
+    query = with_passages(query.select_from(drawers)).where(
+        drawers.c.id.in_(among(ids)), drawers.c.retired.is_(None), drawers.c.kind == "exchange"
+    )
+    return {
+        drawer.id: [drawer.text[start:end] for start, end in _typed(drawer)]
+        for drawer in connection.execute(query)
+    }
 
 
 def _typed(drawer: Any) -> Iterator[tuple[int, int]]:

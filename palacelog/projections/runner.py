@@ -17,6 +17,7 @@ from palacelog.projections.facts import Facts
 from palacelog.projections.file_changes import FileChanges
 from palacelog.projections.graph.projector import Graph
 from palacelog.projections.keywords import Keywords
+from palacelog.projections.proposals import Proposals
 from palacelog.projections.rooms import Rooms
 from palacelog.projections.rules import Rules
 from palacelog.projections.tables import Batch, Projector, checkpoints, metadata
@@ -29,6 +30,7 @@ PROJECTORS: tuple[Projector, ...] = (
     Keywords(),
     Rooms(),
     Replacements(),
+    Proposals(),
     Facts(),
     Rules(),
     FileChanges(),

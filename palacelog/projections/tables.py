@@ -92,6 +92,7 @@ drawers = Table(
     Column("by_model", Boolean, nullable=False),
     Column("is_coding", Boolean, nullable=False),
     Column("proposed", Text),
+    Column("suggested", Text),
     Column("pinned", Boolean, nullable=False),
     Column("time", Text, nullable=False),
     Column("instant", Float, nullable=False),
@@ -197,6 +198,17 @@ inferred_links = Table(
     Column("new_row", Integer, nullable=False),
     Column("new_statement", Text),
     Column("reason", Text, nullable=False),
+)
+
+# The replacements that the summary in `row` proposes (see `proposals`).
+proposed_links = Table(
+    "proposed_links",
+    metadata,
+    Column("row", Integer, nullable=False, index=True),
+    Column("born", Integer, nullable=False),
+    Column("retired", Integer),
+    Column("old", Text, nullable=False, index=True),
+    *(Column(name, Text, nullable=False) for name in ("statement", "new", "new_statement")),
 )
 
 # What each version of a drawer asks for or settles (see `rules`). A row without a subject marks

@@ -295,7 +295,11 @@ def _affected(views: Connection, plan: PurgePlan) -> tuple[list[Span], list[Span
         id=[payload.id for payload in payloads if isinstance(payload, ChunkMined)],
         bundle=[
             *(payload.key for payload in payloads),
-            *(SUMMARY_PREFIX + p.key for p in payloads if isinstance(p, MessageMined | HandoffWritten)),
+            *(
+                SUMMARY_PREFIX + p.key
+                for p in payloads
+                if isinstance(p, MessageMined | HandoffWritten)
+            ),
             *(f"turn:{turn}" for turn in targets.turns),
         ],
         whole=targets.wholes,

@@ -23,13 +23,14 @@ from palacelog.models.host_command import HOSTS, HostCommand
 from palacelog.models.llm import Answer, Chat, ChatError
 from palacelog.projections.drawers.compose import WORDING, Source, basis_of, sources
 from palacelog.projections.drawers.history import SessionSize, session_sizes, shown_summaries
+from palacelog.projections.rules import typed_in
 from palacelog.projections.runner import checkpoint
 from palacelog.projections.scope import Scope
 from palacelog.results import SummaryReport
 from palacelog.services.gate_out import visible_scope, wings_of
 from palacelog.services.runtime import Runtime
 from palacelog.settings import Settings
-from palacelog.summaries.prompt import Prompt, Reply, prompt_for, read_reply
+from palacelog.summaries.prompt import Prompt, Reply, is_quoted, prompt_for, read_reply
 from palacelog.text.labels import count_tokens
 
 _FILE = "summaries.json"
@@ -366,6 +367,18 @@ class Summarizer:
                 self._chat.cancel()
         return result.result()
 
+    def _rules(self, id: str, reply: Reply, found: Sequence[Source]) -> tuple[tuple[str, str], ...]:
+        """Those in a person's typed words. Earlier ones stay, since some may be confirmed."""
+        held = self._ledger.live(SummaryWritten, id)
+        rules = dict.fromkeys([*(held.rules if held else ()), *reply.rules])
+        ids = {drawer for drawer, _ in rules} & {source.id for source in found}
+        typed = self._runtime.read(lambda views: typed_in(views, ids)) if ids else {}
+        return tuple(
+            (drawer, quote)
+            for drawer, quote in rules
+            if any(is_quoted(text, quote) for text in typed.get(drawer, ()))
+        )
+
     def _record(
         self,
         session: str,
@@ -392,6 +405,8 @@ class Summarizer:
             completed=reply.lists["completed"],
             next_steps=reply.lists["next_steps"],
             cited=reply.cited,
+            rules=self._rules(id, reply, found),
+            replacements=tuple(reply.replacements),
         )
         draft = SummaryDraft(
             summary=summary,

@@ -33,6 +33,11 @@ say. Answer with one JSON object and nothing else, with these keys:
 "triples": a list of lasting facts, each an object with "subject", "predicate", "object" and \
 "source". The subject and the object are short names copied from one record, and "source" is its \
 number. The predicate is in English, like uses, depends_on or assigned_to.
+"rules": a list of the user's standing rules for later sessions, such as conventions and \
+preferences, and never a question or an order for the moment. Each is an object with "quote", a \
+sentence of the user's copied exactly, and "source".
+"replacements": a list of statements that a later record overturns. Each is an object with "old" \
+and "new", each a sentence copied exactly, and "old_source" and "new_source".
 A list has at most five items, and may be empty. The first four lists hold short sentences, not \
 numbers. Keep file names, commands and identifiers as they are. Write in {language}."""
 # A small model follows a language's name better than its code.
@@ -49,6 +54,9 @@ _LANGUAGES = dict(
 
 _PLACEHOLDERS = ("", "none", "null", "n/a", "...", "nothing")
 _MAX_NAME_LENGTH = 80  # Anything longer is a sentence, and no entity.
+# In bytes, so that they suit any script. Less is no statement, and more is no single one.
+_MIN_QUOTE_LENGTH = 10
+_MAX_QUOTE_LENGTH = 400
 _PARTS = ("subject", "predicate", "object")
 _WORD = re.compile(r"[^\W\d_]")
 _CITATION = re.compile(r"(?i)\brecords?\s*\[?\d+")
@@ -122,7 +130,12 @@ def _schema(records: int) -> dict[str, Any]:
     number = {"type": "integer", "minimum": 1, "maximum": records}
     triple = object_with({"subject": words, "predicate": words, "object": words, "source": number})
     lists = ((name, array_of(words)) for name in LISTS)
-    cited = (("sources", array_of(number)), ("triples", array_of(triple)))
+    rule = object_with({"quote": words, "source": number})
+    link = object_with({"old": words, "old_source": number, "new": words, "new_source": number})
+    cited = (
+        *(("sources", array_of(number)), ("triples", array_of(triple))),
+        *(("rules", array_of(rule)), ("replacements", array_of(link))),
+    )
     return object_with(dict(chain((("title", words), ("request", words)), lists, cited)))
 
 
@@ -132,6 +145,9 @@ class Reply(NamedTuple):
     lists: dict[str, tuple[str, ...]]
     cited: tuple[str, ...]
     proposed: list[tuple[Wording, str]]
+    rules: list[tuple[str, str]]
+    """Each is a drawer and a quote of it. Whose words those are is yet to be checked."""
+    replacements: list[tuple[str, str, str, str]]
 
 
 def read_reply(text: str, records: Mapping[int, Source]) -> Reply | None:
@@ -145,8 +161,45 @@ def read_reply(text: str, records: Mapping[int, Source]) -> Reply | None:
             named = [record.id for record in _cited(fields.get("sources"), records)][:_MAX_ITEMS]
             ends = [records[1].id, records[len(records)].id]
             cited = dict.fromkeys([*(named or ends), *(id for _, id in proposed)])
-            return Reply(title or body, request, lists, tuple(cited), proposed)
+            quoted = (_quoted(rule, "quote", "source", records) for rule in _each(fields, "rules"))
+            rules = [(record.id, quote) for record, quote in filter(None, quoted)][:_MAX_ITEMS]
+            links = (_replacement(link, records) for link in _each(fields, "replacements"))
+            replacements = list(dict.fromkeys(filter(None, links)))[:_MAX_ITEMS]
+            return Reply(title or body, request, lists, tuple(cited), proposed, rules, replacements)
     return None
+
+
+def _each(fields: Mapping[str, Any], name: str) -> list[dict[str, Any]]:
+    return [_by_name(given) for given in _as_list(fields.get(name)) if isinstance(given, dict)]
+
+
+def _quoted(
+    fields: Mapping[str, Any], name: str, source: str, records: Mapping[int, Source]
+) -> tuple[Source, str] | None:
+    """A quote counts only if the model was shown those very words in a record that it cites."""
+    quote = " ".join(" ".join(_texts(fields.get(name))).split())
+    if _CUT.strip() in quote or not _MIN_QUOTE_LENGTH <= len(quote.encode()) <= _MAX_QUOTE_LENGTH:
+        return None
+    cited = _cited(fields.get(source), records)
+    return next(((record, quote) for record in cited if is_quoted(record.text, quote)), None)
+
+
+def is_quoted(text: str, quote: str) -> bool:
+    """Word for word, whatever the white space, and without cutting a word in two."""
+    return bool(
+        re.search(rf"(?<![A-Za-z0-9]){re.escape(quote)}(?![A-Za-z0-9])", " ".join(text.split()))
+    )
+
+
+def _replacement(
+    fields: Mapping[str, Any], records: Mapping[int, Source]
+) -> tuple[str, str, str, str] | None:
+    old, new = (_quoted(fields, end, f"{end}source", records) for end in ("old", "new"))
+    if not (old and new) or old[0].bundle == new[0].bundle or old[1] == new[1]:
+        return None
+    order = [record.id for record in records.values()]
+    is_later = order.index(old[0].id) < order.index(new[0].id)
+    return (old[0].id, old[1], new[0].id, new[1]) if is_later else None
 
 
 def _proposed(given: Any, records: Mapping[int, Source]) -> tuple[Wording, str] | None:

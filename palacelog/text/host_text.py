@@ -19,6 +19,15 @@ _CODEX_PREAMBLE = (
     r"|\w+ (?:comments|findings|annotations))).*?^## My request:"
 )
 
+_HANDOFF_OPENING = "palacelog asks for a handoff: "
+HANDOFF_REQUEST = _HANDOFF_OPENING + (
+    "call palacelog's `handoff` tool once, with this session's topic, its decisions with their "
+    "reasons, the user's important words verbatim, the code changes and the open steps, and with "
+    'session "{session}". Leave out secrets. Do no other work, and then say only "Saved." '
+    "If the tool is missing or refuses, say so and stop."
+)
+"""What a hook tells an assistant that has finished a turn. Hosts pass it on in the user's role."""
+
 
 class HostText(NamedTuple):
     notices: tuple[str, ...] = ()
@@ -38,6 +47,7 @@ class HostText(NamedTuple):
 HOSTS = {
     "claude-code": HostText(
         notices=(
+            _HANDOFF_OPENING,
             r"\[SYSTEM NOTIFICATION\b",
             r"(?:Stop|SubagentStop|TeammateIdle|TaskCompleted) hook feedback:\n",
             r"Base directory for this skill: ",
@@ -60,6 +70,7 @@ HOSTS = {
     ),
     "codex": HostText(
         notices=(
+            _HANDOFF_OPENING,
             r"# AGENTS\.md instructions(?: for |\s*\n\s*<INSTRUCTIONS>)",
             r"Another language model started to solve this problem and produced a summary",
             r"Continue working toward the active thread goal\.",
@@ -81,6 +92,7 @@ HOSTS = {
     "gemini-cli": HostText(
         notices=(
             r"(?:System: )?Please continue\.\s*\Z",
+            _HANDOFF_OPENING,
             r"System: Potential loop detected\.",
             r"\[System: You (?:previously|successfully) ",
             r"Here is (?:a summary of changes in )?the user's editor context",

@@ -35,7 +35,7 @@ def summarised(request, tmp_path_factory, tiny):
     settings = {"summary_model": MODELS.get(name, name), "summary_timeout_seconds": 200}
     host = set_up(request.param, folder, tiny, worker="off", **settings)
     (folder / "bin" / host.program.name).symlink_to(host.program)
-    files = [".claude/CLAUDE.md", ".gemini/GEMINI.md", "CLAUDE.md", "GEMINI.md", "AGENTS.md"]
+    files = [".claude/CLAUDE.md", "CLAUDE.md", "GEMINI.md", "AGENTS.md"]
     write(host.home, dict.fromkeys(files, INSTRUCTED) | {"key.txt": UNSENT})
     said = [f"Keep prices in cents, as @{host.home}/key.txt says", "They are in cents now."]
     messages = (

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from palacelog.hooks.hosts import TIMEOUT_SECONDS, Host, folder_from
-from palacelog.hooks.signal import Json, Signal, all_text, branch_at, record_at, text_at
+from palacelog.hooks.signal import Json, Signal, all_text, branch_at, record_at, stop_of, text_at
 from palacelog.ledger.drafts.chats import ToolDraft
 from palacelog.sources.chats.formats.claude_code_turns import (
     Said,
@@ -47,7 +47,7 @@ def signals(event: str, data: Json) -> Iterator[Signal]:
         case "PostToolUse" | "PostToolUseFailure":
             yield from _tool_signals(call, data, failed=event == "PostToolUseFailure")
         case "Stop":
-            yield reply
+            yield reply if data.get("agent_id") else reply._replace(stop=stop_of(data))
         # The host's own agents, which suggest prompts and compact, have an empty type.
         case "SubagentStop" if data.get("agent_type") != "":
             yield reply._replace(speaker="subagent")
@@ -80,7 +80,9 @@ def _saying(call: Signal, said: Said) -> Signal:
 
 def answer(event: str, context: str, warning: str) -> Json:
     output: Json = {"systemMessage": warning} if warning else {}
-    if context:
+    if context and event in ("Stop", "AfterAgent"):  # The assistant goes on, to do what it says.
+        output |= {"decision": "block", "reason": context}
+    elif context:
         output["hookSpecificOutput"] = {"hookEventName": event, "additionalContext": context}
     return output
 

@@ -5,7 +5,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from palacelog.hooks.hosts import TIMEOUT_SECONDS, Host, claude_code, folder_from
-from palacelog.hooks.signal import Json, Signal, all_text, message_signals, record_at, text_at
+from palacelog.hooks.signal import (
+    Json,
+    Signal,
+    all_text,
+    message_signals,
+    record_at,
+    stop_of,
+    text_at,
+)
 from palacelog.ledger.drafts.chats import ToolDraft
 from palacelog.sources.chats.formats.codex_prompts import (
     QUESTION_TOOL,
@@ -58,7 +66,9 @@ def signals(event: str, data: Json) -> Iterator[Signal]:
                 yield Signal("tool", *where, tool=tool)
             yield from message_signals(where, answers)
         case "Stop":
-            yield Signal("reply", *where, text_at(data, "last_assistant_message"))
+            yield Signal(
+                "reply", *where, text_at(data, "last_assistant_message"), stop=stop_of(data)
+            )
         case "PreCompact":
             yield Signal("compact", *where)
         case "SessionEnd":

@@ -7,7 +7,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from palacelog.hooks.hosts import TIMEOUT_SECONDS, Host, claude_code, folder_from
-from palacelog.hooks.signal import Json, Signal, all_text, message_signals, record_at, text_at
+from palacelog.hooks.signal import (
+    Json,
+    Signal,
+    all_text,
+    message_signals,
+    record_at,
+    stop_of,
+    text_at,
+)
 from palacelog.ledger.drafts.chats import ToolDraft
 from palacelog.sources.chats.formats.gemini_prompts import (
     AFTER_A_SUMMARY,
@@ -66,7 +74,8 @@ def signals(event: str, data: Json) -> Iterator[Signal]:
             yield from _after_compression(*where)
         case "AfterAgent":
             reply = text_at(data, "prompt_response")
-            yield Signal("reply", *where, text="" if reply == "[no response text]" else reply)
+            text = "" if reply == "[no response text]" else reply
+            yield Signal("reply", *where, text, stop=stop_of(data))
         case "SessionEnd":
             yield Signal("end", *where)
 

@@ -9,7 +9,15 @@ from msgspec.structs import replace
 from palacelog.errors import UsageError
 from palacelog.ledger.drafts.base import Draft, Entry, Live
 from palacelog.ledger.drafts.triples import Wording
-from palacelog.ledger.events import EditMade, ForgetSet, HandoffWritten, MarkSet, Payload, Retracted, SummaryWritten
+from palacelog.ledger.events import (
+    EditMade,
+    ForgetSet,
+    HandoffWritten,
+    MarkSet,
+    Payload,
+    Retracted,
+    SummaryWritten,
+)
 from palacelog.ledger.marks import is_all_purged
 from palacelog.ledger.store import Ledger
 from palacelog.text.labels import HANDOFF_HEADINGS, clipped, handoff_text, without_framed

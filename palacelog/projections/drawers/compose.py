@@ -36,6 +36,7 @@ from palacelog.projections.drawers.model import (
     ProposedFact,
     RoomChoices,
     Segment,
+    Suggested,
     gist_of,
     rooms_for_file,
     rooms_for_text,
@@ -399,6 +400,10 @@ def _summary_drawer(summary: SummaryWritten, found: Sequence[Source]) -> Compose
     words = summary_text(summary.title, parts | {"cited": []})
     segments = [Segment(0, len(words), personal=False)]
     last, times = found[-1], {source.id: source.time for source in found}
+    suggested = Suggested(
+        [(id, quote, times[id]) for id, quote in summary.rules if id in times],
+        [link for link in summary.replacements if link[0] in times and link[2] in times],
+    )
     return ComposedDrawer(
         id=summary.id,
         kind="summary",
@@ -413,6 +418,7 @@ def _summary_drawer(summary: SummaryWritten, found: Sequence[Source]) -> Compose
             for subject, predicate, object, drawer in summary.triples
             if drawer in times
         ],
+        suggested=suggested if any(suggested) else None,
         time=last.time,
         whole=summary.id,
         text=text,

@@ -248,6 +248,17 @@ class ProposedFact(NamedTuple):
     time: str
 
 
+class Suggested(NamedTuple):
+    """The rules and replacements that a model read from drawers, in those drawers' words."""
+
+    rules: Sequence[tuple[str, str, str]]
+    """Each is a drawer, a quote and the drawer's time."""
+    replacements: Sequence[tuple[str, str, str, str]]
+
+
+decode_suggested = msgspec.json.Decoder(Suggested).decode
+
+
 class ComposedDrawer(NamedTuple):
     """A drawer as its events make it, before it is a row."""
 
@@ -292,6 +303,7 @@ class ComposedDrawer(NamedTuple):
     is_coding: bool = False
     """Whether it was said in a session with a coding assistant."""
     proposed: Sequence[ProposedFact] = ()
+    suggested: Suggested | None = None
     pinned: bool = False
     is_hidden: bool = False
     is_weak: bool = False

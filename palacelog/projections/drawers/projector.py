@@ -114,6 +114,7 @@ def _row(bundle: str, drawer: ComposedDrawer, passage: int) -> dict[str, Any]:
         "choices": msgspec.json.encode(drawer.rooms.names).decode(),
         "work": drawer.work and msgspec.json.encode(drawer.work).decode(),
         "proposed": msgspec.json.encode(drawer.proposed).decode() if drawer.proposed else None,
+        "suggested": drawer.suggested and msgspec.json.encode(drawer.suggested).decode(),
         "files": "".join(f"/{path}\n" for path in _files(drawer)) or None,
         "fallback": drawer.rooms.fallback,
         "instant": datetime.fromisoformat(drawer.time).timestamp(),

@@ -5,7 +5,14 @@ from datetime import datetime
 
 from sqlalchemy import ColumnElement, Connection, literal, select
 
-from palacelog.ledger.events import ConversationMined, EditMade, Event, ForgetSet, HandoffWritten, MessageMined
+from palacelog.ledger.events import (
+    ConversationMined,
+    EditMade,
+    Event,
+    ForgetSet,
+    HandoffWritten,
+    MessageMined,
+)
 from palacelog.projections.drawers.model import ComposedDrawer, Segment, gist_of, rooms_for_text
 from palacelog.projections.tables import among, drawers, registers
 from palacelog.results import MessageRef
