@@ -137,6 +137,8 @@ class Drawer(Struct, frozen=True, kw_only=True):
     """The id of the drawer that holds now instead of this one, or of a statement in it."""
     superseded_statements: list[str] = []
     """The sentences that are replaced, when the rest of the drawer still holds."""
+    superseded_by_model: bool = False
+    """True when a language model proposed the replacement, and nobody has confirmed it."""
     live: bool
     """False once a newer version of its source has replaced it."""
 
@@ -162,7 +164,7 @@ class Rule(Record, frozen=True, kw_only=True):
     """What stands is `declared`, `confirmed`, `saved` or `inferred`. The others are `candidate`,
     `proposed`, `rejected` and `replaced`."""
     kind: str
-    """`note`, `request`, `complaint`, `decision` or `preference`."""
+    """`note`, `request`, `complaint`, `decision`, `preference` or a model's `proposal`."""
     quote: str
     """The words in `text` that were said."""
     wing: str | None

@@ -134,11 +134,7 @@ def supersede(
     if as_json:
         show_json(drawer)
     elif drawer.superseded_by:
-        show(
-            one_line(
-                f"{drawer.short_id}: {pointer(drawer.superseded_by, drawer.superseded_statements)}"
-            )
-        )
+        show(one_line(f"{drawer.short_id}: {pointer(drawer)}"))
     else:
         show(f"Nothing replaces {drawer.short_id}.")
 

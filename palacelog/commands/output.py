@@ -138,7 +138,7 @@ def heading(drawer: Drawer) -> str:
         "pinned" if drawer.pinned else None,
         "model-written" if drawer.model_written else None,
         None if drawer.live else "(replaced)",
-        drawer.superseded_by and pointer(drawer.superseded_by, drawer.superseded_statements),
+        pointer(drawer),
     ]
     rest = one_line("  ".join(filter(None, fields)))
     return f"{typer.style(drawer.short_id, fg='cyan', bold=True)}  {typer.style(rest, fg='cyan')}"
@@ -149,7 +149,7 @@ def origin(drawer: Drawer) -> str:
 
 
 def first_words(drawer: Drawer) -> str:
-    mark = f"({pointer(drawer.superseded_by)}) " if drawer.superseded_by else ""
+    mark = f"({pointer(drawer, quotes=False)}) " if drawer.superseded_by else ""
     return mark + clipped(drawer.title or drawer.text, _EXCERPT_LENGTH)
 
 

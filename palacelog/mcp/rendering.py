@@ -71,7 +71,7 @@ def in_full(drawer: Drawer) -> str:
         drawer.cites and f"quoted from {drawer.cites}",
         "model-written" if drawer.model_written else None,
         None if drawer.live else "since replaced",
-        drawer.superseded_by and pointer(drawer.superseded_by, drawer.superseded_statements),
+        pointer(drawer),
     ]
     return f"## {'|'.join(filter(None, cells))}\n{drawer.text}"
 
@@ -101,7 +101,7 @@ def summary(session: Session) -> str:
 def _mark(drawer: Drawer) -> str:
     part = "in part " if drawer.superseded_statements else ""
     if drawer.superseded_by:
-        return f"({part}{pointer(drawer.superseded_by)}) "
+        return f"({part}{pointer(drawer, quotes=False)}) "
     states = {change.state for change in drawer.changed_files} if isinstance(drawer, Hit) else ()
     return f"(files {'/'.join(sorted(states))} since) " if states else ""
 

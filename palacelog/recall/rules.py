@@ -14,8 +14,8 @@ from palacelog.ledger.renamings import Renamings
 from palacelog.projections import rules as stored
 from palacelog.projections.declarations import declared
 from palacelog.projections.drawers.queries import by_rows
-from palacelog.projections.replacements import replaced
-from palacelog.projections.rules import ASKED, STANCE, STATED, Evidence
+from palacelog.projections.replacements import PROPOSED, replaced
+from palacelog.projections.rules import ASKED, PROPOSAL, STANCE, STATED, Evidence
 from palacelog.projections.scope import Scope
 from palacelog.recall.rule_wording import is_portable, of_requests, of_statement, sessions_of
 from palacelog.results import Rule, RuleEvidence
@@ -98,7 +98,7 @@ def as_rules(connection: Connection, found: Sequence[Finding]) -> list[Rule]:
     branches = [_side_branch(each) for each in found]
     wordings = [
         of_statement(each.said, branch)
-        if each.said[0].kind in STATED
+        if each.said[0].kind in (*STATED, PROPOSAL)
         else of_requests(each.said, projects=len({said.wing for said in each.said}))
         for each, branch in zip(found, branches, strict=True)
     ]
@@ -118,7 +118,7 @@ def as_rules(connection: Connection, found: Sequence[Finding]) -> list[Rule]:
         rules.append(
             Rule(
                 id=each.id,
-                text=text,
+                text=f"{text} (model-written)" if quoted.kind == PROPOSAL else text,
                 status=each.status,
                 kind="note" if each.is_note else quoted.kind,
                 quote=quoted.quote,
@@ -130,6 +130,7 @@ def as_rules(connection: Connection, found: Sequence[Finding]) -> list[Rule]:
                 evidence=evidence,
                 branch=branch,
                 replaced_by=each.replaced_by,
+                model_written=quoted.kind == PROPOSAL,
             )
         )
     return rules
@@ -166,7 +167,8 @@ class _Reader:
         subjects = stored.recurring_subjects(connection, scope, least=self._least)
         subjects += [each.subject for each in (*kept, *stances) if each.kind not in STATED]
         said = stored.about(connection, self._with_general, set(subjects), _MAX_EVIDENCE)
-        found = self._weighed({*said, *statements})
+        proposals = stored.stated(connection, scope, PROPOSAL, None) if self._everything else []
+        found = _without_known_proposals(self._weighed({*said, *statements, *proposals}))
         local = [each for each in found if self._applies(each)]
         found += self._in_other_projects(local, known={*said})
         distinct = {each.id: each for each in [*local, *self._of_every_project(found)]}
@@ -190,7 +192,9 @@ class _Reader:
         said = _without_copies(evidence)
         links = replaced(self._connection, self._scope, {each.drawer for each in said})
         for each in said:
-            if link := links.covering(each.drawer, each.quote):
+            link = links.covering(each.drawer, each.quote)
+            is_confirmed = self._verdict(each.rule, each.wing) == "confirmed"
+            if link and not (link.reason == PROPOSED and is_confirmed):
                 self._replacements[each] = link.new
             elif self._has_a_say(each):
                 self._by_subject.setdefault(each.subject, []).append(each)
@@ -257,6 +261,8 @@ class _Reader:
         finding, last = finding._replace(said=said), said[-1]
         if verdict == "confirmed":
             return finding._replace(status="declared" if last.kind == "declared" else "confirmed")
+        if last.kind == PROPOSAL:  # It stands only once it is confirmed.
+            return finding._replace(status="proposed")
         contrary = self._contrary(finding)
         later = [each for each in contrary if each.instant > last.instant]
         if last.kind == "declared":  # Only another declaration ends it.
@@ -365,6 +371,19 @@ def _grouped(said: Iterable[Evidence], key: Callable[[Evidence], _K]) -> dict[_K
 
 def _in_time(said: Evidence) -> tuple[float, str, str, str, str]:
     return said.instant, said.drawer, said.rule, said.kind, said.quote
+
+
+def _without_known_proposals(found: Sequence[Finding]) -> list[Finding]:
+    """A model is not heard on words that are a rule already, or that the user has rejected."""
+    settled = (each for each in found if each.status in (*STANDING, "rejected"))
+    quotes = _grouped((said for each in settled for said in each.said), lambda said: said.drawer)
+
+    def is_known(proposal: Evidence) -> bool:
+        own = words_of(proposal.quote)
+        others = (words_of(said.quote) for said in quotes.get(proposal.drawer, ()))
+        return any(words and (words <= own or own <= words) for words in others)
+
+    return [each for each in found if each.status != "proposed" or not is_known(each.said[-1])]
 
 
 def _without_copies(said: Iterable[Evidence]) -> list[Evidence]:

@@ -6,6 +6,7 @@ Capture hooks import this module, so it imports little and compiles no pattern w
 import math
 import re
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Protocol
 
 # Byte-pair tokenizers spend about one token on each of these.
 _TOKEN = (
@@ -112,12 +113,26 @@ def handoff_parts(text: str) -> dict[str, list[str]]:
     return summary_parts(text, HANDOFF_HEADINGS)
 
 
-def pointer(replacement: str, statements: Sequence[str] = ()) -> str:
-    """What is shown beside a replaced drawer, given the id of the one that holds now."""
+if TYPE_CHECKING:  # Capture hooks import this module, and have no use for the class.
+
+    class Replaceable(Protocol):
+        @property
+        def superseded_by(self) -> str | None: ...
+        @property
+        def superseded_statements(self) -> Sequence[str]: ...
+        @property
+        def superseded_by_model(self) -> bool: ...
+
+
+def pointer(drawer: "Replaceable", *, quotes: bool = True) -> str:
+    """What is shown beside a replaced drawer, and leads to the one that holds now."""
+    if not drawer.superseded_by:
+        return ""
+    statements = drawer.superseded_statements if quotes else ()
     quoted = ", ".join(f'"{clipped(statement, 80)}"' for statement in statements[:2])
-    return (
-        f"{quoted}{' and more' if statements[2:] else ''} superseded by {replacement[:8]}".strip()
-    )
+    more = " and more" if statements[2:] else ""
+    mark = ", model-written" if drawer.superseded_by_model else ""
+    return f"{quoted}{more} superseded by {drawer.superseded_by[:8]}{mark}".strip()
 
 
 def since_then(changes: Sequence[str]) -> str:

@@ -68,7 +68,7 @@ def marks(drawer: Drawer) -> Iterator[str]:
     if drawer.model_written:
         yield "(model-written)"
     if drawer.superseded_by:
-        yield f"({pointer(drawer.superseded_by, drawer.superseded_statements)})"
+        yield f"({pointer(drawer)})"
 
 
 def passages(drawers: Sequence[Drawer]) -> Iterator[tuple[str, str]]:

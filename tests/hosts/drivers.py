@@ -142,7 +142,7 @@ class ClaudeCode(Driver):
         }
 
     def arguments(self, prompt, resume):
-        allowed = ["--allowedTools", "Write,Bash,Agent"]
+        allowed = ["--allowedTools", "Write,Bash,Agent,mcp__palacelog__handoff"]
         return ["-p", prompt, *(["--continue"] if resume else []), *allowed]
 
     def write(self, path, text):
@@ -155,15 +155,20 @@ class ClaudeCode(Driver):
         kind = {"subagent_type": "general-purpose", "run_in_background": False}
         return "Agent", {"description": "Look over", "prompt": task, **kind}
 
-    def load_search(self):
-        return "ToolSearch", {"query": "select:mcp__palacelog__search"}
+    def load(self, tool):
+        return "ToolSearch", {"query": f"select:mcp__palacelog__{tool}"}
+
+    def handoff(self, given):
+        return "mcp__palacelog__handoff", given
 
     def search(self, query, wing):
         return "mcp__palacelog__search", {"query": query, "wing": wing}
 
     def steps_of(self, turn):
-        searches = turn.steps[0].action == "search"
-        return [Step("load_search", ()), *turn.steps] if searches else turn.steps
+        for step in turn.steps:
+            if step.action in ("search", "handoff"):
+                yield Step("load", (step.action,))
+            yield step
 
     def answer(self, request):
         if request.path.partition("?")[0] != "/v1/messages":
@@ -255,7 +260,7 @@ class GeminiCli(Driver):
     def _options(self, resume):
         return [
             *("--model", "gemini-2.5-flash", "--approval-mode", "auto_edit"),
-            *("--allowed-tools", "run_shell_command"),
+            *("--allowed-tools", "run_shell_command,mcp_palacelog_handoff"),
             *(["--resume", "latest"] if resume else []),
         ]
 
@@ -270,6 +275,9 @@ class GeminiCli(Driver):
 
     def search(self, query, wing):
         return "mcp_palacelog_search", {"query": query, "wing": wing}
+
+    def handoff(self, given):
+        return "mcp_palacelog_handoff", given
 
     def answer(self, request):
         if ":countTokens" in request.path:
@@ -341,6 +349,7 @@ class Codex(Driver):
                 "hooks.state": trusted,
                 # Codex does not wait for other servers, and the stand-in answers at once.
                 "mcp_servers.palacelog.required": True,
+                "mcp_servers.palacelog.tools.handoff.approval_mode": "approve",
                 "mcp_servers.palacelog.startup_timeout_sec": TIMEOUT_SECONDS,
             }
             for key, value in settings.items():
@@ -358,6 +367,9 @@ class Codex(Driver):
 
     def search(self, query, wing):
         return self._script("mcp__palacelog__search", {"query": query, "wing": wing})
+
+    def handoff(self, given):
+        return self._script("mcp__palacelog__handoff", given)
 
     def delegate(self, task):
         return self._agents("spawn_agent", task_name="helper", message=task, fork_turns="none")

@@ -14,6 +14,7 @@ CALLS = {
         {"wing": "{own}", "room": "api", "content": "{own} pages by cursor", "added_by": "me"},
         "success drawer_id wing room",
     ),
+    "handoff": ({"topic": "Paging in {own}", "open_steps": "Add an index"}, None),
     "status": ({}, "total_drawers wings rooms protocol aaak_dialect"),
     "list_wings": ({}, "wings"),
     "list_rooms": ({"wing": "{own}"}, "wing rooms"),
@@ -41,9 +42,9 @@ CALLS = {
     "list_agents": ({}, None),
     "delete_drawer": ({"drawer_id": "{id}"}, "success drawer_id"),
 }
-WRITING = {"add_drawer", "kg_add", "diary_write"}
+WRITING = {"add_drawer", "kg_add", "diary_write", "handoff"}
 DESTRUCTIVE = {"delete_drawer", "kg_invalidate", "kg_supersede", "update_drawer", "undo"}
-CORE = {"status", "search", "timeline", "get_observations", "wake_up", "add_drawer"}
+CORE = {"status", "search", "timeline", "get_observations", "wake_up", "add_drawer", "handoff"}
 NAMES = {
     "all": {*CALLS, "kg_supersede", "update_drawer", "history", "undo"},
     "core": CORE,

@@ -44,6 +44,7 @@ _REASONS = {
         cli config unset, cli tunnels add, cli tunnels remove, cli diary write, cli remote add
         cli remote remove, cli import events, cli bind
         mcp add_drawer, mcp kg_add, mcp kg_invalidate, mcp kg_supersede, mcp diary_write
+        Palace.handoff, mcp handoff
         Palace.add_rule, cli rules add, mcp set_rule, POST /api/rules
         POST /api/drawers
         POST /api/pending-queue/process""",

@@ -14,7 +14,7 @@ from palacelog.ledger.drafts.summaries import summary_id
 from palacelog.ledger.events import ForgetSet
 from palacelog.projections.declarations import display_name
 from palacelog.projections.drawers.model import Gist, decode_gist
-from palacelog.projections.replacements import Replacement, Shown, pointers
+from palacelog.projections.replacements import PROPOSED, Replacement, Shown, pointers
 from palacelog.projections.scope import Scope, confidential_error, standing_ties
 from palacelog.projections.tables import Query, among, drawers, passages, registers, ties
 from palacelog.results import Drawer, MessageRef, Room, Work
@@ -220,6 +220,7 @@ def _drawer(row: Any, replacements: Sequence[Replacement], tie: Any) -> Drawer:
         pinned=row.pinned,
         superseded_by=next((link.new for link in whole or replacements), None),
         superseded_statements=statements,
+        superseded_by_model=any(link.reason == PROPOSED for link in whole or replacements),
         live=row.retired is None,
     )
 

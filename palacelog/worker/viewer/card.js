@@ -27,6 +27,7 @@ export function about(drawer) {
     drawer.pinned && h("span.badge", "pinned"),
     drawer.superseded_by &&
       link(`drawer/${drawer.superseded_by}`, {}, `superseded by ${drawer.superseded_by.slice(0, 8)}`),
+    drawer.superseded_by_model && h("span.badge", "model-written replacement"),
     link("palace", { wing, room }, `${wing} / ${room}`),
     when(drawer.time),
     h("code.id", link(`drawer/${drawer.short_id}`, {}, drawer.short_id)),
