@@ -99,14 +99,14 @@ def test_it_follows_its_turns_when_they_are_mined_forgotten_or_purged(begin):
     palace.mine(session.transcript, mode="convos")
     assert handoffs(palace)
 
-    palace.forget([first_turn(palace).id], apply=True)
+    palace.forget([first_turn(palace).id])
     assert not handoffs(palace)
     with pytest.raises(PalaceError, match="forgotten or edited"):
         palace.handoff("Again", session="s1")
-    palace.undo(apply=True)
+    palace.undo()
     assert handoffs(palace)
 
-    palace.purge(match="zebrafish", apply=True)
+    palace.purge(match="zebrafish")
     assert b"quokka" not in bytes_of(palace.path)
     with pytest.raises(PalaceError, match="purged"):
         palace.handoff("Again", session="s1")
@@ -115,7 +115,7 @@ def test_it_follows_its_turns_when_they_are_mined_forgotten_or_purged(begin):
 
 def test_a_handoff_can_be_purged_by_itself(begin):
     palace, _ = begin()
-    palace.purge([palace.handoff("Whole cents", **GIVEN).id], apply=True)
+    palace.purge([palace.handoff("Whole cents", **GIVEN).id])
     assert b"quokka" not in bytes_of(palace.path)
     assert first_turn(palace)
 

@@ -83,7 +83,7 @@ def test_a_replacement_needs_both_quotes_in_order_and_is_marked(propose):
 
 def test_a_replacement_that_the_user_undid_is_not_made_again(propose):
     palace = propose()
-    palace.reinstate(holding(palace, OLD).id)
+    palace.supersede(holding(palace, OLD).id, remove=True)
     assert holding(propose(), OLD).superseded_by is None
 
 
@@ -97,11 +97,11 @@ def test_what_the_user_declared_beats_a_proposed_replacement(propose):
 
 def test_proposals_follow_their_turns(propose):
     palace = propose()
-    palace.forget([holding(palace, NEW).id], apply=True)
+    palace.forget([holding(palace, NEW).id])
     assert not proposals(palace)
-    palace.undo(apply=True)
+    palace.undo()
     assert proposals(palace)
-    palace.purge([holding(palace, RULE).id], apply=True)
+    palace.purge([holding(palace, RULE).id])
     assert b"shallow crates" not in bytes_of(palace.path)
 
 
