@@ -12,6 +12,8 @@ class Prepared(Struct, frozen=True):
     text: str
     until: float | None
     """When one of its facts stops being true."""
+    branch: str | None = None
+    """The one that was checked out where it was last asked for."""
 
 
 class StartUpCache(Struct, frozen=True):
@@ -33,6 +35,8 @@ class StartUpCache(Struct, frozen=True):
     def write(self, layout: Layout) -> None:
         write_atomically(layout.start_up, msgspec.json.encode(self))
 
-    def text(self, wing: str, now: float) -> str | None:
+    def text(self, wing: str, branch: str | None, now: float) -> str | None:
         found = self.wings.get(wing)
-        return found.text if found and (found.until is None or now < found.until) else None
+        if found is None or found.branch != branch:
+            return None
+        return found.text if found.until is None or now < found.until else None

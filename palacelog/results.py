@@ -625,6 +625,8 @@ class OpenStep(Struct, frozen=True, kw_only=True):
     """The short id of the drawer that says so."""
     time: str
     branch: str | None
+    after: str | None
+    """The outcome of the work that left it."""
     model_written: bool = False
 
 

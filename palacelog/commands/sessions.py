@@ -182,6 +182,9 @@ def context(
     wing: Annotated[
         str | None, typer.Option("--wing", metavar="WING", help="Another than this folder's.")
     ] = None,
+    branch: Annotated[
+        str | None, typer.Option("--branch", metavar="BRANCH", help="Another than is checked out.")
+    ] = None,
     as_json: Json = False,
     folder: PalaceFolder = None,
 ) -> None:
@@ -189,7 +192,7 @@ def context(
 
     Example: palacelog context --wing orchard
     """
-    found = open_palace(context, folder).start_up(wing)
+    found = open_palace(context, folder).start_up(wing, branch=branch)
     if as_json:
         show_json(found)
     elif found.text:

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
-from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol
 
 from palacelog.ledger.drafts.chats import ToolDraft
@@ -100,22 +99,6 @@ def _labelled_parts(record: Json, label: str) -> list[tuple[str, object]]:
     # A value is called after its name, wherever that stands, or else after what holds it.
     name = text_at(record, "name", "Name", "key", "Key") or label
     return [(name if name and key.lower() == "value" else key, record[key]) for key in record]
-
-
-def branch_at(folder: str) -> str | None:
-    """The branch that is checked out there. Starting git would take longer than the hook does."""
-    if not Path(folder).is_absolute():
-        return None
-    try:
-        places = (place / ".git" for place in (Path(folder), *Path(folder).parents))
-        if not (git := next(filter(Path.exists, places), None)):
-            return None
-        if git.is_file():  # A worktree or a submodule names its own folder.
-            git = git.parent / git.read_text("utf-8").removeprefix("gitdir:").strip()
-        branch = (git / "HEAD").read_text("utf-8").partition("ref: refs/heads/")[2].strip()
-    except (OSError, ValueError):  # The transcript names the branch too.
-        return None
-    return None if branch in ("", ".invalid") else branch  # Detached, or kept in a reftable.
 
 
 def with_warning(context: str, warning: str) -> str:

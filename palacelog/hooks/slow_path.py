@@ -22,6 +22,7 @@ from palacelog.palace import lazy
 from palacelog.services.projects import Projects
 from palacelog.services.sites import Sites
 from palacelog.settings import Settings
+from palacelog.sources.git.head import branch_at
 from palacelog.sources.git.run import git_timeout_seconds
 from palacelog.text.labels import clipped, framed, without_framed
 from palacelog.text.names import name_key
@@ -128,5 +129,6 @@ class SlowPath:
         if ledger is None or spooled(layout) or (must_mine and not is_paused):
             return None
         cache = StartUpCache.read(layout, self._settings)
+        branch = branch_at(self._signal.cwd or "")
         is_current = cache.hash == ledger.hash_at(ledger.head())
-        return cache.text(name_key(wing), time.time()) if is_current else None
+        return cache.text(name_key(wing), branch, time.time()) if is_current else None

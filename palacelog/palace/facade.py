@@ -83,6 +83,7 @@ from palacelog.services.requests import (
     local_now,
 )
 from palacelog.services.worker_client import WorkerUnavailable
+from palacelog.sources.git.head import branch_at
 from palacelog.text.dates import When, parse_instant
 from palacelog.text.names import GENERAL, checked_name, name_key
 
@@ -442,8 +443,13 @@ class Palace:
         service = lazy.why.WhyService(self._services.runtime, self._services.reads)
         return service.why(text, start, filters, budget)
 
-    def start_up(self, wing: str | None = None, *, session: str | None = None) -> Context:
+    def start_up(
+        self, wing: str | None = None, *, session: str | None = None, branch: str | None = None
+    ) -> Context:
         """What a session that starts in a wing is told, or with `session` one that goes on.
+
+        `branch` is by default the one that the caller's folder has checked out, if that is in the
+        wing, and else that of the latest session.
 
         Without `wing`, a submodule that has no history yet is told that of the nearest repository
         around it which has one.
@@ -457,7 +463,10 @@ class Palace:
             return _empty_context()
         if around:
             wing = self._services.reads.first_with_drawers([wing, *around]) or wing
-        return self._services.sessions.briefing(wing, session)
+        folder = self._components.project
+        if branch is None and folder and name_key(wing) == name_key(self.own_wing()):
+            branch = branch_at(str(folder))
+        return self._services.sessions.briefing(wing, session, branch)
 
     def queue(self) -> Queue:
         """What hooks have left to be done."""

@@ -63,12 +63,19 @@ def open_steps(
             id=step.drawer.short_id,
             time=step.drawer.time,
             branch=step.piece.branch,
+            after=_last_change(pieces, step.piece),
             model_written=step.drawer.model_written,
         )
         for step in left
         if not any(_closes(drawer, step) for drawer in later)
     }
     return list(still.values())[:_MAX_STEPS]
+
+
+def _last_change(pieces: Sequence[Piece], until: Piece) -> str | None:
+    earlier = reversed(pieces[: pieces.index(until) + 1])
+    changes = (piece.change for piece in earlier if piece.files or piece.subjects)
+    return next((told.text for told in changes if told and told.source != "tools"), None)
 
 
 def _left_by(pieces: Sequence[Piece], written: Drawer | None) -> Iterator[_Left]:

@@ -77,7 +77,7 @@ def summary(connection: Connection, scope: Scope, session: str) -> Session | Non
         return extracted
     parts = summary_parts(written.text)
     until = datetime.fromisoformat(written.time).timestamp()
-    later = [piece for piece in pieces if piece.turns[-1].instant > until]
+    later = [piece for piece in pieces if piece.ended > until]
     completed, learned = outcomes_of(later)
     return replace(
         extracted,
@@ -106,8 +106,7 @@ def outcomes_of(pieces: Sequence[Piece]) -> tuple[list[Told], list[Told]]:
 def _findings(piece: Piece) -> list[Told]:
     """Its answer, the further findings of a review, and the causes that its fixes name."""
     first = piece.finding
-    is_kept = first and (first.text.startswith("Review ") or stands_alone(first.text))
-    found = [first] if first and is_kept and first.source == "reply" else []
+    found = [first] if first and first.source == "reply" and stands_alone(first.text) else []
     for turn in piece.turns:
         if has_acted(turn):
             said, weight = [cause_in(turn.reply)], _CAUSE_WEIGHT

@@ -2,20 +2,21 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from palacelog.projections.branches import branch_states
+from palacelog.projections.branches import branch_states, default_branches
 from palacelog.projections.drawers.full_turns import FullTurn, turns_by_session
 from palacelog.projections.scope import Scope
 from palacelog.projections.ties import commits_of_session
 from palacelog.results import Drawer, PieceOfWork
 from palacelog.text.continuations import only_continues
+from palacelog.text.git_commands import follow_branch
 from palacelog.text.headlines import headline
 from palacelog.text.loose_ends import subject_of
 from palacelog.text.names import name_key
@@ -45,7 +46,7 @@ _MAX_SHIPPING_WORDS = 14
 _ALIKE_SHARE = 0.75
 _CHORE = re.compile(
     r"(?i)(?:style|wip|fixup!|squash!|merged?|rebased?|amended|pushed)\b|"
-    r".{0,30}\b(?:changelog|lint\w*|typos?|formatting)\b"
+    r"(?!.*\band\b).*\b(?:changelog|lint\w*|typos?|formatting)\b"
 )
 _SHIPPING = re.compile(r"(?i)\b(?:commit|push|PR|pull request)\b")
 
@@ -59,7 +60,6 @@ class Told(NamedTuple):
     source: str
     """As in `Work.title_from`."""
     weight: float
-    is_model_written: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +67,7 @@ class Piece:
     turns: Sequence[FullTurn]
     commits: Sequence[Drawer]
     """Those that git has, and that are tied to its turns."""
+    branch: str | None
     states: Mapping[str, str]
     """Of its wing's branches."""
 
@@ -75,8 +76,8 @@ class Piece:
         return self.turns[-1].drawer
 
     @property
-    def branch(self) -> str | None:
-        return self.last.branch
+    def ended(self) -> float:
+        return self.turns[-1].instant
 
     @property
     def state(self) -> str | None:
@@ -149,17 +150,45 @@ def pieces_by_session(
     connection: Connection, scope: Scope, sessions: Sequence[str]
 ) -> dict[str, list[Piece]]:
     """The work of some sessions, in order."""
-    states: dict[str, Mapping[str, str]] = {}
+    told = cache(lambda wing: (branch_states(connection, wing), default_branches(connection, wing)))
     pieces: dict[str, list[Piece]] = {}
     for session, turns in turns_by_session(connection, scope, sessions, _MAX_DRAWERS).items():
-        commits = commits_of_session(connection, scope, session)
-        for run in _runs(turns):
-            if (wing := run[-1].drawer.wing) not in states:
-                states[wing] = branch_states(connection, name_key(wing))
+        commits, runs = commits_of_session(connection, scope, session), _runs(turns)
+        known, defaults = told(name_key(turns[-1].drawer.wing))
+        states = dict(known)
+        for run, branch in zip(runs, _branches(runs), strict=True):
             ids = {turn.drawer.id for turn in run}
-            own = [commit for commit in commits if commit.made_by in ids]
-            pieces.setdefault(session, []).append(Piece(run, own, states[wing]))
+            piece = Piece(
+                run, [commit for commit in commits if commit.made_by in ids], branch, states
+            )
+            pieces.setdefault(session, []).append(piece)
+            if branch and defaults and branch not in (*known, *defaults) and piece.subjects:
+                # Git knows no such branch any more, but the session's last commits on it tell.
+                states.pop(branch, None)
+                if any(map(_is_on_the_trunk, piece.commits)):
+                    states[branch] = "merged"
     return pieces
+
+
+def _is_on_the_trunk(commit: Drawer) -> bool:
+    return commit.tie != "files" and commit.branch is None and commit.label is None
+
+
+def _branches(runs: Sequence[Sequence[FullTurn]]) -> Iterator[str | None]:
+    """For each run, where it committed or pushed, else where it ended.
+
+    The host's word counts whenever it changes. In between, the assistant's own commands do.
+    """
+    noted = current = None
+    for run in runs:
+        worked = None
+        for turn in run:
+            passed = (ran.command for ran in turn.work.commands if ran.passed) if turn.work else ()
+            here, current = follow_branch(passed, current if turn.drawer.branch == noted else None)
+            if turn.drawer.branch != noted:
+                noted = current = turn.drawer.branch
+            worked = here or worked
+        yield worked or current or noted
 
 
 def has_acted(turn: FullTurn) -> bool:

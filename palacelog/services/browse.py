@@ -117,5 +117,12 @@ def wake_up_context(
     return layers.wake_up(_identity(views, scope.known_at), facts, budget, render)
 
 
+def declared_context(views: Connection, scope: Scope, budget: int, now: datetime) -> Context:
+    """The identity, pins and stated facts, which open a briefing."""
+    facts = key_facts(views, scope, now, min(budget // _TOKENS_PER_CANDIDATE, _MAX_CANDIDATES))
+    own = facts._replace(rules=[], statements=[])
+    return layers.wake_up(_identity(views), own, budget, layers.as_list)
+
+
 def _identity(views: Connection, known_at: int | None = None) -> str | None:
     return next((identity.text for identity in declared(views, IdentitySet, known_at)), None)

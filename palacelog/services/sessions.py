@@ -20,11 +20,11 @@ from palacelog.projections.runner import checkpoint
 from palacelog.projections.scope import Scope
 from palacelog.projections.ties import commits_of_session
 from palacelog.recall.briefing import compose_briefing
-from palacelog.recall.layers import DEFAULT_BUDGET, as_list
+from palacelog.recall.layers import DEFAULT_BUDGET
 from palacelog.recall.sessions import summary
 from palacelog.results import Context, Drawer, Session, Timeline, Transcript
 from palacelog.services.access import ReadService
-from palacelog.services.browse import wake_up_context
+from palacelog.services.browse import declared_context
 from palacelog.services.gate_out import refuse_hidden, visible_scope, wings_of
 from palacelog.services.requests import Filters, local_now
 from palacelog.services.runtime import Runtime
@@ -161,22 +161,25 @@ class SessionService:
         drawers = self._runtime.read(read)
         return Timeline(anchor=anchor.id, drawers=drawers)
 
-    def briefing(self, wing: str, session: str | None) -> Context:
+    def briefing(self, wing: str, session: str | None, branch: str | None) -> Context:
         def read(views: Connection) -> Context:
             refuse_hidden(self._reads.gate(views), [wing])
-            return self._context(views, self._scope_in(views, wing), session)
+            return self._context(views, self._scope_in(views, wing), session, branch)
 
         found = self._runtime.read(read)
         if session is None:
             with suppress(OSError):  # On a full disk the next start composes it again.
-                self.prepare([name_key(wing)])
+                self.prepare([(name_key(wing), branch)])
         return found
 
-    def prepare(self, also: Iterable[str] = ()) -> None:
+    def prepare(self, also: Iterable[tuple[str, str | None]] = ()) -> None:
         """Bring the contexts that are kept ready up to the views."""
         layout, ledger, now = self._runtime.config.layout, self._runtime.ledger, local_now()
         cache = StartUpCache.read(layout, self._settings)
-        wings = list(dict.fromkeys([*also, *cache.wings]))[:_MAX_PREPARED_WINGS]
+        branches = dict(also)
+        for wing, kept in cache.wings.items():
+            branches.setdefault(wing, kept.branch)
+        wings = list(branches)[:_MAX_PREPARED_WINGS]
 
         def read(views: Connection) -> StartUpCache:
             number, hash, *_ = checkpoint(views)
@@ -197,10 +200,13 @@ class SessionService:
                 wing: cache.wings[wing]
                 if is_local
                 and current(wing) not in changed
-                and cache.text(wing, now.timestamp()) is not None
+                and cache.text(wing, branches[wing], now.timestamp()) is not None
                 else Prepared(
-                    self._context(views, scope := self._scope_in(views, wing), None).text,
+                    self._context(
+                        views, scope := self._scope_in(views, wing), None, branches[wing]
+                    ).text,
                     _next_expiry(views, scope, now),
+                    branches[wing],
                 )
                 for wing in wings
             }
@@ -214,12 +220,12 @@ class SessionService:
         visible = visible_scope(views, self._settings, wing)
         return visible._replace(wings=(wings_of(views).current(wing),))
 
-    def _context(self, views: Connection, scope: Scope, session: str | None) -> Context:
+    def _context(
+        self, views: Connection, scope: Scope, session: str | None, branch: str | None
+    ) -> Context:
         budget = self._settings.context_tokens
-        first = wake_up_context(
-            views, scope, min(DEFAULT_BUDGET, budget // 2), local_now(), as_list
-        )
-        return compose_briefing(views, scope, first, budget, session)
+        first = declared_context(views, scope, min(DEFAULT_BUDGET, budget // 2), local_now())
+        return compose_briefing(views, scope, first, budget, session, branch)
 
 
 def _next_expiry(views: Connection, scope: Scope, now: datetime) -> float | None:

@@ -22,7 +22,7 @@ _IS_A_REMARK = re.compile(
     r"right now|this run)\b|^(?:maybe|potentially|probably|possibly|yes|no,|not|only|just|it|its|"
     r"this|that|these|those|they|both|all|nothing|so|but|and|then|previously|quick|walk|let|"
     r"option|step|same|done|still|now|looking|\d+\.?|a few|the (?:diagnosis|setup|code is))\b|"
-    r"\b(?:untracked|uncommitted|stash\w*|work(?:ing )?tree|latest commit|reviewer)\b|"
+    r"\b(?:untracked|uncommitted|stash\w*|work(?:ing )?tree|latest commit|reviewer|sandbox)\b|"
     r"^(?:for|if|when|with)\b[^,]*$"
 )
 _EXPLANATION = re.compile(r'"overall_explanation"\s*:\s*("(?:[^"\\]|\\.)*")')
@@ -31,6 +31,8 @@ _EXPLANATION = re.compile(r'"overall_explanation"\s*:\s*("(?:[^"\\]|\\.)*")')
 def stands_alone(finding: str) -> bool:
     """Whether a sentence tells something to a reader who has not seen the conversation."""
     unquoted = re.sub(r'"[^"]*"|“[^”]*”', "", finding)
+    if finding.startswith(("Review of ", "Review finding")):
+        return True
     return len(substance(finding)) >= _MIN_WORDS and not _IS_A_REMARK.search(unquoted)
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from palacelog.text.continuations import only_continues
 from palacelog.text.sentences import plain, sentences
@@ -98,6 +99,7 @@ def is_check(step: str) -> bool:
     return bool(_CHECKS.match(step))
 
 
+@lru_cache(maxsize=4096)  # Outcomes are compared pair by pair.
 def subject_of(words: str) -> frozenset[str]:
     """The stems of the words that say what a text is about."""
     return frozenset(stems(words_of(words.replace("_", " ")) - _NOT_A_SUBJECT).values())

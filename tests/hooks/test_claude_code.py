@@ -3,8 +3,8 @@
 import pytest
 
 from palacelog.hooks.hosts import claude_code
-from palacelog.hooks.signal import branch_at
 from palacelog.sources.chats.formats import claude_code as reader
+from palacelog.sources.git.head import branch_at
 from tests.hook_support import Session
 from tests.support import lines, texts, write
 

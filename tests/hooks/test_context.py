@@ -4,7 +4,7 @@ import sys
 
 from palacelog.text.labels import count_tokens
 from tests.hook_support import HOOK, Session
-from tests.support import write
+from tests.support import git, repository, write
 
 
 def test_a_new_session_is_told_the_identity_facts_and_last_work(palace, session, tmp_path):
@@ -16,10 +16,8 @@ def test_a_new_session_is_told_the_identity_facts_and_last_work(palace, session,
 
     context = Session(tmp_path, "next").context()
 
-    assert "I am Atlas.\n- I prefer small" in context
-    assert "): Add a cart page to the shop\n" in context
-    assert f"feature: Added the cart page with its tests ({observation.tokens})" in context
-    assert observation.short_id in context
+    assert "I am Atlas.\nRules:\n- I prefer small" in context
+    assert f"{observation.title} [{observation.short_id}]" in context
     assert "oven" not in context
 
 
@@ -38,6 +36,15 @@ def test_a_prepared_context_loads_no_projection_and_is_never_stale(palace, sessi
     assert "Postgres" not in started()[0]
 
 
+def test_a_prepared_context_is_not_given_on_another_branch(tmp_path):
+    folder = repository(tmp_path / "shop", {"a.py": "a"})
+    git(folder, "checkout", "-b", "cart")
+    Session(tmp_path, "s1", folder).turn("Add a cart page", "Added the cart page.", "cart.py")
+    assert "Work on cart," in Session(tmp_path, "s2", folder).context()
+    git(folder, "checkout", "-b", "footer")
+    assert "(on cart)" in Session(tmp_path, "s2", folder).context()
+
+
 def test_after_a_compaction_the_sessions_own_thread_comes_back(session, tmp_path):
     session.turn("Migrate the orders table to Postgres", "Migrated it.", "orders.py")
     Session(tmp_path, "later").turn("Restyle the footer of the shop", "Done.", "footer.css")
@@ -47,16 +54,10 @@ def test_after_a_compaction_the_sessions_own_thread_comes_back(session, tmp_path
     assert "footer" not in context
 
 
-def test_many_long_titles_with_emoji_stay_valid_and_under_the_cap(session, configure):
-    session.is_hooked = False
-    for n in range(500):
-        subject = f"Add part {n} of the {'b' * (n % 7)}basket🍐 page " * 3
-        session.prompt(subject)
-        session.tool("Bash", {"command": f'git commit -m "{subject}"'})
-        session.reply("Done.")
-    session.is_hooked = True
+def test_many_long_rules_with_emoji_stay_valid_and_under_the_cap(palace, session, configure):
+    for n in range(40):
+        palace.add_rule(f"Always {' '.join(f'weigh{n}x{m}🍐' for m in range(18))}.", "orchard")
     session.prompt("broken \udc80 half")
-    session.fire("PreCompact")
     assert 600 < count_tokens(session.context()) <= 800
 
     configure(context_tokens=10_000)
@@ -84,4 +85,4 @@ def test_a_prompt_gets_strong_matches_only_when_that_is_turned_on(real_palace, c
 
 def test_a_numbered_request_is_named_too(session, tmp_path):
     session.turn("1. Water the young quince trees daily.\n2. Prune them.", "Done.")
-    assert ": Water the young quince trees daily." in Session(tmp_path, "s2").context()
+    assert 'Asked: "Water the young quince trees daily.' in Session(tmp_path, "s2").context()

@@ -14,7 +14,7 @@ class Day:
         self._palace, self._path = palace, folder / f"{self.id}.jsonl"
         self._start, self._lines = datetime(2026, 3, 1, 9, tzinfo=UTC) + timedelta(days=number), []
 
-    def turn(self, prompt, reply, *files, commit=None, todo=None, fails=None):
+    def turn(self, prompt, reply, *files, commit=None, todo=None, fails=None, run=None):
         self._say("user", {"type": "text", "text": prompt})
         for file in files:
             self._tool("Edit", {"file_path": f"/gone/kiln/{file}"})
@@ -23,6 +23,8 @@ class Day:
             self._tool("TodoWrite", {"todos": steps})
         if commit:
             self._tool("Bash", {"command": f"git commit -am '{commit}'"}, f"[x 1a2b3c4] {commit}")
+        if run:
+            self._tool("Bash", {"command": run})
         if fails:
             self._tool("Bash", {"command": fails}, "Exit code 1", is_error=True)
         if reply:

@@ -137,7 +137,7 @@ def test_a_summary_is_a_marked_drawer_that_cites_the_session(summarised, server,
     assert summary.text.endswith(f"Drawers: {' '.join(cited)}")
     assert (session.model_written, session.summary, session.drawers) == (True, summary.id, 2)
     assert (session.learned, session.next_steps) == (SUMMARY["learned"], SUMMARY["next_steps"])
-    assert f"model-written summary {summary.id[:8]}): Choose" in summarised.start_up("orchard").text
+    assert f"Leaving REST (model-written) [{summary.id[:8]}]" in summarised.start_up("orchard").text
     assert "Model-written Leaving REST" in cli("sessions").out
     assert "model-written" in cli("show", summary.id).out
     (request,) = server.requests

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from palacelog.hooks.hosts import TIMEOUT_SECONDS, Host, folder_from
-from palacelog.hooks.signal import Json, Signal, all_text, branch_at, record_at, stop_of, text_at
+from palacelog.hooks.signal import Json, Signal, all_text, record_at, stop_of, text_at
 from palacelog.ledger.drafts.chats import ToolDraft
 from palacelog.sources.chats.formats.claude_code_turns import (
     Said,
@@ -14,6 +14,7 @@ from palacelog.sources.chats.formats.claude_code_turns import (
     said_in_tool,
     tool_outcome,
 )
+from palacelog.sources.git.head import branch_at
 from palacelog.text.names import make_id
 
 if TYPE_CHECKING:

@@ -1,7 +1,7 @@
 """Reading sessions back as turns: who said what, and what was observed."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import msgspec
 from sqlalchemy import Connection
 
+from palacelog.ledger.drafts.summaries import summary_id
 from palacelog.projections.drawers.compose import SUMMARISED_KINDS
 from palacelog.projections.drawers.queries import by_rows, with_passages
 from palacelog.projections.replacements import Replacement, replaced
@@ -139,6 +140,24 @@ def sessions_on(connection: Connection, scope: Scope, branch: str, limit: int) -
             if len(found) == limit:
                 break
     return list(found)
+
+
+def branches_of(connection: Connection, scope: Scope, ids: Iterable[str]) -> dict[str, str | None]:
+    query = scope.unfiltered().select(_row.id, _row.branch, few=_row.id.in_(among(ids)))
+    return {row.id: row.branch for row in connection.execute(query)}
+
+
+def written_summaries(
+    connection: Connection, scope: Scope, sessions: Iterable[str]
+) -> dict[str | None, Drawer]:
+    """Those that a language model wrote, by session."""
+    query = scope.select(_row.row, few=_row.id.in_(among(map(summary_id, sessions))))
+    rows = list(connection.scalars(query))
+    return (
+        {drawer.session: drawer for drawer in by_rows(connection, rows, scope).values()}
+        if rows
+        else {}
+    )
 
 
 def _parts(text: str, messages: Sequence[MessageRef]) -> Iterator[Said]:
