@@ -1,79 +1,150 @@
-"""Prints the briefing that a coding history would have given at each of some dates.
+"""Draws the briefings and session summaries of coding histories, for reading or for a blind judge.
 
-python benchmarks/briefings.py coding git-sync 2026-04-20 2026-05-20T12:00 --branch main
+    python benchmarks/briefings.py DATA [--dates 5] [--summaries 20] [--seed 1] [--draw FILE]
+
+A date is the moment before a randomly drawn session began. Its briefing is for the branch that the
+session began on, from the transcripts and commits up to then. The last briefing is the whole
+history's, on main. `--draw` writes one JSON line for each line of a briefing and for each summary,
+with the text that it cites and an empty `label`.
+
+The data has no merges, so a commit is on main from the time at which it was written. A branch may
+therefore count as merged some time before it was.
 """
 
 import argparse
 import json
 import os
+import random
+import re
 import subprocess
 import tempfile
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import _coding_data
 from _failure import BenchmarkError, run
 from _scratch import scratch_environment
 
 from palacelog import Palace
+from palacelog.sources.chats.reader import read_chats
+
+_END = datetime.max.replace(tzinfo=UTC)
+_CITED = re.compile(r"- (.*) \[(\w+)\]")
+_SUMMARY_FIELDS = ("title", "request", "learned", "completed", "next_steps", "branch", "state")
+
+_Item = dict[str, Any]
+
+
+class _Start(NamedTuple):
+    date: datetime
+    branch: str | None
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("data", type=Path, help="a folder with NAME.tar.xz and NAME.commits.json")
-    parser.add_argument("name", help="the history's NAME")
-    parser.add_argument("dates", type=_instant, nargs="+", help="ISO 8601; in UTC without a zone")
-    parser.add_argument("--branch", help="by default, that of the latest session")
+    parser.add_argument("--name", action="append", help="only this history")
+    parser.add_argument("--dates", type=int, default=5, metavar="N", help="for each history")
+    parser.add_argument("--summaries", type=int, default=20, metavar="N", help="for each history")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--draw", type=Path, metavar="FILE")
     parser.add_argument("--no-git", action="store_true", help="mine the sessions alone")
-    parser.add_argument(
-        "--keep", type=Path, help="a folder for a backup of the palace at each date"
-    )
     options = parser.parse_args()
+    items: list[_Item] = []
     with tempfile.TemporaryDirectory() as folder:
-        scratch = Path(folder)
-        os.environ.update(scratch_environment(scratch / "home"))
-        history = _History(options.data, options.name, scratch)
-        with Palace(worker=False, inside=scratch) as palace:
-            for date in sorted(options.dates):
-                for transcript in history.transcripts_before(date):
-                    palace.mine(transcript, mode="convos", wing=options.name)
-                if not options.no_git and (repository := history.repository_before(date)):
-                    palace.mine(repository, mode="git", wing=options.name)
-                told = palace.start_up(options.name, branch=options.branch)
-                print(f"## {options.name} before {date:%Y-%m-%d %H:%M}: {told.tokens} tokens")
-                print(told.text, end="\n\n", flush=True)
+        environment = scratch_environment(Path(folder, "home"))
+        os.environ.clear()
+        os.environ.update(environment)
+        for name in options.name or _coding_data.names(options.data):
+            items += _drawn(options, name, Path(folder, name))
+    if options.draw:
+        lines = (json.dumps(item | {"label": None}, ensure_ascii=False) + "\n" for item in items)
+        options.draw.write_text("".join(lines), encoding="utf-8")
+
+
+def _drawn(options: argparse.Namespace, name: str, scratch: Path) -> Iterator[_Item]:
+    history, chance = _History(options.data, name, scratch), random.Random(f"{options.seed} {name}")
+    starts = chance.sample(history.starts[1:], min(options.dates, len(history.starts) - 1))
+    with Palace(scratch / "palace", worker=False, inside=scratch) as palace:
+        for start in [*sorted(starts, key=lambda start: start.date), _Start(_END, "main")]:
+            history.mine_before(start.date, palace, with_git=not options.no_git)
+            yield from _briefing(palace, name, start)
+        sessions = palace.sessions(name, limit=len(history.starts))
+        for session in chance.sample(sessions, min(options.summaries, len(sessions))):
+            summary = {field: getattr(session, field) for field in _SUMMARY_FIELDS}
+            print(f"## {name}, session {session.session}")
+            print(*(f"{field}: {said}" for field, said in summary.items() if said), "", sep="\n")
+            turns = palace.session(session.session, limit=None).drawers
+            yield {
+                "kind": "summary",
+                "history": name,
+                "session": session.session,
+                "summary": summary,
+                "evidence": [turn.text for turn in turns if turn.kind == "exchange"],
+            }
+
+
+def _briefing(palace: Palace, name: str, start: _Start) -> Iterator[_Item]:
+    told = palace.start_up(name, branch=start.branch)
+    before = "the end" if start.date == _END else start.date.isoformat(timespec="seconds")
+    print(f"## {name} before {before}, on {start.branch}: {told.tokens} tokens")
+    print(told.text, end="\n\n", flush=True)
+    heading = None
+    for line in told.text.splitlines():
+        if cited := _CITED.fullmatch(line):
+            drawer = palace.drawer(cited[2])
+            yield {
+                "kind": "briefing",
+                "history": name,
+                "before": before,
+                "branch": start.branch,
+                "heading": heading,
+                "line": cited[1],
+                "session": drawer.session,
+                "time": drawer.time,
+                "evidence": [drawer.text],
+            }
+        else:
+            heading = line
 
 
 class _History:
     """A history as it stood at a date. A session that was under way then is cut there."""
 
     def __init__(self, data: Path, name: str, scratch: Path) -> None:
-        unpacked = _coding_data.unpack(data, name, scratch / "whole")
-        self._sessions = [(path.name, _timed_lines(path)) for path in unpacked.rglob("*.jsonl")]
-        self._sessions.sort(key=lambda session: (session[1][0][0], session[0]))
+        transcripts = _coding_data.unpack(data, name, scratch / "whole").rglob("*.jsonl")
+        sessions = [(path, _timed_lines(path)) for path in transcripts]
+        sessions.sort(key=lambda session: (session[1][0][0], session[0]))
+        self.starts = [_Start(lines[0][0], _first_branch(path)) for path, lines in sessions]
+        self._sessions = {path.name: lines for path, lines in sessions}
+        self._name = name
         self._written: dict[str, int] = {}
         self._folder, self._repository = scratch / "so-far", scratch / "repository" / name
         self._folder.mkdir()
         commits = sorted(_coding_data.commits(data, name), key=lambda commit: commit.time)
         self._commits = _coding_data.build_repository(commits, self._repository)
 
-    def transcripts_before(self, date: datetime) -> Iterator[Path]:
-        """Those that have grown since the last call, in the order in which they began."""
-        for name, lines in self._sessions:
+    def mine_before(self, date: datetime, palace: Palace, *, with_git: bool) -> None:
+        """The transcripts that have grown since the last call, and the commits."""
+        for name, lines in self._sessions.items():
             before = [line for time, line in lines if time < date]
             if len(before) > self._written.get(name, 0):
                 self._written[name] = len(before)
                 (self._folder / name).write_bytes(b"".join(before))
-                yield self._folder / name
-
-    def repository_before(self, date: datetime) -> Path | None:
+                palace.mine(self._folder / name, mode="convos", wing=self._name)
         hashes = [hash for hash, commit in self._commits.items() if commit.time < date]
-        if not hashes:
-            return None
-        reset = ["git", "-C", self._repository, "reset", "--quiet", "--hard", hashes[-1]]
-        subprocess.run(reset, check=True)
-        return self._repository
+        if hashes and with_git:
+            reset = ["git", "-C", self._repository, "reset", "--quiet", "--hard", hashes[-1]]
+            subprocess.run(reset, check=True)
+            palace.mine(self._repository, mode="git", wing=self._name)
+
+
+def _first_branch(transcript: Path) -> str | None:
+    chats = read_chats(transcript)
+    named = (message.branch or chat.branch for chat in chats for message in chat.messages)
+    return next(filter(None, named), None)
 
 
 def _timed_lines(transcript: Path) -> list[tuple[datetime, bytes]]:
