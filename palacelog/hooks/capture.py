@@ -22,6 +22,7 @@ from palacelog.ledger.privacy.filter import PrivacyFilter
 from palacelog.ledger.store import Ledger
 from palacelog.services.gate_in import GateIn, Site
 from palacelog.settings import Settings
+from palacelog.sources.git.head import branch_at
 from palacelog.text.authorship import is_aside
 from palacelog.text.host_text import HANDOFF_REQUEST
 
@@ -233,7 +234,7 @@ class Capture:
             text=signal.text,
             speaker=signal.speaker,
             tool=signal.tool,
-            branch=signal.branch,
+            branch=branch_at(signal.cwd or ""),
             origin=signal.origin,
             is_prompt=signal.is_prompt,
         )

@@ -30,7 +30,6 @@ class Signal(NamedTuple):
     """When it happened, if not just now."""
     id: str | None = None
     """Identifies a signal that later calls of the session will give again."""
-    branch: str | None = None
     origin: Origin | None = None
     """Of a prompt, which stands for all in the user's role, or of a reply."""
     is_prompt: bool = False

@@ -135,5 +135,3 @@ def test_a_hook_knows_the_branch_of_a_checkout_and_of_a_worktree(tmp_path):
     write(tmp_path, heads)
     found = [branch_at(str(tmp_path / name)) for name in ("a/src", "b", "detached", "removed")]
     assert found == ["fix/login", "next", None, None]
-    (signal,) = claude_code.signals("Stop", {"cwd": str(tmp_path / "b")})
-    assert signal.branch == "next"

@@ -14,7 +14,6 @@ from palacelog.sources.chats.formats.claude_code_turns import (
     said_in_tool,
     tool_outcome,
 )
-from palacelog.sources.git.head import branch_at
 from palacelog.text.names import make_id
 
 if TYPE_CHECKING:
@@ -35,7 +34,7 @@ EVENTS = {
 
 def signals(event: str, data: Json) -> Iterator[Signal]:
     where = (text_at(data, "session_id"), text_at(data, "cwd"), text_at(data, "transcript_path"))
-    call = Signal("tool", *where, branch=branch_at(where[1]))
+    call = Signal("tool", *where)
     reply = call._replace(kind="reply", text=text_at(data, "last_assistant_message"))
     match event:
         case "SessionStart":

@@ -92,7 +92,10 @@ def compose_exchanges(
     everything = _messages_of(events, chat)
     said = [entry for entry in everything if not entry.message.is_aside]
     branches = [entry.message.branch for entry in everything if entry.message.branch]
-    branch = branches[-1] if branches else chat.branch
+    # Some hosts' transcripts name no branch, so what the hooks saw outlasts them.
+    seen = [e.payload for e in events if isinstance(e.payload, HookHeard) and e.payload.branch]
+    latest = max(seen, key=lambda hook: (hook.position, hook.id), default=None)
+    branch = branches[-1] if branches else latest.branch if latest else chat.branch
     common = ComposedDrawer(
         id="",
         kind="exchange",
