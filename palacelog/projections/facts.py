@@ -10,18 +10,15 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, exists, select
 
-from palacelog.ledger.events import ForgetSet
 from palacelog.projections.drawers.model import decode_gist
 from palacelog.projections.drawers.queries import with_passages
 from palacelog.projections.scope import Scope
 from palacelog.projections.tables import (
     Batch,
     Projector,
-    among,
     drawers,
     facts,
     passages,
-    registers,
 )
 from palacelog.text.sentences import plain
 
@@ -121,19 +118,6 @@ def top_facts(connection: Connection, scope: Scope, limit: int) -> list[KeyFact]
             ]
         found += top[:limit]
     return found
-
-
-def forgotten_quotes(connection: Connection, ids: Iterable[str]) -> list[tuple[str, str]]:
-    """The statements of these drawers that were forgotten as quotes, each after its drawer's id."""
-    row = drawers.c
-    bundles = select(row.bundle).where(row.id.in_(among(ids)))
-    forgets = select(registers.c.key).where(
-        registers.c.key == ForgetSet.key_of("") + row.id, registers.c.is_set
-    )
-    quotes = with_passages(select(row.cites, passages.c.text).select_from(drawers)).where(
-        row.retired.is_not(None), row.cites.is_not(None), row.bundle.in_(bundles), forgets.exists()
-    )
-    return [(id, plain(text)) for id, text in connection.execute(quotes)]
 
 
 def _statements(drawer: Any) -> Iterator[tuple[str, str, float]]:

@@ -239,9 +239,10 @@ def _typed(drawer: Any) -> Iterator[tuple[int, int]]:
 
 
 def _in_turn(drawer: Any, typed: Sequence[tuple[int, int]]) -> Iterator[_Said]:
-    statements = decode_gist(drawer.gist).statements
+    gist = decode_gist(drawer.gist)
+    statements, remembered = gist.statements, gist.remembered(drawer.text)
     for start, end in typed:
-        text = drawer.text[start:end]
+        text = remembered[start:end]
         is_remark = end - start <= _MAX_REMARK and not _continues_a_message(drawer)
         quoted: list[tuple[str, Force]] = []
         for request in find_requests(text, follows_work=drawer.position > 0):

@@ -8,7 +8,6 @@ from sqlalchemy import Connection
 from palacelog.projections.drawers.full_turns import branches_of
 from palacelog.projections.drawers.history import written_summary
 from palacelog.projections.drawers.queries import by_rows
-from palacelog.projections.facts import forgotten_quotes
 from palacelog.projections.replacements import corrections
 from palacelog.projections.scope import Scope
 from palacelog.recall.open_steps import open_steps
@@ -128,10 +127,8 @@ def _fits(text: str, budget: float) -> bool:
 
 
 def _rules(connection: Connection, scope: Scope) -> list[Rule]:
-    """The user's own first, and then the latest saved corrections. None quotes forgotten words."""
+    """The user's own first, and then the latest saved corrections."""
     rules = standing_rules(connection, scope)
-    for id, text in forgotten_quotes(connection, (rule.cites[0] for rule in rules)):
-        rules = [rule for rule in rules if rule.cites[0] != id or rule.quote not in text]
     wide = scope._replace(wings=(*scope.wings, GENERAL))
     notes = by_rows(connection, corrections(connection, wide, _MAX_CORRECTIONS), scope)
     corrected = {note.id for note in notes.values()}

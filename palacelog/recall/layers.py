@@ -16,7 +16,7 @@ from palacelog.projections.drawers.queries import (
     counts,
     gists,
 )
-from palacelog.projections.facts import KeyFact, forgotten_quotes, latest_credible, top_facts
+from palacelog.projections.facts import KeyFact, latest_credible, top_facts
 from palacelog.projections.graph.queries import key_triples
 from palacelog.projections.replacements import corrections, is_replaced, replaced
 from palacelog.projections.scope import Scope
@@ -100,8 +100,6 @@ def _rules_and_statements(
     overturned as a rule, it must not come back as one of the others.
     """
     rules = standing_rules(connection, scope)
-    for id, text in forgotten_quotes(connection, (rule.cites[0] for rule in rules)):
-        rules = [rule for rule in rules if rule.cites[0] != id or rule.quote not in text]
     by_user = [_rule_line(rule) for rule in rules if rule.status in _BY_USER]
     corrected, said = _corrections(connection, wide), _statements(connection, scope, limit)
     judged = findings(connection, scope, everything=False) if corrected or said else []

@@ -91,9 +91,18 @@ class Gist(NamedTuple):
     statements: Sequence[Statement] = ()
     pasted: Sequence[tuple[int, int]] = ()
     """The spans that nobody in the conversation asserts: what was pasted, approved or asked."""
+    forgotten: Sequence[tuple[int, int]] = ()
+    """The spans of the statements that were forgotten as quotes."""
+
+    def remembered(self, text: str) -> str:
+        """The passage with blanks for what was forgotten, so that spans keep their places."""
+        for start, end in self.forgotten:
+            text = text[:start] + " " * (end - start) + text[end:]
+        return text
 
     def asserted(self, text: str) -> str:
-        """The passage without those."""
+        """The passage without what was pasted or forgotten."""
+        text = self.remembered(text)
         for start, end in reversed(self.pasted):
             text = text[:start] + text[end:]
         return text

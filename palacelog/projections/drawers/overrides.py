@@ -230,12 +230,13 @@ def with_overrides(
 
 
 def _gist_without(drawer: ComposedDrawer, forgotten: Container[str]) -> Gist:
-    kept = [
-        statement
-        for statement in drawer.gist.statements
-        if _quote_id(drawer, drawer.text[statement.start : statement.end]) not in forgotten
-    ]
-    return drawer.gist._replace(statements=kept)
+    kept, spans = [], []
+    for statement in drawer.gist.statements:
+        if _quote_id(drawer, drawer.text[statement.start : statement.end]) in forgotten:
+            spans.append((statement.start, statement.end))
+        else:
+            kept.append(statement)
+    return drawer.gist._replace(statements=kept, forgotten=spans)
 
 
 def _quote_id(drawer: ComposedDrawer, text: str) -> str:
