@@ -45,7 +45,7 @@ class KeyFact(NamedTuple):
 
 class Facts(Projector):
     NAME = "facts"
-    VERSION = 1
+    VERSION = 2
 
     def apply(self, batch: Batch) -> None:
         connection, row = batch.connection, drawers.c

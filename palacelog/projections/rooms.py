@@ -40,7 +40,7 @@ _decode_choices = msgspec.json.Decoder(list[str]).decode
 
 class Rooms(Projector):
     NAME = "rooms"
-    VERSION = 1
+    VERSION = 2
 
     def apply(self, batch: Batch) -> None:
         connection, row = batch.connection, drawers.c

@@ -85,7 +85,7 @@ def headline(sentence: str, length: int = MAX_LENGTH) -> str:
 
 
 def _is_whole(head: str) -> bool:
-    pairs = ("()", "[]", "{}", "“”")
+    pairs = (("(", ")"), ("[", "]"), ("{", "}"), ("“", "”"))
     return (
         all(head.count(left) == head.count(right) for left, right in pairs)
         and head.count('"') % 2 == 0

@@ -382,9 +382,9 @@ def _with_items(lead: str, line: Line, below: Sequence[Line]) -> str:
     if len(substance(lead)) >= _ENOUGH_WORDS + 2 and _alone(lead) and not _COUNTS.search(lead):
         return _alone(lead)
     text = ""
-    for item in items[:_MAX_ITEMS]:
+    for entry in items[:_MAX_ITEMS]:
         room = _WITH_ITEMS - len(lead) - len(text) - 2
-        short = shortened(item, room) if not text else shortened(item)
+        short = shortened(entry, room) if not text else shortened(entry)
         if not short or len(short) > room:
             break
         text += f"; {short}" if text else f": {short}"

@@ -42,7 +42,7 @@ def review(reply: str) -> Review | None:
             [_SEVERITY.sub("", readable(title), count=1) for title in titles],
             next((s for s in verdicts if len(substance(s)) > 3 and not _NO_FINDINGS.match(s)), ""),
         )
-    findings = []
+    findings: list[str] = []
     lines = lines_of(reply)
     for line in lines:
         if not line.indent and _SEVERITY.match(line.text.replace("*", "")):
