@@ -126,7 +126,7 @@ class Drawer(Struct, frozen=True, kw_only=True):
     messages: list[MessageRef]
     title: str | None = None
     label: str | None = None
-    """An observation's type, or what kind of statement a quote is."""
+    """An observation's type, what kind of statement a quote is, or a document's page or cell."""
     work: Work | None = None
     cites: str | None = None
     """The drawer that a quote comes from."""

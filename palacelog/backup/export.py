@@ -191,7 +191,8 @@ def _file_names(names: Iterable[str]) -> dict[str, str]:
 
 def _section(drawer: Drawer) -> str:
     source = drawer.source and drawer.source + (f":{drawer.line}" if drawer.line else "")
-    details = [drawer.time, drawer.kind, drawer.hall, source, drawer.id]
+    page = drawer.label if drawer.kind == "file" else None
+    details = [drawer.time, drawer.kind, drawer.hall, source, page, drawer.id]
     # A fence keeps the words as they are, and a viewer from loading what they link to.
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", drawer.text)), default=0))
     return (

@@ -38,6 +38,8 @@ from palacelog.services.sites import Sites
 from palacelog.settings import Settings
 from palacelog.sources.chats.model import Conversation, Message, Skipped
 from palacelog.sources.chats.reader import export_folder, read_chats
+from palacelog.sources.files.documents import Extract, is_document, read_extract
+from palacelog.sources.files.note_dates import date_of_note
 from palacelog.sources.files.read import Unreadable, read_decoded
 from palacelog.sources.files.survey import is_manifest, surveys
 from palacelog.sources.files.walk import Found, walk, walk_all
@@ -88,13 +90,19 @@ def mine_files(
         project = place.project
         name, inside = tally.name(found.path), found.path.relative_to(project.root).as_posix()
         try:
-            text, legacy_encoding = _text_of(found.path, ledger, project, inside)
+            content = _content_of(found.path, ledger, project, inside)
         except SourceError as error:
             failed = isinstance(error, Unreadable) or str(error).startswith("larger")
             tally.skip(name, str(error), failed=failed)
             continue
-        if legacy_encoding:
-            tally.report.encodings[name] = legacy_encoding
+        text, extract = content.text, content if isinstance(content, Extract) else None
+        if isinstance(content, Decoded) and content.legacy_encoding:
+            tally.report.encodings[name] = content.legacy_encoding
+        if extract and extract.notice:
+            tally.report.notices.append(f"{name}: {extract.notice}")
+        written, doubt = date_of_note(found.path, text)
+        if doubt:
+            tally.report.notices.append(f"{name} has the time of its file, since {doubt}")
         draft = FileDraft(
             project=project.location.project,
             path=inside,
@@ -102,7 +110,9 @@ def mine_files(
             modified=found.modified,
             filing=to.filing(project.location.wing, place.stated_wing),
             machine=project.location.machine,
-            cut=partial(cut, name=found.path.name),
+            cut=extract.cut if extract else partial(cut, name=found.path.name),
+            unit=extract.unit if extract else None,
+            written=written,
         )
         if place not in places:
             places.add(place)
@@ -123,11 +133,11 @@ def mine_files(
     progress("Reading", len(files), len(files))
 
 
-def _text_of(path: Path, ledger: Ledger, project: Project, inside: str) -> Decoded:
+def _content_of(path: Path, ledger: Ledger, project: Project, inside: str) -> Decoded | Extract:
     if _is_chat(path):
         raise SourceError("a chat; mine it with --mode convos")
     try:
-        return read_decoded(path)
+        return read_extract(path) if is_document(path) else read_decoded(path)
     except SourceError as error:
         file = file_id(project.location.project, inside, ledger.value)
         if str(error) == "empty" and ledger.live(FileMined, file):

@@ -376,6 +376,10 @@ class FileMined(WholeSource, frozen=True, kw_only=True):
     extract: Code | None = None
     machine: Id | None = None
     chunks: tuple[tuple[Id, int, int], ...]
+    unit: Code | None = None
+    """What the chunks' numbers count, if not lines."""
+    written: Code | None = None
+    """The time that the file gives itself."""
 
 
 class PathMoved(Payload, frozen=True, kw_only=True):

@@ -330,4 +330,5 @@ def _renderings(drawer: Drawer, entry: DrawerGist, longest: int) -> Iterator[str
     for sentence in key_sentences(drawer, entry.gist, entry.gist.topics)[:1]:
         yield sentence.text
     if drawer.kind == "file":
-        yield f"{drawer.source}:{drawer.line} {', '.join(entry.gist.entities or entry.gist.topics)}"
+        place = f"{drawer.source}:{drawer.line or drawer.label}"
+        yield f"{place} {', '.join(entry.gist.entities or entry.gist.topics)}"

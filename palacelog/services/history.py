@@ -21,7 +21,7 @@ from palacelog.services.access import ReadService
 from palacelog.services.preview import preview_or_apply
 from palacelog.services.requests import Filters, local_now
 from palacelog.services.runtime import Runtime
-from palacelog.text.labels import count_tokens, counted
+from palacelog.text.labels import count_tokens, counted, numbered
 from palacelog.text.names import name_key
 
 
@@ -90,8 +90,9 @@ def _overtaken_chunks(
                     id=id,
                     short_id=id,
                     time=event.header.happened_at,
-                    line=line,
-                    end_line=end_line,
+                    line=None if lost.unit else line,
+                    end_line=None if lost.unit else end_line,
+                    label=lost.unit and numbered(lost.unit, line, end_line),
                 )
                 yield winner, _version(drawer, event, ahead.header.action)
 

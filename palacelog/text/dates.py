@@ -14,6 +14,14 @@ from palacelog.errors import UsageError
 
 When = str | date | datetime
 
+_MONTH_NAME = r"(?i:(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?)"
+_NTH = r"\d{1,2}(?:st|nd|rd|th)?"
+DAY = (
+    r"(?:\d{1,4}[./-]\d{1,2}[./-]\d{1,4}|\d{1,2}\. \d{1,2}\. \d{4}"
+    rf"|{_NTH}[ -]{_MONTH_NAME},?[ -]\d{{4}}|{_MONTH_NAME} {_NTH},? \d{{4}})"
+)
+"""A pattern for what looks like a day with its year."""
+
 _MAX_LENGTH = 80
 _NUMERIC_YEAR_LAST = re.compile(
     r"(?<![\d:/.+-])(\d{1,2})[/., -]{1,3}(\d{1,2})[/., -]{1,3}(\d{4}(?!\d)|\d{2}(?![\d:]))"

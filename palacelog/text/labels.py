@@ -36,6 +36,11 @@ HANDOFF_HEADINGS = {
 }
 
 
+def numbered(unit: str, first: int, last: int) -> str:
+    """Such as "page 3" or "cells 2-4"."""
+    return f"{unit} {first}" if first == last else f"{unit}s {first}-{last}"
+
+
 def counted(count: int, noun: str) -> str:
     """A count with its noun, such as "1 entry" or "1,200 entries"."""
     plural = f"{noun[:-1]}ies" if noun.endswith(("ry", "ty", "py")) else f"{noun}s"

@@ -133,7 +133,7 @@ EVERYDAY_SUBJECTS = frozenset("travel food health finance family hobbies".split(
 """Their cues mean other things in code: a parent commit, a health check, a token budget."""
 _SUBJECT_OF = {cue: subject for subject, cues in _SUBJECT_CUES.items() for cue in cues.split()}
 
-_PROSE_SUFFIXES = (".md", ".markdown", ".mdx", ".txt", ".rst", ".org", ".adoc")
+_PROSE_SUFFIXES = (".md", ".markdown", ".mdx", ".txt", ".rst", ".org", ".adoc", ".pdf", ".docx")
 _COMMENT = re.compile(
     r'"""([^"]{1,400})"""|((?:^[ \t]*(?:#|//[/!]?|/?\*\*?) [^\n]*\n?){1,20})', re.MULTILINE
 )

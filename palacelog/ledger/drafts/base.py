@@ -270,6 +270,8 @@ class FileDraft(Draft, frozen=True, kw_only=True):
     filing: Filing
     cut: Callable[[str], Sequence[tuple[int, int, int, int]]]
     """Gives each chunk's start, end, first line and last line."""
+    unit: str | None = None
+    written: datetime | None = None
     machine: str | None = None
     renamed_from: str | None = None
     """The id of a file that had another path."""
@@ -318,6 +320,8 @@ class FileDraft(Draft, frozen=True, kw_only=True):
             extract=extract,
             machine=self.machine,
             chunks=tuple(chunks),
+            unit=self.unit,
+            written=self.written and self.written.isoformat(),
         )
         yield Entry(version, self.modified)
 

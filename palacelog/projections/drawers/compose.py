@@ -48,7 +48,7 @@ from palacelog.projections.scope import EVERYTHING, Scope
 from palacelog.projections.tables import among, drawers, passages, registers, summary_turns
 from palacelog.results import Work
 from palacelog.text.authorship import RETELLINGS
-from palacelog.text.labels import summary_text
+from palacelog.text.labels import numbered, summary_text
 from palacelog.text.names import GENERAL, make_id, name_key
 from palacelog.text.topics import is_prose
 
@@ -244,15 +244,16 @@ def _file(file: FileMined, referenced: Mapping[str, Event]) -> Iterator[Composed
                 rooms=rooms,
                 has_stated_room=bool(file.room),
                 extract=bool(file.extract),
-                time=event.header.happened_at,
+                time=file.written or event.header.happened_at,
                 whole=file.id,
                 text=chunk.text,
                 segments=segments,
                 gist=gist_of(chunk.text, segments, is_code=is_code),
                 context=file.path,
                 source=file.path,
-                line=line,
-                end_line=end_line,
+                line=None if file.unit else line,
+                end_line=None if file.unit else end_line,
+                label=file.unit and numbered(file.unit, line, end_line),
                 position=position,
                 end_position=position,
             )

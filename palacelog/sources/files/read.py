@@ -33,7 +33,7 @@ _PRIVATE_KEY = re.compile(r"\s*-----BEGIN [A-Z ]*PRIVATE KEY")
 
 
 class Unreadable(SourceError):
-    """The operating system would not hand the file over."""
+    """A file that should have text and gave none: refused, damaged or past a limit."""
 
     @classmethod
     def because(cls, error: OSError) -> "Unreadable":

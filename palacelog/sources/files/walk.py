@@ -54,6 +54,8 @@ _FOLDERS = _matchers(
         "cache": "__pycache__ .cache .*_cache .*-cache .hypothesis .ipynb_checkpoints .gradle"
         " .turbo .dart_tool .godot",
         "generated": "*.egg-info .next .nuxt .svelte-kit",
+        "deleted": ".trash .trash-[0-9]* .trashes",
+        "an editor's settings": ".obsidian",
         SECRETS: ".ssh .gnupg .aws .kube",
     }
 )
@@ -61,7 +63,7 @@ _FILES = _matchers(
     {
         "lock file": "*.lock *.lockb *.lockfile *.lock.json *.lock.hcl package-lock.json"
         " pnpm-lock.yaml npm-shrinkwrap.json go.sum go.work.sum package.resolved pylock.toml"
-        " pylock.*.toml conda-lock.yml",
+        " pylock.*.toml conda-lock.yml ~$*.docx",
         "generated": "*.min.js *.min.mjs *.min.css *.bundle.js *.chunk.js *.js.map *.mjs.map"
         " *.cjs.map *.css.map *.ts.map *.tsbuildinfo .pnp.cjs *_pb2.py *_pb2_grpc.py *.pb.go",
         SECRETS: ".env .env.* .env-* .env_* *.env .envrc .dev.vars *.pem *.key *.p8 *.p12 *.pfx"

@@ -15,7 +15,6 @@ from palacelog.sources.chats.content import finished
 from palacelog.sources.chats.document import Document
 from palacelog.sources.chats.formats import transcript_styles
 from palacelog.sources.chats.formats.transcript_styles import (
-    DAY,
     Line,
     Turn,
     fenced,
@@ -23,7 +22,7 @@ from palacelog.sources.chats.formats.transcript_styles import (
     lines_of,
 )
 from palacelog.sources.chats.model import ROLES, Conversation, Message, Skipped, as_time
-from palacelog.text.dates import is_ambiguous, parse_instant
+from palacelog.text.dates import DAY, is_ambiguous, parse_instant
 from palacelog.text.decoding import decode_with_encoding
 
 _YEAR_LAST = re.compile(r"\b(\d{1,2})[./-] ?(\d{1,2})[./-] ?(\d{4}|\d\d)\b,?")

@@ -7,6 +7,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from palacelog.sources.chats.model import ROLES, Message, Role
+from palacelog.text.dates import DAY
 
 # Every repetition is bounded, so matching a line takes constant time however long it is.
 _CLOCK = (
@@ -14,12 +15,6 @@ _CLOCK = (
     r"(?:\s?(?:Z|UTC|[+-]\d\d:?\d\d))?"
 )
 _WEEKDAY = r"(?i:(?:mon|tue|wed|thu|fri|sat|sun)(?:[a-z]{0,3}day)?)"
-_MONTH = r"(?i:(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?)"
-_NTH = r"\d{1,2}(?:st|nd|rd|th)?"
-DAY = (
-    r"(?:\d{1,4}[./-]\d{1,2}[./-]\d{1,4}|\d{1,2}\. \d{1,2}\. \d{4}"
-    rf"|{_NTH}[ -]{_MONTH},?[ -]\d{{4}}|{_MONTH} {_NTH},? \d{{4}})"
-)
 # A month in another language is matched too, so that the message can name the date as the cause.
 _DATE = rf"(?:{_WEEKDAY},? )?(?:{DAY}|\d{{1,2}}\.? \w{{3,12}}\.? \d{{4}})"
 _STAMP = rf"(?:{_DATE}(?:(?:T|,? (?:at )?){_CLOCK})?|{_CLOCK})"
