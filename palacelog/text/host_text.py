@@ -108,6 +108,19 @@ HOSTS = {
             r"\[System: You (?:previously|successfully) [^\]]*+\]\s*\Z",
         ),
     ),
+    "qwen-code": HostText(
+        notices=(
+            r"(?:System: )?Please continue\.\s*\Z",
+            r"This is the Qwen Code\. We are setting up the context",
+            r"I ran the following shell command:\n```sh\n",
+            r"Base directory for this skill: ",
+        ),
+        inserted=("system-reminder", "qwen:user-prompt-submit-context"),
+        wrappers=("task-notification",),
+        begins_after=(r"\A\s*\[User message received (?:during|while) [^\]]*+\]:",),
+        ends_before=(r"--- Content from referenced files ---",),
+    ),
+    "pi": HostText(prefixes=("skill", "file")),
 }
 
 

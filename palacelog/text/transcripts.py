@@ -17,6 +17,8 @@ _RESUME = {
     "cursor": "cursor-agent --resume",
     "antigravity": "agy --conversation",
     "opencode": "opencode --session",
+    "qwen-code": "qwen --resume",
+    "pi": "pi --session",
 }
 
 # Judgements: a heading and a turn's work should each take a few lines.

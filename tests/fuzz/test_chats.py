@@ -6,7 +6,7 @@ import zstandard
 from palacelog.sources.chats.model import Conversation
 from palacelog.sources.chats.reader import read_chats
 from tests.fuzz.mutations import chances, damaged, jumble, with_odd_value
-from tests.sources.chats.chat_samples import WRITERS, zipped
+from tests.sources.chats.chat_samples import JSON_FORMATS, WRITERS, zipped
 
 SAID = [("user", "Why GraphQL? 🍐"), ("assistant", "One round trip."), ("user", "Good")]
 TRANSCRIPT_PIECES = [
@@ -47,7 +47,7 @@ def test_damaged_bytes(check, name):
         check(stored(name, damaged(data, chance)))
 
 
-@pytest.mark.parametrize("name", [name for name in WRITERS if name != "transcript"])
+@pytest.mark.parametrize("name", JSON_FORMATS)
 def test_odd_values(check, name):
     text = WRITERS[name](SAID)
     records = [json.loads(line) for line in (text.splitlines() if text[0] == "{" else [text])]
@@ -81,3 +81,34 @@ def test_logs_joined_in_any_order(check):
     lines = [line for name in names for line in WRITERS[name](SAID).splitlines()]
     for chance in chances(60):
         check(jumble([*lines, *["\n"] * 20, "\r", "\ufeff", '{"cut'], chance, 20).encode())
+
+
+LINE_PIECES = {
+    "# aider chat started at 2026-03-02 09:00:00\n": [
+        *("#### Why?  \n", "#### /run a  \n", "#### /ask", "####\n", "> Tokens: 1  \n", ">", "> "),
+        *("Commit 1a2b3c4 a", "<think>", "text", "  ", "\n", "\n", "# aider chat started at "),
+    ],
+    "": [
+        *("14/6/26, 7:05 PM - ", "[1/2/2026, 25:61:00] ", "0/0/0 0:00 - ", "9999.12.31 23.59 - "),
+        *("١/٢/٣ ٤:٠٥ ص - ", "Ida: ", "+1 555: ", "~: ", "\u200e", "text", "\n", "\n", "\n"),
+    ],
+    '<html><p class="mdl-typography--title">Gemini': [
+        '<div class="outer-cell"><p class="mdl-typography--title">Gemini<div class="content-cell">',
+        *("Prompted a", "<br>2 Mar 2026, 09:00:00 CET<br>", "<br>Jan 1, 0001, 0:00:00 JST", "<p>"),
+        *(
+            "<table><td colspan=²>",
+            "<ol start=²><li>",
+            "<![x",
+            "&#0;",
+            "&#xd800;",
+            "<h9>",
+            "</div>",
+        ),
+    ],
+}
+
+
+@pytest.mark.parametrize("start", LINE_PIECES, ids=["aider", "whatsapp", "takeout"])
+def test_jumbled_texts_of_other_tools(check, start):
+    for chance in chances(100):
+        check((start + jumble(LINE_PIECES[start], chance, 30)).encode())

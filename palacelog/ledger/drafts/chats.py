@@ -34,7 +34,7 @@ from palacelog.text.labels import without_framed
 from palacelog.text.names import GENERAL, make_id, name_key
 from palacelog.text.tool_calls import describe_call, folder_of, targets_of
 
-CODING_FORMATS = ("claude-code", "codex", "antigravity", "gemini-cli")
+CODING_FORMATS = ("claude-code", "codex", "antigravity", "gemini-cli", "aider", "qwen-code", "pi")
 
 AFTER_ANY_TRANSCRIPT = 1_000_000
 """The first position of what hooks capture, which sorts it after a transcript's messages."""

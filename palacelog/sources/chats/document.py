@@ -48,6 +48,9 @@ class Folder:
     def __init__(self, root: Path) -> None:
         self._root = root
 
+    def file(self, name: str) -> Path:
+        return self._root / name
+
     def size(self, name: str) -> int:
         try:
             status = (self._root / name).stat()
@@ -212,6 +215,11 @@ class Document:
         """Where the record that was yielded last is, such as "line 3"."""
         self.legacy_encoding: str | None = None
         """The encoding that was guessed for what has been read, if it was not Unicode."""
+
+    @property
+    def file(self) -> Path | None:
+        """Where it lies on the disk, unless it is in an archive or is only a part of a file."""
+        return self._tree.file(self._name) if isinstance(self._tree, Folder) else None
 
     def neighbour(self, path: PurePosixPath) -> "Document":
         return Document(self._tree, str(path))

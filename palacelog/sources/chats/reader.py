@@ -16,13 +16,17 @@ from palacelog.errors import SourceError
 from palacelog.sources.chats import json_stream
 from palacelog.sources.chats.document import Archive, Document, Folder, Layout
 from palacelog.sources.chats.formats import (
+    aider,
     antigravity,
     chatgpt,
     claude_ai,
     claude_code,
     codex,
     gemini_cli,
+    gemini_takeout,
+    pi,
     plain,
+    qwen_code,
     slack,
     transcript,
 )
@@ -71,11 +75,27 @@ def _refuse(reason: str) -> Reader:
     return lambda _: iter([Skipped(reason)])
 
 
+class TextFormat(NamedTuple):
+    """One that is not JSON. A text that none of these claims is tried as a transcript."""
+
+    claims: Callable[[Document], bool]
+    read: Reader
+    history: Sequence[History] = ()
+
+
+TEXT_FORMATS = [
+    TextFormat(aider.claims, aider.read, aider.HISTORY),
+    TextFormat(gemini_takeout.claims_page, gemini_takeout.read_page),
+]
+
 FORMATS = [
+    Format(qwen_code.claims, qwen_code.read, history=qwen_code.HISTORY),
     Format(claude_code.claims, claude_code.read, history=claude_code.HISTORY),
     Format(codex.claims, codex.read, history=codex.HISTORY),
     Format(gemini_cli.claims, gemini_cli.read, history=gemini_cli.HISTORY),
     Format(antigravity.claims, antigravity.read, history=antigravity.HISTORY),
+    Format(pi.claims, pi.read, history=pi.HISTORY),
+    Format(gemini_takeout.claims, gemini_takeout.read),
     Format(chatgpt.claims, _each(chatgpt.read_one)),
     Format(claude_ai.claims, _each(claude_ai.read_one)),
     Format(claude_ai.is_manifest, _refuse(claude_ai.MANIFEST_ADVICE)),
@@ -88,7 +108,8 @@ FORMATS = [
 
 def histories() -> list[History]:
     """Return the usual places of every format's files."""
-    return [history for format in FORMATS for history in format.history]
+    formats: list[Format | TextFormat] = [*FORMATS, *TEXT_FORMATS]
+    return [history for format in formats for history in format.history]
 
 
 def read_document(document: Document) -> Iterator[Conversation | Skipped]:
@@ -127,6 +148,9 @@ def reader(document: Document) -> Reader:
         return _refuse("empty")
     if document.head.startswith(b"PK\x03\x04"):
         return _refuse("an archive inside an archive; unpack the outer one first")
+    for text_format in TEXT_FORMATS:
+        if text_format.claims(document):
+            return text_format.read
     if document.layout is Layout.TEXT:
         return transcript.read
     fallback = None

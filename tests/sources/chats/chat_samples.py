@@ -1,5 +1,6 @@
 """Builders of small chats in every format."""
 
+import html
 import io
 import json
 import zipfile
@@ -121,7 +122,65 @@ def slack_day(said):
     return json.dumps(day, indent=1)
 
 
+def aider_prompt(text):
+    return "\n" + "".join(f"#### {line}  \n" for line in text.split("\n"))
+
+
+def aider_reply(text, *reports):
+    lines = ["Tokens: 2.1k sent, 80 received.", *reports]
+    return f"\n{text}\n\n" + "".join(f"> {line}  \n" for line in lines)
+
+
+def aider(said, started="2026-03-02 09:00:00"):
+    header = f"\n# aider chat started at {started}\n\n> Aider v0.86.2  \n"
+    return header + "".join((aider_prompt if r == "user" else aider_reply)(t) for r, t in said)
+
+
+def qwen_line(kind, uuid, *parts, **more):
+    line = {"uuid": uuid, "sessionId": "s1", "timestamp": TIME, "type": kind, "cwd": "/orchard"}
+    parts = [{"text": part} if isinstance(part, str) else part for part in parts]
+    return line | ({"message": {"parts": parts}} if parts else {}) | more
+
+
+def pi_header(**more):
+    return {
+        "type": "session",
+        "version": 3,
+        "id": "s1",
+        "timestamp": TIME,
+        "cwd": "/orchard",
+    } | more
+
+
+def pi_line(number, role, content, **more):
+    message = {"role": role, "content": content} | more
+    return {"type": "message", "id": f"{number:08x}", "timestamp": TIME, "message": message}
+
+
+def pi(said):
+    return jsonl(pi_header(), *(pi_line(n, *turn) for n, turn in enumerate(said)))
+
+
+def takeout_activity(title, time=TIME, *answers, **more):
+    activity = {"header": "Gemini Apps", "title": title, "time": time}
+    return activity | {"safeHtmlItem": [{"html": answer} for answer in answers]} | more
+
+
+def gemini_takeout(said):
+    activities = []
+    for number, (role, text) in enumerate(said):
+        if role == "user":
+            activities.append(takeout_activity(f"Prompted {text}", f"2026-03-02T09:0{number}:00Z"))
+        else:
+            activities[-1]["safeHtmlItem"].append({"html": f"<p>{html.escape(text)}</p>"})
+    return json.dumps(activities[::-1], indent=1)
+
+
 WRITERS = {
+    "aider": aider,
+    "qwen-code": lambda said: jsonl(*(qwen_line(r, f"m{n}", t) for n, (r, t) in enumerate(said))),
+    "pi": pi,
+    "gemini-takeout": gemini_takeout,
     "claude-code": claude_code,
     "codex": codex,
     "gemini-cli": gemini_cli,
@@ -133,3 +192,4 @@ WRITERS = {
     "plain": lambda said: jsonl(*({"role": r, "text": t, "time": TIME} for r, t in said)),
     "transcript": lambda said: "".join(f"{r.title()}: {t}\n\n" for r, t in said),
 }
+JSON_FORMATS = [name for name in WRITERS if name not in ("transcript", "aider")]

@@ -8,7 +8,7 @@ import zstandard
 
 from palacelog.sources.chats import document
 from palacelog.sources.chats.model import Conversation
-from tests.sources.chats.chat_samples import WRITERS, texts, turns, zipped
+from tests.sources.chats.chat_samples import JSON_FORMATS, WRITERS, texts, turns, zipped
 
 LONG_REPLY = "\n".join(["Because:", "> one round trip", *["more"] * 500, "quince"])
 SAID = [
@@ -31,7 +31,7 @@ FORMS = {
     ),
 }
 
-json_formats = pytest.mark.parametrize("name", [name for name in WRITERS if name != "transcript"])
+json_formats = pytest.mark.parametrize("name", JSON_FORMATS)
 
 
 @pytest.fixture(params=WRITERS)

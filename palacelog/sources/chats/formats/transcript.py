@@ -13,7 +13,7 @@ from palacelog.errors import SourceError, UsageError
 from palacelog.ledger.privacy.filter import private_spans
 from palacelog.sources.chats.content import finished
 from palacelog.sources.chats.document import Document
-from palacelog.sources.chats.formats import transcript_styles
+from palacelog.sources.chats.formats import transcript_styles, whatsapp
 from palacelog.sources.chats.formats.transcript_styles import (
     Line,
     Turn,
@@ -304,6 +304,8 @@ def _read_one(lines: list[str], offset: int) -> Conversation | Skipped | None:
             return session
     turns = before if banner is None else find_turns(lines_of(lines)) or before
     try:
+        if timed := whatsapp.find_turns(lines, offset, turns):
+            return _conversation(lines, timed, offset)
         return _conversation(lines, turns, offset) if turns else None
     except SourceError as error:
         return Skipped(str(error), failed=True)
@@ -322,14 +324,20 @@ def _conversation(lines: list[str], turns: list[Turn], offset: int) -> Conversat
             text=_trimmed([turn.first, *lines[turn.body : end]]),
             speaker=turn.speaker,
             time=time,
+            # Version 1 read a notice that has a speaker as a message, so it keeps its position.
+            origin="notice" if turn.is_notice else None,
+            is_numbered=turn.is_notice or None,
         )
         for turn, end, time in zip(turns, ends, times, strict=True)
+        if turn.speaker or not turn.is_notice
     ]
     if turns[0].start in hidden:
         _open_span(messages)
     conversation = Conversation(format=FORMAT, messages=messages, title=title)
     if unused := sum(not is_decoration(line) and line[2:].strip() != title for line in preamble):
         conversation.ignored[_UNUSED] = unused
+    if notices := sum(turn.is_notice for turn in turns):
+        conversation.ignored["a dated line that no person wrote"] = notices
     return finished(conversation)
 
 

@@ -104,6 +104,8 @@ class Turn(NamedTuple):
     """The words on the lines before `body`, without their marker."""
     speaker: str | None = None
     stamp: str | None = None
+    is_notice: bool = False
+    """An app's own line, such as that somebody has joined."""
 
 
 def lines_of(texts: list[str]) -> list[Line]:
