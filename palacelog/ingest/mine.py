@@ -36,6 +36,7 @@ from palacelog.services.projects import Place, Project, Projects
 from palacelog.services.requests import existing_path
 from palacelog.services.sites import Sites
 from palacelog.settings import Settings
+from palacelog.sources.chats.formats import aider
 from palacelog.sources.chats.model import Conversation, Message, Skipped
 from palacelog.sources.chats.reader import export_folder, read_chats
 from palacelog.sources.files.documents import Extract, is_document, read_extract
@@ -58,7 +59,7 @@ _WHOLLY_WITHHELD = {
     UNKNOWN: "its project is unknown, and may be excluded",
     TWO_CONFIDENTIAL: "it belongs to two confidential projects",
 }
-_VENDORS = ("claude-code", "claude-ai", "chatgpt", "codex", "gemini-cli")
+_VENDORS = (*CODING_FORMATS, "claude-ai", "chatgpt")
 
 
 def mine_files(
@@ -172,7 +173,7 @@ def _declare_rooms(ledger: Ledger, tally: Tally, place: Place, to: Destination) 
 
 def _is_chat(path: Path) -> bool:
     """Whether a file is an assistant's transcript, which is only noise as raw JSON."""
-    if path.suffix != ".jsonl" and not path.match("conversations*.json"):
+    if not any(map(path.match, ("*.jsonl", "conversations*.json", aider.FILE_NAME))):
         return False
     first = next(read_chats(path), None)
     return isinstance(first, Conversation) and first.format in _VENDORS

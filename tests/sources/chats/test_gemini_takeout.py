@@ -3,7 +3,7 @@ import pytest
 from tests.sources.chats.chat_samples import TIME, takeout_activity, texts
 
 LINK = "https://gemini.google.com/app/8f60459e"
-ANSWER = "<p>Cone <b>six</b> &amp; up.</p>\n<ul>\n<li>a_b</li>\n</ul><pre><code>if a:\n  b\n</code></pre>"
+ANSWER = "<p>Cone <b>six</b> &amp; up.</p><ul><li>a_b</li></ul><pre><code>if a:\n  b</code></pre>"
 AS_TEXT = "Cone six & up.\n\n- a_b\n\n```\nif a:\n  b\n```"
 
 

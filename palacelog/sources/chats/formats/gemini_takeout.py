@@ -189,12 +189,13 @@ def _as_text(markup: str) -> str:
     try:
         text = markdownify(
             f"<div>{markup}</div>",
+            bs4_options="lxml",  # Python's own parser refuses some markup.
             strip=_UNMARKED,
             heading_style="atx",
             bullets="-",
             escape_asterisks=False,
             escape_underscores=False,
         )
-    except RecursionError:
+    except (RecursionError, ValueError):  # Nested too deep, or with a number that is none.
         text = html.unescape(_TAG.sub("", markup))
     return _INVISIBLE.sub("\ufffd", text).replace("  \n", "\n").strip()
