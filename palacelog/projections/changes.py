@@ -13,6 +13,7 @@ import msgspec
 from sqlalchemy import Connection, false, or_, select, true, union
 
 from palacelog.ledger.events import ReplacementSet
+from palacelog.projections.analyses import cached
 from palacelog.projections.drawers.queries import with_passages
 from palacelog.projections.tables import (
     Batch,
@@ -91,14 +92,7 @@ class _Drawer:
 
     @cached_property
     def remarks(self) -> list[tuple[str, Remark]]:
-        """Each with its speaker. Nobody asserts what was pasted, approved or committed."""
-        if self.row.kind == "commit":
-            return []
-        return [
-            (speaker, remark)
-            for speaker, is_person, words in _turns_to_speak(self.row)
-            for remark in remarks_of(words, personal=is_person)
-        ]
+        return _remarks(self.row.kind, self.row.text, self.row.messages)
 
     @cached_property
     def reverted(self) -> tuple[list[str], str | None]:
@@ -120,29 +114,47 @@ class _Drawer:
             found |= {(f"commit {subject}", True)} if subject else set()
         if self.row.kind == "note" and corrects(self.row.text):
             found.add(("correction", True))  # It meets no drawer, but `corrections` lists it.
-        for speaker, remark in self.remarks:
-            found |= {(f"{speaker} {key}", False) for key in subjects(remark)}
-            found |= {(f"{speaker} {key}", True) for key in targets(remark)}
-            if remark.concludes is not None or remark.withdraws is not None:
-                found.add((f"{speaker} in {self.session}", remark.withdraws is not None))
+        found.update(_remark_keys(self.row.kind, self.row.text, self.row.messages, self.session))
         return found
 
 
-def _turns_to_speak(row: Any) -> Iterator[tuple[str, bool, str]]:
+@cached
+def _remark_keys(kind: str, text: str, messages: str, session: str) -> list[tuple[str, bool]]:
+    found = []
+    for speaker, remark in _remarks(kind, text, messages):
+        found += [(f"{speaker} {key}", False) for key in subjects(remark)]
+        found += [(f"{speaker} {key}", True) for key in targets(remark)]
+        if remark.concludes is not None or remark.withdraws is not None:
+            found.append((f"{speaker} in {session}", remark.withdraws is not None))
+    return found
+
+
+def _remarks(kind: str, text: str, messages: str) -> list[tuple[str, Remark]]:
+    """Each with its speaker. Nobody asserts what was pasted, approved or committed."""
+    if kind == "commit":
+        return []
+    return [
+        (speaker, remark)
+        for speaker, is_person, words in _turns_to_speak(kind, text, messages)
+        for remark in remarks_of(words, personal=is_person)
+    ]
+
+
+def _turns_to_speak(kind: str, text: str, messages: str) -> Iterator[tuple[str, bool, str]]:
     """Who says what in a drawer, and whether that is a person."""
     labels: list[tuple[re.Match[str], MessageRef]] = []
-    for message in _MESSAGES.decode(row.messages):
+    for message in _MESSAGES.decode(messages):
         name = re.escape(message.speaker or message.role.capitalize())
         label = re.compile(rf"(?:\A|\n\n){name}(?P<origin> \(\w+\))?: ")
-        if found := label.search(row.text, labels[-1][0].end() if labels else 0):
+        if found := label.search(text, labels[-1][0].end() if labels else 0):
             labels.append((found, message))
-    if not labels and (row.kind == "note" or row.messages != "[]"):  # The latter was edited.
-        yield _USER, True, row.text
-    ends = [found.start() for found, _ in labels[1:]] + [len(row.text)]
+    if not labels and (kind == "note" or messages != "[]"):  # The latter was edited.
+        yield _USER, True, text
+    ends = [found.start() for found, _ in labels[1:]] + [len(text)]
     for (found, message), end in zip(labels, ends, strict=False):
         if not found["origin"] and message.origin != "question":
             speaker = name_key(message.speaker or message.role)
-            yield speaker, message.role == "user", row.text[found.end() : end]
+            yield speaker, message.role == "user", text[found.end() : end]
 
 
 def _load(connection: Connection, condition: Any) -> dict[int, _Drawer]:

@@ -80,7 +80,7 @@ class DerivedFile:
                 Path(f"{self.path}{suffix}").unlink(missing_ok=True)
 
     def scrub(self) -> None:
-        with closing(self._connect()) as connection, explained(self.path):
+        with closing(self.connect()) as connection, explained(self.path):
             scrub(connection)
 
     def copy_to(self, path: Path) -> None:
@@ -110,10 +110,10 @@ class DerivedFile:
             yield connection
 
     def _open(self) -> Connection:
-        _connector.set(self._connect)
+        _connector.set(self.connect)
         return _engine.connect()
 
-    def _connect(self) -> sqlite3.Connection:
+    def connect(self) -> sqlite3.Connection:
         connection = sqlite3.connect(
             address_of(self.path, "mode=rw"), uri=True, timeout=_BUSY_SECONDS, isolation_level=None
         )
@@ -160,7 +160,7 @@ class MemoryFile(DerivedFile):
             source.exec_driver_sql("ROLLBACK")  # VACUUM takes a snapshot of its own.
             source.exec_driver_sql("VACUUM INTO ?", (self._address,))
 
-    def _connect(self) -> sqlite3.Connection:
+    def connect(self) -> sqlite3.Connection:
         connection = sqlite3.connect(
             self._address, uri=True, timeout=_BUSY_SECONDS, isolation_level=None
         )

@@ -14,6 +14,7 @@ import msgspec
 from sqlalchemy import ColumnElement, Connection, Integer, exists, func, literal_column, or_, select
 
 from palacelog.ledger.events import Retracted, RuleJudged
+from palacelog.projections.analyses import cached
 from palacelog.projections.drawers.model import (
     FIRST_ASIDE_PART,
     TRUNK_BRANCHES,
@@ -33,7 +34,7 @@ from palacelog.projections.tables import (
     rule_verdicts,
 )
 from palacelog.results import MessageRef
-from palacelog.text.decisions import find_decisions
+from palacelog.text.decisions import Decision, find_decisions
 from palacelog.text.names import make_id
 from palacelog.text.practices import Stance, particulars
 from palacelog.text.requests import Force, find_requests, stances_of
@@ -238,6 +239,14 @@ def _typed(drawer: Any) -> Iterator[tuple[int, int]]:
             yield position, end
 
 
+_find_requests = cached(find_requests)
+
+
+@cached
+def _find_decisions(text: str, statements: Sequence[Statement]) -> list[Decision]:
+    return list(find_decisions(text, statements))
+
+
 def _in_turn(drawer: Any, typed: Sequence[tuple[int, int]]) -> Iterator[_Said]:
     gist = decode_gist(drawer.gist)
     statements, remembered = gist.statements, gist.remembered(drawer.text)
@@ -245,7 +254,7 @@ def _in_turn(drawer: Any, typed: Sequence[tuple[int, int]]) -> Iterator[_Said]:
         text = remembered[start:end]
         is_remark = end - start <= _MAX_REMARK and not _continues_a_message(drawer)
         quoted: list[tuple[str, Force]] = []
-        for request in find_requests(text, follows_work=drawer.position > 0):
+        for request in _find_requests(text, follows_work=drawer.position > 0):
             force = request.force if is_remark else min(request.force, Force.HABIT)
             quoted.append((plain(request.quote), force))
             kind = "complaint" if request.is_complaint else "request"
@@ -258,7 +267,7 @@ def _in_turn(drawer: Any, typed: Sequence[tuple[int, int]]) -> Iterator[_Said]:
                 request.particulars,
             )
         own = [_moved(each, -start) for each in statements if start <= each.start < end]
-        for quote, kind, is_settled in find_decisions(text, own) if is_remark else ():
+        for quote, kind, is_settled in _find_decisions(text, own) if is_remark else ():
             force = Force.LASTING if is_settled else Force.HABIT
             if any(clause in quote and its_force >= force for clause, its_force in quoted):
                 continue  # It is there as a request.

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import msgspec
@@ -9,6 +10,7 @@ from sqlalchemy import Connection, select
 
 from palacelog.ledger.events import Event
 from palacelog.ledger.store import Ledger
+from palacelog.projections.analyses import caching
 from palacelog.projections.branches import Branches
 from palacelog.projections.changes import Replacements
 from palacelog.projections.declarations import Declarations, Spellings
@@ -75,10 +77,13 @@ def checkpoint(connection: Connection) -> Checkpoint:
     return Checkpoint(number, hash, {row.projection: row.version for row in rows}, *begun)
 
 
-def advance(connection: Connection, ledger: Ledger, through: int) -> int:
-    """Apply one batch of the events up to `through`, and return the checkpoint."""
-    after = checkpoint(connection).number
-    if after >= through:
+def advance(connection: Connection, ledger: Ledger, through: int, *, afresh: bool = False) -> int:
+    """Apply one batch of the events up to `through`, and return the checkpoint.
+
+    With `afresh` every text is analysed, whatever the cache has.
+    """
+    start = checkpoint(connection)
+    if (after := start.number) >= through:
         return after
     units = ledger.units(after, about=min(BATCH_EVENTS, through - after))
     known = {event.number: event for unit in units for event in unit}
@@ -87,8 +92,9 @@ def advance(connection: Connection, ledger: Ledger, through: int) -> int:
         known.update(ledger.numbered([number for number in numbers if number not in known]))
         return known
 
-    for projector in PROJECTORS:
-        projector.apply(Batch(connection, after, units, fetch))
+    with nullcontext() if afresh else caching(ledger, start.purge, is_first_batch=not after):
+        for projector in PROJECTORS:
+            projector.apply(Batch(connection, after, units, fetch))
     number = units[-1][-1].number
     connection.execute(checkpoints.update().values(number=number, hash=ledger.hash_at(number)))
     return number

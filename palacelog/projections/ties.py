@@ -23,6 +23,7 @@ from palacelog.ledger.events import (
     ToolUsed,
     TurnPart,
 )
+from palacelog.projections.analyses import cached
 from palacelog.projections.drawers.compose import turn_of
 from palacelog.projections.drawers.queries import by_rows, with_passages
 from palacelog.projections.scope import EVERYTHING, Scope, standing_ties
@@ -245,11 +246,9 @@ def _clue_rows(batch: Batch, bundles: Sequence[str]) -> Iterator[dict[str, Any]]
         has_tools = any(isinstance(event.payload, ToolUsed) for event in events)
         if not (turn := turn_of(events, chats)) or (has_tools and first.kind != "observation"):
             continue  # Its observation was forgotten, by itself or with an exchange.
-        folder = turn[1].cwd
-        for _, header, payload in events:
-            if not payload or not (clues := _clues(payload, folder, shown[bundle])):
-                continue
-            instant = datetime.fromisoformat(header.happened_at).timestamp()
+        folder, texts = turn[1].cwd, [drawer.text for drawer in shown[bundle]]
+        for key, time, clues in _clues_of_turn(events, folder, texts):
+            instant = datetime.fromisoformat(time).timestamp()
             for clue in clues:
                 before, after = REACH[clue.family]
                 yield clue._asdict() | {
@@ -258,20 +257,32 @@ def _clue_rows(batch: Batch, bundles: Sequence[str]) -> Iterator[dict[str, Any]]
                     "since": instant - after,
                     "until": instant + before,
                     "turn": bundle,
-                    "event": payload.key,
+                    "event": key,
                     "drawer": first.id,
                     "session": first.session,
                     "folder": folder,
                 }
 
 
-def _clues(payload: object, folder: str | None, shown: Sequence[Any]) -> set[Clue]:
+@cached
+def _clues_of_turn(
+    events: Sequence[Event], folder: str | None, shown: Sequence[str]
+) -> list[tuple[str, str, list[Clue]]]:
+    """The key, the time and the clues of each event that has any."""
+    return [
+        (payload.key, header.happened_at, sorted(clues))
+        for _, header, payload in events
+        if payload and (clues := _clues(payload, folder, shown))
+    ]
+
+
+def _clues(payload: object, folder: str | None, shown: Sequence[str]) -> set[Clue]:
     if isinstance(payload, ToolUsed):
         return set(clues_of_call(payload, folder))
     if not isinstance(payload, MessageMined | HookHeard) or payload.role != "assistant":
         return set()
     if proposed := set(clues_of_reply(payload.text)):  # Less what was edited away or forgotten.
-        kept = bare_words("\n".join(drawer.text for drawer in shown))
+        kept = bare_words("\n".join(shown))
         return {clue for clue in proposed if clue.key in kept}
     return set()
 

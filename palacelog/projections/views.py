@@ -16,7 +16,7 @@ from palacelog.errors import PalaceError, Unwritable
 from palacelog.layout import write_atomically
 from palacelog.ledger.store import Ledger
 from palacelog.locks import acquired
-from palacelog.projections import runner
+from palacelog.projections import analyses, runner
 from palacelog.projections.database import Busy, Damaged, DerivedFile, MemoryFile
 from palacelog.results import Progress, unreported
 from palacelog.suspension import refuse_if_suspended
@@ -146,7 +146,7 @@ class Views:
         self._in_memory = None
         position, actual, problems = self.read(inspect)
         with self._generation() as file:
-            self._replay(file, position, progress)
+            self._replay(file, position, progress, afresh=True)
             with file.reading() as connection:
                 expected = runner.digests(connection)
         problems += [
@@ -154,6 +154,8 @@ class Views:
             for name in runner.versions()
             if any(ours[name] != right[name] for ours, right in zip(actual, expected, strict=True))
         ]
+        if problems:  # Should the cache be to blame, a rebuild would repeat the fault.
+            analyses.erase(self._ledger.layout)
         return actual.overall, problems
 
     def _with_repair(self, work: Callable[[DerivedFile], _T]) -> _T:
@@ -219,12 +221,14 @@ class Views:
                 for name in {f"{name}.db" for name in names} - {current}:
                     DerivedFile(self._folder / name).delete()
 
-    def _replay(self, file: DerivedFile, through: int, progress: Progress) -> None:
+    def _replay(
+        self, file: DerivedFile, through: int, progress: Progress, *, afresh: bool = False
+    ) -> None:
         with file.reading() as connection:
             position = runner.checkpoint(connection).number
         while position < through:
             with file.writing() as connection:
-                position = runner.advance(connection, self._ledger, through)
+                position = runner.advance(connection, self._ledger, through, afresh=afresh)
             progress("Replaying", position, through)
 
     def _point_at(self, file: DerivedFile) -> None:

@@ -43,6 +43,7 @@ from palacelog.ledger.purge import Finder, Match, PurgePlan, Targets, unfinished
 from palacelog.ledger.spool import damaged
 from palacelog.ledger.store import Ledger, Operation, scrub
 from palacelog.locks import file_lock
+from palacelog.projections import analyses
 from palacelog.projections.drawers.compose import SUMMARY_PREFIX, key_of_bundle
 from palacelog.projections.drawers.history import Span, lineage, shown, spans_with_any
 from palacelog.projections.drawers.model import FIRST_ASIDE_PART
@@ -180,6 +181,7 @@ class PurgeService:
         if not runtime.views.is_current():  # As they are after a restore.
             runtime.views.rebuild(progress)
         runtime.views.catch_up(progress=progress)
+        analyses.erase(layout)
         runtime.vectors.discard(keeping=runtime.views.read(embedded_hashes))
         notices = renew_backups()
         try:

@@ -1,13 +1,14 @@
 """A drawer before it is a row: its parts, its gist, and the rooms that it could be in."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import dropwhile
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
 import msgspec
 
+from palacelog.projections.analyses import cached
 from palacelog.results import MessageRef, Work
 from palacelog.text.names import GENERAL, MAX_NAME_LENGTH, name_key
 from palacelog.text.statements import Statement, find_statements
@@ -108,6 +109,7 @@ class Gist(NamedTuple):
         return text
 
 
+@cached
 def gist_of(
     text: str,
     messages: Sequence[Segment],
@@ -165,8 +167,9 @@ def rooms_for_file(path: str) -> RoomChoices:
     return RoomChoices(tuple(dict.fromkeys(names[:_MAX_CHOICES])), fallback)
 
 
+@cached
 def rooms_for_text(
-    passages: Iterable[Passage],
+    passages: Sequence[Passage],
     wing: str,
     branch: str | None = None,
     title: str | None = None,

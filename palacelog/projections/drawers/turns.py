@@ -15,6 +15,7 @@ from palacelog.ledger.events import (
     MessageMined,
     ToolUsed,
 )
+from palacelog.projections.analyses import cached
 from palacelog.projections.drawers.coding_rooms import is_coding, rooms_for_turn
 from palacelog.projections.drawers.model import (
     FIRST_ASIDE_PART,
@@ -77,13 +78,14 @@ class _Slice(NamedTuple):
         return self.said.message.role == "assistant"
 
 
+@cached
 def compose_turn(
     turn: str, events: Sequence[Event], chat: ConversationMined
-) -> Iterator[ComposedDrawer]:
-    exchanges, make_dialogue = compose_exchanges(turn, events, chat)
-    yield from exchanges
+) -> list[ComposedDrawer]:
+    drawers, make_dialogue = compose_exchanges(turn, events, chat)
     if any(isinstance(event.payload, ToolUsed) for event in events):
-        yield from compose_observation(turn, events, make_dialogue(), chat.cwd)
+        drawers += compose_observation(turn, events, make_dialogue(), chat.cwd)
+    return drawers
 
 
 def compose_exchanges(
