@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,8 +26,12 @@ from palacelog.models.catalog import (
 from palacelog.models.download import converted, locate, pinned
 from palacelog.models.endpoint import EndpointEmbedder
 
+if TYPE_CHECKING:
+    from palacelog.models.token_table import Rewritten
+
 _ADVICE = "set embedding_model to a folder with a sentence encoder and its own tokenizer.json"
 _FATAL_ONLY = 4  # onnxruntime's log level.
+_DATA_FOLDER = "session.model_external_initializers_file_folder_path"
 _POOLED_OUTPUT = "sentence_embedding"
 _POOLINGS: dict[str, Callable[[NDArray[np.float32]], Any]] = {
     "mean": lambda states: states.mean(axis=0),
@@ -60,12 +64,23 @@ class Graph:
     """One single-threaded session, which any number of threads may run at once."""
 
     def __init__(
-        self, path: Path, pooling: Pooling = "mean", dimensions: int | None = None
+        self,
+        path: Path,
+        pooling: Pooling = "mean",
+        dimensions: int | None = None,
+        data: Path | None = None,
     ) -> None:
+        """`data` is the file of its tensors, if they have one of their own."""
         self._pooling = pooling
         self._dimensions = dimensions
         self._path = path
-        self._session = _open_session(path)
+        rewritten = None
+        if data:  # Only large models have one, and the graph itself is then quick to read.
+            from palacelog.models.token_table import with_rows_picked_first  # Loads onnx.
+
+            rewritten = with_rows_picked_first(path, data)
+        self._known_tokens = rewritten.rows if rewritten else None
+        self._session = _open_session(path, rewritten)
         self._inputs = {
             node.name: np.int32 if node.type == "tensor(int32)" else np.int64
             for node in self._session.get_inputs()
@@ -78,6 +93,8 @@ class Graph:
             raise ModelError(f"{path} wants the input {min(unknown)!r}; {_ADVICE}")
 
     def vector(self, ids: list[int]) -> NDArray[np.float32]:
+        if self._known_tokens:  # Gemma's tokenizer has a token for images, which its table lacks.
+            ids = [id for id in ids if id < self._known_tokens]
         output = self._run(ids or [0], [])
         if output.ndim not in ((2, 3) if self._pooling in _POOLINGS else (2,)):
             raise ModelError(f"{self._path} gives no vector for a text; {_ADVICE}")
@@ -121,7 +138,7 @@ def usable_cores() -> int:
     return os.cpu_count() or 1
 
 
-def _open_session(path: Path) -> Any:
+def _open_session(path: Path, rewritten: "Rewritten | None" = None) -> Any:
     # onnxruntime reads this once, as it loads.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
@@ -130,8 +147,12 @@ def _open_session(path: Path) -> Any:
     options.intra_op_num_threads = 1
     options.inter_op_num_threads = 1
     options.log_severity_level = _FATAL_ONLY
+    if rewritten:
+        options.add_session_config_entry(_DATA_FOLDER, str(rewritten.folder))
     try:
-        return onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
+        return onnxruntime.InferenceSession(
+            rewritten.graph if rewritten else str(path), options, providers=["CPUExecutionProvider"]
+        )
     except Exception as error:  # onnxruntime's errors have no base of their own
         raise ModelError(f"{path} cannot be loaded ({one_line(error)}); {_ADVICE}") from error
 
@@ -206,13 +227,12 @@ def load_embedder(choice: ModelChoice, threads: int = 0) -> Embedder:
         return EndpointEmbedder(choice, choice.source)
     source, files, recipe = pinned(choice)
     windows = Windows(locate(source, files.tokenizer), recipe.window, lowercase=recipe.lowercase)
-    if files.data:
-        locate(source, files.data)
+    data = locate(source, files.data) if files.data else None
     if files.config:
         path = converted(source, files.weights, files.config)
     else:
         path = locate(source, files.weights)
-    graph = Graph(path, recipe.pooling, recipe.dimensions)
+    graph = Graph(path, recipe.pooling, recipe.dimensions, data)
     # A graph that does not fit its tokenizer fails here, and not in the middle of a mine.
     graph.vector(windows.of("a")[0])
     return _OnnxEmbedder(choice, recipe, windows, graph, threads or usable_cores())
