@@ -44,6 +44,10 @@ THEIRS = {
         ".openclaw/openclaw.json": "// Mine\r\n{\r\n  plugins: {allow: ['voice',],}, // z\r\n}\r\n"
     },
     "claude-desktop": {},
+    "copilot": {".vscode-server/data/User/mcp.json": '{\n  // Mine\n  "servers": {"gh": {},},\n}'},
+    "copilot-cli": {".copilot/mcp-config.json": JSON},
+    "windsurf": {".codeium/windsurf/mcp_config.json": JSON},
+    "cline": {".cline/data/settings/cline_mcp_settings.json": JSON},
 }
 
 every_host = pytest.mark.parametrize("name", NAMES)
@@ -143,7 +147,7 @@ def test_install_is_stable_and_uninstall_gives_every_byte_back(cli, user, name, 
     assert cli("install", "--ide", name, "--protocol").code == 0
     after = files(user)
     assert {one.kind for one in registered(name)} == {"server"} | (
-        {"hook"} if THEIRS[name] else set()
+        {"hook"} if name in PLAYERS else set()
     )
     for path, data in before.items():
         kept = iter(after[path])

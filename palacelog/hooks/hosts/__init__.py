@@ -6,6 +6,7 @@ describes its files through the `Planner` that it is given.
 """
 
 import os
+import sys
 from collections.abc import Callable, Sequence
 from importlib import import_module
 from pathlib import Path
@@ -26,6 +27,10 @@ NAMES = (
     "opencode",
     "openclaw",
     "claude-desktop",
+    "copilot",
+    "copilot-cli",
+    "windsurf",
+    "cline",
 )
 
 TIMEOUT_SECONDS = {"start": 30, "prompt": 20, "tool": 10, "reply": 60, "compact": 120, "end": 5}
@@ -65,6 +70,15 @@ class Host(NamedTuple):
 def folder_from(variable: str) -> Path | None:
     value = os.environ.get(variable)
     return Path(value).expanduser().absolute() if value else None
+
+
+def apps_folder(*, windows: bool) -> Path:
+    """Where desktop apps keep their settings."""
+    if windows:
+        return folder_from("APPDATA") or Path.home() / "AppData" / "Roaming"
+    if sys.platform == "darwin":
+        return Path.home() / "Library" / "Application Support"
+    return folder_from("XDG_CONFIG_HOME") or Path.home() / ".config"
 
 
 def module_of(name: str) -> ModuleType:

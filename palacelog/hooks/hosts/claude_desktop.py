@@ -1,10 +1,9 @@
 """Claude Desktop: the server alone, since it has neither hooks nor local transcripts."""
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from palacelog.hooks.hosts import Host, folder_from
+from palacelog.hooks.hosts import Host, apps_folder, folder_from
 
 if TYPE_CHECKING:
     from palacelog.hooks.install.installer import Planner
@@ -19,13 +18,8 @@ def plan(planner: "Planner") -> Host:
         local = folder_from("LOCALAPPDATA") or Path.home() / "AppData" / "Local"
         packages = sorted(local.glob("Packages/Claude_*/"))
         packaged = [package / "LocalCache" / "Roaming" / "Claude" for package in packages]
-        above = folder_from("APPDATA") or Path.home() / "AppData" / "Roaming"
-    elif sys.platform == "darwin":
-        above = Path.home() / "Library" / "Application Support"
-    else:
-        above = folder_from("XDG_CONFIG_HOME") or Path.home() / ".config"
     servers = [planner.server(folder / _CONFIG) for folder in packaged]
-    plain = planner.server(above / "Claude" / _CONFIG)
+    plain = planner.server(apps_folder(windows=planner.launch.windows) / "Claude" / _CONFIG)
     if not packaged or plain.is_mentioned():  # An entry there stays current, and can be removed.
         servers.append(plain)
     return Host(

@@ -225,8 +225,17 @@ class Shape(NamedTuple):
     is_one_list: bool = False
     """Whether `command` holds the arguments too."""
     type: str | None = None
+    defaults: Mapping[str, Any] | None = None
+    """Keys that the host wants, and whose values are the user's to change."""
+    nest: str | None = None
+    """The key under which the host may move the command, when it rewrites an entry."""
+
+    def _nested(self, entry: Mapping[str, Any]) -> Mapping[str, Any] | None:
+        inner = entry.get(self.nest) if self.nest else None
+        return inner if isinstance(inner, dict) else None
 
     def registered(self, entry: Mapping[str, Any]) -> list[Registration]:
+        entry = self._nested(entry) or entry
         given = [entry.get("command"), entry.get("args") or []]
         words = [
             str(word) for part in given for word in (part if isinstance(part, list) else [part])
@@ -237,6 +246,8 @@ class Shape(NamedTuple):
 
     def wanted(self, entry: Mapping[str, Any], launch: Launch) -> dict[str, Any]:
         """The entry as it should be. What the user added to ours stays."""
+        if self.nest and (inner := self._nested(entry)):
+            return {**entry, self.nest: self._replace(nest=None).wanted(inner, launch)}
         ours, old = self.registered(entry), entry.get(self.variables) or {}
         if entry and not ours:
             raise SettingsError(
@@ -254,6 +265,7 @@ class Shape(NamedTuple):
                 {"command": words} if self.is_one_list else {"command": words[0], "args": words[1:]}
             ),
             **({self.variables: variables} if variables or old else {}),
+            **{key: entry.get(key, value) for key, value in (self.defaults or {}).items()},
         }
 
 
