@@ -123,7 +123,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         ),
     ] = ""
     mode: Annotated[
-        str, Meta(description="The style and language of its summaries: code, or as in code--zh.")
+        str, Meta(description="Its summaries' style: code, code--chill, or as in code--pt-br.")
     ] = "code"
     summary_daily_tokens: Annotated[
         int, Meta(ge=2500, description="The most that summaries may use in a day.")
@@ -190,11 +190,12 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 
 def _checked_mode(given: str) -> str:
-    modes = ["code", *(f"code--{code}" for code in _ISO_639_1.split())]
-    if (mode := given.strip().lower()) not in modes:
+    modes = ["code", "code--chill", *(f"code--{code}" for code in _ISO_639_1.split())]
+    mode = given.strip().lower()
+    if re.sub(r"(?<=--[a-z]{2})-[a-z]{2}$", "", mode) not in modes:
         raise ValueError(
-            f"mode is {given!r}, not code, or code-- and a two-letter ISO 639-1 code as in "
-            f"code--zh.{suggestion(mode, modes)}"
+            f"mode is {given!r}, not code, code--chill, or code-- and a two-letter ISO 639-1 code "
+            f"as in code--zh or code--pt-br.{suggestion(mode, modes)}"
         )
     return mode
 

@@ -64,7 +64,9 @@ def _commands(group: Any, prefix: str) -> Iterator[str]:
         yield summary
         if example:
             yield f"```sh\n{example}\n```"
-        rows = [_parameter(one) for one in command.params if one.name != "folder"]
+        rows = [
+            _parameter(one) for one in command.params if one.name != "folder" and not one.hidden
+        ]
         if rows:
             yield _table(["Argument", "Meaning"], rows)
         if hasattr(command, "commands"):
@@ -85,6 +87,10 @@ def _tools() -> Iterator[str]:
         core = "yes" * (name in sets["core"])
         rows.append([f"`{name}`", tool.effect.value, core, f"`{twin.name}`" if twin else ""])
         sections += [tool, twin] if twin and twin.function != tool.function else [tool]
+    for name, tool in sets["mempalace"].items():
+        if name.removeprefix("mempalace_") not in sets["all"]:
+            rows.append(["", tool.effect.value, "", f"`{name}`"])
+            sections.append(tool)
     yield _table(["In `all`", "Effect", "In `core`", "In `mempalace`"], rows)
     for tool in sections:
         yield from _tool(tool)

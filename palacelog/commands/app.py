@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
+from palacelog.commands.mempalace import hidden_options
 from palacelog.commands.options import PalaceFolder
 from palacelog.commands.output import notice, prepare_streams, show
 from palacelog.errors import PalaceError, UsageError
@@ -95,6 +96,7 @@ COMMANDS = {
         "maintain": "backup.maintain",
         "verify": "status.verify",
         "rebuild": "status.rebuild",
+        "repair": "mempalace.repair",
         "wait": "status.wait",
         "worker": "servers.app",
     },
@@ -126,7 +128,10 @@ def build_app(arguments: Sequence[str] = ()) -> Any:
             app.add_typer(command, name=name, rich_help_panel=panel)
         else:
             app.command(name, rich_help_panel=panel)(command)
-    return _remove_flag_metavars(typer.main.get_command(app))
+    group: Any = typer.main.get_command(app)
+    for name, command in group.commands.items():
+        command.params += hidden_options(name)
+    return _remove_flag_metavars(group)
 
 
 def _remove_flag_metavars(command: Any) -> Any:

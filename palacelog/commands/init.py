@@ -50,7 +50,9 @@ def init(
     ] = None,
     language: Annotated[
         str | None,
-        typer.Option("--language", metavar="CODE", help="The language of your notes, such as en."),
+        typer.Option(
+            "--language", "--lang", metavar="CODE", help="The language of your notes, such as en."
+        ),
     ] = None,
     as_json: Json = False,
     folder: PalaceFolder = None,
@@ -194,7 +196,10 @@ def _is_no(answer: str) -> bool:
 
 
 def _language(code: str) -> str:
-    return str(settings.checked_setting("language", code))
+    """MemPalace takes a list such as `en,pt-br`, in which the one beside English tells most."""
+    given = (each.replace("_", "-").partition("-")[0] for each in code.split(","))
+    codes = [str(settings.checked_setting("language", each)) for each in given]
+    return next((each for each in codes if each != "en"), "en")
 
 
 def _show_outcome(added: list[Proposal], identity: str | None, language: str) -> None:

@@ -9,11 +9,11 @@ from palacelog.palace.facade import Palace
 from palacelog.services.requests import SEARCH_ARGUMENTS
 
 
-def search_option(name: str) -> Any:
+def search_option(name: str, *other_flags: str) -> Any:
     """The option for one of search's arguments. Other commands filter by some of them too."""
     argument = SEARCH_ARGUMENTS[name]
     flag = f"--{name.replace('_', '-')}"
-    return typer.Option(flag, metavar=argument.metavar, help=argument.description)
+    return typer.Option(flag, *other_flags, metavar=argument.metavar, help=argument.description)
 
 
 PalaceFolder = Annotated[

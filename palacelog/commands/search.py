@@ -37,7 +37,8 @@ _DEFAULT_LIMIT = 5  # Fewer than elsewhere, since a terminal shows each hit's wh
 def _describe(argument: SearchArgument) -> tuple[Any, object]:
     if argument.name == "query":  # Its words need no quotes around them.
         return list[str], typer.Argument(metavar=argument.metavar, help=argument.help)
-    return argument.type, search_option(argument.name)
+    mempalaces = ["--results"] if argument.name == "limit" else []
+    return argument.type, search_option(argument.name, *mempalaces)
 
 
 @with_search_arguments(_describe, limit=_DEFAULT_LIMIT)

@@ -27,6 +27,7 @@ from palacelog.commands.output import (
 )
 from palacelog.results import OpenStep, PieceOfWork, Session
 from palacelog.text.labels import counted, on_branch
+from palacelog.text.names import MEMPALACE_ID
 from palacelog.text.transcripts import heading_lines, minute, passages
 
 _DRAWERS_ON_A_PAGE = 50  # A judgement: the whole of most sessions, and not a flood of a long one.
@@ -156,7 +157,8 @@ def timeline(
     Example: palacelog timeline "token refresh"
     """
     words = " ".join(anchor or ())
-    id, query = (words, None) if re.fullmatch(r"[0-9a-fA-F]{8,20}", words) else (None, words)
+    is_id = re.fullmatch(rf"[0-9a-fA-F]{{8,20}}|#[SP]?\d+|{MEMPALACE_ID}", words)
+    id, query = (words, None) if is_id else (None, words)
     found = open_palace(context, folder).timeline(
         id, query=query if anchor else None, wing=wing, session=session, before=depth, after=depth
     )

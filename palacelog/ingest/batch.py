@@ -34,12 +34,12 @@ class Destination(NamedTuple):
 
     @classmethod
     def checked(cls, wing: str | None, room: str | None, extract: str | None) -> "Destination":
-        if extract not in (None, "general"):
+        if extract not in (None, "exchange", "general"):
             raise UsageError(f"extract is {extract!r}; the one kind of extraction is 'general'")
         return cls(
             None if wing is None else checked_name(wing, "wing"),
             None if room is None else checked_name(room, "room"),
-            extract,
+            None if extract == "exchange" else extract,  # MemPalace's name for the default.
         )
 
     def filing(self, default_wing: str, stated_wing: str | None = None) -> Filing:

@@ -33,7 +33,7 @@ from palacelog.sources.stores.model import (
     Tunnel,
     Unreadable,
 )
-from palacelog.text.names import make_id, name_key
+from palacelog.text.names import imported_id, name_key
 
 _READERS = {"mempalace": open_mempalace, "claude-mem": open_claude_mem}
 # Judged: larger batches need fewer synced writes, but keep hooks waiting longer for the lock.
@@ -124,7 +124,7 @@ class _Filer:
         return item
 
     def _id(self, identity: str) -> str:
-        return make_id("import", self._report.tool, identity)
+        return imported_id(self._report.tool, identity)
 
     def _memory(self, memory: Memory) -> Draft | Skipped:
         if not memory.text.strip():

@@ -618,6 +618,8 @@ class MemoryImported(SingleDrawer, frozen=True, kw_only=True):
     files_read: tuple[Text, ...] = ()
     files_changed: tuple[Text, ...] = ()
     by_model: bool = False
+    former_id: Code | None = None
+    """The number by which claude-mem cites it."""
 
 
 class SummaryWritten(Payload, frozen=True, kw_only=True):

@@ -11,13 +11,20 @@ import msgspec
 
 from palacelog.errors import UsageError, suggestion
 from palacelog.palace.facade import Palace
+from palacelog.text.names import MEMPALACE_ID
 
 Json = dict[str, Any] | list[dict[str, Any]]
 Id = NewType("Id", str)
 
+UNLISTED = "Accepted, and left out of the listing"
+"""The description of an argument that only another tool's prompts pass."""
+
 _REQUIRED = inspect.Parameter.empty
+_OF_THE_HOST = "wait_for_previous"  # Gemini CLI adds it to every tool's arguments.
+# MemPalace's other names for an argument, where a tool has no argument of that name.
+_OTHER_NAMES = {"content": "entry", "source_drawer_id": "source_closet"}
 _SHOWN_DIGITS = 8  # The length of an id as results show it.
-_ID = re.compile(r"""[^\s,#"'\[\]]+""")
+_ID = re.compile(rf"""{MEMPALACE_ID}|[^\s,#"'\[\]]+""")
 
 
 class Call(NamedTuple):
@@ -61,6 +68,8 @@ class Tool(NamedTuple):
     """Whether MemPalace has it, or the function that has MemPalace's arguments and keys."""
     short: bool = False
     """True when a reading tool's result always fits one page."""
+    native: bool = True
+    """False for a tool that only the `mempalace` set has."""
 
 
 class Parameter(NamedTuple):
@@ -72,6 +81,10 @@ class Parameter(NamedTuple):
     @property
     def is_required(self) -> bool:
         return self.default is _REQUIRED
+
+    @property
+    def is_listed(self) -> bool:
+        return self.description != UNLISTED
 
     def schema(self) -> dict[str, Any]:
         """One plain type, since some hosts refuse unions. `read` accepts more forms than this."""
@@ -125,7 +138,7 @@ def parameters_of(function: Callable[..., object]) -> list[Parameter]:
 def schema_of(parameters: Sequence[Parameter]) -> dict[str, Any]:
     schema = {
         "type": "object",
-        "properties": {parameter.name: parameter.schema() for parameter in parameters},
+        "properties": {each.name: each.schema() for each in parameters if each.is_listed},
     }
     required = [parameter.name for parameter in parameters if parameter.is_required]
     return {**schema, "required": required} if required else schema
@@ -136,11 +149,13 @@ def parse_arguments(parameters: Sequence[Parameter], given: Mapping[str, object]
     known = {parameter.name: parameter for parameter in parameters}
     arguments = {}
     for name, value in given.items():
-        if value is None or value == "":
+        if value is None or value == "" or name == _OF_THE_HOST:
             continue
-        if name not in known:
+        parameter = known.get(name) or known.get(_OTHER_NAMES.get(name, ""))
+        if parameter is None:
             raise UsageError(f"there is no argument {name[:80]!r}.{suggestion(name, known)}")
-        arguments[name] = known[name].read(value)
+        if parameter.name == name or not given.get(parameter.name):
+            arguments[parameter.name] = parameter.read(value)
     if missing := [
         name for name, parameter in known.items() if parameter.is_required and name not in arguments
     ]:

@@ -1,6 +1,7 @@
 """Every tool, the ones that a client is offered, and the calling of them."""
 
 import logging
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -8,10 +9,19 @@ from string import Formatter
 from typing import Any, NamedTuple
 
 from palacelog.errors import PalaceError, UsageError, suggestion
-from palacelog.mcp.endpoint import Offer
+from palacelog.mcp.endpoint import SETS, Offer
 from palacelog.mcp.rendering import encoded, rendered
-from palacelog.mcp.tool import Answer, Call, Effect, Parameter, Tool, parameters_of, parse_arguments
-from palacelog.mcp.tools import browse, drawers, graph, rules, search
+from palacelog.mcp.tool import (
+    UNLISTED,
+    Answer,
+    Call,
+    Effect,
+    Parameter,
+    Tool,
+    parameters_of,
+    parse_arguments,
+)
+from palacelog.mcp.tools import browse, drawers, graph, mempalace, rules, search
 from palacelog.palace.facade import Palace
 from palacelog.text.labels import clipped
 
@@ -32,7 +42,7 @@ TOOLS = (
     Tool(drawers.add_drawer, Effect.ADDS, core=True, mempalace=drawers.add_drawer_to_room),
     Tool(drawers.handoff, Effect.ADDS, core=True),
     Tool(drawers.delete_drawer, Effect.RETIRES, mempalace=True),
-    Tool(drawers.update_drawer, Effect.RETIRES),
+    Tool(drawers.update_drawer, Effect.RETIRES, mempalace=True),
     Tool(drawers.supersede, Effect.RETIRES),
     Tool(drawers.history),
     Tool(drawers.undo, Effect.RETIRES),
@@ -42,21 +52,34 @@ TOOLS = (
     Tool(browse.traverse, mempalace=True),
     Tool(browse.find_tunnels, mempalace=True),
     Tool(browse.graph_stats, mempalace=True),
-    Tool(graph.kg_query, mempalace=True),
+    Tool(graph.kg_query, mempalace=graph.kg_query_with_history),
     Tool(graph.kg_add, Effect.ADDS, mempalace=True),
     Tool(graph.kg_invalidate, Effect.RETIRES, mempalace=True),
-    Tool(graph.kg_supersede, Effect.RETIRES),
+    Tool(graph.kg_supersede, Effect.RETIRES, mempalace=True),
     Tool(graph.kg_timeline, mempalace=True),
     Tool(graph.kg_stats, mempalace=True),
     Tool(drawers.diary_write, Effect.ADDS, mempalace=True),
     Tool(drawers.diary_read, mempalace=True),
     Tool(drawers.list_agents),
+    Tool(mempalace.get_drawer, mempalace=True, native=False),
+    Tool(mempalace.get_drawers, mempalace=True, native=False),
+    Tool(mempalace.list_drawers, mempalace=True, native=False),
+    Tool(mempalace.delete_drawers, Effect.RETIRES, mempalace=True, native=False),
+    Tool(mempalace.create_tunnel, Effect.ADDS, mempalace=True, native=False),
+    Tool(mempalace.list_tunnels, mempalace=True, native=False),
+    Tool(mempalace.delete_tunnel, Effect.RETIRES, mempalace=True, native=False),
+    Tool(mempalace.follow_tunnels, mempalace=True, native=False),
 )
 
 
 _log = logging.getLogger("palacelog.mcp")
 
 _PAGE = Parameter("page", int, "", None)
+# A made-up name is taken for a write only if it says so.
+_WRITES = re.compile(
+    r"(?:^|[\W_])(?:add|create|save|store|write|set|update|edit|delete|remove|forget"
+    r"|invalidate|supersede|undo)(?:[\W_]|$)"
+)
 # In characters. Both can quote what a model sent, and are judged to be a small part of a page.
 _MAX_CALL_LENGTH = 1500
 _MAX_ERROR_LENGTH = 1000
@@ -131,10 +154,15 @@ class Offered(NamedTuple):
     effect: Effect
     function: Callable[..., Answer]
 
+    @property
+    def writes(self) -> bool:
+        return self.effect is not Effect.READS
+
     def usage(self) -> str:
         names = (
             parameter.name if parameter.is_required else f"{parameter.name}?"
             for parameter in self.parameters
+            if parameter.is_listed
         )
         return f"Usage: {self.name}({', '.join(names)})"
 
@@ -187,8 +215,12 @@ class Toolset:
     def _unknown(self, name: str) -> str:
         if name in Toolset(self._offer._replace(read_only=False)).tools:
             return f"Error: {name} writes, and this server is read-only."
-        hint = suggestion(name[:80], self.tools)
-        return f"Error: there is no tool {name[:80]!r}.{hint} There are: {', '.join(self.tools)}."
+        name, writes = name[:80], bool(_WRITES.search(name.lower()))
+        alike = [each for each, tool in self.tools.items() if tool.writes == writes]
+        hint = suggestion(name, alike)
+        if other := next((each for each in SETS if name in Toolset(Offer(each)).tools), None):
+            hint += f" A server with `--tools {other}` has it."
+        return f"Error: there is no tool {name!r}.{hint} There are: {', '.join(self.tools)}."
 
 
 def read_only_names(tools: str) -> list[str]:
@@ -199,7 +231,7 @@ def read_only_names(tools: str) -> list[str]:
 def _is_offered(tool: Tool, offer: Offer) -> bool:
     if offer.read_only and tool.effect is not Effect.READS:
         return False
-    return bool({"all": True, "core": tool.core, "mempalace": tool.mempalace}[offer.tools])
+    return bool({"all": tool.native, "core": tool.core, "mempalace": tool.mempalace}[offer.tools])
 
 
 def _offered(tool: Tool, offer: Offer) -> Offered:
@@ -209,6 +241,8 @@ def _offered(tool: Tool, offer: Offer) -> Offered:
         function = tool.mempalace if callable(tool.mempalace) else function
     parameters = parameters_of(function)
     if tool.effect is Effect.READS and not tool.short:
-        parameters.append(_PAGE)
+        # Counts, and what a budget limits, seldom need one. A result spells out its next call.
+        is_long = parameters and all(parameter.name != "budget" for parameter in parameters)
+        parameters.append(_PAGE if is_long else _PAGE._replace(description=UNLISTED))
     description = " ".join((function.__doc__ or "").split())
     return Offered(name, description, parameters, tool.effect, function)

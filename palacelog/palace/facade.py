@@ -649,10 +649,11 @@ class Palace:
         self.worker.wake_up()
         return saved
 
-    def read_diary(self, agent: str, last: int = 10) -> list[Drawer]:
-        """An agent's last entries, the newest first."""
+    def read_diary(self, agent: str, last: int = 10, wing: Wings = None) -> list[Drawer]:
+        """An agent's last entries, the newest first, in any wing unless one is named."""
         agent, last = checked_name(agent, "agent"), checked_count(last, "number of entries")
-        return self._services.browse.diary(agent, last) if self._exists else []
+        filters = Filters.checked(wing)
+        return self._services.browse.diary(agent, last, filters) if self._exists else []
 
     def _described_agents(self) -> list[Agent]:
         files, problems = load_agents()

@@ -93,6 +93,7 @@ drawers = Table(
     Column("is_coding", Boolean, nullable=False),
     Column("proposed", Text),
     Column("suggested", Text),
+    Column("former_id", Text),
     Column("pinned", Boolean, nullable=False),
     Column("time", Text, nullable=False),
     Column("instant", Float, nullable=False),
@@ -116,6 +117,7 @@ drawers = Table(
     Index("drawers_by_commit", "commit", sqlite_where=text('"commit" IS NOT NULL')),
     Index("drawers_pinned", "pinned", "retired", "instant", sqlite_where=text("pinned = 1")),
     Index("drawers_by_time", "wing", "instant", sqlite_where=_LIVE),
+    Index("drawers_by_former_id", "former_id", sqlite_where=text("former_id IS NOT NULL")),
     Index("drawers_by_agent", "agent", "instant", sqlite_where=text("agent IS NOT NULL")),
 )
 

@@ -81,10 +81,12 @@ class BrowseService:
         plain = "\n".join(f"[{line.id} {line.date}] {line.text}" for line in lines)
         return Compressed(text=text, tokens=count_tokens(text), plain_tokens=count_tokens(plain))
 
-    def diary(self, agent: str, last: int) -> list[Drawer]:
-        return self._read(
-            lambda views: diary_of(views, self._scope(views, Filters()), name_key(agent), last)
-        )
+    def diary(self, agent: str, last: int, filters: Filters) -> list[Drawer]:
+        def read(views: Connection) -> list[Drawer]:
+            scope = self._scope(views, filters, may_be_empty=True)
+            return diary_of(views, scope, name_key(agent), last)
+
+        return self._read(read)
 
     def agents(self, described: list[Agent]) -> list[Agent]:
         """Those that are described, and those that keep a diary, less the confidential ones."""

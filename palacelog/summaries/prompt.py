@@ -40,6 +40,7 @@ sentence of the user's copied exactly, and "source".
 and "new", each a sentence copied exactly, and "old_source" and "new_source".
 A list has at most five items, and may be empty. The first four lists hold short sentences, not \
 numbers. Keep file names, commands and identifiers as they are. Write in {language}."""
+_BRIEF = " List only what would be costly to find out again, and leave out routine work."
 # A small model follows a language's name better than its code.
 _LANGUAGES = dict(
     pair.split(":")
@@ -71,9 +72,11 @@ class Prompt(NamedTuple):
 
 
 def prompt_for(session: Sequence[Source], mode: str, budget: int, answer_tokens: int) -> Prompt:
-    code = mode.partition("--")[2] or "en"
+    is_brief = mode == "code--chill"
+    code, _, region = ("en" if is_brief else mode.partition("--")[2] or "en").partition("-")
     language = _LANGUAGES.get(code, f"the language whose ISO 639-1 code is {code}")
-    instructions = _INSTRUCTIONS.format(language=language)
+    language += f" ({code}-{region.upper()})" if region else ""
+    instructions = _INSTRUCTIONS.format(language=language) + (_BRIEF if is_brief else "")
     heading = f"Project: {session[0].wing}"
     closing = f"Now write the JSON summary of this session, in {language}."
     room = budget - count_tokens(f"{instructions}\n\n{heading}\n\n{closing}")

@@ -7,6 +7,9 @@ import unicodedata
 from palacelog.errors import UsageError, suggestion
 
 HALLS = ("hall_facts", "hall_events", "hall_discoveries", "hall_preferences", "hall_advice")
+MEMPALACE_ID = r"(?:drawer|diary)_[^,\"\[\]]*?_[0-9a-f]{6,}(?:_chunk_\d+)?\b"
+"""A pattern. Such an id holds the names of a wing and a room, and so perhaps a space."""
+
 GENERAL = "general"
 MAX_NAME_LENGTH = 128
 
@@ -44,3 +47,8 @@ def make_id(*parts: object) -> str:
     """An 80-bit id that depends on `parts` alone."""
     joined = "\0".join("" if part is None else str(part) for part in parts)
     return hashlib.sha256(joined.encode("utf-8", "replace")).hexdigest()[:20]
+
+
+def imported_id(tool: str, identity: str) -> str:
+    """The id of the drawer that another tool's memory becomes."""
+    return make_id("import", tool, identity)

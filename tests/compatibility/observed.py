@@ -10,6 +10,8 @@ from pathlib import Path
 
 import httpx2
 
+from palacelog.mcp.endpoint import Offer
+from palacelog.mcp.toolset import Toolset
 from tests.compatibility.declared import properties
 from tests.mcp.clients import over_http
 from tests.sources.stores import store_samples
@@ -209,6 +211,9 @@ def worker(cli, palace, values, declared):
 
 def _tools(owner, client, palace, values):
     fact = {"subject": owner, "predicate": "uses"}
+    palace.save("Pears go to the cellar.", wing="cellar", room="crates")
+    tunnel = {"source_wing": "garden", "source_room": "deploys"}
+    tunnel |= {"target_wing": "cellar", "target_room": "crates"}
     arguments = {
         "search": {"query": "GraphQL"},
         "timeline": {"anchor": values["turn"]},
@@ -220,6 +225,13 @@ def _tools(owner, client, palace, values):
         "delete_drawer": {"drawer_id": palace.save(f"For {owner} to delete.", wing="garden").id},
         "update_drawer": {"drawer_id": values["note"], "content": "Plums ripen in September."},
         "history": {"drawer_id": values["note"]},
+        "get_drawer": {"drawer_id": values["note"]},
+        "get_drawers": {"drawer_ids": [values["note"]]},
+        "delete_drawers": {"drawer_ids": [palace.save(f"Spare for {owner}.", wing="garden").id]},
+        "handoff": {"topic": f"Handed off by {owner}."},
+        "create_tunnel": tunnel,
+        "delete_tunnel": {"tunnel_id": palace.add_tunnel(*tunnel.values())},
+        "follow_tunnels": {"wing": "garden", "room": "deploys"},
         "undo": {"dry_run": True},
         "traverse": {"start_room": "deploys"},
         "kg_query": {"entity": "Maya"},
@@ -236,6 +248,10 @@ def _tools(owner, client, palace, values):
     }
     for name, tool in client.tools.items():
         yield from properties(f"{owner} {name}", tool.input_schema)
+        for parameter in Toolset(Offer(owner.split()[1])).tools[name].parameters:
+            if not parameter.is_listed:  # It is accepted all the same.
+                unlisted = {"properties": {parameter.name: parameter.schema()}}
+                yield from properties(f"{owner} {name}", unlisted)
         given = arguments.get(name.removeprefix("mempalace_"), {})
         if set(tool.input_schema.get("required", ())) <= set(given):
             text = client.text(name, **given)

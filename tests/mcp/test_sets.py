@@ -45,10 +45,13 @@ CALLS = {
 WRITING = {"add_drawer", "kg_add", "diary_write", "handoff"}
 DESTRUCTIVE = {"delete_drawer", "kg_invalidate", "kg_supersede", "update_drawer", "undo"}
 CORE = {"status", "search", "timeline", "get_observations", "wake_up", "add_drawer", "handoff"}
+CLASSIC = [name for name, (_, keys) in CALLS.items() if keys]
+LATER = """kg_supersede get_drawer get_drawers list_drawers update_drawer delete_drawers
+    create_tunnel list_tunnels delete_tunnel follow_tunnels""".split()
 NAMES = {
     "all": {*CALLS, "kg_supersede", "update_drawer", "history", "undo"},
     "core": CORE,
-    "mempalace": {f"mempalace_{name}" for name, (_, keys) in CALLS.items() if keys},
+    "mempalace": {f"mempalace_{name}" for name in (*CLASSIC, *LATER)},
 }
 
 

@@ -44,7 +44,7 @@ _REASONS = {
         cli config unset, cli tunnels add, cli tunnels remove, cli diary write, cli remote add
         cli remote remove, cli import events, cli bind
         mcp add_drawer, mcp kg_add, mcp kg_invalidate, mcp kg_supersede, mcp diary_write
-        Palace.handoff, mcp handoff
+        Palace.handoff, mcp handoff, mcp create_tunnel, mcp delete_tunnel, cli repair
         Palace.add_rule, cli rules add, mcp set_rule, POST /api/rules
         POST /api/drawers
         POST /api/pending-queue/process""",
@@ -67,6 +67,7 @@ CHANGES_A_DRAWER = _names("""
     Palace.supersede, cli supersede, mcp supersede, POST /api/drawers/{id}/supersede
     Palace.confirm_rule, Palace.reject_rule, cli rules confirm, cli rules reject
     POST /api/rules/{id}/confirm, POST /api/rules/{id}/reject
+    mcp delete_drawers
     mcp delete_drawer, mcp update_drawer, POST /api/drawers/{id}/edit, POST /api/drawers/{id}/pin
     POST /api/drawers/{id}/unpin, POST /api/drawers/{id}/forget""")
 
@@ -74,7 +75,7 @@ CHANGES_A_DRAWER = _names("""
 READS_THE_PAST = _names("""
     Palace.history, Palace.diff, Palace.undo, Palace.purge, Palace.drawer, Palace.log
     cli history, cli diff, cli undo, cli purge, cli show, cli log
-    mcp history, mcp undo, mcp get_observations
+    mcp history, mcp undo, mcp get_observations, mcp get_drawer, mcp get_drawers
     GET /api/drawers/{id}, GET /api/drawers/{id}/history, GET /api/operations
     POST /api/operations/{id}/undo""")
 
@@ -141,7 +142,7 @@ def _commands(group, words=()):
         parameters = [
             Parameter(given.name, _type_of_option(given), given.required)
             for given in command.params
-            if "--palace" not in given.opts
+            if "--palace" not in given.opts and given.expose_value
         ]
         call = partial(_call_command, (*words, word), command)
         yield Reader("cli", " ".join(["cli", *words, word]), parameters, call)
@@ -243,13 +244,13 @@ _FIXED_FOR = {"cli identity": {"text": None}, "cli watch": {"path": None}}
 _POOL_OF_NAME = {
     name: pool
     for pool, names in {
-        "ids": "old new id ids anchor drawer_id",
+        "ids": "old new id ids anchor drawer_id drawer_ids",
         "wings": "wing wing_a wing_b project",
         "rooms": "room start_room",
         "halls": "hall",
         "types": "type obs_type",
         "sessions": "session sessions",
-        "sources": "source file",
+        "sources": "source file source_file",
         "targets": "target",
         "entities": "entity name",
         "predicates": "predicate",
@@ -281,6 +282,7 @@ _POOL_FOR = {
 _CHOICES = {
     "mode": ["projects", "convos"],
     "extract": ["general"],
+    "candidate_strategy": ["union"],
     "direction": ["both", "outgoing", "incoming"],
     "format": ["mermaid", "dot", "events", "markdown"],
     "offset": [0, 1],

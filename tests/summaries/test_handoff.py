@@ -94,13 +94,15 @@ def test_bad_input_is_refused(begin, given):
 
 def test_it_follows_its_turns_when_they_are_mined_forgotten_or_purged(begin):
     palace, session = begin()
-    palace.handoff("Whole cents", **GIVEN)
+    saved = palace.handoff("Whole cents", **GIVEN)
     session.stop()
     palace.mine(session.transcript, mode="convos")
     assert handoffs(palace)
 
     palace.forget([first_turn(palace).id])
     assert not handoffs(palace)
+    with pytest.raises(NotFoundError, match="withdrawn"):
+        palace.drawer(saved.id)
     with pytest.raises(PalaceError, match="forgotten or edited"):
         palace.handoff("Again", session="s1")
     palace.undo()

@@ -26,7 +26,7 @@ def list_rooms(call: Call, wing: str | None = None) -> Json:
 
 
 def get_taxonomy(call: Call) -> Json:
-    """Every wing with its rooms and their numbers of drawers."""
+    """Every wing with its rooms and their sizes."""
     taxonomy: dict[str, dict[str, int]] = {}
     for room in call.palace.tree():
         taxonomy.setdefault(room.wing, {})[room.room] = room.drawers
@@ -87,7 +87,7 @@ def wake_up(
     call: Call,
     wing: str | None = None,
     budget: _Budget = 170,
-    aaak: Annotated[bool, "In the AAAK shorthand"] = False,
+    aaak: bool = False,
 ) -> Text:
     """Who you are and the key facts, for the start of a conversation."""
     found = call.palace.wake_up(wing, budget, aaak=aaak, here=True)

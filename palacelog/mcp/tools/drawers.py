@@ -5,14 +5,13 @@ from typing import Annotated, Any
 import msgspec
 
 from palacelog.errors import UsageError
-from palacelog.mcp.tool import Call, Id, Json, Recalled, Text
+from palacelog.mcp.tool import UNLISTED, Call, Id, Json, Recalled, Text
 from palacelog.results import Saved
 from palacelog.services.requests import MAX_QUERY_LENGTH, local_now
 from palacelog.text.labels import clipped
 from palacelog.text.names import name_key
 
-_Content = Annotated[str, "The exact words, not a summary"]
-_Unused = Annotated[str | None, "Accepted, and not stored"]
+_Unused = Annotated[str | None, UNLISTED]
 
 # Judgements: a duplicate ranks among the first hits, and its start is enough to recognise it.
 _DUPLICATE_CANDIDATES = 5
@@ -21,9 +20,7 @@ _EXCERPT_LENGTH = 200
 _USER_ONLY_ACTIONS = ("purge",)
 
 
-def check_duplicate(
-    call: Call, content: str, threshold: Annotated[float, "The least similarity, 0 to 1"] = 0.9
-) -> Recalled:
+def check_duplicate(call: Call, content: str, threshold: float = 0.9) -> Recalled:
     """Whether memory already holds this text, or nearly the same."""
     if not 0 <= threshold <= 1:
         raise UsageError(f"the threshold is {threshold}; it must be from 0 to 1")
@@ -47,7 +44,7 @@ def check_duplicate(
 
 def add_drawer(
     call: Call,
-    content: _Content,
+    content: str,
     wing: Annotated[str | None, "The project or person. Omit if it holds everywhere"] = None,
     room: Annotated[str | None, "A topic, such as auth-migration"] = None,
     hall: Annotated[str | None, "facts, events, discoveries, preferences or advice"] = None,
@@ -55,7 +52,7 @@ def add_drawer(
     source_file: _Unused = None,
     added_by: _Unused = None,
 ) -> Json:
-    """Save a decision, preference or discovery word for word. Saving it twice adds nothing."""
+    """Save a decision, preference or discovery word for word, not a summary."""
     saved = call.palace.save(content, wing, room, hall, replaces=replaces)
     return _save_result(call, saved, drawer_id=saved.id, wing=saved.wing, room=saved.room)
 
@@ -64,16 +61,16 @@ def add_drawer_to_room(
     call: Call,
     wing: Annotated[str, "A project or person"],
     room: Annotated[str, "A topic, such as auth-migration"],
-    content: _Content,
+    content: str,
     source_file: _Unused = None,
     added_by: _Unused = None,
 ) -> Json:
-    """Save a decision, preference or discovery word for word. Saving it twice adds nothing."""
+    """Save a decision, preference or discovery word for word, not a summary."""
     return add_drawer(call, content, wing, room)
 
 
 def delete_drawer(call: Call, drawer_id: Id) -> Json:
-    """Forget a drawer: hide it from every search and summary. Undo brings it back."""
+    """Forget a drawer: hide it everywhere. Undo brings it back."""
     (drawer,) = call.palace.forget(drawer_id)
     return {"success": True, "drawer_id": drawer.id}
 
@@ -119,7 +116,7 @@ def update_drawer(
     wing: str | None = None,
     room: str | None = None,
 ) -> Json:
-    """Correct a drawer's text, or move it. It keeps its id, and history keeps what it was."""
+    """Correct a drawer's text, or move it. It keeps its id."""
     if not (content or wing or room):
         raise UsageError("give content, wing or room")
     drawer = call.palace.edit(drawer_id, content) if content else call.palace.drawer(drawer_id)
@@ -131,7 +128,7 @@ def update_drawer(
 def supersede(
     call: Call, old: Id, new: Id | None = None, statement: str | None = None, remove: bool = False
 ) -> Json:
-    """Mark old, or a statement in it, as replaced. remove: it holds."""
+    """Mark the drawer old, or a statement in it, as replaced by new. remove takes that back."""
     drawer = call.palace.supersede(old, new, statement=statement, remove=remove)
     return {
         "success": True,
@@ -157,9 +154,9 @@ def history(call: Call, drawer_id: Id) -> Text:
 def undo(
     call: Call,
     operation: Annotated[Id | None, "From history. Default: the last one, by anybody"] = None,
-    dry_run: Annotated[bool, "Only say what it would do"] = False,
+    dry_run: bool = False,
 ) -> Json:
-    """Reverse an operation, such as a save, update or delete. An undo can be undone."""
+    """Reverse an operation, such as a save, update or delete."""
     plan = call.palace.undo(operation, dry_run=dry_run, spare=_USER_ONLY_ACTIONS)
     call.notices.extend(plan.notices)
     changes = plan.changes
@@ -188,7 +185,7 @@ def diary_write(
     )
 
 
-def diary_read(call: Call, agent_name: str, last_n: int = 10) -> Recalled:
+def diary_read(call: Call, agent_name: str, last_n: int = 10, wing: str | None = None) -> Recalled:
     """An agent's latest diary entries, the newest first."""
     entries = [
         {
@@ -198,15 +195,17 @@ def diary_read(call: Call, agent_name: str, last_n: int = 10) -> Recalled:
             "topic": entry.title or entry.room,
             "content": entry.text,
         }
-        for entry in call.palace.read_diary(agent_name, last_n)
+        for entry in call.palace.read_diary(agent_name, last_n, wing)
     ]
     total = showing = len(entries)
     if showing == last_n:
         key = name_key(agent_name)
         total = sum(agent.entries for agent in call.palace.agents() if name_key(agent.name) == key)
+        if wing:
+            total = len(call.palace.read_diary(agent_name, max(total, last_n), wing))
     return Recalled({"agent": agent_name, "entries": entries, "total": total, "showing": showing})
 
 
 def list_agents(call: Call) -> Json:
-    """The specialist agents, each with its focus, its wing and the size of its diary."""
+    """The specialist agents, with their wings and diaries."""
     return {"agents": msgspec.to_builtins(call.palace.agents())}

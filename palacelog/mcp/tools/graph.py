@@ -3,11 +3,15 @@
 from typing import Annotated, Any, Literal
 
 from palacelog.errors import NotFoundError, UsageError
-from palacelog.mcp.tool import Call, Id, Json, Recalled
+from palacelog.mcp.tool import UNLISTED, Call, Id, Json, Recalled
 from palacelog.mcp.tools.drawers import note_removed
 from palacelog.results import Fact, FactChange
+from palacelog.services.requests import local_now
+from palacelog.text.dates import parse_instant
 
-_Wing = Annotated[str | None, "Its project"]
+_AsOf = Annotated[str | None, "What was true at this date"]
+_KnownAt = Annotated[str | None, "As memory was at this time"]
+_Direction = Literal["outgoing", "incoming", "both"]
 
 _FACT_KEYS = (
     *("direction", "subject", "predicate", "object"),
@@ -19,10 +23,10 @@ _OPTIONAL_FACT_KEYS = ("source", "derived", "model_written")
 def kg_query(
     call: Call,
     entity: str,
-    as_of: Annotated[str | None, "What was true at this date, instead of now"] = None,
-    direction: Literal["outgoing", "incoming", "both"] = "both",
+    as_of: _AsOf = None,
+    direction: _Direction = "both",
     include_ended: bool = False,
-    known_at: Annotated[str | None, "What memory had been told by this time"] = None,
+    known_at: _KnownAt = None,
 ) -> Recalled:
     """The facts that hold of a person, project or thing."""
     facts = call.palace.graph.query_entity(
@@ -32,6 +36,30 @@ def kg_query(
     return Recalled({"entity": entity, "as_of": as_of, "facts": shown, "count": len(shown)})
 
 
+def kg_query_with_history(
+    call: Call,
+    entity: str,
+    as_of: _AsOf = None,
+    direction: _Direction = "both",
+    include_ended: bool | None = None,
+    known_at: _KnownAt = None,
+) -> Recalled:
+    """The facts about a person, project or thing. Without as_of, past and future ones too."""
+    include_ended = not as_of if include_ended is None else include_ended
+    asked = (call, entity, as_of, direction)
+    every = kg_query(*asked, include_ended=include_ended, known_at=known_at).data
+    active = kg_query(*asked, known_at=known_at).data["facts"]
+    moment = parse_instant(as_of or local_now())
+    others = [fact for fact in every["facts"] if fact not in active]
+    future = [
+        fact for fact in others if fact["valid_from"] and parse_instant(fact["valid_from"]) > moment
+    ]
+    past = [fact for fact in others if fact not in future]
+    return Recalled(
+        every | {"active_facts": active, "historical_facts": past, "future_facts": future}
+    )
+
+
 def kg_add(
     call: Call,
     subject: str,
@@ -39,8 +67,9 @@ def kg_add(
     object: str,
     valid_from: Annotated[str | None, "YYYY-MM-DD"] = None,
     valid_to: str | None = None,
-    source_closet: Annotated[Id | None, "The id of the drawer that says so"] = None,
-    wing: _Wing = None,
+    source_closet: Annotated[Id | None, "A drawer that says so"] = None,
+    wing: str | None = None,
+    source_file: Annotated[str | None, UNLISTED] = None,
 ) -> Json:
     """State a fact, with the period in which it is true."""
     source = _source(call, source_closet)
@@ -69,7 +98,7 @@ def kg_supersede(
     old_object: str,
     new_object: str,
     at: Annotated[str | None, "The first day of the new fact. Omit for now"] = None,
-    wing: _Wing = None,
+    wing: str | None = None,
 ) -> Json:
     """End one fact and start its successor at the same instant."""
     change = call.palace.graph.supersede(subject, predicate, old_object, new_object, at, wing=wing)

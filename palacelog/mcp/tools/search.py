@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from datetime import UTC, date, datetime, timedelta
 from itertools import islice
+from pathlib import PureWindowsPath
 from typing import Annotated, Any, Literal
 
 from palacelog.errors import NotFoundError, UsageError
 from palacelog.mcp.rendering import fact_line, in_full, index, summary
-from palacelog.mcp.tool import Call, Id, Recalled, Text
-from palacelog.results import Drawer, Hits
+from palacelog.mcp.tool import UNLISTED, Call, Id, Recalled, Text
+from palacelog.results import Drawer, Hit, Hits
 from palacelog.services.requests import (
     DEFAULT_LIMIT,
     MAX_HITS,
@@ -19,11 +20,13 @@ from palacelog.services.requests import (
 )
 from palacelog.text.dates import When, parse_instant
 from palacelog.text.labels import counted
+from palacelog.text.names import name_key
 from palacelog.text.transcripts import heading_lines, passages
 
 _Since = Annotated[str | None, "A date, or such as 'last week'"]
 _Wing = Annotated[str | None, "A project or person. Omit at first"]
-_Project = Annotated[str | None, "Same as wing"]
+_Unlisted = Annotated[str | None, UNLISTED]
+_Order = Literal["relevance", "date_desc", "date_asc"]
 
 # Every conversation pays for the listing, so what a name already says is not said again.
 _HELP = dict.fromkeys(("room", "session", "before", "limit", "rerank"), "") | {
@@ -62,15 +65,17 @@ def search(
         "diary,file. 'sessions', with no query: summaries",
     ] = None,
     offset: int = 0,
-    orderBy: Literal["relevance", "date_desc", "date_asc"] | None = None,
-    project: _Project = None,
-    obs_type: Annotated[str | None, "Same as type"] = None,
-    dateStart: Annotated[str | None, "Same as since"] = None,
-    dateEnd: Annotated[str | None, "Inclusive"] = None,
+    orderBy: _Order | None = None,
+    project: _Unlisted = None,
+    obs_type: _Unlisted = None,
+    dateStart: _Unlisted = None,
+    dateEnd: _Unlisted = None,
+    platformSource: _Unlisted = None,
     **arguments: Any,
 ) -> Text:
-    """Step 1: search memory by meaning and by words. Gives an index. Fetch only the ids that matter
-    with get_observations."""
+    """Step 1: search memory by meaning and by words. Gives an index of ids."""
+    if platformSource:
+        call.notices.append("platformSource is left out: all assistants share one memory.")
     limit = checked_count(arguments.pop("limit", DEFAULT_LIMIT), "limit", most=MAX_HITS)
     checked_count(offset, "offset", least=0, most=MAX_HITS - limit)
     wing, type = wing or project, obs_type or type
@@ -93,9 +98,7 @@ def search(
     hits = call.palace.search(query, offset + limit, **arguments)
     _add_notices(call, hits)
     shown = hits[offset:]
-    if orderBy in ("date_desc", "date_asc"):
-        shown.sort(key=lambda hit: parse_instant(hit.time), reverse=orderBy == "date_desc")
-    return _indexed(shown, [] if offset else list(map(fact_line, hits.facts)))
+    return _indexed(_ordered(shown, orderBy), [] if offset else list(map(fact_line, hits.facts)))
 
 
 def search_in_full(
@@ -106,10 +109,32 @@ def search_in_full(
     room: str | None = None,
     since: _Since = None,
     before: str | None = None,
+    source_file: Annotated[str | None, "Only drawers from this file"] = None,
+    max_distance: Annotated[float, "Cosine, from 0 to 2. 0 is no limit"] = 0,
+    context: _Unlisted = None,
+    candidate_strategy: Annotated[Literal["vector", "union"] | None, UNLISTED] = None,
 ) -> Recalled:
     """Search memory by meaning and by words. Gives each drawer's verbatim text, the best first."""
-    hits = call.palace.search(query, limit, wing, room=room, since=since, before=before)
-    _add_notices(call, hits)
+    checked_count(limit, "limit", most=MAX_HITS)
+    if not 0 <= max_distance <= 2:
+        raise UsageError(f"max_distance is {max_distance}; it must be from 0 to 2")
+
+    def found(count: int, file: str | None = None) -> list[Hit]:
+        hits = call.palace.search(
+            query, count, wing, room=room, file=file, since=since, before=before
+        )
+        _add_notices(call, hits)
+        return [
+            hit
+            for hit in hits
+            if (not source_file or _is_same_file(hit.source, source_file))
+            and (not max_distance or hit.similarity is None or 1 - hit.similarity <= max_distance)
+        ]
+
+    if source_file:  # Only a project's files can be searched alone; a chat's is sifted out.
+        hits = (found(MAX_HITS, PureWindowsPath(source_file).name) or found(MAX_HITS))[:limit]
+    else:
+        hits = found(limit)
     results = [
         {
             "drawer_id": hit.id,
@@ -127,6 +152,12 @@ def search_in_full(
     return Recalled({"query": query, "filters": filters, "results": results})
 
 
+def _is_same_file(source: str | None, given: str) -> bool:
+    """Either path may be the end of the other. Both kinds of slash separate its parts."""
+    one, other = (reversed(PureWindowsPath(path).parts) for path in (source or "", given))
+    return bool(source) and all(mine == theirs for mine, theirs in zip(one, other, strict=False))
+
+
 def timeline(
     call: Call,
     anchor: Id | None = None,
@@ -134,7 +165,7 @@ def timeline(
     depth_before: int = 3,
     depth_after: int = 3,
     wing: str | None = None,
-    project: str | None = None,
+    project: _Unlisted = None,
     session: Annotated[str | None, "Alone: all its turns"] = None,
 ) -> Text:
     """Step 2: an index of what surrounds an id from search, which > marks."""
@@ -170,24 +201,41 @@ def why(
     return Text([found.text], _FETCH) if found.text else Text([])
 
 
-def get_observations(call: Call, ids: list[Id]) -> Text:
+def get_observations(
+    call: Call,
+    ids: list[Id],
+    orderBy: Annotated[_Order | None, UNLISTED] = None,
+    project: _Unlisted = None,
+    limit: Annotated[int, UNLISTED] = MAX_HITS,
+) -> Text:
     """Step 3: the verbatim text of memories. Give all ids at once."""
     checked_count(len(ids), "number of ids", most=MAX_HITS)
+    checked_count(limit, "limit")
     found: dict[str, Drawer] = {}
     unknown: dict[str, str] = {}
     for id in dict.fromkeys(ids):
         try:
             drawer = call.palace.drawer(id)
-            found[drawer.id] = drawer
         except (NotFoundError, UsageError) as error:
             unknown[id] = str(error).rstrip(".")
+            continue
+        if project and name_key(project) != name_key(drawer.wing):
+            unknown[id] = f"it is in the wing {drawer.wing}"
+        else:
+            found[drawer.id] = drawer
     reasons = "; ".join(
         f"{id[:20]} ({why})" for id, why in islice(unknown.items(), _MAX_UNKNOWN_IDS)
     )
     missing = f"{counted(len(unknown), 'id')} not found: {reasons}." if unknown else ""
     if not found:
         raise NotFoundError(f"{missing} Take ids from search.")
-    return Text(list(map(in_full, found.values())), missing)
+    return Text(list(map(in_full, _ordered(list(found.values()), orderBy)[:limit])), missing)
+
+
+def _ordered(drawers: Sequence[Drawer], order: _Order | None) -> Sequence[Drawer]:
+    if order in (None, "relevance"):
+        return drawers
+    return sorted(drawers, key=lambda each: parse_instant(each.time), reverse=order == "date_desc")
 
 
 def _indexed(drawers: Sequence[Drawer], facts: Sequence[str] = ()) -> Text:

@@ -215,6 +215,7 @@ def _imported(memory: MemoryImported, time: str) -> ComposedDrawer:
         has_stated_room=bool(stated),
         hall=memory.hall,
         label=memory.label,
+        former_id=memory.former_id,
         title=memory.title,
         work=work if memory.kind == "observation" else None,
         agent=memory.agent and name_key(memory.agent),

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, func, select
 
 from palacelog.errors import NotFoundError, UsageError
-from palacelog.projections.drawers.queries import by_id
+from palacelog.projections.drawers.queries import by_id, imported_as
 from palacelog.projections.scope import EVERYTHING, Scope, confidential_error
 from palacelog.projections.tables import drawers
 
@@ -55,11 +55,12 @@ def full_session(connection: Connection, scope: Scope, id: str) -> str:
 
 
 def _sessions_of_drawer(connection: Connection, scope: Scope, id: str) -> list[str]:
-    if not re.fullmatch(r"[0-9a-f]{4,64}", prefix := id.lower()):
+    prefix = id.lower()
+    begun = select(_row.row).where(_row.id.between(prefix, prefix + "g"))
+    is_own = re.fullmatch(r"[0-9a-f]{4,64}", prefix) and connection.scalar(begun)
+    if not (is_own or imported_as(connection, scope, id)):
         return []
-    if not connection.scalar(select(_row.row).where(_row.id.between(prefix, prefix + "g"))):
-        return []
-    drawer = by_id(connection, scope, prefix)
+    drawer = by_id(connection, scope, id)
     if not drawer.session:
         raise NotFoundError(f"the {drawer.kind} {drawer.short_id} belongs to no session")
     return [

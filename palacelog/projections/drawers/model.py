@@ -316,6 +316,7 @@ class ComposedDrawer(NamedTuple):
     """Whether it was said in a session with a coding assistant."""
     proposed: Sequence[ProposedFact] = ()
     suggested: Suggested | None = None
+    former_id: str | None = None
     pinned: bool = False
     is_hidden: bool = False
     is_weak: bool = False

@@ -14,13 +14,14 @@ from palacelog.ledger.drafts.summaries import summary_id
 from palacelog.ledger.events import ForgetSet
 from palacelog.projections.declarations import display_name
 from palacelog.projections.drawers.model import Gist, decode_gist
+from palacelog.projections.drawers.retellings import HANDOFF
 from palacelog.projections.replacements import PROPOSED, Replacement, Shown, pointers
 from palacelog.projections.scope import Scope, confidential_error, standing_ties
 from palacelog.projections.tables import Query, among, drawers, passages, registers, ties
 from palacelog.results import Drawer, MessageRef, Room, Work
 from palacelog.text.authorship import RETELLINGS
 from palacelog.text.labels import count_tokens
-from palacelog.text.names import name_key
+from palacelog.text.names import MEMPALACE_ID, imported_id, name_key
 
 # Shown ids have at least this many digits, and more where a neighbour shares them.
 _SHORT_ID_LENGTH = 8
@@ -97,11 +98,20 @@ def diary_of(connection: Connection, scope: Scope, agent: str, last: int) -> lis
 
 
 def full_id(connection: Connection, scope: Scope, id: str) -> str:
-    """The id that a unique prefix stands for, of a drawer that is live or ever was."""
+    """The id that a unique prefix stands for, of a drawer that is live or ever was.
+
+    An imported drawer also answers to the id that it had in the other tool.
+    """
     prefix = id.strip().lower()
+    if imported := imported_as(connection, scope, id):
+        if len(imported) > 1:
+            raise UsageError(f"several imported stores have {id.strip()}: {', '.join(imported)}")
+        return imported[0]
+    if re.fullmatch(MEMPALACE_ID, id.strip()):
+        raise NotFoundError(f"no drawer was imported as {id.strip()[:80]!r}")
     if not re.fullmatch(r"[0-9a-f]{4,64}", prefix):
         raise UsageError(f"{id[:80]!r} is not a drawer id, which has 4 or more hexadecimal digits")
-    begun = select(drawers.c.id).where(drawers.c.id.between(prefix, prefix + "g")).distinct()
+    begun = _beginning(prefix)
     ids = connection.scalars(begun.where(~scope.hidden.drawer()).limit(5)).all()
     if not ids and connection.scalar(begun.limit(1)):
         raise confidential_error(f"drawer {prefix}")
@@ -110,6 +120,28 @@ def full_id(connection: Connection, scope: Scope, id: str) -> str:
     if len(ids) > 1:
         raise UsageError(f"several drawers begin with {prefix}: {', '.join(ids)}")
     return str(ids[0])
+
+
+def _beginning(prefix: str) -> Query:
+    return select(_row.id).where(_row.id.between(prefix, prefix + "g")).distinct()
+
+
+def imported_as(connection: Connection, scope: Scope, id: str) -> list[str]:
+    """The drawers that had this id in MemPalace, or this number in claude-mem.
+
+    Digits may begin one of our own ids too. That wins when they are as many as we show.
+    """
+    id = id.strip().encode(errors="replace").decode()
+    if number := re.fullmatch(r"#?([SPsp]?)0*([0-9]+)", id):
+        may_be_ours = len(id) >= _SHORT_ID_LENGTH or id.startswith("0")
+        if may_be_ours and connection.scalar(_beginning(id).limit(1)):
+            return []
+        is_it = _row.former_id == number[1].upper() + number[2]
+    else:  # The chunks of a long drawer were joined.
+        names = {id, re.sub(r"_chunk_\d+$", "", id)}
+        is_it = _row.id.in_([imported_id("mempalace", name) for name in names])
+    query = select(_row.id).where(is_it, ~scope.hidden.drawer()).distinct().order_by(_row.id)
+    return list(connection.scalars(query.limit(5)))
 
 
 def by_id(connection: Connection, scope: Scope, id: str) -> Drawer:
@@ -127,7 +159,10 @@ def by_id(connection: Connection, scope: Scope, id: str) -> Drawer:
         select(registers.c.key).where(registers.c.key.in_(keys), registers.c.is_set)
     ):
         raise NotFoundError(f"drawer {drawer.short_id} was forgotten; `history` shows it")
-    is_written = drawer.id == summary_id(drawer.session or "") or drawer.label in RETELLINGS
+    is_written = drawer.id == summary_id(drawer.session or "") or drawer.label in (
+        *RETELLINGS,
+        HANDOFF,
+    )
     if not drawer.live and is_written:
         raise NotFoundError(f"summary {drawer.short_id} was withdrawn; `history` shows it")
     return drawer

@@ -28,6 +28,7 @@ from palacelog.text.names import GENERAL
 
 _OWN_PROJECT = "observer-sessions"
 _HALLS = {"decision": "hall_facts", "discovery": "hall_discoveries"}
+_ID_LETTERS = {"observation": "", "summary": "S", "prompt": "P"}  # As its results show them.
 _HEADINGS = ("request", "investigated", "learned", "completed", "next_steps", "notes")
 
 _SESSION_KEYS = ("session_db_id", "content_session_id", "memory_session_id")
@@ -102,6 +103,7 @@ def _read(connection: sqlite3.Connection, what: str, query: str, fill: _Filling)
         host_id = text_of(row["content_session_id"]) or text_of(session["content_session_id"])
         # Row numbers start at 1 in every store. The session and the time tell stores apart.
         parts = (what, row["id"], host_id or row["memory_session_id"], row["created_at_epoch"])
+        is_numbered = what in _ID_LETTERS and isinstance(row["id"], int)
         bare = Memory(
             identity=" ".join(map(text_of, parts)),
             kind="exchange",
@@ -111,6 +113,7 @@ def _read(connection: sqlite3.Connection, what: str, query: str, fill: _Filling)
             or epoch_time(session["created_at_epoch"], per_second=1000),
             wing=wing,
             session=host_id or None,
+            former_id=f"{_ID_LETTERS[what]}{row['id']}" if is_numbered else None,
         )
         yield fill(bare, row)
 

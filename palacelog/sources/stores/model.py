@@ -52,6 +52,7 @@ class Memory(Struct, frozen=True, kw_only=True):
     files_read: tuple[str, ...] = ()
     files_changed: tuple[str, ...] = ()
     by_model: bool = False
+    former_id: str | None = None
     removed: tuple[str, ...] = ()
     """The kinds of private text that ran into its neighbours, and are already taken out."""
 
