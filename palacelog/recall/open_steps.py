@@ -14,7 +14,7 @@ from palacelog.recall.work import Piece, has_acted
 from palacelog.results import Drawer, OpenStep
 from palacelog.text.continuations import only_continues
 from palacelog.text.headlines import headline, readable
-from palacelog.text.labels import summary_parts
+from palacelog.text.labels import handoff_parts, summary_parts
 from palacelog.text.loose_ends import is_check, is_task, settles, steps_in, subject_of
 from palacelog.text.names import name_key
 
@@ -120,6 +120,10 @@ def _since_moving_on(turns: Sequence[tuple[FullTurn, Piece]]) -> list[tuple[Full
 def _stated(newest_first: Sequence[tuple[FullTurn, Piece]]) -> Iterator[list[_Left]]:
     """Each reply's steps. "Go on" takes up those before it, in whatever words they are done."""
     for turn, piece in newest_first:
+        if turn.handoff and not turn.handoff.superseded_by:  # It sums up all before it.
+            listed = handoff_parts(turn.handoff.text)["open_steps"]
+            yield [_Left(step, turn.handoff, piece) for step in listed]
+            return
         if not turn.is_by_agent:  # What a delegate has left is for its caller to judge.
             steps = filter(turn.still_holds, steps_in(turn.reply))
             yield [_Left(readable(step), turn.drawer, piece) for step in steps]

@@ -20,13 +20,22 @@ _CODEX_PREAMBLE = (
 )
 
 _HANDOFF_OPENING = "palacelog asks for a handoff: "
+_HANDOFF_ANSWER = "palacelog handoff:"
 HANDOFF_REQUEST = _HANDOFF_OPENING + (
     "call palacelog's `handoff` tool once, with this session's topic, its decisions with their "
     "reasons, the user's important words verbatim, the code changes and the open steps, and with "
-    'session "{session}". Leave out secrets. Do no other work, and then say only "Saved." '
-    "If the tool is missing or refuses, say so and stop."
+    'session "{session}". Leave out secrets. Do no other work. Then reply with this one line: '
+    f'"{_HANDOFF_ANSWER} saved." If the tool is missing or refuses, give the reason in the place '
+    'of "saved".'
 )
 """What a hook tells an assistant that has finished a turn. Hosts pass it on in the user's role."""
+
+
+def without_handoff_answer(reply: str) -> str:
+    """The last reply of a turn gives it its outcome, and this line would take that place."""
+    if _HANDOFF_ANSWER not in reply:
+        return reply
+    return re.sub(rf"""(?m)^[*_"']*{_HANDOFF_ANSWER} .*\s*\Z""", "", reply).rstrip()
 
 
 class HostText(NamedTuple):

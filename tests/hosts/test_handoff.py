@@ -13,7 +13,8 @@ from tests.stand_in import standing_in
 ASKING = "palacelog asks for a handoff"
 REPLY = "Prices are kept in cents now."
 GIVEN = {"topic": "Whole cents", "open_steps": ["Convert the old invoices to cents"]}
-TURN = Turn("Keep prices in cents", [Step("say", (REPLY,)), Step("handoff", (GIVEN,))], "Saved.")
+STEPS = [Step("say", (REPLY,)), Step("handoff", (GIVEN,))]
+TURN = Turn("Keep prices in cents", STEPS, "palacelog handoff: saved.")
 
 
 class HandedOff(NamedTuple):
@@ -53,7 +54,7 @@ def test_the_assistant_is_asked_once_after_its_reply(handed_off):
     assert ASKING not in first
     assert len({request.count(ASKING) for request in later}) == 1
     assert ASKING in later[0]
-    assert "Saved." not in later[-1].replace('\\"Saved.\\"', "").replace("&quot;Saved.", "")
+    assert later[-1].count(TURN.reply) == 1  # In the request, so nothing followed the answer.
 
 
 def test_the_handoff_is_filed_with_its_session_as_model_written(drawers):

@@ -96,6 +96,7 @@ def test_a_query_tells_active_from_historical_and_future_facts(mempalace):
 
     assert objects() == [["Mill"], ["Forge"], ["Moon"]]
     assert objects(as_of="2021-01-01") == [["Forge"], [], []]
+    assert objects(direction="outgoing") == objects() != objects(direction="incoming")
 
 
 def test_a_diary_takes_content_and_is_read_by_wing(mempalace):

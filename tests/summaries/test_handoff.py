@@ -71,6 +71,26 @@ def test_a_handoff_joins_the_session_at_work_and_is_found_as_model_written(begin
     assert palace.verify().ok
 
 
+def test_the_next_session_is_told_its_open_steps(begin, tmp_path):
+    palace, session = begin()
+    session.stop("The invoices are next.")
+    saved = palace.handoff("Whole cents", **GIVEN, session="s1")
+    told = LiveSession(tmp_path, "s2", tmp_path / "orchard").fire("SessionStart", source="startup")
+    context = told["hookSpecificOutput"]["additionalContext"]
+    (line,) = (line for line in context.splitlines() if "Convert the quokka invoices" in line)
+    assert "model-written" in line
+    assert saved.id[:8] in line
+
+
+def test_the_answer_to_the_request_does_not_become_the_turns_reply(begin):
+    palace, session = begin(ask_for_handoff=True, checkpoint_messages=1)
+    assert session.stop("The invoices are in cents.")
+    session.stop("palacelog handoff: saved.", is_continued=True)
+    palace.mine(session.transcript, mode="convos")
+    assert any(one.text.endswith("The invoices are in cents.") for one in palace.drawers())
+    assert b"handoff: saved" not in bytes_of(palace.path)
+
+
 def test_without_a_session_it_is_filed_in_the_callers_project(project):
     with Palace(inside=project) as palace:
         palace.handoff("Whole cents", open_steps="Convert the invoices")

@@ -30,6 +30,7 @@ from palacelog.ledger.events import (
 )
 from palacelog.ledger.kept_out import KeptOut
 from palacelog.text.authorship import RETELLINGS, Origin, is_aside, opens_turn, positions
+from palacelog.text.host_text import without_handoff_answer
 from palacelog.text.labels import without_framed
 from palacelog.text.names import GENERAL, make_id, name_key
 from palacelog.text.tool_calls import describe_call, folder_of, targets_of
@@ -213,7 +214,7 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
         messages = [
             replace(
                 message,
-                text=without_framed(message.text),
+                text=_stored(message.text, is_reply=message.role == "assistant"),
                 known_as=message.known_as and without_framed(message.known_as),
                 tools=[tool.shortened() for tool in message.tools],
             )
@@ -503,9 +504,8 @@ class HookDraft(Draft, frozen=True, kw_only=True):
         return self.kind == "prompt" and not self.is_aside
 
     def prepared(self) -> Self:
-        return replace(
-            self, text=without_framed(self.text), tool=self.tool and self.tool.shortened()
-        )
+        text = _stored(self.text, is_reply=self.kind == "reply")
+        return replace(self, text=text, tool=self.tool and self.tool.shortened())
 
     def entries(self, live: Live) -> Iterator[Entry]:
         id = conversation_id(self.host, self.session)
@@ -683,3 +683,8 @@ def _ends(text: str, each: int) -> str:
     if len(text) <= 2 * each + len(_ELLIPSIS):
         return text
     return text[:each] + _ELLIPSIS + text[-each:]
+
+
+def _stored(text: str, *, is_reply: bool) -> str:
+    """A message without what palacelog itself brought into the conversation."""
+    return without_framed(without_handoff_answer(text) if is_reply else text)

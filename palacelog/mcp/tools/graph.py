@@ -45,19 +45,25 @@ def kg_query_with_history(
     known_at: _KnownAt = None,
 ) -> Recalled:
     """The facts about a person, project or thing. Without as_of, past and future ones too."""
-    include_ended = not as_of if include_ended is None else include_ended
-    asked = (call, entity, as_of, direction)
-    every = kg_query(*asked, include_ended=include_ended, known_at=known_at).data
-    active = kg_query(*asked, known_at=known_at).data["facts"]
-    moment = parse_instant(as_of or local_now())
-    others = [fact for fact in every["facts"] if fact not in active]
-    future = [
-        fact for fact in others if fact["valid_from"] and parse_instant(fact["valid_from"]) > moment
-    ]
-    past = [fact for fact in others if fact not in future]
-    return Recalled(
-        every | {"active_facts": active, "historical_facts": past, "future_facts": future}
-    )
+    graph, moment = call.palace.graph, parse_instant(as_of or local_now())
+    active = graph.query_entity(entity, as_of, direction, known_at=known_at)
+    past: list[Fact] = []
+    future: list[Fact] = []
+    if include_ended or (include_ended is None and not as_of):
+        begun = graph.query_entity(entity, as_of, direction, known_at=known_at, include_ended=True)
+        past = [fact for fact in begun if fact not in active]
+        future = [
+            fact
+            for fact in graph.timeline(entity, known_at=known_at)
+            if direction in ("both", fact.direction)
+            and fact.valid_from
+            and parse_instant(fact.valid_from) > moment
+            and fact not in begun
+        ]
+    groups = {"active_facts": active, "historical_facts": past, "future_facts": future}
+    shown = {key: list(map(_fact, facts)) for key, facts in groups.items()}
+    every = [fact for facts in shown.values() for fact in facts]
+    return Recalled({"entity": entity, "as_of": as_of, "facts": every, "count": len(every)} | shown)
 
 
 def kg_add(

@@ -12,6 +12,7 @@ from sqlalchemy import Connection
 from palacelog.ledger.drafts.summaries import summary_id
 from palacelog.projections.drawers.compose import SUMMARISED_KINDS
 from palacelog.projections.drawers.queries import by_rows, with_passages
+from palacelog.projections.drawers.retellings import HANDOFF
 from palacelog.projections.replacements import Replacement, replaced
 from palacelog.projections.scope import Scope
 from palacelog.projections.tables import among, drawers, passages
@@ -40,6 +41,8 @@ class FullTurn:
     """What the host's model wrote of the session right after it."""
     replacements: Sequence[Replacement]
     """Those of any of its drawers."""
+    handoff: Drawer | None = None
+    """The last that the assistant saved during it or right after it."""
 
     def still_holds(self, words: str) -> bool:
         """Whether words that were taken from this turn have not been replaced."""
@@ -101,31 +104,35 @@ def turns_by_session(
     columns = (*(_row[name] for name in names), passages.c.text)
     query = with_passages(scope.select(*columns, few=_row.session.in_(among(sessions))))
     query = query.where(
-        _row.cites.is_(None), _row.kind.in_(SUMMARISED_KINDS) | (_row.label == "recap")
+        _row.cites.is_(None), _row.kind.in_(SUMMARISED_KINDS) | _row.label.in_(("recap", HANDOFF))
     )
     order = (_row.instant, _row.position, _row.part, _row.id)
     rows = connection.execute(query.order_by(*(key.desc() for key in order)).limit(limit)).all()
     bundles: dict[str, list[Any]] = {}
     recaps: dict[str, int] = {}
+    handoffs: dict[str, int] = {}
     latest: dict[str, str] = {}
     for row in reversed(rows):
         if row.kind != "summary":
             bundles.setdefault(row.bundle, []).append(row)
             latest[row.session] = row.bundle
         elif row.session in latest:
-            recaps[latest[row.session]] = row.row
+            (handoffs if row.label == HANDOFF else recaps)[latest[row.session]] = row.row
     heads = {
         bundle: next((row for row in own if row.kind == "observation"), own[0])
         for bundle, own in bundles.items()
     }
-    cited = by_rows(connection, [*(head.row for head in heads.values()), *recaps.values()], scope)
+    written = [*recaps.values(), *handoffs.values()]
+    cited = by_rows(connection, [*(head.row for head in heads.values()), *written], scope)
     links = replaced(connection, scope, [row.id for row in rows])
     turns = defaultdict(list)
     for bundle, own in bundles.items():
         exchanges = [row for row in own if row.kind == "exchange"]
         recap = cited[recaps[bundle]] if bundle in recaps else None
         replacements = [link for row in own for link in links.of(row.id)]
-        turn = FullTurn(cited[heads[bundle].row], own[-1].instant, exchanges, recap, replacements)
+        handoff = cited[handoffs[bundle]] if bundle in handoffs else None
+        head = cited[heads[bundle].row]
+        turn = FullTurn(head, own[-1].instant, exchanges, recap, replacements, handoff)
         turns[own[0].session].append(turn)
     return dict(turns)
 
