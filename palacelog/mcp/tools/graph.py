@@ -44,7 +44,7 @@ def kg_query_with_history(
     include_ended: bool | None = None,
     known_at: _KnownAt = None,
 ) -> Recalled:
-    """The facts about a person, project or thing. Without as_of, past and future ones too."""
+    """The facts about a person, project or thing. Without a date, past and future ones too."""
     graph, moment = call.palace.graph, parse_instant(as_of or local_now())
     active = graph.query_entity(entity, as_of, direction, known_at=known_at)
     past: list[Fact] = []
