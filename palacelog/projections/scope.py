@@ -47,11 +47,15 @@ class Hidden(NamedTuple):
 
         A live one goes by its wing. A retired one is also hidden when any version of its note,
         turn or file was ever in such a wing: a drawer that was moved there left its text behind.
+        A commit's versions are those of its author's date, which a rebase keeps.
         """
         if not self.wings:
             return false()
         others = drawers.alias()
         is_akin = table.c.bundle.in_(select(others.c.bundle).where(self.filed(others)))
+        dates = select(others.c.instant).where(self.filed(others), others.c.commit.is_not(None))
+        is_retired_commit = table.c.commit.is_not(None) & table.c.retired.is_not(None)
+        is_akin |= is_retired_commit & table.c.instant.in_(dates)
         if self.is_strict:
             return is_akin
         return or_(table.c.wing.in_(self.wings), and_(table.c.retired.is_not(None), is_akin))

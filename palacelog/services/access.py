@@ -5,12 +5,12 @@ from collections.abc import Callable, Collection, Sequence
 from sqlalchemy import Connection
 
 from palacelog.errors import NotFoundError
-from palacelog.ledger.events import ArchiveSet
+from palacelog.ledger.events import ArchiveSet, CommitMined, EditMade
 from palacelog.projections import runner
 from palacelog.projections.declarations import declared
 from palacelog.projections.drawers import queries as drawer_queries
 from palacelog.projections.drawers.conversations import full_session
-from palacelog.projections.drawers.history import Span, matching, news
+from palacelog.projections.drawers.history import Span, matching, news, spans_with_any
 from palacelog.projections.drawers.queries import full_id
 from palacelog.projections.graph.queries import with_id
 from palacelog.projections.scope import EVERYTHING, Scope
@@ -46,9 +46,24 @@ class ReadService:
     def by_ids(self, ids: Sequence[str]) -> list[Drawer]:
         def read(views: Connection) -> list[Drawer]:
             scope = self.gate(views)
-            return [drawer_queries.by_id(views, scope, id) for id in ids]
+            return [self._by_id(views, scope, id) for id in ids]
 
         return self._runtime.read(read)
+
+    def _by_id(self, views: Connection, scope: Scope, id: str) -> Drawer:
+        """A rewritten commit has its successor's words, so what hides or edits those covers it."""
+        ledger = self._runtime.ledger
+        drawer = drawer_queries.by_id(views, scope, id)
+        seen = [drawer.id]
+        while drawer.commit and (commit := ledger.live(CommitMined, seen[-1])):
+            successor = CommitMined.id_of(commit.successor or "")
+            if commit.fate != "rewritten" or successor in seen:
+                break
+            seen.append(successor)
+            if spans_with_any(views, id=[successor]):
+                later = drawer_queries.by_id(views, scope, successor)  # It raises if it is hidden.
+                drawer = later if ledger.live(EditMade, successor) else drawer
+        return drawer
 
     def drawers(self, filters: Filters) -> list[Drawer]:
         return self._runtime.read(

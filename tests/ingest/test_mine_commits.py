@@ -5,7 +5,7 @@ import time
 import pytest
 
 from palacelog import Palace
-from palacelog.errors import SourceError
+from palacelog.errors import NotFoundError, SourceError
 from palacelog.projections import runner
 from tests.git_support import Repo
 from tests.support import bytes_of, write
@@ -177,6 +177,42 @@ def test_what_was_removed_does_not_come_back_under_a_new_hash(palace, repo, remo
         rebase(repo, "vault")
     repo.squash("vault", f"Add the vault\n\n* {message}")
     assert SECRET not in str(mined(palace, repo))
+
+
+@pytest.fixture
+def rebased_twice(palace, repo):
+    """The ids of one commit, oldest first."""
+    (first,) = repo.branch("vault", SECRET)
+    ids = [mined(palace, repo)[first].id]
+    for _ in range(2):
+        hash = rebase(repo, "vault")
+        ids.append(mined(palace, repo)[hash].id)
+    return ids
+
+
+def test_a_forget_covers_a_commits_earlier_ids_until_it_is_undone(palace, rebased_twice):
+    palace.forget(rebased_twice[-1])
+    for id in rebased_twice:
+        with pytest.raises(NotFoundError, match="forgotten"):
+            palace.drawer(id)
+    palace.undo()
+    assert [palace.drawer(id).id for id in rebased_twice] == rebased_twice
+
+
+def test_an_edit_covers_a_commits_earlier_ids(palace, rebased_twice):
+    palace.edit(rebased_twice[-1], "Add a door")
+    assert {palace.drawer(id).text for id in rebased_twice} == {"Add a door"}
+
+
+def test_a_confidential_wing_covers_a_commits_earlier_ids(palace, configure, rebased_twice):
+    then = palace.status().events
+    palace.move(rebased_twice[-1], "cellar")
+    configure(confidential_wings=["cellar"])
+    with Palace() as outside:
+        assert all(SECRET not in str(outside.drawers(known_at=n)) for n in range(1, then + 1))
+        for id in rebased_twice:
+            with pytest.raises(NotFoundError):
+                outside.drawer(id)
 
 
 def test_a_purge_erases_a_commit_under_its_earlier_hashes_too(palace, repo):
