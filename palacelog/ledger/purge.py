@@ -9,6 +9,7 @@ from datetime import datetime
 from functools import cached_property
 from itertools import chain
 from operator import itemgetter
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -48,6 +49,7 @@ from palacelog.ledger.events import (
     fields_holding,
 )
 from palacelog.ledger.marks import Passage, found_among, marking, passages_of
+from palacelog.ledger.mentions import naming, of_kinds, with_words
 from palacelog.ledger.store import Ledger
 from palacelog.text.authorship import RETELLINGS
 from palacelog.text.names import make_id
@@ -56,6 +58,7 @@ from palacelog.text.wording import folded, unwrapped, word_spans, words_of
 Finder = Callable[[str, bool], bool]
 """Whether a text holds what is to go. The flag says that it is a part of a project file."""
 
+_P = TypeVar("_P", bound=Payload)
 _OnBranch = MessageMined | HookHeard | CommitMined
 
 # How many of a purged chunk's longest lines are marked. A judgement: more lines recognise the chunk
@@ -166,25 +169,21 @@ class PurgePlan:
         self._ledger = ledger
         self._marked: dict[str, set[str] | None] = defaultdict(set)
         self._restated: dict[str, Entry] = {}
-        self._across = targets.match.chunks_across(ledger.scan()) if targets.match else set()
-        chosen, summaries, retellings, commits = [], [], [], []
-        handoffs = []
-        for event in ledger.scan():
-            if isinstance(event.payload, HandoffWritten):
-                handoffs.append((event, event.payload))
-            if isinstance(event.payload, CommitMined):
-                commits.append((event, event.payload))
-            if isinstance(event.payload, MessageMined) and event.payload.origin in RETELLINGS:
-                retellings.append((event, event.payload))
-            if isinstance(event.payload, SummaryWritten):
-                summaries.append((event, event.payload))
-            elif event.payload and self._is_chosen(event.payload):
-                chosen.append(event)
+        files = of_kinds(ledger, ChunkMined, FileMined)
+        self._across = targets.match.chunks_across(files) if targets.match else set()
+        chosen = [
+            event
+            for event in self._candidates()
+            if event.payload
+            and not isinstance(event.payload, SummaryWritten)
+            and self._is_chosen(event.payload)
+        ]
         for event in chosen:
             self._choose(event)
-        self._choose_copies(commits)
-        self._choose_summaries(summaries)
-        self._choose_retellings([*retellings, *handoffs])
+        if any(isinstance(payload, CommitMined) for payload in self.payloads()):
+            self._choose_copies()
+        self._choose_summaries()
+        self._choose_retellings()
 
     def payloads(self) -> list[Payload]:
         return [event.payload for event in self.erased.values() if event.payload]
@@ -202,7 +201,7 @@ class PurgePlan:
         keys |= {RuleJudged.key_of(id) for id in vanishing}  # A note's rule has its id.
         keys |= {
             link.key
-            for _, _, link in self._ledger.scan()
+            for _, _, link in of_kinds(self._ledger, ReplacementSet)
             if isinstance(link, ReplacementSet)
             and ({link.old, link.new} & vanishing or (link.statements and link.old in changing))
         }
@@ -217,7 +216,8 @@ class PurgePlan:
             if isinstance(chat, ConversationMined) and chat.id in self.targets.wholes:
                 ids = ForgetSet.session_id(chat.session, chat.id), ForgetSet.title_id(chat.id)
                 keys.update(map(ForgetSet.key_of, ids))
-        for event in self._ledger.scan():
+        named = {*map(_id_in, keys), *(turn for turn, _ in twins)}
+        for event in naming(self._ledger, named | self.targets.wholes | self.targets.turns):
             if not (payload := event.payload) or event.number in self.erased:
                 continue
             is_twin = isinstance(payload, HookHeard) and (payload.turn, payload.role) in twins
@@ -226,7 +226,7 @@ class PurgePlan:
         heard = self.targets.turns | {
             payload.id for payload in self.payloads() if isinstance(payload, HookHeard)
         }
-        for event in self._ledger.scan():
+        for event in naming(self._ledger, vanishing | heard):
             if event.payload and event.number not in self.erased:
                 self._restate(event, _without(event.payload, vanishing, heard))
 
@@ -246,7 +246,7 @@ class PurgePlan:
         match = self.targets.match
         return Counter(
             name
-            for payload in (self._staying() if match else ())
+            for payload in (self._staying(self._ledger.scan()) if match else ())
             for name in fields_holding(type(payload), Name, Wing)
             if match and (value := getattr(payload, name)) and match.is_in(str(value))
         )
@@ -275,14 +275,22 @@ class PurgePlan:
             passages = set(chain.from_iterable(divided.values()))
             if len(passages) > _MAX_PASSAGES:
                 passages = {tuple(words_of(text)) for text in divided}
-        staying = found_among(passages, _texts(self._staying()))
+        staying = found_among(passages, _texts(self._staying(with_words(self._ledger, passages))))
         return passages - staying, staying
 
-    def _staying(self) -> Iterator[Payload]:
+    def _staying(self, events: Iterable[Event]) -> Iterator[Payload]:
         yield from (entry.payload for entry in self._restated.values())
-        for number, _, payload in self._ledger.scan():
+        for number, _, payload in events:
             if payload and number not in self.erased:
                 yield payload
+
+    def _candidates(self) -> Iterator[Event]:
+        """The events that `_is_chosen` may accept."""
+        targets = self.targets
+        if targets.finder or targets.match or targets.also:
+            return self._ledger.scan()
+        ids = {*map(_id_in, targets.keys), *(turn for turn, _, _ in targets.places)}
+        return naming(self._ledger, ids | targets.wholes | targets.turns)
 
     def _is_chosen(self, payload: Payload) -> bool:
         targets = self.targets
@@ -337,11 +345,11 @@ class PurgePlan:
             self._mark_in_turn(payload)
         self._erase(event)
 
-    def _choose_copies(self, commits: list[tuple[Event, CommitMined]]) -> None:
+    def _choose_copies(self) -> None:
         """Mark the erased commits. Unless a text was looked for, their other hashes go too."""
         alike = defaultdict(list)
         names: dict[int, list[str]] = {}
-        for event, commit in commits:
+        for event, commit in _of_kind(of_kinds(self._ledger, CommitMined), CommitMined):
             lasting = lasting_id(commit, datetime.fromisoformat(event.header.happened_at))
             names[event.number] = [commit.id, lasting]
             successors = [commit.successor] if commit.fate == "rewritten" else []
@@ -359,7 +367,7 @@ class PurgePlan:
         payload = self.erased[number].payload
         return bool(payload and payload.key in self._restated)
 
-    def _choose_summaries(self, summaries: Iterable[tuple[Event, SummaryWritten]]) -> None:
+    def _choose_summaries(self) -> None:
         """A summary may retell erased text in any words, so it goes with whatever it was made of.
 
         What is left of its session may be summarised again, unless the summary was unwanted.
@@ -367,7 +375,7 @@ class PurgePlan:
         payloads = self.payloads()
         turns = {payload.turn for payload in payloads if isinstance(payload, TurnPart)}
         edited = {payload.id for payload in payloads if isinstance(payload, EditMade)}
-        for event, summary in summaries:
+        for event, summary in _of_kind(of_kinds(self._ledger, SummaryWritten), SummaryWritten):
             follows = (
                 summary in self.targets.summaries
                 or not turns.isdisjoint(summary.turns)
@@ -382,9 +390,7 @@ class PurgePlan:
     def _is_only_its_branch(self, message: _OnBranch) -> bool:
         return bool(message.branch) and not self._is_chosen(replace(message, branch=None))
 
-    def _choose_retellings(
-        self, retellings: Iterable[tuple[Event, MessageMined | HandoffWritten]]
-    ) -> None:
+    def _choose_retellings(self) -> None:
         """A recap or a handoff goes with anything said or done before it in its conversation."""
         turns = set()
         since: dict[str, datetime] = {}
@@ -393,9 +399,15 @@ class PurgePlan:
                 time = datetime.fromisoformat(header.happened_at)
                 since[part.conversation] = min(time, since.get(part.conversation, time))
                 turns.add(part.turn)
-        for event, message in retellings:
+        for event in naming(self._ledger, {*since, *turns}):
+            message = event.payload
+            if isinstance(message, HandoffWritten):
+                retells = not turns.isdisjoint(message.turns)
+            elif isinstance(message, MessageMined) and message.origin in RETELLINGS:
+                retells = False
+            else:
+                continue
             first = since.get(message.conversation or "")
-            retells = isinstance(message, HandoffWritten) and not turns.isdisjoint(message.turns)
             if retells or (first and first <= datetime.fromisoformat(event.header.happened_at)):
                 self._erase(event)
 
@@ -436,6 +448,14 @@ class PurgePlan:
             if self._ledger.versions(payload.key)[0].number == event.number:
                 then = datetime.fromisoformat(event.header.happened_at)
                 self._restated[payload.key] = Entry(payload, then, is_forced=True)
+
+
+def _id_in(key: str) -> str:
+    return key.partition(":")[2]
+
+
+def _of_kind(events: Iterable[Event], kind: type[_P]) -> Iterator[tuple[Event, _P]]:
+    return ((event, event.payload) for event in events if isinstance(event.payload, kind))
 
 
 def _texts(payloads: Iterable[Payload]) -> Iterator[str]:

@@ -9,6 +9,7 @@ from sqlalchemy.dialects.sqlite import insert
 from palacelog.ledger.events import BranchSeen, WingRenamed
 from palacelog.ledger.renamings import Renamings
 from palacelog.projections.declarations import declared
+from palacelog.projections.erasure import Erasure
 from palacelog.projections.tables import Batch, Projector, branches
 
 _row = branches.c
@@ -36,6 +37,9 @@ class Branches(Projector):
                 where=new.excluded.stamp > _row.stamp,
             )
             batch.connection.execute(later, rows)
+
+    def erase(self, erasure: Erasure) -> None:
+        erasure.account_for(branches)
 
     def content(self, connection: Connection) -> Iterable[Sequence[Any]]:
         live = select(_row.key, _row.wing, _row.name, _row.state).where(_row.state.is_not(None))

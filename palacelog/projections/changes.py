@@ -15,6 +15,7 @@ from sqlalchemy import Connection, false, or_, select, true, union
 from palacelog.ledger.events import ReplacementSet
 from palacelog.projections.analyses import cached
 from palacelog.projections.drawers.queries import with_passages
+from palacelog.projections.erasure import Erasure
 from palacelog.projections.tables import (
     Batch,
     Projector,
@@ -54,6 +55,11 @@ class Replacements(Projector):
     def apply(self, batch: Batch) -> None:
         _record_declarations(batch)
         _infer(batch)
+
+    def erase(self, erasure: Erasure) -> None:
+        erasure.delete(_said.key, erasure.keys(ReplacementSet.key_of("")))
+        for column in (inferred_links.c.old_row, inferred_links.c.new_row, remark_keys.c.row):
+            erasure.delete(column, erasure.rows)
 
     def content(self, connection: Connection) -> Iterator[Sequence[Any]]:
         stated = select(_said.old, _said.new, _said.statements, _said.is_denied, _said.stamp)

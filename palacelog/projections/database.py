@@ -68,8 +68,7 @@ class DerivedFile:
     def create(self) -> None:
         self.delete()
         private_file(self.path)
-        with self._translate_errors(), self._open() as connection:
-            connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+        self._use_log()
 
     def delete(self) -> None:
         if connection := (_shared.get() or {}).pop(self, None):
@@ -86,6 +85,18 @@ class DerivedFile:
     def copy_to(self, path: Path) -> None:
         with self.reading() as source, closing(sqlite3.connect(private_file(path))) as copy:
             cast(sqlite3.Connection, source.connection.driver_connection).backup(copy)
+
+    def fill_from(self, file: "DerivedFile") -> None:
+        """Become a copy that has the rows alone, and none of the bytes that were deleted."""
+        self.delete()
+        with file.reading() as source:
+            source.exec_driver_sql("ROLLBACK")  # VACUUM takes a snapshot of its own.
+            source.exec_driver_sql("VACUUM INTO ?", (str(private_file(self.path)),))
+        self._use_log()
+
+    def _use_log(self) -> None:
+        with self._translate_errors(), self._open() as connection:
+            connection.exec_driver_sql("PRAGMA journal_mode = WAL")
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:

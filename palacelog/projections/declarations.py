@@ -15,6 +15,7 @@ from sqlalchemy.dialects.sqlite import insert
 from palacelog.ledger.events import (
     ArchiveSet,
     DiaryWritten,
+    Event,
     IdentitySet,
     MemoryImported,
     Payload,
@@ -23,8 +24,9 @@ from palacelog.ledger.events import (
     TunnelMade,
     WingRenamed,
 )
+from palacelog.projections.erasure import Erasure
 from palacelog.projections.scope import EVERYTHING
-from palacelog.projections.tables import Batch, Projector, declarations, spellings
+from palacelog.projections.tables import Batch, Projector, among, declarations, spellings
 from palacelog.text.names import name_key
 
 _P = TypeVar("_P", bound=Payload)
@@ -62,6 +64,9 @@ class Declarations(Projector):
 
             if payload.key.startswith(WingRenamed.key_of("")):
                 _update_wing_names(batch.connection)
+
+    def erase(self, erasure: Erasure) -> None:
+        erasure.account_for(declarations)
 
     def content(self, connection: Connection) -> Iterable[Sequence[Any]]:
         live = select(_row.key, _row.body).where(_row.retired.is_(None), _row.body.is_not(None))
@@ -109,18 +114,30 @@ class Spellings(Projector):
     VERSION = 2
 
     def apply(self, batch: Batch) -> None:
-        first: dict[tuple[str, str], str] = {}
-        for _, header, payload in batch.events():
-            for mention in _names_in(payload):
-                first[mention] = min(first.get(mention, header.stamp), header.stamp)
-        record_spellings(
-            batch.connection,
-            [Spelling(kind, name_key(name), name, stamp) for (kind, name), stamp in first.items()],
-        )
+        _spell(batch.connection, batch.events())
+
+    def erase(self, erasure: Erasure) -> None:
+        """A name that an erased event was the first to spell goes to the next event that has it."""
+        stamps = [header.stamp for _, header, _ in erasure.events]
+        lost = select(spellings.c.key).where(spellings.c.stamp.in_(among(stamps)))
+        keys = erasure.connection.scalars(lost).all()
+        erasure.delete(spellings.c.stamp, stamps)
+        _spell(erasure.connection, erasure.remaining_with(keys))
 
     def content(self, connection: Connection) -> Iterable[Sequence[Any]]:
         names = select(spellings.c.kind, spellings.c.key, spellings.c.name)
         return connection.execute(names.order_by(spellings.c.kind, spellings.c.key))
+
+
+def _spell(connection: Connection, events: Iterable[Event]) -> None:
+    first: dict[tuple[str, str], str] = {}
+    for _, header, payload in events:
+        for mention in _names_in(payload):
+            first[mention] = min(first.get(mention, header.stamp), header.stamp)
+    record_spellings(
+        connection,
+        [Spelling(kind, name_key(name), name, stamp) for (kind, name), stamp in first.items()],
+    )
 
 
 def record_spellings(connection: Connection, seen: Iterable[Spelling]) -> None:

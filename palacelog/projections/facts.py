@@ -12,6 +12,7 @@ from sqlalchemy import Connection, exists, select
 
 from palacelog.projections.drawers.model import decode_gist
 from palacelog.projections.drawers.queries import with_passages
+from palacelog.projections.erasure import Erasure
 from palacelog.projections.scope import Scope
 from palacelog.projections.tables import (
     Batch,
@@ -73,6 +74,9 @@ class Facts(Projector):
         ]
         if rows:
             connection.execute(facts.insert(), rows)
+
+    def erase(self, erasure: Erasure) -> None:
+        erasure.delete(facts.c.row, erasure.rows)
 
     def content(self, connection: Connection) -> Iterable[Sequence[Any]]:
         said = (

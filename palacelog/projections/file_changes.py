@@ -7,6 +7,7 @@ import msgspec
 from sqlalchemy import Connection, func, select
 
 from palacelog.ledger.events import CommitMined
+from palacelog.projections.erasure import Erasure
 from palacelog.projections.scope import Scope, standing_ties
 from palacelog.projections.tables import (
     Batch,
@@ -58,6 +59,9 @@ class FileChanges(Projector):
         ]
         if rows:
             connection.execute(file_changes.insert(), rows)
+
+    def erase(self, erasure: Erasure) -> None:
+        erasure.delete(_change.row, erasure.rows)
 
     def content(self, connection: Connection) -> Iterable[Sequence[Any]]:
         shown = (_row.id, _change.path, _change.moved_to)

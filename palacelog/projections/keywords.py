@@ -21,12 +21,18 @@ from sqlalchemy import (
 )
 
 from palacelog.projections.drawers.model import decode_segments
+from palacelog.projections.erasure import Erasure, NeedsReplay
 from palacelog.projections.scope import Scope
 from palacelog.projections.tables import Batch, Projector, Query, among, drawers, passages
 from palacelog.text.terms import TOKENIZER, indexed
 
 _index = table("keywords", column("rowid"), column("personal"), column("body"), column("context"))
 _sizes = table("keywords_docsize", column("id"))
+_instances = table("keyword_instances", column("doc"))
+_DELETE = text(
+    "INSERT INTO keywords (keywords, rowid, personal, body, context) "
+    "VALUES ('delete', :rowid, :personal, :body, :context)"
+)
 # BM25 weights of the three columns. A judgement: a person's own words say more of a drawer than a
 # reply does, and its path or title less.
 _WEIGHTS = (1.5, 1.0, 0.6)
@@ -56,6 +62,20 @@ class Keywords(Projector):
         new = batch.connection.execute(select(passages).where(passages.c.id > last))
         if rows := [_entry(*row) for row in new]:
             batch.connection.execute(_index.insert(), rows)
+
+    def erase(self, erasure: Erasure) -> None:
+        """A deletion only adds a marker to each term. Merging all segments into one drops both."""
+        if not erasure.passages:
+            return
+        connection = erasure.connection
+        gone = select(passages).where(passages.c.id.in_(among(erasure.passages)))
+        entries = [_entry(*row) for row in connection.execute(gone)]
+        connection.execute(_DELETE, entries)
+        connection.exec_driver_sql("INSERT INTO keywords (keywords) VALUES ('optimize')")
+        # The index holds no text, so it has trusted that these are the terms that it was given.
+        left = select(_instances.c.doc).where(_instances.c.doc.in_(among(erasure.passages)))
+        if connection.scalar(left.limit(1)):
+            raise NeedsReplay("a passage was indexed under other terms than it has now")
 
     def content(self, connection: Connection) -> Iterator[Sequence[Any]]:
         """For each term, a checksum of every place at which live passages have it."""

@@ -9,6 +9,7 @@ from typing import Any
 from sqlalchemy import Connection, select
 
 from palacelog.projections.drawers.model import decode_suggested
+from palacelog.projections.erasure import Erasure
 from palacelog.projections.tables import Batch, Projector, drawers, proposed_links
 
 _link = proposed_links.c
@@ -34,6 +35,9 @@ class Proposals(Projector):
         ]
         if rows:
             connection.execute(proposed_links.insert(), rows)
+
+    def erase(self, erasure: Erasure) -> None:
+        erasure.delete(_link.row, erasure.rows)
 
     def content(self, connection: Connection) -> Iterable[Sequence[Any]]:
         stated = [_link[name] for name in _STATED]

@@ -18,6 +18,7 @@ from sqlalchemy import Connection, bindparam, func, literal_column, select
 from sqlalchemy.dialects.sqlite import insert
 
 from palacelog.projections.drawers.model import CODING, GUESSED
+from palacelog.projections.erasure import Erasure
 from palacelog.projections.scope import EVERYTHING
 from palacelog.projections.tables import Batch, Projector, among, drawers, room_claims, rooms
 from palacelog.text.names import GENERAL
@@ -67,6 +68,10 @@ class Rooms(Projector):
             gone_here = [drawer for drawer in gone if drawer.wing == wing]
             new_here = [drawer for drawer in new if drawer.wing == wing]
             _assign_rooms(connection, wing, gone_here, new_here)
+
+    def erase(self, erasure: Erasure) -> None:
+        self.apply(erasure.retirement())
+        erasure.account_for(rooms, room_claims)
 
     def content(self, connection: Connection) -> Iterator[Sequence[Any]]:
         placed = EVERYTHING.select(drawers.c.id, drawers.c.room)

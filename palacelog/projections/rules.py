@@ -23,6 +23,7 @@ from palacelog.projections.drawers.model import (
     decode_suggested,
 )
 from palacelog.projections.drawers.queries import with_passages
+from palacelog.projections.erasure import Erasure
 from palacelog.projections.scope import Scope
 from palacelog.projections.tables import (
     Batch,
@@ -132,6 +133,10 @@ class Rules(Projector):
         if rows:
             connection.execute(rule_evidence.insert(), rows)
         _record_verdicts(batch)
+
+    def erase(self, erasure: Erasure) -> None:
+        erasure.delete(_row.row, erasure.rows)
+        erasure.delete(_verdict.key, erasure.keys(RuleJudged.key_of("")))
 
     def content(self, connection: Connection) -> Iterable[Sequence[Any]]:
         said = [_row[name] for name in Evidence._fields if name != "row"]

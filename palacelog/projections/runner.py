@@ -15,6 +15,7 @@ from palacelog.projections.branches import Branches
 from palacelog.projections.changes import Replacements
 from palacelog.projections.declarations import Declarations, Spellings
 from palacelog.projections.drawers.projector import Drawers
+from palacelog.projections.erasure import Erasing, Erasure, NeedsReplay
 from palacelog.projections.facts import Facts
 from palacelog.projections.file_changes import FileChanges
 from palacelog.projections.graph.projector import Graph
@@ -52,7 +53,7 @@ class Checkpoint(NamedTuple):
     hash: str
     versions: dict[str, int]
     purge: int
-    """The last purge that had been done when this generation was begun."""
+    """The last purge that had been done when this generation was begun or copied."""
     delivery: int
     """Likewise, the last delivery of withheld payloads."""
 
@@ -98,6 +99,20 @@ def advance(connection: Connection, ledger: Ledger, through: int, *, afresh: boo
     number = units[-1][-1].number
     connection.execute(checkpoints.update().values(number=number, hash=ledger.hash_at(number)))
     return number
+
+
+def erase(connection: Connection, ledger: Ledger, events: Iterable[Event]) -> None:
+    """Take out all traces of these events, which the ledger has lost, or raise NeedsReplay."""
+    erasure = Erasure(connection, ledger, checkpoint(connection).number, events)
+    for projector in PROJECTORS:
+        if not isinstance(projector, Erasing):
+            raise NeedsReplay(f"the projector {projector.NAME} cannot erase")
+        projector.erase(erasure)
+    erasure.finish()
+
+
+def record_purge(connection: Connection, number: int) -> None:
+    connection.execute(checkpoints.update().values(purge=number))
 
 
 class Digests(NamedTuple):

@@ -26,6 +26,7 @@ from palacelog.ledger.events import (
 from palacelog.projections.analyses import cached
 from palacelog.projections.drawers.compose import turn_of
 from palacelog.projections.drawers.queries import by_rows, with_passages
+from palacelog.projections.erasure import Erasure
 from palacelog.projections.scope import EVERYTHING, Scope, standing_ties
 from palacelog.projections.tables import (
     Batch,
@@ -134,6 +135,10 @@ class Ties(Projector):
             sessions |= _tie_again(batch, ids)
         if sessions:
             _doubt_other_authors(connection, sessions)
+
+    def erase(self, erasure: Erasure) -> None:
+        self.apply(erasure.retirement())
+        erasure.account_for(ties, turn_clues, commit_marks)
 
     def content(self, connection: Connection) -> Iterable[Sequence[Any]]:
         return connection.execute(select(ties).order_by(_tie.commit, _tie.rank))

@@ -4,7 +4,7 @@ import math
 import os
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
@@ -14,10 +14,13 @@ from sqlalchemy import Connection
 from palacelog.disk import as_unwritable, why_unwritable
 from palacelog.errors import PalaceError, Unwritable
 from palacelog.layout import write_atomically
+from palacelog.ledger.events import Event, PurgeDone
+from palacelog.ledger.mentions import of_kinds
 from palacelog.ledger.store import Ledger
 from palacelog.locks import acquired
 from palacelog.projections import analyses, runner
 from palacelog.projections.database import Busy, Damaged, DerivedFile, MemoryFile
+from palacelog.projections.erasure import NeedsReplay
 from palacelog.results import Progress, unreported
 from palacelog.suspension import refuse_if_suspended
 
@@ -126,6 +129,35 @@ class Views:
             self._replay(file, self._ledger.head(), progress)
             self._point_at(file)
 
+    @contextmanager
+    def erasing(self, events: Collection[Event]) -> Iterator[None]:
+        """Surround the append that purges these events, to spare the views a replay if possible.
+
+        From that append on, the current generation answers nobody. The events' traces are deleted
+        from it, and what is left is copied into a new one. Whatever stops this halfway leaves
+        views from before a purge, which are replayed. So does any change in between, since it
+        could have been made with or without the erased payloads.
+        """
+        with self._rebuilding():
+            old, before = self.current_file(), None
+            with suppress(Damaged), old.reading() as connection:
+                self._check(connection)
+                before = runner.checkpoint(connection)
+            yield
+            # The replay that follows meets a lasting failure again, and reports it.
+            with suppress(NeedsReplay, PalaceError, OSError):
+                with old.writing() as connection:
+                    done = of_kinds(self._ledger, PurgeDone)
+                    purges = [e.number for e in done if before and e.number > before.purge]
+                    if runner.checkpoint(connection) != before or len(purges) != 1:
+                        raise NeedsReplay("the views or the ledger changed meanwhile")
+                    runner.erase(connection, self._ledger, events)
+                new = self._new_file()
+                new.fill_from(old)
+                with new.writing() as connection:
+                    runner.record_purge(connection, purges[0])
+                self._point_at(new)
+
     def copy_into(self, folder: Path) -> None:
         def copy(file: DerivedFile) -> None:
             file.copy_to(folder / file.path.name)
@@ -207,19 +239,33 @@ class Views:
 
     @contextmanager
     def _generation(self) -> Iterator[DerivedFile]:
-        """An empty generation. Afterwards every one but the current is deleted."""
+        """An empty generation."""
+        with self._rebuilding():
+            yield self._created(self._new_file())
+
+    @contextmanager
+    def _rebuilding(self) -> Iterator[None]:
+        """Be alone in making a generation. Afterwards every one but the current is deleted."""
         with acquired(self._ledger.layout, "rebuild"):
-            file = DerivedFile(self._folder / f"views-{os.urandom(6).hex()}.db")
             try:
-                file.create()
-                with file.writing() as connection:
-                    runner.create(connection, self._ledger)
-                yield file
+                yield
             finally:
-                current = self.current_file().path.name
-                names = {path.name.partition(".db")[0] for path in self._folder.glob("views-*")}
-                for name in {f"{name}.db" for name in names} - {current}:
-                    DerivedFile(self._folder / name).delete()
+                self._delete_others()
+
+    def _delete_others(self) -> None:
+        current = self.current_file().path.name
+        names = {path.name.partition(".db")[0] for path in self._folder.glob("views-*")}
+        for name in {f"{name}.db" for name in names} - {current}:
+            DerivedFile(self._folder / name).delete()
+
+    def _new_file(self) -> DerivedFile:
+        return DerivedFile(self._folder / f"views-{os.urandom(6).hex()}.db")
+
+    def _created(self, file: DerivedFile) -> DerivedFile:
+        file.create()
+        with file.writing() as connection:
+            runner.create(connection, self._ledger)
+        return file
 
     def _replay(
         self, file: DerivedFile, through: int, progress: Progress, *, afresh: bool = False

@@ -145,7 +145,8 @@ class PurgeService:
         if apply and plan.erased:
             # Slow hashes are made before the ledger is locked.
             draft = Verbatim.of([*plan.entries(self._ledger.value), *rescued])
-            self._ledger.append(Operation.begin("purge"), [draft])
+            with runtime.views.erasing(plan.erased.values()):
+                self._ledger.append(Operation.begin("purge"), [draft])
         return Purged(
             applied=apply,
             drawers=drawers,
@@ -178,7 +179,7 @@ class PurgeService:
         _remove_leftovers(layout)
         for cursor in layout.cursors.glob("*"):
             cursor.unlink(missing_ok=True)
-        if not runtime.views.is_current():  # As they are after a restore.
+        if not runtime.views.is_current():  # They are after a restore, and most purges.
             runtime.views.rebuild(progress)
         runtime.views.catch_up(progress=progress)
         analyses.erase(layout)

@@ -30,6 +30,7 @@ from palacelog.projections.drawers.compose import (
     compose_summary,
     references,
 )
+from palacelog.projections.drawers.erasing import erase_bundles
 from palacelog.projections.drawers.large_turns import LargeTurns, is_large_turn
 from palacelog.projections.drawers.model import ComposedDrawer
 from palacelog.projections.drawers.overrides import (
@@ -41,6 +42,7 @@ from palacelog.projections.drawers.overrides import (
     with_quotes,
     with_turn,
 )
+from palacelog.projections.erasure import Erasure
 from palacelog.projections.scope import EVERYTHING
 from palacelog.projections.tables import Batch, Projector, among, drawers, passages, registers
 from palacelog.text.authorship import RETELLINGS
@@ -177,6 +179,9 @@ class Drawers(Projector):
         for unit in batch.units:
             pending.add(unit)
         pending.flush()
+
+    def erase(self, erasure: Erasure) -> None:
+        erase_bundles(erasure)
 
     def content(self, connection: Connection) -> Iterable[Sequence[Any]]:
         return connection.execute(

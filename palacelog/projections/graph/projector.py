@@ -15,6 +15,7 @@ from palacelog.ledger.events import SurveyTaken, TripleStated, WingRenamed
 from palacelog.ledger.renamings import Renamings
 from palacelog.projections.declarations import declared, record_spellings
 from palacelog.projections.drawers.model import ProposedFact, decode_gist
+from palacelog.projections.erasure import Erasure, NeedsReplay
 from palacelog.projections.graph.claims import (
     Claim,
     Period,
@@ -25,6 +26,7 @@ from palacelog.projections.graph.claims import (
 )
 from palacelog.projections.graph.tables import claims, stamps, triples
 from palacelog.projections.tables import Batch, Projector, among, drawers, passages
+from palacelog.text.names import name_key
 
 ClaimsByWitness = dict[str, Sequence[Claim]]
 """For the key of a triple, a survey or a drawer, all that it claims."""
@@ -132,6 +134,18 @@ class Graph(Projector):
         if steps:
             _apply_steps(batch.connection, steps)
 
+    def erase(self, erasure: Erasure) -> None:
+        """A fact goes with its drawers, unless anything else has ever made a claim about it."""
+        connection, is_erased = erasure.connection, drawers.c.row.in_(among(erasure.rows))
+        erased = list(_drawer_claims(connection, drawers.c.born, is_erased))
+        claimed = [claim for _, _, of_drawer in erased for claim in of_drawer]
+        facts = {claim.fact for claim in claimed}
+        erasure.delete(claims.c.witness, {witness for _, witness, _ in erased})
+        erasure.delete(triples.c.fact, facts)
+        erasure.account_for(stamps)
+        if claimed and _has_other_witness(erasure, claimed):
+            raise NeedsReplay("the history of a fact has other witnesses too")
+
     def content(self, connection: Connection) -> Iterator[Sequence[Any]]:
         live = select(*_STATED).where(triples.c.retired.is_(None))
         yield from connection.execute(live.order_by(*_STATED))
@@ -141,6 +155,22 @@ class Graph(Projector):
             yield from connection.execute(select(table).order_by(*table.primary_key))
         history = [column for column in triples.c if column.name != "row"]
         yield from connection.execute(select(*history).order_by(*history))
+
+
+def _has_other_witness(erasure: Erasure, claimed: Sequence[Claim]) -> bool:
+    connection, facts = erasure.connection, {claim.fact for claim in claimed}
+    if connection.scalar(select(claims.c.fact).where(claims.c.fact.in_(among(facts)))):
+        return True
+    predicates = {name_key(claim.predicate) for claim in claimed}
+    for _, header, payload in erasure.remaining_of(TripleStated, SurveyTaken):
+        for claim in of_payload(payload, header.stamp) if payload else ():
+            # A survey's facts have had each name that its wing had.
+            may_be_renamed = not claim.stated_id and name_key(claim.predicate) in predicates
+            if may_be_renamed or claim.fact in facts:
+                return True
+    is_past = drawers.c.retired.is_not(None) & drawers.c.row.not_in(among(erasure.rows))
+    past = _drawer_claims(connection, drawers.c.born, is_past)
+    return any(claim.fact in facts for _, _, of_drawer in past for claim in of_drawer)
 
 
 def _renamed(batch: Batch) -> _ClaimChanges:
@@ -199,20 +229,23 @@ def _from_events(batch: Batch) -> _ClaimChanges:
 
 def _from_drawers(batch: Batch) -> _ClaimChanges:
     """Retirements come first, so that the version born at the same event has the last word."""
-    for number, witness, _ in _drawer_claims(batch, drawers.c.retired):
+    born, retired = drawers.c.born, drawers.c.retired
+    for number, witness, _ in _drawer_claims(batch.connection, retired, retired > batch.after):
         yield number, witness, ()
-    yield from _drawer_claims(batch, drawers.c.born)
+    yield from _drawer_claims(batch.connection, born, born > batch.after)
 
 
-def _drawer_claims(batch: Batch, number: ColumnElement[int]) -> _ClaimChanges:
+def _drawer_claims(
+    connection: Connection, number: ColumnElement[int], condition: ColumnElement[bool]
+) -> _ClaimChanges:
     row = drawers.c
     changed = (
         select(number, row.id, row.wing, row.time, passages.c.text, passages.c.gist, row.proposed)
         .join_from(drawers, passages, row.passage == passages.c.id)
-        .where(number > batch.after, row.kind.in_(_DRAWER_KINDS) | row.proposed.is_not(None))
+        .where(condition, row.kind.in_(_DRAWER_KINDS) | row.proposed.is_not(None))
         .where(row.retired.is_distinct_from(row.born))
     )
-    for at, id, wing, time, text, gist, proposed in batch.connection.execute(changed):
+    for at, id, wing, time, text, gist, proposed in connection.execute(changed):
         if claimed := (
             of_summary(wing, _PROPOSED.decode(proposed))
             if proposed
