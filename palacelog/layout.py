@@ -25,6 +25,7 @@ class Layout:
         self.summary_run = self.state / SUMMARY_RUN
         self.derived = root / "derived"
         self.start_up = self.derived / "start-up.json"
+        self.current_project = self.derived / "current-project"
         self.worker_address = self.state / "worker.json"
         self.worker_log = self.state / "worker.log"
 

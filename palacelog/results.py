@@ -407,7 +407,7 @@ class Maintenance(Struct, frozen=True, kw_only=True):
     vacuumed: bool
     bytes_before: int
     bytes_after: int
-    """Of the ledger and the views."""
+    """Of the ledger, the views and the vectors."""
 
 
 class Exported(Struct, frozen=True, kw_only=True):

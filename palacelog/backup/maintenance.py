@@ -3,6 +3,7 @@
 import sqlite3
 import time
 from contextlib import closing
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from sqlalchemy import Connection
@@ -21,6 +22,9 @@ from palacelog.services.runtime import Runtime
 _INTERVAL_SECONDS = 24 * 3600  # Verifying reads the whole ledger, so it is done only daily.
 # Writers wait behind a checkpoint that waits for a reader, so it does not wait long.
 _CHECKPOINT_MILLISECONDS = 200
+# How long replaced text keeps its vectors. A judgement: most undos and reads of the past go back
+# less far. After that an undo embeds it again, and `known_at` finds it by keywords.
+_KEPT_VECTOR_DAYS = 30
 
 
 def is_due(layout: Layout) -> bool:
@@ -39,6 +43,8 @@ def maintain(runtime: Runtime, *, vacuum: bool) -> Maintenance:
             with explained(layout.ledger):
                 checkpointed = _compact(layout.ledger, vacuum=vacuum)
             _maintain_views(runtime, vacuum=vacuum)
+            replaced = datetime.now(UTC) - timedelta(_KEPT_VECTOR_DAYS)
+            runtime.vectors.reclaim(runtime.ledger.number_at(replaced))
             write_atomically(_stamp(layout), b"")
     return Maintenance(
         problems=problems,
@@ -106,7 +112,9 @@ def _stamp(layout: Layout) -> Path:
 
 def _size(layout: Layout) -> int:
     total = 0
-    for path in (*layout.root.glob("ledger.db*"), *layout.derived.glob("views-*")):
+    derived = ("views-*", "vectors.db*", "chroma-*/**/*.*")
+    files = (path for pattern in derived for path in layout.derived.glob(pattern))
+    for path in (*layout.root.glob("ledger.db*"), *files):
         try:
             total += path.stat().st_size
         except FileNotFoundError:

@@ -48,6 +48,7 @@ class SlowPath:
         self._ledger = ledger
         self._host = host
         self._signal = signal
+        self._notices: list[str] = []
 
     def start(self, *, is_paused: bool) -> tuple[str, str]:
         """A session's briefing, and a warning when memory is not working."""
@@ -71,6 +72,8 @@ class SlowPath:
                 text = palace.start_up(
                     wing, session=signal.session if signal.continues else None
                 ).text
+            upgrading = (line for line in self._notices if lazy.runtime.UPGRADING in line)
+            warning = warning or next((f"palacelog: {line}" for line in upgrading), "")
         return text, warning
 
     def matches(self) -> str:
@@ -120,7 +123,9 @@ class SlowPath:
 
     def _open_palace(self) -> "palacelog.Palace":
         folder = self._signal.cwd or None
-        return palacelog.Palace(self._layout.root, inside=folder, notify=lambda _: None)
+        return palacelog.Palace(
+            self._layout.root, inside=folder, notify=self._notices.append, _is_hook=True
+        )
 
     def _cached_briefing(self, wing: str, *, is_paused: bool) -> str | None:
         """None when the cache is out of date, or would be once the queue is processed."""

@@ -116,9 +116,10 @@ class Palace:
         notify: Callable[[str], None] | None = None,
         inside: _Path | None = None,
         _components: Components | None = None,  # The worker shares its own.
+        _is_hook: bool = False,
     ) -> None:
         self._components = _components or Components(
-            path, worker=worker, notify=notify, inside=inside
+            path, worker=worker, notify=notify, inside=inside, is_hook=_is_hook
         )
         self._config = self._components.config
         self.worker = self._components.worker
@@ -914,6 +915,7 @@ class Palace:
         """Return when every projection has taken in what the ledger holds now."""
         if not self._exists:
             return None
+        self._components.record_current_project()
         if connection := self.worker.connection():
             try:
                 return connection.wait(progress, self._config.notify)
@@ -926,6 +928,7 @@ class Palace:
         """Make what was just filed searchable, with `wait` by vectors too. Returns notices."""
         self._services.runtime.views.catch_up(progress=progress)
         if not wait:
+            self._components.record_current_project()
             self.worker.wake_up()
             return []
         try:

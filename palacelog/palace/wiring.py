@@ -5,14 +5,17 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from palacelog.errors import NotFoundError
+from palacelog.layout import private_file
 from palacelog.ledger.events import WingRenamed
 from palacelog.ledger.renamings import Renamings
 from palacelog.palace import lazy
 from palacelog.services.config import Config
 from palacelog.services.worker_client import Worker
+from palacelog.text.names import make_id, name_key
 from palacelog.text.paths import matches_folder
 
 
@@ -38,7 +41,8 @@ class Components:
     """What a `Palace`, its `KnowledgeGraph` and the worker's jobs share.
 
     The arguments are those of `Palace`. `is_resident` is true inside the worker, which is in no
-    project's folder and leaves long work to its jobs.
+    project's folder and leaves long work to its jobs. Like it, a hook reads outdated views and
+    does nothing to replace them.
     """
 
     def __init__(
@@ -49,10 +53,12 @@ class Components:
         notify: Callable[[str], None] | None = None,
         inside: str | os.PathLike[str] | None = None,
         is_resident: bool = False,
+        is_hook: bool = False,
     ) -> None:
         self.config = Config.load(path, notify or _log)
         self.worker = Worker(self.config, worker)
         self.is_resident = is_resident
+        self._reads_upgrade = not (is_resident or is_hook)
         self._inside = inside
         self._own_wing: str | None = None
         self._renamed: list[WingRenamed] = []
@@ -73,7 +79,9 @@ class Components:
         """Creates the palace if there is none."""
         with self._lock:
             if self._services is None:
-                runtime = lazy.runtime.Runtime(self.config, self.notes.ledger)
+                runtime = lazy.runtime.Runtime(
+                    self.config, self.notes.ledger, reads_upgrade=self._reads_upgrade
+                )
                 self._services = Services(runtime, self.own_wing)
             return self._services
 
@@ -99,6 +107,13 @@ class Components:
             wing = self._projects().of_reader(self._folder)
             self._own_wing, self._renamed = Renamings(renamed).name(wing), renamed
         return self._own_wing
+
+    def record_current_project(self) -> None:
+        """Tell whoever embeds which wing to begin with. It is only a hint, and so may fail."""
+        if not self.is_resident:
+            with suppress(OSError):
+                hash = make_id(name_key(self.own_wing()))
+                private_file(self.config.layout.current_project).write_text(hash, "ascii")
 
     def wings_around(self) -> list[str]:
         """The wings of the repositories that hold the caller's submodule, the nearest first."""

@@ -9,6 +9,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
+import msgspec
+from filelock import Timeout
 from sqlalchemy import Connection
 
 from palacelog.disk import as_unwritable, why_unwritable
@@ -21,11 +23,15 @@ from palacelog.locks import acquired
 from palacelog.projections import analyses, runner
 from palacelog.projections.database import Busy, Damaged, DerivedFile, MemoryFile
 from palacelog.projections.erasure import NeedsReplay
+from palacelog.projections.outdated import Outdated, add_what_is_missing, may_stand_in
 from palacelog.results import Progress, unreported
 from palacelog.suspension import refuse_if_suspended
+from palacelog.text.names import make_id
 
 _T = TypeVar("_T")
 _GENERATION = re.compile(r"views-[0-9a-f]+\.db")
+_OLDER = "views that an older palacelog built"
+_LOCK_SECONDS = 0.2  # Between looks at the deadline, while another process upgrades.
 
 
 class Views:
@@ -38,20 +44,113 @@ class Views:
         self._pointer = self._folder / "views.current"
         self._file = DerivedFile(self._folder / "views-0.db")
         self._in_memory: MemoryFile | None = None
+        self._built_by: tuple[DerivedFile | None, dict[str, int]] = (None, {})
+        self._fitted: DerivedFile | None = None
 
     def read(self, query: Callable[[Connection], _T]) -> _T:
         """Run `query` on one snapshot, as the views stand."""
 
         def run(file: DerivedFile) -> _T:
-            with file.reading() as connection:
+            with suppress(Outdated), file.reading() as connection:
                 self._check(connection)
                 return query(connection)
+            return self._read_outdated(file, query)
 
         if in_memory := self._in_memory:
             with suppress(Damaged):  # As after a purge, which shows that the disk has room again.
                 return run(in_memory)
             self._in_memory = None
         return self._with_repair(run)
+
+    def _read_outdated(self, file: DerivedFile, query: Callable[[Connection], _T]) -> _T:
+        if self._fitted is not file:
+            add_what_is_missing(file)
+            self._fitted = file
+        with file.reading() as connection:
+            found = self._check_events(connection)
+            self._built_by = file, found.versions
+            if not may_stand_in(self._ledger, found.number):
+                raise Outdated(_OLDER)
+            try:
+                return query(connection)
+            except msgspec.DecodeError:  # A column's JSON has changed its shape.
+                raise Outdated(_OLDER) from None
+
+    def versions(self) -> dict[str, int]:
+        """Those of the projectors that built the current generation. It repairs nothing."""
+        file, (known, versions) = self.current_file(), self._built_by
+        if known is not file:
+            try:
+                with file.reading() as connection:
+                    versions = runner.checkpoint(connection).versions
+            except Damaged:
+                return runner.versions()  # As its replacement will have.
+            self._built_by = file, versions
+        return versions
+
+    def is_outdated(self) -> bool:
+        """Whether an earlier release's views are answering."""
+        return not self._in_memory and self.versions() != runner.versions()
+
+    def upgrade(
+        self,
+        seconds: float = math.inf,
+        progress: Progress = unreported,
+        stopped: Callable[[], bool] = lambda: False,
+        *,
+        waits: bool = True,
+    ) -> None:
+        """Replace outdated views. What was replayed when time ran out is kept for the next call.
+
+        Without `waits` it returns at once if another thread or process is doing that.
+        """
+        deadline = time.monotonic() + seconds
+
+        def goes_on() -> bool:
+            return self.is_outdated() and time.monotonic() < deadline and not stopped()
+
+        while goes_on():
+            try:
+                with acquired(self._ledger.layout, "rebuild", _LOCK_SECONDS if waits else 0):
+                    while goes_on():
+                        self._advance_successor(progress)
+            except Timeout:
+                if not waits:
+                    return
+                refuse_if_suspended(self._ledger.layout)
+                progress("Replaying", self.upgraded_position(), self._ledger.head())
+
+    def upgraded_position(self) -> int:
+        """How far the views of today's projectors have come."""
+        if not self.is_outdated():
+            return self.position()
+        with suppress(Damaged), self._successor().reading() as connection:
+            return self._check(connection).number
+        return 0
+
+    def _successor(self) -> DerivedFile:
+        """Every process gives it the same name, so each takes it up where the last one stopped."""
+        name = make_id(self.current_file().path.name, runner.versions())[:12]
+        return DerivedFile(self._folder / f"views-{name}.db")
+
+    def _advance_successor(self, progress: Progress) -> None:
+        self._refuse_newer(self.versions())
+        file, head = self._successor(), self._ledger.head()
+        try:
+            with file.reading() as connection:
+                self._check(connection)
+        except Damaged:
+            self._created(file)
+        try:
+            with file.writing() as connection:
+                position = runner.advance(connection, self._ledger, head)
+        except Damaged:
+            file.delete()
+            raise
+        progress("Replaying", position, head)
+        if position >= head:
+            self._point_at(file)
+            self._delete_others()
 
     def position(self) -> int:
         return self.read(runner.checkpoint).number
@@ -75,6 +174,9 @@ class Views:
         """Take in the events that the ledger has now, and return how many are left at the end."""
         self._in_memory = None
         head, deadline = self._ledger.head(), time.monotonic() + seconds
+        self.upgrade(seconds, progress, stopped)
+        if self.is_outdated():
+            return max(1, head - self.upgraded_position())
 
         def step(file: DerivedFile) -> int:
             try:
@@ -91,8 +193,10 @@ class Views:
             progress("Indexing", max(0, min(position, head) - start), head - start)
         return max(0, head - position)
 
-    def catch_up_to_read(self, seconds: float, most: float) -> int:
+    def catch_up_to_read(self, seconds: float, most: float, upgrade_seconds: float) -> int:
         """Like `catch_up`, unless more than `most` events are left, and whatever the disk's state.
+
+        Outdated views get `upgrade_seconds` of work on their successor, and otherwise stay.
 
         On a full or read-only disk the views are brought up to date in memory, and `read` answers
         from there until the disk can be written again.
@@ -100,8 +204,10 @@ class Views:
         if not (self._in_memory and why_unwritable(self._folder)):
             self._in_memory = None
             try:
+                self.upgrade(upgrade_seconds, waits=False)
                 left = self._ledger.head() - self.position()
-                return self.catch_up(seconds) if 0 < left <= most else left
+                is_due = 0 < left <= most and not self.is_outdated()
+                return self.catch_up(seconds) if is_due else left
             except (Unwritable, OSError) as error:
                 if not (unwritable := as_unwritable(error, self._folder)):
                     raise
@@ -201,6 +307,10 @@ class Views:
         return work(self.current_file())
 
     def _replace(self, broken: DerivedFile, damage: Damaged) -> None:
+        if self.is_outdated():
+            self._notify(f"Replaying the ledger, because of {_OLDER}")
+            self.upgrade()
+            return
         with self._generation() as file:
             if self.current_file().path != broken.path:
                 return  # Another process was first.
@@ -209,21 +319,30 @@ class Views:
                 self._replay(file, self._ledger.head(), unreported)
             self._point_at(file)
 
-    def _check(self, connection: Connection) -> None:
-        found, ours = runner.checkpoint(connection), runner.versions()
-        if any(version > ours.get(name, 0) for name, version in found.versions.items()):
+    def _check(self, connection: Connection) -> runner.Checkpoint:
+        found = self._check_events(connection)
+        if found.versions != runner.versions():
+            raise Outdated(_OLDER)
+        return found
+
+    def _refuse_newer(self, versions: dict[str, int]) -> None:
+        ours = runner.versions()
+        if any(version > ours.get(name, 0) for name, version in versions.items()):
             raise PalaceError(
                 f"{self._folder} was built by a newer palacelog; upgrade this one, "
                 "or run `palacelog rebuild`"
             )
-        if found.versions != ours:
-            raise Damaged("views that an older palacelog built")
+
+    def _check_events(self, connection: Connection) -> runner.Checkpoint:
+        found = runner.checkpoint(connection)
+        self._refuse_newer(found.versions)
         if found.purge != self._ledger.last_purge():
             raise Damaged("a purge")
         if found.delivery != self._ledger.last_delivery():
             raise Damaged("payloads that had been withheld")
         if found.hash != self._ledger.hash_at(found.number):
             raise Damaged("views that were built from another ledger")
+        return found
 
     def current_file(self) -> DerivedFile:
         try:

@@ -105,7 +105,7 @@ class ReadService:
     def status(self) -> Status:
         runtime = self._runtime
         wings = self.counts("wing", Filters())
-        positions = dict.fromkeys(runner.versions(), runtime.views.position())
+        positions = dict.fromkeys(runner.versions(), runtime.views.upgraded_position())
         positions[vectors.NAME] = runtime.index.position()
         head = runtime.ledger.head()
         return Status(

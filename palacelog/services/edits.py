@@ -279,6 +279,7 @@ class EditService:
 
         They are made from the views, which cannot be brought up to date while the ledger is locked.
         """
+        self._runtime.views.upgrade()
         for _ in range(_ATTEMPTS):
             guard = Guard(check=partial(self._require_no_change, self._ledger.head()))
             with suppress(_Overtaken):

@@ -35,11 +35,13 @@ class IndexService:
 
     def is_behind(self) -> bool:
         runtime = self._runtime
-        return min(runtime.views.position(), runtime.index.position()) < runtime.ledger.head()
+        views = runtime.views.upgraded_position()
+        return min(views, runtime.index.position()) < runtime.ledger.head()
 
     def keep_up(self) -> None:
         """Like `wait`, but embedding begins early, since a mine may be indexing the rest."""
         runtime, stopped = self._runtime, self._runtime.stopping.is_set
+        runtime.views.upgrade(stopped=stopped)
         while runtime.views.catch_up(_SLICE_SECONDS, stopped=stopped) and not stopped():
             runtime.vectors.catch_up(stopped=stopped)
         self._catch_up(unreported)

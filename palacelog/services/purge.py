@@ -266,7 +266,7 @@ class PurgeService:
 
 
 def _remove_leftovers(layout: Layout) -> None:
-    for path in (*damaged(layout), *layout.derived.glob("*.json*")):
+    for path in (*damaged(layout), layout.current_project, *layout.derived.glob("*.json*")):
         path.unlink(missing_ok=True)
     for path in layout.spool.glob(".*"):
         with suppress(FileNotFoundError):

@@ -25,17 +25,24 @@ _T = TypeVar("_T")
 # How long a read may spend bringing the views up to date. A judgement: it balances seeing one's own
 # writes against waiting behind a large mine.
 _CATCH_UP_SECONDS = 10.0
+# How long a read works on the views that replace an earlier release's. A judgement: a small palace
+# is done at once, and a large one gets there even without a worker.
+_UPGRADE_SECONDS = 2.0
+UPGRADING = "The indexes are being rebuilt after an upgrade"
 # How long a failure to load the model is remembered. A judgement: it balances a prompt recovery
 # against retrying a download at every search.
 _RETRY_MODEL_SECONDS = 30.0
 
 
 class Runtime:
-    def __init__(self, config: Config, ledger: Ledger) -> None:
+    def __init__(self, config: Config, ledger: Ledger, *, reads_upgrade: bool = True) -> None:
+        self._upgrade_seconds = _UPGRADE_SECONDS if reads_upgrade else 0
         self.config = config
         self.ledger = ledger
         self.views = Views(ledger, config.notify)
-        self.index = VectorIndex(ledger, config.model.identity, config.settings)
+        self.index = VectorIndex(
+            ledger, config.model.identity, config.settings, self.views.versions
+        )
         self.vectors = Vectors(ledger, self.views, self.index, self.embedder)
         self.vector_queries = VectorQueries(self.views, self.index)
         self.stopping = threading.Event()
@@ -70,11 +77,17 @@ class Runtime:
         """
         notices = [self._drain()]
         try:
-            left = self.views.catch_up_to_read(_CATCH_UP_SECONDS, most)
+            left = self.views.catch_up_to_read(_CATCH_UP_SECONDS, most, self._upgrade_seconds)
         except WorkerSuspended as error:
             left = self.ledger.head() - self.views.position()
             notices.append(f"The indexes are held up: {error}.")
-        if left > 0:
+        if self.views.is_outdated():
+            lacking = f", without the newest {counted(left, 'event')}" if left > 0 else ""
+            notices.append(
+                f"{UPGRADING}. Until then the earlier ones answer{lacking}; "
+                "`palacelog wait` finishes that."
+            )
+        elif left > 0:
             notices.append(
                 f"The newest {left:,} events are not indexed yet; `palacelog wait` finishes that."
             )

@@ -212,7 +212,8 @@ class SessionService:
             }
             return replace(cache, number=number, hash=hash, wings=prepared)
 
-        if wings and (new := self._runtime.views.read(read)) != cache:
+        views = self._runtime.views
+        if wings and not views.is_outdated() and (new := views.read(read)) != cache:
             new.write(layout)
 
     def _scope_in(self, views: Connection, wing: str) -> Scope:

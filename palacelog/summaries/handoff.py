@@ -60,6 +60,7 @@ class HandoffService:
         self._notes.record_embedder()
         # A handoff that came between a purge's plan and its erasure would escape it.
         with file_lock(self._layout, "purge-plan"):
+            self._runtime.views.upgrade()  # It has to name all the turns that it may retell.
             self._runtime.catch_up_views()
             now, nearby = local_now(), [] if session else self._open_in(folder)
             named = session or next((seen.session for seen in nearby if self._is_busy(seen)), None)

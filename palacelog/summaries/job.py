@@ -208,6 +208,7 @@ class Summarizer:
                 if (not wings or extent.wing in wings) and (named or not public.hides(extent.wing))
             }
 
+        self._runtime.views.upgrade()  # A summary holds only for the wording that it was made of.
         reasons = self._runtime.read(read)
         due = [extent for extent, reason in reasons.items() if reason is None]
         skipped = {

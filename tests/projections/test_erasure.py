@@ -1,6 +1,5 @@
 """A purge that spares the views a replay leaves exactly what a replay would give."""
 
-import random
 import sqlite3
 from collections import Counter
 from contextlib import closing
@@ -8,15 +7,14 @@ from contextlib import closing
 import pytest
 from sqlalchemy import Column, Table, Text
 
-from palacelog import Palace
 from palacelog.projections import keywords, runner
 from palacelog.projections.database import DerivedFile
 from palacelog.projections.erasure import Erasing
 from palacelog.projections.tables import Projector, metadata
 from palacelog.projections.views import Views
 from tests.git_support import Repo
+from tests.hook_support import Session
 from tests.player import Player
-from tests.privacy.world import FOLDERS, STEPS, World
 from tests.support import SEEDS, bytes_of, prose
 
 NOTE = "We switched from Qzmarimba to Qzoboe. Always use Qzoboe for the queue."
@@ -125,17 +123,19 @@ def test_random_purges_leave_what_a_replay_gives(palace, tmp_path, replays, seed
     assert purge_some(palace, player.chance, replays)
 
 
-@pytest.mark.parametrize("seed", range(SEEDS))
-def test_purges_of_coding_sessions_leave_what_a_replay_gives(
-    tmp_path, home, cli, configure, replays, seed
-):
-    world = World(seed, tmp_path.resolve(), home, cli, configure)
-    for project in FOLDERS:
-        world.take(World.turn, project)
-    for method in STEPS:
-        world.take(method)
-    with Palace() as palace:
-        assert purge_some(palace, random.Random(seed), replays)
+def test_a_turn_and_a_session_go_without_a_replay(palace, session, tmp_path, replays):
+    other = Session(tmp_path, "s2")
+    for each in (session, other):
+        each.turn("Always graft the plums in March", "Grafted them.", "trees/plums.py")
+    session.turn("Tune the qzmarimba", "We switched from Qzviola to Qzoboe.", "qzroom/a.py")
+    other.turn("Water the pears", "Watered them.", "trees/pears.py")
+    for each in (session, other):
+        each.fire("SessionEnd", reason="other")
+    palace.process_queue()
+    (id,) = (d.id for d in palace.drawers() if d.kind == "exchange" and "qzmarimba" in d.text)
+    assert purged_in_place(palace, replays, id)
+    assert purged_in_place(palace, replays, session="s2")
+    assert not traces(palace)
 
 
 def purge_some(palace, chance, replays):

@@ -144,6 +144,18 @@ class VectorCache:
 
         self._with_repair(erase)
 
+    def reclaim(self, keeping: Iterable[str]) -> None:
+        """Free the room of other texts' vectors, and of other embedders'."""
+        is_kept = (_vectors.c.embedder == self._embedder) & _vectors.c.hash.in_(among(keeping))
+
+        def delete() -> None:
+            with self._file.writing() as connection:
+                deleted = connection.execute(_vectors.delete().where(~is_kept)).rowcount
+            if deleted:
+                self._file.scrub()
+
+        self._with_repair(delete)
+
     def _read(self, query: Callable[[Connection], _T]) -> _T:
         with self._file.reading() as connection:
             return query(connection)

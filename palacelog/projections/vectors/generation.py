@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from sqlalchemy import Column, Integer, MetaData, Table, Text, func, select
+from sqlalchemy import Column, Connection, Integer, MetaData, Table, Text, func, select
 
 from palacelog.layout import write_atomically
 from palacelog.projections.database import Damaged, DerivedFile
@@ -61,6 +61,7 @@ class Generation:
         self.folder = folder
         self.index = folder / "index"
         self._seal = folder / "seal"
+        self._ahead = folder / "ahead"
         self._manifest = DerivedFile(folder / "manifest.db")
 
     def create(self, state: State) -> None:
@@ -91,13 +92,37 @@ class Generation:
         with self._manifest.reading() as connection:
             return {row.drawer: Entry(*row) for row in connection.execute(query)}
 
+    def has_entries(self) -> bool:
+        with self._manifest.reading() as connection:
+            return connection.scalar(select(_entries.c.drawer).limit(1)) is not None
+
+    def ahead(self) -> list[str]:
+        """The drawers that were taken in before their turn."""
+        try:
+            return self._ahead.read_text("ascii", errors="replace").split()
+        except FileNotFoundError:
+            return []
+
+    def record_ahead(self, drawers: Sequence[str]) -> None:
+        if drawers:
+            write_atomically(self._ahead, "\n".join(drawers).encode())
+        else:
+            self._ahead.unlink(missing_ok=True)
+
+    def dropped(self) -> int:
+        """How many vectors were removed. Chroma only marks them, so they still take their room."""
+        with self._manifest.reading() as connection:
+            return _dropped(connection)
+
     def refused(self) -> list[str]:
         query = select(_entries.c.drawer).where(_entries.c.windows == 0)
         with self._manifest.reading() as connection:
             return list(connection.scalars(query))
 
-    def record(self, written: Sequence[Entry], removed: Sequence[str]) -> None:
+    def record(self, written: Sequence[Entry], removed: Sequence[str], dropped: int) -> None:
         with self._manifest.writing() as connection:
+            # The manifests of earlier releases have no column for it.
+            connection.exec_driver_sql(f"PRAGMA user_version = {_dropped(connection) + dropped}")
             connection.execute(_entries.delete().where(_entries.c.drawer.in_(among(removed))))
             if written:
                 rows = [entry._asdict() for entry in written]
@@ -158,3 +183,7 @@ class Generation:
             if stat.S_ISREG((status := path.stat()).st_mode) and not path.name.endswith("-shm")
         ]
         return "".join(["sealed\n", *lines]).encode()
+
+
+def _dropped(connection: Connection) -> int:
+    return int(connection.exec_driver_sql("PRAGMA user_version").scalar_one())

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -12,6 +12,7 @@ from palacelog.disk import as_unwritable
 from palacelog.errors import PalaceError, RemoteError, Unwritable
 from palacelog.layout import write_atomically
 from palacelog.ledger.store import Ledger
+from palacelog.projections import runner
 from palacelog.projections.database import Busy, Damaged
 from palacelog.projections.drawers.projector import Drawers
 from palacelog.projections.vectors.cache import VectorCache
@@ -40,12 +41,20 @@ def refusal_notice(ids: Sequence[str]) -> str:
 
 
 class VectorIndex:
-    def __init__(self, ledger: Ledger, embedder: str, settings: Settings) -> None:
+    def __init__(
+        self,
+        ledger: Ledger,
+        embedder: str,
+        settings: Settings,
+        versions: Callable[[], Mapping[str, int]] = runner.versions,
+    ) -> None:
+        """`versions` gives those of the views, so that outdated views keep their index."""
+        self._versions = versions
         self.cache = VectorCache(ledger.layout, embedder)
         where = (settings.collection_name, settings.chroma_url)
         self.chroma = Chroma(ledger.layout, *where)
         self._ledger = ledger
-        self._basis = (embedder, *where, VERSION, Drawers.VERSION)
+        self._basis = (embedder, *where, VERSION)
         self._folder = ledger.layout.derived
         self._pointer = self._folder / "chroma.current"
         self._current = Generation(self._folder / "chroma-0-0")  # It never exists.
@@ -84,7 +93,7 @@ class VectorIndex:
 
         def query(generation: Generation) -> list[str]:
             with self.chroma.locked(lock_timeout):
-                if not self._checked_state(generation).number:
+                if not (self._checked_state(generation).number or generation.has_entries()):
                     return []
                 if self._sampled is not generation or not generation.is_sealed():
                     self.check_contents(generation)
@@ -174,7 +183,7 @@ class VectorIndex:
 
     def _whole_basis(self) -> str:
         rewrites = (self._ledger.last_purge(), self._ledger.last_delivery())
-        return make_id(self.cache.id(), *rewrites, *self._basis)
+        return make_id(self.cache.id(), *rewrites, *self._basis, self._versions().get(Drawers.NAME))
 
     def _checked_state(self, generation: Generation) -> State:
         state = generation.state()

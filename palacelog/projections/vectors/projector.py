@@ -3,11 +3,11 @@
 import math
 import random
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import chain, islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from filelock import Timeout
@@ -21,7 +21,7 @@ from palacelog.projections.database import Damaged
 from palacelog.projections.drawers.queries import with_passages
 from palacelog.projections.runner import checkpoint
 from palacelog.projections.scope import EVERYTHING
-from palacelog.projections.tables import among, drawers, passages
+from palacelog.projections.tables import Query, among, drawers, passages, rooms
 from palacelog.projections.vectors.cache import (
     Matrix,
     Texts,
@@ -42,6 +42,15 @@ _BATCH_DRAWERS = 2048
 _FIELDS = (drawers.c.wing, drawers.c.hall, drawers.c.instant)
 
 NAME = "vectors"
+
+# A backlog begins with the drawers that are most wanted. Judgements: they are chosen again a few
+# times a minute, and after some ten minutes of embedding the ledger's order, which is cheaper to
+# follow, takes over.
+_AHEAD_STEP = 1024
+_MAX_AHEAD = 20_000
+_OWN_PER_OTHER = 3
+# A judgement: an index is filled again once this many of its slots, and a third, are dead.
+_MIN_DROPPED = 1000
 
 _TEXTS_PER_COMMIT = 64
 _DRAWERS_PER_WRITE = 256  # A search may wait for one write.
@@ -80,10 +89,38 @@ def changes_after(connection: Connection, after: int) -> Changes:
     return Changes(through, dict.fromkeys(ids) | _index_items(connection, ids), through == position)
 
 
-def backlog(connection: Connection, after: int) -> int:
-    """How many live drawers are newer than event `after`."""
-    newer = EVERYTHING.select(func.count()).where(drawers.c.born > after)
+def backlog(connection: Connection, after: int, ahead: Iterable[str] = ()) -> int:
+    """How many live drawers are newer than event `after`, less those that were taken `ahead`."""
+    newer = _waiting(func.count(), after, ahead)
     return int(connection.scalars(newer).one())
+
+
+def _waiting(column: Any, after: int, ahead: Iterable[str]) -> Query:
+    is_waiting = (drawers.c.born > after) & drawers.c.id.not_in(among(ahead))
+    return EVERYTHING.select(column).where(is_waiting)
+
+
+def most_wanted(
+    connection: Connection, after: int, ahead: Sequence[str], project: str
+) -> list[str]:
+    """The waiting drawers that are likeliest to be searched for, in that order.
+
+    Those are the newest of the current project, with the newest of all mixed in. `project` is a
+    hash of its wing's key. If it has no drawers, the wing of the newest drawer stands for it.
+    """
+    row = drawers.c
+    wings = connection.scalars(select(rooms.c.wing).where(rooms.c.name == "")).all()
+    latest = EVERYTHING.select(row.wing).order_by(row.instant.desc()).limit(1)
+    wing = next((key for key in wings if make_id(key) == project), None) or connection.scalar(
+        latest
+    )
+    newest = _waiting(row.id, after, ahead).order_by(row.instant.desc(), row.id).limit(_AHEAD_STEP)
+    own = connection.scalars(newest.where(row.wing == wing)).all()
+    others = connection.scalars(newest.where(row.wing != wing)).all()
+    ranks = {id: n for n, id in enumerate(own)} | {
+        id: (n + 1) * _OWN_PER_OTHER for n, id in enumerate(others)
+    }
+    return sorted(ranks, key=ranks.__getitem__)[:_AHEAD_STEP]
 
 
 def signatures(connection: Connection, through: int) -> dict[str, str | None]:
@@ -94,9 +131,13 @@ def signatures(connection: Connection, through: int) -> dict[str, str | None]:
     return found | dict.fromkeys(connection.scalars(later))
 
 
-def embedded_hashes(connection: Connection) -> set[str]:
-    """Under these the vectors of every passage, live or retired, are cached."""
-    rows = connection.execute(select(passages.c.text, passages.c.segments))
+def embedded_hashes(connection: Connection, live_after: int | None = None) -> set[str]:
+    """Under these are cached the vectors of every passage, or of those live after some event."""
+    query = select(passages.c.text, passages.c.segments)
+    if live_after is not None:
+        was_live = drawers.c.retired.is_(None) | (drawers.c.retired > live_after)
+        query = query.where(passages.c.id.in_(select(drawers.c.passage).where(was_live)))
+    rows = connection.execute(query)
     return {hash for row in rows for hash in (*indexed_texts(*row), *personal_parts(*row))}
 
 
@@ -118,6 +159,22 @@ def _index_items(connection: Connection, ids: Iterable[str]) -> dict[str, IndexI
     }
 
 
+def _not_held(
+    generation: Generation, items: Mapping[str, IndexItem | None]
+) -> dict[str, IndexItem | None]:
+    indexed = generation.entries(items)
+    return {
+        id: item
+        for id, item in items.items()
+        if (item.signature if item else None) != (indexed[id].signature if id in indexed else None)
+    }
+
+
+def _is_sparse(generation: Generation) -> bool:
+    held, _ = generation.sample(0)
+    return generation.dropped() >= max(_MIN_DROPPED, held / 2)
+
+
 class Vectors:
     def __init__(
         self, ledger: Ledger, views: Views, index: VectorIndex, embedder: Callable[[], Embedder]
@@ -130,8 +187,8 @@ class Vectors:
 
     def backlog(self) -> int:
         """How many drawers the index has yet to take in."""
-        after = self._index.position()
-        return self._views.read(lambda views: backlog(views, after))
+        after, ahead = self._index.position(), self._index.current().ahead()
+        return self._views.read(lambda views: backlog(views, after, ahead))
 
     def catch_up(
         self,
@@ -152,7 +209,9 @@ class Vectors:
             nonlocal left
             left = self.backlog()
             try:
-                self._step(generation, report, should_stop, lock_timeout)
+                is_long = left > _DRAWERS_PER_WRITE and len(generation.ahead()) < _MAX_AHEAD
+                take = self._step_ahead if is_long else self._step
+                take(generation, report, should_stop, lock_timeout)
             finally:
                 self._done_in_step = 0
 
@@ -210,6 +269,18 @@ class Vectors:
             if not self._index.position():
                 self._index.point_at(self._index.create())
 
+    def reclaim(self, replaced_by: int) -> None:
+        """Free the room of the vectors of what was replaced by some event, and of other models."""
+        with self._writing(timeout=math.inf):
+            # An index that is being filled may be another model's, which the user may give up.
+            if self.backlog():
+                return
+            after = min(replaced_by, self._index.position())
+            self._index.cache.reclaim(self._views.read(lambda views: embedded_hashes(views, after)))
+            is_sparse = self._index.position() and self._index.with_repair(_is_sparse)
+        if is_sparse:
+            self.rebuild()
+
     def verify(self) -> list[str]:
         """Compare the index with the drawers. A damaged one is reported, and then replaced."""
         problems = []
@@ -256,13 +327,7 @@ class Vectors:
         changes = self._views.read(lambda views: changes_after(views, state.number))
         if changes.through <= state.number:
             return 0
-        indexed = generation.entries(changes.drawers)
-        changed = {
-            id: item
-            for id, item in changes.drawers.items()
-            if (item.signature if item else None)
-            != (indexed[id].signature if id in indexed else None)
-        }
+        changed = _not_held(generation, changes.drawers)
 
         def report_share(share: float) -> None:
             report(int(len(changes.drawers) * share))
@@ -276,6 +341,35 @@ class Vectors:
                 damage=None if changes.is_last else state.damage,
             )
         )
+        if changes.is_last:
+            generation.record_ahead([])
+        return len(changed)
+
+    def _step_ahead(
+        self,
+        generation: Generation,
+        report: Callable[[int], None],
+        should_stop: Callable[[], bool],
+        lock_timeout: float,
+    ) -> int:
+        """Like `_step`, for the drawers that are most wanted. Their own step finds them done."""
+        after, ahead, project = generation.state().number, generation.ahead(), ""
+        with suppress(FileNotFoundError):
+            project = self._ledger.layout.current_project.read_text("ascii", errors="replace")
+
+        def read(views: Connection) -> dict[str, IndexItem]:
+            ids = most_wanted(views, after, ahead, project)
+            items = _index_items(views, ids)
+            return {id: items[id] for id in ids}
+
+        def report_share(share: float) -> None:
+            report(int(len(items) * share))
+
+        items = self._views.read(read)
+        changed = _not_held(generation, items)
+        if not self._take_in(generation, changed, report_share, should_stop, lock_timeout):
+            return 0
+        generation.record_ahead([*ahead, *items])
         return len(changed)
 
     def _take_in(
@@ -366,5 +460,5 @@ class Vectors:
             if id in indexed:
                 stale += [f"{id}:{n}" for n in range(windows, indexed[id].windows)]
         self._index.chroma.write(generation, rows, stale)
-        generation.record(entries, [id for id, item in drawers.items() if not item])
+        generation.record(entries, [id for id, item in drawers.items() if not item], len(stale))
         generation.seal()
