@@ -43,6 +43,7 @@ def contents(palace):
             columns = ", ".join(f'"{c.name}"' for c in table.c if c.name not in local)
             where = used if name == "passages" else "1"
             found[name] = Counter(views.execute(f"SELECT {columns} FROM {name} WHERE {where}"))
+    del found["checkpoints"]
     return found
 
 

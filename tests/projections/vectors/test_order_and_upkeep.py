@@ -58,6 +58,7 @@ def test_upkeep_frees_the_vectors_of_what_was_replaced_long_ago(palace, tmp_path
     monkeypatch.setattr(projector, "_MIN_DROPPED", 1)
     monkeypatch.setattr(queries, "_MAX_SCANNED", 0)
     palace.mine(many_messages(tmp_path, 10), mode="convos")
+    palace.wait()
     index, before = palace._services.runtime.index, cached(palace)
     palace.forget([drawer.id for drawer in palace.drawers() if prose(7, 6) not in drawer.text])
     palace.wait()
