@@ -9,15 +9,18 @@ opens a room and states a switch, so that it reaches the spellings, the rules an
 
 import argparse
 import json
+import os
 import re
+import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 from statistics import median
+from typing import NamedTuple
 
 import _coding_data as coding
 from _failure import BenchmarkError, run
-from _processes import Family, Run
 from _scratch import scratch_environment
 
 _HERE = Path(__file__).resolve().parents[1]
@@ -26,15 +29,35 @@ _WORD = "qzmarimba"
 _NOTE = "We switched from Redis to {word}. Always restart {word} before a release of the orchard."
 
 
+class Run(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    output: str
+
+
 class Contender:
     def __init__(self, checkout: Path, home: Path) -> None:
         settings = {"PYTHONPATH": str(checkout), "PALACELOG_WORKER": "off"}
-        self._family = Family(scratch_environment(home) | settings, home)
+        self._home, self._environment = home, scratch_environment(home) | settings
         self.palace = home / ".palacelog" / "palace"
         self.runs: list[Run] = []
 
     def command(self, *words: object) -> Run:
-        return self._family.run(sys.executable, "-m", "palacelog", *words)
+        command = [sys.executable, "-m", "palacelog", *map(str, words)]
+        started, before = time.perf_counter(), os.times()
+        done = subprocess.run(
+            command,
+            cwd=self._home,
+            env=self._environment,
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        seconds, after = time.perf_counter() - started, os.times()
+        if done.returncode:
+            raise BenchmarkError(f"{words[0]} exited with {done.returncode}:\n{done.stderr}")
+        user = after.children_user - before.children_user
+        return Run(seconds, user + after.children_system - before.children_system, done.stdout)
 
     def drawers(self) -> int:
         return int(json.loads(self.command("status", "--json").output)["drawers"])
@@ -89,12 +112,12 @@ def main() -> None:
         for _ in range(given.rounds):
             for each in contenders.values():
                 each.purge_a_note(names[0], vectors=given.vectors)
-        print(f"{'':6}{'drawers':>9}{'seconds':>9}{'CPU':>7}{'peak MB':>9}")
+        print(f"{'':6}{'drawers':>9}{'seconds':>9}{'CPU':>7}")
         times = {}
         for name, each in contenders.items():
-            seconds, cpu, peak = (median(one[n] for one in each.runs) for n in range(3))
+            seconds, cpu = (median(one[n] for one in each.runs) for n in range(2))
             times[name] = seconds, cpu
-            print(f"{name:6}{each.drawers():9,}{seconds:9.2f}{cpu:7.2f}{peak / 1e6:9.0f}")
+            print(f"{name:6}{each.drawers():9,}{seconds:9.2f}{cpu:7.2f}")
     if given.against:
         wall, cpu = (other / this for this, other in zip(*times.values(), strict=True))
         print(f"{wall:.1f} times as fast by the clock, and {cpu:.1f} times by CPU time")

@@ -128,7 +128,7 @@ def test_a_turn_and_a_session_go_without_a_replay(palace, session, tmp_path, rep
     other = Session(tmp_path, "s2")
     for each in (session, other):
         each.turn("Always graft the plums in March", "Grafted them.", "trees/plums.py")
-    session.turn("Tune the qzmarimba", "We switched from Qzviola to Qzoboe.", "qzroom/a.py")
+    session.turn("Tune the qzmarimba", "We switched from Qzviola to Qzoboe.", "trees/qzroom.py")
     other.turn("Water the pears", "Watered them.", "trees/pears.py")
     for each in (session, other):
         each.fire("SessionEnd", reason="other")
