@@ -54,8 +54,15 @@ class Fact(Record, frozen=True, kw_only=True):
     wing: str | None
     id: str
 
-    def __str__(self) -> str:
+    @property
+    def sentence(self) -> str:
         return f"{self.subject} {self.predicate} {self.object}"
+
+    def __repr__(self) -> str:
+        period = (("from", self.valid_from), ("until", self.valid_to))
+        dates = " ".join(f"{word} {time}" for word, time in period if time)
+        state = "current" if self.current else dates or "ended"
+        return f"{self.subject} → {self.predicate} → {self.object} ({state})"
 
 
 class MessageRef(Struct, frozen=True):
@@ -254,6 +261,23 @@ class Skip(Struct, frozen=True):
     """True when it should have been mined and could not be."""
 
 
+class FoundHistory(Struct, kw_only=True):
+    """What one host has left on this machine."""
+
+    host: str
+    has_hooks: bool
+    """Whether `install` can have its new sessions captured as they happen."""
+    projects: int = 0
+    sessions: int = 0
+    expired: int = 0
+    """Further sessions, of which only the prompts are left."""
+    notes: int = 0
+    files: int = 0
+    bytes: int = 0
+    seconds: float = 0
+    """An estimate of how long a backfill takes, until keywords are searchable."""
+
+
 class MineReport(Struct, kw_only=True):
     """`filed` and `unchanged` count files, conversations or commits, by the mode."""
 
@@ -264,6 +288,8 @@ class MineReport(Struct, kw_only=True):
     unchanged: int = 0
     chunks: int = 0
     messages: int = 0
+    commits: int = 0
+    """Those that a backfill filed beside the conversations."""
     events: int = 0
     wings: dict[str, int] = field(default_factory=dict)
     skipped: list[Skip] = field(default_factory=list)

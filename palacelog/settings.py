@@ -92,6 +92,9 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     exclude_projects: Annotated[
         tuple[str, ...], Meta(description="Globs of folders whose sessions are never captured.")
     ] = ()
+    follow_histories: Annotated[
+        bool, Meta(description="Whether the worker files new sessions of hosts that have no hooks.")
+    ] = False
     mine_commits: Annotated[
         Literal["on", "off"],
         Meta(description="Whether the worker files the commits of the sessions' repositories."),

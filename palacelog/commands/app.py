@@ -16,20 +16,20 @@ from palacelog.version import VERSION
 
 COMMANDS = {
     "Everyday": {
-        "mine": "mine.mine",
-        "save": "mine.save",
+        "install": "install.install",
+        "backfill": "backfill.backfill",
         "search": "search.search",
-        "show": "search.show",
         "why": "why.why",
-        "wake-up": "browse.wake_up",
+        "context": "sessions.context",
         "rules": "rules.app",
-        "recall": "browse.recall",
-        "kg": "graph.app",
+        "sessions": "sessions.sessions",
+        "session": "sessions.session",
+        "save": "mine.save",
+        "mine": "mine.mine",
         "status": "status.status",
         "ui": "servers.ui",
     },
     "Set up": {
-        "install": "install.install",
         "uninstall": "install.uninstall",
         "doctor": "status.doctor",
         "mcp": "servers.mcp",
@@ -39,17 +39,18 @@ COMMANDS = {
         "split": "mine.split",
     },
     "Sessions": {
-        "sessions": "sessions.sessions",
-        "session": "sessions.session",
         "summarize": "feeds.summarize",
         "feeds": "feeds.app",
         "timeline": "sessions.timeline",
-        "context": "sessions.context",
         "queue": "sessions.queue",
         "pause": "sessions.pause",
         "resume": "sessions.resume",
     },
     "Browse": {
+        "show": "search.show",
+        "wake-up": "browse.wake_up",
+        "recall": "browse.recall",
+        "kg": "graph.app",
         "tree": "browse.tree",
         "closet": "browse.closet",
         "tunnels": "browse.tunnels",
@@ -112,8 +113,8 @@ _HELP_FLAGS = ["-h", "--help"]
 
 def build_app(arguments: Sequence[str] = ()) -> Any:
     """The group of commands, with only the one that the arguments name, if they name one."""
-    app = typer.Typer(no_args_is_help=True, context_settings={"help_option_names": _HELP_FLAGS})
-    app.callback()(_palacelog)
+    app = typer.Typer(context_settings={"help_option_names": _HELP_FLAGS})
+    app.callback(invoke_without_command=True)(_palacelog)
     entries = [
         (panel, name, target)
         for panel, commands in COMMANDS.items()
@@ -151,6 +152,7 @@ def _print_version(is_asked: bool) -> None:
 
 
 def _palacelog(
+    context: typer.Context,
     folder: PalaceFolder = None,
     version: Annotated[
         bool,
@@ -160,6 +162,8 @@ def _palacelog(
     ] = False,
 ) -> None:
     """Long-term memory for AI assistants, kept on this machine."""
+    if context.invoked_subcommand is None:
+        import_module("palacelog.commands.status").overview(context, folder)
 
 
 def main() -> None:

@@ -239,7 +239,9 @@ def _show_change(change: FactChange, verb: str, *, as_json: bool) -> None:
     else:
         for word, fact in done:
             period = f" ({text})" if (text := _period(fact)) else ""
-            show(one_line(f"{word if change.changed else 'Already known'}: {fact}{period}"))
+            show(
+                one_line(f"{word if change.changed else 'Already known'}: {fact.sentence}{period}")
+            )
     if change.removed:
         kinds = ", ".join(f"{kind} ({count})" for kind, count in change.removed.items())
         notice(f"The privacy filter removed: {kinds}.")

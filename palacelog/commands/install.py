@@ -1,15 +1,14 @@
 """`install` and `uninstall`, which add palacelog to assistants' settings and take it out."""
 
-import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from palacelog.commands.mine import show_mine_report
+from palacelog.commands import backfill as past
 from palacelog.commands.options import PalaceFolder, open_palace, palace_folder
-from palacelog.commands.output import notice, one_line, progress_bars, show
+from palacelog.commands.output import confirms, is_terminal, notice, one_line, show
 from palacelog.errors import SettingsError, UsageError
 from palacelog.hooks.hosts import NAMES, Host
 from palacelog.hooks.install import installer
@@ -17,7 +16,6 @@ from palacelog.hooks.install.files import Change, apply
 from palacelog.hooks.install.plan import Edit, Launch
 from palacelog.layout import Layout
 from palacelog.mcp.toolset import read_only_names
-from palacelog.palace.facade import Palace
 from palacelog.text.labels import counted
 
 Hosts = Annotated[
@@ -68,7 +66,7 @@ def install(
     def agrees(flag: bool | None, question: str) -> bool:
         if flag is not None:
             return flag
-        return yes or (not dry_run and _confirms(question))
+        return yes or (not dry_run and confirms(question))
 
     def allowed(host: Host) -> list[Edit]:
         if allow_tools is False:
@@ -81,7 +79,7 @@ def install(
             return []
         is_refresh = not allow_tools and installer.has_grant(host)
         question = f"Let {host.title} search and read your memories without asking each time?"
-        if allow_tools or is_refresh or (not yes and not dry_run and _confirms(question)):
+        if allow_tools or is_refresh or (not yes and not dry_run and confirms(question)):
             return installer.grant(host, _read_only_tools(host), is_refresh=is_refresh)
         return []
 
@@ -100,14 +98,20 @@ def install(
     done = _change_each(hosts, plan, is_install=True, dry_run=dry_run)
     if done:
         _warn_if_temporary(launch)
-    if files := [path for host in done for path in host.transcripts()]:
-        past = counted(len(files), "past transcript")
-        if not agrees(backfill, f"Assistants may delete old transcripts. Mine {past} now?"):
-            notice(f"{past} can be mined with `palacelog install --backfill`.")
+    # Without --ide, the hosts that palacelog cannot be installed in have their history filed too.
+    readers = None if not names else past.with_history(hosts)
+    found = past.look_for_histories(palace, readers) if done and backfill is not False else []
+    if found:
+        past.show_histories(found)
+        count = sum(history.sessions + history.expired for history in found)
+        transcripts = counted(count, "past transcript")
+        if not agrees(backfill, f"Assistants may delete old transcripts. Mine {transcripts} now?"):
+            notice(f"{transcripts} can be mined with `palacelog backfill`.")
         elif dry_run:
-            show(f"Would mine {past}.")
+            show(f"Would mine {transcripts}.")
         else:
-            _backfill(palace, files)
+            past.show_outcome(palace, past.file_histories(palace, readers))
+            past.offer_to_follow(found, asks=is_terminal() and not yes)
     elif backfill:
         show("There are no past transcripts to mine.")
     if len(done) < len(hosts):
@@ -183,24 +187,9 @@ def _show_change(change: Change, copy: Path | None, *, is_install: bool, dry_run
                 show(one_line(f"    {line}".rstrip()))
 
 
-def _confirms(question: str) -> bool:
-    """With no terminal the answer is no."""
-    is_terminal = sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
-    return is_terminal and typer.confirm(one_line(question), default=True, err=True)
-
-
 def _warn_if_temporary(launch: Launch) -> None:
     if launch.is_throwaway:
         notice(
             f"{launch.cli[0]} lies in a cache that may be emptied. "
             "Install palacelog with `pipx install` or `uv tool install`, and run this again."
         )
-
-
-def _backfill(palace: Palace, files: list[Path]) -> None:
-    with progress_bars() as progress:
-        report = palace.backfill(files, progress=progress)
-    failures = [f"{skip.path}: {skip.reason}" for skip in report.skipped if skip.failed]
-    for text in [*failures, *report.notices]:
-        notice(text)
-    show_mine_report(report)

@@ -158,6 +158,7 @@ def show_mine_report(report: MineReport) -> None:
         filed = (
             f"{counted(report.filed, 'conversation')} ({counted(report.messages, 'new message')})"
         )
+        filed += f" and {counted(report.commits, 'commit')}" if report.commits else ""
     else:
         filed = f"{counted(report.filed, 'file')} ({counted(report.chunks, 'new drawer')})"
     verb = "Would file" if report.dry_run else "Filed"

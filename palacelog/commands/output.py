@@ -61,6 +61,15 @@ def notice(text: str) -> None:
     print(one_line(text), file=sys.stderr, flush=True)
 
 
+def is_terminal() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def confirms(question: str) -> bool:
+    """With no terminal the answer is no."""
+    return is_terminal() and typer.confirm(one_line(question), default=True, err=True)
+
+
 def show_json(value: object) -> None:
     is_unicode = (sys.stdout.encoding or "").lower().startswith("utf")
     text = json.dumps(msgspec.to_builtins(value), indent=2, ensure_ascii=not is_unicode)

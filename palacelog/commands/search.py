@@ -150,7 +150,9 @@ def _show_hits(hits: Hits, *, as_json: bool, explain: bool) -> None:
 def _fact_line(fact: Fact) -> str:
     since = f" (since {fact.valid_from[:10]})" if fact.valid_from else ""
     mark = " (model-written)" if fact.model_written else ""
-    return f"{typer.style('Fact:', fg='cyan', bold=True)} {one_line(f'{fact}{since}{mark}')}"
+    return (
+        f"{typer.style('Fact:', fg='cyan', bold=True)} {one_line(f'{fact.sentence}{since}{mark}')}"
+    )
 
 
 def _hit_block(hit: Hit, *, explained: bool) -> str:

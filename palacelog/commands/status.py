@@ -49,6 +49,37 @@ def status(context: typer.Context, as_json: Json = False, folder: PalaceFolder =
     )
 
 
+def overview(context: typer.Context, folder: str | None) -> None:
+    """What a bare `palacelog` prints: where things stand, and what to do next."""
+    palace = open_palace(context, folder)
+    health, wing = palace.health(), palace.own_wing()
+    found = health.status
+    steps = [("palacelog doctor", "see how to fix what is wrong")] if found.problems else []
+    if found.drawers:
+        wings = counted(len(found.wings), "wing")
+        show(one_line(f"{counted(found.drawers, 'drawer')} in {wings}, at {found.palace}."))
+    else:
+        show("Nothing is remembered yet.")
+    if latest := palace.sessions(wing, limit=1) if wing in found.wings else []:
+        show(one_line(f"The last session in {wing} was on {latest[0].last[:10]}."))
+    for problem in found.problems:
+        show(one_line(f"Problem: {problem.message}."))
+    if not health.last_captures:
+        show("No assistant's hooks have captured a session yet.")
+        steps.append(("palacelog install", "connect your assistants, if you have not"))
+    if not found.drawers:
+        steps.append(("palacelog backfill", "bring in your past sessions"))
+    elif wing in found.wings:
+        steps.append(("palacelog context", "see what the next session here will be told"))
+        steps.append(("palacelog why FILE", "read why a file is as it is"))
+    if found.drawers:
+        steps.append(("palacelog search QUESTION", "ask about past work"))
+        steps.append(("palacelog ui", "read your history in a browser"))
+    steps.append(("palacelog --help", "list every command"))
+    show("\nNext:")
+    show_table((f"  {command}", purpose) for command, purpose in steps)
+
+
 def log(
     context: typer.Context,
     limit: Annotated[int, typer.Option("--limit", metavar="N", help="The most to show.")] = 20,

@@ -24,6 +24,7 @@ from palacelog.hooks.install.installer import host_named, hosts_present, install
 from palacelog.hooks.install.json_entries import Server
 from palacelog.hooks.install.plan import Edit, Launch, Registration
 from palacelog.settings import home
+from palacelog.sources.chats.reader import histories
 
 _HOW_TO_CAPTURE = "Start a new session in a folder that you have trusted, and send a prompt."
 
@@ -227,7 +228,7 @@ def last_capture(context: CheckContext) -> Iterator[Finding]:
             yield note(
                 f"{title} was used at {local_time(used)}, but last captured at {local_time(last)}",
                 "Unless that project is excluded, trust its folder: hooks run in no other. "
-                "`palacelog install --backfill` mines what was missed.",
+                "`palacelog backfill` mines what was missed.",
             )
         else:
             yield ok(f"{title} last captured at {local_time(last)}")
@@ -241,4 +242,7 @@ def _has_hooks(host: Host) -> bool:
 
 
 def _last_used(host: Host) -> float:
-    return max((path.stat().st_mtime for path in host.transcripts()), default=0)
+    """A database does not count, since its host writes to it whenever it is open."""
+    files = (path for own in histories() if own.host == host.title for path in own.files())
+    logs = (path for path in files if path.suffix in (".json", ".jsonl"))
+    return max((path.stat().st_mtime for path in logs), default=0)

@@ -29,6 +29,7 @@ from palacelog.services.gate_in import (
     Admitted,
     Course,
     GateIn,
+    Site,
 )
 from palacelog.services.paused_turns import PausedTurns
 from palacelog.services.preview import scratch_copy
@@ -53,7 +54,7 @@ from palacelog.wing_config import WingConfig, load_wing_config
 # Judged: a message costs an event however short it is, so it counts as this many characters more.
 _MESSAGE_OVERHEAD = 500
 _MODES = ("projects", "convos", "git")
-_WHOLLY_WITHHELD = {
+WHOLLY_WITHHELD = {
     EXCLUDED: "its project is excluded",
     PAUSED: "it was said during a pause",
     UNKNOWN: "its project is unknown, and may be excluded",
@@ -222,6 +223,9 @@ class ChatFiler:
             draft, chat.remote, paused, needs_folder=needs_folder, earlier=earlier
         )
 
+    def admit_memory(self, folder: str | None, written: datetime) -> Site | str:
+        return self._gate.admit_memory(folder, is_paused=self._paused.touches_second(written))
+
     def may_be_paused(self, tail: Conversation, index: int, position: int) -> bool:
         return self._paused.may_touch(tail, index, position)
 
@@ -231,7 +235,7 @@ def add_chat(tally: Tally, chat: Conversation, name: str, admitted: Admitted) ->
     tally.ignored += chat.ignored + admitted.withheld
     if admitted.draft is None:
         (reason, _), *_ = admitted.withheld.most_common(1)
-        tally.skip(name, _WHOLLY_WITHHELD[reason])
+        tally.skip(name, WHOLLY_WITHHELD[reason])
         return
     for site in admitted.sites:
         if site.location and (site.is_confidential or not admitted.draft.filing.wing):

@@ -1,5 +1,6 @@
 """The worker's mining of the repositories that captured sessions work in."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from palacelog.errors import PalaceError, SourceError
@@ -24,7 +25,10 @@ MAX_REPOSITORIES = 20
 class RepositoryWatcher:
     """Mines a repository when it first sees it, and again whenever one of its refs has moved."""
 
-    def __init__(self, ledger: Ledger, settings: Settings) -> None:
+    def __init__(self, ledger: Ledger, settings: Settings, past: Iterable[str] = ()) -> None:
+        """`past` has the folders of sessions that no hook saw, the latest first."""
+        self.filed = 0
+        self._past = [folder for folder in map(resolved, past) if is_on_this_disk(folder)]
         self._ledger = ledger
         self._settings = settings
         self._read_through = 0
@@ -39,7 +43,9 @@ class RepositoryWatcher:
         for checkout in self._checkouts():
             try:
                 if (signature := refs_signature(checkout)) != self._mined.get(checkout.shared):
-                    events += self._mine(checkout).events
+                    report = self._mine(checkout)
+                    events += report.events
+                    self.filed += report.filed
                     self._mined[checkout.shared] = signature
             except FileNotFoundError:  # Git was changing its refs, so it is still due.
                 continue
@@ -64,7 +70,8 @@ class RepositoryWatcher:
         """One for each repository, of those that sessions were last in."""
         self._read_sessions()
         found: dict[Path, Checkout] = {}
-        for folder in sorted(self._folders, key=self._folders.__getitem__, reverse=True):
+        seen = sorted(self._folders, key=self._folders.__getitem__, reverse=True)
+        for folder in (*self._past, *seen):
             is_excluded = matches_folder(folder, self._settings.exclude_projects)
             if checkout := None if is_excluded else find_checkout(Path(folder)):
                 found.setdefault(checkout.shared, checkout)

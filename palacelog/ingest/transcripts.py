@@ -1,28 +1,22 @@
-"""Mining assistants' transcripts: checkpoints, sweeps and the backfill."""
+"""Mining assistants' transcripts: checkpoints and sweeps."""
 
 import time
-from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 
 import msgspec
 
-from palacelog.ingest.batch import Tally
-from palacelog.ingest.checkpoint import BY_FOLDER, file_new_turns
+from palacelog.ingest.checkpoint import file_new_turns
 from palacelog.ingest.cursors import Stat, open_cursors
-from palacelog.ingest.mine import ChatFiler, add_chat, is_of_subagent
 from palacelog.layout import write_atomically
 from palacelog.ledger import queries, spool
-from palacelog.ledger.drafts.chats import CODING_FORMATS
 from palacelog.ledger.events import SessionSeen
 from palacelog.ledger.machine import machine_id
 from palacelog.ledger.pauses import is_paused
 from palacelog.ledger.store import Ledger
-from palacelog.results import MineReport, Progress, Queue
+from palacelog.results import Queue
 from palacelog.settings import Settings
-from palacelog.sources.chats.model import Conversation, Skipped
-from palacelog.sources.chats.reader import read_chats
 
 # Judged: a transcript that has rested for a week grows again only when its session is resumed, and
 # then a hook says so.
@@ -146,34 +140,3 @@ class Sweep:
 
 def _sizes_and_times(files: dict[str, Stat]) -> str:
     return str({name: (stat.size, stat.modified) for name, stat in files.items()})
-
-
-def backfill(
-    ledger: Ledger, settings: Settings, files: Sequence[Path], progress: Progress
-) -> MineReport:
-    """File the transcripts that predate the hooks, under the rules of capture."""
-    tally = Tally(ledger, MineReport(mode="convos"), Path())
-    filer = ChatFiler(ledger, ledger.layout, settings)
-    for path, modified, chat in _read(sorted(files, key=is_of_subagent), progress):
-        if isinstance(chat, Skipped):
-            tally.skip(str(path), chat.reason, failed=chat.failed)
-        elif chat.format not in CODING_FORMATS:
-            tally.skip(path.name, "not an assistant's session")
-        else:
-            admitted = filer.admit(chat, path.name, modified, BY_FOLDER, needs_folder=True)
-            add_chat(tally, chat, path.name, admitted)
-    return tally.finish()
-
-
-def _read(
-    files: Sequence[Path], progress: Progress
-) -> Iterator[tuple[Path, datetime, Conversation | Skipped]]:
-    for done, path in enumerate(files):
-        progress("Reading", done, len(files))
-        try:
-            modified = datetime.fromtimestamp(path.stat().st_mtime, UTC)
-        except OSError as error:  # Hosts delete old transcripts when they start.
-            yield path, datetime.now(UTC), Skipped(str(error.strerror), failed=True)
-        else:
-            yield from ((path, modified, chat) for chat in read_chats(path))
-    progress("Reading", len(files), len(files))

@@ -79,7 +79,7 @@ def in_full(drawer: Drawer) -> str:
 def fact_line(fact: Fact) -> str:
     since = f" (since {fact.valid_from[:10]})" if fact.valid_from else ""
     mark = " (model-written)" if fact.model_written else ""
-    return f"Fact: {_clip_to_tokens(str(fact), _FACT_TOKENS)}{since}{mark}"
+    return f"Fact: {_clip_to_tokens(fact.sentence, _FACT_TOKENS)}{since}{mark}"
 
 
 def summary(session: Session) -> str:

@@ -33,6 +33,7 @@ from palacelog.results import (
     Exchange,
     Exported,
     FeedStatus,
+    FoundHistory,
     GraphStats,
     Health,
     Hits,
@@ -484,14 +485,36 @@ class Palace:
             self.worker.wake_up()
         return done
 
-    def backfill(self, files: Iterable[_Path], *, progress: Progress = unreported) -> MineReport:
+    def histories(
+        self, hosts: Iterable[str] | None = None, *, progress: Progress = unreported
+    ) -> list[FoundHistory]:
+        """What these hosts, or all that are known, have left in their usual places."""
+        ledger = self._notes.ledger if self._config.layout.has_ledger() else None
+        sites = lazy.sites.Sites(ledger, self._config.settings)
+        return lazy.backfill.survey(lazy.backfill.histories_of(hosts), sites, progress)
+
+    def backfill(
+        self,
+        files: Iterable[_Path] | None = None,
+        *,
+        hosts: Iterable[str] | None = None,
+        progress: Progress = unreported,
+    ) -> MineReport:
         """Mine assistants' past transcripts, leaving out excluded projects and pauses.
 
+        Without `files` it takes all that `histories` finds, and the commits of its projects.
         It returns when keywords are searchable.
         """
+        if files is not None and hosts is not None:
+            raise UsageError("give files or hosts, not both")
+        chosen = lazy.backfill.histories_of(hosts)
         self._notes.record_embedder()
-        ledger, paths = self._notes.ledger, [Path(file) for file in files]
-        report = lazy.transcripts.backfill(ledger, self._config.settings, paths, progress)
+        self.worker.wake_up()
+        backfill = lazy.backfill.Backfill(self._notes.ledger, self._config.settings)
+        if files is None:
+            report = backfill.of_hosts(chosen, progress)
+        else:
+            report = backfill.of_files([Path(file) for file in files], progress)
         self._index(progress, wait=False)
         return report
 

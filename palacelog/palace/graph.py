@@ -100,7 +100,9 @@ class KnowledgeGraph:
         )
         change = self._append("kg-invalidate", draft)
         if not change.changed:
-            self._warn(change, f"{str(change.fact)!r} already has an end: {change.fact.valid_to}.")
+            self._warn(
+                change, f"{change.fact.sentence!r} already has an end: {change.fact.valid_to}."
+            )
         return change
 
     def supersede(
@@ -377,9 +379,9 @@ def _conflict(fact: Fact, current: Sequence[Fact]) -> str | None:
     others = [other for other in current if entity_key(other.object) != entity_key(fact.object)]
     if not others:
         return None
-    named = ", ".join(repr(str(other)) for other in others[:_MAX_CONFLICTS_NAMED])
+    named = ", ".join(repr(other.sentence) for other in others[:_MAX_CONFLICTS_NAMED])
     more = " and more" if len(others) > _MAX_CONFLICTS_NAMED else ""
     return (
-        f"{str(fact)!r} conflicts with {named}{more}. It is stored all the same; "
+        f"{fact.sentence!r} conflicts with {named}{more}. It is stored all the same; "
         "`palacelog kg invalidate` ends what no longer holds."
     )

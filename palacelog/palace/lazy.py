@@ -19,6 +19,7 @@ MODULES = {
     "checks": "palacelog.doctor.checks",
     "warning": "palacelog.doctor.warning",
     "feeds": "palacelog.feeds.job",
+    "backfill": "palacelog.ingest.backfill",
     "imports": "palacelog.ingest.imports",
     "mine": "palacelog.ingest.mine",
     "proposals": "palacelog.ingest.proposals",
@@ -58,7 +59,7 @@ if TYPE_CHECKING:  # The same modules, for mypy, editors and import-linter.
     from palacelog.backup import export, maintenance, restore
     from palacelog.doctor import checks, warning
     from palacelog.feeds import job as feeds
-    from palacelog.ingest import imports, mine, proposals, split, sync, transcripts
+    from palacelog.ingest import backfill, imports, mine, proposals, split, sync, transcripts
     from palacelog.ledger import database
     from palacelog.replication import remotes
     from palacelog.services import (

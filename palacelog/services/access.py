@@ -158,7 +158,7 @@ class ReadService:
 
 def _as_drawer(fact: Fact) -> Drawer:
     period = (("from", fact.valid_from), ("to", fact.valid_to))
-    text = " ".join([str(fact), *(f"{word} {time}" for word, time in period if time)])
+    text = " ".join([fact.sentence, *(f"{word} {time}" for word, time in period if time)])
     return Drawer(
         id=fact.id,
         short_id=fact.id[:8],

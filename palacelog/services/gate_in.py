@@ -236,6 +236,14 @@ class GateIn:
                     visits.append(self._visit("touched", folder))
         return decide(visits, self._site(top))
 
+    def admit_memory(self, folder: str | None, *, is_paused: bool) -> Site | str:
+        """Where a note goes that a host keeps for a project, or why it is not stored."""
+        if is_paused:
+            return PAUSED
+        if not folder and (self._settings.exclude_projects or self._settings.confidential_wings):
+            return UNKNOWN
+        return decide([self._visit("said", folder)], self._site(folder))
+
     def admit_handoff(
         self, conversations: Iterable[str], folder: str | None, *, is_paused: bool
     ) -> Site | str:

@@ -18,7 +18,7 @@ from palacelog.ledger.events import ConversationMined, HookHeard, PauseSet, Sess
 from palacelog.ledger.machine import machine_id
 from palacelog.ledger.pauses import Note, Pause, Periods, falls_in, skip_id
 from palacelog.ledger.store import Ledger, Operation
-from palacelog.sources.chats.document import Document, Folder
+from palacelog.sources.chats.document import Document
 from palacelog.sources.chats.model import Conversation, Message
 from palacelog.sources.chats.reader import read_chats, read_document
 from palacelog.text.authorship import is_aside, opens_turn, positions
@@ -236,8 +236,7 @@ def _added(chat: Conversation, path: Path, first: Note) -> list[int]:
     """
     before: Sequence[Message] = ()
     if size := first.sizes.get(str(path)):
-        whole = path.absolute()
-        document = Document(Folder(Path(whole.anchor)), whole.relative_to(whole.anchor).as_posix())
+        document = Document.at(path)
         with path.open("rb") as file:
             for result in read_document(document.holding(file.read(size))):
                 if isinstance(result, Conversation) and result.session == chat.session:

@@ -14,6 +14,7 @@ from palacelog.backup.maintenance import finish_purge
 from palacelog.capture_log import cause_of, job_failures, record_job
 from palacelog.errors import PalaceError
 from palacelog.feeds.job import FeedPoster
+from palacelog.ingest.backfill import Backfill
 from palacelog.ingest.repositories import RepositoryWatcher
 from palacelog.ingest.sync import WatchService
 from palacelog.ingest.transcripts import Sweep
@@ -116,6 +117,10 @@ class ResidentPalace:
         self._repositories = self._repositories or RepositoryWatcher(ledger, settings)
         return self._repositories.mine_changed()
 
+    def follow_histories(self) -> bool:
+        ledger, settings = self._runtime.ledger, self.config.settings
+        return settings.follow_histories and Backfill(ledger, settings, "capture").follow()
+
     def retry_refused(self) -> None:
         self._runtime.vectors.retry_refused()
 
@@ -138,7 +143,7 @@ class ResidentPalace:
     def has_work_ahead(self) -> bool:
         """Whether a mine, a summary or a post will be due, so that the worker must stay."""
         waiting = (job and job.is_waiting for job in (self._summarizer, self._feeder))
-        return self._is_watching or any(waiting)
+        return self._is_watching or self.config.settings.follow_histories or any(waiting)
 
     def finish_purge(self) -> bool:
         """Complete a purge that was interrupted, or that came from another copy of the palace."""
@@ -202,6 +207,7 @@ JOBS = (
     Job("sweep", lambda resident: resident.sweep(_QUIET_SECONDS), _QUIET_SECONDS),
     Job("mine watched folders", ResidentPalace.mine_watched, 1.0),
     Job("mine commits", ResidentPalace.mine_commits, 5.0),
+    Job("follow hosts without hooks", ResidentPalace.follow_histories, 120.0),
     Job("post to feeds", ResidentPalace.post_due, 1.0),
     Job("summarise a session", ResidentPalace.summarize_next, 5.0),
     Job("replicate", ResidentPalace.replicate_due, 2.0),

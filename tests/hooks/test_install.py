@@ -316,7 +316,7 @@ def test_with_no_terminal_only_flags_accept_an_offer(cli, user, past):
     assert "3 past transcripts can be mined" in cli("install").err
     assert cli("drawers", "--json").json == [] and not (user / ".claude/CLAUDE.md").exists()
     cli("install", "--yes", "--no-protocol")
-    assert cli("status", "--json").json["wings"] == {"orchard": 1, "client": 1, "press": 1}
+    assert cli("status", "--json").json["wings"] == {"orchard": 2, "client": 1, "press": 1}
     assert not (user / ".claude/CLAUDE.md").exists()
     assert "Filed 0 conversations" in cli("install", "--yes").out
     assert "get_observations" in (user / ".gemini/GEMINI.md").read_text()
@@ -331,8 +331,8 @@ def test_the_backfill_honours_exclusions_and_pauses(cli, configure, user, past):
     write(user, {".claude/projects/a/s3.jsonl": paused})
     out = cli("install", "--backfill").out
     assert "its project is excluded: s2.jsonl" in out and "may be excluded: session-1" in out
-    (drawer,) = cli("drawers", "--json").json
-    assert "Because." in drawer["text"]
+    texts = [drawer["text"] for drawer in cli("drawers", "--json").json]
+    assert len(texts) == 2 and "Because." in texts[0] + texts[1]
 
 
 @needs_sh
@@ -341,7 +341,7 @@ def test_a_terminal_is_offered_the_protocol_the_tools_and_the_backfill(cli, user
     assert "mcp__palacelog__search" in read(user / CLAUDE)["permissions"]["allow"]
     assert b"memory protocol" in said and b"Mine 2 past transcripts now?" in said
     assert not (user / ".claude/CLAUDE.md").exists()
-    assert len(cli("drawers", "--json").json) == 2
+    assert len(cli("drawers", "--json").json) == 3
 
 
 def test_claude_desktop_on_windows_gets_the_server_where_its_package_reads(user, monkeypatch):

@@ -50,7 +50,8 @@ _REASONS = {
         POST /api/pending-queue/process""",
     "it reads another program's files, and none of the palace": """
         Palace.import_claude_mem, Palace.import_mempalace, Palace.split
-        cli import claude-mem, cli import mempalace, cli split, cli install, cli uninstall""",
+        cli import claude-mem, cli import mempalace, cli split, cli install, cli uninstall
+        Palace.histories, cli backfill""",
     "it needs a language model": "Palace.summarize, cli summarize",
     "it posts to a webhook": "Palace.post_feeds, Palace.test_feed, cli feeds post, cli feeds test",
     "it serves, starts or stops a process, or never ends": """

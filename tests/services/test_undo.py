@@ -6,7 +6,7 @@ from tests.support import SEEDS, lines, prose, texts, write
 
 
 def visible(palace):
-    facts = [str(fact) for fact in palace.graph.timeline()]
+    facts = [fact.sentence for fact in palace.graph.timeline()]
     hits = [hit.id for hit in palace.search("decided switched Atlas")]
     return palace.drawers(), palace.tunnels(), palace.wake_up(), palace.tree(), facts, sorted(hits)
 

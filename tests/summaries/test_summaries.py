@@ -109,7 +109,7 @@ def holding(palace, word):
 
 
 def facts(palace):
-    return sorted(str(one) for one in palace.graph.timeline() if one.current)
+    return sorted(one.sentence for one in palace.graph.timeline() if one.current)
 
 
 def job(palace):

@@ -50,7 +50,6 @@ class Host(NamedTuple):
     """What the user has to do before the edits take effect."""
     instructions: Path | None = None
     """The global instructions, which may take the memory protocol."""
-    transcript_globs: Sequence[str] = ()
     in_project: Callable[[Path], Sequence["Edit"]] = lambda folder: ()
     """Where a project's folder can register palacelog a second time. These are only read."""
     has_plugin: Callable[[], bool] = lambda: False
@@ -61,10 +60,6 @@ class Host(NamedTuple):
     """Where the read-only tools can be allowed."""
     permission_note: str = ""
     """What to tell a user who wants them allowed, when there is no such place."""
-
-    def transcripts(self) -> list[Path]:
-        found = (path for glob in self.transcript_globs for path in self.folder.glob(glob))
-        return sorted(path for path in found if path.is_file())
 
 
 def folder_from(variable: str) -> Path | None:

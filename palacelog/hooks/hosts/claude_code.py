@@ -135,7 +135,6 @@ def plan(planner: "Planner") -> Host:
         edits=[planner.hooks(settings, handlers), planner.server(state)],
         afterwards="Start a new session, in a folder that you have trusted.",
         instructions=folder / "CLAUDE.md",
-        transcript_globs=("projects/*/*.jsonl", "projects/*/*/subagents/**/agent-*.jsonl"),
         in_project=in_project,
         has_plugin=has_plugin,
         hooks_switch=hooks_switch,

@@ -112,7 +112,6 @@ def plan(planner: "Planner") -> Host:
         edits=edits(folder),
         afterwards="Start Codex and trust the new hooks in /hooks. Until then it skips them.",
         instructions=folder / "AGENTS.md",
-        transcript_globs=("sessions/**/rollout-*.jsonl*", "archived_sessions/rollout-*.jsonl*"),
         in_project=lambda project: edits(project / ".codex"),
         hooks_switch=hooks_switch,
         permissions=lambda: [planner.shared_list(planner.approved_tools(folder / "config.toml"))],

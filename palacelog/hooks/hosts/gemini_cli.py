@@ -153,7 +153,6 @@ def plan(planner: "Planner") -> Host:
         edits=edits(home),
         afterwards="Start a new session, in a folder that you have trusted.",
         instructions=folder / "GEMINI.md",
-        transcript_globs=("tmp/*/chats/**/*.json", "tmp/*/chats/**/*.jsonl"),
         in_project=edits,
         hooks_switch=hooks_switch,
         permissions=lambda: [planner.policy_file(folder / "policies" / "palacelog.toml")],

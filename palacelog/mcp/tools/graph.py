@@ -94,7 +94,7 @@ def kg_invalidate(
 ) -> Json:
     """End a fact that is no longer true. Its history stays."""
     change = call.palace.graph.invalidate(subject, predicate, object, ended)
-    return {"success": True, "fact": str(change.fact), "ended": change.fact.valid_to}
+    return {"success": True, "fact": change.fact.sentence, "ended": change.fact.valid_to}
 
 
 def kg_supersede(
@@ -111,7 +111,7 @@ def kg_supersede(
     old = change.superseded
     return {
         **_change_result(call, change),
-        "superseded": old and str(old),
+        "superseded": old and old.sentence,
         "at": change.fact.valid_from,
     }
 
@@ -144,7 +144,7 @@ def _fact(fact: Fact) -> dict[str, Any]:
 def _change_result(call: Call, change: FactChange) -> dict[str, Any]:
     note_removed(call, change.removed)
     repeat = {} if change.changed else {"reason": "already_exists"}
-    return {"success": True, "triple_id": change.id, "fact": str(change.fact), **repeat}
+    return {"success": True, "triple_id": change.id, "fact": change.fact.sentence, **repeat}
 
 
 def _source(call: Call, id: str | None) -> str | None:

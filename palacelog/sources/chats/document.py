@@ -216,6 +216,12 @@ class Document:
         self.legacy_encoding: str | None = None
         """The encoding that was guessed for what has been read, if it was not Unicode."""
 
+    @classmethod
+    def at(cls, path: Path) -> "Document":
+        """Some formats need files in the folders above, so its tree is the whole drive."""
+        path = path.absolute()
+        return cls(Folder(Path(path.anchor)), path.relative_to(path.anchor).as_posix())
+
     @property
     def file(self) -> Path | None:
         """Where it lies on the disk, unless it is in an archive or is only a part of a file."""

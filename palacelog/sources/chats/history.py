@@ -9,6 +9,8 @@ from typing import NamedTuple
 EDITORS = ("Code", "Code - Insiders", "VSCodium", "Cursor", "Windsurf")
 """VS Code and its forks, by the names of their folders."""
 
+_HOOKED = ("claude-code", "codex", "gemini-cli", "cursor", "antigravity", "opencode")
+
 
 class History(NamedTuple):
     """One folder in which a tool keeps chats."""
@@ -21,6 +23,19 @@ class History(NamedTuple):
     """The files to read, below the folder."""
     moved_by: str | None = None
     """The environment variable that replaces the folder."""
+
+    @property
+    def name(self) -> str:
+        """As `--ide` takes it."""
+        return self.host.lower().replace(" ", "-")
+
+    @property
+    def has_hooks(self) -> bool:
+        return self.name in _HOOKED
+
+    def is_of(self, name: str) -> bool:
+        """Whether this is the host's name, or its first word."""
+        return name.lower() in (self.name, self.name.partition("-")[0])
 
     def root(self) -> Path:
         if moved := os.environ.get(self.moved_by or ""):

@@ -28,7 +28,7 @@ def say(palace, tmp_path):
 
 
 def said(facts):
-    return [str(fact) for fact in facts]
+    return [fact.sentence for fact in facts]
 
 
 def survey(source, *dependencies):
@@ -39,7 +39,7 @@ def test_mining_a_project_gives_its_authors_and_dependencies(palace, kg, tmp_pat
     manifest = '[project]\ndependencies = ["rich"]\n'
     project = repository(tmp_path / "orchard", {"pyproject.toml": manifest})
     palace.mine(project)
-    assert {(str(fact), fact.source, fact.derived) for fact in kg.query_entity("orchard")} == {
+    assert {(fact.sentence, fact.source, fact.derived) for fact in kg.query_entity("orchard")} == {
         ("orchard depends_on rich", "pyproject.toml", True),
         ("Test contributes_to orchard", "git", True),
     }

@@ -73,7 +73,7 @@ def test_the_same_fact_in_any_spelling_is_added_once_and_shown_as_first_spelt(pa
     assert (first.changed, again.changed, again.id) == (True, False, first.id)
     assert palace.status().events == events
     kg.add_triple("kai", "works-on", "my_app")
-    assert list(map(str, kg.query_entity("MY APP"))) == [
+    assert [fact.sentence for fact in kg.query_entity("MY APP")] == [
         "kai Works On My App",
         "Maya Works On My App",
     ]
@@ -314,3 +314,12 @@ def test_adding_a_fact_loads_no_heavy_library(configure):
     )
     subprocess.run([sys.executable, "-c", script, "tea"], check=True, capture_output=True)
     assert subprocess.check_output([sys.executable, "-c", script, "coffee"]).split() == []
+
+
+def test_a_fact_prints_with_arrows_and_whether_it_holds(kg):
+    kg.add_triple("Kai", "works_on", "Orion")
+    kg.add_triple("Kai", "visited", "Oslo", valid_from="2026-01-15")
+    kg.invalidate("Kai", "visited", "Oslo", ended="2026-02-01")
+    assert str(kg.query_entity("Kai")) == "[Kai → works_on → Orion (current)]"
+    (ended,) = kg.timeline("Oslo")
+    assert str(ended) == "Kai → visited → Oslo (from 2026-01-15 until 2026-02-01)"

@@ -58,7 +58,7 @@ class Model:
 
 def plain(facts):
     return sorted(
-        (*str(one).lower().split(), one.valid_from, one.valid_to or "", one.current)
+        (*one.sentence.lower().split(), one.valid_from, one.valid_to or "", one.current)
         for one in facts
     )
 

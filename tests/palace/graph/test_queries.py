@@ -20,7 +20,7 @@ def named(palace, text, known_at=None, limit=10):
     found = palace._services.runtime.read(
         lambda views: facts_about(views, Scope(known_at=known_at), text, now(), limit=limit)
     )
-    return [str(fact) for fact in found]
+    return [fact.sentence for fact in found]
 
 
 def first(palace, *wings, limit=10):
