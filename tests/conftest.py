@@ -37,6 +37,10 @@ def home(tmp_path_factory, monkeypatch):
         "APPDATA",
         "LOCALAPPDATA",
         "XDG_CONFIG_HOME",
+        "XDG_DATA_HOME",
+        "QWEN_HOME",
+        "CURSOR_DATA_DIR",
+        "PI_CODING_AGENT_DIR",
     ):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("HOME", str(folder))

@@ -95,3 +95,17 @@ def calls_of(transcript):
                 outcome = {"error" if tool.failed else "tool_response": tool.output}
                 yield {"hook_event_name": event, **call, **outcome, **where}
     yield {"hook_event_name": "SessionEnd", "reason": "other", **where}
+
+
+def transcript(cwd, session, *said, time="2026-03-02T09:00:00Z"):
+    return lines(
+        {
+            "type": role,
+            "uuid": f"{session}-{n}",
+            "sessionId": session,
+            "cwd": str(cwd),
+            "timestamp": time,
+            "message": {"role": role, "content": text},
+        }
+        for n, (role, text) in enumerate(zip(("user", "assistant"), said, strict=False))
+    )

@@ -52,8 +52,7 @@ def status(context: typer.Context, as_json: Json = False, folder: PalaceFolder =
 def overview(context: typer.Context, folder: str | None) -> None:
     """What a bare `palacelog` prints: where things stand, and what to do next."""
     palace = open_palace(context, folder)
-    health, wing = palace.health(), palace.own_wing()
-    found = health.status
+    found, wing = palace.status(), palace.own_wing()
     steps = [("palacelog doctor", "see how to fix what is wrong")] if found.problems else []
     if found.drawers:
         wings = counted(len(found.wings), "wing")
@@ -64,7 +63,7 @@ def overview(context: typer.Context, folder: str | None) -> None:
         show(one_line(f"The last session in {wing} was on {latest[0].last[:10]}."))
     for problem in found.problems:
         show(one_line(f"Problem: {problem.message}."))
-    if not health.last_captures:
+    if not (found.events and palace.health().last_captures):
         show("No assistant's hooks have captured a session yet.")
         steps.append(("palacelog install", "connect your assistants, if you have not"))
     if not found.drawers:

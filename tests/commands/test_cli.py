@@ -217,3 +217,13 @@ def test_listing_the_commands_loads_no_database_or_model_library(configure):
 
     assert "typer" in loaded
     assert loaded.isdisjoint({"sqlalchemy", "alembic", "chromadb", "numpy", "onnxruntime", "mcp"})
+
+
+def test_a_bare_command_says_where_things_stand_and_what_to_do(cli, palace):
+    empty = cli()
+    assert empty.code == 0 and "Nothing is remembered yet" in empty.out
+    assert "palacelog backfill" in empty.out and not palace.path.exists()
+    cli("save", "We grow quinces.")
+    filled = cli().out
+    assert "1 drawer in 1 wing" in filled and "palacelog search" in filled
+    assert "palacelog backfill" not in filled

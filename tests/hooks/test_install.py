@@ -19,6 +19,7 @@ from palacelog.hooks.hosts import NAMES
 from palacelog.hooks.install import files as host_files
 from palacelog.hooks.install.installer import host_named, installation
 from palacelog.hooks.install.plan import Launch, hook_in
+from tests.hook_support import transcript
 from tests.hooks.install_support import (
     CLAUDE,
     GEMINI,
@@ -30,7 +31,7 @@ from tests.hooks.install_support import (
     read,
     user,  # noqa: F401
 )
-from tests.support import in_terminal, lines, texts, write
+from tests.support import in_terminal, texts, write
 
 THEIRS = {
     CLAUDE: json.dumps(
@@ -44,20 +45,6 @@ THEIRS = {
     GEMINI: '\ufeff// Mine\r\n{\r\n\t"theme": "Żółty" /* dark */, // why\r\n\t"a": "x://y" // z\r\n}\r\n',  # noqa: E501
     ".claude/CLAUDE.md": "# My rules\n",
 }
-
-
-def transcript(cwd, session, *said, time="2026-03-02T09:00:00Z"):
-    return lines(
-        {
-            "type": role,
-            "uuid": f"{session}-{n}",
-            "sessionId": session,
-            "cwd": str(cwd),
-            "timestamp": time,
-            "message": {"role": role, "content": text},
-        }
-        for n, (role, text) in enumerate(zip(("user", "assistant"), said, strict=False))
-    )
 
 
 def test_it_installs_into_the_hosts_that_are_present(cli, user):
@@ -331,8 +318,8 @@ def test_the_backfill_honours_exclusions_and_pauses(cli, configure, user, past):
     write(user, {".claude/projects/a/s3.jsonl": paused})
     out = cli("install", "--backfill").out
     assert "its project is excluded: s2.jsonl" in out and "may be excluded: session-1" in out
-    texts = [drawer["text"] for drawer in cli("drawers", "--json").json]
-    assert len(texts) == 2 and "Because." in texts[0] + texts[1]
+    (drawer,) = (each for each in cli("drawers", "--json").json if each["session"])
+    assert "Because." in drawer["text"]
 
 
 @needs_sh

@@ -10,6 +10,7 @@ from palacelog.sources.chats.formats.claude_code_turns import said_in_prompt
 from palacelog.sources.chats.model import (
     Conversation,
     Message,
+    Record,
     as_name,
     as_record,
     as_text,
@@ -23,6 +24,7 @@ NOTES = _TRANSCRIPTS._replace(globs=("projects/*/memory/**/*.md",))
 
 # A command for the host or the shell. A path, such as /etc/hosts, is neither.
 _COMMAND = re.compile(r"!|/[\w:-]+(?:\s|\Z)|(?:exit|quit)\Z")
+_PASTE = re.compile(r"\[Pasted text #(\d+)[^\[\]]*\]")
 _POINTER = re.compile(r"#.*|[-*] \[.+\]\(.+\.md\).*|")
 
 
@@ -46,20 +48,18 @@ def read_prompts(document: Document) -> Iterator[Conversation]:
                 is_abridged=True,
             ),
         )
-        said = [(part.text, part.origin, part.is_prompt) for part in said_in_prompt(text)]
-        said += ((pasted, "pasted", False) for pasted in _pasted(record.get("pastedContents")))
         chat.messages += (
-            Message(role="user", text=words, time=time, cwd=cwd, origin=origin, is_prompt=is_prompt)
-            for words, origin, is_prompt in said
+            Message(role=said.role, text=said.text, origin=said.origin, time=time, cwd=cwd)
+            for said in said_in_prompt(_with_pastes(text, as_record(record.get("pastedContents"))))
         )
     yield from (chat for chat in chats.values() if chat.messages)
 
 
-def _pasted(contents: object) -> Iterator[str]:
-    """Only a short paste is here. A long one is in a cache that expires with the transcript."""
-    for item in map(as_record, as_record(contents).values()):
-        if item.get("type") == "text" and (text := as_text(item.get("content"))):
-            yield text
+def _with_pastes(text: str, pastes: Record) -> str:
+    """The prompt as a transcript has it. A long paste is in a cache that expires too."""
+    return _PASTE.sub(
+        lambda mark: as_text(as_record(pastes.get(mark[1])).get("content")) or mark[0], text
+    )
 
 
 def place_of_note(note: Path) -> tuple[Path, PurePosixPath]:
