@@ -122,9 +122,11 @@ def decide(visits: Sequence[Visit], home: Site) -> Site | str:
             return TWO_CONFIDENTIAL
         (site,) = confidential.values()
         return home if home.is_confidential and home.wing == site.wing else site
-    entered = [site for kind, site in sites if kind in ("prompt", "said", "ran")]
+    entered = list(dict.fromkeys(site for kind, site in sites if kind in ("prompt", "said", "ran")))
+    # A turn makes hundreds of visits to a few sites.
+    project_of = {site: _project_of(site, home, entered) for site in {site for _, site in sites}}
     for kinds in (("edited",), ("ran",), ("prompt", "said")):
-        found = (_project_of(site, home, entered) for kind, site in sites if kind in kinds)
+        found = (project_of[site] for kind, site in sites if kind in kinds)
         if projects := list(filter(None, found))[::-1]:
             return projects[0] if "said" in kinds else Counter(projects).most_common(1)[0][0]
     return home

@@ -43,8 +43,10 @@ def relative(path: str, folder: str) -> str | None:
 
     On a Windows drive or share letter case does not count: an editor says `c:` and a shell `C:`.
     """
-    path, folder = (re.sub(f"^{_DRIVE}", r"\1:", p.replace("\\", "/")) for p in (path, folder))
-    is_windows = re.match(_DRIVE, folder) or folder.startswith("//")
+    path, folder = path.replace("\\", "/"), folder.replace("\\", "/")
+    if ":" in path or ":" in folder:
+        path, folder = (re.sub(f"^{_DRIVE}", r"\1:", each) for each in (path, folder))
+    is_windows = folder.startswith("//") or (":" in folder and re.match(_DRIVE, folder))
     parts, above = path.split("/"), folder.rstrip("/").split("/")
     head, top = "/".join(parts[: len(above)]), "/".join(above)
     is_inside = head.lower() == top.lower() if is_windows else head == top
