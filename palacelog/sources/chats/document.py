@@ -8,7 +8,7 @@ import re
 import stat
 import zlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from enum import Enum, auto
 from functools import cached_property
@@ -215,6 +215,8 @@ class Document:
         """Where the record that was yielded last is, such as "line 3"."""
         self.legacy_encoding: str | None = None
         """The encoding that was guessed for what has been read, if it was not Unicode."""
+        self.observer: Callable[[int, object], None] | None = None
+        """Is shown the number and value of each line or item that `records` parses."""
 
     @classmethod
     def at(cls, path: Path) -> "Document":
@@ -258,6 +260,8 @@ class Document:
         self.ignored = Counter()
         for number, value in parse(self._json_blocks()):
             self.place = f"{unit} {number}"
+            if self.observer:
+                self.observer(number, value)
             if isinstance(value, dict):
                 yield value
             else:

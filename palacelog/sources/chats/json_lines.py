@@ -14,6 +14,7 @@ from palacelog.sources.chats.model import Fault
 
 # A crash can leave a run of NULs, and joined files leave byte order marks.
 _PADDING = b" \t\r\0\xef\xbb\xbf"
+_COUNTED_BYTES = 10_000  # Where the two tests of depth took as long, on coding transcripts.
 _GLUE = re.compile(r"\ufeff?(?=\{)")
 
 
@@ -22,15 +23,18 @@ def line_values(blocks: Iterable[bytes]) -> Iterator[tuple[int, object]]:
     pending = bytearray()
     number = 0
     for block in blocks:
-        *ends, rest = block.split(b"\n")
-        for end in ends:
+        start = 0
+        while (end := block.find(b"\n", start)) >= 0:
             number += 1
-            _extend(pending, end, number)
-            if line := pending.strip(_PADDING):
-                yield from ((number, value) for value in _values(line))
-            pending.clear()
-        _extend(pending, rest, number + 1)
-    if line := pending.strip(_PADDING):
+            line, start = block[start:end], end + 1
+            if pending or len(line) > model.RECORD_BYTES:
+                _extend(pending, line, number)
+                line, pending = bytes(pending), bytearray()
+            if line := line.strip(_PADDING):
+                for value in _values(line):
+                    yield number, value
+        _extend(pending, block[start:], number + 1)
+    if line := bytes(pending.strip(_PADDING)):
         for value in _values(line):
             yield number + 1, Fault.HALF_WRITTEN if value is Fault.NOT_JSON else value
 
@@ -47,7 +51,7 @@ def unglued(line: str) -> list[str]:
     return [line[start:end] for start, end in pairwise([*starts, len(line)])]
 
 
-def _values(line: bytearray) -> list[object]:
+def _values(line: bytes) -> list[object]:
     value = parse_json(line)
     if value is not Fault.NOT_JSON or not line.startswith(b"{"):
         return [value]
@@ -67,8 +71,11 @@ def parse_json(data: bytes | bytearray) -> object:
         return Fault.TOO_DEEP
     except ValueError:
         return Fault.NOT_JSON
-    may_be_deep = data.count(b"[") + data.count(b"{") > model.JSON_DEPTH
-    return Fault.TOO_DEEP if may_be_deep and _too_deep(value) else value
+    # Counting brackets is the cheaper test for a short value. A long one is mostly strings.
+    is_short = len(data) < _COUNTED_BYTES
+    if is_short and data.count(b"[") + data.count(b"{") <= model.JSON_DEPTH:
+        return value
+    return Fault.TOO_DEEP if _too_deep(value) else value
 
 
 def _extend(line: bytearray, more: bytes, number: int) -> None:

@@ -84,7 +84,7 @@ def mended(
     parsers refuse the whole document for it.
     """
     for block in _recut(blocks):
-        if not block.isascii():
+        if not _is_valid(block):
             # The stream is not UTF-16 any more, so a run of NULs is only a crash's padding.
             encoding = detect_encoding(block.replace(b"\0", b"")) or "utf-8"
             if encoding.startswith("utf"):
@@ -95,6 +95,14 @@ def mended(
         if _SUSPECT_ESCAPE.search(block):
             block = _ESCAPE.sub(lambda found: rb"\ufffd" if found["broken"] else found[0], block)
         yield block
+
+
+def _is_valid(block: bytes) -> bool:
+    try:
+        block.decode()
+    except UnicodeDecodeError:
+        return False
+    return True
 
 
 def _unzstd(blocks: Iterable[bytes]) -> Iterator[bytes]:

@@ -32,7 +32,7 @@ from palacelog.sources.chats.formats import (
 )
 from palacelog.sources.chats.history import History
 from palacelog.sources.chats.model import Conversation, Fault, Record, Skipped
-from palacelog.sources.chats.sessions import gathered, sessions_of_logs
+from palacelog.sources.chats.sessions import gathered, noting_sessions
 
 Reader = Callable[[Document], Iterator[Conversation | Skipped]]
 
@@ -131,12 +131,16 @@ def read_document(document: Document) -> Iterator[Conversation | Skipped]:
 
 def _results(document: Document) -> Iterator[Conversation | Skipped]:
     read = reader(document)
-    is_log = read in SESSION_LOGS and document.layout is Layout.LINES
-    sessions = sessions_of_logs(document) if is_log else []
-    if len(sessions) < 2:
+    if read not in SESSION_LOGS or document.layout is not Layout.LINES:
         yield from read(document)
         return
-    for text in gathered(document.raw_lines(), sessions):
+    with noting_sessions(document) as sessions:
+        results = list(read(document))  # Nearly every log holds one session.
+    if len(sessions()) < 2:
+        yield from results
+        return
+    results.clear()
+    for text in gathered(document.raw_lines(), sessions()):
         session = document.holding(text.encode())
         yield from reader(session)(session)
 

@@ -1,6 +1,7 @@
 """Which session each line belongs to, in JSON Lines files that were joined into one."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import pairwise
 
 from palacelog.sources.chats.document import Document, Layout
@@ -19,6 +20,17 @@ _NEXT = object()
 def sessions_of_logs(document: Document) -> Sessions:
     """For the logs of Claude Code, Codex and Gemini CLI, in any mixture."""
     return _grouped(document, _Logs().owner)
+
+
+@contextmanager
+def noting_sessions(document: Document) -> Iterator[Callable[[], Sessions]]:
+    """Gives `sessions_of_logs` for the price of one pass over the records, which is made inside."""
+    grouping = _Grouping(_Logs().owner)
+    document.observer = grouping.add
+    try:
+        yield grouping.sessions
+    finally:
+        document.observer = None
 
 
 def sessions_of_messages(document: Document) -> Sessions:
@@ -46,24 +58,39 @@ def gathered(lines: Sequence[str], sessions: Sessions) -> Iterator[str]:
 
 
 def _grouped(document: Document, owner: Callable[[Record], Hashable]) -> Sessions:
-    """A line without an owner, such as a damaged one, stays with the line before it."""
-    sessions: dict[Hashable, list[Place]] = {}
-    waiting: list[Place] = []
-    current: list[Place] | None = None
-    place = (-1, 0)
+    grouping = _Grouping(owner)
     for number, value in document.lines():
-        place = (number - 1, place[1] + 1 if place[0] == number - 1 else 0)
-        key = owner(value) if isinstance(value, dict) else None
-        if key is _NEXT or (key is None and (waiting or current is None)):
-            waiting.append(place)
-            continue
-        if key is not None or current is None:
-            current = sessions.setdefault(key, [])
-        current += [*waiting, place]
-        waiting.clear()
-    if current is not None:
-        current += waiting
-    return list(sessions.values())
+        grouping.add(number, value)
+    return grouping.sessions()
+
+
+class _Grouping:
+    """A line without an owner, such as a damaged one, stays with the line before it."""
+
+    def __init__(self, owner: Callable[[Record], Hashable]) -> None:
+        self._owner = owner
+        self._sessions: dict[Hashable, list[Place]] = {}
+        self._waiting: list[Place] = []
+        self._current: list[Place] | None = None
+        self._last = (-1, 0)
+
+    def add(self, number: int, value: object) -> None:
+        line, position = self._last
+        self._last = (number - 1, position + 1 if line == number - 1 else 0)
+        key = self._owner(value) if isinstance(value, dict) else None
+        is_waiting = key is _NEXT or (key is None and (self._waiting or self._current is None))
+        self._waiting.append(self._last)
+        if not is_waiting:
+            if key is not None or self._current is None:
+                self._current = self._sessions.setdefault(key, [])
+            self._current += self._waiting
+            self._waiting.clear()
+
+    def sessions(self) -> Sessions:
+        if self._current is not None:
+            self._current += self._waiting
+            self._waiting.clear()
+        return list(self._sessions.values())
 
 
 def _plain_owner(record: Record) -> Hashable:
