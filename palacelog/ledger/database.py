@@ -1,9 +1,11 @@
 """Opening ledger.db on a plain sqlite3 connection, which is all that appending loads."""
 
+import os
 import sqlite3
 import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from palacelog.disk import as_unwritable
@@ -73,7 +75,8 @@ def _damage_flag(layout: Layout) -> Path:
 
 def refuse_appends_if_damaged(connection: sqlite3.Connection, layout: Layout) -> None:
     """Make the connection refuse events once any process has found the ledger damaged."""
-    connection.create_function("is_damaged", 0, _damage_flag(layout).exists)
+    exists = partial(os.access, str(_damage_flag(layout)), os.F_OK)  # It runs for every event.
+    connection.create_function("is_damaged", 0, exists)
     connection.execute(
         "CREATE TEMP TRIGGER damage_stops_appends BEFORE INSERT ON main.events WHEN is_damaged() "
         f"BEGIN SELECT RAISE(ABORT, '{_FOUND_DAMAGED}'); END"

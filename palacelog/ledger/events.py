@@ -103,7 +103,7 @@ class Header(NamedTuple):
     previous_hash: bytes
 
     def hash(self) -> bytes:
-        lines = (field.hex() if isinstance(field, bytes) else str(field) for field in self)
+        lines = [field.hex() if isinstance(field, bytes) else str(field) for field in self]
         return hashlib.sha256("\n".join(lines).encode()).digest()
 
     @property
@@ -185,12 +185,14 @@ class Payload(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Fields in which a payload may differ from the live one and still say nothing new."""
     ANY_SPELLING: ClassVar[tuple[str, ...]] = ("wing", "room")
     """Fields that hold a name, of which another spelling says nothing new."""
+    _KEY_PREFIX: ClassVar[str]
 
     id: Id
 
     def __init_subclass__(cls) -> None:
         if "TYPE" in vars(cls):
             TYPES[cls.TYPE] = cls
+            cls._KEY_PREFIX = cls.key_of("")
 
     @classmethod
     def key_of(cls, id: str) -> str:
@@ -198,7 +200,7 @@ class Payload(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def key(self) -> str:
-        return self.key_of(self.id)
+        return self._KEY_PREFIX + self.id  # A replay asks for this many times an event.
 
     def as_read(self) -> Self:
         """As it will be decoded. Python lets an int stand for a float, but JSON differs."""
@@ -973,12 +975,10 @@ def place_of_turn(events: Iterable[Event]) -> TurnPlace | None:
 
     A hook knows only the turn so far, so its earlier parts may name another place.
     """
-    places = [
-        (bool(part.place and part.place.is_confidential), header.stamp, part.place)
-        for _, header, part in events
-        if isinstance(part, TurnPart)
-    ]
-    return max(places, key=lambda entry: entry[:2])[2] if places else None
+    parts = [(header, part.place) for _, header, part in events if isinstance(part, TurnPart)]
+    if not any(place for _, place in parts):
+        return None
+    return max(parts, key=lambda p: (bool(p[1] and p[1].is_confidential), p[0].stamp))[1]
 
 
 def decode_payload(type_name: str, version: int, body: str) -> Payload | None:

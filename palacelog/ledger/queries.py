@@ -50,6 +50,9 @@ def fingerprints(connection: sqlite3.Connection, key: str) -> list[bytes]:
 
 
 def live(connection: sqlite3.Connection, key: str) -> Payload | None:
+    # A mine mostly asks for keys that are new, and this query has nothing to sort.
+    if not connection.execute("SELECT 1 FROM keys WHERE key = ? LIMIT 1", (key,)).fetchone():
+        return None
     return next((event.payload for event in versions(connection, key, 1)), None)
 
 
@@ -94,8 +97,8 @@ def numbered(connection: sqlite3.Connection, numbers: Sequence[int]) -> dict[int
 
 
 def _event(row: Sequence[Any]) -> Event:
-    number, salt, body, *fields = row
-    header = Header(*fields)
+    number, salt, body = row[:3]
+    header = Header._make(row[3:])
     if body is None:
         return Event(number, header, None)
     try:

@@ -56,6 +56,7 @@ _INSERT_HEADER = (
 # A judgement: it balances the number of queries against memory and the time that the lock is held.
 _SCAN_BATCH_EVENTS = 2000
 _CHECKPOINT_RETRY_SECONDS = 0.05
+_NOTHING_TO_FILTER = (None, "", False, (), True)
 
 
 class Operation(NamedTuple):
@@ -154,32 +155,37 @@ def _entries(connection: sqlite3.Connection, draft: Draft) -> Iterator[Entry]:
 
 def cleaned(draft: _D, privacy: PrivacyFilter, removed: Counter[str] | None = None) -> _D:
     """A draft as it may be written to a disk."""
-    filtered: _D = _filtered(draft, privacy, Counter() if removed is None else removed)
+    filtered: _D = _filtered(draft, privacy, Counter() if removed is None else removed, set())
     return filtered.prepared()
 
 
-def _filtered(value: Any, privacy: PrivacyFilter, removed: Counter[str]) -> Any:
+def _filtered(value: Any, privacy: PrivacyFilter, removed: Counter[str], clean: set[str]) -> Any:
     """Return `value` with every string in it filtered, however deep and whatever its type.
 
     Names and paths can hold secrets too, so a field's type only selects the rules for `FileText`.
+    They recur in every message, so `clean` collects the strings that the filter left as they were.
     """
     if isinstance(value, str):
-        return privacy.clean(value, removed)
+        if value not in clean:
+            if (kept := privacy.clean(value, removed)) != value:
+                return kept
+            clean.add(value)
+        return value
     if isinstance(value, list | tuple):
-        return tuple(_filtered(item, privacy, removed) for item in value)
+        return tuple([_filtered(item, privacy, removed, clean) for item in value])
     if isinstance(value, dict):
-        return dict(_filtered(list(value.items()), privacy, removed))
+        return dict(_filtered(list(value.items()), privacy, removed, clean))
     if not isinstance(value, Struct):
         return value
-    types = field_types(type(value))
-    return type(value)(
-        **{
-            name: privacy.clean(field, removed, document=True)
-            if types[name] is FileText
-            else _filtered(field, privacy, removed)
-            for name, field in msgspec.structs.asdict(value).items()
-        }
-    )
+    changed = {}
+    for name, kind in field_types(type(value)).items():
+        if (field := getattr(value, name)) in _NOTHING_TO_FILTER:
+            continue
+        if kind is FileText:
+            changed[name] = privacy.clean(field, removed, document=True)
+        elif (kept := _filtered(field, privacy, removed, clean)) is not field:
+            changed[name] = kept
+    return msgspec.structs.replace(value, **changed) if changed else value
 
 
 def _head(connection: sqlite3.Connection, instance: str) -> _Head:

@@ -45,7 +45,7 @@ def checked_hall(name: str) -> str:
 
 def make_id(*parts: object) -> str:
     """An 80-bit id that depends on `parts` alone."""
-    joined = "\0".join("" if part is None else str(part) for part in parts)
+    joined = "\0".join(["" if part is None else str(part) for part in parts])
     return hashlib.sha256(joined.encode("utf-8", "replace")).hexdigest()[:20]
 
 

@@ -21,6 +21,10 @@ _JSON_STRING = r"""
 _ONLY_LETTERS = bytes(byte if byte > 127 or chr(byte).isalpha() else 32 for byte in range(256))
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 _MAX_NESTING = 3  # Of JSON in JSON's strings. A judgement: a request's body in a log in a result.
+_START = 3  # The bytes by which a cue's word is looked up. Fewer are in too many words.
+# Judgements, which bound the memory of a `_CueIndex` to a few megabytes.
+_MAX_REMEMBERED = 40_000
+_MAX_WORD_BYTES = 40
 
 
 def find_secrets(text: str, allowed: Callable[[str], bool]) -> list[Span]:
@@ -36,11 +40,8 @@ def _secrets(text: str, nesting: int) -> Iterator[Span]:
     folded = text.replace("İ", "i").lower()
     if "[redacted:" in folded:  # A marker's kind is no label for what follows it.
         folded = compiled(r"\[redacted:[a-z ]++\]").sub(lambda found: "_" * len(found[0]), folded)
-    rules = _rules_by_word(is_ascii=text.isascii())
-    for word in filter(_vocabulary(folded).__contains__, rules):
-        for cue, pattern, judge in rules[word]:
-            if cue in folded:
-                yield from find_at_cue(text, folded, cue, pattern, judge)
+    for cue, pattern, judge in _cue_index(is_ascii=text.isascii()).rules_for(folded):
+        yield from find_at_cue(text, folded, cue, pattern, judge)
     if nesting and "\\" in text:
         for string in compiled(_JSON_STRING).finditer(text):
             yield from _in_json_string(string, nesting - 1)
@@ -50,22 +51,49 @@ def _words(text: str) -> list[bytes]:
     return text.encode(errors="replace").translate(_ONLY_LETTERS).split()
 
 
-def _vocabulary(text: str) -> str:
-    """Return each word once: far less to search for some two hundred cues than the text is."""
-    return b" ".join(set(_words(text))).decode("latin-1")
+class _CueIndex(dict[bytes, tuple[int, ...]]):
+    """For a word, the numbers of the rules whose cue's longest word it holds.
+
+    Searching each text for several hundred cues would be most of the filter's work. Words recur,
+    so each is searched once.
+    """
+
+    def __init__(self, *, is_ascii: bool) -> None:
+        by_word: dict[bytes, list[Rule]] = {}
+        for module in (shapes, surroundings, names, tables, sentences):
+            for cues, pattern, judge in module.RULES:
+                for cue in cues.split("|"):
+                    if cue.isascii() or not is_ascii:
+                        word = max(_words(cue), key=len, default=b"")
+                        by_word.setdefault(word, []).append((cue, pattern, judge))
+        self.rules: list[Rule] = []
+        self._by_start: dict[bytes, list[tuple[bytes, int]]] = {}
+        self._wordless: list[tuple[str, int]] = []
+        for word, rules in by_word.items():
+            for number, rule in enumerate(rules, len(self.rules)):
+                if len(word) < _START:
+                    self._wordless.append((rule[0], number))
+                else:
+                    self._by_start.setdefault(word[:_START], []).append((word, number))
+            self.rules += rules
+
+    def __missing__(self, word: bytes) -> tuple[int, ...]:
+        starts = self._by_start.keys() & (word[at : at + _START] for at in range(len(word)))
+        found = tuple(n for start in starts for part, n in self._by_start[start] if part in word)
+        if len(self) >= _MAX_REMEMBERED:
+            self.clear()
+        if len(word) <= _MAX_WORD_BYTES:
+            self[word] = found
+        return found
+
+    def rules_for(self, text: str) -> list[Rule]:
+        """Those whose cue the text holds, in their order."""
+        numbers = {number for cue, number in self._wordless if cue in text}
+        numbers.update(*filter(None, map(self.__getitem__, set(_words(text)))))
+        return [self.rules[n] for n in sorted(numbers) if self.rules[n][0] in text]
 
 
-@cache
-def _rules_by_word(*, is_ascii: bool) -> dict[str, list[Rule]]:
-    """Return a rule for each cue, under the cue's longest word as `_vocabulary` writes it."""
-    rules: dict[str, list[Rule]] = {}
-    for module in (shapes, surroundings, names, tables, sentences):
-        for cues, pattern, judge in module.RULES:
-            for cue in cues.split("|"):
-                if cue.isascii() or not is_ascii:
-                    word = max(_words(cue), key=len, default=b"").decode("latin-1")
-                    rules.setdefault(word, []).append((cue, pattern, judge))
-    return rules
+_cue_index = cache(_CueIndex)
 
 
 def _in_json_string(string: re.Match[str], nesting: int) -> Iterator[Span]:

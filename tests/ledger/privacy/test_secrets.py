@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from palacelog.ledger.privacy import secrets
 from tests.ledger.privacy.test_filter import clean, noise
 
 PASSWORD = "Maple7#road"
@@ -231,3 +232,19 @@ def test_only_the_value_goes(frame, value):
 @pytest.mark.parametrize("text", lines(ORDINARY))
 def test_text_about_secrets_stays(text):
     assert clean(text) == text
+
+
+@pytest.mark.parametrize("is_ascii", [True, False])
+def test_the_index_of_cues_finds_what_searching_for_each_would(is_ascii, monkeypatch):
+    monkeypatch.setattr(secrets, "_MAX_REMEMBERED", 50)
+    index = secrets._CueIndex(is_ascii=is_ascii)
+    cues = [cue for cue, _, _ in index.rules]
+    texts = [
+        *cues,
+        *(f"my{cue}s" for cue in cues),
+        *("z" * 99 + cue for cue in cues),
+        "".join(cues),
+    ]
+
+    for text in texts * 2:
+        assert index.rules_for(text) == [rule for rule in index.rules if rule[0] in text]
