@@ -37,7 +37,9 @@ _WITHDRAWS = re.compile(
     rf"|(?P<blamed>[^,;:—–]+?) (?:(?:was|were|is)(?: not|n['’]t)(?: actually| really)? the {_CAUSE}"
     r"(?= after all| at all|\s*[,.;:!—–]|$)|(?:was|were|turned out to be) a red herring)"
 )
-_MAY_WITHDRAW = re.compile(r"(?i)was (?:wrong|mistaken|incorrect)|red herring|t (?:\w+ly )?the ")
+_MAY_WITHDRAW = re.compile(
+    rf"(?i)was (?:wrong|mistaken|incorrect)|red herring|t (?:\w+ly )*the {_CAUSE}"
+)
 _DOUBTS = re.compile(r"(?i)\?|\b(?:if|unless|whether|maybe|perhaps|might|could)\b")
 _NAMES_A_CAUSE = re.compile(
     r"(?i)\b(?:cause[ds]?|culprit|diagnosis|red herring|real (?:problem|issue))"

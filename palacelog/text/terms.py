@@ -11,6 +11,7 @@ from collections.abc import Iterable
 from contextlib import closing
 from functools import lru_cache
 from os.path import commonprefix
+from string import ascii_letters, digits
 
 # Words that say how something is put, and not what it is about. Listed without accents.
 _STOP_WORD_LISTS = {
@@ -64,17 +65,17 @@ _UNSPACED = (
 )
 # Python's \w leaves out combining marks, which are half of a word in Indic scripts.
 _MARKS = "\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0970-\u0dff"
-UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
+UNSPACED_RUN = re.compile(f"[{_UNSPACED}][{_UNSPACED}]*")
 WORD = re.compile(rf"[{_UNSPACED}]+|(?:[^\W{_UNSPACED}]|[{_MARKS}])+(?:\+\+|#(?!\w))?")
 
-_CASE_CHANGE = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+# Patterns that scan every stored text begin with a class of characters, which `re` can skip to.
+_INNER_CAPITAL = re.compile(r"[A-Z](?:(?<=[a-z0-9].)|(?<=[A-Z].)(?=[a-z]{2}))")
 _SIGNED = re.compile(r"\b[A-Za-z](?:\+\+|#(?!\w))")
-_ASCII_WORD = re.compile(r"[A-Za-z0-9_]+")
+_SIGN = re.compile(r"[+#](?<=\b[A-Za-z].)")
+_ONLY_ASCII_WORDS = bytes(b if chr(b) in ascii_letters + digits + "_" else 32 for b in range(256))
 # Accents of Latin, Greek and Cyrillic, the vowel points of Hebrew and Arabic, variation selectors.
 _OPTIONAL_MARKS = re.compile("[\u0300-\u036f\u0591-\u05bd\u064b-\u065f\ufe00-\ufe0f]")
-_UNDECOMPOSED = str.maketrans(
-    {"ł": "l", "ø": "o", "đ": "d", "ð": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th"}
-)
+_UNDECOMPOSED = dict(zip("łøđðħıæœþ", "l o d d h i ae oe th".split(), strict=True))
 _MAX_CACHED_STEMS = 50_000
 _stem_cache: dict[str, str] = {}
 
@@ -122,19 +123,24 @@ def fold(text: str) -> str:
     if text.isascii():
         return text.lower()
     bare = _OPTIONAL_MARKS.sub("", unicodedata.normalize("NFKD", text))
-    return unicodedata.normalize("NFC", bare).casefold().translate(_UNDECOMPOSED)
+    folded = unicodedata.normalize("NFC", bare).casefold()
+    for letter, plain in _UNDECOMPOSED.items():  # `translate` takes twenty times as long.
+        folded = folded.replace(letter, plain)
+    return folded
 
 
 def spaced(text: str) -> str:
     """Fold a text and put spaces inside its identifiers and between its unspaced words."""
-    text = fold(_CASE_CHANGE.sub(" ", text))
+    text = fold(_INNER_CAPITAL.sub(lambda capital: " " + capital[0], text))
     return text if text.isascii() else UNSPACED_RUN.sub(_as_pairs, text)
 
 
 def indexed(text: str) -> str:
     """What FTS5 is given for a text. Whole identifiers come last, so that phrases stay intact."""
-    wholes = filter(None, map(whole, _ASCII_WORD.findall(text) + _SIGNED.findall(text)))
-    return " ".join([spaced(text), *wholes])
+    words = text.encode("ascii", "replace").translate(_ONLY_ASCII_WORDS).decode().split()
+    mixed = [word for word in words if "_" in word or not word.islower()]
+    signed = _SIGNED.findall(text) if _SIGN.search(text) else []
+    return " ".join([spaced(text), *filter(None, map(whole, mixed + signed))])
 
 
 @lru_cache(maxsize=20_000)
@@ -142,7 +148,7 @@ def whole(word: str) -> str | None:
     """The one term for all of `RetryPolicy`, `retry_policy` or `C++`; None for a plain word."""
     if _SIGNED.fullmatch(word):
         return word.lower().replace("++", "plusplus").replace("#", "sharp")
-    if word.isascii() and ("_" in word.strip("_") or _CASE_CHANGE.search(word)):
+    if word.isascii() and ("_" in word.strip("_") or _INNER_CAPITAL.search(word)):
         return word.replace("_", "").lower()
     return None
 

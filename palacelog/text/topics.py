@@ -65,10 +65,12 @@ Passage = tuple[str, float]
 """Some text, and how much each of its words counts."""
 
 # Words, and single marks that part them. Paths and addresses are one long mark.
-_TOKEN = re.compile(r"[\w~.:-]{0,40}/[^\s)]+/[^\s)]*|[^\W_]+|[^\w\s-]|\n")
+_TOKEN = re.compile(r"[\w~.:-]{0,40}+/[^\s)]+/[^\s)]*|[^\W_]+|[^\w\s-]|\n")
 _CASE_CHANGE = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])")
+# A capital within a sentence, or a word with two. It comes first, so that `re` can skip to it.
 _NAME = re.compile(
-    r"(?<=[a-z,] )[^\W\d_a-z][^\W_]+(?: [A-Z][a-z]+)?(?![\w(])|\b[A-Z]+[a-z]*[A-Z][A-Za-z0-9]*\b"
+    r"[^\W\d_a-z](?:(?<=[a-z,] .)[^\W_]+(?: [A-Z][a-z]+)?(?![\w(])"
+    r"|(?<=\b[A-Z])[A-Z]*[a-z]*[A-Z][A-Za-z0-9]*\b)"
 )
 _DEFINED = re.compile(
     r"^[ \t]*(?:(?:pub|export|public|async) )*"
