@@ -13,6 +13,7 @@ from palacelog.projections.erasure import Erasure
 from palacelog.projections.tables import Batch, Projector, branches
 
 _row = branches.c
+_KEY_PREFIX = BranchSeen.key_of("")
 
 
 class Branches(Projector):
@@ -27,7 +28,7 @@ class Branches(Projector):
                 **{name: getattr(payload, name, None) for name in ("wing", "name", "state")},
             }
             for _, header, payload in batch.events()
-            if payload and payload.key.startswith(BranchSeen.key_of(""))
+            if payload and payload.key.startswith(_KEY_PREFIX)
         ]
         if rows:
             new = insert(branches)

@@ -24,6 +24,7 @@ from palacelog.projections.tables import (
     declared_links,
     drawers,
     inferred_links,
+    insert_rows,
     passages,
     remark_keys,
 )
@@ -179,7 +180,7 @@ def _infer(batch: Batch) -> None:
     ]
     if not keys:
         return
-    connection.execute(remark_keys.insert(), keys)
+    insert_rows(connection, remark_keys, keys)
     rows = {key["row"] for key in keys}
     pairs = connection.execute(
         union(_meeting(rows, are_new=True), _meeting(rows, are_new=False))

@@ -20,6 +20,7 @@ from palacelog.ledger.store import scrub
 
 # How long to wait for another process's write. Generous, since a write may be a whole batch.
 _BUSY_SECONDS = 60.0
+_WRITER_CACHE_KB = 8000  # Holds the pages that a batch of coding sessions changes.
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CANTOPEN)
 
 
@@ -117,6 +118,7 @@ class DerivedFile:
         with self._translate_errors(), self._open() as connection, connection.begin():
             connection.exec_driver_sql(f"PRAGMA busy_timeout = {int(busy_timeout * 1000)}")
             connection.exec_driver_sql("PRAGMA synchronous = NORMAL")
+            connection.exec_driver_sql(f"PRAGMA cache_size = -{_WRITER_CACHE_KB}")
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 

@@ -20,10 +20,19 @@ from sqlalchemy import (
     union_all,
 )
 
+from palacelog.projections.analyses import cached
 from palacelog.projections.drawers.model import decode_segments
 from palacelog.projections.erasure import Erasure, NeedsReplay
 from palacelog.projections.scope import Scope
-from palacelog.projections.tables import Batch, Projector, Query, among, drawers, passages
+from palacelog.projections.tables import (
+    Batch,
+    Projector,
+    Query,
+    among,
+    drawers,
+    insert_rows,
+    passages,
+)
 from palacelog.text.terms import TOKENIZER, indexed
 
 _index = table("keywords", column("rowid"), column("personal"), column("body"), column("context"))
@@ -60,8 +69,7 @@ class Keywords(Projector):
     def apply(self, batch: Batch) -> None:
         last = count_passages(batch.connection)
         new = batch.connection.execute(select(passages).where(passages.c.id > last))
-        if rows := [_entry(*row) for row in new]:
-            batch.connection.execute(_index.insert(), rows)
+        insert_rows(batch.connection, _index, [_entry(*row) for row in new])
 
     def erase(self, erasure: Erasure) -> None:
         """A deletion only adds a marker to each term. Merging all segments into one drops both."""
@@ -94,10 +102,16 @@ class Keywords(Projector):
 def _entry(
     id: int, _hash: str, segments: str, context: str, _gist: str, text: str
 ) -> dict[str, Any]:
+    own, body, context = _columns(segments, context, text)
+    return {"rowid": id, "personal": own, "body": body, "context": context}
+
+
+@cached
+def _columns(segments: str, context: str, text: str) -> tuple[str, str, str]:
     parts = [(text[start:end], personal) for start, end, personal in decode_segments(segments)]
     own = indexed("\n".join(part for part, personal in parts if personal))
     body = indexed("\n".join(part for part, personal in parts if not personal))
-    return {"rowid": id, "personal": own, "body": body, "context": indexed(context)}
+    return own, body, indexed(context)
 
 
 def best_passages(

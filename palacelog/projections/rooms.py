@@ -20,7 +20,15 @@ from sqlalchemy.dialects.sqlite import insert
 from palacelog.projections.drawers.model import CODING, GUESSED
 from palacelog.projections.erasure import Erasure
 from palacelog.projections.scope import EVERYTHING
-from palacelog.projections.tables import Batch, Projector, among, drawers, room_claims, rooms
+from palacelog.projections.tables import (
+    Batch,
+    Projector,
+    among,
+    drawers,
+    insert_rows,
+    room_claims,
+    rooms,
+)
 from palacelog.text.names import GENERAL
 from palacelog.text.topics import EVERYDAY_SUBJECTS
 
@@ -55,15 +63,11 @@ class Rooms(Projector):
             connection.execute(drawers.update().where(row.row.in_(were)).values(room=row.fallback))
             connection.execute(room_claims.delete().where(room_claims.c.row.in_(were)))
         claims = [
-            (drawer.wing, name, drawer.row)
+            {"wing": drawer.wing, "name": name, "row": drawer.row}
             for drawer in new
             for name in _decode_choices(drawer.choices)
         ]
-        if claims:
-            keys = room_claims.c.keys()
-            connection.execute(
-                room_claims.insert(), [dict(zip(keys, c, strict=True)) for c in claims]
-            )
+        insert_rows(connection, room_claims, claims)
         for wing in sorted({drawer.wing for drawer in (*gone, *new)}):
             gone_here = [drawer for drawer in gone if drawer.wing == wing]
             new_here = [drawer for drawer in new if drawer.wing == wing]

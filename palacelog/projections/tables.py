@@ -3,7 +3,10 @@
 Every table is disposable: a rebuild starts from an empty file.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache
+from itertools import chain
+from operator import itemgetter
 from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 import msgspec
@@ -17,17 +20,22 @@ from sqlalchemy import (
     MetaData,
     Select,
     Table,
+    TableClause,
     Text,
+    bindparam,
+    column,
     func,
     select,
     text,
 )
+from sqlalchemy.dialects import sqlite
 
 from palacelog.ledger.events import Event
 
 Query: TypeAlias = "Select[*tuple[Any, ...]]"
 
 metadata = MetaData()
+_EACH: Query = select(column("value"))
 _LIVE = text("retired IS NULL")
 
 checkpoints = Table(
@@ -347,8 +355,32 @@ spellings = Table(
 
 def among(values: Iterable[object]) -> Query:
     """The right side of an IN for any number of values, sent as one parameter."""
-    each = func.json_each(msgspec.json.encode(list(values)).decode()).table_valued("value")
-    return select(each.c.value)
+    return _EACH.select_from(func.json_each(listed(values)))
+
+
+def among_parameter(name: str) -> Query:
+    """Like `among`, for a statement that is built once. The parameter is given as `listed`."""
+    return _EACH.select_from(func.json_each(bindparam(name)))
+
+
+def listed(values: Iterable[object]) -> str:
+    return msgspec.json.encode(list(values)).decode()
+
+
+def insert_rows(
+    connection: Connection, table: TableClause, rows: Sequence[Mapping[str, Any]], prefix: str = ""
+) -> None:
+    """Insert rows that have the same keys, without SQLAlchemy's work on each of their values."""
+    if rows:
+        statement, names = _insertion(table, tuple(rows[0]), prefix)
+        connection.exec_driver_sql(statement, list(map(itemgetter(*names), rows)))
+
+
+@cache
+def _insertion(table: TableClause, keys: tuple[str, ...], prefix: str) -> tuple[str, list[str]]:
+    statement = table.insert().prefix_with(prefix)
+    compiled = statement.compile(dialect=sqlite.dialect(), column_keys=keys, for_executemany=True)
+    return str(compiled), compiled.positiontup or []
 
 
 class Batch(NamedTuple):
@@ -361,7 +393,7 @@ class Batch(NamedTuple):
     """Gives events, of this batch or an earlier one, by number."""
 
     def events(self) -> Iterator[Event]:
-        return (event for unit in self.units for event in unit)
+        return chain.from_iterable(self.units)
 
 
 class Projector:

@@ -11,7 +11,7 @@ from datetime import datetime
 from functools import cache, partial
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Table, bindparam, select
+from sqlalchemy import ColumnElement, Connection, bindparam, select
 
 from palacelog.ledger.events import (
     CommitMined,
@@ -34,6 +34,7 @@ from palacelog.projections.tables import (
     among,
     commit_marks,
     drawers,
+    insert_rows,
     passages,
     registers,
     ties,
@@ -126,9 +127,9 @@ class Ties(Projector):
         connection.execute(turn_clues.delete().where(_clue.turn.in_(among(turns))))
         connection.execute(commit_marks.delete().where(_mark.commit.in_(among(commits))))
         for bundles in _steps(turns):
-            _insert(connection, turn_clues, list(_clue_rows(batch, bundles)))
+            insert_rows(connection, turn_clues, list(_clue_rows(batch, bundles)))
         for ids in _steps(commits):
-            _insert(connection, commit_marks, list(_mark_rows(batch, ids)))
+            insert_rows(connection, commit_marks, list(_mark_rows(batch, ids)))
         dirty |= _affected(connection, turns, commits)
         sessions: set[str] = set()
         for ids in _steps(dirty):
@@ -154,24 +155,22 @@ def _steps(keys: Iterable[str]) -> Iterator[list[str]]:
     return (ordered[at : at + _PER_STEP] for at in range(0, len(ordered), _PER_STEP))
 
 
-def _insert(connection: Connection, table: Table, rows: list[dict[str, Any]]) -> None:
-    if rows:
-        connection.execute(table.insert(), rows)
-
-
 def _changed(batch: Batch) -> tuple[set[str], set[str]]:
     """The bundles of the turns, and the ids of the commits, that may have changed.
 
     Their events count beside their drawers: a second edit of one file changes no drawer.
     """
-    turns, commits, keys = set(), set(), []
+    turns, commits, keys, chats = set(), set(), [], []
     for _, _, payload in batch.events():
         if isinstance(payload, TurnPart):
             turns.add(_TURN + payload.turn)
+            keys.append(payload.key)
+        elif isinstance(payload, Retracted):
+            keys.append(payload.key)
         elif isinstance(payload, CommitMined):
             commits.add(payload.id)
-        if isinstance(payload, TurnPart | Retracted):
-            keys.append(payload.key)
+        elif isinstance(payload, ConversationMined):
+            chats.append(payload.key)
     connection = batch.connection
     if keys:
         turns.update(connection.scalars(select(_clue.turn).where(_clue.event.in_(among(keys)))))
@@ -182,7 +181,6 @@ def _changed(batch: Batch) -> tuple[set[str], set[str]]:
                 commits.add(id)
             elif bundle.startswith(_TURN):
                 turns.add(bundle)
-    chats = [e.payload.key for e in batch.events() if isinstance(e.payload, ConversationMined)]
     if chats:  # Its folder is in its turns' clues.
         parts = select(registers.c.bundle).where(registers.c.whole.in_(among(chats))).distinct()
         turns.update(b for b in connection.scalars(parts) if b and b.startswith(_TURN))
@@ -353,7 +351,7 @@ def _tie_again(batch: Batch, ids: Sequence[str]) -> set[str]:
             rows.append(facts[id] | tie | {"rank": rank, "score": score, "is_doubted": False})
     earlier = ties.delete().where(_tie.commit.in_(among(ids))).returning(_tie.session)
     sessions = set(connection.scalars(earlier))
-    _insert(connection, ties, rows)
+    insert_rows(connection, ties, rows)
     return sessions | {str(row["session"]) for row in rows}
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, select
 
 from palacelog.ledger.events import (
     ChunkMined,
@@ -45,7 +45,15 @@ from palacelog.projections.drawers.model import (
 from palacelog.projections.drawers.retellings import compose_handoff, compose_retelling
 from palacelog.projections.drawers.turns import NOTICE, compose_turn
 from palacelog.projections.scope import EVERYTHING, Scope
-from palacelog.projections.tables import among, drawers, passages, registers, summary_turns
+from palacelog.projections.tables import (
+    among,
+    among_parameter,
+    drawers,
+    listed,
+    passages,
+    registers,
+    summary_turns,
+)
 from palacelog.results import Work
 from palacelog.text.authorship import RETELLINGS
 from palacelog.text.labels import numbered, summary_text
@@ -79,21 +87,29 @@ WORDING = 2
 # Sorts a summary after the exchange and the observation of its last turn.
 _AFTER_ANY_PART = 2_000_000
 _row = drawers.c
+# These run for every unit, and building one takes longer than running it.
+_SUMMARIES_OF = select(summary_turns.c.summary).where(
+    summary_turns.c.bundle.in_(among_parameter("bundles"))
+)
+_SUMMARIES_BETWEEN = select(summary_turns.c.summary).where(
+    summary_turns.c.bundle.between(bindparam("first"), bindparam("last"))
+)
+_ADD_RETELLING = summary_turns.insert().prefix_with("OR IGNORE")
 
 
 def bundle_and_whole(payload: Payload) -> tuple[str | None, str | None]:
     """A payload's bundle, and the file or conversation that it is a part of."""
     match payload:
+        case MessageMined() if payload.origin in RETELLINGS:
+            return SUMMARY_PREFIX + payload.key, ConversationMined.key_of(payload.conversation)
+        case MessageMined() | HookHeard() | ToolUsed():
+            return f"turn:{payload.turn}", ConversationMined.key_of(payload.conversation)
         case FileMined() | NoteSaved() | DiaryWritten() | MemoryImported() | SummaryWritten():
             return payload.key, None
         case CommitMined():
             return payload.key, None
         case HandoffWritten():
             return SUMMARY_PREFIX + payload.key, None
-        case MessageMined() if payload.origin in RETELLINGS:
-            return SUMMARY_PREFIX + payload.key, ConversationMined.key_of(payload.conversation)
-        case MessageMined() | HookHeard() | ToolUsed():
-            return f"turn:{payload.turn}", ConversationMined.key_of(payload.conversation)
         case ChunkMined():
             return None, FileMined.key_of(payload.file)
     return None, None
@@ -306,8 +322,7 @@ class SummaryDependencies:
 
     def record_retelling(self, message: MessageMined) -> None:
         row = {"bundle": _place_key(message.conversation, message.position)}
-        insert = summary_turns.insert().prefix_with("OR IGNORE")
-        self._connection.execute(insert, row | {"summary": SUMMARY_PREFIX + message.key})
+        self._connection.execute(_ADD_RETELLING, row | {"summary": SUMMARY_PREFIX + message.key})
         self._has_summaries = True
 
     def record_handoff(self, handoff: HandoffWritten) -> None:
@@ -323,8 +338,8 @@ class SummaryDependencies:
         """The recaps that come at or after a position, for each conversation's id."""
         found: set[str] = set()
         for id, position in first_positions.items() if self._has_summaries else ():
-            later = summary_turns.c.bundle.between(_place_key(id, position), f"{id}:~")
-            found.update(self._connection.scalars(select(summary_turns.c.summary).where(later)))
+            places = {"first": _place_key(id, position), "last": f"{id}:~"}
+            found.update(self._connection.scalars(_SUMMARIES_BETWEEN, places))
         return found
 
     def retelling_sessions_of(self, bundles: Iterable[str | None]) -> set[str]:
@@ -340,8 +355,7 @@ class SummaryDependencies:
     def affected_by(self, bundles: Iterable[str | None]) -> set[str]:
         if not self._has_summaries:
             return set()
-        query = select(summary_turns.c.summary).where(summary_turns.c.bundle.in_(among(bundles)))
-        return set(self._connection.scalars(query))
+        return set(self._connection.scalars(_SUMMARIES_OF, {"bundles": listed(bundles)}))
 
 
 def _place_key(conversation: str, position: int) -> str:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec.structs import replace
 from sqlalchemy import Connection, bindparam, func, or_, select
+from sqlalchemy.dialects import sqlite
 
 from palacelog.ledger.events import (
     ChunkMined,
@@ -44,7 +45,15 @@ from palacelog.projections.drawers.overrides import (
 )
 from palacelog.projections.erasure import Erasure
 from palacelog.projections.scope import EVERYTHING
-from palacelog.projections.tables import Batch, Projector, among, drawers, passages, registers
+from palacelog.projections.tables import (
+    Batch,
+    Projector,
+    among,
+    drawers,
+    insert_rows,
+    passages,
+    registers,
+)
 from palacelog.text.authorship import RETELLINGS
 from palacelog.text.names import make_id
 
@@ -54,8 +63,11 @@ _STATED = [column for column in drawers.c if column.name not in (*_LOCAL_COLUMNS
 """The columns that a drawer's own events decide. The rooms projector sets `room`."""
 
 _COMPARED = [*_STATED, drawers.c.passage]
+_COMPARED_NAMES = [column.name for column in _COMPARED]
 
 _KEY_PREFIXES = (*SOURCE_PREFIXES, *WING_PREFIXES, *OVERRIDE_PREFIXES)
+_SET_REGISTER = str(registers.insert().prefix_with("OR REPLACE").compile(dialect=sqlite.dialect()))
+_CHUNK = ChunkMined.key_of("")
 _CONVERSATION = ConversationMined.key_of("")
 # Bounds the memory of one step, since a renaming dirties every bundle of a wing.
 _BUNDLES_PER_STEP = 2000
@@ -101,8 +113,7 @@ def _write_rows(
         known = set(connection.scalars(select(drawers.c.id).where(drawers.c.id.in_(among(hidden)))))
         unknown = (row for id, row in hidden.items() if id not in known)
         new += [_with_span(row, as_of[row["bundle"]], as_of[row["bundle"]]) for row in unknown]
-    if new:
-        connection.execute(drawers.insert(), new)
+    insert_rows(connection, drawers, new)
 
 
 def _with_span(row: dict[str, Any], born: int, retired: int | None) -> dict[str, Any]:
@@ -122,7 +133,7 @@ def _row(bundle: str, drawer: ComposedDrawer, passage: int) -> dict[str, Any]:
         "instant": datetime.fromisoformat(drawer.time).timestamp(),
         "messages": msgspec.json.encode(drawer.messages).decode(),
     }
-    return {column.name: values[column.name] for column in _COMPARED}
+    return {name: values[name] for name in _COMPARED_NAMES}
 
 
 def _files(drawer: ComposedDrawer) -> Sequence[str]:
@@ -149,8 +160,7 @@ def _passages(connection: Connection, composed: Sequence[ComposedDrawer]) -> lis
         if row["hash"] not in ids:
             ids[row["hash"]] = last = last + 1
             new.append({**row, "id": last})
-    if new:
-        connection.execute(passages.insert(), new)
+    insert_rows(connection, passages, new)
     return [ids[row["hash"]] for row in rows]
 
 
@@ -302,7 +312,7 @@ class _PendingChanges:
                 key, header.stamp, number, is_set, *bundle_and_whole(payload)
             )
             bundles |= {new.bundle, old and old.bundle}
-            if key.startswith(ChunkMined.key_of("")):
+            if key.startswith(_CHUNK):
                 bundles |= {new.whole, old and old.whole}
             elif key.startswith(_CONVERSATION):
                 bundles |= self._bundles_in(key)
@@ -411,8 +421,8 @@ class _PendingChanges:
         return {key: event.payload for key, event in self._by_key(keys).items()} if keys else {}
 
     def _write_registers(self) -> None:
-        if rows := [register._asdict() for register in self._unwritten.values()]:
-            self._connection.execute(registers.insert().prefix_with("OR REPLACE"), rows)
+        if self._unwritten:
+            self._connection.exec_driver_sql(_SET_REGISTER, sorted(self._unwritten.values()))
         self._unwritten = {}
 
     def _load_wings(self) -> Wings:
@@ -436,4 +446,4 @@ class _PendingChanges:
 
     def _registers(self, condition: Any) -> list[_Register]:
         rows = self._connection.execute(select(registers).where(condition))
-        return [_Register(*row) for row in rows]
+        return list(map(_Register._make, rows.all()))

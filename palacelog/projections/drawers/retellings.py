@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, Connection, literal, select
+from sqlalchemy import Connection, bindparam, literal, select, union_all
 
 from palacelog.ledger.events import (
     ConversationMined,
@@ -14,7 +14,7 @@ from palacelog.ledger.events import (
     MessageMined,
 )
 from palacelog.projections.drawers.model import ComposedDrawer, Segment, gist_of, rooms_for_text
-from palacelog.projections.tables import among, drawers, registers
+from palacelog.projections.tables import among_parameter, drawers, listed, registers
 from palacelog.results import MessageRef
 from palacelog.text.chunks import cut
 from palacelog.text.labels import HANDOFF_HEADINGS, clipped, handoff_text
@@ -26,7 +26,19 @@ HANDOFF = "handoff"
 _MAX_TITLE = 100
 _TITLES = {"recap": "Recap", "compaction": "Compaction summary"}
 _AFTER_ITS_TURN = 1_500_000  # The first `part`, which sorts it after an observation.
-_row = drawers.c
+_row, _key = drawers.c, registers.c.key
+
+_RETOLD = (
+    (_row.session == bindparam("session"))
+    & ((_row.instant <= bindparam("instant")) | _row.bundle.in_(among_parameter("turns")))
+    & _row.bundle.startswith("turn:")
+)
+_WINGS = select(_row.wing).where(_RETOLD, _row.retired.is_(None)).distinct().limit(2)
+_OVERRIDES = union_all(
+    select(bindparam("forget")),
+    *(select(literal(kind.key_of("")) + _row.id).where(_RETOLD) for kind in (ForgetSet, EditMade)),
+)
+_IS_OVERRIDDEN = select(_key).where(_key.in_(_OVERRIDES), registers.c.is_set).limit(1)
 
 
 def compose_retelling(
@@ -104,29 +116,11 @@ def wing_of_retold(
 
     It is shown only while those are in one wing, and none of them is forgotten or edited.
     """
-    is_earlier = _row.instant <= datetime.fromisoformat(time).timestamp()
-    if turns:
-        is_earlier |= _row.bundle.in_(among(f"turn:{id}" for id in turns))
-    earlier = (_row.session == session) & is_earlier & _row.bundle.startswith("turn:")
-    live = select(_row.wing).where(earlier, _row.retired.is_(None)).distinct()
-    wings: Sequence[str] = connection.scalars(live.limit(2)).all()
-    if len(wings) != 1 or _is_overridden(connection, session, conversation, earlier):
-        return None
-    return wings[0]
-
-
-def _is_overridden(
-    connection: Connection, session: str, conversation: str, earlier: ColumnElement[bool]
-) -> bool:
-    key = registers.c.key
-    conditions = [
-        key == ForgetSet.key_of(ForgetSet.session_id(session, conversation)),
-        *(
-            key.in_(select(literal(kind.key_of("")) + _row.id).where(earlier))
-            for kind in (ForgetSet, EditMade)
-        ),
-    ]
-    return any(
-        connection.scalar(select(key).where(condition, registers.c.is_set).limit(1))
-        for condition in conditions
-    )
+    given = {
+        "session": session,
+        "instant": datetime.fromisoformat(time).timestamp(),
+        "turns": listed(f"turn:{id}" for id in turns),
+        "forget": ForgetSet.key_of(ForgetSet.session_id(session, conversation)),
+    }
+    wings: Sequence[str] = connection.scalars(_WINGS, given).all()
+    return None if len(wings) != 1 or connection.scalar(_IS_OVERRIDDEN, given) else wings[0]

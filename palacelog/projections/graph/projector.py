@@ -34,6 +34,7 @@ ClaimsByWitness = dict[str, Sequence[Claim]]
 _CLAIM = msgspec.json.Decoder(Claim)
 
 _KEY_PREFIXES = (TripleStated.key_of(""), SurveyTaken.key_of(""))
+_RENAMING = WingRenamed.key_of("")
 _DRAWER_KINDS = ("exchange", "note", "diary")
 _PROPOSED = msgspec.json.Decoder(list[ProposedFact])
 _STATED = [triples.c[name] for name in Period._fields if name != "rank"]
@@ -181,7 +182,7 @@ def _renamed(batch: Batch) -> _ClaimChanges:
     renamings = {
         unit[-1].number
         for unit in batch.units
-        if any(payload and payload.key.startswith(WingRenamed.key_of("")) for *_, payload in unit)
+        if any(payload and payload.key.startswith(_RENAMING) for *_, payload in unit)
     }
     if not (steps or renamings):
         return
