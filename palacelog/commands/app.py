@@ -12,6 +12,7 @@ from palacelog.commands.mempalace import hidden_options
 from palacelog.commands.options import PalaceFolder
 from palacelog.commands.output import notice, prepare_streams, show
 from palacelog.errors import PalaceError, UsageError
+from palacelog.process import collect_garbage_less_often
 from palacelog.version import VERSION
 
 COMMANDS = {
@@ -167,6 +168,7 @@ def _palacelog(
 
 
 def main() -> None:
+    collect_garbage_less_often()
     prepare_streams()
     try:
         build_app(sys.argv[1:])(prog_name="palacelog")

@@ -8,6 +8,7 @@ from filelock import Timeout
 from palacelog.errors import PalaceError
 from palacelog.layout import Layout
 from palacelog.locks import file_lock
+from palacelog.process import collect_garbage_less_often
 
 # Clients take the lock for a moment to see whether it is held, and this outlasts them.
 _LOCK_TIMEOUT_SECONDS = 0.5
@@ -29,4 +30,5 @@ def main(root: Path) -> None:
 
 
 if __name__ == "__main__":
+    collect_garbage_less_often()
     main(Path(sys.argv[1]))
