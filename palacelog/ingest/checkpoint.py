@@ -144,7 +144,8 @@ class _Checkpoint:
     ) -> Admitted:
         if chat.agent and min(_times(chat), default=math.inf) < self._restricted_until:
             raise _NeedsSettledTurn
-        chat = replace(chat, cwd=chat.cwd or self._session.cwd)  # Not every transcript names it.
+        if self._session.cwd and (chat.is_cwd_guessed or not chat.cwd):  # Not all name it.
+            chat = replace(chat, cwd=self._session.cwd, is_cwd_guessed=False)
         now = datetime.now(UTC)
         admitted = self._filer.admit(chat, Path(name).name, now, BY_FOLDER, earlier=earlier)
         if admitted.draft and (not earlier or admitted.home == earlier.home):

@@ -1,7 +1,7 @@
 """Mining a project's files or conversations, for real or as a preview."""
 
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from functools import partial
@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from palacelog.errors import SourceError, UsageError, suggestion
 from palacelog.ingest.batch import Destination, Tally
 from palacelog.ingest.commits import CommitMiner
+from palacelog.ingest.misread import KEPT, Misreading
 from palacelog.layout import Layout
 from palacelog.ledger.drafts.base import FileDraft, Filing, file_id
 from palacelog.ledger.drafts.chats import CODING_FORMATS, ConversationDraft, MessageDraft, ToolDraft
@@ -202,6 +203,8 @@ class ChatFiler:
     def __init__(self, ledger: Ledger, layout: Layout, settings: Settings) -> None:
         self._gate = GateIn(layout, ledger, settings, Sites(ledger, settings).at)
         self._paused = PausedTurns(ledger)
+        self._ledger = ledger
+        self._restricts = bool(settings.exclude_projects or settings.confidential_wings)
 
     def admit(
         self,
@@ -214,9 +217,19 @@ class ChatFiler:
         earlier: Course | None = None,
     ) -> Admitted:
         """With `earlier`, the chat has only its later turns, and `may_be_paused` has denied."""
+        if (
+            chat.is_cwd_guessed and self._restricts
+        ):  # The true folder may be one that is restricted.
+            return Admitted(None, Counter([UNKNOWN]), [])
+        former = Misreading(self._ledger, chat.misread) if chat.misread else None
+        if former and former.has_to_stay():
+            return Admitted(None, Counter([KEPT]), [])
+        if former and former.whole and former.whole.wing != GENERAL:
+            filing = replace(filing, wing=filing.wing or former.whole.wing)
         is_pausable = chat.format in CODING_FORMATS and not earlier
         unpaused = self._paused.without(chat) if is_pausable else chat
         draft = draft_of(replace(chat, title=unpaused.title), source, modified, filing)
+        draft = replace(draft, retracts=former.keys() if former else ())
         pairs = enumerate(zip(chat.messages, unpaused.messages, strict=True))
         paused = {position for position, (said, kept) in pairs if said is not kept}
         return self._gate.admit_conversation(
@@ -235,8 +248,10 @@ def add_chat(tally: Tally, chat: Conversation, name: str, admitted: Admitted) ->
     tally.ignored += chat.ignored + admitted.withheld
     if admitted.draft is None:
         (reason, _), *_ = admitted.withheld.most_common(1)
-        tally.skip(name, WHOLLY_WITHHELD[reason])
+        tally.skip(name, WHOLLY_WITHHELD.get(reason, reason))
         return
+    if chat.doubt and chat.doubt not in tally.report.notices:
+        tally.report.notices.append(chat.doubt)
     for site in admitted.sites:
         if site.location and (site.is_confidential or not admitted.draft.filing.wing):
             tally.state(site.location)
@@ -326,6 +341,7 @@ def draft_of(
         global_ids=chat.global_ids,
         is_copy=chat.is_copy,
         is_abridged=chat.is_abridged,
+        is_known_by_text=chat.is_known_by_text,
         session=chat.session,
         agent=chat.agent,
         title=chat.title,

@@ -130,6 +130,19 @@ HOSTS = {
         ends_before=(r"--- Content from referenced files ---",),
     ),
     "pi": HostText(prefixes=("skill", "file")),
+    "cursor": HostText(
+        notices=(
+            r"Briefly inform the user about the task result and perform any follow-up actions",
+            r"Perform any necessary follow-up actions in response to the ",
+            r"(?:.*\s+)?Implement the plan as specified, it is attached for your reference",
+        ),
+    ),
+    "opencode": HostText(
+        notices=(
+            r"Create or update `AGENTS\.md` for this repository\.\s*\n",
+            r"Please analyze this codebase and create an AGENTS\.md file containing:",
+        ),
+    ),
 }
 
 

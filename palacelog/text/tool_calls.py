@@ -9,24 +9,44 @@ from palacelog.text.labels import BEGINS
 
 _ACTIONS = {
     "read": "read read_file read_many_files view_file notebookread view_image readfile "
-    "view_file_outline view_code_item",
+    "view_file_outline view_code_item read_file_v2 read_files",
     "edit": "edit multiedit write notebookedit write_file replace apply_patch edit_file "
     "search_replace strreplace delete write_to_file replace_file_content patch "
-    "multi_replace_file_content applypatch editnotebook delete_file",
+    "multi_replace_file_content applypatch editnotebook delete_file edit_file_v2 "
+    "replace_in_file apply_diff insert_content search_and_replace create_file "
+    "replace_string_in_file multi_replace_string_in_file insert_edit_into_file",
     "command": "bash powershell shell exec exec_command local_shell shell_command write_stdin "
-    "run_shell_command run_terminal_cmd run_command",
+    "run_shell_command run_terminal_cmd run_command run_terminal_command_v2 "
+    "run_in_terminal execute_command run_commands",
     "search": "grep glob ls list list_directory list_dir grep_search search_file_content "
     "codebase_search find_by_name rg semanticsearch codesearch file_search "
-    "memory_search memory_get",
-    "web": "websearch webfetch web_search web_fetch google_web_search search_web read_url_content",
-    "task": "task agent invoke_agent spawn_agent invoke_subagent sessions_spawn",
-    "plan": "todowrite write_todos update_plan",
+    "memory_search memory_get ripgrep_raw_search glob_file_search list_dir_v2 "
+    "semantic_search semantic_search_full list_files search_files search_codebase "
+    "list_code_definition_names",
+    "web": "websearch webfetch web_search web_fetch google_web_search search_web read_url_content "
+    "fetch_webpage fetch_web_content",
+    "task": "task agent invoke_agent spawn_agent invoke_subagent sessions_spawn task_v2 "
+    "runsubagent use_subagents",
+    "plan": "todowrite write_todos update_plan todo_write",
 }
 _ACTION_OF = {name: action for action, names in _ACTIONS.items() for name in names.split()}
 _PATHS = ("file_path", "filePath", "absolute_path", "notebook_path", "target_file", "path", "paths")
-_MORE_PATHS = ("AbsolutePath", "TargetFile", "Path", "target_notebook")
+_MORE_PATHS = (
+    "AbsolutePath",
+    "TargetFile",
+    "Path",
+    "target_notebook",
+    "targetFile",
+    "relativeWorkspacePath",
+)
 _FOLDERS = ("workdir", "cwd", "Cwd", "working_directory", "directory", "dir_path")
-_SEARCHED = ("SearchPath", "SearchDirectory", "DirectoryPath", "target_directory")
+_SEARCHED = (
+    "SearchPath",
+    "SearchDirectory",
+    "DirectoryPath",
+    "target_directory",
+    "targetDirectory",
+)
 _COMMANDS = ("command", "cmd", "CommandLine")
 _DETAILS = ("query", "pattern", "url", "description", "prompt", "Query", "Pattern", "Url", "task")
 # The patterns are left uncompiled, since a hook loads this module and needs few of them.

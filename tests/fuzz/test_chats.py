@@ -6,7 +6,7 @@ import zstandard
 from palacelog.sources.chats.model import Conversation
 from palacelog.sources.chats.reader import read_chats
 from tests.fuzz.mutations import chances, damaged, jumble, with_odd_value
-from tests.sources.chats.chat_samples import JSON_FORMATS, WRITERS, zipped
+from tests.sources.chats.chat_samples import JSON_FORMATS, TABLES, WRITERS, database, zipped
 
 SAID = [("user", "Why GraphQL? 🍐"), ("assistant", "One round trip."), ("user", "Good")]
 TRANSCRIPT_PIECES = [
@@ -69,6 +69,33 @@ def test_damaged_wrappings(check, pack):
     data = pack(WRITERS["chatgpt"](SAID))
     for chance in chances(60):
         check(damaged(data, chance))
+
+
+@pytest.mark.parametrize("name", TABLES)
+def test_damaged_databases(check, name):
+    data = database(TABLES[name](SAID))
+    for chance in chances(30):
+        spoiled = bytearray(data)
+        for place in chance.sample([at for at, byte in enumerate(data) if byte], 4):
+            spoiled[place] = chance.randrange(256)
+        check(bytes(spoiled))
+        check(damaged(data, chance))
+
+
+@pytest.mark.parametrize("name", TABLES)
+def test_odd_cells(check, name):
+    def spoiled(cell, chance):
+        if isinstance(cell, dict) and chance.random() < 0.5:
+            return json.dumps(with_odd_value(cell, chance))
+        odd = [None, -1, 1e308, "", "a\0\nb", b"\xff\0", "[]", "{"]
+        return chance.choice(odd) if chance.random() < 0.1 else cell
+
+    for chance in chances(40):
+        tables = {
+            table: [{key: spoiled(cell, chance) for key, cell in row.items()} for row in rows]
+            for table, rows in TABLES[name](SAID).items()
+        }
+        check(database(tables))
 
 
 def test_jumbled_transcripts(check):

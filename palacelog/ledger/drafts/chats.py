@@ -7,6 +7,7 @@ a hook heard and what is mined later meet in one turn, whichever comes first.
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, timedelta
+from functools import partial
 from itertools import count, islice
 from typing import Any, Literal, Self
 
@@ -35,7 +36,10 @@ from palacelog.text.labels import without_framed
 from palacelog.text.names import GENERAL, make_id, name_key
 from palacelog.text.tool_calls import describe_call, folder_of, targets_of
 
-CODING_FORMATS = ("claude-code", "codex", "antigravity", "gemini-cli", "aider", "qwen-code", "pi")
+CODING_FORMATS = (
+    *("claude-code", "codex", "antigravity", "gemini-cli", "aider", "qwen-code", "pi"),
+    *("cursor", "opencode", "copilot-chat", "copilot-cli", "cline"),
+)
 
 AFTER_ANY_TRANSCRIPT = 1_000_000
 """The first position of what hooks capture, which sorts it after a transcript's messages."""
@@ -107,6 +111,11 @@ class ToolDraft(Struct, frozen=True, kw_only=True):
             return make_id("tool", session, self.id)
         return make_id("tool", session, self.name, self.command, *self.paths, occurrence)
 
+    def key_in(self, turn: str, occurrence: int) -> str:
+        """A key on which files agree that spell a call's name and folders differently."""
+        names = (path.replace("\\", "/").rpartition("/")[2] for path in self.paths)
+        return make_id("tool", turn, self.action, self.command, *names, occurrence)
+
     def used(
         self, id: str, conversation: str, turn: str, position: int | None, place: TurnPlace | None
     ) -> ToolUsed:
@@ -148,6 +157,8 @@ class MessageDraft(Struct, frozen=True, kw_only=True):
     is_numbered: bool | None = None
     known_as: Text | None = None
     replaces: Sequence[str] = ()
+    key: str | None = None
+    """What identifies it in place of `id`."""
 
     @property
     def is_aside(self) -> bool:
@@ -208,6 +219,9 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
     is_title_by_model: bool = False
     is_copy: bool = False
     is_abridged: bool = False
+    is_known_by_text: bool = False
+    retracts: Sequence[str] = ()
+    """The keys of an earlier, wrong reading of its file."""
     numbering: Numbering | None = None
 
     def prepared(self) -> Self:
@@ -233,6 +247,20 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
     def entries(self, live: Live) -> Iterator[Entry]:
         numbering = self.numbering or Numbering()
         numbering.begin()
+        keyed = self._keyed(numbering) if self.is_known_by_text else self
+        return keyed.numbered_entries(numbering, live)
+
+    def _keyed(self, numbering: Numbering) -> Self:
+        """The keys are made here, so that they are hashes of what the privacy filter has left."""
+        messages = []
+        for message, (number, _) in zip(self.messages, positions(self.messages), strict=True):
+            words = " ".join((message.original or message.text).split())
+            first = make_id("said", message.role, message.origin, words)
+            occurrence = numbering.occurrence(first, numbering.start + number)
+            messages.append(replace(message, key=make_id(first, occurrence)))
+        return replace(self, messages=messages)
+
+    def numbered_entries(self, numbering: Numbering, live: Live) -> Iterator[Entry]:
         numbered = zip(self.messages, positions(self.messages), strict=True)
         spoken = (
             (at, message) for message, (at, step) in numbered if message.text.strip() and not step
@@ -251,6 +279,7 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
         numbering.has_marked = bool(marks)
         if marks.is_whole:
             return
+        yield from (Entry(Retracted(id=key)) for key in self.retracts if live(key))
         if (alone := self._id(first_two[:1])) != id:
             yield from self._retract_first_id(alone, first_two[0], live)
         wing, room, extract = self.filing.place(live(ConversationMined.key_of(id)))
@@ -397,13 +426,17 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
                 if live(key):
                     yield Entry(Retracted(id=key))
             calls = []
-            for tool in () if turn in copied else message.tools:
-                first = tool.key(self.format, self.session or conversation, 0)
-                key = tool.key(
-                    self.format, self.session or conversation, numbering.occurrence(first, position)
-                )
+            for tool in () if turn in copied or self._hooks_have(turn, live) else message.tools:
+                key_at = partial(tool.key, self.format, self.session or conversation)
+                if self.is_known_by_text:
+                    key_at = partial(tool.key_in, turn)
+                key = key_at(numbering.occurrence(key_at(0), position))
                 calls.append((tool, tool.used(key, conversation, turn, position, place)))
             yield from _calls(calls, message.time, marks, live)
+
+    def _hooks_have(self, turn: str, live: Live) -> bool:
+        """Whether a turn's calls are left to the hooks, whose versions could not be matched."""
+        return self.is_known_by_text and isinstance(live(HookHeard.key_of(turn)), HookHeard)
 
     def _turn_held(
         self,
@@ -446,6 +479,8 @@ class ConversationDraft(Draft, frozen=True, kw_only=True):
         return bool(marks) and not live(MessageMined.key_of(id)) and any(map(marks.has, texts))
 
     def _message_id(self, conversation: str, position: int, message: MessageDraft) -> str:
+        if message.key:
+            return make_id("message", conversation, message.key)
         if message.is_aside:  # Several may come of one line of a transcript.
             scope = self.format if self.global_ids and message.id else conversation
             where = [message.id] if message.id else [str(position)]

@@ -18,7 +18,6 @@ from palacelog.text.names import GENERAL, name_key
 from palacelog.text.paths import is_absolute
 from palacelog.text.topics import FILLER_WORDS, VAGUE_WORDS, is_prose, slug
 
-_CODING_HOSTS = (*CODING_FORMATS, "cursor", "opencode")
 # Nobody would say that they work on these, whereas a file may well be looked for under them.
 _LAYOUT = frozenset(
     "shared common utils util helpers types components views pages routes gitignore".split()
@@ -54,7 +53,7 @@ _MAX_PATHS = 200
 
 
 def is_coding(chat: ConversationMined) -> bool:
-    return chat.format in _CODING_HOSTS
+    return chat.format in CODING_FORMATS
 
 
 def rooms_for_turn(chat: ConversationMined, branch: str | None, prompt: str = "") -> RoomChoices:

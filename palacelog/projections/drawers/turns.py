@@ -228,6 +228,8 @@ def _exchange(
         # A turn keeps its id when the transcript replaces what a hook heard.
         is_first = not index and not opening.is_aside
         is_by_turn = is_first and chat.format in CODING_FORMATS
+        if chat.format in ("cursor", "opencode") and opening.role == "assistant":
+            is_by_turn = False  # Hooks stored these before the hosts had readers.
         yield common._replace(
             id=make_id("drawer", turn if is_by_turn else first.said.message.id, first.parts[0]),
             also_hidden_by=None if is_first else rest_of(turn),

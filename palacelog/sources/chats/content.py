@@ -1,7 +1,9 @@
 """What vendors' messages share: content blocks, tool calls, wrapping tags and branches."""
 
+import re
 from collections.abc import Mapping
 from datetime import datetime
+from urllib.parse import unquote
 
 import msgspec
 
@@ -18,6 +20,7 @@ from palacelog.sources.chats.model import (
     as_text,
 )
 from palacelog.text.authorship import is_aside
+from palacelog.text.host_text import is_notice
 
 _TEXT_TYPES = ("", "text", "input_text", "output_text")
 
@@ -62,6 +65,58 @@ def embedded_record(text: str) -> Record:
     if not text.lstrip().startswith("{"):
         return {}
     return as_record(parse_json(b"".join(mended([text.encode()]))))
+
+
+def stored_record(value: object) -> Record:
+    """Return the object in a database's cell or in a field, which may hold it as JSON."""
+    if isinstance(value, bytes):
+        value = value.decode(errors="replace")
+    return embedded_record(value.lstrip("\ufeff")) if isinstance(value, str) else as_record(value)
+
+
+def path_of_uri(uri: object) -> str | None:
+    """Return the path of a URI, which VS Code and its forks write as a string or as an object."""
+    if isinstance(uri, dict):
+        path = as_text(uri.get("path") or uri.get("fsPath"))
+    else:
+        path = (
+            unquote(re.sub(r"\A[\w+.-]+://[^/]*", "", text))
+            if "://" in (text := as_text(uri))
+            else text
+        )
+    return (path[1:] if re.match(r"/[A-Za-z]:", path) else path).rstrip("/") or None
+
+
+def prompt(host: str, text: str, *, is_typed: bool = True) -> Message:
+    """A text in the user's role. `is_typed` is False when the host says that it sent it."""
+    return Message(
+        role="user", text=text, origin=None if is_typed and not is_notice(host, text) else "notice"
+    )
+
+
+def answered(question: str, answer: str) -> list[Message]:
+    """What a person typed or chose inside a turn, after the question if there was one."""
+    asked = Message(role="assistant", text=question, origin="question")
+    return [asked, Message(role="user", text=answer, origin="answer")] if answer.strip() else []
+
+
+def as_subagent(messages: list[Message]) -> None:
+    """In a subagent's conversation, the prompts are its parent's."""
+    for message in messages:
+        if message.role == "assistant":
+            message.speaker = "subagent"
+        elif message.origin is None:
+            message.role = "agent"
+
+
+def keep_calls_apart(messages: list[Message], used: set[str]) -> None:
+    """Some models number their calls afresh in each reply, and an id has to stand for one call."""
+    for message in messages:
+        for number, call in enumerate(message.tools):
+            if call.id in used:
+                call.id = f"{call.id}/{message.id}/{number}"
+            elif call.id:
+                used.add(call.id)
 
 
 def texts(content: object) -> list[str]:

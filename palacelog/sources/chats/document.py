@@ -1,15 +1,16 @@
-"""A folder or a zip archive, and one file in it as JSON records or as text.
+"""A folder or a zip archive, and one file in it as JSON records, as text or as a database.
 
 Reading either raises only SourceError.
 """
 
 import io
 import re
+import sqlite3
 import stat
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import AbstractContextManager, closing, suppress
 from enum import Enum, auto
 from functools import cached_property
 from itertools import islice
@@ -18,6 +19,7 @@ from typing import Protocol
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from palacelog.errors import SourceError
+from palacelog.sources import database
 from palacelog.sources.chats import json_stream, model
 from palacelog.sources.chats.json_lines import line_values
 from palacelog.sources.chats.json_stream import item_values
@@ -46,14 +48,14 @@ class Tree(Protocol):
 
 class Folder:
     def __init__(self, root: Path) -> None:
-        self._root = root
+        self.root = root
 
     def file(self, name: str) -> Path:
         return self._root / name
 
     def size(self, name: str) -> int:
         try:
-            status = (self._root / name).stat()
+            status = (self.root / name).stat()
         except OSError as error:
             raise _unreadable(error) from error
         # Opening a named pipe would wait for ever.
@@ -64,7 +66,7 @@ class Folder:
     def blocks(self, name: str) -> Iterator[bytes]:
         self.size(name)
         try:
-            with (self._root / name).open("rb") as file:
+            with (self.root / name).open("rb") as file:
                 while block := file.read(_BLOCK_BYTES):
                     yield block
         except OSError as error:
@@ -200,6 +202,7 @@ class Layout(Enum):
     OBJECT = auto()
     """An object that spans several lines."""
     TEXT = auto()
+    DATABASE = auto()
 
 
 class Document:
@@ -232,6 +235,29 @@ class Document:
     def neighbour(self, path: PurePosixPath) -> "Document":
         return Document(self._tree, str(path))
 
+    def record_in(self, path: PurePosixPath) -> Record:
+        """Return the object that a neighbour holds. Empty if it is missing or damaged."""
+        try:
+            return next(self.neighbour(path).records(), {})
+        except SourceError:
+            return {}
+
+    def has_neighbour(self, path: PurePosixPath) -> bool:
+        try:
+            return self._tree.size(str(path)) > 0
+        except SourceError:
+            return False
+
+    @property
+    def on_disk(self) -> Path | None:
+        return self._tree.root / self._name if isinstance(self._tree, Folder) else None
+
+    def database(self) -> AbstractContextManager[sqlite3.Connection]:
+        """Open a copy, which has the rows of the -wal file too."""
+        if not (path := self.on_disk):
+            raise SourceError("a database inside an archive; unpack it first")
+        return database.copy_of(path, outside=path.parent)
+
     def holding(self, content: bytes) -> "Document":
         """A document with other content in this one's place."""
         return Document(Overlay(self._tree, self._name, content), self._name)
@@ -242,6 +268,8 @@ class Document:
 
     @cached_property
     def layout(self) -> Layout:
+        if self.head.startswith(database.MAGIC):
+            return Layout.DATABASE
         head = self.head.lstrip()
         if _ARRAY.match(head):
             return Layout.ARRAY
@@ -291,7 +319,10 @@ class Document:
 
     def _blocks(self) -> Iterator[bytes]:
         stored = self._tree.size(self._name)
-        return json_stream.narrowed(json_stream.unpacked(self._tree.blocks(self._name), stored))
+        start, blocks = json_stream.peek(self._tree.blocks(self._name), len(database.MAGIC))
+        if start == database.MAGIC:  # Its NULs are no sign of UTF-16.
+            return blocks
+        return json_stream.narrowed(json_stream.unpacked(blocks, stored))
 
     @staticmethod
     def _sample(blocks: Iterator[bytes]) -> Iterator[bool]:

@@ -118,6 +118,15 @@ class Conversation(Struct, kw_only=True):
     """Replayed in a fork's file. It adds what the palace lacks, and replaces nothing."""
     is_abridged: bool = False
     """Of a copy: it has only what the fork's model was given, without the messages' ids."""
+    is_known_by_text: bool = False
+    """Its messages and calls are identified by what they say, since its host keeps it in several
+    files that share no ids, or rewrites it."""
+    is_cwd_guessed: bool = False
+    """It may have run elsewhere, or also in other folders of its workspace."""
+    doubt: str | None = None
+    """What the reader was not sure of, for the user."""
+    misread: "Conversation | None" = None
+    """What earlier releases made of it, as a plain list of messages."""
     member: str | None = None
     """Where the conversation lies inside an archive."""
     legacy_encoding: str | None = None

@@ -5,6 +5,7 @@ Bad input is yielded as `Skipped`, never raised.
 
 import os
 import re
+import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path, PurePosixPath
@@ -21,10 +22,16 @@ from palacelog.sources.chats.formats import (
     chatgpt,
     claude_ai,
     claude_code,
+    cline,
     codex,
+    copilot_chat,
+    copilot_cli,
+    cursor,
+    cursor_transcript,
     gemini_cli,
     gemini_takeout,
     pi,
+    opencode,
     plain,
     qwen_code,
     slack,
@@ -42,6 +49,7 @@ _SAMPLE_RECORDS = 1000
 SESSION_LOGS = (claude_code.read, codex.read, gemini_cli.read)
 """These readers take a file for one session's log, so a file of several is divided for them."""
 
+_SIDE_FILE = re.compile(r"\.(?:db|vscdb|sqlite3?)-(?:wal|shm|journal)\Z")
 _EXPORTED_CHATS = re.compile(r"conversations(-\d+)?\.json")
 _EXPORT_COMPANIONS = ("chat.html", "export_manifest.json", "user.json", "users.json")
 
@@ -53,6 +61,12 @@ class Format(NamedTuple):
     """Its claim is one that the bookkeeping lines of other formats can meet too."""
     history: Sequence[History] = ()
     """Where its files usually are."""
+
+
+class DatabaseFormat(NamedTuple):
+    claims: Callable[[sqlite3.Connection], bool]
+    read: Callable[[Document, sqlite3.Connection], Iterator[Conversation | Skipped]]
+    history: Sequence[History] = ()
 
 
 def _each(read_one: Callable[[Record], Conversation | Skipped]) -> Reader:
@@ -96,6 +110,11 @@ FORMATS = [
     Format(antigravity.claims, antigravity.read, history=antigravity.HISTORY),
     Format(pi.claims, pi.read, history=pi.HISTORY),
     Format(gemini_takeout.claims, gemini_takeout.read),
+    Format(cursor_transcript.claims, cursor_transcript.read, history=cursor_transcript.HISTORY),
+    Format(copilot_chat.claims, copilot_chat.read, history=copilot_chat.HISTORY),
+    Format(copilot_cli.claims, copilot_cli.read, history=copilot_cli.HISTORY),
+    Format(cline.claims, cline.read, history=cline.HISTORY),
+    Format(cline.is_display, _refuse(cline.DISPLAY_ADVICE)),
     Format(chatgpt.claims, _each(chatgpt.read_one)),
     Format(claude_ai.claims, _each(claude_ai.read_one)),
     Format(claude_ai.is_manifest, _refuse(claude_ai.MANIFEST_ADVICE)),
@@ -104,11 +123,15 @@ FORMATS = [
     Format(plain.claims_list, plain.read_list, fallback=True),
     Format(plain.claims, plain.read, fallback=True),
 ]
+DATABASES = [
+    DatabaseFormat(cursor.claims, cursor.read, cursor.HISTORY),
+    DatabaseFormat(opencode.claims, opencode.read, opencode.HISTORY),
+]
 
 
 def histories() -> list[History]:
     """Return the usual places of every format's files."""
-    formats: list[Format | TextFormat] = [*FORMATS, *TEXT_FORMATS]
+    formats: list[Format | TextFormat | DatabaseFormat] = [*FORMATS, *TEXT_FORMATS, *DATABASES]
     return [history for format in formats for history in format.history]
 
 
@@ -152,6 +175,10 @@ def reader(document: Document) -> Reader:
         return _refuse("empty")
     if document.head.startswith(b"PK\x03\x04"):
         return _refuse("an archive inside an archive; unpack the outer one first")
+    if document.layout is Layout.DATABASE:
+        return _read_database
+    if _SIDE_FILE.search(document.path.name):
+        return _refuse("a part of a database, which is read with it")
     for text_format in TEXT_FORMATS:
         if text_format.claims(document):
             return text_format.read
@@ -172,6 +199,17 @@ def reader(document: Document) -> Reader:
     if not document.head.lstrip().startswith((b"{", b"[")):
         return transcript.read
     return _refuse("JSON, but not a chat")
+
+
+def _read_database(document: Document) -> Iterator[Conversation | Skipped]:
+    if document.path.suffix == ".backup" and document.has_neighbour(document.path.with_suffix("")):
+        yield Skipped("an older copy of the database beside it")
+        return
+    with document.database() as connection:
+        if format := next((format for format in DATABASES if format.claims(connection)), None):
+            yield from format.read(document, connection)
+        else:
+            yield Skipped("a database, but not of chats")
 
 
 def read_chats(path: Path) -> Iterator[Conversation | Skipped]:

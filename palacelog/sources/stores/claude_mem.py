@@ -8,20 +8,17 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from palacelog.errors import SourceError
+from palacelog.sources.database import columns_of, copy_of, count_of, selecting
 from palacelog.sources.stores.model import (
     Item,
     Memory,
     Skipped,
     Store,
-    columns_of,
-    copy_of,
-    count_of,
     database_at,
     epoch_time,
     iso_time,
     list_of,
     name_of,
-    selecting,
     text_of,
 )
 from palacelog.text.names import GENERAL

@@ -15,6 +15,7 @@ from palacelog.ledger.drafts.triples import end_of, fact_id, start_of
 from palacelog.ledger.privacy.filter import private_spans
 from palacelog.ledger.privacy.rules import Span
 from palacelog.ledger.privacy.secrets import find_secrets
+from palacelog.sources.database import columns_of, copy_of, selecting
 from palacelog.sources.stores.model import (
     Identity,
     Item,
@@ -24,14 +25,11 @@ from palacelog.sources.stores.model import (
     Triple,
     Tunnel,
     Unreadable,
-    columns_of,
-    copy_of,
     database_at,
     decoded,
     epoch_time,
     iso_time,
     name_of,
-    selecting,
     text_of,
 )
 from palacelog.text.dates import parse_when

@@ -3,7 +3,9 @@
 import html
 import io
 import json
+import sqlite3
 import zipfile
+from contextlib import closing
 
 from palacelog.sources.chats.model import Conversation
 
@@ -176,7 +178,132 @@ def gemini_takeout(said):
     return json.dumps(activities[::-1], indent=1)
 
 
+def cursor_line(role, text, *blocks):
+    if role == "user":
+        stamp = "<timestamp>Monday, Mar 2, 2026, 11:00 AM (UTC+2)</timestamp>"
+        text = f"{stamp}\n<user_query>\n{text}\n</user_query>"
+    return {"role": role, "message": {"content": [{"type": "text", "text": text}, *blocks]}}
+
+
+def copilot_request(number, text, *parts, **more):
+    request = {"requestId": f"r{number}", "timestamp": EPOCH * 1000, "message": {"text": text}}
+    return request | {"response": list(parts)} | more
+
+
+def copilot_session(*requests):
+    return {"sessionId": "s1", "creationDate": EPOCH * 1000, "requests": list(requests)}
+
+
+def copilot_log(said):
+    changes = [
+        {"kind": 2, "k": ["requests"], "v": [copilot_request(n, text)]}
+        if role == "user"
+        else {"kind": 2, "k": ["requests", n // 2, "response"], "v": [{"value": text}]}
+        for n, (role, text) in enumerate(said)
+    ]
+    return jsonl({"kind": 0, "v": copilot_session()}, *changes)
+
+
+def copilot_event(kind, **data):
+    return {"type": kind, "timestamp": TIME, "data": data}
+
+
+def copilot_cli(said):
+    events = (
+        copilot_event(f"{role}.message", content=text, messageId=f"m{n}")
+        for n, (role, text) in enumerate(said)
+    )
+    return jsonl(copilot_event("session.start", sessionId="s1"), *events)
+
+
+def cline_user(*blocks, now="2026-03-02T09:00:00Z", folder="/gone/orchard"):
+    details = f"# Current Time\n{now}\n\n# Current Working Directory ({folder}) Files\na.py"
+    blocks = [*blocks, f"<environment_details>\n{details}\n</environment_details>"]
+    content = [{"type": "text", "text": one} if isinstance(one, str) else one for one in blocks]
+    return {"role": "user", "content": content}
+
+
+def cline_model(*blocks):
+    content = [{"type": "text", "text": one} if isinstance(one, str) else one for one in blocks]
+    return {"role": "assistant", "content": content}
+
+
+def cline(said):
+    feedback = (
+        "[attempt_completion] Result:\nThe user has provided feedback.\n<feedback>\n{}\n</feedback>"
+    )
+    entries = [
+        cline_user((feedback if n else "<task>\n{}\n</task>").format(text))
+        if role == "user"
+        else cline_model(
+            f"<attempt_completion>\n<result>\n{text}\n</result>\n</attempt_completion>"
+        )
+        for n, (role, text) in enumerate(said)
+    ]
+    return json.dumps(entries)
+
+
+def database(tables):
+    """The bytes of a SQLite file. A table is its rows as dicts, and other values become JSON."""
+    with closing(sqlite3.connect(":memory:")) as connection:
+        for name, rows in tables.items():
+            columns = list(dict.fromkeys(key for row in rows for key in row))
+            connection.execute(f"CREATE TABLE {name} ({', '.join(columns)})")
+            for row in rows:
+                cells = [row.get(column) for column in columns]
+                cells = [json.dumps(c) if isinstance(c, dict | list) else c for c in cells]
+                connection.execute(
+                    f"INSERT INTO {name} VALUES ({', '.join('?' * len(cells))})", cells
+                )
+        connection.commit()
+        return connection.serialize()
+
+
+def cursor_rows(bubbles, session="s1", **more):
+    """The ids fall, so that only the headers give the order."""
+    ids = [f"b{999 - n}" for n in range(len(bubbles))]
+    chat = {
+        "createdAt": EPOCH * 1000,
+        "fullConversationHeadersOnly": [{"bubbleId": i} for i in ids],
+    }
+    rows = [
+        {"key": f"bubbleId:{session}:{i}", "value": b} for i, b in zip(ids, bubbles, strict=True)
+    ]
+    return [{"key": f"composerData:{session}", "value": chat | more}, *reversed(rows)]
+
+
+def cursor_tables(said):
+    bubbles = [{"type": 1 if role == "user" else 2, "text": text} for role, text in said]
+    return {
+        "cursorDiskKV": cursor_rows(bubbles, workspaceIdentifier={"uri": {"path": "/gone/orchard"}})
+    }
+
+
+def opencode_session(entries, session="s1", start=0, **more):
+    """`entries` has each message's data and parts."""
+    tables = {"message": [], "part": []}
+    for n, (info, parts) in enumerate(entries):
+        row = {"session_id": session, "time_created": EPOCH * 1000 + start + n}
+        tables["message"].append(row | {"id": f"{session}m{n}", "data": info})
+        tables["part"] += (
+            row | {"id": f"{session}m{n}p{k}", "message_id": f"{session}m{n}", "data": part}
+            for k, part in enumerate(parts)
+        )
+    row = {"id": session, "directory": "/gone/orchard", "time_created": EPOCH * 1000 + start}
+    return tables | {"session": [row | more]}
+
+
+def opencode_tables(said):
+    return opencode_session([({"role": r}, [{"type": "text", "text": t}]) for r, t in said])
+
+
+TABLES = {"cursor": cursor_tables, "opencode": opencode_tables}
+
 WRITERS = {
+    "cursor": lambda said: jsonl(*(cursor_line(*turn) for turn in said)),
+    "copilot-chat": copilot_log,
+    "copilot-cli": copilot_cli,
+    "cline": cline,
     "aider": aider,
     "qwen-code": lambda said: jsonl(*(qwen_line(r, f"m{n}", t) for n, (r, t) in enumerate(said))),
     "pi": pi,

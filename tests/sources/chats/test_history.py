@@ -6,11 +6,20 @@ import pytest
 from palacelog.sources.chats.history import History
 from palacelog.sources.chats.reader import histories
 
+TASK = "api_conversation_history.json"
 USUAL = {
     ".claude/projects/p/s.jsonl": "Claude Code",
     ".codex/sessions/2026/03/02/rollout-1.jsonl.zst": "Codex",
     ".gemini/tmp/p/chats/session-1.jsonl": "Gemini CLI",
     ".gemini/antigravity-cli/brain/s/.system_generated/logs/transcript.jsonl": "Antigravity",
+    ".config/Cursor/User/globalStorage/state.vscdb": "Cursor",
+    ".cursor/projects/p/agent-transcripts/s/s.jsonl": "Cursor",
+    ".config/Code/User/workspaceStorage/w/chatSessions/s.jsonl": "Copilot Chat",
+    ".copilot/session-state/s/events.jsonl": "Copilot CLI",
+    ".local/share/opencode/opencode.db": "OpenCode",
+    ".config/Cursor/User/globalStorage/saoudrizwan.claude-dev/tasks/1/" + TASK: "Cline",
+    ".config/Code/User/globalStorage/rooveterinaryinc.roo-cline/tasks/1/" + TASK: "Roo Code",
+    ".cline/data/sessions/s/s.messages.json": "Cline",
 }
 
 
