@@ -72,7 +72,7 @@ def read(document: Document) -> Iterator[Conversation]:
         chat.cwd = as_name(trusted.get("workspacePath"))
         if not chat.cwd:
             find_project(chat, transcripts.parent.name)
-    elif not re.fullmatch(r"[0-9a-f-]{36}", chat.session):  # Its name is no longer its id.
+    elif not re.search(r"\d", chat.session):  # Its name is no longer its id.
         chat.session = None
     yield finished(chat)
 
