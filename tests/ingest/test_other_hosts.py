@@ -111,7 +111,7 @@ def test_a_misread_task_is_replaced_and_its_ids_resolve(palace, tmp_path, misrea
     assert mine(palace, tmp_path / "in").events == 0
     [new] = palace.drawers()
     assert (new.text.split(), new.wing) == (["User:", "Why?", "Assistant:", "So."], wing)
-    assert palace.get([old.id])[0].text == old.text
+    assert palace.drawer(old.id).text == old.text
 
 
 @pytest.mark.parametrize("verb", ["forget", "purge"])
