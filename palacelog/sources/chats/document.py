@@ -48,14 +48,14 @@ class Tree(Protocol):
 
 class Folder:
     def __init__(self, root: Path) -> None:
-        self.root = root
+        self._root = root
 
     def file(self, name: str) -> Path:
         return self._root / name
 
     def size(self, name: str) -> int:
         try:
-            status = (self.root / name).stat()
+            status = (self._root / name).stat()
         except OSError as error:
             raise _unreadable(error) from error
         # Opening a named pipe would wait for ever.
@@ -66,7 +66,7 @@ class Folder:
     def blocks(self, name: str) -> Iterator[bytes]:
         self.size(name)
         try:
-            with (self.root / name).open("rb") as file:
+            with (self._root / name).open("rb") as file:
                 while block := file.read(_BLOCK_BYTES):
                     yield block
         except OSError as error:
@@ -248,13 +248,9 @@ class Document:
         except SourceError:
             return False
 
-    @property
-    def on_disk(self) -> Path | None:
-        return self._tree.root / self._name if isinstance(self._tree, Folder) else None
-
     def database(self) -> AbstractContextManager[sqlite3.Connection]:
         """Open a copy, which has the rows of the -wal file too."""
-        if not (path := self.on_disk):
+        if not (path := self.file):
             raise SourceError("a database inside an archive; unpack it first")
         return database.copy_of(path, outside=path.parent)
 

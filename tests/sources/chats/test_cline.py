@@ -139,6 +139,14 @@ def test_a_session_of_cline_3_has_a_result_for_each_command(read):
     assert (chat.session, chat.cwd) == ("s1", "/gone/orchard")
 
 
+def test_a_result_that_was_shown_but_not_saved_is_kept_once(read):
+    shown = [{"ts": EPOCH, "type": "say", "say": "completion_result", "text": "Done."}]
+    read(shown, TASK.replace("api_conversation_history", "ui_messages"))
+    saved = cline_model("<attempt_completion><result>Done.</result></attempt_completion>")
+    for entries in ([cline_user(ASKED)], [cline_user(ASKED), saved]):
+        assert texts(*read(entries, TASK)) == ["Fix it", "Done."]
+
+
 def test_the_panels_copy_names_the_file_to_read(read):
     [skipped] = read([{"ts": 1, "type": "say", "say": "text", "text": "Fix it"}])
     assert "api_conversation_history.json" in skipped.reason

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta
 
-from palacelog.errors import UsageError
+from palacelog.errors import SourceError, UsageError
 from palacelog.sources.chats.content import (
     answered,
     as_subagent,
@@ -135,6 +135,7 @@ def read(document: Document) -> Iterator[Conversation]:
     task = _Task(chat, started)
     for entry in entries:
         task.add(entry)
+    chat.messages += _unsaved_result(document, chat.messages)
     folders = (message.cwd for message in chat.messages)
     chat.cwd = as_name(about.get("cwd") or about.get("workspace")) or next(
         filter(None, folders), None
@@ -144,6 +145,23 @@ def read(document: Document) -> Iterator[Conversation]:
     if task.is_date_unclear:
         chat.doubt = "some of Cline's dates were unreadable or ambiguous, and were left out"
     yield finished(chat, started)
+
+
+def _unsaved_result(document: Document, messages: list[Message]) -> list[Message]:
+    """Cline shows a task's result before it saves it, and may be closed in between."""
+    shown = document.neighbour(document.path.with_name("ui_messages.json"))
+    last: Record = {}
+    with suppress(SourceError):  # The task is whole without it.
+        for entry in shown.records() if document.path.name == _TASK else ():
+            if entry.get("say") in ("api_req_started", "completion_result"):
+                last = entry
+    text = as_text(last.get("text")).removesuffix("HAS_CHANGES").strip()
+    is_saved = any(message.text.strip() == text for message in messages)
+    if last.get("say") != "completion_result" or last.get("partial") or is_saved or not messages:
+        return []
+    return [
+        Message(role="assistant", text=text, time=as_time(last.get("ts")), cwd=messages[-1].cwd)
+    ]
 
 
 class _Task:
@@ -209,7 +227,7 @@ class _Task:
         return times[0] if len(times) == 1 else None
 
     def _reply(self, blocks: list[object]) -> list[Message]:
-        reply, asides = Message(role="assistant", text=""), []
+        reply, following = Message(role="assistant", text=""), []
         self._waiting, self._question, spoken = [], "", []
         for piece in (piece for block in blocks for piece in _pieces(block)):
             if isinstance(piece, str):
@@ -217,18 +235,19 @@ class _Task:
                 continue
             calls = []
             if piece.name in _REPLIES:
-                spoken.append(as_text(piece.input.get(_REPLIES[piece.name])))
+                answer = as_text(piece.input.get(_REPLIES[piece.name]))
+                following.append(Message(role="assistant", text=answer))
             elif piece.name in _QUESTIONS:
                 self._question = as_text(piece.input.get("question")) or " "
             elif piece.name in _SUMMARIES:
                 summary = as_text(piece.input.get("context"))
-                asides.append(Message(role="assistant", text=summary, origin="compaction"))
+                following.append(Message(role="assistant", text=summary, origin="compaction"))
             else:
                 reply.tools += (calls := _calls(piece))
             self._waiting.append((piece.id, calls))
         reply.text = joined(spoken)
         self._has_replied = not (reply.tools or self._question)
-        return [reply, *asides]
+        return [reply, *following]
 
     def _results_and_words(self, blocks: list[object]) -> Iterator[Message]:
         awaits_body = False

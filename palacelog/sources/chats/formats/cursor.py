@@ -147,7 +147,7 @@ class _Store:
     def _listed(self) -> dict[str | None, str]:
         """The project of each chat, by the lists that earlier versions keep in each workspace."""
         found: dict[str | None, str] = {}
-        own = self._document.on_disk
+        own = self._document.file
         for path in sorted(own.parent.parent.glob("workspaceStorage/*/state.vscdb")) if own else ():
             workspace = self._workspaces / path.parent.name
             if folder := self.folder_of(workspace):
