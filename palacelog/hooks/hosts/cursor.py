@@ -40,7 +40,8 @@ _TRANSCRIPT_TAIL_BYTES = 2_000_000
 def signals(event: str, data: Json) -> Iterator[Signal]:
     roots = folders_at(data, "workspace_roots")
     session = text_at(data, "conversation_id", "session_id")
-    start = Signal("start", session, roots[0] if roots else text_at(data, "cwd"), None, roots=roots)
+    folder = roots[0] if roots else text_at(data, "cwd")
+    start = Signal("start", session, folder, text_at(data, "transcript_path") or None, roots=roots)
     match event:
         case "sessionStart":
             yield start
