@@ -43,7 +43,7 @@ class Misreading:
         turns = defaultdict(list)
         for message in self.messages:
             turns[message.turn].append(message)
-        live, session = self._ledger.value, self.whole and self.whole.session
+        live, session = self._ledger.value, self.whole.session if self.whole else None
         return (
             bool(Marks(self._id, live))
             or self._ledger.live(ForgetSet, ForgetSet.session_id(session, self._id)) is not None

@@ -195,8 +195,11 @@ class _Task:
             said = []
         elif entry.get("role") == "assistant":
             said = self._reply(blocks)
+        elif entry.get("role") == "user":
+            said = list(self._results_and_words(blocks))
         else:
-            said = list(self._results_and_words(blocks)) if entry.get("role") == "user" else []
+            self._chat.ignored["a message of an unknown type"] += 1
+            return
         for message in said:
             message.id, message.time, message.cwd = (
                 as_name(entry.get("id")),

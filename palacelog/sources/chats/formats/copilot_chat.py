@@ -163,10 +163,8 @@ def _replies(request: Record) -> list[Message]:
                 reply.tools.append(call)
         elif kind == "questionCarousel":
             replies += _answers(part)
-    for call in made.values():  # Those that the panel hides.
-        hidden = _tool(
-            {"toolCallId": as_text(call.get("id")).partition("__vscode")[0]}, call, results
-        )
+    for id, asked in made.items():  # Those that the panel hides.
+        hidden = _tool({"toolCallId": id}, asked, results)
         if not (shows_edits and _EDITORS.fullmatch(hidden.name)):
             reply.tools.append(hidden)
     if not any(message.text for message in replies):

@@ -134,8 +134,10 @@ def _messages(info: Record, parts: list[Record]) -> Iterator[Message]:
         if not is_silent:
             yield prompt(FORMAT, text, is_typed=bool(text))
     elif info.get("role") == "assistant":
-        origin = "compaction" if info.get("summary") is True else None
-        yield (reply := Message(role="assistant", text=text, origin=origin))
+        reply = Message(role="assistant", text=text)
+        if info.get("summary") is True:
+            reply.origin = "compaction"
+        yield reply
         for part in (part for part in parts if part.get("type") == "tool"):
             reply.tools.append(call := _tool(part))
             yield from _answers(call, as_record(as_record(part.get("state")).get("metadata")))
