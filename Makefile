@@ -57,16 +57,17 @@ docs: $(INSTALLED) ## Write the reference pages that are generated from the code
 surface: $(INSTALLED) ## At a release, add what is new to the list of the public surface
 	PALACELOG_TEST_RECORD_SURFACE=1 $(BIN)/python -m pytest tests/compatibility/test_public_surface.py
 
-demo: $(INSTALLED) ## Mine examples/ into a scratch palace, search, delete the indexes, search again
+demo: $(INSTALLED) ## Show a briefing, why and a search in a scratch palace, also without its indexes
 	@set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; trap 'exit 130' INT TERM; \
 	export PALACELOG_HOME="$$scratch/home" PALACELOG_PALACE="$$scratch/palace" PALACELOG_WORKER=off; \
 	export PATH="$$(cd $(BIN) && pwd):$$PATH"; \
 	step() { printf '\n$$ %s\n' "$$1"; eval "$$1"; }; \
-	step 'palacelog mine examples/orchard'; \
-	step 'palacelog mine examples/chats --mode convos --wing orchard'; \
-	step 'palacelog search "why did we switch to GraphQL" --limit 2'; \
+	step 'palacelog mine examples/sessions --mode convos'; \
+	step 'palacelog context --wing orchard'; \
+	step 'palacelog why orchard/retry.py'; \
+	step 'palacelog search "why was a grower charged twice" --limit 1'; \
 	step 'rm -r "$$PALACELOG_PALACE/derived"'; \
-	step 'palacelog search "why did we switch to GraphQL" --limit 2'
+	step 'palacelog search "why was a grower charged twice" --limit 1'
 
 bench-speed: $(INSTALLED) ## Time mining and search beside MemPalace, which it installs apart
 	$(BIN)/python benchmarks/speed.py --mempalace $(PEER_VENV) --install-mempalace $(ARGS)

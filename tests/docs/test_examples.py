@@ -2,6 +2,7 @@
 
 import io
 import re
+import runpy
 import shlex
 import shutil
 
@@ -9,6 +10,7 @@ import pytest
 
 from palacelog.commands.app import build_app
 from scripts.references import DOCS, pages
+from tests.git_support import Repo
 from tests.support import EXAMPLES, write
 
 GUIDES = [
@@ -66,6 +68,12 @@ def test_the_commands_of_a_page_run(page, app, cli, palace, home, monkeypatch):
     write(home.parent, {"Sync/.keep": "", ".claude/settings.json": "{}", "all-chats.txt": chats})
     palace.mine("examples/orchard")
     palace.mine("examples/chats", mode="convos", wing="orchard")
+    palace.mine("examples/sessions", mode="convos")
+    if any(line.startswith("why HEAD") for line in commands_of(page)):
+        repo = Repo(home.parent / "code/orchard")
+        for message in ("Begin the shop", "Describe the deploys", "Describe the tokens"):
+            repo.commit(message)
+        monkeypatch.chdir(repo.folder)
     for line in commands_of(page):
         parse(app, line)
         if not ELSEWHERE.search(line):
@@ -82,3 +90,11 @@ def test_the_python_examples_run(real_palace, monkeypatch, capsys):
     said = capsys.readouterr().out
     assert "GraphQL" in said
     assert "Acme 2026-02-28" in said
+
+
+def test_the_tour_runs_and_the_readme_shows_its_briefing(real_palace, capsys):
+    runpy.run_path(str(EXAMPLES / "tour.py"))
+    said = capsys.readouterr().out
+    assert "idempotency key" in said and "Kai → works_on → Orion (current)" in said
+    briefing = examples(GUIDES[0], "console")[0].splitlines()[1:]
+    assert {line for line in briefing if "..." not in line} <= set(said.splitlines())

@@ -178,7 +178,7 @@ def test_the_worker_follows_hosts_without_hooks_only_when_told(cli, palace, user
     write(user, {".pi/agent/sessions/k/c.jsonl": jsonl(*said)})
     assert not follow()
     cli("backfill", "--follow")
-    palace.undo(apply=True)
+    palace.undo()
     assert not follow() and stored(palace) == ""
     grown = jsonl(*said, pi_line(1, "assistant", "Celadon."))
     claude = transcript("/srv/kiln", "a", "Hooks hear this")
