@@ -43,6 +43,8 @@ _QUOTA_REST_SECONDS = 1800
 _MAX_CAUSE_LENGTH = 300
 
 Json = dict[str, Any]
+_Query = Callable[[list[str]], str]
+"""Runs the host's command with some arguments, and gives what it printed."""
 
 
 class _Launch(NamedTuple):
@@ -59,7 +61,7 @@ class _Outcome(NamedTuple):
 class _Host(NamedTuple):
     program: str
     login: str
-    launch: Callable[[Path], _Launch]
+    launch: Callable[[Path, _Query], _Launch]
     """Writes what the command needs into its folder."""
     outcome: Callable[[list[Json]], _Outcome]
     clean_up: Callable[[Path], None] = lambda _: None
@@ -113,8 +115,19 @@ class HostCommand:
     def _run(self, prompt: bytes) -> tuple[int, str, str]:
         shutil.rmtree(self._folder, ignore_errors=True)
         private_file(self._folder / _ROLE_FILE).write_text(_ROLE)
-        arguments, variables = self._host.launch(self._folder)
+        arguments, variables = self._host.launch(self._folder, self._query)
         arguments += ["--model", self._chosen] if self._chosen else []
+        return self._execute(arguments, variables, prompt)
+
+    def _query(self, arguments: list[str]) -> str:
+        status, output, errors = self._execute(arguments, {}, b"")
+        if status:
+            raise self._failure(status, _Outcome(None), errors)
+        return output
+
+    def _execute(
+        self, arguments: list[str], variables: dict[str, str], prompt: bytes
+    ) -> tuple[int, str, str]:
         inherited = {name: os.environ[name] for name in os.environ if not _OF_A_SESSION.match(name)}
         flags = 0
         if sys.platform == "win32":
@@ -188,7 +201,7 @@ def _total(counts: object, *names: str) -> int:
 # ---- Claude Code
 
 
-def _claude_launch(folder: Path) -> _Launch:
+def _claude_launch(folder: Path, query: _Query) -> _Launch:
     """`--bare` would do most of this, but does not read a subscription's login."""
     arguments = [
         *("--print", "--output-format", "json", "--no-session-persistence", "--safe-mode"),
@@ -214,13 +227,25 @@ _CODEX_FEATURES = """
     shell_snapshot code_mode code_mode_only view_image image_generation sleep_tool tool_suggest
     browser_use computer_use daemon_auto_start unbounded_connection_retries
 """.split()
+# A model's entry in the catalogue gives it tools that no setting takes away.
+_CODEX_NO_TOOLS: Json = {
+    "tool_mode": None,
+    "apply_patch_tool_type": None,
+    "experimental_supported_tools": [],
+}
 
 
-def _codex_launch(folder: Path) -> _Launch:
+def _codex_launch(folder: Path, query: _Query) -> _Launch:
     """The user's settings name the provider, so they are overridden and not ignored."""
     path = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex") / "config.toml"
     own = tomllib.loads(path.read_text("utf-8", "replace")) if path.exists() else {}
+    listed = _objects(query(["debug", "models", "-c", "features.daemon_auto_start=false"]))
+    models = [_record(one) | _CODEX_NO_TOOLS for each in listed for one in each.get("models") or ()]
+    if not models:
+        raise ChatError("`codex debug models` listed no models; update Codex")
+    private_file(catalogue := folder / "models.json").write_text(json.dumps({"models": models}))
     settings = [
+        *(f"model_catalog_json={catalogue}", "tools.experimental_request_user_input.enabled=false"),
         *(f"features.{name}=false" for name in _CODEX_FEATURES),
         *(f"mcp_servers.{name}.enabled=false" for name in _record(own.get("mcp_servers"))),
         *("web_search=disabled", "notify=[]", "history.persistence=none", "agents.enabled=false"),
@@ -258,7 +283,7 @@ _GEMINI_SETTINGS = {
 }
 
 
-def _gemini_launch(folder: Path) -> _Launch:
+def _gemini_launch(folder: Path, query: _Query) -> _Launch:
     """It has options for little of this, so the folder gets settings of its own."""
     private_file(folder / ".gemini" / "settings.json").write_text(json.dumps(_GEMINI_SETTINGS))
     arguments = [

@@ -54,7 +54,7 @@ def test_the_assistant_is_asked_once_after_its_reply(handed_off):
     assert ASKING not in first
     assert len({request.count(ASKING) for request in later}) == 1
     assert ASKING in later[0]
-    assert later[-1].count(TURN.reply) == 1  # In the request, so nothing followed the answer.
+    assert later[-1].count(TURN.reply) == later[-1].count(ASKING)  # Nothing followed the answer.
 
 
 def test_the_handoff_is_filed_with_its_session_as_model_written(drawers):
