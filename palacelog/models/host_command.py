@@ -157,7 +157,8 @@ class HostCommand:
                 self._process = None
             output.seek(0)
             errors.seek(0)
-            return status, *(file.read().decode(errors="replace") for file in (output, errors))
+            printed, warned = (file.read().decode(errors="replace") for file in (output, errors))
+            return status, printed, warned
 
     def _failure(self, status: int, outcome: _Outcome, errors: str) -> ChatError:
         name = f"`{self._host.program}`"
