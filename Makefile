@@ -8,7 +8,7 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 PEER_VENV ?= .venv-mempalace
 
-.PHONY: help setup test test-hosts test-windows lint format docs surface demo bench-speed bench-locomo
+.PHONY: help setup test test-slow test-hosts test-windows lint format docs surface demo bench-speed bench-locomo
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1|\2/p' Makefile | awk -F'|' '{printf "%-20s%s\n", $$1, $$2}'
@@ -24,8 +24,13 @@ $(INSTALLED): pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev]'
 	@touch $@
 
-test: $(INSTALLED) ## Run the tests; ARGS goes to pytest
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 8 --dist worksteal $(ARGS)
+PYTEST := $(BIN)/python -m pytest --numprocesses auto --maxprocesses 8 --dist worksteal
+
+test: $(INSTALLED) ## Run all but the slow tests; ARGS goes to pytest
+	$(PYTEST) -m 'not slow' $(ARGS)
+
+test-slow: $(INSTALLED) ## Run the stress tests, and the property tests with more seeds
+	$(PYTEST) -m slow $(ARGS)
 
 test-windows: $(INSTALLED) ## Run the main job in a Windows Python under Wine; ARGS goes to pytest
 	$(BIN)/python tests/windows/run.py $(ARGS)

@@ -13,7 +13,11 @@ from typing import NamedTuple
 import pytest
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
-SEEDS = int(os.environ.get("PALACELOG_TEST_SEEDS", "2"))
+SEEDS = [
+    pytest.param(seed, marks=[pytest.mark.slow] if seed else [])
+    for seed in range(int(os.environ.get("PALACELOG_TEST_SEEDS", "8")))
+]
+"""Of a property test. `make test` runs the first, and `make test-slow` the others."""
 PALACELOG = (sys.executable, "-m", "palacelog")
 
 

@@ -296,7 +296,7 @@ def play(writer, chance, path, captures, checkpoint, *, is_eventful):
     checkpoint()
 
 
-@pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("kind", WRITERS)
 def test_every_checkpoint_gives_the_events_of_a_whole_read(capture, tmp_path, kind, seed):
     path = tmp_path / "s.jsonl"
@@ -313,7 +313,7 @@ def test_every_checkpoint_gives_the_events_of_a_whole_read(capture, tmp_path, ki
     assert resuming.live() == rereading.live()
 
 
-@pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("kind", WRITERS)
 def test_checkpoints_along_the_way_end_with_the_events_of_one_mine(capture, tmp_path, kind, seed):
     path = tmp_path / "s.jsonl"

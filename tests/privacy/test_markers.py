@@ -31,7 +31,9 @@ def without_faults(world):
         pytest.fail(world.report(), pytrace=False)
 
 
-@pytest.mark.parametrize("world", range(1, SEEDS + 1), indirect=True, ids="seed-{}".format)
+@pytest.mark.parametrize(
+    "world", SEEDS[1 : 1 + len(SEEDS) // 4], indirect=True, ids="seed-{}".format
+)
 def test_no_marker_is_ever_where_its_rule_forbids_it(world):
     with without_faults(world):
         for _ in range(STEPS_PER_SEED):

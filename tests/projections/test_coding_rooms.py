@@ -144,7 +144,7 @@ def test_a_note_has_no_everyday_subject_in_a_wing_with_coding_sessions(palace, t
     assert palace.verify().problems == []
 
 
-@pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_the_rooms_of_growing_sessions_are_those_of_a_replay(palace, tmp_path, seed):
     chance = random.Random(seed)
     sessions = {"s1": [], "s2": [], "s3": []}

@@ -116,7 +116,7 @@ def test_a_commit_goes_without_a_replay(palace, tmp_path, replays):
     assert not traces(palace)
 
 
-@pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_random_purges_leave_what_a_replay_gives(palace, tmp_path, replays, seed):
     player = Player(palace, tmp_path, seed)
     player.moves = [player.edit, player.talk, player.save, player.shape, player.shape]

@@ -12,7 +12,7 @@ from tests.player import Player
 from tests.support import SEEDS, write
 
 
-@pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_live_projections_equal_a_replay_wherever_its_batches_end(
     palace, tmp_path, monkeypatch, seed
 ):

@@ -26,7 +26,7 @@ def events_of(palace):
     return set(sql(palace.path / "ledger.db", "SELECT origin, sequence, hash FROM events"))
 
 
-@pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_replicas_converge_and_lose_nothing(machine, tmp_path, monkeypatch, seed):
     chance, clock = random.Random(seed), time.time_ns
     players = [Player(machine(f"p{n}"), tmp_path / f"files{n}", seed * 3 + n) for n in range(3)]

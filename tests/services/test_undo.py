@@ -11,7 +11,7 @@ def visible(palace):
     return palace.drawers(), palace.tunnels(), palace.wake_up(), palace.tree(), facts, sorted(hits)
 
 
-@pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_an_operation_and_its_undo_leave_what_is_visible_as_it_was(palace, tmp_path, seed):
     player = Player(palace, tmp_path, seed)
     player.moves = [player.edit, player.talk, player.save, *[player.shape] * 3]

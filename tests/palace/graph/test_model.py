@@ -94,7 +94,7 @@ def play(palace, chance, steps):
     return history
 
 
-@pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_the_graph_agrees_with_the_model(palace, monkeypatch, seed):
     kg, chance = palace.graph, random.Random(seed)
     history = play(palace, chance, 60)
