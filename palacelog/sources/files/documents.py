@@ -33,6 +33,7 @@ class Limits(Struct, frozen=True):
     unpacked_megabytes: int = 200
     pages: int = 5000
     characters: int = 10_000_000
+    json_values: int = 5_000_000
     memory_megabytes: int = 1024
     seconds: float = 60
 

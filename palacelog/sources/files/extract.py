@@ -238,6 +238,9 @@ def _paged(blocks: list[str]) -> tuple[str, list[Part]]:
 
 
 def _notebook(data: bytes, limits: Limits) -> Extract:
+    # The thread that watches memory cannot run while JSON is parsed.
+    if sum(map(data.count, b"[{,")) > limits.json_values:
+        raise SourceError(f"has more than {limits.json_values:,} values; clear its outputs")
     try:
         parsed = parse_json(decode(data).encode())
     except SourceError:

@@ -24,7 +24,7 @@ def test_exchanges_are_grouped_by_link_or_else_by_day_oldest_first(read):
             takeout_activity(
                 "Prompted And then?", "2026-03-04T09:00:00Z", "<p>Cool.</p>", **linked
             ),
-            takeout_activity("Used an Assistant feature"),
+            takeout_activity("Created Gemini Canvas titled Plan", TIME, "<p>Plan</p>"),
             takeout_activity("Searched for Gemini", header="Search"),
             takeout_activity("Prompted Alone", TIME),
             takeout_activity("Prompted Which cone?", TIME, ANSWER, **linked),

@@ -122,6 +122,7 @@ REFUSED = {
     "damaged, or not a Word document": (".docx", docx("<w:p>")),
     "unpacks to more than 1 MB": (".docx", docx(" " * 2**21)),
     "damaged JSON": (".ipynb", notebook("Cut")[:-5]),
+    "has more than 20 values": (".ipynb", notebook(*"abcdefghijk")),
     "not a Jupyter notebook": (".ipynb", b"{}"),
 }
 
@@ -129,7 +130,9 @@ REFUSED = {
 @pytest.mark.parametrize("reason", REFUSED)
 def test_what_cannot_be_read_is_refused_with_its_cause(reason):
     with pytest.raises(SourceError, match=f"^{reason}"):
-        extract(*REFUSED[reason], Limits(pages=3, characters=50, unpacked_megabytes=1))
+        extract(
+            *REFUSED[reason], Limits(pages=3, characters=50, unpacked_megabytes=1, json_values=20)
+        )
 
 
 @pytest.mark.parametrize(

@@ -33,6 +33,7 @@ _VERB = re.compile(
     r"(?:Prompted|Asked|Said|Submitted query|Has dicho|Hiciste la petición|Υποβλήθηκε το ερώτημα"
     r"|送信したメッセージ|已提示)(?::?\s|：|\Z)"
 )
+_OTHER_VERB = re.compile(r"(?:Created|Used|Selected|Gave feedback|Cleared)\b")
 _LINK = re.compile(
     r"https://(?:gemini|bard)\.google\.com/(?:u/\d+/)?(?:app|chat)/([0-9a-f]{6,64})\b"
 )
@@ -147,11 +148,10 @@ def _conversations(activities: list[_Activity], ignored: Counter[str]) -> Iterat
 
     In a language whose verb is not known, what was answered is a prompt, and keeps its verb.
     """
-    knows_verb = any(_VERB.match(activity.title.lstrip()) for activity in activities)
     sessions: dict[str, list[tuple[datetime, str, list[str]]]] = defaultdict(list)
     for title, time, answers, links in reversed(activities):
         verb = _VERB.match(title := title.strip())
-        if not (verb or (not knows_verb and any(map(_ANSWER.search, answers)))):
+        if _OTHER_VERB.match(title) or not (verb or any(map(_ANSWER.search, answers))):
             ignored["an activity that is not a prompt"] += 1
         elif time is None:
             ignored["an activity without a time"] += 1
