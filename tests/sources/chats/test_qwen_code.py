@@ -7,7 +7,8 @@ def system(subtype, **payload):
 
 def test_calls_meet_their_results_and_thoughts_are_dropped(read):
     call = {"id": "c", "name": "run_shell_command", "args": {"command": "make"}}
-    response = {"id": "c", "response": {"output": "Output: no rule\nExit Code: 2\nSignal: (none)"}}
+    output = "Command: make\nDirectory: (root)\nOutput: no rule\nError: (none)\nExit Code: 2"
+    response = {"id": "c", "response": {"output": output}}
     [chat] = read(
         jsonl(
             system("custom_title", customTitle="Build", titleSource="auto"),

@@ -37,7 +37,7 @@ _OTHER_VERB = re.compile(r"(?:Created|Used|Selected|Gave feedback|Cleared)\b")
 _LINK = re.compile(
     r"https://(?:gemini|bard)\.google\.com/(?:u/\d+/)?(?:app|chat)/([0-9a-f]{6,64})\b"
 )
-_UNMARKED = ("a", "b", "strong", "em", "i", "img")
+_UNMARKED = ["a", "b", "strong", "em", "i", "img"]
 _INVISIBLE = re.compile(r"[\0\ud800-\udfff]")
 
 _CARD = '<div class="outer-cell'

@@ -41,6 +41,10 @@ HISTORY = [
 _UUID = re.compile(r"[0-9a-f-]{36}")
 _QUEUED = "mid_turn_user_message"
 _TYPED = (None, _QUEUED, "realtime_message")
+# What its shell's result has beyond that of Gemini CLI's.
+_SHELL_FRAME = re.compile(
+    r"(?s)\ACommand: .*?\nDirectory: [^\n]*+\n(?=Output: )|\nError: \(none\)(?=\nExit Code: )"
+)
 
 
 def claims(record: Record, layout: Layout) -> bool:
@@ -138,7 +142,7 @@ class _Session:
             if call := self._calls.find(response.get("id") or (response and outcome.get("callId"))):
                 result = as_record(response.get("response"))
                 given = tool_output(result.get("output", result.get("error", result)))
-                call.output, failed = tool_result(call.name, given)
+                call.output, failed = tool_result(call.name, _SHELL_FRAME.sub("", given))
                 call.failed = failed or bool(result.get("error"))
                 call.failed |= outcome.get("status") in ("error", "cancelled")
 
