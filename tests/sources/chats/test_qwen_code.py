@@ -51,6 +51,21 @@ def test_only_what_was_typed_is_the_persons(read):
     ]
 
 
+def test_an_answer_to_a_question_is_the_persons(read):
+    questions = [{"header": "Cone (hot)", "question": "Which cone?"}, {"question": "When?"}]
+    call = {"id": "c", "name": "ask_user_question", "args": {"questions": questions}}
+    output = "User has provided the following answers:\n\n**Cone (hot)**: Six\n**Question 2**: Now"
+    response = {"id": "c", "response": {"output": output}}
+    asking = qwen_line("assistant", "a", {"functionCall": call})
+    [chat] = read(jsonl(asking, qwen_line("tool_result", "b", {"functionResponse": response})))
+    assert [(message.text, message.origin) for message in chat.messages[1:]] == [
+        ("Which cone?", "question"),
+        ("Six", "answer"),
+        ("When?", "question"),
+        ("Now", "answer"),
+    ]
+
+
 def test_a_subagents_prompt_is_no_persons(read):
     [chat] = read(jsonl(qwen_line("user", "a", "Find it", isSidechain=True, agentId="x")))
     assert (chat.agent, turns(chat)) == ("x", [("agent", "Find it")])

@@ -20,6 +20,7 @@ from palacelog.sources.chats.model import (
     Conversation,
     Message,
     Record,
+    ToolCall,
     as_name,
     as_record,
     as_records,
@@ -39,6 +40,7 @@ HISTORY = [
 ]
 
 _UUID = re.compile(r"[0-9a-f-]{36}")
+_QUESTION_TOOL = "ask_user_question"
 _QUEUED = "mid_turn_user_message"
 _TYPED = (None, _QUEUED, "realtime_message")
 # What its shell's result has beyond that of Gemini CLI's.
@@ -98,7 +100,7 @@ class _Session:
         elif kind == "assistant":
             self._file(self._reply(parts), record)
         elif kind == "tool_result":
-            self._add_results(parts, as_record(record.get("toolCallResult")))
+            self._add_results(parts, record)
         elif kind == "system":
             self._add_system(record, payload)
         return kind in ("user", "assistant", "tool_result", "system")
@@ -137,7 +139,8 @@ class _Session:
             tools=[self._calls.start(c.get("name"), c.get("id"), c.get("args")) for c in calls],
         )
 
-    def _add_results(self, parts: list[Record], outcome: Record) -> None:
+    def _add_results(self, parts: list[Record], record: Record) -> None:
+        outcome = as_record(record.get("toolCallResult"))
         for response in (as_record(part.get("functionResponse")) for part in parts):
             if call := self._calls.find(response.get("id") or (response and outcome.get("callId"))):
                 result = as_record(response.get("response"))
@@ -145,6 +148,9 @@ class _Session:
                 call.output, failed = tool_result(call.name, _SHELL_FRAME.sub("", given))
                 call.failed = failed or bool(result.get("error"))
                 call.failed |= outcome.get("status") in ("error", "cancelled")
+                for message in list(_answers(call)):
+                    self._file(message, record)
+                    call.output = ""
 
     def _add_system(self, record: Record, payload: Record) -> None:
         subtype = record.get("subtype")
@@ -155,6 +161,21 @@ class _Session:
             self._typed = as_text(payload.get("rawCommand")) if payload.get("sentToModel") else None
         elif subtype == "chat_compression" and (summary := _summary(payload)):
             self._file(Message(role="assistant", text=summary, origin="compaction"), record)
+
+
+def _answers(call: ToolCall) -> Iterator[Message]:
+    """The result of the question tool has each answer after its question's header, in bold."""
+    questions = as_records(call.input.get("questions")) if call.name == _QUESTION_TOOL else []
+    asked = {
+        as_text(question.get("header")) or f"Question {number}": as_text(question.get("question"))
+        for number, question in enumerate(questions, 1)
+    }
+    if asked:
+        headers = "|".join(map(re.escape, asked))
+        _, *rest = re.split(rf"\n\*\*({headers})\*\*: ", call.output or "")
+        for header, answer in zip(rest[::2], rest[1::2], strict=True):
+            yield Message(role="assistant", text=asked[header], origin="question")
+            yield Message(role="user", text=answer.strip(), origin="answer")
 
 
 def _summary(compression: Record) -> str:
