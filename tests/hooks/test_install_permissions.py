@@ -11,7 +11,9 @@ from palacelog.mcp import toolset
 from palacelog.mcp.tool import Effect
 from tests.hooks.install_support import CLAUDE, STATE, files, read, user  # noqa: F401
 
-READING = [tool.function.__name__ for tool in toolset.TOOLS if tool.effect is Effect.READS]
+READING = [
+    tool.function.__name__ for tool in toolset.TOOLS if tool.native and tool.effect is Effect.READS
+]
 CODEX = ".codex/config.toml"
 OWN_FILES = {
     "claude-code": (
@@ -64,7 +66,7 @@ def test_exactly_the_reading_tools_are_allowed_until_uninstall(run, user, host):
 
     run("install", "--ide", host, "--allow-tools")
     written = b"".join(current(user).values()).decode()
-    names = (tool.function.__name__ for tool in toolset.TOOLS)
+    names = (tool.function.__name__ for tool in toolset.TOOLS if tool.native)
     assert [name for name in names if spelling.format(name) in written] == READING
     assert "up to date" in run("install", "--ide", host)
 
