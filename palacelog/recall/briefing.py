@@ -25,12 +25,12 @@ _MAX_UTF16_UNITS = 9000
 # Tuned by reading the briefings of two coding histories. What was inferred gets this share of the
 # budget, so that the rest is there for what the user declared and for a session's own thread.
 _INFERRED_SHARE = 0.62
-_TOKENS_PER_PIECE = 160  # Of the budget, for each piece of work that is listed.
+_TOKENS_PER_PIECE = 200  # Of the budget, for each piece of work that is listed.
 _PIECES_BEFORE_RULES = 2
 _FIRST_RULES = 3
 _STEPS_BEFORE_RULES = 3
 _MAX_STEPS = 6
-_AS_RECENT_SECONDS = 3 * 86_400
+_RECENT_SECONDS = 4 * 86_400  # Before the latest work.
 _MAX_LENGTH = 160
 _MAX_AFTER_LENGTH = 70
 _MAX_CORRECTIONS = 3
@@ -156,12 +156,12 @@ def _rule_lines(
 
 
 def _work(progress: Progress, limit: int) -> tuple[_Section, _Section, _Section]:
-    """Other branches get what this one leaves of `limit` pieces, and two that are as recent."""
+    """Other branches get what this one leaves of `limit` pieces, or two, if they are recent."""
     branch = progress.branch
     is_side = branch is not None and branch not in progress.trunks
     here = most_telling(progress.here, limit - 1 if is_side and limit > 1 else limit)
-    since = here[-1].piece.ended - _AS_RECENT_SECONDS if len(here) > 1 else 0
-    newer = [entry for entry in progress.elsewhere if entry.piece.ended > since]
+    latest = max((entry.piece.ended for entry in (*here, *progress.elsewhere)), default=0)
+    newer = [entry for entry in progress.elsewhere if latest - entry.piece.ended < _RECENT_SECONDS]
     elsewhere = most_telling(newer, max(limit - len(here), 2))
     where = on_branch(branch, progress.states.get(branch or ""))
     return (
@@ -178,6 +178,7 @@ def _work(progress: Progress, limit: int) -> tuple[_Section, _Section, _Section]
 
 def _done_line(entry: Done, *, is_apart: bool) -> _Line:
     told, piece = entry
+    told = told.as_merged if piece.state == "merged" else told
     where = "merged" if piece.state == "merged" else on_branch(piece.branch, piece.state)
     line = _told_line(told, where if is_apart else "")
     return line._replace(text=f"{piece.last.time[:10]} {line.text}")

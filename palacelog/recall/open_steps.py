@@ -11,12 +11,13 @@ from palacelog.projections.drawers.full_turns import FullTurn
 from palacelog.projections.drawers.history import in_order
 from palacelog.projections.scope import Scope
 from palacelog.recall.work import Piece, has_acted
-from palacelog.results import Drawer, OpenStep
+from palacelog.results import Drawer, OpenStep, Work
 from palacelog.text.continuations import only_continues
 from palacelog.text.headlines import headline, readable
 from palacelog.text.labels import handoff_parts, summary_parts
 from palacelog.text.loose_ends import is_check, is_task, settles, steps_in, subject_of
 from palacelog.text.names import name_key
+from palacelog.text.outcomes import is_unfinished
 
 # Judgements. A session that made this many more changes without coming back to a step moved on.
 _MAX_CHANGES_SINCE = 5
@@ -89,11 +90,7 @@ def _left_by(pieces: Sequence[Piece], written: Drawer | None) -> Iterator[_Left]
     recent = _since_moving_on(turns)
     for turn, piece in recent:
         if turn.work and turn.work.open_steps is not None:
-            todo = (step for step in turn.work.open_steps if is_task(step))
-            done = [subject_of(subject) for subject in turn.work.commits]
-            for step in todo:  # Agents forget to tick off their last step.
-                if not any(settles(subject, subject_of(step)) for subject in done):
-                    yield _Left(step, turn.drawer, piece)
+            yield from (_Left(step, turn.drawer, piece) for step in _unticked(turn, turn.work))
             break
     stated = next(filter(None, _stated(recent)), [])
     yield from stated
@@ -104,6 +101,15 @@ def _left_by(pieces: Sequence[Piece], written: Drawer | None) -> Iterator[_Left]
         for run in turn.work.commands[-1:] if turn.work and piece.files else ():
             if not run.passed and _VERIFIES.search(run.command):
                 yield _Left(_FAILING + run.command, turn.drawer, piece, run.command)
+
+
+def _unticked(turn: FullTurn, work: Work) -> list[str]:
+    """Agents forget to tick off their last step, or any at all, so a commit counts for that."""
+    done = [subject_of(subject) for subject in work.commits]
+    todo = [step for step in work.open_steps or () if is_task(step)]
+    if done and (len(todo) == 1 or not work.done_steps) and not is_unfinished(turn.reply):
+        return []
+    return [step for step in todo if not any(settles(did, subject_of(step)) for did in done)]
 
 
 def _since_moving_on(turns: Sequence[tuple[FullTurn, Piece]]) -> list[tuple[FullTurn, Piece]]:

@@ -11,10 +11,17 @@ from palacelog.projections.drawers.full_turns import sessions_on, written_summar
 from palacelog.projections.drawers.history import latest_sessions
 from palacelog.projections.scope import Scope
 from palacelog.recall.open_steps import open_steps
-from palacelog.recall.work import Piece, Told, pieces_by_session, repeats, without_false_starts
+from palacelog.recall.work import (
+    Piece,
+    Told,
+    pieces_by_session,
+    repeats,
+    subject_of_outcome,
+    without_false_starts,
+)
 from palacelog.results import Drawer, OpenStep
 from palacelog.text.findings import stands_alone
-from palacelog.text.loose_ends import subject_of
+from palacelog.text.loose_ends import is_the_users
 from palacelog.text.replies import substance
 
 # All of these were tuned by reading the briefings of two coding histories at many dates.
@@ -25,6 +32,7 @@ _PIECES_OF_A_SESSION = 50
 # step make it likely that it was dropped or done by hand.
 _STEP_OUTLASTS_ON_ITS_BRANCH = 10
 _STEP_OUTLASTS_ELSEWHERE = 5
+_STEP_OF_THE_USER_OUTLASTS = 1  # No transcript will say that it was done.
 _MIN_WEIGHT = 2.0  # More than a push or a chore has.
 _PER_SESSION = 2
 _HALVING_PIECES = 10
@@ -79,8 +87,9 @@ def progress_on(connection: Connection, scope: Scope, branch: str | None) -> Pro
     done = _still_true(
         [entry for entry in done if entry.piece.state != "abandoned" or is_here(entry.piece)]
     )
-    here = _chosen([entry for entry in done if is_here(entry.piece)], is_here=True)
-    elsewhere = _chosen([entry for entry in done if not is_here(entry.piece)], is_here=False)
+    own = _telling([entry for entry in done if is_here(entry.piece)], or_latest=True)
+    others = _telling([entry for entry in done if not is_here(entry.piece)], or_latest=not own)
+    here, elsewhere = _chosen(own, branch, is_here=True), _chosen(others, branch, is_here=False)
     if latest_first and not (here or elsewhere):
         here, elsewhere = _only_asked(latest_first[0][1], is_here)
     steps = [
@@ -132,6 +141,12 @@ def _is_fit(entry: Done) -> bool:
     return piece.state != "merged" and (is_answer or told.source == "plan")
 
 
+def _telling(latest_first: list[Done], *, or_latest: bool) -> list[Done]:
+    """A bare list of files is only better than nothing."""
+    explained = [e for e in latest_first if e.told.source != "tools" or e.piece.is_explained]
+    return explained or (latest_first[:1] if or_latest else [])
+
+
 def _is_change(entry: Done) -> bool:
     told, piece = entry
     is_delivered = told.source in ("commit", "pull request")
@@ -158,26 +173,30 @@ def _overtakes(later: Done, entry: Done) -> bool:
     if (new.last.session, new.branch) != (old.last.session, old.branch):
         return is_alike
     is_committed_later = bool(new.subjects) and not old.subjects
-    is_redone = new.files == old.files and not subject_of(entry.told.text).isdisjoint(
-        subject_of(later.told.text)
+    is_redone = new.files == old.files and not subject_of_outcome(entry.told.text).isdisjoint(
+        subject_of_outcome(later.told.text)
     )
     return is_alike or is_redone or (is_committed_later and entry.told.source in ("reply", "tools"))
 
 
-def _chosen(latest_first: Sequence[Done], *, is_here: bool) -> list[Done]:
+def _chosen(latest_first: Sequence[Done], branch: str | None, *, is_here: bool) -> list[Done]:
     """Each session's weightiest work, and on the branch itself the last thing that happened.
 
-    Of another branch one line is enough, and only a change.
+    Of another branch, merged or not, one change is enough: its pull request if it has one.
     """
-    groups: dict[str | None, list[Done]] = {}
+    groups: dict[tuple[str | None, str | None], list[Done]] = {}
     for entry in latest_first:
         if _is_change(entry) or (is_here and entry is latest_first[0]):
-            key = entry.piece.last.session if is_here else entry.piece.branch
+            own = entry.piece.branch
+            is_apart = own not in (None, branch) and (not is_here or entry.piece.state == "merged")
+            key = (own, None) if is_apart else (None, entry.piece.last.session)
             groups.setdefault(key, []).append(entry)
     chosen = []
-    for at, group in enumerate(groups.values()):
+    for at, ((other, _), group) in enumerate(groups.items()):
         best = sorted(group, key=lambda entry: -entry.told.weight)
-        limit = 1 if not is_here else _PER_SESSION + 1 if at == 0 else _PER_SESSION
+        if other:
+            best.sort(key=lambda entry: entry.told.source != "pull request")
+        limit = 1 if other or not is_here else _PER_SESSION + 1 if at == 0 else _PER_SESSION
         weighty = [entry for entry in best if entry.told.weight >= _MIN_WEIGHT][:limit]
         chosen += weighty or (best[:1] if at == 0 else [])
     return sorted(chosen, key=lambda entry: -entry.piece.ended)
@@ -197,6 +216,8 @@ def _only_asked(
 
 def _is_fresh(step: OpenStep, branch: str | None, later: Sequence[Sequence[Piece]]) -> bool:
     by_people = [pieces for pieces in later if not pieces[0].turns[0].is_by_agent]
+    if is_the_users(step.text):
+        return len(by_people) <= _STEP_OF_THE_USER_OUTLASTS
     if step.branch in (None, branch):
         same = (pieces for pieces in by_people if pieces[-1].branch == step.branch)
         return sum(1 for _ in same) <= _STEP_OUTLASTS_ON_ITS_BRANCH

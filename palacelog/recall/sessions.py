@@ -17,6 +17,7 @@ from palacelog.recall.work import (
     has_acted,
     pieces_by_session,
     repeats,
+    subject_of_outcome,
     weightiest,
     without_false_starts,
 )
@@ -96,7 +97,9 @@ def summary(connection: Connection, scope: Scope, session: str) -> Session | Non
 def outcomes_of(pieces: Sequence[Piece]) -> tuple[list[Told], list[Told]]:
     """The weightiest things that were completed, and that were learned."""
     done = [(piece, piece.change) for piece in without_false_starts(pieces) if piece.change]
-    telling = [line for piece, line in done if line.source != "tools" or piece.request]
+    telling = [
+        line for piece, line in done if piece.is_explained or (piece.files and piece.request)
+    ]
     completed = weightiest(telling or [line for _, line in done], _MAX_COMPLETED)
     found = (line for piece in pieces for line in _findings(piece))
     new = (line for line in found if all(line.text != other.text for other in completed))
@@ -127,7 +130,7 @@ def _findings(piece: Piece) -> list[Told]:
 
 def _has_drifted(pieces: Sequence[Piece], completed: Sequence[Told], title: str) -> bool:
     """Hosts name a session after its first prompt, which a long one may leave far behind."""
-    done = subject_of(" ".join(line.text.removeprefix("Opened pull request") for line in completed))
+    done = {stem for line in completed for stem in subject_of_outcome(line.text)}
     return len(pieces) >= _MIN_PIECES_TO_DRIFT and bool(done) and done.isdisjoint(subject_of(title))
 
 

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import pairwise
 from typing import NamedTuple
@@ -16,7 +16,7 @@ from palacelog.projections.scope import Scope
 from palacelog.projections.ties import commits_of_session
 from palacelog.results import Drawer, PieceOfWork
 from palacelog.text.continuations import only_continues
-from palacelog.text.git_commands import follow_branch
+from palacelog.text.git_commands import follow_branch, pull_request_branch
 from palacelog.text.headlines import headline
 from palacelog.text.loose_ends import subject_of
 from palacelog.text.names import name_key
@@ -46,8 +46,13 @@ _MAX_SHIPPING_WORDS = 14
 _ALIKE_SHARE = 0.75
 _CHORE = re.compile(
     r"(?i)(?:style|wip|fixup!|squash!|merged?|rebased?|amended|pushed)\b|"
-    r"(?!.*\band\b).*\b(?:changelog|lint\w*|typos?|formatting)\b"
+    r"(?!.*\band\b).*\b(?:changelog|lint\w*|typos?|formatting)\b|"
+    # Subjects that only make sense beside the commit before them.
+    r"(?:even |some )?more\b|.*\bagain$|update[ds]? \S+$|"
+    r"(?:address|appl|fix)\w* (?:\w+ )?(?:review (?:comment|note|finding)s?|feedback|nits)\b"
 )
+_PULL_REQUEST = "Opened pull request: "
+_LABELS = re.compile(r"^[A-Z]\w+(?: on)? (?:plan|pull request): | \(\+\d+ more[\w ]*\)$")
 _SHIPPING = re.compile(r"(?i)\b(?:commit|push|PR|pull request)\b")
 
 
@@ -60,6 +65,10 @@ class Told(NamedTuple):
     source: str
     """As in `Work.title_from`."""
     weight: float
+
+    @property
+    def as_merged(self) -> "Told":
+        return self._replace(text=self.text.removeprefix(_PULL_REQUEST))
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,6 +122,13 @@ class Piece:
         best = max(told, key=_how_telling, default=None)
         return best and best._replace(weight=self._weight_of(best))
 
+    @property
+    def is_explained(self) -> bool:
+        """Whether its change says what it was for, as a bare list of files or commands does not."""
+        if not (told := self.change) or told.source != "tools":
+            return told is not None
+        return bool(self.files) and ' for "' in told.text
+
     @cached_property
     def finding(self) -> Told | None:
         """Its weightiest answer or review."""
@@ -161,13 +177,22 @@ def pieces_by_session(
             piece = Piece(
                 run, [commit for commit in commits if commit.made_by in ids], branch, states
             )
-            pieces.setdefault(session, []).append(piece)
+            pieces.setdefault(session, []).append(_on_its_pull_request(piece))
             if branch and defaults and branch not in (*known, *defaults) and piece.subjects:
                 # Git knows no such branch any more, but the session's last commits on it tell.
                 states.pop(branch, None)
                 if any(map(_is_on_the_trunk, piece.commits)):
                     states[branch] = "merged"
     return pieces
+
+
+def _on_its_pull_request(piece: Piece) -> Piece:
+    """A turn may open a pull request, which names it, and go on to commit on the next branch."""
+    told = piece.change
+    if not (told and told.source == "pull request" and told.drawer.work):
+        return piece
+    branch = pull_request_branch([ran.command for ran in told.drawer.work.commands if ran.passed])
+    return replace(piece, branch=branch) if branch else piece
 
 
 def _is_on_the_trunk(commit: Drawer) -> bool:
@@ -220,8 +245,13 @@ def weightiest(lines: Iterable[Told | None], limit: int) -> list[Told]:
 
 def repeats(first: str, second: str) -> bool:
     """Whether two outcomes are about the same thing."""
-    one, other = subject_of(first), subject_of(second)
+    one, other = subject_of_outcome(first), subject_of_outcome(second)
     return first == second or len(one & other) >= max(2, _ALIKE_SHARE * min(len(one), len(other)))
+
+
+def subject_of_outcome(text: str) -> frozenset[str]:
+    """Without the labels that unrelated titles share."""
+    return subject_of(_LABELS.sub("", text))
 
 
 def _runs(turns: Sequence[FullTurn]) -> list[list[FullTurn]]:

@@ -25,6 +25,7 @@ _IS_A_REMARK = re.compile(
     r"\b(?:untracked|uncommitted|stash\w*|work(?:ing )?tree|latest commit|reviewer|sandbox)\b|"
     r"^(?:for|if|when|with)\b[^,]*$"
 )
+_IS_AN_ASIDE = re.compile(r' \(on "[^"]*"\)$')  # A title that needed its request to be understood.
 _EXPLANATION = re.compile(r'"overall_explanation"\s*:\s*("(?:[^"\\]|\\.)*")')
 
 
@@ -33,6 +34,8 @@ def stands_alone(finding: str) -> bool:
     unquoted = re.sub(r'"[^"]*"|“[^”]*”', "", finding)
     if finding.startswith(("Review of ", "Review finding")):
         return True
+    if _IS_AN_ASIDE.search(finding):
+        return False
     return len(substance(finding)) >= _MIN_WORDS and not _IS_A_REMARK.search(unquoted)
 
 

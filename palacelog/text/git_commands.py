@@ -1,7 +1,7 @@
 """The branch that shell commands name."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 _NAME = r"(?!HEAD\b)(\w[\w./+-]*+)(?![:$])"
 _STEP = re.compile(
@@ -9,6 +9,18 @@ _STEP = re.compile(
     rf"|(?:checkout|switch)(?: -q)? {_NAME}(?! --)"
     rf"|push (?:-\S+ )*\w+ {_NAME}|(commit)\b)"
 )
+_PULL_REQUEST = re.compile(r"\b(?:gh pr|glab mr) create\b")
+_HEAD = re.compile(rf" (?:--head|--source-branch|-H)[ =](?:\w+:)?{_NAME}")
+
+
+def pull_request_branch(commands: Sequence[str]) -> str | None:
+    """The branch of the last pull request that these commands open, if they tell."""
+    for at in reversed(range(len(commands))):
+        if opened := _PULL_REQUEST.search(commands[at]):
+            if head := _HEAD.search(commands[at], opened.end()):
+                return head[1]
+            return follow_branch([*commands[:at], commands[at][: opened.start()]], None)[0]
+    return None
 
 
 def follow_branch(commands: Iterable[str], start: str | None) -> tuple[str | None, str | None]:

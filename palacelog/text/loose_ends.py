@@ -40,12 +40,13 @@ _NO_STEP = re.compile(
     r"monitor|enjoy|try it)"
 )
 _ROUTINE = re.compile(
-    r"(?i)(?:stage|commit(?:ting)?|push(?:ing)?|summari[sz]e|report back|"
+    r"(?i)(?:stage|commit(?:ting)?|push(?:ing)?|summari[sz]e|report back|finali[sz]e:|wrap up|"
     r"(?:open|creat|merg)\w* (?:an? |the )?(?:PR|MR|pull request|branch))\b|"
     r"(?:(?:re-?)?run|verify|test|check|final)(?:[ ,/]+(?:and|the|all|full|your|it|that|changes?|"
     r"everything|tests?|suite|lint\w*|build|type ?checks?|checks?|pass\w*|works?|verif\w+))+\W*$"
 )
 _CHECKS = re.compile(r"(?i)(?:re-?)?(?:run|verify|test|check|investigate|review|read|explore)\b")
+_YOU_MUST = re.compile(r"(?i)\byou(?:['’]ll| will)? (?:still )?(?:need|have|must|should)\b")
 _FIRST_LETTER = re.compile(r"^[a-z](?=[a-z]* )")  # Not that of a name in code.
 _NEXT = re.compile(r"(?i)(?:^|; )next\b")
 _POINTS_BACK = re.compile(r"(?i)(?:it|this|that|these|those|they|both)\b")
@@ -92,6 +93,11 @@ def is_task(words: str) -> bool:
     People commit, push and merge by hand, and no transcript then says that they did.
     """
     return not (_ROUTINE.match(words) or only_continues(words)) and bool(subject_of(words))
+
+
+def is_the_users(step: str) -> bool:
+    """Whether a step is left for the user to do by hand."""
+    return bool(_YOU_MUST.search(step))
 
 
 def is_check(step: str) -> bool:

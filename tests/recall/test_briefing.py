@@ -89,6 +89,59 @@ def test_work_that_was_done_over_is_not_pushed(day, told):
     assert "kilnctl to firectl" not in told()
 
 
+def test_a_merged_branch_is_told_once_by_its_weightiest_change(palace, repo, day, told):
+    work = day("mongo").turn("Move it", "Done.", "store.py", "db.py", commit="Move to MongoDB")
+    work.turn("Index the firings", "Done.", "index.py", commit="Index firings by date").mine()
+    day("mongo").turn("Mend these", "Done.", *"abcd", commit="Address review comments").mine()
+    git(repo, "merge", "--no-ff", "mongo", "-m", "Merge branch 'mongo'")
+    palace.mine(repo, mode="git", wing="kiln")
+    (line,) = [line for line in told("main").splitlines() if line.startswith("- ")]
+    assert "MongoDB" in line
+
+
+def test_a_bare_list_of_files_is_told_only_when_there_is_nothing_else(day, told):
+    day().turn("yes", "Done.", "a.py", "b.py", "c.py").mine()
+    assert "a.py" in told()
+    day().turn("Chart the cones", "Done.", "d.py", commit="Add the cone chart").mine()
+    day().turn("yes", "Done.", "e.py", "f.py", "g.py").mine()
+    assert "cone chart" in told()
+    assert ".py" not in told()
+
+
+def test_old_work_on_another_branch_is_left_out(day, told):
+    day("cones").turn("Chart the cones", "Done.", "d.py", commit="Add the cone chart").mine()
+    for name in "footer header banner basket search".split():
+        day().turn(f"Restyle the {name}", "Done.", f"{name}.css").mine()
+    assert "cone chart" not in told("main")
+    assert "cone chart" in told("cones")
+
+
+def test_what_the_user_has_to_do_by_hand_is_told_twice(day, told):
+    reply = "Added the workflow. To complete the setup, you need to add the signing key."
+    day().turn("Sign the releases", reply, "release.yml").mine()
+    for name in ("footer", "header"):
+        assert "signing key" in told().partition("Open steps")[2]
+        day().turn(f"Restyle the {name}", "Done.", f"{name}.css").mine()
+    assert "Open steps" not in told()
+
+
+def test_a_commit_ticks_off_the_last_todo(day, told):
+    todo = {"Read the tracker": "completed", "Implement one open item": "in_progress"}
+    day().turn("Take an item", "Done.", "a.py", todo=todo, commit="Cover the damper loop").mine()
+    assert "Open steps" not in told()
+
+
+def test_saved_notes_are_cut_by_the_budget_before_rules_and_work(palace, day, told):
+    palace.add_rule("Never fire above cone ten.", "kiln")
+    day().turn("Chart the cones", "Done.", "d.py", commit="Add the cone chart").mine()
+    for n in range(30):
+        palace.save(f"Shelf {n} holds the bowls of order {n * 37} until they are dry.", wing="kiln")
+    briefing = palace.start_up("kiln")
+    assert briefing.tokens <= 520
+    assert all(part in briefing.text for part in ("cone ten", "cone chart", "Shelf 29 "))
+    assert "Shelf 0 " not in briefing.text
+
+
 def test_a_reviews_finding_is_pushed_until_its_branch_changes(day, told):
     review = "Findings\n\n1. High: the damper loop never releases its serial port lock."
     day("damper").turn("Review the branch", review).mine()

@@ -1,6 +1,6 @@
 import pytest
 
-from palacelog.text.git_commands import follow_branch
+from palacelog.text.git_commands import follow_branch, pull_request_branch
 
 
 @pytest.mark.parametrize(
@@ -16,3 +16,16 @@ from palacelog.text.git_commands import follow_branch
 )
 def test_commands_tell_where_work_was_committed_and_where_they_end(commands, branches):
     assert follow_branch(commands, "main") == branches
+
+
+@pytest.mark.parametrize(
+    ("opening", "branch"),
+    [
+        (["gh pr create --base main --head cones --title T"], "cones"),
+        (["git push -u origin cones && gh pr create --fill"], "cones"),
+        (["git push -u origin cones", "gh pr create --fill"], "cones"),
+        (["gh pr create --fill"], None),
+    ],
+)
+def test_a_pull_request_is_of_the_branch_before_it(opening, branch):
+    assert pull_request_branch([*opening, "git checkout -b next", "git commit -m N"]) == branch
