@@ -1,6 +1,6 @@
 """Where work stands for a session that starts on a branch: what is open, and what was done last."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from palacelog.projections.branches import branch_states, default_branches
 from palacelog.projections.drawers.full_turns import sessions_on, written_summaries
-from palacelog.projections.drawers.history import latest_sessions
+from palacelog.projections.drawers.history import in_order, latest_sessions
 from palacelog.projections.scope import Scope
 from palacelog.recall.open_steps import open_steps
 from palacelog.recall.work import (
@@ -21,11 +21,12 @@ from palacelog.recall.work import (
 )
 from palacelog.results import Drawer, OpenStep
 from palacelog.text.findings import stands_alone
-from palacelog.text.loose_ends import is_the_users
+from palacelog.text.loose_ends import is_the_users, settles, undone_by
 from palacelog.text.replies import substance
 
 # All of these were tuned by reading the briefings of two coding histories at many dates.
 _LATEST_SESSIONS = 30
+_LATEST_COMMITS = 100
 _SESSIONS_OF_THE_BRANCH = 12
 _PIECES_OF_A_SESSION = 50
 # So many later sessions of a person, on the same branch or anywhere, that did not come back to a
@@ -42,6 +43,13 @@ _USUAL_TRUNKS = frozenset(("main", "master", "trunk", "develop"))
 class Done(NamedTuple):
     told: Told
     piece: Piece
+
+
+class _Undoing(NamedTuple):
+    subject: str
+    undone: frozenset[str]
+    instant: float
+    piece: Piece | None
 
 
 class Progress(NamedTuple):
@@ -87,6 +95,8 @@ def progress_on(connection: Connection, scope: Scope, branch: str | None) -> Pro
     done = _still_true(
         [entry for entry in done if entry.piece.state != "abandoned" or is_here(entry.piece)]
     )
+    undoings = _undoings(connection, scope, sessions.values())
+    done = [entry for entry in done if not _is_undone(entry, undoings)]
     own = _telling([entry for entry in done if is_here(entry.piece)], or_latest=True)
     others = _telling([entry for entry in done if not is_here(entry.piece)], or_latest=not own)
     here, elsewhere = _chosen(own, branch, is_here=True), _chosen(others, branch, is_here=False)
@@ -130,6 +140,40 @@ def _still_true(latest_first: Sequence[Done]) -> list[Done]:
         for at, entry in enumerate(latest_first)
         if _is_fit(entry) and not any(_overtakes(later, entry) for later in latest_first[:at])
     ]
+
+
+def _undoings(
+    connection: Connection, scope: Scope, sessions: Iterable[Sequence[Piece]]
+) -> list[_Undoing]:
+    """The trunk's latest commits, whoever made them, and those of the sessions."""
+    of_git = scope.unfiltered()._replace(wings=scope.wings, kinds=("commit",))
+    commits = [
+        (commit.title or "", datetime.fromisoformat(commit.time).timestamp(), None)
+        for commit in in_order(connection, of_git, _LATEST_COMMITS, newest_first=True)
+        if commit.branch is None and commit.label is None
+    ]
+    seen = [(subject, p.ended, p) for pieces in sessions for p in pieces for subject in p.subjects]
+    return [
+        _Undoing(subject, undone, instant, piece)
+        for subject, instant, piece in (*commits, *seen)
+        if (undone := undone_by(subject))
+    ]
+
+
+def _is_undone(entry: Done, undoings: Sequence[_Undoing]) -> bool:
+    """Whether a later commit removed, moved or replaced what this work is about."""
+    told, piece = entry
+    return any(
+        later.instant > piece.ended
+        and later.subject not in piece.subjects
+        and (
+            not later.piece
+            or later.piece.branch == piece.branch
+            or later.piece.state not in ("unmerged", "abandoned")
+        )
+        and settles(subject_of_outcome(told.text), later.undone)
+        for later in undoings
+    )
 
 
 def _is_fit(entry: Done) -> bool:

@@ -49,6 +49,7 @@ _CHORE = re.compile(
     r"(?!.*\band\b).*\b(?:changelog|lint\w*|typos?|formatting)\b|"
     # Subjects that only make sense beside the commit before them.
     r"(?:even |some )?more\b|.*\bagain$|update[ds]? \S+$|"
+    r"(?:code |PR )?review (?:clean-?up|fixes|feedback|comments)$|"
     r"(?:address|appl|fix)\w* (?:\w+ )?(?:review (?:comment|note|finding)s?|feedback|nits)\b"
 )
 _PULL_REQUEST = "Opened pull request: "
@@ -177,22 +178,29 @@ def pieces_by_session(
             piece = Piece(
                 run, [commit for commit in commits if commit.made_by in ids], branch, states
             )
-            pieces.setdefault(session, []).append(_on_its_pull_request(piece))
-            if branch and defaults and branch not in (*known, *defaults) and piece.subjects:
-                # Git knows no such branch any more, but the session's last commits on it tell.
+            # Where git knows no such branch any more, the session's last commits on it tell.
+            if defaults and branch and branch not in (*known, *defaults) and piece.subjects:
                 states.pop(branch, None)
                 if any(map(_is_on_the_trunk, piece.commits)):
                     states[branch] = "merged"
+            if (change := piece.change) and (head := _head_of_pull_request(change)):
+                piece = replace(piece, branch=head)
+                its_own = (commit for commit in commits if repeats(commit.title or "", change.text))
+                if (
+                    defaults
+                    and head not in (*known, *defaults)
+                    and any(map(_is_on_the_trunk, its_own))
+                ):
+                    states[head] = "merged"
+            pieces.setdefault(session, []).append(piece)
     return pieces
 
 
-def _on_its_pull_request(piece: Piece) -> Piece:
+def _head_of_pull_request(told: Told) -> str | None:
     """A turn may open a pull request, which names it, and go on to commit on the next branch."""
-    told = piece.change
-    if not (told and told.source == "pull request" and told.drawer.work):
-        return piece
-    branch = pull_request_branch([ran.command for ran in told.drawer.work.commands if ran.passed])
-    return replace(piece, branch=branch) if branch else piece
+    if told.source != "pull request" or not told.drawer.work:
+        return None
+    return pull_request_branch([ran.command for ran in told.drawer.work.commands if ran.passed])
 
 
 def _is_on_the_trunk(commit: Drawer) -> bool:

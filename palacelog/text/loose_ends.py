@@ -47,6 +47,10 @@ _ROUTINE = re.compile(
 )
 _CHECKS = re.compile(r"(?i)(?:re-?)?(?:run|verify|test|check|investigate|review|read|explore)\b")
 _YOU_MUST = re.compile(r"(?i)\byou(?:['’]ll| will)? (?:still )?(?:need|have|must|should)\b")
+_UNDOES = re.compile(
+    r"(?i)(?:\S+: )?(?:remove|delete|drop|fold|inline|revert|undo|replace|rename|move)[ds]? "
+    r"(.+?)(?: (?:from|in|into|to|with|by|under|out|for)\b|[,;:]|$)"
+)
 _FIRST_LETTER = re.compile(r"^[a-z](?=[a-z]* )")  # Not that of a name in code.
 _NEXT = re.compile(r"(?i)(?:^|; )next\b")
 _POINTS_BACK = re.compile(r"(?i)(?:it|this|that|these|those|they|both)\b")
@@ -117,6 +121,12 @@ def settles(outcome: frozenset[str], step: frozenset[str]) -> bool:
     is_most_of_step = shared >= max(min(2, len(step)), _SETTLING_SHARE * len(step))
     # A long step is also settled by a short outcome that says little else.
     return is_most_of_step or (shared >= 3 and shared > _SETTLING_SHARE * len(outcome))
+
+
+def undone_by(commit_subject: str) -> frozenset[str]:
+    """The `subject_of` what a commit removes, moves or replaces. Empty for any other commit."""
+    found = _UNDOES.match(commit_subject)
+    return subject_of(found[1]) if found else frozenset()
 
 
 def _listed(reply: str) -> Iterator[str]:

@@ -82,6 +82,12 @@ def test_work_is_on_the_branch_that_it_was_pushed_to(day, told):
     assert "Add the cone chart (on cones)" in told("main")
 
 
+def test_a_pull_request_is_on_its_own_branch(day, told):
+    run = "gh pr create --head cones --title 'Add the cone chart' --body Charts"
+    day("next-task").turn("Open it", "Done.", "a.py", run=run).mine()
+    assert "Add the cone chart (on cones)" in told("main")
+
+
 def test_work_that_was_done_over_is_not_pushed(day, told):
     day().turn("Rename it", "Done.", "a.py", commit="Rename kilnctl to firectl").mine()
     day().turn("Undo that", "Done.", "a.py", commit="Rename firectl back to kilnctl").mine()
@@ -140,6 +146,15 @@ def test_saved_notes_are_cut_by_the_budget_before_rules_and_work(palace, day, to
     assert briefing.tokens <= 520
     assert all(part in briefing.text for part in ("cone ten", "cone chart", "Shelf 29 "))
     assert "Shelf 0 " not in briefing.text
+
+
+def test_work_that_a_commit_by_hand_removed_is_not_pushed(palace, repo, day, told):
+    day().turn("Bridge it", "Done.", "a.py", commit="Put serialbridge under internal").mine()
+    assert "serialbridge" in told()
+    git(write(repo, {"b.py": "b"}), "add", ".")
+    git(repo, "commit", "-m", "Fold serialbridge into the root package")
+    palace.mine(repo, mode="git", wing="kiln")
+    assert "under internal" not in told()
 
 
 def test_a_reviews_finding_is_pushed_until_its_branch_changes(day, told):
