@@ -321,7 +321,7 @@ class FileDraft(Draft, frozen=True, kw_only=True):
             machine=self.machine,
             chunks=tuple(chunks),
             unit=self.unit,
-            written=self.written and self.written.isoformat(),
+            written=self.written.isoformat() if self.written else None,
         )
         yield Entry(version, self.modified)
 
