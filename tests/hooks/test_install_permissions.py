@@ -75,7 +75,7 @@ def test_exactly_the_reading_tools_are_allowed_until_uninstall(run, user, host):
 
 
 def test_a_terminal_is_asked_and_yes_alone_allows_nothing(run, user, monkeypatch):
-    monkeypatch.setattr(install, "_confirms", lambda question: "without asking" in question)
+    monkeypatch.setattr(install, "confirms", lambda question: "without asking" in question)
     run("install", "--ide", "claude-code", "--yes")
     run("install", "--ide", "claude-code", "--no-allow-tools")
     assert allowed(user) == []
