@@ -28,6 +28,8 @@ from palacelog.settings_edit import current_setting, set_setting
 from palacelog.text.labels import counted
 from palacelog.text.names import GENERAL
 
+_SUBJECT_DRAWERS = 10  # Judged: a smaller room is seldom named after something worth asking about.
+
 
 def backfill(
     context: typer.Context,
@@ -135,9 +137,13 @@ def show_outcome(palace: Palace, report: MineReport) -> None:
     wing = max(wings, key=report.wings.__getitem__)
     if briefing := palace.start_up(wing).text:
         show(f"\nYour next session in {one_line(wing)} will be told this:\n\n{printable(briefing)}")
-    rooms = {room: count for room, count in palace.rooms(wing).items() if room != GENERAL}
+    rooms = {
+        room: count
+        for room, count in palace.rooms(wing).items()
+        if room != GENERAL and count >= _SUBJECT_DRAWERS
+    }
     subject = max(rooms, key=rooms.__getitem__, default="").replace("-", " ")
-    question = f"what did we decide about {subject}" if subject else "what is still open"
+    question = f"what did we decide about {subject}" if subject else "what did we work on"
     show("\nTry:")
     show(one_line(f"  {shlex.join(['palacelog', 'search', question, '--wing', wing])}"))
 

@@ -44,7 +44,7 @@ def histories_of(hosts: Iterable[str] | None) -> list[History]:
     known = histories()
     if hosts is None:
         return known
-    found = []
+    found: list[History] = []
     for host in hosts:
         if not (named := [history for history in known if history.is_of(host)]):
             names = sorted({history.name for history in known})

@@ -219,7 +219,8 @@ class _Source(NamedTuple):
 @cache
 def _source(module: Path) -> _Source:
     text = module.read_text("utf-8")
-    modules, libraries = set(), set()
+    modules: set[Path] = set()
+    libraries: set[str] = set()
     for plain, parent, names in _IMPORT.findall("\n" + text):
         top, *parts = (plain or parent).split(".")
         path = _PACKAGE.joinpath(*parts)

@@ -52,10 +52,10 @@ class Hidden(NamedTuple):
         if not self.wings:
             return false()
         others = drawers.alias()
-        is_akin = table.c.bundle.in_(select(others.c.bundle).where(self.filed(others)))
+        is_in_bundle = table.c.bundle.in_(select(others.c.bundle).where(self.filed(others)))
         dates = select(others.c.instant).where(self.filed(others), others.c.commit.is_not(None))
         is_retired_commit = table.c.commit.is_not(None) & table.c.retired.is_not(None)
-        is_akin |= is_retired_commit & table.c.instant.in_(dates)
+        is_akin = is_in_bundle | (is_retired_commit & table.c.instant.in_(dates))
         if self.is_strict:
             return is_akin
         return or_(table.c.wing.in_(self.wings), and_(table.c.retired.is_not(None), is_akin))

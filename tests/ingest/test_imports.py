@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from palacelog import PalaceError
-from palacelog.sources.stores import model as copying
+from palacelog.sources import database as copying
 from tests.sources.stores.store_samples import chroma, claude_mem, database, drawer, observation
 from tests.support import write
 

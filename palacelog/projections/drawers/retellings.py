@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
+from typing import Any
 
-from sqlalchemy import Connection, bindparam, literal, select, union_all
+from sqlalchemy import CompoundSelect, Connection, bindparam, literal, select, union_all
 
 from palacelog.ledger.events import (
     ConversationMined,
@@ -34,7 +35,7 @@ _RETOLD = (
     & _row.bundle.startswith("turn:")
 )
 _WINGS = select(_row.wing).where(_RETOLD, _row.retired.is_(None)).distinct().limit(2)
-_OVERRIDES = union_all(
+_OVERRIDES: CompoundSelect[Any] = union_all(
     select(bindparam("forget")),
     *(select(literal(kind.key_of("")) + _row.id).where(_RETOLD) for kind in (ForgetSet, EditMade)),
 )
