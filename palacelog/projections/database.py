@@ -20,7 +20,7 @@ from palacelog.ledger.store import scrub
 
 # How long to wait for another process's write. Generous, since a write may be a whole batch.
 _BUSY_SECONDS = 60.0
-_WRITER_CACHE_KB = 8000  # Holds the pages that a batch of coding sessions changes.
+_WRITER_CACHE_KB = 4000  # A judgement: a batch changes more pages than the usual cache holds.
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CANTOPEN)
 
 

@@ -49,6 +49,7 @@ _WEIGHTS = (1.5, 1.0, 0.6)
 _PASSAGE = literal_column("+keywords.rowid", Integer)
 _SCORE = -func.bm25(literal_column("keywords"), *_WEIGHTS)
 _MATCH = literal_column("keywords").op("MATCH", is_comparison=True)
+_MAX_LISTED = 20_000  # A judgement: listing so many drawers takes a few milliseconds.
 _COUNT = select(func.count()).select_from(_index).where(_MATCH(bindparam("match")))
 _LAST = select(func.max(_sizes.c.id))
 
@@ -136,8 +137,10 @@ def best_passages(
         .order_by(favoured.desc(), text("score DESC"), _PASSAGE)
     )
     wanted = limit + len(also)
-    if scope.room:  # Listing a room's passages is cheaper than looking up every match.
-        listed = _PASSAGE.in_(scope.select(drawers.c.passage))
+    # Listing the passages of a room or a small hall is cheaper than looking up every match.
+    if scope.room or _is_a_small_hall(connection, scope):
+        few = None if scope.room else drawers.c.hall == scope.hall
+        listed = _PASSAGE.in_(scope.select(drawers.c.passage, few=few))
         return _scores(connection, ranked.where(listed).limit(wanted))
     if prefilter:
         prefiltered = select(_index.c.rowid).where(_MATCH(literal(prefilter))).correlate(None)
@@ -151,6 +154,13 @@ def best_passages(
             return dict([item for item in scores.items() if item[0] in live][:wanted])
     in_scope = scope.select(drawers.c.row, few=drawers.c.passage == _PASSAGE).exists()
     return _scores(connection, ranked.where(in_scope).limit(wanted))
+
+
+def _is_a_small_hall(connection: Connection, scope: Scope) -> bool:
+    if not scope.hall or scope.known_at is not None:  # Its index has only live drawers.
+        return False
+    hall = scope.unfiltered()._replace(hall=scope.hall).select(drawers.c.row)
+    return connection.scalar(hall.offset(_MAX_LISTED).limit(1)) is None
 
 
 def count_matches(connection: Connection, match: str) -> int:

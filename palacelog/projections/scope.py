@@ -23,6 +23,7 @@ from palacelog.text.paths import unicode_forms
 
 # A unary plus keeps SQLite from using the column's index.
 _UNINDEXED_WING = literal_column("+drawers.wing", Text)
+_UNINDEXED_HALL = literal_column("+drawers.hall", Text)
 
 
 class Hidden(NamedTuple):
@@ -168,7 +169,7 @@ class Scope(NamedTuple):
         """A query for these columns of the drawers in the scope.
 
         `few` is an indexed condition that few rows meet. SQLite is made to use its index instead
-        of the wing's.
+        of the wing's or the hall's.
         """
         row = drawers.c
         query = select(*columns).select_from(drawers).where(*self.live(drawers), *self.unhidden())
@@ -176,7 +177,9 @@ class Scope(NamedTuple):
             query = query.where(few)
         if self.wings:
             query = query.where((row.wing if few is None else _UNINDEXED_WING).in_(self.wings))
-        for name in ("room", "hall", "source"):
+        if self.hall is not None:
+            query = query.where((row.hall if few is None else _UNINDEXED_HALL) == self.hall)
+        for name in ("room", "source"):
             if (value := getattr(self, name)) is not None:
                 query = query.where(row[name] == value)
         if self.session is not None and not self.with_commits:

@@ -37,6 +37,7 @@ Query: TypeAlias = "Select[*tuple[Any, ...]]"
 metadata = MetaData()
 _EACH: Query = select(column("value"))
 _LIVE = text("retired IS NULL")
+_LIVE_IN_A_HALL = text("retired IS NULL AND hall IS NOT NULL")
 
 checkpoints = Table(
     "checkpoints",
@@ -126,6 +127,7 @@ drawers = Table(
     Index("drawers_pinned", "pinned", "retired", "instant", sqlite_where=text("pinned = 1")),
     Index("drawers_by_time", "wing", "instant", sqlite_where=_LIVE),
     Index("drawers_by_former_id", "former_id", sqlite_where=text("former_id IS NOT NULL")),
+    Index("drawers_by_hall", "hall", "passage", "retired", sqlite_where=_LIVE_IN_A_HALL),
     Index("drawers_by_agent", "agent", "instant", sqlite_where=text("agent IS NOT NULL")),
 )
 

@@ -25,6 +25,9 @@ Vector = NDArray[np.float32]
 _MAX_SCANNED = 1000
 # Passages whose vectors are kept between searches. It trades memory for reads of the cache.
 _MAX_IN_MEMORY = 8000
+# Chroma's filter takes about a microsecond for each drawer of the palace. Scanning one vector, or
+# asking for one more neighbour, takes well under this many.
+_FILTERED_PER_VECTOR = 100
 # After this long without Chroma's lock, a search answers by keyword alone.
 _LOCK_TIMEOUT_SECONDS = 3.0
 
@@ -72,18 +75,25 @@ class VectorQueries:
             found = with_passages(scope.select(passages.c.hash, few=drawers.c.id.in_(among(ids))))
             return self._views.read(lambda views: list(views.scalars(found).all()))
 
-        may_be_few = scope.narrowed or self._views.read(live_drawers) <= _MAX_SCANNED
+        size = self._views.read(live_drawers)
+        may_be_few = scope.narrowed or size <= _MAX_SCANNED
         # Chroma knows no rooms, so one is scanned up to a greater size.
         limit = _MAX_SCANNED * 3 if scope.room else _MAX_SCANNED
+        if scope.hall:  # A rare one has next to none of any query's neighbours.
+            limit = max(limit, min(_MAX_IN_MEMORY, size // _FILTERED_PER_VECTOR))
         if may_be_few and (found := scan(limit)) is not None:
             return found
         found = from_chroma(count * 3 if scope.narrowed else count, None)
         if len(found) >= count // 10 or not scope.narrowed:
             return found
-        # Chroma's own filter costs ten times the search, so it is the last resort.
-        if not scope.has_sql_only_filter:
-            return from_chroma(count, chroma_filter(scope))
-        return scan(_MAX_IN_MEMORY) or from_chroma(count * 10, chroma_filter(scope))
+        if scope.has_sql_only_filter:
+            return scan(_MAX_IN_MEMORY) or from_chroma(count * 10, chroma_filter(scope))
+        # Chroma's own filter takes longer as the palace grows, and a wider search does not.
+        width = count * 3
+        while (width := width * 4) * _FILTERED_PER_VECTOR <= size:
+            if len(found := from_chroma(width, None)) >= count // 10:
+                return found
+        return from_chroma(count, chroma_filter(scope))
 
     def nearness(self, vector: Vector, hashes: Collection[str]) -> dict[str, Nearness]:
         """Passages that are not embedded yet are left out."""
