@@ -2,19 +2,22 @@
 
 python benchmarks/hooks.py longmemeval_s.json
 
-Without a data file it measures only checkpoints, of a long transcript against a short one.
+Without a data file the palace starts empty. It also measures checkpoints, of a long transcript
+against a short one.
 """
 
 import argparse
 import compileall
 import json
 import os
+import resource
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 from statistics import median
+from typing import NamedTuple
 
 import _hardware
 from _failure import BenchmarkError, run
@@ -23,6 +26,7 @@ from _scratch import scratch_environment
 
 import palacelog
 from palacelog.hooks.run import run as run_hook
+from palacelog.layout import write_atomically
 
 _HOOK = str(Path(sys.executable).with_name("palacelog-hook"))
 _CAPTURES = {
@@ -35,6 +39,14 @@ _CAPTURES = {
     },
     "Stop": lambda mark: {"last_assistant_message": f"I fixed the token refresh {mark}."},
 }
+_FIX = """Fix logins
+
+The bug was that `refresh_token` compared naive local time with the server's UTC expiry date."""
+
+
+class Cost(NamedTuple):
+    processor: float
+    clock: float
 
 
 def main() -> None:
@@ -49,38 +61,66 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         # A worker would compete for the cores, by embedding the whole palace.
         os.environ.update(scratch_environment(Path(scratch, "home")), PALACELOG_WORKER="off")
-        _measure_checkpoints(Path(scratch), options.turns, options.repeat)
-        for size in options.sizes if options.data else ():
+        write_atomically(Path(os.environ["PALACELOG_HOME"], "config.json"), b'{"hints": "on"}')
+        for size in options.sizes if options.data else [0]:
             os.environ["PALACELOG_PALACE"] = str(Path(options.keep or scratch, str(size)))
             with palacelog.Palace() as palace:
-                fill(palace, options.data, size)
+                if options.data:
+                    fill(palace, options.data, size)
                 print(f"{palace.status().drawers:,} drawers")
                 _measure(palace, Path(scratch, "wing1"), options.repeat)
+        Path(os.environ["PALACELOG_HOME"], "config.json").write_text('{"hints": "off"}')
+        _measure_checkpoints(Path(scratch), options.turns, options.repeat)
     print(_hardware.describe())
 
 
 def _measure(palace: palacelog.Palace, project: Path, repeat: int) -> None:
-    project.mkdir(exist_ok=True)
-    subprocess.run(["git", "init", "-q", project], check=True)
+    git = ["git", "-C", project, "-c", "user.name=Bench", "-c", "user.email=bench@example.com"]
+    write_atomically(project / "token.py", os.urandom(8).hex().encode())
+    for arguments in (["init", "-q"], ["add", "."], ["commit", "-qm", _FIX]):
+        subprocess.run([*git, *arguments], check=True)
+    palace.mine(project, mode="git")
     where = {"session_id": os.urandom(8).hex(), "cwd": str(project)}
-    rounds = []
-    for _ in range(repeat):
-        mark, events = os.urandom(8).hex(), palace.status().events
-        times = {"python -c pass": _timed([sys.executable, "-c", "pass"])[0]}
-        for event, fields in _CAPTURES.items():
-            times[event] = _timed([_HOOK, "claude-code", event], where | fields(mark))[0]
-        if palace.status().events < events + len(_CAPTURES):
-            raise BenchmarkError("a hook appended nothing")
-        for name in ("SessionStart, context out of date", "SessionStart"):
-            start = where | {"session_id": mark, "source": "startup"}
-            times[name], output = _timed([_HOOK, "claude-code", "SessionStart"], start)
-            if mark not in output:
-                raise BenchmarkError("the context does not name the last turn")
-        rounds.append(times)
-    bare = median(times["python -c pass"] for times in rounds)
+    with palacelog.Palace(inside=project) as inside:
+        rounds = [_round(inside, where) for _ in range(repeat)]
+    bare = _medians([times["python -c pass"] for times in rounds])
     for name in rounds[0]:
-        seconds = median(times[name] for times in rounds)
-        print(f"  {name}: {seconds * 1000:.0f} ms, {seconds / bare:.1f}x")
+        cost = _medians([times[name] for times in rounds])
+        print(
+            f"  {name}: {cost.processor * 1000:.0f} ms of processor time, "
+            f"{cost.processor / bare.processor:.1f}x; {cost.clock / bare.clock:.1f}x by the clock"
+        )
+
+
+def _round(palace: palacelog.Palace, where: dict) -> dict[str, Cost]:
+    mark, events = os.urandom(8).hex(), palace.status().events
+    times = {"python -c pass": _timed([sys.executable, "-c", "pass"])[0]}
+    for event, fields in _CAPTURES.items():
+        times[event] = _timed([_HOOK, "claude-code", event], where | fields(mark))[0]
+    if palace.status().events < events + len(_CAPTURES):
+        raise BenchmarkError("a hook appended nothing")
+
+    def measure(name: str, event: str, expected: str, **fields: object) -> None:
+        times[name], output = _timed([_HOOK, "claude-code", event], new | fields)
+        if expected not in output:
+            raise BenchmarkError(f"{name} gave {output.strip()}")
+
+    new = where | {"session_id": mark}
+    rule = palace.add_rule(f"Name every release after {mark}.", palace.own_wing())
+    palace.start_up()
+    measure("SessionStart", "SessionStart", mark)
+    run_hook(["claude-code", "UserPromptSubmit"], json.dumps(new | {"prompt": "Go on"}).encode())
+    read = {"tool_name": "Read", "tool_use_id": mark, "tool_input": {"file_path": "token.py"}}
+    measure("PostToolUse, giving a hint", "PostToolUse", "token.py, fixed", **read)
+    palace.save(f"The van {mark} is washed on Fridays.", wing=palace.own_wing())
+    measure("SessionStart, just after a write", "SessionStart", mark)
+    palace.reject_rule(rule.id)
+    measure("SessionStart, after a withdrawal", "SessionStart", "[palacelog memory")
+    return times
+
+
+def _medians(costs: list[Cost]) -> Cost:
+    return Cost(*map(median, zip(*costs, strict=True)))
 
 
 def _measure_checkpoints(folder: Path, turns: list[int], repeat: int) -> None:
@@ -129,12 +169,17 @@ def _checkpoint(folder: Path, session: int, turns: range) -> float:
     return time.process_time() - started
 
 
-def _timed(command: list[str], stdin: dict | None = None) -> tuple[float, str]:
-    started = time.perf_counter()
+def _timed(command: list[str], stdin: dict | None = None) -> tuple[Cost, str]:
+    before, started = _children_seconds(), time.perf_counter()
     done = subprocess.run(
         command, input=json.dumps(stdin), capture_output=True, text=True, check=True
     )
-    return time.perf_counter() - started, done.stdout
+    return Cost(_children_seconds() - before, time.perf_counter() - started), done.stdout
+
+
+def _children_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 if __name__ == "__main__":

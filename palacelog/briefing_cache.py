@@ -25,7 +25,9 @@ class StartUpCache(Struct, frozen=True):
     @classmethod
     def read(cls, layout: Layout, settings: Settings) -> "StartUpCache":
         """An empty one, when the file is missing, damaged or made under other settings."""
-        basis = repr((VERSION, settings.context_tokens, settings.confidential_wings))
+        basis = repr(
+            (VERSION, settings.context_tokens, settings.confidential_wings, settings.hints)
+        )
         try:
             found = msgspec.json.decode(layout.start_up.read_bytes(), type=cls)
         except (FileNotFoundError, msgspec.DecodeError, UnicodeDecodeError):

@@ -26,6 +26,7 @@ class Layout:
         self.derived = root / "derived"
         self.start_up = self.derived / "start-up.json"
         self.current_project = self.derived / "current-project"
+        self.refresh_wanted = self.derived / "start-up.stale"
         self.worker_address = self.state / "worker.json"
         self.worker_log = self.state / "worker.log"
 

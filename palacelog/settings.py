@@ -111,6 +111,13 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     prompt_matches: Annotated[
         int, Meta(ge=0, le=10, description="How many strong matches each prompt may be given.")
     ] = 0
+    hints: Annotated[
+        Literal["on", "off"],
+        Meta(description="Whether a file or an error brings a [hint](capture.md#hints) with it."),
+    ] = "off"
+    hints_per_session: Annotated[
+        int, Meta(ge=1, le=100, description="How many hints one session may be given.")
+    ] = 5
     checkpoint_messages: Annotated[
         int, Meta(ge=1, description="After how many messages a session's transcript is mined.")
     ] = 15

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Literal, Self
 
 from palacelog.capture_log import record_failure, record_success
 from palacelog.errors import LedgerError, UsageError
+from palacelog.hooks.imports import deferred
 from palacelog.hooks.signal import Signal
 from palacelog.layout import Layout, private_file, private_folder
 from palacelog.ledger import spool
@@ -166,11 +167,15 @@ class Capture:
             self._checkpoint(at_once=signal.kind == "compact")
         elif signal.kind == "reply" or not is_appended:
             self._wake_worker()
+        if self.settings.worker == "off" and is_appended and signal.kind in ("reply", "compact"):
+            self._refresh(has_mined=is_due)
         if is_due and signal.stop == "first" and self._claims_handoff_request():
             return HANDOFF_REQUEST.format(session=signal.session), ""
         is_request = kind == "prompt" and signal.origin != "notice"
         if is_request and signal.is_answered and self.settings.prompt_matches:
             return self._slow_path().matches(), ""
+        if self.settings.hints == "on" and signal.given is not None and is_appended:
+            return self._hint(admitted), ""
         return "", ""
 
     def _claims_handoff_request(self) -> bool:
@@ -188,9 +193,29 @@ class Capture:
             return False
         return True
 
+    def _refresh(self, *, has_mined: bool) -> None:
+        """What the worker would keep ready is made after a reply, when the user waits least."""
+        if (has_mined and self.settings.hints == "on") or self.layout.refresh_wanted.exists():
+            self._slow_path().refresh()
+
+    def _hint(self, admitted: HookDraft) -> str:
+        """Only of the project that the session is in, and for a turn that is filed there."""
+        tool, ledger = self.signal.tool, self.ledger
+        if not (tool and ledger and (tool.paths or tool.may_have_failed)):
+            return ""
+        site = self._gate.site_at(self.signal.cwd or None)
+        if not admitted.place or admitted.place.wing != site.wing:
+            return ""
+        if site.is_confidential and site.is_absent:  # A name alone opens no such wing.
+            return ""
+        from palacelog.hooks.hints import Hints
+
+        return Hints(ledger, self.settings, self.host, self.signal, site).for_call(tool)
+
     def _slow_path(self) -> "SlowPath":
-        """The one place where a hook loads more than the ledger."""
-        from palacelog.hooks.slow_path import SlowPath
+        """Where a hook loads more than the ledger and the hints."""
+        with deferred():
+            from palacelog.hooks.slow_path import SlowPath
 
         return SlowPath(self.layout, self.settings, self.ledger, self.host, self.signal)
 

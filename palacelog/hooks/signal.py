@@ -36,6 +36,8 @@ class Signal(NamedTuple):
     """Of `approved` or `pasted` text: it was submitted as a prompt, and so opens a turn."""
     stop: Literal["first", "again"] | None = None
     """Of a reply whose hook could keep the assistant going: whether one has just done so."""
+    given: Json | None = None
+    """Of a tool call whose answer would reach the model: its arguments. They are not stored."""
 
 
 class Adapter(Protocol):

@@ -11,13 +11,15 @@ from pathlib import Path
 import palacelog
 from palacelog.briefing_cache import StartUpCache
 from palacelog.errors import LedgerBusy, Unwritable
+from palacelog.hooks.imports import deferred
 from palacelog.hooks.signal import Signal
-from palacelog.layout import Layout
+from palacelog.layout import Layout, private_file
 from palacelog.ledger.database import READER_SECONDS
 from palacelog.ledger.events import WingRenamed
 from palacelog.ledger.renamings import Renamings
 from palacelog.ledger.spool import checkpoints_asked_for, spooled
 from palacelog.ledger.store import Ledger
+from palacelog.ledger.withdrawals import has_only_grown, seconds_behind
 from palacelog.palace import lazy
 from palacelog.services.projects import Projects
 from palacelog.services.sites import Sites
@@ -35,6 +37,10 @@ _MAX_QUERY_CHARACTERS = 1000
 _MAX_MATCH_CHARACTERS = 400
 _SPARE_HITS = 10
 """Hits from the session itself are dropped, so the search asks for more than are shown."""
+
+# Judged: a worker catches up within seconds. A briefing that has lagged for this long has nobody to
+# refresh it, and may lack a whole session.
+_MAX_SECONDS_BEHIND = 600
 
 _LATE_GIT_SECONDS = 0.5  # It has to fit the shortest rescue, with time to spare for spooling.
 
@@ -56,7 +62,9 @@ class SlowPath:
             warning = "palacelog is paused, and records nothing until `palacelog resume`."
         else:
             project = Path(self._signal.cwd) if self._signal.cwd else None
-            warning = lazy.warning.at_start(self._layout.root, project, self._host)
+            with deferred():
+                checks = lazy.warning
+            warning = checks.at_start(self._layout.root, project, self._host)
         if not (self._layout.has_ledger() or spooled(self._layout)):
             return "", warning
         projects, signal = self._projects(), self._signal
@@ -106,6 +114,11 @@ class SlowPath:
     def mine_transcript(self, ledger: Ledger, conversation: str) -> None:
         lazy.transcripts.Sweep(ledger, self._settings).checkpoint(conversation)
 
+    def refresh(self) -> None:
+        """Make the briefing and the hints of the session's wing again, as the worker would."""
+        with self._open_palace() as palace:
+            palace.start_up()
+
     def _projects(self) -> Projects:
         return Projects(
             self._ledger, self._settings.confidential_wings, reads_files=False, layout=self._layout
@@ -128,12 +141,22 @@ class SlowPath:
         )
 
     def _cached_briefing(self, wing: str, *, is_paused: bool) -> str | None:
-        """None when the cache is out of date, or would be once the queue is processed."""
+        """The last one that was made, unless something was withdrawn since or it is long overdue.
+
+        With the worker off, a start also has to mine the sessions that have ended, so it is slow.
+        """
         layout, ledger = self._layout, self._ledger
         must_mine = self._settings.worker == "off" and checkpoints_asked_for(layout)
         if ledger is None or spooled(layout) or (must_mine and not is_paused):
             return None
         cache = StartUpCache.read(layout, self._settings)
-        branch = branch_at(self._signal.cwd or "")
-        is_current = cache.hash == ledger.hash_at(ledger.head())
-        return cache.text(name_key(wing), branch, time.time()) if is_current else None
+        text = cache.text(name_key(wing), branch_at(self._signal.cwd or ""), time.time())
+        if text is None or cache.hash == ledger.hash_at(ledger.head()):
+            return text
+        is_overdue = seconds_behind(ledger, cache.number) > _MAX_SECONDS_BEHIND
+        if is_overdue or not has_only_grown(ledger, cache.number, cache.hash, wing):
+            return None
+        if self._settings.worker == "off":
+            with suppress(OSError):  # Then it is made again once it is overdue.
+                private_file(layout.refresh_wanted)
+        return text

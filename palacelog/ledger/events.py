@@ -16,6 +16,7 @@ from typing import (
     Annotated,
     Any,
     ClassVar,
+    Literal,
     NamedTuple,
     Protocol,
     Self,
@@ -28,6 +29,7 @@ import msgspec
 from msgspec import Struct
 
 from palacelog.text.names import make_id, name_key
+from palacelog.text.wording import may_take_back
 
 Text = Annotated[str, "text"]
 """Free text. `purge --match` and `purge --rescan` search it."""
@@ -187,6 +189,9 @@ class Payload(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Fields that hold a name, of which another spelling says nothing new."""
     _KEY_PREFIX: ClassVar[str]
 
+    ADDS: ClassVar[Literal["never", "at first", "always"]] = "never"
+    """When it only adds to what is known: never, as its key's first value, or always."""
+
     id: Id
 
     def __init_subclass__(cls) -> None:
@@ -228,6 +233,13 @@ class Payload(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def is_stale_beside(self, live: "Payload") -> bool:
         """Whether this value, which the key has held before, is only an old copy of `live`."""
         return False
+
+    def withdraws(self, earlier: "Payload | None") -> bool:
+        """Whether it may hide, move or replace something, given its key's value before.
+
+        A briefing or a hint that was made before such an event is not shown after it.
+        """
+        return self.ADDS == "never" or (self.ADDS == "at first" and earlier is not None)
 
     def text_fields(self) -> tuple[str, ...]:
         return fields_holding(type(self), *_FREE_TEXT)
@@ -274,6 +286,7 @@ class WholeSource(Payload, frozen=True, kw_only=True):
     """A file or a conversation. Its parts are in the wing that it names."""
 
     PURGED_WITH_WING = False
+    ADDS = "at first"
 
     def wings(self, find: "WingFinder") -> WingKeys:
         return super().wings(find) | find.of_key(self.key)
@@ -307,6 +320,10 @@ class TurnPart(Payload, frozen=True, kw_only=True):
 
     def wings(self, find: "WingFinder") -> WingKeys:
         return find.of_turn(self.conversation, self.turn) | find.named(*self.named_wings())
+
+    def withdraws(self, earlier: Payload | None) -> bool:
+        where = (self.place, self.turn)
+        return isinstance(earlier, TurnPart) and (earlier.place, earlier.turn) != where
 
     def part_of(self) -> str:
         return self.conversation
@@ -348,11 +365,15 @@ class ProjectLocated(Payload, frozen=True, kw_only=True):
     bound: tuple[Name, ...] = ()
     """The confidential wings that the project is bound to."""
 
+    def withdraws(self, earlier: Payload | None) -> bool:
+        return earlier is not None or bool(self.bound)
+
 
 class ChunkMined(Payload, frozen=True, kw_only=True):
     """A few paragraphs of a file. It is a drawer while a live `file.mined` lists it."""
 
     TYPE = "chunk.mined"
+    ADDS = "at first"
 
     file: Id
     text: FileText
@@ -402,6 +423,7 @@ class FolderMined(Payload, frozen=True, kw_only=True):
     """A folder or file that was mined on one machine, which `sync` compares with the disk."""
 
     TYPE = "folder.mined"
+    ADDS = "always"
     LOCAL = True
     PURGED_WITH_WING = False
 
@@ -451,6 +473,9 @@ class CommitMined(SingleDrawer, frozen=True, kw_only=True):
     def subject(self) -> str:
         return self.message.strip().partition("\n")[0].strip()
 
+    def withdraws(self, earlier: Payload | None) -> bool:
+        return earlier is not None or "revert" in self.message.lower()
+
 
 class BranchSeen(Payload, frozen=True, kw_only=True):
     """What git told of a branch: "default", "merged", "unmerged" or "abandoned"."""
@@ -462,6 +487,9 @@ class BranchSeen(Payload, frozen=True, kw_only=True):
     name: Text
     state: Code
     tip: Id | None = None
+
+    def withdraws(self, earlier: Payload | None) -> bool:
+        return self.state == "abandoned"
 
 
 class ConversationMined(WholeSource, frozen=True, kw_only=True):
@@ -489,6 +517,11 @@ class ConversationMined(WholeSource, frozen=True, kw_only=True):
             isinstance(live, ConversationMined)
             and live.source != self.source
             and (live.wing, live.room, live.extract) == (self.wing, self.room, self.extract)
+        )
+
+    def withdraws(self, earlier: Payload | None) -> bool:
+        return isinstance(earlier, ConversationMined) and (
+            earlier.wing != self.wing or bool(earlier.title and not self.title)
         )
 
 
@@ -519,6 +552,11 @@ class MessageMined(TurnPart, frozen=True, kw_only=True):
             and live.place == self.place
         )
 
+    def withdraws(self, earlier: Payload | None) -> bool:
+        if isinstance(earlier, MessageMined):
+            return earlier.text != self.text or super().withdraws(earlier)
+        return super().withdraws(earlier) or may_take_back(self.text, self.role)
+
 
 class HookHeard(TurnPart, frozen=True, kw_only=True):
     """A prompt or a reply as a hook heard it. It is shown until its turn has the transcript's."""
@@ -533,6 +571,9 @@ class HookHeard(TurnPart, frozen=True, kw_only=True):
     branch: Text | None = None
     origin: Code | None = None
     is_aside: bool = False
+
+    def withdraws(self, earlier: Payload | None) -> bool:
+        return super().withdraws(earlier) or may_take_back(self.text, self.role)
 
 
 class ToolUsed(TurnPart, frozen=True, kw_only=True):
@@ -564,6 +605,7 @@ class SessionSeen(Payload, frozen=True, kw_only=True):
     """How far hooks have followed the conversation `id`, and where its transcript is."""
 
     TYPE = "session.seen"
+    ADDS = "always"
     LOCAL = True
 
     machine: Id
@@ -584,6 +626,7 @@ class PauseSet(Payload, frozen=True, kw_only=True):
     """When capture was off on the machine `id`. The last period has no end while it still is."""
 
     TYPE = "pause.set"
+    ADDS = "always"
     LOCAL = True
 
     periods: tuple[tuple[float, float | None], ...]
@@ -604,6 +647,7 @@ class MemoryImported(SingleDrawer, frozen=True, kw_only=True):
     """One drawer from another tool."""
 
     TYPE = "memory.imported"
+    ADDS = "at first"
     NOUN = "imported drawer"
 
     tool: Code
@@ -718,11 +762,15 @@ class NoteSaved(SingleDrawer, frozen=True, kw_only=True):
     def about(self) -> str:
         return f"{self.id[:_SHOWN_ID_LENGTH]} in {self.wing}"
 
+    def withdraws(self, earlier: Payload | None) -> bool:
+        return earlier is not None or may_take_back(self.text, "user")
+
 
 class DiaryWritten(SingleDrawer, frozen=True, kw_only=True):
     """An entry in an agent's diary."""
 
     TYPE = "diary.written"
+    ADDS = "at first"
     NOUN = "entry"
 
     agent: Name
@@ -754,11 +802,15 @@ class TripleStated(Payload, frozen=True, kw_only=True):
     def about(self) -> str:
         return f"{self.subject} {self.predicate} {self.object}"
 
+    def withdraws(self, earlier: Payload | None) -> bool:
+        return earlier is not None or self.valid_to is not None  # It may end a derived fact.
+
 
 class SurveyTaken(Payload, frozen=True, kw_only=True):
     """What a project's history, or one of its manifests, says about it."""
 
     TYPE = "survey.taken"
+    ADDS = "at first"
 
     wing: Wing
     source: Name
@@ -813,6 +865,7 @@ class PinSet(DrawerOverride, frozen=True, kw_only=True):
     """The drawer `id` comes first in a wake-up."""
 
     TYPE = "pin.set"
+    ADDS = "at first"
     NOUN = "drawer"
 
 
@@ -906,6 +959,7 @@ class WatchSet(Payload, frozen=True, kw_only=True):
     """A folder that one machine's worker mines on a schedule."""
 
     TYPE = "watch.set"
+    ADDS = "always"
     NOUN = "folder"
     LOCAL = True
     PURGED_WITH_WING = False
@@ -935,6 +989,7 @@ class TunnelMade(Payload, frozen=True, kw_only=True):
     """A link that the user made between two rooms."""
 
     TYPE = "tunnel.made"
+    ADDS = "at first"
     NOUN = "tunnel"
 
     wing: Wing
@@ -962,6 +1017,7 @@ class EmbedderChosen(Payload, frozen=True, kw_only=True):
     """The model whose vectors one machine searches. `id` is that machine."""
 
     TYPE = "embedder.chosen"
+    ADDS = "always"
     NOUN = "choice of embedding model"
     LOCAL = True
     INCIDENTAL = ("name",)

@@ -72,6 +72,13 @@ def actions_after(connection: sqlite3.Connection, number: int) -> set[str]:
     return {action for (action,) in connection.execute(query, (number,))}
 
 
+def live_at(connection: sqlite3.Connection, key: str, number: int) -> Payload | None:
+    """The value that a key had after this event."""
+    held = "SELECT number FROM keys WHERE key = ? AND number <= ?"
+    query = f"{_EVENTS} WHERE number IN ({held}) {_LIVE_FIRST} LIMIT 1"
+    return next((_event(row).payload for row in connection.execute(query, (key, number))), None)
+
+
 def keys_under(connection: sqlite3.Connection, prefix: str, after: int = 0) -> list[str]:
     query = "SELECT DISTINCT key FROM keys WHERE key >= ? AND key < ? AND number > ?"
     return [key for (key,) in connection.execute(query, (prefix, prefix + "\U0010ffff", after))]

@@ -20,6 +20,7 @@ from palacelog.projections.facts import Facts
 from palacelog.projections.file_changes import FileChanges
 from palacelog.projections.graph.projector import Graph
 from palacelog.projections.keywords import Keywords
+from palacelog.projections.lessons import Lessons
 from palacelog.projections.proposals import Proposals
 from palacelog.projections.rooms import Rooms
 from palacelog.projections.rules import Rules
@@ -40,6 +41,7 @@ PROJECTORS: tuple[Projector, ...] = (
     Graph(),
     Ties(),
     Branches(),
+    Lessons(),
 )
 """In the order in which they run. They advance together, so a reader sees one moment."""
 

@@ -344,6 +344,30 @@ ties = Table(
     sqlite_with_rowid=False,
 )
 
+# What each live turn or commit teaches (see `text.lessons`), with the drawer that holds the words.
+lessons = Table(
+    "lessons",
+    metadata,
+    Column("bundle", Text, nullable=False, index=True),
+    *(Column(name, Text, nullable=False) for name in ("wing", "kind", "subject", "text", "quote")),
+    *(Column(name, Text, nullable=False) for name in ("title", "drawer")),
+    Column("weight", Integer, nullable=False),
+    Column("is_shared", Boolean, nullable=False),
+    Column("instant", Float, nullable=False),
+    Column("session", Text),
+    Column("folder", Text),
+    Index("lessons_by_subject", "wing", "kind", "subject"),
+)
+
+# The turn of each event that lessons were looked for in, to look again when the event leaves it.
+lesson_events = Table(
+    "lesson_events",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("bundle", Text, primary_key=True, index=True),
+    sqlite_with_rowid=False,
+)
+
 spellings = Table(
     "spellings",
     metadata,

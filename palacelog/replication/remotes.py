@@ -160,7 +160,8 @@ class ExchangeRun:
             except RemoteDamaged as error:  # What is new here is still sent.
                 damage = error
             if received.delivered:
-                self._layout.start_up.unlink(missing_ok=True)
+                for path in (self._layout.start_up, *self._layout.derived.glob("hints-*.json")):
+                    path.unlink(missing_ok=True)
             waiting = list(remote.waiting)
             if self._purge_late_copies(purges) or received.new or received.delivered:
                 gap = gap_between(connection, remote)

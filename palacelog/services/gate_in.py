@@ -218,6 +218,10 @@ class GateIn:
                 return True
         return False
 
+    def site_at(self, folder: str | None) -> Site:
+        """Of a folder that `admit_signal` has met, it costs nothing."""
+        return self._site(folder)
+
     def site_for_note(self, folder: str) -> Site | None:
         """The confidential site that takes a note or a fact made in a folder, if it names no wing.
 

@@ -26,6 +26,7 @@ from palacelog.results import Context, Drawer, Session, Timeline, Transcript
 from palacelog.services.access import ReadService
 from palacelog.services.browse import declared_context
 from palacelog.services.gate_out import refuse_hidden, visible_scope, wings_of
+from palacelog.services.hints import prepare_hints
 from palacelog.services.requests import Filters, local_now
 from palacelog.services.runtime import Runtime
 from palacelog.text.authorship import RETELLINGS
@@ -215,6 +216,8 @@ class SessionService:
         views = self._runtime.views
         if wings and not views.is_outdated() and (new := views.read(read)) != cache:
             new.write(layout)
+        layout.refresh_wanted.unlink(missing_ok=True)
+        prepare_hints(self._runtime, wings)
 
     def _scope_in(self, views: Connection, wing: str) -> Scope:
         """That of a session in a wing, whoever asks for its briefing."""

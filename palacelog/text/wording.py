@@ -56,3 +56,23 @@ def word_spans(text: str) -> list[tuple[int, int]]:
 def _folded_word(text: str) -> str:
     lower = unicodedata.normalize("NFKC", text.translate(_PLAIN)).casefold()
     return unicodedata.normalize("NFKC", lower)
+
+
+# The words without which `text.changes` seldom infers a replacement.
+_PERSON_CHANGES = frozenset(
+    """
+    now nowadays instead rather longer anymore mind scratch correction update forward wrong misspoke
+    switch switched switching migrate migrated migrating moved changed raised lowered increased
+    decreased reduced bumped postponed rescheduled extended shortened upgraded downgraded rename
+    renamed replaced swapped drop dropped dropping ditched abandoned stop stopped quit cancelled
+    canceled revert reverted never thoughts
+    """.split()
+)
+_ASSISTANT_CHANGES = ("was wrong", "was mistaken", "was incorrect", "red herring", "revert")
+
+
+def may_take_back(text: str, role: str) -> bool:
+    """A quick guess at whether a message replaces something that was said. It errs towards yes."""
+    if role == "assistant":
+        return any(map(text.lower().__contains__, _ASSISTANT_CHANGES))
+    return not _PERSON_CHANGES.isdisjoint(words_of(text))

@@ -14,6 +14,7 @@ from palacelog.sources.chats.formats.claude_code_turns import (
     said_in_tool,
     tool_outcome,
 )
+from palacelog.sources.git.head import branch_at
 from palacelog.text.names import make_id
 
 if TYPE_CHECKING:
@@ -62,7 +63,8 @@ def _tool_signals(call: Signal, data: Json, *, failed: bool) -> Iterator[Signal]
     given, result = record_at(data, "tool_input"), data.get("tool_response")
     outcome = tool_outcome(text_at(data, "error") or all_text(result), failed=failed)
     if tool := ToolDraft.of(name, id, given, outcome, failed=failed):
-        yield call._replace(tool=tool)
+        # A hint for a subagent would be spent, and the session's own agent would never see it.
+        yield call._replace(tool=tool, given=None if text_at(data, "agent_id") else given)
     output = text_at(data, "error", "tool_response")
     for index, said in enumerate(said_in_tool(name, given, result, output, failed=failed)):
         # The settings' hook and the plugin's may both be told of one call.

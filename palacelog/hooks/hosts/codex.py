@@ -63,7 +63,7 @@ def signals(event: str, data: Json) -> Iterator[Signal]:
             id = text_at(data, "tool_use_id") or None
             name = name.removeprefix("collaboration")  # The namespace of its tools for subagents.
             if tool := ToolDraft.of(name, id, given, output, failed=False):
-                yield Signal("tool", *where, tool=tool)
+                yield Signal("tool", *where, tool=tool, given=given)
             yield from message_signals(where, answers)
         case "Stop":
             yield Signal(

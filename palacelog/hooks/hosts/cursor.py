@@ -51,7 +51,8 @@ def signals(event: str, data: Json) -> Iterator[Signal]:
             yield start._replace(kind="prompt", text=text_at(data, "prompt"), is_answered=False)
         case "postToolUse" | "postToolUseFailure":
             if tool := _tool(data, failed=event == "postToolUseFailure"):
-                yield start._replace(kind="tool", tool=tool)
+                given = record_at(data, "tool_input") if event == "postToolUse" else None
+                yield start._replace(kind="tool", tool=tool, given=given)
         case "afterAgentResponse":
             yield start._replace(kind="reply", text=text_at(data, "text"))
         case "stop":  # Claude Code's hooks have no afterAgentResponse.

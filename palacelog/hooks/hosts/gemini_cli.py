@@ -69,7 +69,7 @@ def signals(event: str, data: Json) -> Iterator[Signal]:
                 "" if answers else output,
                 failed=failed or bool(response.get("error")),
             ):
-                yield Signal("tool", *where, tool=tool)
+                yield Signal("tool", *where, tool=tool, given=given)
             yield from message_signals(where, answers)
             yield from _after_compression(*where)
         case "AfterAgent":

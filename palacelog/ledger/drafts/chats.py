@@ -90,6 +90,11 @@ class ToolDraft(Struct, frozen=True, kw_only=True):
             **call._asdict(),
         )
 
+    @property
+    def may_have_failed(self) -> bool:
+        """Of a command. A pipe hides a program's exit status, and Codex tells its hooks none."""
+        return bool(self.command) and (self.failed or "error" in self.output.lower())
+
     def shortened(self) -> Self:
         """Only after the privacy filter: a secret that was cut in two is not recognised."""
         return replace(

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from palacelog.ledger.privacy.rules import Rule, Span, before, compiled
+from palacelog.ledger.privacy.rules import Guard, Rule, Span, before, compiled
 from palacelog.ledger.privacy.values import (
     VALUE,
     is_code,
@@ -50,6 +50,9 @@ _ASSIGNMENT = r"""(?x)
           | [;&,] (?! [\w -]{1,30}[=:] | \s ) )++ )
     )
 """.replace("{WORD}", _WORD)
+_SIGN_OR_SPACE = r"""
+    [\w-]{0,40}+ (?: (?P<sign> [\\"'*`\[\]\d]{0,200}+ (?: [ ]string )? [ \t]{0,40}+ [:=?] ) | [ ] )
+"""
 # Ends where the value starts. The last group says what joins the two.
 _PAIR = r"""(?x)
     {WORD}
@@ -274,9 +277,14 @@ def meaning(name: str) -> tuple[str | None, bool]:
     """Return the kind of secret that a name stands for, and whether the name alone proves it."""
     words = "_".join(_words(name))
     for kind, proof, ending in _NAMES:
-        if compiled(f"(?:{ending})$").search(words):
+        if _may_end(ending, words) and compiled(f"(?:{ending})$").search(words):
             return kind, proof
     return None, False
+
+
+def _may_end(ending: str, words: str) -> bool:
+    """Spares compiling the endings that lack the name's last word, where that is a common one."""
+    return all(last in ending for last in ("key", "token", "secret") if words.endswith(last))
 
 
 def _repeats_name(value: str, name: str) -> bool:
@@ -354,6 +362,15 @@ def _is_secret_word(match: re.Match[str], value: str, kind: str, name: str, lead
         return not rest.startswith((",", ")"))
     return alone and (match["sign"] == ":" or (tight and not line))
 
+
+def _may_be_assigned(text: str, position: int) -> bool:
+    """Whether a sign follows the name, or it may be a flag. Else `_ASSIGNMENT` finds no secret."""
+    found = compiled(_SIGN_OR_SPACE).match(text, position)
+    is_flag = "--" in text[max(0, position - 2 * _MAX_NAME) : position]
+    return bool(found and (found["sign"] or is_flag))
+
+
+GUARDS: dict[str, Guard] = {_ASSIGNMENT: _may_be_assigned}
 
 RULES: tuple[Rule, ...] = (
     (_CUES, _ASSIGNMENT, _assigned_value),

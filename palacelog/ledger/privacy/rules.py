@@ -13,6 +13,9 @@ Judge = Callable[[re.Match[str]], Iterable[Span]]
 Rule = tuple[str, str, Judge]
 """Cues in lower case with `|` between them, the pattern to try where one starts, and its judge."""
 
+Guard = Callable[[str, int], bool]
+"""Whether a pattern that is slow to compile could find anything at this place in a text."""
+
 # Bounds that keep the time linear in the text. Judgements: longer than any ordinary name or value.
 MAX_EXAMINED = 200
 _MAX_REREAD = 300
@@ -23,10 +26,16 @@ def compiled(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern, re.VERBOSE | re.ASCII)
 
 
-def find_at_cue(text: str, haystack: str, cue: str, pattern: str, judge: Judge) -> Iterator[Span]:
+def find_at_cue(
+    text: str, haystack: str, cue: str, pattern: str, judge: Judge, guard: Guard | None = None
+) -> Iterator[Span]:
     """Try `pattern` on `text` wherever `haystack`, which has the same offsets, holds `cue`."""
-    match_at = compiled(pattern).match
     position = haystack.find(cue)
+    while guard and position >= 0 and not guard(text, position):
+        position = haystack.find(cue, position + len(cue))
+    if position < 0:
+        return
+    match_at = compiled(pattern).match
     while position >= 0:
         resume = position + len(cue)
         if match := match_at(text, position):

@@ -41,7 +41,7 @@ def _secrets(text: str, nesting: int) -> Iterator[Span]:
     if "[redacted:" in folded:  # A marker's kind is no label for what follows it.
         folded = compiled(r"\[redacted:[a-z ]++\]").sub(lambda found: "_" * len(found[0]), folded)
     for cue, pattern, judge in _cue_index(is_ascii=text.isascii()).rules_for(folded):
-        yield from find_at_cue(text, folded, cue, pattern, judge)
+        yield from find_at_cue(text, folded, cue, pattern, judge, names.GUARDS.get(pattern))
     if nesting and "\\" in text:
         for string in compiled(_JSON_STRING).finditer(text):
             yield from _in_json_string(string, nesting - 1)

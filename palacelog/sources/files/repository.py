@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
@@ -84,8 +83,7 @@ def _read(path: Path) -> str:
         return ""
 
 
-@dataclass(frozen=True, slots=True)
-class Repository:
+class Repository(NamedTuple):
     """A git checkout. Its clones and worktrees share `remote`, or else `first_commit`."""
 
     top: Path
