@@ -1,7 +1,7 @@
 """The hints that hooks would have given in coding histories, with a draw of them to be judged.
 
-A history is played in the order of time, in one process. Each prompt, each failed command and each
-call that names a file goes through the hooks' own code. A transcript is mined when its session
+A history is played in the order of time, in one process. Each prompt goes through the hooks' own
+code, and so does each call whose file or error has a lesson. A transcript is mined when its session
 ends, and a commit once it has been made. So a hint can come only from what happened before it. The
 draw has each hint with what the assistant was doing when it came, and no text over three times.
 
@@ -16,7 +16,7 @@ import re
 import subprocess
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from datetime import datetime
@@ -29,6 +29,7 @@ from _failure import BenchmarkError, run
 from _scratch import scratch_environment
 
 from palacelog import Palace
+from palacelog.hint_cache import HintCache
 from palacelog.hooks.capture import Capture
 from palacelog.hooks.signal import Signal
 from palacelog.ledger.drafts.chats import ToolDraft
@@ -36,6 +37,7 @@ from palacelog.palace.wiring import Components
 from palacelog.services.hints import prepare_hints
 from palacelog.sources.chats.model import Conversation
 from palacelog.sources.chats.reader import read_chats
+from palacelog.text.failures import signature
 from palacelog.text.labels import clipped, count_tokens
 from palacelog.text.wording import may_take_back
 
@@ -144,7 +146,7 @@ def _moments(transcript: Path, project: Path) -> Iterator[Moment]:
         if time is None:
             yield Moment(time := message.time, chat.format, start, transcript)
         time = max(time, message.time)
-        where = start._replace(cwd=message.cwd or start.cwd, time=time, branch=message.branch)
+        where = start._replace(cwd=message.cwd or start.cwd, time=time)
         spoken = where._replace(
             text=message.text, origin=message.origin, is_prompt=message.is_prompt
         )
@@ -177,6 +179,7 @@ def _play(
     numbered = ((moment, n) for moments in sessions.values() for n, moment in enumerate(moments))
     palace.resume()
     runtime, wing, is_behind = parts.services.runtime, palace.own_wing(), True
+    subjects: Set[str] = set()
     for moment, number in sorted(numbered, key=lambda pair: pair[0].time):
         signal = moment.signal
         if signal.kind == "end":
@@ -188,7 +191,10 @@ def _play(
             if tip:
                 subprocess.run(["git", "update-ref", "HEAD", tip], cwd=project, check=True)
                 palace.mine(project, mode="git")
-        elif signal.kind == "prompt" or signal.tool.paths or signal.tool.may_have_failed:
+            runtime.views.catch_up()
+            prepare_hints(runtime, [wing])
+            subjects = HintCache.read(layout, settings, wing).hints.keys()
+        elif signal.kind == "prompt" or subjects & _subjects(signal.tool):
             if signal.tool and is_behind:
                 runtime.views.catch_up()
                 prepare_hints(runtime, [wing])
@@ -204,6 +210,11 @@ def _play(
                 yield Given(project.name, hint, moment, *near)
         is_behind = is_behind or signal.kind in ("start", "end")
         is_behind = is_behind or (signal.kind == "prompt" and may_take_back(signal.text, "user"))
+
+
+def _subjects(tool: ToolDraft) -> set[str | None]:
+    error = signature(tool.shortened().output) if tool.may_have_failed else None
+    return {error, *(path.rpartition("/")[2] for path in tool.paths)}
 
 
 def _is_for_error(given: Given) -> bool:

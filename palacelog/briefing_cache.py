@@ -1,4 +1,4 @@
-"""The start-up context of the wings in use, kept ready for a hook that loads no projection."""
+"""The start-up context of the wings and branches in use, kept for a hook that loads no projection."""
 
 import msgspec
 from msgspec import Struct
@@ -9,18 +9,21 @@ from palacelog.version import VERSION
 
 
 class Prepared(Struct, frozen=True):
+    wing: str
+    branch: str | None
     text: str
     until: float | None
     """When one of its facts stops being true."""
-    branch: str | None = None
-    """The one that was checked out where it was last asked for."""
+    folder: str | None = None
+    """Where it was asked for."""
 
 
 class StartUpCache(Struct, frozen=True):
     basis: str = ""
     number: int = 0
     hash: str = ""
-    wings: dict[str, Prepared] = {}
+    briefings: tuple[Prepared, ...] = ()
+    """The one that was last asked for comes first."""
 
     @classmethod
     def read(cls, layout: Layout, settings: Settings) -> "StartUpCache":
@@ -38,7 +41,5 @@ class StartUpCache(Struct, frozen=True):
         write_atomically(layout.start_up, msgspec.json.encode(self))
 
     def text(self, wing: str, branch: str | None, now: float) -> str | None:
-        found = self.wings.get(wing)
-        if found is None or found.branch != branch:
-            return None
-        return found.text if found.until is None or now < found.until else None
+        own = (kept for kept in self.briefings if (kept.wing, kept.branch) == (wing, branch))
+        return next((kept.text for kept in own if kept.until is None or now < kept.until), None)

@@ -465,10 +465,10 @@ class Palace:
             return _empty_context()
         if around:
             wing = self._services.reads.first_with_drawers([wing, *around]) or wing
-        folder = self._components.project
-        if branch is None and folder and name_key(wing) == name_key(self.own_wing()):
-            branch = branch_at(str(folder))
-        return self._services.sessions.briefing(wing, session, branch)
+        project, folder = self._components.project, None
+        if branch is None and project and name_key(wing) == name_key(self.own_wing()):
+            branch = branch_at(folder := str(project))
+        return self._services.sessions.briefing(wing, session, branch, folder)
 
     def queue(self) -> Queue:
         """What hooks have left to be done."""

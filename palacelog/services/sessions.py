@@ -1,9 +1,11 @@
 """Sessions, timelines, and the briefing that a session starts with."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
+from itertools import starmap
+from typing import NamedTuple
 
 from msgspec.structs import replace
 from sqlalchemy import Connection
@@ -29,6 +31,7 @@ from palacelog.services.gate_out import refuse_hidden, visible_scope, wings_of
 from palacelog.services.hints import prepare_hints
 from palacelog.services.requests import Filters, local_now
 from palacelog.services.runtime import Runtime
+from palacelog.sources.git.head import branch_at
 from palacelog.text.authorship import RETELLINGS
 from palacelog.text.dates import parse_instant, parse_when
 from palacelog.text.labels import counted
@@ -38,6 +41,7 @@ from palacelog.text.transcripts import resume_command
 # Of wings whose briefings are kept ready. A judgement: more projects than a person has under way,
 # and few enough to recompute in the background.
 _MAX_PREPARED_WINGS = 30
+_MAX_PREPARED_BRANCHES = 3  # Of each. All of them are made again when their wing changes.
 # Events that change a context only through the drawers of their own wing.
 _WING_LOCAL_EVENTS = {
     "hook.heard",
@@ -48,6 +52,12 @@ _WING_LOCAL_EVENTS = {
 }
 _DAY_SECONDS = 86_400
 _START_OF_AN_ID = re.compile(r"(?=.*\d)\S{8,}|[0-9a-fA-F]{8,}")
+
+
+class _Asked(NamedTuple):
+    wing: str
+    branch: str | None
+    folder: str | None
 
 
 class SessionService:
@@ -162,7 +172,9 @@ class SessionService:
         drawers = self._runtime.read(read)
         return Timeline(anchor=anchor.id, drawers=drawers)
 
-    def briefing(self, wing: str, session: str | None, branch: str | None) -> Context:
+    def briefing(
+        self, wing: str, session: str | None, branch: str | None, folder: str | None = None
+    ) -> Context:
         def read(views: Connection) -> Context:
             refuse_hidden(self._reads.gate(views), [wing])
             return self._context(views, self._scope_in(views, wing), session, branch)
@@ -170,21 +182,18 @@ class SessionService:
         found = self._runtime.read(read)
         if session is None:
             with suppress(OSError):  # On a full disk the next start composes it again.
-                self.prepare([(name_key(wing), branch)])
+                self.prepare(_Asked(name_key(wing), branch, folder))
         return found
 
-    def prepare(self, also: Iterable[tuple[str, str | None]] = ()) -> None:
+    def prepare(self, asked: _Asked | None = None) -> None:
         """Bring the contexts that are kept ready up to the views."""
         layout, ledger, now = self._runtime.config.layout, self._runtime.ledger, local_now()
         cache = StartUpCache.read(layout, self._settings)
-        branches = dict(also)
-        for wing, kept in cache.wings.items():
-            branches.setdefault(wing, kept.branch)
-        wings = list(branches)[:_MAX_PREPARED_WINGS]
+        wanted = _worth_preparing(asked, cache)
 
         def read(views: Connection) -> StartUpCache:
             number, hash, *_ = checkpoint(views)
-            changed = session_queries.changed_wings(views, cache.number) if cache.wings else set()
+            changed = session_queries.changed_wings(views, cache.number) if cache.hash else set()
             types = ledger.types_after(cache.number)
             # A conversation that moves into a confidential wing hides the facts that cite it.
             may_hide = ConversationMined.TYPE in types and any(
@@ -197,27 +206,24 @@ class SessionService:
                 and _WING_LOCAL_EVENTS.issuperset(types)
             )
             current = wings_of(views).current
-            prepared = {
-                wing: cache.wings[wing]
-                if is_local
-                and current(wing) not in changed
-                and cache.text(wing, branches[wing], now.timestamp()) is not None
-                else Prepared(
-                    self._context(
-                        views, scope := self._scope_in(views, wing), None, branches[wing]
-                    ).text,
-                    _next_expiry(views, scope, now),
-                    branches[wing],
-                )
-                for wing in wings
-            }
-            return replace(cache, number=number, hash=hash, wings=prepared)
+            held = {(kept.wing, kept.branch): kept for kept in cache.briefings}
 
-        views = self._runtime.views
-        if wings and not views.is_outdated() and (new := views.read(read)) != cache:
+            def prepared(wing: str, branch: str | None, folder: str | None) -> Prepared:
+                is_unchanged = is_local and current(wing) not in changed
+                if is_unchanged and cache.text(wing, branch, now.timestamp()) is not None:
+                    return replace(held[wing, branch], folder=folder)
+                scope = self._scope_in(views, wing)
+                text = self._context(views, scope, None, branch).text
+                return Prepared(wing, branch, text, _next_expiry(views, scope, now), folder)
+
+            return StartUpCache(cache.basis, number, hash, tuple(starmap(prepared, wanted)))
+
+        if self._runtime.views.is_outdated():
+            return
+        if wanted and (new := self._runtime.views.read(read)) != cache:
             new.write(layout)
         layout.refresh_wanted.unlink(missing_ok=True)
-        prepare_hints(self._runtime, wings)
+        prepare_hints(self._runtime, {place.wing for place in wanted})
 
     def _scope_in(self, views: Connection, wing: str) -> Scope:
         """That of a session in a wing, whoever asks for its briefing."""
@@ -230,6 +236,20 @@ class SessionService:
         budget = self._settings.context_tokens
         first = declared_context(views, scope, min(DEFAULT_BUDGET, budget // 2), local_now())
         return compose_briefing(views, scope, first, budget, session, branch)
+
+
+def _worth_preparing(asked: _Asked | None, cache: StartUpCache) -> list[_Asked]:
+    """The latest first. A folder's next session starts on the branch that it has by now."""
+    places = [asked] if asked else []
+    for kept in cache.briefings:
+        if kept.folder and (branch := branch_at(kept.folder)):
+            places.append(_Asked(kept.wing, branch, kept.folder))
+        places.append(_Asked(kept.wing, kept.branch, kept.folder))
+    wings: dict[str, dict[str | None, _Asked]] = {}
+    for place in places:
+        wings.setdefault(place.wing, {}).setdefault(place.branch, place)
+    latest = list(wings.values())[:_MAX_PREPARED_WINGS]
+    return [place for own in latest for place in list(own.values())[:_MAX_PREPARED_BRANCHES]]
 
 
 def _next_expiry(views: Connection, scope: Scope, now: datetime) -> float | None:

@@ -57,13 +57,13 @@ _IS_PASSING = re.compile(
     r"|maybe|perhaps|probably|likely|might|seems?|appears?|looks like|pre-?existing|unrelated"
     r"|reviewers?|flagged|findings?|this (?:run|environment|session|pr|branch|commit)|still"
     r"|uncommitted|committed|untracked|sandbox\w*|therefore|of those|side effect|need to|next"
-    r"|remaining|option \w)\b|#\d|\(\w\)"
+    r"|currently|renamed|remaining|option \w)\b|#\d|\(\w\)"
 )
 _LACKS_A_SUBJECT = re.compile(
     r"(?i)(?:it|its|this|that|these|those|they|both|so|but|and|then|also|now|yes|no|same|the same"
     r"|the (?:other|first|second|last|latter|former|new|reason|same)|good|all|there|which"
     r"|however|previously,? (?:this|it)|adds?|added|rename\w*|for those|otherwise|instead"
-    r"|because)\b"
+    r"|even though|the (?:\w+ ){1,2}(?:also|then)|because)\b"
 )
 # A change that breaks a test or a check while it is being made leaves nothing to know.
 _ABOUT_CHECKS = re.compile(

@@ -94,6 +94,16 @@ def test_a_wing_that_became_another_projects_secret_is_not_told(palace, start, c
     assert "Postgres" not in start()
 
 
+def test_a_branch_that_was_made_during_a_session_is_ready_for_the_next(
+    palace, saved, start, project
+):
+    git(project, "switch", "-c", "coupons")
+    palace.start_up("meadow")  # As the worker does, this refreshes all that is kept.
+    palace.save(NEW, wing="orchard")
+    assert "Postgres" in (briefing := start())
+    assert "Lisbon" not in briefing
+
+
 def test_each_branch_keeps_its_own(palace, saved, start, project):
     git(project, "switch", "-c", "coupons")
     palace.save(NEW, wing="orchard")
