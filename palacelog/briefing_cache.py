@@ -1,4 +1,4 @@
-"""The start-up context of the wings and branches in use, kept for a hook that loads no projection."""
+"""The briefings of the wings and branches in use, ready for a hook that loads no projection."""
 
 import msgspec
 from msgspec import Struct

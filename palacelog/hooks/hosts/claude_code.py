@@ -14,7 +14,6 @@ from palacelog.sources.chats.formats.claude_code_turns import (
     said_in_tool,
     tool_outcome,
 )
-from palacelog.sources.git.head import branch_at
 from palacelog.text.names import make_id
 
 if TYPE_CHECKING:
