@@ -153,8 +153,10 @@ class SlowPath:
         text = cache.text(name_key(wing), branch_at(self._signal.cwd or ""), time.time())
         if text is None or cache.hash == ledger.hash_at(ledger.head()):
             return text
-        is_overdue = seconds_behind(ledger, cache.number) > _MAX_SECONDS_BEHIND
-        if is_overdue or not has_only_grown(ledger, cache.number, cache.hash, wing):
+        # A project's first memories are worth the wait.
+        if not text or seconds_behind(ledger, cache.number) > _MAX_SECONDS_BEHIND:
+            return None
+        if not has_only_grown(ledger, cache.number, cache.hash, wing):
             return None
         if self._settings.worker == "off":
             with suppress(OSError):  # Then it is made again once it is overdue.
