@@ -28,6 +28,7 @@ from _failure import BenchmarkError, run
 from _scratch import scratch_environment
 
 from palacelog import Palace
+from palacelog.sources.chats.model import Conversation
 from palacelog.sources.chats.reader import read_chats
 
 _END = datetime.max.replace(tzinfo=UTC)
@@ -136,13 +137,13 @@ class _History:
                 palace.mine(self._folder / name, mode="convos", wing=self._name)
         hashes = [hash for hash, commit in self._commits.items() if commit.time < date]
         if hashes and with_git:
-            reset = ["git", "-C", self._repository, "reset", "--quiet", "--hard", hashes[-1]]
+            reset = ["git", "-C", str(self._repository), "reset", "--quiet", "--hard", hashes[-1]]
             subprocess.run(reset, check=True)
             palace.mine(self._repository, mode="git", wing=self._name)
 
 
 def _first_branch(transcript: Path) -> str | None:
-    chats = read_chats(transcript)
+    chats = (chat for chat in read_chats(transcript) if isinstance(chat, Conversation))
     named = (message.branch or chat.branch for chat in chats for message in chat.messages)
     return next(filter(None, named), None)
 
@@ -163,9 +164,10 @@ def _timed_lines(transcript: Path) -> list[tuple[datetime, bytes]]:
 
 def _stamp(line: bytes) -> str | None:
     try:
-        return json.loads(line).get("timestamp")
+        stamp: str | None = json.loads(line).get("timestamp")
     except ValueError:  # Real transcripts have torn lines, which are left to the product.
         return None
+    return stamp
 
 
 def _instant(text: str) -> datetime:
