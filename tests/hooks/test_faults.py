@@ -49,9 +49,9 @@ def test_with_the_ledger_locked_events_are_spooled_and_later_appended_in_order(p
 
 
 def test_before_there_is_a_ledger_events_are_spooled(palace, tmp_path):
-    Session(tmp_path).turn("Why?", "Because.")
+    Session(tmp_path).turn("Why does the kiln timer stop at midnight?", "Because.")
     assert not (palace.path / "ledger.db").exists()
-    assert "Why?" in Session(tmp_path, "next").context()
+    assert "kiln timer" in Session(tmp_path, "next").context()
     assert len(palace.drawers()) == 1
 
 

@@ -29,6 +29,12 @@ def inside(palace, configure, tmp_path):
         each.close()
 
 
+@pytest.fixture
+def noted(palace, inside):
+    """A briefing quotes no project file, so the secret is also saved as a note."""
+    palace.save(SECRET, wing="acme")
+
+
 def all_that_is_read(palace):
     graph, head = palace.graph, palace.status().events
     now = [palace.start_up(), palace.tree(), palace.news(0), graph.stats(), graph.overview()]
@@ -99,6 +105,7 @@ def test_undo_from_outside_takes_nothing_out_of_the_wing(inside):
     ("folder", "project_file"),
     [("other/acme", ""), ("clone", "wing: ACME"), ("broken/acme", "wing: [")],
 )
+@pytest.mark.usefixtures("noted")
 def test_a_name_or_a_claim_opens_nothing(inside, tmp_path, folder, project_file):
     write(tmp_path / folder, {"palacelog.yaml": project_file} if project_file else MANIFEST)
     assert "zebra" not in all_that_is_read(inside(folder))
@@ -110,18 +117,21 @@ def test_a_name_or_a_claim_opens_nothing(inside, tmp_path, folder, project_file)
 
 
 @pytest.mark.parametrize(("source", "into"), [("blog", "acme"), ("acme", "blog")])
+@pytest.mark.usefixtures("noted")
 def test_a_merge_binds_no_other_project(inside, source, into):
     inside("work/acme").merge_wings(source, into)
     assert "zebra" not in all_that_is_read(inside("blog"))
     assert "Zebracorp" in inside("work/acme").start_up().text
 
 
+@pytest.mark.usefixtures("noted")
 def test_a_renamed_wing_stays_with_its_project(inside):
     inside("work/acme").rename_wing("acme", "client")
     assert "zebra" not in all_that_is_read(inside("client"))
     assert "Zebracorp" in inside("work/acme").start_up().text
 
 
+@pytest.mark.usefixtures("noted")
 def test_context_is_empty_in_an_excluded_project(inside, cli, configure, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path / "work/acme")
     assert "Zebracorp" in cli("context").out
