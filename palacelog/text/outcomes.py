@@ -39,6 +39,8 @@ _PER_WORD_ASKED = 0.6
 _POINTS_BACK = 2.5
 _IS_CUT = 4.0
 _IS_ADVICE = 4.0
+_IS_VAGUE = 2.0
+_GIVES_A_VERDICT = 1.5
 _IS_A_DETAIL = 0.8
 _IS_A_FRAGMENT = 2.0
 _MIN_SCORE = 1.5
@@ -104,6 +106,11 @@ _BACKWARDS = re.compile(
     r"otherwise|however|either|neither|instead|plus|here|the (?:other|rest|same|second|only)|"
     r"I also)\b(?! (?:is|are|was|were) no)"
 )
+_VAGUE = re.compile(r"(?i)\b(?:a lot of|lots of|probably|earlier|kind of|sort of)\b")
+_VERDICT_ON = re.compile(
+    r"(?i)\b(?:is|are) (?:\w+ )?(?:feasible|possible|missing|safe|wrong|broken|caused by)\b"
+    r"|\b(?:does|do|did)(?: not|n['’]t)\b|, not \w|\bbecause\b"
+)
 _ADVISES = re.compile(
     r"(?i)(?:if you|when you|run|try|use|paste|see|open|note|sources?|"
     r"you (?:can|could|should|may|might|first|were)|to \w+ [^,]+, (?:run|use)|"
@@ -114,6 +121,7 @@ _ADVISES = re.compile(
 _PRESENTS = re.compile(
     r"(?i)(?:here(?:['’]s| is| are)|below (?:is|are)|(?:quick )?summary)\b|.*\bas follows"
 )
+_TELLS_STEPS = re.compile(r"(?i)\b(?:flow|sequence|steps|chain|timeline|what happen\w+)\b")
 _NEEDS_MORE = re.compile(r"\b(?:is|are|was|were|this|these|like|shows?|says?|prints?|\w+ed)$")
 _DESCRIBES = re.compile(
     r"(?i)here(?:['’]s| is| are) (?:what I found (?:about|on|in) )?(?!what I|my)(.+)"
@@ -191,6 +199,8 @@ def outcomes(reply: str, *, acted: bool, request: str = "") -> list[Outcome]:
             + (_NAMES_A_CAUSE if is_cause else 0)
             - _PER_PLACE * place
             - (_POINTS_BACK if _BACKWARDS.match(sentence) else 0)
+            - (_IS_VAGUE if _VAGUE.search(short or sentence) else 0)
+            + (_GIVES_A_VERDICT if _VERDICT_ON.search(short or sentence) else 0)
             - (_IS_ADVICE if _ADVISES.match(sentence) else 0)
             - doubt
             - (0 if short else _IS_CUT)
@@ -375,6 +385,8 @@ def _with_items(lead: str, line: Line, below: Sequence[Line]) -> str:
     )
     if not items:
         return _alone(lead) if below and len(lead.split()) > 5 and not is_empty else ""
+    if _TELLS_STEPS.search(lead) and not _REPORTS.match(lead):  # The first one says little.
+        return ""
     if is_empty:
         if not (deed := _DEED.match(lead)) or _REPORTS.match(items[0]):
             return ""

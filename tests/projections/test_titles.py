@@ -137,7 +137,7 @@ def test_numbered_tasks_are_todos_too(session, seen):
         (
             "why is the packing line slow?",
             "It reopens the serial port for every crate.",
-            'It reopens the serial port for every crate (on "why is the packing line slow")',
+            'Answered "why is the packing line slow": It reopens the serial port for every crate',
         ),
     ],
 )
@@ -173,3 +173,17 @@ def test_an_edited_exchange_takes_its_words_out_of_the_title(palace, session, se
 
     assert "rounding" not in repr(seen())
     assert seen().work.title_from is None
+
+
+@pytest.mark.parametrize(
+    ("failed", "reply"),
+    [
+        (True, "The hook wants sorted imports. Let me fix those."),
+        (False, "The commit was blocked."),
+    ],
+)
+def test_a_commit_that_git_refused_is_not_told_as_made(session, seen, failed, reply):
+    session.prompt("commit this")
+    session.tool("Bash", {"command": 'git commit -m "Round light crates up"'}, "", failed=failed)
+    session.reply(reply)
+    assert seen().title == "Tried to commit, and git failed: Round light crates up"

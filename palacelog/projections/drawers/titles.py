@@ -46,6 +46,7 @@ _PRINTED_SUBJECT = re.compile(r"(?m)^\[[^\[\]\n]+ [0-9a-f]{7,64}\] (.+)\n(?!\[\.
 _PULL_REQUEST = re.compile(r"\b[pm]r\s+(create|edit|update)\b")
 _PULL_REQUEST_TOOL = re.compile(r"(?i)(create|update|edit)_?(?:pull_?request|merge_?request|pr)$")
 _COMMITS = re.compile(r"\bgit\b.*\bcommit\b")
+_REFUSED = re.compile(r"(?i)\bcommit (?:failed|(?:was|is|got) (?:blocked|rejected|aborted))")
 _HOUSEKEEPING = re.compile(
     r"(?i)(?:chore|docs?|tests?|style|ci|wip|fixup!|squash!|merge|bump)\b|"
     r".*\b(?:changelog|lint\w*|typos?|formatting)\b"
@@ -116,7 +117,8 @@ def title_of(
     """`finished` has the steps of the agent's todo list that this turn completed."""
     commits = commits_of(tools)
     title = (
-        _from_git(commits, tools)
+        _from_refused_commit(words, tools)
+        or _from_git(commits, tools)
         or _from_plan(words, work, tools, acted=acted)
         or _from_review(words, work)
         or (None if acted else _from_question(words) or _from_advice(words))
@@ -134,6 +136,8 @@ def title_of(
     steps = [step for step in finished if not _ROUTINE_STEP.match(step) and substance(step)]
     if steps and acted and not (said and is_good and said.is_report):
         return Title(_with_more(f"Completed: {readable(steps[0])}", len(steps) - 1, "step"), "todo")
+    if said and not acted and not commits:
+        return Title(_as_answer(said, words), "reply")
     if said and is_good:
         return Title(_with_subject(said, words, work), "reply")
     if commits:
@@ -142,6 +146,19 @@ def title_of(
     if said and (said.is_report or not (work.files_changed and _purpose(words, _MAX_REQUEST))):
         return Title(_with_subject(said, words, work), "reply")
     return _from_tools(words, work, tools)
+
+
+def _from_refused_commit(words: Words, tools: Sequence[ToolUsed]) -> Title | None:
+    """A turn that was only to commit. A wrapper around git may hide that the call failed."""
+    tried = [tool for tool in tools if tool.message and _COMMITS.search(tool.command)]
+    if not tried or not only_continues(words.request) or any(tool.commits for tool in tried):
+        return None
+    is_refused = any(_REFUSED.search(text[:200]) for text in (words.reply, *words.earlier[-2:]))
+    has_failed = all(tool.failed for tool in tried) and is_unfinished(words.reply)
+    if has_failed or (len(tried) == 1 and is_refused):
+        subject = tried[-1].message.partition("\n")[0]
+        return Title(headline(f"Tried to commit, and git failed: {subject}"), "commit")
+    return None
 
 
 def _from_git(commits: Sequence[Commit], tools: Sequence[ToolUsed]) -> Title | None:
@@ -266,6 +283,10 @@ def _from_tools(words: Words, work: Work, tools: Sequence[ToolUsed]) -> Title:
             return Title(capitalised(request), "request")
         done = "Searched the files" if tools[0].action == "search" else f"Used {tools[0].name}"
     purpose = _purpose(words, MAX_LENGTH - len(done) - 1, is_change=bool(changed))
+    if changed and not purpose:  # What they were changed for says more than the files' names.
+        brief = f"Changed {counted(len(changed), 'file')}"
+        if purpose := _purpose(words, MAX_LENGTH - len(brief) - 1):
+            done = brief
     return Title(f"{done} {purpose}" if purpose else clipped(done, MAX_LENGTH), "tools")
 
 
@@ -301,6 +322,16 @@ def _asked(words: Words, length: int) -> str:
         if short and len(substance(short)) > 1:
             return short
     return ""
+
+
+def _as_answer(said: Outcome, words: Words) -> str:
+    """What a turn that changed nothing said, after what it was asked if that is not clear."""
+    is_clear = said.shared >= _NAMES_THE_SUBJECT and said.is_specific and not said.is_detail
+    for length in () if is_clear else (MAX_LENGTH, _MAX_REQUEST, _MAX_SUBJECT):
+        text = shortened(said.text, length)
+        if text and (request := _asked(words, min(MAX_LENGTH - len(text) - 13, _MAX_REQUEST))):
+            return f'Answered "{request}": {text}'
+    return said.text
 
 
 def _with_subject(said: Outcome, words: Words, work: Work) -> str:
