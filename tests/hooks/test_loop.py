@@ -27,7 +27,7 @@ def test_a_replayed_session_is_named_at_the_next_start_and_found_in_three_steps(
         assert fire(call | {"transcript_path": None}) == {}
     started = fire({"hook_event_name": "SessionStart", "session_id": "next", "cwd": call["cwd"]})
 
-    assert "Homebrew" in started["hookSpecificOutput"]["additionalContext"]
+    assert "Q5 now names" in started["hookSpecificOutput"]["additionalContext"]
     with over_stdio(dict(os.environ)) as server:
         found = ids_in(server.text("search", query="homebrew install README", type="feature"))[0]
         around = ids_in(server.text("timeline", anchor=found))

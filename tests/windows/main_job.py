@@ -160,7 +160,7 @@ def test_doctor_approves_of_a_fresh_install(home):
 def test_hooks_brief_a_session_and_capture_its_turn(home):
     project = with_small_drive_letter(home / "orchard")
     briefing = hook("SessionStart", "first", project, source="startup")
-    assert "GraphQL" in briefing["hookSpecificOutput"]["additionalContext"]
+    assert NOTE in briefing["hookSpecificOutput"]["additionalContext"]
     hook("UserPromptSubmit", "first", project, prompt="Make the 梨 retries gentler")
     edit = {"file_path": str(home / "orchard" / "orchard" / "retry.py")}
     hook("PostToolUse", "first", project, tool_name="Edit", tool_use_id="1", tool_input=edit)
