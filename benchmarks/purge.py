@@ -1,8 +1,11 @@
-"""How long `palacelog purge` takes to erase one note, against another checkout in the same run.
+"""How long it takes to purge one note, against another checkout in the same run.
 
 Each checkout mines the coding histories into a palace of its own. Then they take turns to save a
-note and purge it, without a worker. The time is that of the whole command, and a median. The note
-opens a room and states a switch, so that it reaches the spellings, the rules and the graph.
+note and purge it, without a worker. The note opens a room and states a switch, so that it reaches
+the spellings, the rules and the graph. The times are medians of processor time.
+
+    call     `Palace.purge`, in a process that has read from the palace
+    command  `palacelog purge`, with the start of Python and its imports
 
     python benchmarks/purge.py DATA [--against CHECKOUT] [--copies N] [--vectors] [--keep FOLDER]
 """
@@ -17,7 +20,6 @@ import tempfile
 import time
 from pathlib import Path
 from statistics import median
-from typing import NamedTuple
 
 import _coding_data as coding
 from _failure import BenchmarkError, run
@@ -27,12 +29,14 @@ _HERE = Path(__file__).resolve().parents[1]
 _IDS = re.compile(r"\b[0-9a-f]{8}(?=-[0-9a-f]{4}-)|\b(?:toolu|call|msg)_")
 _WORD = "qzmarimba"
 _NOTE = "We switched from Redis to {word}. Always restart {word} before a release of the orchard."
-
-
-class Run(NamedTuple):
-    seconds: float
-    cpu_seconds: float
-    output: str
+_CALL = """
+import sys, time, palacelog
+with palacelog.Palace() as palace:
+    palace.status()
+    started = time.process_time()
+    palace.purge(sys.argv[1])
+    print(time.process_time() - started)
+"""
 
 
 class Contender:
@@ -40,11 +44,31 @@ class Contender:
         settings = {"PYTHONPATH": str(checkout), "PALACELOG_WORKER": "off"}
         self._home, self._environment = home, scratch_environment(home) | settings
         self.palace = home / ".palacelog" / "palace"
-        self.runs: list[Run] = []
+        self.seconds: dict[str, list[float]] = {"call": [], "command": []}
 
-    def command(self, *words: object) -> Run:
-        command = [sys.executable, "-m", "palacelog", *map(str, words)]
-        started, before = time.perf_counter(), os.times()
+    def command(self, *words: object) -> str:
+        return self._python("-m", "palacelog", *words)
+
+    def drawers(self) -> int:
+        return int(json.loads(self.command("status", "--json"))["drawers"])
+
+    def purge_a_note(self, way: str, wing: str, *, vectors: bool) -> None:
+        word = f"{_WORD}{time.time_ns()}"  # A purged note cannot be saved again.
+        note = _NOTE.format(word=word.title())
+        id = json.loads(self.command("save", note, "--wing", wing, "--room", word, "--json"))["id"]
+        self.command("wait" if vectors else "status")
+        if way == "call":
+            self.seconds[way].append(float(self._python("-c", _CALL, id)))
+        else:
+            before = _children_seconds()
+            self.command("purge", id, "--yes")
+            self.seconds[way].append(_children_seconds() - before)
+        for path in self.palace.rglob("*"):
+            if path.is_file() and _WORD[1:].encode() in path.read_bytes():
+                raise BenchmarkError(f"{path} still holds the note")
+
+    def _python(self, *words: object) -> str:
+        command = [sys.executable, *map(str, words)]
         done = subprocess.run(
             command,
             cwd=self._home,
@@ -53,24 +77,14 @@ class Contender:
             text=True,
             check=False,
         )
-        seconds, after = time.perf_counter() - started, os.times()
         if done.returncode:
-            raise BenchmarkError(f"{words[0]} exited with {done.returncode}:\n{done.stderr}")
-        user = after.children_user - before.children_user
-        return Run(seconds, user + after.children_system - before.children_system, done.stdout)
+            raise BenchmarkError(f"{command} exited with {done.returncode}:\n{done.stderr}")
+        return done.stdout
 
-    def drawers(self) -> int:
-        return int(json.loads(self.command("status", "--json").output)["drawers"])
 
-    def purge_a_note(self, wing: str, *, vectors: bool) -> None:
-        word = f"{_WORD}{len(self.runs)}"
-        note = _NOTE.format(word=word.title())
-        saved = self.command("save", note, "--wing", wing, "--room", word, "--json")
-        self.command("wait" if vectors else "status")
-        self.runs.append(self.command("purge", json.loads(saved.output)["id"], "--yes"))
-        for path in self.palace.rglob("*"):
-            if path.is_file() and _WORD[1:].encode() in path.read_bytes():
-                raise BenchmarkError(f"{path} still holds the note")
+def _children_seconds() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
 
 
 def transcripts(data: Path, name: str, into: Path, copies: int) -> Path:
@@ -109,18 +123,18 @@ def main() -> None:
             folder = transcripts(given.data, name, Path(scratch) / "histories", given.copies)
             for each in new:
                 each.command("mine", folder, "--mode", "convos", "--wing", name, "--no-wait")
-        for _ in range(given.rounds):
+        for way in ["call", "command"] * given.rounds:
             for each in contenders.values():
-                each.purge_a_note(names[0], vectors=given.vectors)
-        print(f"{'':6}{'drawers':>9}{'seconds':>9}{'CPU':>7}")
-        times = {}
+                each.purge_a_note(way, names[0], vectors=given.vectors)
+        print(f"{'':6}{'drawers':>9}{'call':>9}{'command':>9}")
+        times = []
         for name, each in contenders.items():
-            seconds, cpu = (median(one[n] for one in each.runs) for n in range(2))
-            times[name] = seconds, cpu
-            print(f"{name:6}{each.drawers():9,}{seconds:9.2f}{cpu:7.2f}")
+            call, command = map(median, each.seconds.values())
+            times.append((call, command))
+            print(f"{name:6}{each.drawers():9,}{call:9.2f}{command:9.2f}")
     if given.against:
-        wall, cpu = (other / this for this, other in zip(*times.values(), strict=True))
-        print(f"{wall:.1f} times as fast by the clock, and {cpu:.1f} times by CPU time")
+        call, command = (other / this for this, other in zip(*times, strict=True))
+        print(f"{'ratio':15}{call:8.1f}×{command:8.1f}×")
 
 
 if __name__ == "__main__":
