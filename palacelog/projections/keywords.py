@@ -51,6 +51,8 @@ _SCORE = -func.bm25(literal_column("keywords"), *_WEIGHTS)
 _MATCH = literal_column("keywords").op("MATCH", is_comparison=True)
 _MAX_LISTED = 20_000  # A judgement: listing so many drawers takes a few milliseconds.
 _COUNT = select(func.count()).select_from(_index).where(_MATCH(bindparam("match")))
+# How far purges may make `count_passages` overstate. Judgements: it only tells common terms.
+_FEW_GAPS, _GAP_SHARE = 20, 0.1
 _LAST = select(func.max(_sizes.c.id))
 
 
@@ -77,6 +79,10 @@ class Keywords(Projector):
         if not erasure.passages:
             return
         connection = erasure.connection
+        highest = count_passages(connection)
+        held = connection.scalars(select(func.count()).select_from(_sizes)).one()
+        if highest - held + len(erasure.passages) > max(_FEW_GAPS, highest * _GAP_SHARE):
+            raise NeedsReplay("the highest id would no longer tell how many passages there are")
         gone = select(passages).where(passages.c.id.in_(among(erasure.passages)))
         entries = [_entry(*row) for row in connection.execute(gone)]
         connection.execute(_DELETE, entries)

@@ -15,7 +15,7 @@ from palacelog.projections.views import Views
 from tests.git_support import Repo
 from tests.hook_support import Session
 from tests.player import Player
-from tests.support import SEEDS, bytes_of, prose
+from tests.support import SEEDS, bytes_of, many_messages, prose
 
 NOTE = "We switched from Qzmarimba to Qzoboe. Always use Qzoboe for the queue."
 _ROW_NUMBERS = {"row", "old_row", "new_row", "passage"}
@@ -191,6 +191,11 @@ def test_a_later_projector_is_safe_by_default(palace, note, replays, monkeypatch
 def test_every_projector_erases(projector):
     """Without the method it is still safe, but makes every purge a replay."""
     assert isinstance(projector, Erasing)
+
+
+def test_a_purge_of_much_of_the_palace_is_replayed(palace, tmp_path, replays):
+    palace.mine(many_messages(tmp_path, 30), mode="convos")
+    assert not purged_in_place(palace, replays, session="s0")
 
 
 def test_terms_that_were_indexed_otherwise_do_not_stay(palace, note, replays, monkeypatch):
