@@ -7,6 +7,7 @@ from contextlib import closing
 import pytest
 from sqlalchemy import Column, Table, Text
 
+from palacelog.ledger import marks
 from palacelog.projections import keywords, runner
 from palacelog.projections.database import DerivedFile
 from palacelog.projections.erasure import Erasing
@@ -19,6 +20,11 @@ from tests.support import SEEDS, bytes_of, many_messages, prose
 
 NOTE = "We switched from Qzmarimba to Qzoboe. Always use Qzoboe for the queue."
 _ROW_NUMBERS = {"row", "old_row", "new_row", "passage"}
+
+
+@pytest.fixture(autouse=True)
+def cheap_marks(monkeypatch):
+    monkeypatch.setattr(marks, "_FULL_COST", 2**6)
 
 
 @pytest.fixture
