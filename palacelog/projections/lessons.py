@@ -19,6 +19,7 @@ from palacelog.ledger.events import (
 )
 from palacelog.projections.drawers.compose import turn_of
 from palacelog.projections.drawers.queries import with_passages
+from palacelog.projections.erasure import Erasure
 from palacelog.projections.replacements import replaced
 from palacelog.projections.scope import EVERYTHING, Scope
 from palacelog.projections.tables import (
@@ -149,6 +150,10 @@ class Lessons(Projector):
                 connection.execute(table.delete().where(table.c.bundle.in_(among(bundles))))
                 if rows:
                     connection.execute(table.insert(), rows)
+
+    def erase(self, erasure: Erasure) -> None:
+        erasure.delete(_lesson.bundle, erasure.bundles)
+        erasure.delete(lesson_events.c.bundle, erasure.bundles)
 
     def content(self, connection: Connection) -> Iterable[Sequence[Any]]:
         return connection.execute(select(lessons).order_by(*_lesson))
