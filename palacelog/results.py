@@ -233,6 +233,9 @@ class Hits(list[Hit]):
         notices: Iterable[str] = (),
         elsewhere: dict[str, int] | None = None,
         facts: Iterable[Fact] = (),
+        *,
+        weak: bool = False,
+        unknown_words: Iterable[str] = (),
     ) -> None:
         super().__init__(hits)
         self.notices = list(notices)
@@ -241,6 +244,18 @@ class Hits(list[Hit]):
         """When a search in some wings finds little: the other wings that have matches."""
         self.facts = list(facts)
         """The current facts about entities that the query names."""
+        self.weak = weak
+        """True when the hits probably do not answer the query, or there are none."""
+        self.unknown_words = list(unknown_words)
+        """The query's words that no memory of the searched wings holds."""
+
+    @property
+    def caution(self) -> str:
+        """What to tell the reader of a weak result. Empty for any other."""
+        doubt = "The match is weak: these hits probably do not answer the query." if self else ""
+        words = ", ".join(f'"{word}"' for word in self.unknown_words)
+        unknown = f"No memory that was searched holds {words}." if words else ""
+        return f"{doubt} {unknown}".strip() if self.weak else ""
 
 
 class Saved(Struct, frozen=True, kw_only=True):

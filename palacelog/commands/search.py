@@ -140,6 +140,8 @@ def _show_hits(hits: Hits, *, as_json: bool, explain: bool) -> None:
         facts = "\n".join(map(_fact_line, hits.facts))
         blocks = [facts, *(_hit_block(hit, explained=explain) for hit in hits)]
         output.show("\n\n".join(filter(None, blocks)) or "Nothing relevant.")
+    if hits.caution:
+        notice(hits.caution)
     if hits.elsewhere:
         wings = ", ".join(f"{name} ({count})" for name, count in hits.elsewhere.items())
         notice(f"Other wings have matches: {wings}. Search without --wing to see them.")

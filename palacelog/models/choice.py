@@ -26,7 +26,7 @@ from palacelog.models.download import Unusable, inspect_model
 from palacelog.settings import DEFAULT_MODEL
 from palacelog.text.terms import STOP_WORDS, UNSPACED_RUN, WORD, fold
 
-__all__ = ["KEY_VARIABLE", "SWITCH_COMMAND", "ModelChoice", "choose_model", "is_mostly_not_english"]
+__all__ = ["KEY_VARIABLE", "SWITCH_COMMAND", "ModelChoice", "choose_model", "is_english", "is_mostly_not_english"]
 
 KEY_VARIABLE = "PALACELOG_EMBEDDING_KEY"
 SWITCH_COMMAND = f"palacelog config set embedding_model {MULTILINGUAL_MODEL}"
@@ -124,11 +124,12 @@ def _name_and_size(text: str) -> tuple[str, int | None]:
 
 def is_mostly_not_english(texts: Iterable[str]) -> bool:
     """Texts whose language cannot be told, such as lists and numbers, count for little."""
-    votes = Counter(_is_english(text[:_CHARACTERS_READ]) for text in texts)
+    votes = Counter(is_english(text[:_CHARACTERS_READ]) for text in texts)
     return votes[False] >= max(_MIN_TEXTS, votes[True] + 1, votes[None] / 2)
 
 
-def _is_english(text: str) -> bool | None:
+def is_english(text: str) -> bool | None:
+    """None when its language cannot be told."""
     words = [word for word in WORD.findall(text) if word[0].isalpha()]
     # Two characters of a script without spaces make about a word.
     unspaced = sum(map(len, UNSPACED_RUN.findall(text))) / 2

@@ -298,7 +298,7 @@ class Palace:
 
     def _search(self, request: SearchRequest) -> Hits:
         if not self._exists:
-            return Hits(notices=[self._components.no_palace_message])
+            return Hits(notices=[self._components.no_palace_message], weak=True)
         if connection := self.worker.connection():
             try:
                 return connection.search(request)

@@ -6,6 +6,7 @@ from math import inf
 
 from palacelog.disk import as_unwritable
 from palacelog.errors import PalaceError, Unwritable, by_keywords
+from palacelog.models.choice import SWITCH_COMMAND, is_english
 from palacelog.projections.database import shared_connections
 from palacelog.projections.graph.queries import facts_about
 from palacelog.projections.scope import Scope
@@ -59,6 +60,12 @@ class SearchService:
         hits.facts = runtime.views.read(
             lambda views: facts_about(views, scope, query.text, request.now, limit=_MAX_FACTS)
         )
+        model = runtime.config.model
+        if model.english_only and is_english(query.text) is False:
+            notices.append(
+                f"The query is not in English, and {model.name} reads only English, so only its "
+                f"exact words can be trusted to match. Ask in English, or run `{SWITCH_COMMAND}`."
+            )
         hits.notices += dict.fromkeys(notices)
         return hits
 

@@ -78,6 +78,8 @@ class Reply(Struct, frozen=True, kw_only=True, omit_defaults=True):
     facts: list[Fact] = []
     notices: list[str] = []
     elsewhere: dict[str, int] = {}
+    weak: bool = False
+    unknown_words: list[str] = []
     progress: tuple[str, int, int] | None = None
     done: bool = False
 
@@ -135,7 +137,9 @@ class WorkerConnection:
     def search(self, request: SearchRequest) -> Hits:
         with closing(self), self._translating_errors():
             reply = _reply(self._post("/private/search", request).read())
-        return Hits(reply.hits, reply.notices, reply.elsewhere, reply.facts)
+        hits = Hits(reply.hits, reply.notices, reply.elsewhere, reply.facts)
+        hits.weak, hits.unknown_words = reply.weak, reply.unknown_words
+        return hits
 
     def wait(self, progress: Progress, notify: Callable[[str], None]) -> None:
         with closing(self), self._translating_errors():

@@ -253,10 +253,8 @@ class Api:
     async def _search(self, request: Request) -> Response:
         search_request = msgspec.json.decode(await request.body(), type=SearchRequest)
         hits = await run_in_threadpool(self._resident.search, search_request)
-        notices = self._activity.take_notices() + hits.notices
-        return as_json(
-            Reply(hits=list(hits), notices=notices, elsewhere=hits.elsewhere, facts=hits.facts)
-        )
+        hits.notices[:0] = self._activity.take_notices()
+        return as_json(Reply(hits=list(hits), **vars(hits)))
 
     async def _wait(self, request: Request) -> Response:
         replies: queue.Queue[Reply] = queue.Queue()

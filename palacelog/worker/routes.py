@@ -47,9 +47,13 @@ def news(
 
 @with_search_arguments(lambda argument: (argument.type, argument.description))
 def search(palace: Palace, **arguments: Any) -> object:
-    """`hits`, whose `matches` count code points; `facts`, `notices`, and matches `elsewhere`."""
+    """`hits`, whose `matches` count code points; `facts`, `notices`, and matches `elsewhere`.
+
+    `weak` is true when the hits probably do not answer the query, `unknown_words` lists its words
+    that no memory holds, and `caution` says both in a sentence.
+    """
     hits = palace.search(**arguments)
-    return {"hits": list(hits), **vars(hits)}
+    return {"hits": list(hits), **vars(hits), "caution": hits.caution}
 
 
 def drawers(

@@ -245,7 +245,7 @@ def _indexed(drawers: Sequence[Drawer], facts: Sequence[str] = ()) -> Text:
 
 
 def _add_notices(call: Call, hits: Hits) -> None:
-    call.notices.extend(hits.notices)
+    call.notices.extend(filter(None, [hits.caution, *hits.notices]))
     if hits.elsewhere:
         wings = ", ".join(f"{name} ({count})" for name, count in hits.elsewhere.items())
         call.notices.append(f"Search without a wing to see the matches in {wings}.")

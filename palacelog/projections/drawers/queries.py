@@ -276,6 +276,11 @@ class Candidate(NamedTuple):
     end_position: int
     instant: float
     born: int
+    bundle: str
+    part: int
+    session: str | None
+    label: str | None
+    is_coding: bool
 
 
 _CANDIDATE_COLUMNS = [

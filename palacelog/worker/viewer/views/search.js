@@ -59,13 +59,15 @@ async function answer(asked, signal) {
   if (!asked.query.trim()) {
     return empty("Ask as you would ask a colleague", "Such as: why did we change the login last week");
   }
-  const { hits, facts, notices, elsewhere } = await get("search", { ...asked, limit: 20 }, signal);
+  const found = await get("search", { ...asked, limit: 20 }, signal);
+  const { hits, facts, notices, elsewhere, caution } = found;
   const fact = (one) =>
     link("graph", { entity: one.subject }, `${one.subject} ${one.predicate} ${one.object}`);
   const other = ([wing, count]) =>
     link("search", { ...asked, wing, room: "" }, `${wing} (${count})`);
   return [
     notices.map((notice) => h("p.notice", withCommands(notice))),
+    caution !== "" && h("p.notice", caution),
     facts.length > 0 && h("p.chips", "Facts", facts.map(fact)),
     Object.keys(elsewhere).length > 0 && h("p.chips", "Also in", Object.entries(elsewhere).map(other)),
     hits.length
