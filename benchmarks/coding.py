@@ -108,7 +108,9 @@ def report(outcomes: Sequence[Outcome]) -> None:
     print(f"| | Questions | First | Among {_FIRST_HITS} | Answer read | Weak or no hits |")
     print("|---|---|---|---|---|---|")
     for name, group in groups.items():
-        marks = ((o.has_session(1), o.has_session(_FIRST_HITS), o.is_read, o.is_doubted) for o in group)
+        marks = (
+            (o.has_session(1), o.has_session(_FIRST_HITS), o.is_read, o.is_doubted) for o in group
+        )
         counts = map(sum, zip(*marks, strict=True))
         print("|", " | ".join(map(str, [name, len(group), *counts])), "|")
     doubts = [each.is_doubted for each in outcomes if each.asked.kind == _UNANSWERABLE]

@@ -211,6 +211,17 @@ class FileChange(Struct, frozen=True, kw_only=True):
         return f"{self.path} {self.state}{where}{when}" + (f" [{self.by[:8]}]" if self.by else "")
 
 
+OUTCOME = "Outcome of "
+"""How the `reason` of a hit begins that resolves another."""
+
+
+class Retelling(Struct, frozen=True):
+    """Another drawer of a hit's turn that matched too."""
+
+    id: str
+    kind: str
+
+
 class Hit(Drawer, frozen=True, kw_only=True):
     score: float
     """Orders the hits of one search, and means nothing between searches."""
@@ -222,6 +233,10 @@ class Hit(Drawer, frozen=True, kw_only=True):
     """The start and end, in `text`, of each word that matches the query."""
     changed_files: list[FileChange] = []
     """Those of the files that it is about which are no longer as they were."""
+    folded: list[Retelling] = []
+    """The same turn told in other ways, which are not hits of their own."""
+    reason: str | None = None
+    """The rule or the open steps that it states, or the hit whose outcome it is."""
 
 
 class Hits(list[Hit]):

@@ -160,12 +160,14 @@ def _fact_line(fact: Fact) -> str:
 def _hit_block(hit: Hit, *, explained: bool) -> str:
     shares = ", ".join(f"{name} {value:+.2f}" for name, value in hit.signals.items())
     why = [typer.style(f"score {hit.score:.2f}: {shares}", dim=True)] if explained else []
-    return "\n".join([heading(hit), *_since_lines(hit), *why, _highlighted(hit.text, hit.matches)])
+    return "\n".join([heading(hit), *_remarks(hit), *why, _highlighted(hit.text, hit.matches)])
 
 
-def _since_lines(hit: Hit) -> list[str]:
+def _remarks(hit: Hit) -> list[str]:
     said = since_then([str(change) for change in hit.changed_files])
-    return [typer.style(one_line(said), dim=True)] if said else []
+    also = ", ".join(f"{other.kind} {other.id[:8]}" for other in hit.folded)
+    lines = [hit.reason, also and f"Also told in: {also}", said]
+    return [typer.style(one_line(line), dim=True) for line in lines if line]
 
 
 def _highlighted(text: str, matches: Sequence[tuple[int, int]]) -> str:

@@ -26,7 +26,14 @@ from palacelog.models.download import Unusable, inspect_model
 from palacelog.settings import DEFAULT_MODEL
 from palacelog.text.terms import STOP_WORDS, UNSPACED_RUN, WORD, fold
 
-__all__ = ["KEY_VARIABLE", "SWITCH_COMMAND", "ModelChoice", "choose_model", "is_english", "is_mostly_not_english"]
+__all__ = [
+    "KEY_VARIABLE",
+    "SWITCH_COMMAND",
+    "ModelChoice",
+    "choose_model",
+    "is_english",
+    "is_mostly_not_english",
+]
 
 KEY_VARIABLE = "PALACELOG_EMBEDDING_KEY"
 SWITCH_COMMAND = f"palacelog config set embedding_model {MULTILINGUAL_MODEL}"

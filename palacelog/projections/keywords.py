@@ -174,6 +174,12 @@ def count_matches(connection: Connection, match: str) -> int:
     return connection.scalars(_COUNT, {"match": match}).one()
 
 
+def is_held(connection: Connection, match: str, scope: Scope) -> bool:
+    in_scope = scope.select(drawers.c.row, few=drawers.c.passage == _PASSAGE).exists()
+    query = select(_PASSAGE).select_from(_index).where(_MATCH(literal(match)), in_scope)
+    return connection.scalar(query.limit(1)) is not None
+
+
 def count_passages(connection: Connection) -> int:
     return connection.scalar(_LAST) or 0
 

@@ -57,6 +57,7 @@ def open_steps(
     since = min(_instant(step.drawer) for step in left) + _JUST_AFTER
     wings = tuple({name_key(step.drawer.wing) for step in left})
     after = scope.unfiltered()._replace(wings=wings, kinds=("observation", "commit"), since=since)
+    after = after._replace(known_at=scope.known_at)
     later = in_order(connection, after, _MAX_LATER_DRAWERS, newest_first=False)
     still = {
         step.text: OpenStep(

@@ -3,6 +3,7 @@
 A query is plain text. Nothing in it is an operator, for FTS5 or for palacelog.
 """
 
+import math
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
@@ -13,6 +14,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from palacelog.projections.keywords import count_matches, count_passages
+from palacelog.recall.intents import Intent, intent_of
 from palacelog.text.dates import find_period, relative_period
 from palacelog.text.terms import (
     STOP_WORDS,
@@ -78,10 +80,19 @@ class Query(NamedTuple):
     """The time that the query mentions, in seconds since the epoch."""
     roots: Mapping[str, str]
     """For some terms, how their other inflected forms begin."""
+    intent: Intent | None
+    topic: tuple[str, ...]
+    """The terms without those of the date, and those that only tell the intent."""
     common: frozenset[str] = frozenset()
     """The terms that most of the palace's drawers hold, unless that is all of them."""
     prefilter: str = ""
     """An FTS5 query for the matches that are worth scoring. Empty means all of them."""
+    counts: Mapping[str, int] = {}
+    """How many passages hold each term."""
+
+    def rarity(self, term: str, size: int) -> float:
+        """In a palace of `size` drawers."""
+        return math.log(1 + (size + 1) / (self.counts.get(term, 0) + 1))
 
     @property
     def match(self) -> str:
@@ -103,7 +114,7 @@ def parse(text: str, now: datetime, usual_language: str = "en") -> Query:
     terms = _terms(text)
     language = language_of(text, set(terms), usual_language)
     stop_words = STOP_WORDS.get(language, STOP_WORDS["en"])
-    period, subject = _period_and_subject(text, now)
+    period, subject, date = _period_and_subject(text, now)
     for candidates in (_terms(_FRAMING.sub(" ", subject)), terms):
         if content := [term for term in candidates if term not in stop_words]:
             terms = content
@@ -120,11 +131,21 @@ def parse(text: str, now: datetime, usual_language: str = "en") -> Query:
     words = [word for word in WORD.findall(text) if word.isalpha() and fold(word) in terms]
     rooted = roots((word for word in words if not UNSPACED_RUN.match(word)), language)
     exact = tuple(literals[:_MAX_LITERALS])
-    return Query(text, subject, language, tuple(terms), exact, period, rooted)
+    unasked = {*_terms(date), *stop_words} if period else ()
+    undated = [term for term in terms if term not in unasked]
+    intent, topic = intent_of(text, undated, is_dated=period is not None)
+    return Query(text, subject, language, tuple(terms), exact, period, rooted, intent, tuple(topic))
 
 
 def term_match(term: str) -> str:
     return _phrase([term])
+
+
+def word_match(query: Query, word: str) -> str:
+    """An FTS5 query for one of a query's words, in any of the forms that search finds."""
+    root = query.roots.get(fold(word))
+    forms = [_phrase(parts(word)), _phrase([whole(word) or ""]), root and f"{term_match(root)}*"]
+    return " OR ".join(filter(None, forms))
 
 
 @lru_cache(maxsize=20_000)
@@ -133,13 +154,14 @@ def word_terms(word: str) -> tuple[str, ...]:
     return (*parts(word), *filter(None, [whole(word)]))
 
 
-def _period_and_subject(text: str, now: datetime) -> tuple[tuple[float, float] | None, str]:
+def _period_and_subject(text: str, now: datetime) -> tuple[tuple[float, float] | None, str, str]:
+    """The period, the subject, and the words that name the period."""
     if not (found := find_period(text, now)):
-        return None, text
+        return None, text, ""
     period, words = found
     if relative_period(words, now):  # A memory may hold a date, but not "three weeks ago".
         text = re.sub(re.escape(words), "", text, flags=re.IGNORECASE)
-    return (period.start.timestamp(), period.end.timestamp()), text
+    return (period.start.timestamp(), period.end.timestamp()), text, words
 
 
 def _terms(text: str) -> list[str]:
@@ -175,10 +197,13 @@ def _phrase(terms: Iterable[str]) -> str:
 
 
 def with_frequencies(connection: Connection, query: Query) -> Query:
-    """Fill in `common` and `prefilter`, from how many passages hold each term."""
-    if (size := count_passages(connection)) < _MIN_PASSAGES or len(query.terms) < 2:
+    """Fill in `counts`, `common` and `prefilter`."""
+    if len(query.terms) < 2:
         return query
     counts = {term: count_matches(connection, term_match(term)) for term in query.terms}
+    query = query._replace(counts=counts)
+    if (size := count_passages(connection)) < _MIN_PASSAGES:
+        return query
     common = frozenset(term for term, count in counts.items() if count > size * _COMMON_SHARE)
     return query._replace(
         common=common if len(common) < len(counts) else frozenset(),

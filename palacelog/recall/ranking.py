@@ -2,8 +2,9 @@
 
 import math
 import re
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache
 from itertools import combinations
 from statistics import fmean, pstdev
@@ -27,6 +28,14 @@ _TIME_WEIGHT = 1.2
 _EXACT_WEIGHT = 2.5
 _REPEAT_PENALTY = 0.3
 _RERANK_WEIGHT = 0.3
+
+# For records of work on code. Tuned on two coding histories (benchmarks/coding.py).
+_WORK_TIME_WEIGHT = 2.0
+_OPENING_WEIGHT = 0.4
+_RECENT_WEIGHT = 0.25
+_OPENING_LENGTH = 200
+_CONTENDERS = 20
+_SAME_SITTING = 3600  # Seconds.
 
 # The other numbers are judgements. `related` is the likeness to this many of the best hits.
 _LEADERS = 3
@@ -60,6 +69,10 @@ class Ranked(NamedTuple):
     candidate: Candidate
     signals: dict[str, float]
     near: Nearness | None
+    folded: Sequence[Candidate] = ()
+    """Other drawers that tell the same turn."""
+    reason: str | None = None
+    """Why it is shown, when that is not for its words."""
 
     @property
     def score(self) -> float:
@@ -67,11 +80,11 @@ class Ranked(NamedTuple):
 
     @property
     def keywords(self) -> float:
-        return self.signals["keywords"]
+        return self.signals.get("keywords", 0.0)
 
     @property
     def exact(self) -> float:
-        return self.signals["exact"]
+        return self.signals.get("exact", 0.0)
 
     def with_signal(self, signal: str, value: float) -> "Ranked":
         return self._replace(signals=self.signals | {signal: self.signals.get(signal, 0) + value})
@@ -107,11 +120,44 @@ def rank(
             "keywords": keywords[candidate.row],
             "meaning": vector_weight * _MEANING_WEIGHT * z_score,
             "context": vector_weight * _CONTEXT_WEIGHT * beside[candidate.row],
-            "time": _TIME_WEIGHT * _timeliness(query, candidate.instant),
+            "time": _timeliness(query, candidate),
             "exact": _EXACT_WEIGHT * exact,
         }
         ranked.append(Ranked(candidate, signals, near.get(candidate.hash)))
-    return _in_order(_with_related(_in_order(ranked), vector_weight * _RELATED_WEIGHT))
+    return in_order(_with_related(in_order(ranked), vector_weight * _RELATED_WEIGHT))
+
+
+def with_work_signals(query: Query, ranked: list[Ranked], size: int) -> list[Ranked]:
+    """Among records of work, favour the later ones, and those that begin with the query's words.
+
+    Code is changed again and again, and a prompt, a title or a commit's subject says what the rest
+    is about. Both signals average nothing over the best, so that notes and files keep their place.
+    """
+    best = [hit.candidate for hit in ranked[: 2 * _CONTENDERS] if hit.candidate.is_work]
+    if not best or not query.terms:
+        return ranked
+    found = find_matches(query, [drawer.text[:_OPENING_LENGTH] for drawer in best])
+    opening = {d.row: coverage(query, m.terms, size) for d, m in zip(best, found, strict=True)}
+    usual = fmean(opening.values())
+    times = sorted(drawer.instant for drawer in best[:_CONTENDERS])
+    recent = 0.0 if asks_about_the_past(query) else _RECENT_WEIGHT
+
+    def judged(hit: Ranked) -> Ranked:
+        drawer = hit.candidate
+        newer = bisect_left(times, drawer.instant - _SAME_SITTING) / len(times)
+        hit = hit.with_signal("opening", _OPENING_WEIGHT * (opening.get(drawer.row, 0) - usual))
+        return hit.with_signal("recent", recent * (newer - 0.5))
+
+    return in_order([judged(hit) if hit.candidate.is_work else hit for hit in ranked])
+
+
+def inserted(ranked: list[Ranked], hits: Sequence[Ranked], at: int, signal: str) -> list[Ranked]:
+    """Put hits at a place, with the score of their neighbour. One that is higher up stays there."""
+    above = {hit.candidate.id for hit in ranked[:at]}
+    new = {hit.candidate.id: hit for hit in hits if hit.candidate.id not in above}
+    score = ranked[min(at, len(ranked) - 1)].score if ranked else 0.0
+    lifted = [hit.with_signal(signal, score - hit.score) for hit in new.values()]
+    return [*ranked[:at], *lifted, *(hit for hit in ranked[at:] if hit.candidate.id not in new)]
 
 
 def reranked(ranked: list[Ranked], read: Callable[[list[str]], list[float]]) -> list[Ranked]:
@@ -121,7 +167,7 @@ def reranked(ranked: list[Ranked], read: Callable[[list[str]], list[float]]) -> 
     spread = (pstdev(logits) if logits else 0) or 1.0
     lifts = (_RERANK_WEIGHT * (logit - min(logits)) / spread for logit in logits)
     lifted = [hit.with_signal("rerank", lift) for hit, lift in zip(best, lifts, strict=True)]
-    return _in_order(lifted) + ranked[_RERANKED:]
+    return in_order(lifted) + ranked[_RERANKED:]
 
 
 def with_repeats_demoted(query: Query, ranked: list[Ranked]) -> list[Ranked]:
@@ -133,7 +179,7 @@ def with_repeats_demoted(query: Query, ranked: list[Ranked]) -> list[Ranked]:
             hit.with_signal("repeat", -_REPEAT_PENALTY) if hit.candidate.text in seen else hit
         )
         seen.add(hit.candidate.text)
-    demoted = _in_order(demoted)
+    demoted = in_order(demoted)
     return _newer_first(query, demoted[:_COMPARED_FOR_AGE]) + demoted[_COMPARED_FOR_AGE:]
 
 
@@ -174,7 +220,7 @@ def below_replacements(ranked: list[Ranked], above: Mapping[str, Ranked]) -> lis
     return list(placed.values())
 
 
-def _in_order(ranked: list[Ranked]) -> list[Ranked]:
+def in_order(ranked: list[Ranked]) -> list[Ranked]:
     return sorted(ranked, key=lambda hit: (-hit.score, -hit.candidate.instant, hit.candidate.id))
 
 
@@ -200,13 +246,18 @@ def _exactness(literal: str, candidate: Candidate) -> float:
     return in_text or _EXACT_IN_CONTEXT * exactness(literal, candidate.context)
 
 
-def _timeliness(query: Query, instant: float) -> float:
-    """1 inside the period that a query names. People also tell of things some days afterwards."""
+def _timeliness(query: Query, candidate: Candidate) -> float:
+    """Greatest inside the period that a query names.
+
+    People also tell of things some days afterwards, but work is recorded as it is done.
+    """
     if query.period is None:
         return 0.0
     start, end = query.period
-    early, late = max(start - instant, 0) / _DAY, max(instant - end, 0) / (7 * _DAY)
-    return math.exp(-early - late)
+    early, late = max(start - candidate.instant, 0) / _DAY, max(candidate.instant - end, 0) / _DAY
+    if candidate.is_work:
+        return _WORK_TIME_WEIGHT * math.exp(-4 * (early + late))
+    return _TIME_WEIGHT * math.exp(-early - late / 7)
 
 
 def _z_scores(cosines: Mapping[str, float]) -> dict[str, float]:
@@ -264,25 +315,39 @@ def _newer_first(query: Query, ranked: list[Ranked]) -> list[Ranked]:
     return ranked
 
 
-def relevant(
-    query: Query,
-    ranked: Sequence[Ranked],
-    size: int,
-    unrelated: float,
-    frequency: Callable[[str], int],
-) -> list[Ranked]:
+def coverage(query: Query, found: Collection[str], size: int, among: Collection[str] = ()) -> float:
+    """The share of a query's terms, or of some `among` them, that was found, weighted by rarity."""
+    rarity = {term: query.rarity(term, size) for term in among or query.terms}
+    return sum(rarity.get(term, 0) for term in found) / sum(rarity.values())
+
+
+def above_chance(ranked: Sequence[Ranked], size: int, unrelated: float) -> float | None:
+    """How much nearer than chance the nearest hit is, as a share of the model's range."""
+    if not any(hit.near for hit in ranked):
+        return None
+    return (_nearest(ranked) - _chance(size, unrelated)) / (1 - unrelated)
+
+
+def _chance(size: int, unrelated: float) -> float:
+    """The nearest of many unrelated texts is nearer than the nearest of a few."""
+    return unrelated + (1 - unrelated) * _CHANCE_PER_DECADE * math.log10(max(size, 1))
+
+
+def _nearest(ranked: Sequence[Ranked]) -> float:
+    return max(
+        (max(hit.near.cosine, hit.near.finest - _SENTENCE_DISCOUNT) for hit in ranked if hit.near),
+        default=0.0,
+    )
+
+
+def relevant(query: Query, ranked: Sequence[Ranked], size: int, unrelated: float) -> list[Ranked]:
     """Drop the hits that match in no way, and all of them when none is convincing.
 
     Scores are relative to one search, so only the raw cosine and the matched terms can tell. If the
     nearest hit is nearer than chance, or any holds a literal, the palace knows the subject.
     Otherwise one of the best keyword hits has to cover enough of the query's terms.
     """
-    # The nearest of many unrelated texts is nearer than the nearest of a few.
-    chance = unrelated + (1 - unrelated) * _CHANCE_PER_DECADE * math.log10(max(size, 1))
-    nearest = max(
-        (max(hit.near.cosine, hit.near.finest - _SENTENCE_DISCOUNT) for hit in ranked if hit.near),
-        default=0.0,
-    )
+    chance, nearest = _chance(size, unrelated), _nearest(ranked)
     # A query that names what most drawers hold is on the palace's subject, so less is asked of it.
     if nearest >= (unrelated if query.common else chance) or any(hit.exact for hit in ranked):
         # The palace knows the subject, so hits that are nearly as good are worth a look.
@@ -294,10 +359,9 @@ def relevant(
         ]
     kept = [hit for hit in ranked if hit.keywords]
     best = kept[:_EXAMINED]
-    rarity = {term: math.log(1 + (size + 1) / (frequency(term) + 1)) for term in query.terms}
     texts = [f"{hit.candidate.text}\n{hit.candidate.context}" for hit in best]
     for hit, matches in zip(best, find_matches(query, texts), strict=True):
-        covered = sum(rarity[term] for term in matches.terms) / sum(rarity.values())
+        covered = coverage(query, matches.terms, size)
         if hit.near is None:
             if covered >= _MIN_COVERAGE_WITHOUT_VECTORS:
                 return kept

@@ -1,7 +1,8 @@
 """One search: gather candidates by keyword and by meaning, score each on both, and rank them."""
 
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
+from functools import partial
 from typing import NamedTuple
 
 from msgspec.structs import asdict
@@ -9,28 +10,36 @@ from sqlalchemy import Connection
 
 from palacelog.projections.drawers import queries as drawer_queries
 from palacelog.projections.drawers.queries import (
+    Candidate,
     candidates,
     candidates_by_id,
     containing,
     passage_ids,
+    passages_of_work,
 )
-from palacelog.projections.keywords import best_passages, count_matches
+from palacelog.projections.keywords import best_passages
 from palacelog.projections.rooms import live_drawers
 from palacelog.projections.scope import Scope
 from palacelog.projections.vectors.queries import Nearness
 from palacelog.projections.views import Views
-from palacelog.recall.query import Query, find_matches, term_match
+from palacelog.recall.doubt import is_weak, unknown_words
+from palacelog.recall.leads import Lead, leads
+from palacelog.recall.query import Query, find_matches
 from palacelog.recall.ranking import (
     Ranked,
+    above_chance,
     asks_about_the_past,
     below_replacements,
+    inserted,
     is_found_by,
     rank,
     relevant,
     reranked,
     with_repeats_demoted,
+    with_work_signals,
 )
-from palacelog.results import Hit, Hits
+from palacelog.recall.turns import folded, resolution
+from palacelog.results import OUTCOME, Hit, Hits, Retelling
 from palacelog.text.names import name_key
 from palacelog.text.terms import UNSPACED_RUN
 
@@ -41,6 +50,13 @@ _FEW_HITS = 3
 _HITS_ELSEWHERE = 20
 # A judgement: small enough that keywords decide, and vectors still break ties.
 _REDUCED_VECTOR_WEIGHT = 0.25
+# Tuned on two coding histories (benchmarks/coding.py): the weight of vectors among records of work,
+# how many hits bring their outcome, and the `keywords` signal of a turn that is on the subject.
+_WORK_VECTOR_WEIGHT = 0.6
+_RESOLVED = 2
+_MATCHING = 0.25
+
+_Fetch = Callable[[Iterable[str]], dict[str, Ranked]]
 
 
 class Meaning(NamedTuple):
@@ -58,59 +74,137 @@ class Meaning(NamedTuple):
 def search(views: Views, meaning: Meaning, query: Query, scope: Scope, limit: int) -> Hits:
     hits = _hits(views, meaning, query, scope, limit)
     if not scope.wings or len(hits) >= min(limit, _FEW_HITS):
-        return Hits(hits)
+        return hits
     everywhere = _hits(views, meaning, query, scope._replace(wings=()), _HITS_ELSEWHERE)
     others = Counter(hit.wing for hit in everywhere if name_key(hit.wing) not in scope.wings)
-    return Hits(hits, elsewhere=dict(others.most_common()))
+    hits.elsewhere = dict(others.most_common())
+    return hits
 
 
-def _hits(views: Views, meaning: Meaning, query: Query, scope: Scope, limit: int) -> list[Hit]:
+def _hits(views: Views, meaning: Meaning, query: Query, scope: Scope, limit: int) -> Hits:
     count = max(_CANDIDATES, limit)
     nearest = meaning.nearest(scope, count) if query.terms else []
 
-    def read(connection: Connection) -> list[Hit]:
-        holders = {
-            literal.text: set(
-                best_passages(connection, literal.match, scope, count)
-                if literal.match
-                else containing(connection, scope, literal.text, count)
-            )
-            for literal in query.literals
-        }
-        others = set(passage_ids(connection, nearest)).union(*holders.values())
-        if query.period:
-            others.update(_by_keywords(connection, query, scope.during(*query.period), count))
-        bm25 = _by_keywords(connection, query, scope, count, others)
-        pool = candidates(connection, scope, others | bm25.keys())
-        near = meaning.nearness({candidate.hash for candidate in pool}) if query.terms else {}
-        ranked = relevant(
-            query,
-            rank(query, pool, bm25, near, holders, _vector_weight(query, meaning)),
-            size=live_drawers(connection),
-            unrelated=meaning.unrelated,
-            frequency=lambda term: count_matches(connection, term_match(term)),
-        )
+    def read(connection: Connection) -> Hits:
+        size = live_drawers(connection)
+        scored = _scored(connection, scope, query, meaning, nearest, count, size)
+        ranked = relevant(query, scored, size, meaning.unrelated)
+        margin = None
+        if not _is_unreadable(query, meaning):
+            margin = above_chance(ranked, size, meaning.unrelated)
         ranked = reranked(ranked, meaning.read) if meaning.read else ranked
-        ranked = with_repeats_demoted(query, ranked)
-        ranked = _with_replacements(connection, scope, query, meaning, ranked, limit)
-        return _as_hits(connection, scope, query, ranked)
+        ranked = with_repeats_demoted(query, folded(connection, scope, ranked))
+        unknown = unknown_words(connection, scope, query, ranked)
+        fetch = partial(_by_id, connection, scope, query, meaning, ranked)
+        found = leads(connection, scope, query, ranked, count)
+        led = fetch(lead.id for lead in found)
+        found = [lead for lead in found if lead.id in led]
+        if query.intent and not query.topic:
+            weak = not found and not any(hit.exact for hit in ranked)
+        else:
+            is_led = any(lead.is_sure for lead in found) and not unknown
+            weak = not is_led and is_weak(query, ranked, unknown, margin, size)
+        ranked = _with_leads(query, ranked, found, led)
+        if query.topic and not weak:
+            ranked = _with_outcomes(connection, scope, query, ranked, fetch, limit)
+        ranked = _with_replacements(connection, scope, query, ranked[:limit], fetch)
+        hits = _as_hits(connection, scope, query, ranked[:limit])
+        return Hits(hits, weak=weak or not hits, unknown_words=unknown)
 
     return views.read(read)
 
 
-def _with_replacements(
+def _scored(
+    connection: Connection,
+    scope: Scope,
+    query: Query,
+    meaning: Meaning,
+    nearest: list[str],
+    count: int,
+    size: int,
+) -> list[Ranked]:
+    """The candidates by keyword, by literal, by period and by meaning, the best first."""
+    holders = {
+        literal.text: set(
+            best_passages(connection, literal.match, scope, count)
+            if literal.match
+            else containing(connection, scope, literal.text, count)
+        )
+        for literal in query.literals
+    }
+    others = set(passage_ids(connection, nearest)).union(*holders.values())
+    if query.period:
+        during = scope.during(*query.period)
+        others.update(_by_keywords(connection, query, during, count))
+        others.update(passages_of_work(connection, during, count))
+    bm25 = _by_keywords(connection, query, scope, count, others)
+    pool = candidates(connection, scope, others | bm25.keys())
+    near = meaning.nearness({candidate.hash for candidate in pool}) if query.terms else {}
+    ranked = rank(query, pool, bm25, near, holders, _vector_weight(query, meaning, pool))
+    return with_work_signals(query, ranked, size)
+
+
+def _by_id(
     connection: Connection,
     scope: Scope,
     query: Query,
     meaning: Meaning,
     ranked: list[Ranked],
+    ids: Iterable[str],
+) -> dict[str, Ranked]:
+    """These drawers, even if they matched nothing, provided that the filters admit them."""
+    wanted = set(ids)
+    known = {hit.candidate.id: hit for hit in ranked if hit.candidate.id in wanted}
+    if missing := wanted - known.keys():
+        found = candidates_by_id(connection, scope, missing)
+        near = meaning.nearness({candidate.hash for candidate in found}) if query.terms else {}
+        known |= {new.id: Ranked(new, {}, near.get(new.hash)) for new in found}
+    return known
+
+
+def _with_leads(
+    query: Query, ranked: list[Ranked], found: list[Lead], led: dict[str, Ranked]
+) -> list[Ranked]:
+    """A question that is all intent is answered by its leads, and by what holds its date."""
+    if not found:
+        return ranked
+    first = 0
+    if not query.topic and query.intent != "rule":
+        is_bare = len(query.text.split()) == 1  # Such as a date, which may be meant as a text.
+        ranked = [hit for hit in ranked if hit.exact or (is_bare and hit.keywords)]
+        first = sum(hit.exact > 0 for hit in ranked) if is_bare else 0
+    for at, is_sure in ((1, False), (first, True)):
+        hits = [led[id]._replace(reason=reason) for id, reason, sure in found if sure == is_sure]
+        ranked = inserted(ranked, hits, at, "intent")
+    # A lead that was the best hit already has kept its place.
+    reasons = {lead.id: lead.reason for lead in reversed(found)}
+    return [hit._replace(reason=reasons.get(hit.candidate.id)) for hit in ranked]
+
+
+def _with_outcomes(
+    connection: Connection,
+    scope: Scope,
+    query: Query,
+    ranked: list[Ranked],
+    fetch: _Fetch,
     limit: int,
 ) -> list[Ranked]:
-    """The best hits, with what replaces any of them directly above it.
+    """Put the turn that resolves each of the best hits directly below it."""
+    matching = {hit.candidate.bundle for hit in ranked if hit.keywords >= _MATCHING}
+    for hit in ranked[: min(_RESOLVED, limit - 1)]:
+        drawer = hit.candidate
+        id = None if hit.reason else resolution(connection, scope, query, drawer, matching)
+        if id and (outcome := fetch([id]).get(id)):
+            at = [other.candidate.id for other in ranked].index(drawer.id) + 1
+            outcome = outcome._replace(reason=OUTCOME + drawer.id[:8])
+            ranked = inserted(ranked, [outcome], at, "outcome")
+    return ranked
 
-    A replacement comes along even if it matched nothing, provided that the filters admit it.
-    """
-    best = ranked[:limit]
+
+def _with_replacements(
+    connection: Connection, scope: Scope, query: Query, best: list[Ranked], fetch: _Fetch
+) -> list[Ranked]:
+    """The hits, with what replaces any of them directly above it."""
     if asks_about_the_past(query):
         return best
     shown = drawer_queries.by_rows(connection, [hit.candidate.row for hit in best], scope)
@@ -121,13 +215,9 @@ def _with_replacements(
     }
     if not outdated:
         return best
-    known = {hit.candidate.id: hit for hit in ranked}
-    if missing := set(outdated.values()) - known.keys():
-        found = candidates_by_id(connection, scope, missing)
-        near = meaning.nearness({candidate.hash for candidate in found}) if query.terms else {}
-        known |= {new.id: Ranked(new, {}, near.get(new.hash)) for new in found}
+    known = fetch(outdated.values())
     above = {old: known[new] for old, new in outdated.items() if new in known}
-    return below_replacements(best, above)[:limit]
+    return below_replacements(best, above)
 
 
 def _by_keywords(
@@ -150,16 +240,21 @@ def _as_hits(connection: Connection, scope: Scope, query: Query, ranked: list[Ra
             similarity=item.near and round(item.near.cosine, 4),
             signals={name: round(value, 4) for name, value in item.signals.items() if value},
             matches=found.spans,
+            folded=[Retelling(d.id, d.kind) for d in item.folded if d.row not in drawers],
+            reason=item.reason,
         )
         for item, found in zip(ranked, matches, strict=True)
     ]
 
 
-def _vector_weight(query: Query, meaning: Meaning) -> float:
-    """Vectors count less for a single word, and for a language that the model cannot read."""
-    is_foreign = query.language != "en" or UNSPACED_RUN.search(query.text)
-    return (
-        _REDUCED_VECTOR_WEIGHT
-        if len(query.terms) == 1 or (meaning.english_only and is_foreign)
-        else 1.0
-    )
+def _vector_weight(query: Query, meaning: Meaning, pool: Collection[Candidate]) -> float:
+    """Vectors count less for one word, for a language that the model cannot read, and for code."""
+    if len(query.terms) == 1 or _is_unreadable(query, meaning):
+        return _REDUCED_VECTOR_WEIGHT
+    work = sum(candidate.is_work for candidate in pool) / max(len(pool), 1)
+    return 1 - (1 - _WORK_VECTOR_WEIGHT) * work
+
+
+def _is_unreadable(query: Query, meaning: Meaning) -> bool:
+    is_foreign = query.language != "en" or UNSPACED_RUN.search(query.text) is not None
+    return meaning.english_only and is_foreign

@@ -148,6 +148,8 @@ def _discussion_first(find: Callable[[Scope, int], Hits], scope: Scope, limit: i
         return find(scope, limit)
     hits = find(scope._replace(without_kinds=("file",)), limit)
     if len(hits) < limit and (own := find(scope._replace(kinds=("file",)), limit - len(hits))):
+        if not hits or not own.weak:
+            hits.weak = own.weak
         hits += own
         hits.elsewhere = own.elsewhere | hits.elsewhere
     return hits

@@ -6,13 +6,14 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
-from itertools import takewhile
+from itertools import islice, product, takewhile
 
 _HOME = r"^(?:~|\$HOME|\$\{HOME\}|%USERPROFILE%|\$env:USERPROFILE)(?=/|$)"
 # With the prefix that lifts Windows' limit on a path's length, which Rust programs report.
 _DRIVE = r"(?://\?/)?([A-Za-z]):(?=/|$)"
 _GIT_BASH_DRIVE = r"/([A-Za-z])(?=/)"
 _ANY_HOME = r"(?i)(?:[a-z]:|/mnt/[a-z])?/(?:home|Users)(?:/[^/]+)?"
+_MAX_MIXED_FORMS = 8  # Every mix of three names with accents.
 _WORD = r"""(?:"[^"\n]*"|'[^'\n]*'|\\ |[^\s;&|<>()=`"'])+"""
 
 
@@ -54,9 +55,14 @@ def relative(path: str, folder: str) -> str | None:
 
 
 def unicode_forms(path: str) -> list[str]:
-    """A path as it is, composed and decomposed. Systems differ in which they report."""
+    """A path as it is, composed and decomposed. Systems differ in which they report.
+
+    A folder and a file in it may have been named on different systems, so the forms also mix.
+    """
     composed, decomposed = unicodedata.normalize("NFC", path), unicodedata.normalize("NFD", path)
-    return list(dict.fromkeys([path, composed, decomposed]))
+    names = map(dict.fromkeys, zip(composed.split("/"), decomposed.split("/"), strict=True))
+    mixed = map("/".join, islice(product(*names), _MAX_MIXED_FORMS))
+    return list(dict.fromkeys([path, composed, decomposed, *mixed]))
 
 
 def is_any_home(path: str) -> bool:

@@ -146,10 +146,12 @@ def search_in_full(
             "time": hit.time,
             "session": hit.session,
         }
+        | ({"reason": hit.reason} if hit.reason else {})
         for hit in hits
     ]
     filters = {"wing": wing, "room": room, "since": since, "before": before}
-    return Recalled({"query": query, "filters": filters, "results": results})
+    doubt = {"weak": True, "unknown_words": hits.unknown_words} if hits.weak else {}
+    return Recalled({"query": query, "filters": filters, "results": results, **doubt})
 
 
 def _is_same_file(source: str | None, given: str) -> bool:

@@ -7,11 +7,11 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import msgspec
-from sqlalchemy import Connection
+from sqlalchemy import Connection, func
 
 from palacelog.ledger.drafts.summaries import summary_id
 from palacelog.projections.drawers.compose import SUMMARISED_KINDS
-from palacelog.projections.drawers.queries import by_rows, with_passages
+from palacelog.projections.drawers.queries import Candidate, by_rows, with_passages
 from palacelog.projections.drawers.retellings import HANDOFF
 from palacelog.projections.replacements import Replacement, replaced
 from palacelog.projections.scope import Scope
@@ -19,6 +19,7 @@ from palacelog.projections.tables import among, drawers, passages
 from palacelog.results import Drawer, MessageRef, Work
 
 _row = drawers.c
+_MAX_FOLLOWING = 400  # Drawers. It bounds the time of a search.
 _MESSAGES = msgspec.json.Decoder(list[MessageRef])
 _NAMES = {"user": "User", "assistant": "Assistant", "agent": "Agent"}
 
@@ -135,6 +136,29 @@ def turns_by_session(
         turn = FullTurn(head, own[-1].instant, exchanges, recap, replacements, handoff)
         turns[own[0].session].append(turn)
     return dict(turns)
+
+
+def turns_from(
+    connection: Connection, scope: Scope, start: Candidate, count: int
+) -> list[FullTurn]:
+    """A drawer's own turn and those that follow it in its conversation, `count` in all."""
+    if not start.session:
+        return []
+    scope = scope.unfiltered()._replace(wings=(start.wing,), known_at=scope.known_at)
+    times = (func.min(_row.instant).label("first"), func.max(_row.instant).label("last"))
+    query = (
+        scope.select(_row.bundle, *times, few=_row.session == start.session)
+        .where(_row.whole == start.whole, _row.kind.in_(SUMMARISED_KINDS))
+        .group_by(_row.bundle)
+        .having(func.max(_row.position) >= start.position)
+    )
+    spans = connection.execute(query.order_by(func.min(_row.position)).limit(count)).all()
+    if not spans or spans[0].bundle != start.bundle:
+        return []
+    during = scope.during(min(s.first for s in spans), max(s.last for s in spans) + 1)
+    turns = turns_by_session(connection, during, [start.session], _MAX_FOLLOWING)
+    found = {turn.rows[0].bundle: turn for turn in turns.get(start.session, ()) if turn.rows}
+    return [found[s.bundle] for s in spans if s.bundle in found] if start.bundle in found else []
 
 
 def sessions_on(connection: Connection, scope: Scope, branch: str, limit: int) -> list[str]:

@@ -10,10 +10,10 @@ from palacelog.ledger.drafts.chats import AFTER_ANY_TRANSCRIPT
 from palacelog.ledger.drafts.packing import rest_of
 from palacelog.ledger.drafts.summaries import summary_id
 from palacelog.projections.drawers.compose import SUMMARISED_KINDS
-from palacelog.projections.drawers.queries import by_rows
+from palacelog.projections.drawers.queries import by_rows, with_passages
 from palacelog.projections.runner import checkpoint
 from palacelog.projections.scope import EVERYTHING, Scope
-from palacelog.projections.tables import among, drawers, registers
+from palacelog.projections.tables import among, drawers, passages, registers
 from palacelog.results import Drawer, News
 
 _row = drawers.c
@@ -165,6 +165,25 @@ def in_order(
     return load_drawers(
         connection, list(connection.scalars(query.limit(limit).offset(offset))), scope
     )
+
+
+class Outline(NamedTuple):
+    id: str
+    bundle: str
+    session: str | None
+    kind: str
+    length: int
+    changed: int | None
+    """How many files an observation changed."""
+
+
+def outlines(connection: Connection, scope: Scope, limit: int) -> list[Outline]:
+    """The newest `limit` drawers of a scope, the oldest first."""
+    sizes = (func.length(passages.c.text), func.json_array_length(_row.work, "$.files_changed"))
+    rows = scope.select(_row.row).order_by(_row.instant.desc(), _row.id).limit(limit)
+    query = select(_row.id, _row.bundle, _row.session, _row.kind, *sizes).select_from(drawers)
+    query = with_passages(query).where(_row.row.in_(rows.correlate(None))).order_by(*_ORDER)
+    return [Outline(*row) for row in connection.execute(query)]
 
 
 def around(

@@ -277,10 +277,15 @@ class Candidate(NamedTuple):
     instant: float
     born: int
     bundle: str
-    part: int
     session: str | None
     label: str | None
+    cites: str | None
     is_coding: bool
+
+    @property
+    def is_work(self) -> bool:
+        """Whether it records work on code, whose time is when that was done."""
+        return self.is_coding or self.kind == "commit" or self.label in RETELLINGS
 
 
 _CANDIDATE_COLUMNS = [
@@ -299,8 +304,25 @@ def candidates_by_id(connection: Connection, scope: Scope, ids: Iterable[str]) -
     return [Candidate(*row) for row in connection.execute(query).all()]
 
 
+def turns_of_commits(connection: Connection, scope: Scope, ids: Sequence[str]) -> dict[str, str]:
+    """The bundle of the turn that made each of these commits, where that is known."""
+    if not ids:
+        return {}
+    query = standing_ties(scope.known_at, ties.c.commit, drawers.c.bundle)
+    query = query.join(drawers, drawers.c.id == ties.c.drawer).where(ties.c.rank == 0)
+    return {
+        row[0]: row[1] for row in connection.execute(query.where(ties.c.commit.in_(among(ids))))
+    }
+
+
 def passage_ids(connection: Connection, hashes: Iterable[str]) -> list[int]:
     return list(connection.scalars(select(passages.c.id).where(passages.c.hash.in_(among(hashes)))))
+
+
+def passages_of_work(connection: Connection, scope: Scope, limit: int) -> list[int]:
+    """Those of a scope's observations and commits, the newest first."""
+    query = scope.select(drawers.c.passage).where(drawers.c.kind.in_(("observation", "commit")))
+    return list(connection.scalars(query.order_by(drawers.c.instant.desc()).limit(limit)))
 
 
 def containing(connection: Connection, scope: Scope, text: str, limit: int) -> list[int]:

@@ -1,0 +1,113 @@
+"""Hits as parts of turns: folding one turn's retellings, and finding the turn that resolves one."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+
+from sqlalchemy import Connection
+
+from palacelog.projections.drawers.full_turns import FullTurn, turns_from
+from palacelog.projections.drawers.queries import Candidate, turns_of_commits
+from palacelog.projections.scope import Scope
+from palacelog.recall.query import Query
+from palacelog.recall.ranking import Ranked, in_order
+from palacelog.text.continuations import only_continues
+from palacelog.text.loose_ends import subject_of
+
+# Tuned on two coding histories (benchmarks/coding.py).
+_SAME_TURN_PENALTY = 0.1  # For each better hit from the same long turn.
+_NEARLY_AS_GOOD = 0.6
+_LONG_OBSERVATION = 2000  # Characters. Beyond them it is mostly commands and commit messages.
+_TURNS_AHEAD = 4
+
+_TROUBLE = re.compile(
+    r"(?i)\b(?:\w*error|\w*exception|traceback|panic\w*|fatal|fail(?:s|ed|ing|ure)?|crash\w*|"
+    r"cannot|denied|refused|not found|timed out)\b"
+)
+_SOLVED = re.compile(
+    r"(?i)(?<!not )(?<!n't )\b(?:fixed|solved|resolved|the fix (?:is|was)|root cause|"
+    r"the (?:cause|culprit) (?:is|was)|that (?:worked|did it)|works now|now (?:works|passes))\b"
+)
+_REFERS_BACK = re.compile(
+    r"(?i)\b(?:still|again|same|instead|anyway|(?:did|does)(?: not|n['’]t) (?:work|help)|"
+    r"(?:that|it|this) (?:worked|works|helped|fixed|was|is)|(?:fix|try|do) (?:it|that|this))\b"
+)
+
+
+def folded(connection: Connection, scope: Scope, ranked: Sequence[Ranked]) -> list[Ranked]:
+    """Show a turn in one form: as what was said, or as its observation, quote or commit.
+
+    The best of them stands for the others. An exchange has the words themselves, so it takes the
+    place of its observation if it matches nearly as well. The other exchanges of a long turn say
+    other things, and only drop a little.
+    """
+    commits = [hit.candidate.id for hit in ranked if hit.candidate.kind == "commit"]
+    made_in = turns_of_commits(connection, scope, commits)
+    turns: dict[str, list[Ranked]] = {}
+    for hit in ranked:
+        drawer = hit.candidate
+        own = drawer.bundle if drawer.bundle.startswith("turn:") else drawer.cites or drawer.id
+        turns.setdefault(made_in.get(drawer.id, own), []).append(hit)
+    return in_order([hit for turn in turns.values() for hit in _told_once(turn)])
+
+
+def _told_once(turn: Sequence[Ranked]) -> Iterator[Ranked]:
+    best = turn[0]
+    said = next((hit for hit in turn if hit.candidate.kind == "exchange"), None)
+    if said and best.candidate.kind == "observation" and said.exact >= best.exact:
+        gap = best.score - said.score
+        if gap <= _NEARLY_AS_GOOD or len(best.candidate.text) > _LONG_OBSERVATION:
+            best = said.with_signal("turn", gap)
+    others = [hit for hit in turn if hit.candidate is not best.candidate]
+    apart = [
+        hit
+        for hit in others
+        if hit is not said and hit.candidate.kind in ("exchange", best.candidate.kind)
+    ]
+    shown = {hit.candidate.row for hit in apart}
+    yield best._replace(folded=[hit.candidate for hit in others if hit.candidate.row not in shown])
+    for place, hit in enumerate(apart, 1):
+        yield hit.with_signal("repeat", -_SAME_TURN_PENALTY * place * hit.candidate.is_work)
+
+
+def resolution(
+    connection: Connection, scope: Scope, query: Query, hit: Candidate, matching: Collection[str]
+) -> str | None:
+    """The id of the drawer that tells how the matter of a hit ended, if that is another.
+
+    It is the end of the first turn, from the hit's own on, that changed something or says that
+    it solved something. The search stops at a prompt that begins a new subject. In the hit's own
+    turn only the prompt, such as a plan or an error, has an outcome: the reply is one already.
+    `matching` are the turns that have some of the query's words.
+    """
+    is_trouble = bool(query.literals and _TROUBLE.search(query.text))
+    if hit.kind != "exchange" or not (hit.is_coding or is_trouble):
+        return None
+    turns = turns_from(connection, scope, hit, _TURNS_AHEAD + 1)
+    subject = subject_of(turns[0].prompt or hit.text) if turns else frozenset()
+    for place, turn in enumerate(turns):
+        if place and turn.rows[0].bundle not in matching and not _goes_on(turn, subject):
+            break
+        work = turn.work
+        has_changed = bool(work and (work.files_changed or work.commits))
+        if has_changed or (is_trouble and _SOLVED.search(f"{turn.prompt}\n{turn.reply}")):
+            last = _last_word(turn)
+            is_asked = hit.text.startswith("User")
+            if place or (is_asked and hit.id != turn.rows[-1].id):
+                return last if last != hit.id else None
+            if not is_trouble or _SOLVED.search(turn.reply):
+                return None
+    return None
+
+
+def _goes_on(turn: FullTurn, subject: frozenset[str]) -> bool:
+    prompt = turn.prompt
+    return bool(
+        only_continues(prompt) or _REFERS_BACK.search(prompt) or subject & subject_of(prompt)
+    )
+
+
+def _last_word(turn: FullTurn) -> str:
+    """The drawer in which a turn's final reply begins. Without a reply, its observation."""
+    start = turn.reply[:80].partition("\n")[0]
+    holding = (row.id for row in reversed(turn.rows) if start and start in row.text)
+    return str(next(holding, turn.drawer.id))
