@@ -51,8 +51,11 @@ def is_weak(
     is asked of the hits.
     """
     best = ranked[:_EXAMINED]
-    if not best or not query.topic:
+    if not best or not query.terms:
         return not best
+    if not query.topic:  # Nothing in the palace is of the kind that it asks for.
+        is_near = not query.period and (margin or 0) >= _MARGIN_WITH_UNKNOWN
+        return not is_near and not any(hit.exact for hit in best)
     texts = [f"{hit.candidate.text}\n{hit.candidate.context}" for hit in best]
     found = [matches.terms for matches in find_matches(query, texts)]
     wings = {hit.candidate.wing for hit in best}

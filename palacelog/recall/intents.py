@@ -34,9 +34,10 @@ _GENERAL = {
 _OPEN = re.compile(
     r"(?i)^(?:what|which|where|any|anything|is there|are there|do we|did we|list|show)\b.*?\b(?:"
     r"still (?:open|to do|to be done|pending|missing|needs?)|left (?:to do|open|undone|over)|"
-    r"(?:(?<=\bis )|(?<=\bare )|(?<=['’]s ))(?:left|next|open|pending)\b(?! [a-z]+\?*$)|leave off|"
-    r"remain(?:s|ing)|outstanding|unfinished|next steps?|do next|to-?dos|follow[- ]?ups?|"
-    r"open (?:steps|tasks|items)|loose ends|defer(?:red)?|postponed?)\b"
+    r"(?:(?<=\bis )|(?<=\bare )|(?<=['’]s ))(?:left|next|open|pending)\b(?! [a-z]+\?*$)|"
+    r"leave off|"
+    r"remains to|remains(?=\W*$)|outstanding|unfinished|next steps?|do next|to-?dos|follow[- ]?ups?|"
+    r"(?:open|remaining) (?:steps|tasks|items|work)|loose ends|defer(?:red)?|postponed?)\b"
     r"|^(?:open|next|remaining) (?:steps|tasks)\W*$"
 )
 _RULE = re.compile(
@@ -44,8 +45,9 @@ _RULE = re.compile(
     r"(?:how|when|where) (?:should|must)|is it (?:ok|okay|fine|allowed)|allowed to|"
     r"(?:do|does) (?:we|I|the user|the team) (?:want|prefer|like|have to|need to|always|usually)|"
     r"(?:is|are) (?:wanted|expected|preferred|required)|ha(?:s|ve) to be|"
-    r"(?:our|my|any|user['’]s|team['’]s|project['’]s) (?:\w+ )?(?:rules|preferences)|"
-    r"conventions?|(?:the|a|our|any) (?:rules?|policy) (?:for|on|about)|what are the rules)\b"
+    r"(?:our|my|any|user['’]s|team['’]s|project['’]s) (?:\w+ )?(?:rules|preferences|conventions?)|"
+    r"(?:the|a|our|any) (?:\w+ )?(?:rules?|policy|conventions?) (?:for|on|about)|"
+    r"what are the (?:\w+ )?(?:rules|conventions))\b"
 )
 
 

@@ -99,13 +99,10 @@ def _hits(views: Views, meaning: Meaning, query: Query, scope: Scope, limit: int
         found = leads(connection, scope, query, ranked, count)
         led = fetch(lead.id for lead in found)
         found = [lead for lead in found if lead.id in led]
-        if query.intent and not query.topic:
-            weak = not found and not any(hit.exact for hit in ranked)
-        else:
-            is_led = any(lead.is_sure for lead in found) and not unknown
-            weak = not is_led and is_weak(query, ranked, unknown, margin, size)
+        is_led = any(lead.is_sure for lead in found) and not unknown
+        weak = not is_led and is_weak(query, ranked, unknown, margin, size)
         ranked = _with_leads(query, ranked, found, led)
-        if query.topic and not weak:
+        if query.topic and not found and not weak:
             ranked = _with_outcomes(connection, scope, query, ranked, fetch, limit)
         ranked = _with_replacements(connection, scope, query, ranked[:limit], fetch)
         hits = _as_hits(connection, scope, query, ranked[:limit])
@@ -193,6 +190,8 @@ def _with_outcomes(
     matching = {hit.candidate.bundle for hit in ranked if hit.keywords >= _MATCHING}
     for hit in ranked[: min(_RESOLVED, limit - 1)]:
         drawer = hit.candidate
+        if drawer.session != ranked[0].candidate.session:  # Leave room for other sessions.
+            break
         id = None if hit.reason else resolution(connection, scope, query, drawer, matching)
         if id and (outcome := fetch([id]).get(id)):
             at = [other.candidate.id for other in ranked].index(drawer.id) + 1

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
+from itertools import chain
 
 from sqlalchemy import Connection
 
@@ -10,11 +11,13 @@ from palacelog.projections.drawers.queries import Candidate, turns_of_commits
 from palacelog.projections.scope import Scope
 from palacelog.recall.query import Query
 from palacelog.recall.ranking import Ranked, in_order
+from palacelog.text.authorship import RETELLINGS
 from palacelog.text.continuations import only_continues
 from palacelog.text.loose_ends import subject_of
 
 # Tuned on two coding histories (benchmarks/coding.py).
 _SAME_TURN_PENALTY = 0.1  # For each better hit from the same long turn.
+_RECAP_PENALTY = 0.3  # For each better recap of the same session.
 _NEARLY_AS_GOOD = 0.6
 _LONG_OBSERVATION = 2000  # Characters. Beyond them it is mostly commands and commit messages.
 _TURNS_AHEAD = 4
@@ -45,9 +48,15 @@ def folded(connection: Connection, scope: Scope, ranked: Sequence[Ranked]) -> li
     turns: dict[str, list[Ranked]] = {}
     for hit in ranked:
         drawer = hit.candidate
-        own = drawer.bundle if drawer.bundle.startswith("turn:") else drawer.cites or drawer.id
-        turns.setdefault(made_in.get(drawer.id, own), []).append(hit)
+        turns.setdefault(made_in.get(drawer.id) or _told_by(drawer), []).append(hit)
     return in_order([hit for turn in turns.values() for hit in _told_once(turn)])
+
+
+def _told_by(drawer: Candidate) -> str:
+    """What a drawer tells. A host's recaps tell their session again and again."""
+    if drawer.label in RETELLINGS:
+        return drawer.whole
+    return drawer.bundle if drawer.bundle.startswith("turn:") else drawer.cites or drawer.id
 
 
 def _told_once(turn: Sequence[Ranked]) -> Iterator[Ranked]:
@@ -66,7 +75,8 @@ def _told_once(turn: Sequence[Ranked]) -> Iterator[Ranked]:
     shown = {hit.candidate.row for hit in apart}
     yield best._replace(folded=[hit.candidate for hit in others if hit.candidate.row not in shown])
     for place, hit in enumerate(apart, 1):
-        yield hit.with_signal("repeat", -_SAME_TURN_PENALTY * place * hit.candidate.is_work)
+        step = _RECAP_PENALTY if hit.candidate.label in RETELLINGS else _SAME_TURN_PENALTY
+        yield hit.with_signal("repeat", -step * place) if hit.candidate.is_work else hit
 
 
 def resolution(
@@ -74,36 +84,34 @@ def resolution(
 ) -> str | None:
     """The id of the drawer that tells how the matter of a hit ended, if that is another.
 
-    It is the end of the first turn, from the hit's own on, that changed something or says that
-    it solved something. The search stops at a prompt that begins a new subject. In the hit's own
-    turn only the prompt, such as a plan or an error, has an outcome: the reply is one already.
-    `matching` are the turns that have some of the query's words.
+    It is the end of the first turn, from the hit's own on, that changed something. For an error,
+    failing that, of the first that says it is solved. In the hit's own turn only the prompt, such
+    as a plan, has an outcome: the reply is one already. `matching` are the turns that have some of
+    the query's words.
     """
     is_trouble = bool(query.literals and _TROUBLE.search(query.text))
     if hit.kind != "exchange" or not (hit.is_coding or is_trouble):
         return None
-    turns = turns_from(connection, scope, hit, _TURNS_AHEAD + 1)
-    subject = subject_of(turns[0].prompt or hit.text) if turns else frozenset()
-    for place, turn in enumerate(turns):
-        if place and turn.rows[0].bundle not in matching and not _goes_on(turn, subject):
-            break
-        work = turn.work
-        has_changed = bool(work and (work.files_changed or work.commits))
-        if has_changed or (is_trouble and _SOLVED.search(f"{turn.prompt}\n{turn.reply}")):
-            last = _last_word(turn)
-            is_asked = hit.text.startswith("User")
-            if place or (is_asked and hit.id != turn.rows[-1].id):
-                return last if last != hit.id else None
-            if not is_trouble or _SOLVED.search(turn.reply):
-                return None
-    return None
+    turns = list(_on_its_subject(turns_from(connection, scope, hit, _TURNS_AHEAD + 1), matching))
+    changing = (t for t in turns if t.work and (t.work.files_changed or t.work.commits))
+    solving = (t for t in turns if is_trouble and _SOLVED.search(f"{t.prompt}\n{t.reply}"))
+    end = next(chain(changing, solving), None)
+    if end is None or (end is turns[0] and not hit.text.startswith("User")):
+        return None
+    last = _last_word(end)
+    return last if last != hit.id else None
 
 
-def _goes_on(turn: FullTurn, subject: frozenset[str]) -> bool:
-    prompt = turn.prompt
-    return bool(
-        only_continues(prompt) or _REFERS_BACK.search(prompt) or subject & subject_of(prompt)
-    )
+def _on_its_subject(turns: Sequence[FullTurn], matching: Collection[str]) -> Iterator[FullTurn]:
+    """The first turn, and those after it until a prompt begins something new."""
+    subject: frozenset[str] = frozenset()
+    for turn in turns:
+        words = subject_of(turn.prompt)
+        goes_on = only_continues(turn.prompt) or _REFERS_BACK.search(turn.prompt) or subject & words
+        if not (turn is turns[0] or goes_on or turn.rows[0].bundle in matching):
+            return
+        subject |= words or subject_of(turn.rows[0].text)
+        yield turn
 
 
 def _last_word(turn: FullTurn) -> str:
