@@ -262,7 +262,8 @@ class Hits(list[Hit]):
         self.weak = weak
         """True when the hits probably do not answer the query, or there are none."""
         self.unknown_words = list(unknown_words)
-        """The query's words that no memory of the searched wings holds."""
+        """The query's words that no memory of the searched wings holds. Empty when that is all of
+        them, and there are no hits."""
 
     @property
     def caution(self) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from sqlalchemy import Connection
 
@@ -23,41 +24,65 @@ _MAX_TYPED_TERMS = 12  # A longer query was pasted, and has names that do not ma
 _SENTENCE_START = re.compile(r"(?:^|[.!?:] )\W*$")
 
 
-def unknown_words(
-    connection: Connection, scope: Scope, query: Query, ranked: Sequence[Ranked]
+class Doubt(NamedTuple):
+    is_weak: bool
+    unknown_words: list[str]
+    """As they were typed."""
+
+
+def doubt_of(
+    connection: Connection,
+    scope: Scope,
+    query: Query,
+    ranked: Sequence[Ranked],
+    margin: float | None,
+    size: int,
+) -> Doubt:
+    """`margin` is how much nearer than chance the nearest hit is. None without usable vectors."""
+    best = ranked[:_EXAMINED]
+    texts = [f"{hit.candidate.text}\n{hit.candidate.context}" for hit in best]
+    found = [matches.terms for matches in find_matches(query, texts)]
+    unknown = _unknown_words(connection, scope, query, frozenset().union(*found))
+    if not best and len(unknown) == len({fold(word[0]) for word in _topic_words(query)}):
+        return Doubt(is_weak=True, unknown_words=[])  # They would only repeat the query.
+    return Doubt(_is_weak(query, best, found, unknown, margin, size), unknown[:_MAX_UNKNOWN])
+
+
+def _unknown_words(
+    connection: Connection, scope: Scope, query: Query, seen: frozenset[str]
 ) -> list[str]:
-    """As they were typed. Only what the reader may see counts, or this would tell of the rest."""
+    """Only what the reader may see counts, or the answer would tell of the rest."""
     wings = scope.unfiltered()._replace(
         wings=scope.wings, without=scope.without, known_at=scope.known_at
     )
-    texts = [hit.candidate.text for hit in ranked[:_EXAMINED]]
-    seen = {term for found in find_matches(query, texts) for term in found.terms}
     words = {fold(word[0]): word[0] for word in _topic_words(query)}
     return [
         word
         for word in words.values()
         if not seen.issuperset(word_terms(word))
         and not is_held(connection, word_match(query, word), wings)
-    ][:_MAX_UNKNOWN]
+    ]
 
 
-def is_weak(
-    query: Query, ranked: Sequence[Ranked], unknown: Sequence[str], margin: float | None, size: int
+def _is_weak(
+    query: Query,
+    best: Sequence[Ranked],
+    found: Sequence[frozenset[str]],
+    unknown: Sequence[str],
+    margin: float | None,
+    size: int,
 ) -> bool:
-    """`margin` is how much nearer than chance the nearest hit is. None without usable vectors.
+    """`found` has the query's terms that each of the best hits holds.
 
     A name that no hit holds settles it: whoever asks about Kafka is not served by hits about other
     queues, however near. An ordinary word that is unknown may be a synonym, so it only raises what
     is asked of the hits.
     """
-    best = ranked[:_EXAMINED]
     if not best or not query.terms:
         return not best
     if not query.topic:  # Nothing in the palace is of the kind that it asks for.
         is_near = not query.period and (margin or 0) >= _MARGIN_WITH_UNKNOWN
         return not is_near and not any(hit.exact for hit in best)
-    texts = [f"{hit.candidate.text}\n{hit.candidate.context}" for hit in best]
-    found = [matches.terms for matches in find_matches(query, texts)]
     wings = {hit.candidate.wing for hit in best}
     for name in _names(query) if len(query.terms) <= _MAX_TYPED_TERMS else ():
         parts = set(word_terms(name)).intersection(query.terms) - {whole(name)}

@@ -36,7 +36,8 @@ _OPEN = re.compile(
     r"still (?:open|to do|to be done|pending|missing|needs?)|left (?:to do|open|undone|over)|"
     r"(?:(?<=\bis )|(?<=\bare )|(?<=['’]s ))(?:left|next|open|pending)\b(?! [a-z]+\?*$)|"
     r"leave off|"
-    r"remains to|remains(?=\W*$)|outstanding|unfinished|next steps?|do next|to-?dos|follow[- ]?ups?|"
+    r"remains to|remains(?=\W*$)|outstanding|unfinished|next steps?|"
+    r"do next|to-?dos|follow[- ]?ups?|"
     r"(?:open|remaining) (?:steps|tasks|items|work)|loose ends|defer(?:red)?|postponed?)\b"
     r"|^(?:open|next|remaining) (?:steps|tasks)\W*$"
 )

@@ -22,7 +22,7 @@ from palacelog.projections.rooms import live_drawers
 from palacelog.projections.scope import Scope
 from palacelog.projections.vectors.queries import Nearness
 from palacelog.projections.views import Views
-from palacelog.recall.doubt import is_weak, unknown_words
+from palacelog.recall.doubt import doubt_of
 from palacelog.recall.leads import Lead, leads
 from palacelog.recall.query import Query, find_matches
 from palacelog.recall.ranking import (
@@ -94,13 +94,13 @@ def _hits(views: Views, meaning: Meaning, query: Query, scope: Scope, limit: int
             margin = above_chance(ranked, size, meaning.unrelated)
         ranked = reranked(ranked, meaning.read) if meaning.read else ranked
         ranked = with_repeats_demoted(query, folded(connection, scope, ranked))
-        unknown = unknown_words(connection, scope, query, ranked)
+        weak, unknown = doubt_of(connection, scope, query, ranked, margin, size)
         fetch = partial(_by_id, connection, scope, query, meaning, ranked)
         found = leads(connection, scope, query, ranked, count)
         led = fetch(lead.id for lead in found)
         found = [lead for lead in found if lead.id in led]
-        is_led = any(lead.is_sure for lead in found) and not unknown
-        weak = not is_led and is_weak(query, ranked, unknown, margin, size)
+        if any(lead.is_sure for lead in found) and not unknown:
+            weak = False
         ranked = _with_leads(query, ranked, found, led)
         if query.topic and not found and not weak:
             ranked = _with_outcomes(connection, scope, query, ranked, fetch, limit)

@@ -137,3 +137,12 @@ def test_what_another_process_saves_is_found_by_the_next_search(server, shared):
 )
 def test_a_wrong_call_is_an_error_that_says_how_to_fix_it(server, tool, arguments, words):
     assert words in server.error(tool, **arguments)
+
+
+def test_a_weak_match_is_said_with_the_word_that_no_memory_holds(server, classic):
+    server.json("add_drawer", wing="shop", content="The order queue retries failed messages")
+    asked = {"query": "the order queue in Kafka", "wing": "shop"}
+
+    assert 'No memory that was searched holds "Kafka"' in server.text("search", **asked)
+    assert "match is weak" in classic.json("mempalace_search", **asked)["notices"][0]
+    assert "weak" not in server.text("search", query="the order queue", wing="shop")

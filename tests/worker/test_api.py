@@ -164,3 +164,10 @@ def test_ui_keeps_its_port_and_says_when_the_chosen_one_is_taken(served, configu
         elsewhere = run("ui", "--no-open")
     assert f"Port {port} is taken" in elsewhere.err
     assert httpx2.get(elsewhere.out.strip(), trust_env=False).status_code == 200
+
+
+def test_a_search_says_when_its_match_is_weak(api, served):
+    served.save("The order queue retries failed messages")
+    found = api.get("/api/search?query=the order queue in Kafka").json()
+    assert (found["weak"], found["unknown_words"]) == (True, ["Kafka"])
+    assert '"Kafka"' in found["caution"]

@@ -37,6 +37,8 @@ def test_the_worker_starts_on_demand_and_gives_the_same_hits(served, tmp_path):
     assert set(served.status().lag.values()) == {0}
     with Palace(worker=False) as alone:
         assert hits == alone.search(query) != []
+    doubted = served.search(f"{query.split()[1]} in Kafka")
+    assert (hits.weak, doubted.weak, doubted.unknown_words) == (False, True, ["Kafka"])
     with pytest.raises(NotFoundError, match="no wing 'nowhere'"):
         served.search("x", wing="nowhere")
 

@@ -150,8 +150,7 @@ def search_in_full(
         for hit in hits
     ]
     filters = {"wing": wing, "room": room, "since": since, "before": before}
-    doubt = {"weak": True, "unknown_words": hits.unknown_words} if hits.weak else {}
-    return Recalled({"query": query, "filters": filters, "results": results, **doubt})
+    return Recalled({"query": query, "filters": filters, "results": results})
 
 
 def _is_same_file(source: str | None, given: str) -> bool:
