@@ -187,8 +187,8 @@ def test_a_search_by_file_leads_with_its_discussion(palace, tmp_path):
 
     hits = palace.search("retry limit", file="caf\u00e9.py")
 
-    assert sorted(hit.kind for hit in hits[:2]) == ["exchange", "observation"]
-    assert [hit.kind for hit in hits[2:]] == ["file"]
+    assert sorted(told.kind for told in [hits[0], *hits[0].folded]) == ["exchange", "observation"]
+    assert [hit.kind for hit in hits[1:]] == ["file"]
     assert [hit.kind for hit in palace.search("retry", file="caf\u00e9.py", type="file")] == [
         "file"
     ]
