@@ -50,6 +50,15 @@ _RULE = re.compile(
     r"(?:the|a|our|any) (?:\w+ )?(?:rules?|policy|conventions?) (?:for|on|about)|"
     r"what are the (?:\w+ )?(?:rules|conventions))\b"
 )
+_ASKS = re.compile(
+    r"(?i)^(?:what|which|where|who|how|any|anything|is|are|do|did|was|were|list|show|tell|give|"
+    r"remind|summari[sz]e|recap|can|could|please)\b|\?$"
+)
+
+
+def is_question(text: str) -> bool:
+    """Other queries, such as a bare date, may be meant as a text to find."""
+    return _ASKS.search(text) is not None
 
 
 def intent_of(text: str, terms: list[str], *, is_dated: bool) -> tuple[Intent | None, list[str]]:

@@ -23,6 +23,7 @@ from palacelog.projections.scope import Scope
 from palacelog.projections.vectors.queries import Nearness
 from palacelog.projections.views import Views
 from palacelog.recall.doubt import doubt_of
+from palacelog.recall.intents import is_question
 from palacelog.recall.leads import Lead, leads
 from palacelog.recall.query import Query, find_matches
 from palacelog.recall.ranking import (
@@ -167,9 +168,9 @@ def _with_leads(
         return ranked
     first = 0
     if not query.topic and query.intent != "rule":
-        is_bare = len(query.text.split()) == 1  # Such as a date, which may be meant as a text.
+        is_bare = not is_question(query.text)
         ranked = [hit for hit in ranked if hit.exact or (is_bare and hit.keywords)]
-        first = sum(hit.exact > 0 for hit in ranked) if is_bare else 0
+        first = max((at for at, hit in enumerate(ranked, 1) if is_bare and hit.exact), default=0)
     for at, is_sure in ((1, False), (first, True)):
         hits = [led[id]._replace(reason=reason) for id, reason, sure in found if sure == is_sure]
         ranked = inserted(ranked, hits, at, "intent")

@@ -82,6 +82,8 @@ def test_a_bare_date_finds_the_text_that_has_it_first(palace, week):
     note = palace.save("The lease ends on 2026-03-02")
     hits = palace.search("2026-03-02", now=NOW)
     assert (hits[0].id, hits[1].session) == (note.id, week[1].id)
+    said = palace.save("We shipped in March")
+    assert palace.search("We shipped in March", limit=1, now=NOW)[0].id == said.id
 
 
 def test_what_is_still_open_gets_the_steps_that_nothing_has_closed(palace, day, cli):
