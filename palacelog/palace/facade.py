@@ -345,11 +345,13 @@ class Palace:
         *,
         since: When | None = None,
         before: When | None = None,
+        offset: int = 0,
     ) -> list[Session]:
         """Summaries of conversations, the one that was last active first."""
         filters = Filters.checked(wing, since=since, before=before)
         checked_count(limit, "limit", most=MAX_HITS)
-        return self._services.sessions.sessions(filters, limit) if self._exists else []
+        checked_count(offset, "offset", least=0)
+        return self._services.sessions.sessions(filters, limit, offset) if self._exists else []
 
     def session(self, id: str, *, limit: int | None = None, offset: int = 0) -> Transcript:
         """One session from start to end, or `limit` of its drawers.
@@ -578,10 +580,17 @@ class Palace:
             filters = Filters.checked(self._services.reads.first_with_drawers(own))
         return self._services.rules.listed(filters, everything=all)
 
-    def add_rule(self, text: str, wing: str | None = None) -> Rule:
-        """Declare a rule, which is kept as a note. Without a wing it holds in every project."""
-        wing = self._components.wing_for_note() if wing is None else wing
-        rule = self._services.rules.add(self._notes, text, wing)
+    def add_rule(self, text: str, wing: str | None = None, *, replaces: str | None = None) -> Rule:
+        """Declare a rule, which is kept as a note. Without a wing it holds in every project.
+
+        `replaces` is the id of a rule that it ends, and whose wing it takes unless one is given.
+        """
+        if replaces is None:
+            wing = self._components.wing_for_note() if wing is None else wing
+            rule = self._services.rules.add(self._notes, text, wing)
+        else:
+            self._components.require_palace()
+            rule = self._services.rules.replace(self._notes, self._supersede, replaces, text, wing)
         self.worker.wake_up()
         return rule
 

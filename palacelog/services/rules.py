@@ -11,11 +11,12 @@ from palacelog.ledger.store import Operation
 from palacelog.projections.rules import HALL, MAX_RULE_LENGTH, ROOM
 from palacelog.projections.scope import Scope, confidential_error
 from palacelog.recall.rules import STANDING, Finding, as_rules, findings, standing_rules
-from palacelog.results import Rule
+from palacelog.results import Rule, Saved
 from palacelog.services.access import ReadService
 from palacelog.services.notes import NoteService
 from palacelog.services.requests import Filters
 from palacelog.services.runtime import Runtime
+from palacelog.services.supersede import SupersedeService
 from palacelog.text.names import GENERAL, checked_name
 
 
@@ -35,6 +36,24 @@ class RuleService:
 
     def add(self, notes: NoteService, text: str, wing: str | None) -> Rule:
         """A declared rule is a note, so that it can be found, edited, moved and replaced."""
+        return self._declared(notes.save(text, self._checked_wing(text, wing), ROOM, HALL))
+
+    def replace(
+        self, notes: NoteService, links: SupersedeService, id: str, text: str, wing: str | None
+    ) -> Rule:
+        """Declare a rule in place of another, which ends with the latest time that it was said."""
+        old = self._runtime.read(lambda views: _find(views, self._reads.gate(views), id))
+        place = self._checked_wing(text, wing or self._rule(old.id).wing), ROOM, HALL
+        last = old.said[-1]
+        words = None if old.is_note else last.quote
+        rule = self._declared(links.save(notes, last.drawer, words, text, place))
+        # A rule of every project may still stand on what was said in the others.
+        if any(each.id == old.id for each in self.listed(Filters(), everything=False)):
+            self.judge(old.id, "rejected")
+        return rule
+
+    def _checked_wing(self, text: str, wing: str | None) -> str:
+        """The wing to declare a rule in, if it may be declared."""
         wing = GENERAL if wing is None else checked_name(wing, "wing")
         if len(" ".join(text.split())) > MAX_RULE_LENGTH:
             raise UsageError(
@@ -42,7 +61,9 @@ class RuleService:
             )
         if self._runtime.read(self._reads.gate).hides(wing):
             raise confidential_error(f"the wing {wing!r}")
-        saved = notes.save(text, wing, ROOM, HALL)
+        return wing
+
+    def _declared(self, saved: Saved) -> Rule:
         if saved.id is None:
             raise UsageError("nothing is left of the rule once its private parts are removed")
         rule = self._rule(saved.id)

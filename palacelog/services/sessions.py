@@ -66,10 +66,10 @@ class SessionService:
         self._reads = reads
         self._settings = runtime.config.settings
 
-    def sessions(self, filters: Filters, limit: int) -> list[Session]:
+    def sessions(self, filters: Filters, limit: int, offset: int = 0) -> list[Session]:
         def read(views: Connection) -> list[Session]:
             scope = self._reads.scope(views, filters)
-            ids = session_queries.latest_sessions(views, scope, limit)
+            ids = session_queries.latest_sessions(views, scope, offset + limit)[offset:]
             return list(filter(None, (summary(views, scope, id) for id in ids)))
 
         return self._runtime.read(read)

@@ -133,9 +133,15 @@ def forget(palace: Palace, id: str) -> object:
     return palace.forget(id)[0]
 
 
-def sessions(palace: Palace, wing: Wing = None, limit: Limit = 10) -> object:
+def sessions(
+    palace: Palace,
+    wing: Wing = None,
+    before: Before = None,
+    limit: Limit = 10,
+    offset: Annotated[int, "How many to skip."] = 0,
+) -> object:
     """A list of summaries of sessions, the one that was last active first."""
-    return palace.sessions(wing, limit)
+    return palace.sessions(wing, limit, before=before, offset=offset)
 
 
 def session(
@@ -161,9 +167,13 @@ def why(
     return palace.why(target, wing, budget=budget, folder=folder)
 
 
-def context(palace: Palace, wing: str) -> object:
+def context(
+    palace: Palace,
+    wing: str,
+    branch: Annotated[str | None, "By default that of the latest session."] = None,
+) -> object:
     """The `text` that the next session in this wing is given, with its `tokens` and `ids`."""
-    return palace.start_up(wing)
+    return palace.start_up(wing, branch=branch)
 
 
 def rules(
@@ -176,10 +186,13 @@ def rules(
 
 
 def add_rule(
-    palace: Palace, text: str, wing: Annotated[str | None, "Without one it holds in all."] = None
+    palace: Palace,
+    text: str,
+    wing: Annotated[str | None, "Without one it holds in all."] = None,
+    replaces: Annotated[str | None, "A rule that it ends, and whose wing it takes."] = None,
 ) -> object:
     """Declare a rule. Answers it."""
-    return palace.add_rule(text, wing)
+    return palace.add_rule(text, wing, replaces=replaces)
 
 
 def confirm_rule(palace: Palace, id: str) -> object:

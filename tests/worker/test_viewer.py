@@ -11,7 +11,7 @@ from tests.hook_support import HOOK, Session
 from tests.support import require
 
 HOSTILE = "<script>window.hit=1</script><img src=x onerror=window.hit=1> [bold]"
-VIEWS = ("feed", "search", "palace", "graph", "ledger", "health")
+VIEWS = ("feed", "search", "sessions", "rules", "why", "palace", "graph", "ledger", "health")
 
 expect.set_options(timeout=30_000)
 
@@ -101,7 +101,7 @@ def test_a_hit_is_found_then_edited_forgotten_and_brought_back(page, served):
     page.get_by_role("button", name="Edit").click()
     page.get_by_label("Text").fill("The deploy window is 17:00")
     page.get_by_role("button", name="Save").click()
-    expect(page.locator("p.text")).to_have_text("The deploy window is 17:00")
+    expect(page.locator(".prose")).to_have_text("The deploy window is 17:00")
     page.get_by_role("button", name="Forget").click()
     expect(page.get_by_text("This drawer was forgotten")).to_be_visible()
     assert id not in [drawer.id for drawer in served.drawers()]

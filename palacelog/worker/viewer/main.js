@@ -8,10 +8,16 @@ import { graph } from "./views/graph.js";
 import { health } from "./views/health.js";
 import { ledger } from "./views/ledger.js";
 import { palace } from "./views/palace.js";
+import { rules } from "./views/rules.js";
 import { search } from "./views/search.js";
+import { session } from "./views/session.js";
+import { sessions } from "./views/sessions.js";
+import { why } from "./views/why.js";
 
 // Each gets the address's values, and a signal for when it is left. It resolves to its content.
-const VIEWS = new Map(Object.entries({ feed, search, palace, graph, ledger, health, drawer }));
+const VIEWS = new Map(
+  Object.entries({ feed, search, sessions, session, rules, why, palace, graph, ledger, health, drawer }),
+);
 const THEMES = ["system", "light", "dark"];
 
 const main = document.querySelector("main");
@@ -21,7 +27,7 @@ let shown = new AbortController();
 async function show(event) {
   shown.abort();
   const { signal } = (shown = new AbortController());
-  const [, name, id, rest] = location.hash.match(/^#\/(\w+)(?:\/(\w+))?(\?.*)?$/) ?? [, "feed"];
+  const [, name, id, rest] = location.hash.match(/^#\/(\w+)(?:\/([^?]+))?(\?.*)?$/) ?? [, "feed"];
   for (const tab of tabs) tab.ariaCurrent = tab.hash === `#/${name}` ? "page" : null;
   main.ariaBusy = "true";
   let content;

@@ -2,7 +2,9 @@ import { get, post } from "../api.js";
 import { about, place } from "../card.js";
 import { fill, h, link } from "../dom.js";
 import { clipped, counted, moment } from "../format.js";
+import { sessionLink } from "../links.js";
 import { button, empty, heading, toast } from "../parts.js";
+import { wholeText } from "../text.js";
 import { timeline } from "../timeline.js";
 import { undo } from "../undo.js";
 
@@ -18,12 +20,12 @@ export async function drawer({ id }) {
     return [heading(`Drawer ${id}`), empty("This drawer was forgotten", advice), history];
   }
   const one = found.value;
-  const body = h("div", h(one.kind === "file" ? "p.text.source" : "p.text", { dir: "auto" }, one.text));
+  const body = h("div", await wholeText(one));
   const details = Object.entries({
     Said: moment(one.time),
     Hall: one.hall?.replace("hall_", ""),
     Source: place(one),
-    Session: one.session,
+    Session: one.session && sessionLink(one, one.session),
     Quotes: one.cites && link(`drawer/${one.cites}`, {}, one.cites.slice(0, 8)),
     Size: counted(one.tokens, "token"),
   }).filter(([, value]) => value);

@@ -2,6 +2,7 @@ import { get } from "../api.js";
 import { card } from "../card.js";
 import { fill, h, href } from "../dom.js";
 import { clipped } from "../format.js";
+import { sessionLink } from "../links.js";
 import { follow } from "../live.js";
 import { choice, empty, field, heading, reporting, when, wingOptions, withCommands } from "../parts.js";
 
@@ -82,7 +83,7 @@ function summary(session) {
       h("span", session.wing),
       when(session.last),
     ),
-    h("h3", clipped(session.title || session.request || session.session, 120)),
+    h("h3", sessionLink(session, clipped(session.title || session.request || session.session, 120))),
     parts.map(([name, title]) => [
       h("h4", title),
       h("ul", session[name].slice(0, 3).map((line) => h("li", clipped(line, 160)))),

@@ -1,0 +1,155 @@
+// The briefing as the next session gets it, and the rules behind it.
+
+import { get, post } from "../api.js";
+import { card } from "../card.js";
+import { fill, h, href, link } from "../dom.js";
+import { counted, day, number } from "../format.js";
+import { sessionLink } from "../links.js";
+import { button, choice, empty, field, heading, paged, reporting, toast, wingOptions, withCommands } from "../parts.js";
+import { verbatim, verbatimSwitch } from "../text.js";
+import { undo } from "../undo.js";
+
+const PAGE = 20;
+const STANDING = ["declared", "confirmed", "saved", "inferred"];
+const OTHERS = [
+  ["Standing, but not in this briefing", STANDING],
+  ["Candidates", ["proposed", "candidate"]],
+  ["Rejected or replaced", ["rejected", "replaced"]],
+];
+
+export async function rules({ wing, branch }, signal) {
+  const sizes = await get("wings");
+  if (!Object.keys(sizes).length) {
+    const advice = "Rules are found in what you ask for again and again. `palacelog rules add` declares one.";
+    return [heading("Rules"), empty("There are no rules yet", advice)];
+  }
+  wing ||= (await get("drawers", { limit: 1 }))[0]?.wing;
+  const wings = choice(wingOptions(sizes), wing, {
+    onchange: () => (location.hash = href("rules", { wing: wings.value })),
+  });
+  const onchange = ({ target }) => (location.hash = href("rules", { wing, branch: target.value.trim() }));
+  const on = h("input", { type: "text", size: 16, value: branch, placeholder: "the latest session's", onchange });
+  const [context, all] = await Promise.all([
+    get("context", { wing, branch }, signal),
+    get("rules", { wing, all: true }, signal),
+  ]);
+  const lines = linesOf(context, all);
+  const others = OTHERS.map(async ([title, statuses]) => {
+    const own = all.filter((rule) => statuses.includes(rule.status) && !lines.some((line) => line.rule === rule));
+    const next = (shown) => own.slice(shown.length, shown.length + PAGE);
+    const list = await paged(h("ul.lines.card"), PAGE, next, (rule) => ruleLine(rule.text, rule));
+    return list && [h("h2", `${title} (${number(own.length)})`), list];
+  });
+  return [
+    heading("Rules", field("Project", wings), field("Branch", on)),
+    briefing(context, lines),
+    declaring(wing),
+    await Promise.all(others),
+  ];
+}
+
+// A line that cites something ends with its id. One drawer may be the evidence of several rules.
+function linesOf({ text, ids }, all) {
+  return text.split("\n").map((line) => {
+    const [, said, id] = line.match(/^- (.*) \[([0-9a-f]+)\]$/) ?? [];
+    if (!ids.includes(id)) return { text: line };
+    const citing = all.filter((rule) => rule.short_id === id && STANDING.includes(rule.status));
+    const words = (rule) => rule.text.split(/\s+/).join(" ");
+    return { text: said, id, rule: citing.find((rule) => said.includes(words(rule)) || rule.kind === "note") };
+  });
+}
+
+function briefing({ text, tokens }, lines) {
+  const title = h("h2", "What the next session is told");
+  if (!text) return [title, empty("Nothing yet", "This project has no rules, and no work to tell of.")];
+  const line = ({ text, id, rule }) => {
+    if (id) return rule ? ruleLine(text, rule) : citedLine(text, id);
+    return text.endsWith(":") ? h("li.title", h("h3", text)) : h("li.muted.title", text);
+  };
+  const body = h("div.card.briefing");
+  const swap = verbatimSwitch(body, h("ul.lines", lines.map(line)), () => verbatim(text));
+  return [h("div.heading", title, h("div.tools", h("span.muted", counted(tokens, "token")), swap)), body];
+}
+
+function ruleLine(text, rule) {
+  const { id, status, evidence, replaced_by } = rule;
+  const said = (one) =>
+    h(
+      "li",
+      h("span.muted", one.session ? sessionLink(one, day(one.time)) : day(one.time)),
+      link(`drawer/${one.id}`, {}, one.quote),
+    );
+  const latestFirst = evidence.toSorted((a, b) => Date.parse(b.time) - Date.parse(a.time));
+  const judge = (verdict, done) => () => change(`rules/${id}/${verdict}`, {}, `${verdict}-rule`, done);
+  const replace = (text) => change("rules", { text, replaces: id }, "supersede", "Replaced.");
+  const isOver = status === "replaced";
+  const editor = h("div.editor");
+  return h(
+    "li",
+    { "data-rule": id },
+    h("p", withCommands(text)),
+    h(
+      "div.actions",
+      !isOver && !["declared", "confirmed"].includes(status) && button("Confirm", judge("confirm", "Confirmed."), "quiet"),
+      !isOver && status !== "rejected" && [
+        button("Reject", judge("reject", "Rejected. No session is told it."), "quiet.danger"),
+        button("Replace", () => edit(editor, rule.quote, replace), "quiet"),
+      ],
+    ),
+    h(
+      "details",
+      h(
+        "summary",
+        h("span.badge", { "data-status": status }, status),
+        rule.wing === null && " in every project",
+        ` ${counted(evidence.length, "quote")}`,
+        replaced_by && [" · ", link(`drawer/${replaced_by}`, {}, `superseded by ${replaced_by.slice(0, 8)}`)],
+      ),
+      h("ol.timeline", latestFirst.map(said)),
+    ),
+    editor,
+  );
+}
+
+// Work, an open step, a pin or a fact. It is no rule, so there is nothing to confirm.
+function citedLine(text, id) {
+  const [evidence, editor] = [h("div"), h("div.editor")];
+  const load = async () => {
+    const [drawer, { facts }] = await Promise.all([get(`drawers/${id}`).catch((error) => error), get("graph")]);
+    const fact = facts.find((one) => one.id.startsWith(id));
+    if (!fact && drawer instanceof Error) throw drawer;
+    fill(evidence, fact ? link("graph", { entity: fact.subject }, "A fact that was stated, in the graph") : card(drawer));
+  };
+  const replace = (text) => change(`drawers/${id}/supersede`, { text }, "supersede", "Replaced.");
+  return h(
+    "li",
+    h("p", withCommands(text)),
+    h("div.actions", button("Replace", () => edit(editor, "", replace), "quiet")),
+    h("details", { ontoggle: () => evidence.firstChild || reporting(load) }, h("summary", "Evidence ", h("code", id)), evidence),
+    editor,
+  );
+}
+
+function edit(editor, words, save) {
+  const text = h("textarea", { "aria-label": "What holds instead", placeholder: "What holds instead", rows: 2 }, words);
+  const actions = [button("Cancel", () => fill(editor)), button("Save", () => save(text.value), "primary")];
+  fill(editor, text, h("div.actions", actions));
+  text.focus();
+}
+
+function declaring(wing) {
+  const text = h("input", { type: "text", required: true, "aria-label": "A new rule", placeholder: "A rule of your own" });
+  const where = choice([[wing, `in ${wing}`], ["", "in every project"]], wing, { "aria-label": "Where it holds" });
+  const onsubmit = (event) => {
+    event.preventDefault();
+    reporting(() => change("rules", { text: text.value, wing: where.value || null }, "save", "Added."));
+  };
+  return h("form.declare", { onsubmit }, text, where, h("button", "Add"));
+}
+
+async function change(route, values, action, said) {
+  await post(route, values);
+  const [operation] = await get("operations", { action, limit: 1 });
+  toast(said, operation && button("Undo", () => undo(operation)));
+  dispatchEvent(new Event("changed"));
+}

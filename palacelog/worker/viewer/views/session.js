@@ -1,0 +1,216 @@
+// One session, from start to end.
+
+import { get } from "../api.js";
+import { h, link } from "../dom.js";
+import { clipped, counted, day } from "../format.js";
+import { whyLink } from "../links.js";
+import { markdown } from "../markdown.js";
+import { marked, patternOfWords } from "../marks.js";
+import { messagesOf } from "../messages.js";
+import { button, heading, toast, withCommands } from "../parts.js";
+import { verbatim, verbatimSwitch } from "../text.js";
+import { clock } from "./sessions.js";
+
+const PAGE = 500;
+const FOLDED = 1200; // In characters: longer words that are not the speaker's own start folded.
+const ORIGINS = {
+  pasted: "pasted",
+  approved: "approved a plan",
+  answer: "answered",
+  queued: "meanwhile",
+  question: "asked",
+  recap: "the host's recap",
+  compaction: "the host's summary of the above",
+};
+const BORROWED = ["pasted", "approved", "recap", "compaction"];
+
+export async function session({ id, at, marked: words }, signal) {
+  const found = await get(`sessions/${id}`, { limit: PAGE }, signal);
+  for (let offset = found.next_offset; offset !== null; ) {
+    const page = await get(`sessions/${id}`, { limit: PAGE, offset }, signal);
+    found.drawers.push(...page.drawers);
+    offset = page.next_offset;
+  }
+  const isWanted = (drawer) => Boolean(at) && drawer.id.startsWith(at);
+  const entries = withCommits(passagesOf(found.drawers), found.commits);
+  // A quote is in no transcript, but the drawer that it cites is.
+  if (at && !entries.some(({ drawers }) => drawers.some(isWanted))) {
+    at = (await get(`drawers/${at}`, {}, signal).catch(() => ({}))).cites ?? at;
+  }
+  const pattern = patternOfWords(words);
+  let lastDay = day(found.started);
+  const elements = entries.map((entry) => {
+    const [first] = entry.drawers;
+    const isHere = entry.drawers.some(isWanted);
+    entry.element = first.commit ? commit(first) : first.work ? work(first, isHere) : passage(entry, isHere);
+    if (isHere) marked(entry.element, pattern).ariaCurrent = "location";
+    const today = day(entry.time);
+    return [!first.commit && today !== lastDay && h("h2.day", (lastDay = today)), entry.element];
+  });
+  const transcript = h("section.transcript", elements);
+  const isLost = at && !transcript.querySelector("[aria-current]");
+  requestAnimationFrame(() => {
+    const mark = transcript.querySelector("mark");
+    const target = mark ?? transcript.querySelector("[aria-current]");
+    if (!scrollY) target?.scrollIntoView({ block: mark ? "center" : "start" }); // Back has its own place.
+  });
+  return [
+    h("p.crumbs", link("sessions", {}, "Sessions"), " / ", link("sessions", { wing: found.wing }, found.wing)),
+    heading(withCommands(clipped(found.title ?? `Session ${found.session}`, 160))),
+    isLost && h("p.notice", "Drawer ", link(`drawer/${at}`, {}, at), " is no longer in this session."),
+    h("div.columns.reading", h("aside", facts(found), outline(entries)), transcript),
+  ];
+}
+
+// What one speaker said in a row is a passage, and so is each observation.
+function passagesOf(drawers) {
+  const messages = [];
+  for (const message of messagesOf(drawers)) {
+    // A plan or an answer has a drawer of its own, which follows replies that were written after it.
+    const isLater = (other) => other?.role === "assistant" && Date.parse(other.time) > Date.parse(message.time);
+    let place = messages.length;
+    while (message.origin && isLater(messages[place - 1])) place -= 1;
+    messages.splice(place, 0, message);
+  }
+  const passages = [];
+  for (const message of messages) {
+    const { name, role, origin, time = message.drawer.time } = message;
+    const last = passages.at(-1);
+    const goesOn = role === "assistant" && last?.name === name && last.origin === origin;
+    if (goesOn) last.messages.push(message);
+    else passages.push({ name, role, origin, time, messages: [message] });
+  }
+  return passages.map((one) => {
+    const parts = one.messages.flatMap((message) => message.parts);
+    return { ...one, parts, drawers: [...new Set(parts.map((part) => part.drawer))] };
+  });
+}
+
+// Each follows the turn that made it.
+function withCommits(passages, commits) {
+  const after = Map.groupBy(
+    commits,
+    ({ made_by }) => passages.findLast(({ drawers }) => drawers.some(({ id }) => id === made_by)) ?? passages.at(-1),
+  );
+  const entry = (one) => ({ time: one.time, drawers: [one] });
+  return passages.flatMap((one) => [one, ...(after.get(one) ?? []).map(entry)]);
+}
+
+function passage({ name, role, origin, time, messages, parts, drawers }, isOpen) {
+  const prose = messages.map(({ text }) => markdown(text));
+  const isLong = BORROWED.includes(origin) && messages[0].text.length > FOLDED;
+  const opening = () => clipped(prose[0].firstChild.textContent.trim().split("\n")[0], 120);
+  const folded = isLong && h("details", { open: isOpen }, h("summary", opening()), prose);
+  const exact = () =>
+    [...Map.groupBy(parts, (part) => part.drawer)].map(([drawer, own]) => [
+      h("p.seam", drawerLink(drawer)),
+      own.map(({ text }) => verbatim(text)),
+    ]);
+  const body = h("div");
+  return h(
+    role === "user" ? "article.said.prompt" : "article.said",
+    h(
+      "div.about",
+      h("b", name ?? drawers[0].title ?? drawers[0].kind),
+      origin && h("span.muted", ORIGINS[origin] ?? origin),
+      drawers[0].model_written && h("span.badge", "model-written"),
+      h("time", { datetime: time }, clock(time)),
+      h("span.id", verbatimSwitch(body, folded || prose, exact), drawerLink(drawers[0])),
+    ),
+    drawers.map((drawer) => replacement(drawer, parts)),
+    body,
+  );
+}
+
+function drawerLink({ short_id }) {
+  return h("code", link(`drawer/${short_id}`, {}, short_id));
+}
+
+// Of a drawer that is replaced only in part, the pointer stands with the words that it is about.
+function replacement({ superseded_by, superseded_statements: statements, text }, parts = [{ text }]) {
+  const own = statements.filter((statement) => parts.some((part) => part.text.includes(statement)));
+  const isInOnePart = (statement) => !/^[^\n:]+: /.test(statement);
+  if (!superseded_by || (statements.length && !own.length && statements.every(isInOnePart))) return null;
+  const pointer = link(`drawer/${superseded_by}`, {}, `Superseded by ${superseded_by.slice(0, 8)}`);
+  return h("p.notice", pointer, own.length > 0 && `: “${own.join(" ")}”`);
+}
+
+// An observation repeats its turn's request and reply, so only the work is told.
+function work(drawer, isOpen) {
+  const { files_changed, files_read, looked_up, commands, open_steps } = drawer.work;
+  const failed = commands.filter(({ passed }) => !passed).length;
+  const told = [
+    files_changed.length && `changed ${counted(files_changed.length, "file")}`,
+    files_read.length && `read ${counted(files_read.length, "file")}`,
+    looked_up.length && `looked up ${counted(looked_up.length, "thing")}`,
+    commands.length && `ran ${counted(commands.length, "command")}${failed ? ` (${failed} failed)` : ""}`,
+  ].filter(Boolean);
+  const file = (path) => h("code", whyLink(path, drawer.wing));
+  const ran = ({ command, passed }) => [h("code", command), !passed && h("span.failed", " failed")];
+  const lists = Object.entries({
+    Changed: files_changed.map(file),
+    Read: files_read.map(file),
+    "Looked up": looked_up,
+    Ran: commands.map(ran),
+    "Left open": open_steps ?? [],
+  }).filter(([, items]) => items.length);
+  return h(
+    "details.work",
+    { open: isOpen },
+    h("summary", h("span.badge", { "data-kind": drawer.label }, drawer.label), " ", told.join(", ") || drawer.title),
+    h("div.about", h("b", drawer.title), h("span.id", drawerLink(drawer))),
+    replacement(drawer),
+    lists.map(([title, items]) => [h("h4", title), h("ul", items.map((item) => h("li", item)))]),
+    !drawer.work.request && !drawer.work.conclusion && verbatim(drawer.text), // An import has only this.
+  );
+}
+
+function commit({ commit: hash, title, wing, label }) {
+  return h(
+    "p.made",
+    h("span.badge", { "data-kind": "commit" }, label ? `commit, ${label}` : "commit"),
+    whyLink(hash.slice(0, 12), wing, h("code", hash.slice(0, 8)), ` ${title ?? ""}`),
+  );
+}
+
+function facts({ session, host, started, last, branches, resume, total, title_model_written }) {
+  const end = day(last) === day(started) ? clock(last) : `${day(last)}, ${clock(last)}`;
+  const rows = Object.entries({
+    When: `${day(started)}, ${clock(started)} to ${end}`,
+    Host: host,
+    [branches.length > 1 ? "Branches" : "Branch"]: branches.join(", "),
+    Size: counted(total, "drawer"),
+    Title: title_model_written && "model-written",
+    Id: !resume && session,
+  }).filter(([, value]) => value);
+  const copy = async () => {
+    await navigator.clipboard.writeText(resume);
+    toast("Copied. Run it in a shell to resume the session.");
+  };
+  return [
+    h("dl", rows.map(([name, value]) => [h("dt", name), h("dd", value)])),
+    resume && h("div.resume", h("h2", "Resume"), button("Copy", copy, "quiet"), h("code", resume)),
+  ];
+}
+
+function outline(entries) {
+  const list = (title, chosen, line) =>
+    chosen.length > 0 &&
+    h(
+      "details",
+      { open: matchMedia("(min-width: 68.01rem)").matches },
+      h("summary", counted(chosen.length, title)),
+      h("ol.timeline", chosen.map((entry) => h("li", line(entry)))),
+    );
+  const made = ({ drawers: [{ commit: hash, title, wing }] }) =>
+    whyLink(hash.slice(0, 12), wing, h("code.muted", hash.slice(0, 8)), ` ${title ?? ""}`);
+  const asked = ({ messages, element }) =>
+    button(clipped(messages[0].text.replace(/^#+ /, ""), 90), () => element.scrollIntoView(), "jump");
+  // A prompt that is in part pasted is several passages.
+  const isPrompt = ({ role, origin, time }, index) =>
+    role === "user" && origin !== "answer" && !(entries[index - 1]?.role === "user" && entries[index - 1].time === time);
+  return [
+    list("commit", entries.filter(({ drawers }) => drawers[0].commit), made),
+    list("prompt", entries.filter(isPrompt), asked),
+  ];
+}
