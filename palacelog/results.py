@@ -147,7 +147,7 @@ class Drawer(Struct, frozen=True, kw_only=True):
     superseded_by_model: bool = False
     """True when a language model proposed the replacement, and nobody has confirmed it."""
     live: bool
-    """False once a newer version of its source has replaced it."""
+    """False once its source no longer has it, or an undo has removed it."""
 
 
 class RuleEvidence(Struct, frozen=True, kw_only=True):
@@ -376,6 +376,15 @@ class Verification(Struct, frozen=True, kw_only=True):
     problems: list[str]
 
 
+class Effect(Struct, frozen=True, kw_only=True):
+    """How many of one wing's drawers an operation added, removed and changed."""
+
+    wing: str
+    added: int
+    removed: int
+    changed: int
+
+
 class LogEntry(Struct, frozen=True, kw_only=True):
     operation: str
     action: str
@@ -383,10 +392,16 @@ class LogEntry(Struct, frozen=True, kw_only=True):
     origin: str
     summary: str
     about: str | None
-    """The fact, the drawer's id or the wing. None if any wing is confidential."""
+    """The fact, the drawer's id or the wings. None if any wing is confidential."""
     events: int
     first_event: int
     last_event: int
+    undoes: str | None = None
+    """The operation that an undo reversed."""
+    undone_by: str | None = None
+    """The undo that reversed it, unless that was undone in turn."""
+    effects: list[Effect] | None = None
+    """None unless they were asked for."""
 
 
 class WorkerStatus(Struct, frozen=True, kw_only=True):
@@ -532,6 +547,9 @@ class Version(Struct, frozen=True, kw_only=True):
     event: int
     retired_by: str | None
     """The action that ended it."""
+    retired_at: str | None = None
+    retired_in: str | None = None
+    """The operation that ended it."""
 
 
 class Purged(Struct, frozen=True, kw_only=True):
@@ -575,7 +593,9 @@ class Overview(Record, frozen=True, kw_only=True):
     moments: dict[int, str] = field(default_factory=dict)
     """Up to 200 events that changed the graph, each with the time when it was recorded."""
     more: bool = False
-    """True when facts were left out."""
+    """True when further facts follow."""
+    total: int = 0
+    """How many facts there are, on all pages."""
 
 
 class FactStats(Record, frozen=True, kw_only=True):
@@ -598,6 +618,8 @@ class News(Struct, frozen=True, kw_only=True):
     retired: list[str]
     whole: bool
     """True when these are simply the newest drawers, and replace all that was told before."""
+    total: int = 0
+    """How many drawers of these kinds there are now."""
 
 
 class Fault(Struct, frozen=True, kw_only=True):

@@ -103,7 +103,7 @@ def log(
             entry.operation,
             f"{local_time(datetime.fromisoformat(entry.time)):%Y-%m-%d %H:%M}",
             entry.action,
-            entry.summary,
+            f"{entry.summary} (undone)" if entry.undone_by else entry.summary,
             entry.about or "",
             f"event {entry.last_event}"
             if entry.first_event == entry.last_event

@@ -1003,7 +1003,6 @@ class Retracted(Payload, frozen=True, kw_only=True):
     """Leaves a key without a value. `id` is that key."""
 
     TYPE = "key.retracted"
-    NOUN = "removal"
 
     @classmethod
     def key_of(cls, id: str) -> str:

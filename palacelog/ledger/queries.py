@@ -203,34 +203,44 @@ def operations(
     only: str | None = None,
     since: datetime | None = None,
     before: datetime | None = None,
+    before_event: int | None = None,
 ) -> Iterator[OperationSpan]:
-    """Every operation, the one that ended last first. `only` is how their actions begin."""
+    """Every operation, the one that ended last first. `only` is how their actions begin.
+
+    Those that go on to `before_event` or later are left out, so that no two pages share one.
+    """
     seen = set()
     start, end = (moment and as_recorded(moment) for moment in (since, before))
+    bound = 2**63 - 1 if before_event is None else before_event
     newest_first = (
-        "SELECT operation, action, origin, recorded_at FROM events "
-        "WHERE instr(action, ?) = 1 AND recorded_at >= ? AND recorded_at < ? ORDER BY number DESC"
+        "SELECT operation, recorded_at FROM events WHERE instr(action, ?) = 1 "
+        "AND recorded_at >= ? AND recorded_at < ? AND number < ? ORDER BY number DESC"
     )
-    for id, action, origin, recorded_at in connection.execute(
-        newest_first, (only or "", start or "", end or "~")
+    for id, recorded_at in connection.execute(
+        newest_first, (only or "", start or "", end or "~", bound)
     ):
-        if id in seen:
-            continue
-        seen.add(id)
-        groups = connection.execute(
-            "SELECT type, count(*), min(number), max(number) FROM events "
-            "WHERE operation = ? GROUP BY type",
-            (id,),
-        ).fetchall()
-        yield OperationSpan(
-            id,
-            action,
-            origin,
-            recorded_at,
-            first=min(group[2] for group in groups),
-            last=max(group[3] for group in groups),
-            types={group[0]: group[1] for group in groups},
-        )
+        if id not in seen:
+            seen.add(id)
+            if (span := operation(connection, id)).last < bound:
+                yield span._replace(recorded_at=recorded_at)
+
+
+def operation(connection: sqlite3.Connection, id: str) -> OperationSpan:
+    groups = connection.execute(
+        "SELECT type, count(*), min(number), max(number) FROM events "
+        "WHERE operation = ? GROUP BY type",
+        (id,),
+    ).fetchall()
+    first, last = min(group[2] for group in groups), max(group[3] for group in groups)
+    query = "SELECT action, origin, recorded_at FROM events WHERE number = ?"
+    action, origin, recorded_at = connection.execute(query, (last,)).fetchone()
+    types = {group[0]: group[1] for group in groups}
+    return OperationSpan(id, action, origin, recorded_at, first, last, types)
+
+
+def numbers_of(connection: sqlite3.Connection, operation: str) -> list[int]:
+    query = "SELECT number FROM events WHERE operation = ?"
+    return [number for (number,) in connection.execute(query, (operation,))]
 
 
 def events_by_day(connection: sqlite3.Connection, after: int) -> dict[str, int]:

@@ -312,6 +312,7 @@ class Ledger:
         self._open()
         self._lock = threading.RLock()
         self._users = 0
+        self._recording = threading.local()
 
     def close(self) -> None:
         with self._lock:
@@ -336,11 +337,25 @@ class Ledger:
         deadline = time.monotonic() + timeout
         while True:
             try:
-                return self._try_append(operation, drafts, min(timeout, CHECK_SECONDS))
+                receipts = self._try_append(operation, drafts, min(timeout, CHECK_SECONDS))
             except LedgerBusy:
                 if time.monotonic() >= deadline:
                     raise
                 self._wait_for_write_lock(deadline)
+            else:
+                recorded = getattr(self._recording, "operations", None)
+                if recorded is not None and any(receipt.events for receipt in receipts):
+                    recorded.append(operation)
+                return receipts
+
+    @contextmanager
+    def recording(self) -> Iterator[list[Operation]]:
+        """A list that gains the operation of each append by which this thread adds events."""
+        self._recording.operations = []
+        try:
+            yield self._recording.operations
+        finally:
+            del self._recording.operations
 
     def _try_append(
         self, operation: Operation, drafts: Sequence[Draft], seconds: float

@@ -746,10 +746,13 @@ class Palace:
             raise UsageError("give ids, a source, a session or a wing")
         return self._edits.forget(selection, apply=not dry_run)
 
-    def edit(self, id: str, text: str) -> Drawer:
-        """Give a drawer another text. It keeps its id, and `history` keeps every version."""
+    def edit(self, id: str, text: str, *, was: str | None = None) -> Drawer:
+        """Give a drawer another text. It keeps its id, and `history` keeps every version.
+
+        With `was`, the text that the edit began from, it refuses to overwrite any other.
+        """
         checked_count(len(text), "text's length")
-        drawer = self._edits.edit(id, text)
+        drawer = self._edits.edit(id, text, was)
         self.worker.wake_up()
         return drawer
 
@@ -986,15 +989,23 @@ class Palace:
         action: str | None = None,
         since: When | None = None,
         before: When | None = None,
+        before_event: int | None = None,
+        effects: bool = False,
     ) -> list[LogEntry]:
-        """The operations that wrote the ledger, the latest first. None lists them all."""
+        """The operations that wrote the ledger, the latest first. None lists them all.
+
+        For the next page, `before_event` is the `last_event` of the last entry. With `effects`,
+        each entry counts what it did to the drawers of every wing.
+        """
         if limit is not None:
             checked_count(limit, "limit")
-        return (
-            self._notes.log(limit, action, Filters.checked(since=since, before=before))
-            if self._exists
-            else []
-        )
+        if before_event is not None:
+            checked_count(before_event, "event", most=2**63 - 1)
+        if not self._exists:
+            return []
+        filters = Filters.checked(since=since, before=before)
+        entries = self._notes.log(limit, action, filters, before_event)
+        return self._services.history.with_effects(entries) if effects else entries
 
     def rebuild(self, name: str | None = None, *, progress: Progress = unreported) -> None:
         """Replay the ledger into one projection, or all. The SQL ones are rebuilt together."""

@@ -176,14 +176,16 @@ class KnowledgeGraph:
         *,
         known_at: When | int | None = None,
         limit: int = 50,
+        offset: int = 0,
     ) -> Overview:
         """The foremost facts of any time, or those of one entity, and which of them held."""
         key, when = _entity_lookups(entity)[0], _checked_when(as_of)
         known = Filters.checked(known_at=known_at).known_at
         checked_count(limit, "limit", most=MAX_HITS)
+        checked_count(offset, "offset", least=0)
         if not self._components.exists():
             return Overview()
-        return self._components.services.graph.overview(key, when, known, limit)
+        return self._components.services.graph.overview(key, when, known, limit, offset)
 
     def stats(self) -> FactStats:
         return self._components.services.graph.stats() if self._components.exists() else FactStats()

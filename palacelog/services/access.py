@@ -65,6 +65,15 @@ class ReadService:
                 drawer = later if ledger.live(EditMade, successor) else drawer
         return drawer
 
+    def why_gone(self, drawer: Drawer) -> NotFoundError:
+        """The error for a change to a drawer that is no longer live."""
+        versions = self._runtime.read(lambda views: spans_with_any(views, id=[drawer.id]))
+        ends = self._runtime.ledger.numbered([max(span.retired or 0 for span in versions)])
+        action = next((event.header.action for event in ends.values()), "")
+        removed = {"undo": "was removed by an undo", "sync": "was removed by a sync"}
+        reason = removed.get(action, "has been replaced by a newer version")
+        return NotFoundError(f"drawer {drawer.short_id} {reason}")
+
     def drawers(self, filters: Filters) -> list[Drawer]:
         return self._runtime.read(
             lambda views: drawer_queries.in_scope(views, self.scope(views, filters))

@@ -145,13 +145,17 @@ class EditService:
             forgets()
         return drawers
 
-    def edit(self, id: str, text: str) -> Drawer:
+    def edit(self, id: str, text: str, was: str | None) -> Drawer:
         def drafts() -> list[Draft]:
             (drawer,) = self._live([id])
             if drawer.cites:
                 raise UsageError(f"a quote is verbatim; edit its drawer, {drawer.cites[:8]}")
             if text == drawer.text:
                 return []
+            if was is not None and was != drawer.text:
+                raise PalaceError(
+                    f"drawer {drawer.short_id} was changed meanwhile, and nothing was saved"
+                )
             whole = self._runtime.read(lambda views: spans_with_any(views, id=[drawer.id]))[
                 -1
             ].whole
@@ -215,9 +219,7 @@ class EditService:
         drawers = list({drawer.id: drawer for drawer in self._reads.by_ids(ids)}.values())
         for drawer in drawers:
             if not drawer.live:
-                raise NotFoundError(
-                    f"drawer {drawer.short_id} has been replaced by a newer version"
-                )
+                raise self._reads.why_gone(drawer)
         return drawers
 
     def _titles_from(self, changes: Iterable[tuple[str, str, str]]) -> list[Payload]:

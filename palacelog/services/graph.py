@@ -47,19 +47,22 @@ class GraphService:
         as_of: date | datetime | None,
         known_at: int | datetime | None,
         limit: int,
+        offset: int,
     ) -> Overview:
         now = local_now()
 
         def ask(views: Connection) -> Overview:
             scope = self._reads.scope(views, Filters(known_at=known_at))
-            found = queries.top_of_all_time(views, scope, entity, limit + 1)
-            held = queries.holding(views, scope, found[:limit], Span.of(as_of or now), now)
+            found = queries.top_of_all_time(views, scope, entity, offset + limit)[offset:]
+            total = queries.count_of_all_time(views, scope, entity)
+            held = queries.holding(views, scope, found, Span.of(as_of or now), now)
             events = self._runtime.ledger.numbered(queries.moments(views, scope, entity))
             return Overview(
-                facts=by_time(views, found[:limit], now, entity=entity),
+                facts=by_time(views, found, now, entity=entity),
                 holding=[fact.id for fact in held],
                 moments={event: events[event].header.recorded_at for event in sorted(events)},
-                more=len(found) > limit,
+                more=total > offset + limit,
+                total=total,
             )
 
         return self._runtime.read(ask)

@@ -9,14 +9,15 @@ from sqlalchemy import Connection
 
 from palacelog.errors import UsageError
 from palacelog.ledger.events import ChunkMined, EditMade, Event, FileMined, WingRenamed
+from palacelog.ledger.queries import numbers_of
 from palacelog.ledger.renamings import Renamings
 from palacelog.ledger.store import Ledger
 from palacelog.ledger.undo import operation_id, reversal
-from palacelog.projections.drawers.history import Span, lineage, shown, spans_with_any
+from palacelog.projections.drawers.history import Span, effects, lineage, shown, spans_with_any
 from palacelog.projections.drawers.queries import by_rows, full_id
 from palacelog.projections.scope import Scope
 from palacelog.recall.diff import changes, moment
-from palacelog.results import Changes, Drawer, Plan, Version
+from palacelog.results import Changes, Drawer, LogEntry, Plan, Version
 from palacelog.services.access import ReadService
 from palacelog.services.preview import preview_or_apply
 from palacelog.services.requests import Filters, local_now
@@ -38,9 +39,7 @@ def history(
     events = ledger.numbered([n for span in spans for n in (span.born, span.retired) if n])
     versions = [
         _version(
-            drawers[span.row],
-            events[span.born],
-            events[span.retired].header.action if span.retired else None,
+            drawers[span.row], events[span.born], events[span.retired] if span.retired else None
         )
         for span in spans
     ]
@@ -66,7 +65,8 @@ def _overtaken_edits(
     for event in reversed(ledger.versions(EditMade.key_of(id))):
         edit = event.payload
         if isinstance(edit, EditMade) and all(version.drawer.text != edit.text for version in own):
-            yield own[-1], _version(_with_text(own[-1].drawer, edit.text), event, "edit")
+            overtaken = _version(_with_text(own[-1].drawer, edit.text), event, None)
+            yield own[-1], replace(overtaken, retired_by="edit")
 
 
 def _overtaken_chunks(
@@ -94,7 +94,7 @@ def _overtaken_chunks(
                     end_line=None if lost.unit else end_line,
                     label=lost.unit and numbered(lost.unit, line, end_line),
                 )
-                yield winner, _version(drawer, event, ahead.header.action)
+                yield winner, _version(drawer, event, ahead)
 
 
 def _gaps(file: FileMined, other: FileMined) -> dict[str, int]:
@@ -110,14 +110,16 @@ def _with_text(drawer: Drawer, text: str) -> Drawer:
     return replace(drawer, text=text, tokens=count_tokens(text), live=False)
 
 
-def _version(drawer: Drawer, event: Event, retired_by: str | None) -> Version:
+def _version(drawer: Drawer, event: Event, end: Event | None) -> Version:
     return Version(
         drawer=drawer,
         time=event.header.recorded_at,
         action=event.header.action,
         operation=event.header.operation,
         event=event.number,
-        retired_by=retired_by,
+        retired_by=end.header.action if end else None,
+        retired_at=end.header.recorded_at if end else None,
+        retired_in=end.header.operation if end else None,
     )
 
 
@@ -182,6 +184,19 @@ class HistoryService:
             versions = shown(views, scope, lineage(views, full_id(views, scope, id)))
             spans = [span for span in versions if span.born != span.retired]
             return history(views, self._ledger, scope, spans)
+
+        return self._runtime.read(read)
+
+    def with_effects(self, entries: Sequence[LogEntry]) -> list[LogEntry]:
+        with self._ledger.connection() as connection:
+            events = [numbers_of(connection, entry.operation) for entry in entries]
+
+        def read(views: Connection) -> list[LogEntry]:
+            scope = self._reads.gate(views)
+            return [
+                replace(entry, effects=effects(views, scope, numbers))
+                for entry, numbers in zip(entries, events, strict=True)
+            ]
 
         return self._runtime.read(read)
 

@@ -4,7 +4,6 @@ A save goes through here, so this module imports no heavy library.
 """
 
 import threading
-from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import islice
@@ -13,52 +12,25 @@ from palacelog.errors import LedgerBusy, LedgerError, Unwritable, UsageError
 from palacelog.ledger.database import BUSY_SECONDS, READER_SECONDS, RECOVER
 from palacelog.ledger.drafts.base import DiaryDraft, NoteDraft, Statement
 from palacelog.ledger.events import (
-    TYPES,
     EmbedderChosen,
-    Event,
     IdentitySet,
     ProjectLocated,
     Retracted,
 )
+from palacelog.ledger.log import entries
 from palacelog.ledger.machine import machine_id
-from palacelog.ledger.queries import OperationSpan, operations
+from palacelog.ledger.queries import operations
 from palacelog.ledger.store import Ledger, Operation
 from palacelog.ledger.verify import verify_ledger
 from palacelog.results import LogEntry, Saved
 from palacelog.services.config import Config
 from palacelog.services.requests import Filters
-from palacelog.text.labels import clipped, counted
 from palacelog.text.names import GENERAL, checked_hall, checked_name
 from palacelog.wing_config import load_wing_config
-
-# Of the subject in a log entry, so that the entry fits a terminal's line.
-_MAX_ABOUT_LENGTH = 60
 
 # Judgements, far above anything that a person types. They stop a file from being pasted in.
 MAX_NOTE_LENGTH = 1_000_000
 MAX_IDENTITY_LENGTH = 10_000
-
-
-def log_entry(span: OperationSpan, ends: Mapping[int, Event]) -> LogEntry:
-    """`ends` holds the operation's first and last event, or nothing to hide its subject."""
-    counts = [
-        counted(span.types[name], kind.NOUN)
-        for name, kind in TYPES.items()
-        if kind.NOUN and name in span.types
-    ]
-    payloads = (ends[number].payload for number in (span.last, span.first) if number in ends)
-    subjects = (payload.about() for payload in payloads if payload)
-    return LogEntry(
-        operation=span.id,
-        action=span.action,
-        time=span.recorded_at,
-        origin=span.origin,
-        summary=", ".join(counts or span.types),
-        about=next((clipped(subject, _MAX_ABOUT_LENGTH) for subject in subjects if subject), None),
-        events=sum(span.types.values()),
-        first_event=span.first,
-        last_event=span.last,
-    )
 
 
 class NoteService:
@@ -141,18 +113,13 @@ class NoteService:
         with suppress(LedgerBusy, Unwritable):
             self.record_embedder(READER_SECONDS)
 
-    def log(self, limit: int | None, action: str | None, filters: Filters) -> list[LogEntry]:
+    def log(
+        self, limit: int | None, action: str | None, filters: Filters, before_event: int | None
+    ) -> list[LogEntry]:
         with self.ledger.connection() as connection:
-            spans = list(
-                islice(operations(connection, action, filters.since, filters.before), limit)
-            )
-        hides_subjects = bool(self._config.settings.confidential_wings)
-        ends = (
-            {}
-            if hides_subjects
-            else self.ledger.numbered([n for s in spans for n in (s.first, s.last)])
-        )
-        return [log_entry(span, ends) for span in spans]
+            found = operations(connection, action, filters.since, filters.before, before_event)
+            hides_subjects = bool(self._config.settings.confidential_wings)
+            return entries(connection, list(islice(found, limit)), hides_subjects=hides_subjects)
 
     def ledger_problems(self) -> list[str]:
         try:

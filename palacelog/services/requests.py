@@ -2,9 +2,10 @@
 
 import inspect
 import os
+import re
 import unicodedata
 from collections.abc import Callable, Iterable
-from datetime import datetime
+from datetime import date, datetime, timedelta
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, TypeVar
 
@@ -148,7 +149,7 @@ class Filters(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             room=None if room is None else checked_name(room, "room"),
             hall=None if hall is None else checked_hall(hall),
             since=_instant(since, now),
-            before=_instant(before, now),
+            before=(since == before and _end(before, now)) or _instant(before, now),
             known_at=_event_or_instant(known_at, now),
             type=tuple(_checked_type(name) for names in listed(type) for name in names.split(",")),
             file=file.replace("\\", "/").removeprefix("./") if file else None,
@@ -263,6 +264,16 @@ def _instant(value: When | None, now: datetime | None) -> datetime | None:
     if isinstance(value, str) and (period := relative_period(value, now or local_now())):
         return period.start
     return None if value is None else parse_instant(value)
+
+
+def _end(value: When | None, now: datetime | None) -> datetime | None:
+    """The end of a day or of a phrase's period, which as both bounds stands for all of it."""
+    if isinstance(value, str) and (period := relative_period(value, now or local_now())):
+        return period.end
+    if isinstance(value, datetime) or not re.fullmatch(r"\d{4}-\d\d-\d\d", str(value).strip()):
+        return None
+    day = parse_instant(str(value)).date()
+    return parse_instant(day + timedelta(days=1)) if day < date.max else None
 
 
 def _event_or_instant(value: When | int | None, now: datetime | None) -> int | datetime | None:

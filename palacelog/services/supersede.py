@@ -116,7 +116,7 @@ class SupersedeService:
     def _live(self, id: str) -> Drawer:
         (drawer,) = self._reads.by_ids([id])
         if not drawer.live:
-            raise NotFoundError(f"drawer {drawer.short_id} has been replaced by a newer version")
+            raise self._reads.why_gone(drawer)
         return drawer
 
     def _append(self, payloads: list[ReplacementSet]) -> None:

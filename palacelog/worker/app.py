@@ -6,8 +6,10 @@ import queue
 import re
 import threading
 import time
+from base64 import b64encode
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from functools import partial
+from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +19,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import FileResponse, Response, StreamingResponse
+from starlette.responses import FileResponse, HTMLResponse, Response, StreamingResponse
 from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -85,6 +87,15 @@ def refusal(status: int, cause: str) -> Response:
     return as_json(Reply(error=Failure("Refused", cause)), status)
 
 
+def _locked_page() -> Response:
+    """For a browser without the token. It may load no file, so its style is allowed by a hash."""
+    page = (_VIEWER / "locked.html").read_text(encoding="utf-8")
+    style = page.partition("<style>")[2].partition("</style>")[0]
+    hash = b64encode(sha256(style.encode()).digest()).decode()
+    policy = _CONTENT_SECURITY_POLICY.replace("style-src 'self'", f"style-src 'sha256-{hash}'")
+    return HTMLResponse(page, 401, {"content-security-policy": policy})
+
+
 def as_error(error: Exception) -> Response:
     if isinstance(error, msgspec.DecodeError):
         error = UsageError(str(error))
@@ -119,7 +130,7 @@ class Guard:
         async def with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
-                headers.update(_HEADERS)
+                headers.update({name: headers.get(name, value) for name, value in _HEADERS.items()})
                 if sets_cookie and message["status"] == 200:
                     attributes = f"Max-Age={_COOKIE_SECONDS}; Path=/; HttpOnly; SameSite=Strict"
                     headers["set-cookie"] = (
@@ -137,6 +148,8 @@ class Guard:
         if any(origin.lower() != f"http://{host.lower()}" for origin in headers.getlist("origin")):
             return refusal(403, "the Origin is another site")
         if path != "/health" and not self._is_authorized(request, path):
+            if path == "/" or "text/html" in headers.get("accept", ""):
+                return _locked_page()
             return refusal(401, "the token is missing or wrong; `palacelog ui` opens the viewer")
         if "transfer-encoding" in headers:
             return refusal(411, "a request has to state its Content-Length")
@@ -249,7 +262,12 @@ class Api:
 
     async def _call(self, function: Callable[..., object], request: Request) -> Response:
         given = await arguments(request, parameters_of(function))
-        return as_json(await run_in_threadpool(function, self._palace, **given))
+        work = partial(function, self._palace, **given)
+        result, operation = await run_in_threadpool(self._resident.with_operation, work)
+        response = as_json(result)
+        if operation:
+            response.headers["palacelog-operation"] = operation
+        return response
 
     async def _search(self, request: Request) -> Response:
         search_request = msgspec.json.decode(await request.body(), type=SearchRequest)

@@ -79,6 +79,13 @@ class ResidentPalace:
         """The number of the ledger's latest event."""
         return self._runtime.ledger.head()
 
+    def with_operation(self, work: Callable[[], object]) -> tuple[object, str | None]:
+        """What some work returns, and the id of the operation that it appended, if any."""
+        with self._runtime.ledger.recording() as appended:
+            result = work()
+        asked = [operation.id for operation in appended if operation.action != "choose-embedder"]
+        return result, asked[-1] if asked else None
+
     def catch_up(self) -> bool:
         """Return whether there was anything to do."""
         if is_behind := self._services.indexes.is_behind():

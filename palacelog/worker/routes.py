@@ -8,6 +8,7 @@ from msgspec.structs import asdict
 from palacelog.palace.facade import Palace
 from palacelog.results import Plan
 from palacelog.services.requests import SEARCH_ARGUMENTS, WHY_BUDGET, with_search_arguments
+from palacelog.text.differences import difference
 
 Wing = Annotated[list[str] | None, SEARCH_ARGUMENTS["wing"].description]
 Room = Annotated[str | None, SEARCH_ARGUMENTS["room"].description]
@@ -78,8 +79,13 @@ def drawer(palace: Palace, id: str) -> object:
 
 
 def history(palace: Palace, id: str) -> object:
-    """A list of its versions, the earliest first."""
-    return palace.history(id)
+    """A list of its versions, the earliest first, each with its `difference` from the last."""
+    versions = palace.history(id)
+    texts = [version.drawer.text for version in versions]
+    return [
+        {**asdict(version), "difference": difference(before, version.drawer.text)}
+        for version, before in zip(versions, texts[:1] + texts, strict=False)
+    ]
 
 
 def timeline(
@@ -89,9 +95,14 @@ def timeline(
     return palace.timeline(id, session=session, before=depth, after=depth)
 
 
-def edit(palace: Palace, id: str, text: str) -> object:
+def edit(
+    palace: Palace,
+    id: str,
+    text: str,
+    was: Annotated[str | None, "Refuse unless this is still its text."] = None,
+) -> object:
     """Give it another text. Answers the drawer."""
-    return palace.edit(id, text)
+    return palace.edit(id, text, was=was)
 
 
 def supersede(
@@ -231,9 +242,10 @@ def graph(
     as_of: Annotated[str | None, "The time that `holding` is about; by default now."] = None,
     known_at: KnownAt = None,
     limit: Limit = 50,
+    offset: Annotated[int, "How many to skip."] = 0,
 ) -> object:
-    """The foremost `facts` of any time, the ids `holding`, and the `moments` when they changed."""
-    return palace.graph.overview(entity, as_of, known_at=known_at, limit=limit)
+    """The foremost `facts` of a `total`, the ids `holding`, and the `moments` when they changed."""
+    return palace.graph.overview(entity, as_of, known_at=known_at, limit=limit, offset=offset)
 
 
 def operations(
@@ -241,9 +253,10 @@ def operations(
     action: Annotated[str | None, "How the action begins, such as `kg`."] = None,
     before: Before = None,
     limit: Limit = 20,
+    before_event: Annotated[int | None, "For the next page: the last `last_event`."] = None,
 ) -> object:
-    """A list of the ledger's operations, the latest first."""
-    return palace.log(limit, action=action, before=before)
+    """A list of operations, the latest first, with their `effects` in each wing and `undone_by`."""
+    return palace.log(limit, action=action, before=before, before_event=before_event, effects=True)
 
 
 def undo(

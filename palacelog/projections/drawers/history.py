@@ -4,17 +4,18 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, func, or_, select, tuple_, union
+from sqlalchemy import Connection, func, literal, or_, select, tuple_, union, union_all
 
 from palacelog.ledger.drafts.chats import AFTER_ANY_TRANSCRIPT
 from palacelog.ledger.drafts.packing import rest_of
 from palacelog.ledger.drafts.summaries import summary_id
+from palacelog.projections.declarations import display_name
 from palacelog.projections.drawers.compose import SUMMARISED_KINDS
 from palacelog.projections.drawers.queries import by_rows, with_passages
 from palacelog.projections.runner import checkpoint
 from palacelog.projections.scope import EVERYTHING, Scope
 from palacelog.projections.tables import among, drawers, passages, registers
-from palacelog.results import Drawer, News
+from palacelog.results import Drawer, Effect, News
 
 _row = drawers.c
 
@@ -97,6 +98,33 @@ def between(connection: Connection, first: int, last: int) -> tuple[list[Span], 
     return gone, spans(connection, _row.born > first, _row.born <= last, lasted)
 
 
+def effects(connection: Connection, scope: Scope, events: Sequence[int]) -> list[Effect]:
+    """What some events did to each wing's drawers. A version that they both began and ended
+    does not count."""
+    began, ended = (func.coalesce(edge, 0).in_(among(events)) for edge in (_row.born, _row.retired))
+    first, last = min(events), max(events)
+    touched = union_all(
+        *(
+            select(_row.wing, _row.id, literal(sign).label("sign")).where(
+                edge.between(first, last), *conditions, ~scope.hidden.drawer()
+            )
+            for sign, edge, *conditions in (
+                (1, _row.born, began, ~ended),
+                (-1, _row.retired, ended, ~began),
+            )
+        )
+    ).subquery()
+    each = select(touched.c.wing, func.sum(touched.c.sign).label("net"))
+    net = each.group_by(touched.c.wing, touched.c.id).subquery()
+    counts = (func.count().filter(test) for test in (net.c.net > 0, net.c.net < 0, net.c.net == 0))
+    query = select(display_name("wing", net.c.wing), *counts).select_from(net)
+    query = query.group_by(net.c.wing).order_by(func.count().desc(), net.c.wing)
+    return [
+        Effect(wing=wing, added=added, removed=removed, changed=changed)
+        for wing, added, removed, changed in connection.execute(query)
+    ]
+
+
 def lineage(connection: Connection, id: str) -> list[Span]:
     """Every version of a drawer. A file's edited chunk has a new id, and is found by its place."""
     own = spans(connection, _row.id == id)
@@ -143,17 +171,22 @@ def news(connection: Connection, scope: Scope, after: int | None, limit: int) ->
         gone = connection.scalars(ended.limit(_MAX_RETIRED + 1)).all()
         if len(rows) <= limit and len(gone) <= _MAX_RETIRED:
             staying = connection.scalars(scope.select(_row.id, few=_row.id.in_(among(gone))))
-            return _news_of(connection, rows, sorted(set(gone) - set(staying)), whole=False)
+            return _news_of(connection, scope, rows, sorted(set(gone) - set(staying)), whole=False)
     newest = scope.select(_row.row).order_by(_row.instant.desc(), _row.position.desc())
-    return _news_of(connection, list(connection.scalars(newest.limit(limit))), [], whole=True)
+    return _news_of(
+        connection, scope, list(connection.scalars(newest.limit(limit))), [], whole=True
+    )
 
 
-def _news_of(connection: Connection, rows: list[int], retired: list[str], *, whole: bool) -> News:
+def _news_of(
+    connection: Connection, scope: Scope, rows: list[int], retired: list[str], *, whole: bool
+) -> News:
     return News(
         event=checkpoint(connection).number,
         drawers=load_drawers(connection, rows),
         retired=retired,
         whole=whole,
+        total=count(connection, scope),
     )
 
 

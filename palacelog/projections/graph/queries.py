@@ -1,7 +1,7 @@
 """Finding the facts that held at some time, for `KnowledgeGraph`, search and wake-up."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, datetime
 from functools import lru_cache
 from itertools import chain, product, zip_longest
@@ -86,6 +86,17 @@ class Finder(NamedTuple):
 
     def rows(self, limit: int | None = None, **keys: str | int | None) -> list[Found]:
         """The rows whose columns equal `keys`, the highest rank first."""
+        found = self.connection.execute(*self._query(limit, keys))
+        return sorted((Found._make(row) for row in found), reverse=True)[:limit]
+
+    def count(self, **keys: str) -> int:
+        lookup, parameters = self._query(None, keys)
+        query = select(func.count()).select_from(lookup.subquery())
+        return int(self.connection.scalars(query, parameters).one())
+
+    def _query(
+        self, limit: int | None, keys: Mapping[str, object]
+    ) -> tuple[CompoundSelect[Any], dict[str, object]]:
         first, last = self.span
         parameters = {
             **keys,
@@ -96,9 +107,7 @@ class Finder(NamedTuple):
             "known_at": self.scope.known_at,
             "most": -1 if limit is None else limit,
         }
-        lookup = _lookup(tuple(keys), self.scope.known_at is None, self.scope.hidden)
-        found = self.connection.execute(lookup, parameters)
-        return sorted((Found._make(row) for row in found), reverse=True)[:limit]
+        return _lookup(tuple(keys), self.scope.known_at is None, self.scope.hidden), parameters
 
 
 @lru_cache
@@ -278,6 +287,13 @@ def top_of_all_time(
     sides = [{}] if entity is None else [{"subject": entity}, {"object": entity}]
     found = {match for keys in sides for match in finder.rows(limit, **keys)}
     return sorted(found, reverse=True)[:limit]
+
+
+def count_of_all_time(connection: Connection, scope: Scope, entity: str | None) -> int:
+    count = Finder(connection, ALWAYS, scope).count
+    if entity is None:
+        return count()
+    return count(subject=entity) + count(object=entity) - count(subject=entity, object=entity)
 
 
 def holding(

@@ -1,12 +1,16 @@
 // Requests to the worker, and the token that they need.
 
+import { sentence } from "./format.js";
+
 const invited = new URLSearchParams(location.search).get("token");
-if (invited) {
+if (invited) history.replaceState(null, "", `/${location.hash}`);
+// An old link must not replace a token that fits.
+const stored = localStorage.getItem("token");
+if (invited && invited !== stored && (!stored || (await isKnownToWorker(invited)))) {
   localStorage.setItem("token", invited);
-  history.replaceState(null, "", `/${location.hash}`);
 }
 const token = localStorage.getItem("token") ?? "";
-let isProven = Boolean(invited);
+let isProven = token === invited;
 
 export function query(values) {
   const given = Object.entries(values).filter(([, value]) => (value ?? "") !== "");
@@ -18,13 +22,17 @@ export async function get(route, values = {}, signal = undefined) {
 }
 
 export async function post(route, values = {}) {
-  return (await request(`/api/${route}`, { method: "POST", body: JSON.stringify(values) })).json();
+  return (await send(route, values)).json();
+}
+
+export function send(route, values = {}) {
+  return request(`/api/${route}`, { method: "POST", body: JSON.stringify(values) });
 }
 
 export async function request(address, options) {
   let response;
   try {
-    isProven ||= await isOurWorker();
+    isProven ||= await isKnownToWorker(token);
     if (!isProven) throw new Error("The token does not fit. Run `palacelog ui` again.");
     response = await fetch(address, { ...options, headers: { Authorization: `Bearer ${token}` } });
   } catch (error) {
@@ -34,7 +42,8 @@ export async function request(address, options) {
   }
   if (!response.ok) {
     const said = await response.json().catch(() => ({}));
-    throw new Error(said.error?.message ?? `The worker answered with status ${response.status}.`);
+    const message = said.error?.message ?? `The worker answered with status ${response.status}`;
+    throw Object.assign(new Error(sentence(message)), { status: response.status });
   }
   return response;
 }
@@ -44,7 +53,7 @@ export function distrust() {
   isProven = false;
 }
 
-async function isOurWorker() {
+async function isKnownToWorker(token) {
   if (!token) return false;
   const challenge = crypto.randomUUID();
   const { proof } = await (await fetch(`/health?challenge=${challenge}`)).json();

@@ -1,6 +1,6 @@
 // A drawer, as lists show it.
 
-import { h, link } from "./dom.js";
+import { h, href, link } from "./dom.js";
 import { origins } from "./links.js";
 import { when } from "./parts.js";
 import { excerpt } from "./text.js";
@@ -9,7 +9,7 @@ export function card(drawer, ...actions) {
   const title = drawer.kind === "file" ? place(drawer) : drawer.title;
   return h(
     "article.card",
-    { "data-id": drawer.id },
+    { "data-id": drawer.id, "data-opens": href(`drawer/${drawer.short_id}`) },
     about(drawer),
     title && h("h3", link(`drawer/${drawer.short_id}`, {}, title)),
     excerpt(drawer),

@@ -10,26 +10,28 @@ const LINTEL = 30;
 const GAP = 4;
 const DOORS_AT_REST = 14;
 
+export const sizeOf = (rooms) => rooms.reduce((total, room) => total + room.drawers, 0);
+
 export function floorPlan(rooms, tunnels) {
-  const plan = h("div.plan");
+  const [plan, caption] = [h("div.plan"), h("p.muted.caption")];
   let drawnAt = 0;
-  new ResizeObserver(() => {
-    if (plan.clientWidth && plan.clientWidth !== drawnAt) {
-      drawnAt = plan.clientWidth;
-      requestAnimationFrame(() => draw(plan, rooms, tunnels));
-    }
-  }).observe(plan);
-  return plan;
+  function fit() {
+    if (!plan.clientWidth || plan.clientWidth === drawnAt) return;
+    drawnAt = plan.clientWidth;
+    draw(plan, caption, rooms, tunnels);
+  }
+  addEventListener("drawn", fit, { once: true }); // It has its height before the page is scrolled.
+  new ResizeObserver(() => requestAnimationFrame(fit)).observe(plan);
+  return [plan, caption];
 }
 
-function draw(plan, rooms, tunnels) {
-  const size = (some) => some.reduce((total, room) => total + room.drawers, 0);
+function draw(plan, caption, rooms, tunnels) {
   let doors = 0;
   const atRest = tunnels.filter(({ ends }, index) => (doors += ends.length) <= DOORS_AT_REST || !index);
   const linked = new Set(atRest.flatMap(({ ends }) => ends.map(key)));
   const marked = rooms.map((room) => ({ ...room, isLinked: linked.has(key(room)) }));
   const wings = [...Map.groupBy(marked, (room) => room.wing)]
-    .map(([name, rooms]) => ({ name, rooms, drawers: size(rooms) }));
+    .map(([name, rooms]) => ({ name, rooms, drawers: sizeOf(rooms) }));
   const width = plan.clientWidth;
   const height = Math.min(wings.length > 1 ? 620 : 340, 200 + (rooms.length * ROOM_AREA * 2) / width);
   const centres = new Map();
@@ -68,6 +70,8 @@ function draw(plan, rooms, tunnels) {
     fill(overlay, (own.length ? own : drawn.slice(0, atRest.length)).map(passage));
   }
 
+  const isCut = elements.length < wings.length;
+  fill(caption, isCut && `The plan has space for ${elements.length} of ${counted(wings.length, "wing")}.`);
   light(null);
   plan.style.height = `${height}px`;
   fill(plan, elements, overlay);

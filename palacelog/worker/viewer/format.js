@@ -1,5 +1,6 @@
 // Numbers and times in words.
 
+const DAY = 86400000;
 const UNITS = [["day", 86400], ["hour", 3600], ["minute", 60]];
 const relative = new Intl.RelativeTimeFormat("en", { numeric: "auto" });
 
@@ -20,9 +21,18 @@ export function ago(time) {
   return unit ? relative.format(-Math.floor(seconds / length), unit) : "just now";
 }
 
-// As YYYY-MM-DD, in the reader's zone.
-export function localDate(time) {
-  return new Date(time - new Date(time).getTimezoneOffset() * 60000).toISOString().slice(0, 10);
+// Calendar days are counted from 1970, and not measured in hours, of which a day may have 23 or 25.
+export function dayNumber(time) {
+  const local = new Date(time);
+  return new Date(0).setUTCFullYear(local.getFullYear(), local.getMonth(), local.getDate()) / DAY;
+}
+
+// A day's number as YYYY-MM-DD.
+export const isoDate = (number) => new Date(number * DAY).toISOString().slice(0, 10);
+
+// An error's message is written to follow "palacelog:" in a terminal.
+export function sentence(message) {
+  return message.replace(/^[a-z]/, (letter) => letter.toUpperCase()).replace(/[^.?!]$/, "$&.");
 }
 
 export function clipped(text, length) {

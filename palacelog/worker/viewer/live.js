@@ -7,8 +7,7 @@ const SILENCE = 15000;
 const POLL = 2000;
 const POLLS_BETWEEN_TRIES = 10;
 
-export async function follow(wing, onNews, onState, signal) {
-  let after = null;
+export async function follow(wing, after, onNews, onState, signal) {
   const take = (news) => {
     after = news.event;
     onNews(news);

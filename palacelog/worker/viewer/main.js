@@ -1,7 +1,8 @@
 // The page's frame: which view the address names, the theme, and the keys.
 
-import { fill, h } from "./dom.js";
-import { empty } from "./parts.js";
+import { fill, h, link } from "./dom.js";
+import { ago } from "./format.js";
+import { button, empty } from "./parts.js";
 import { drawer } from "./views/drawer.js";
 import { feed } from "./views/feed.js";
 import { graph } from "./views/graph.js";
@@ -13,18 +14,25 @@ import { search } from "./views/search.js";
 import { session } from "./views/session.js";
 import { sessions } from "./views/sessions.js";
 import { why } from "./views/why.js";
+import { arrive, goToPlace, leave } from "./visit.js";
 
 // Each gets the address's values, and a signal for when it is left. It resolves to its content.
 const VIEWS = new Map(
   Object.entries({ feed, search, sessions, session, rules, why, palace, graph, ledger, health, drawer }),
 );
 const THEMES = ["system", "light", "dark"];
+const TICK = 10000;
 
 const main = document.querySelector("main");
 const tabs = [...document.querySelectorAll("nav a")];
 let shown = new AbortController();
+let isDrawn = false;
 
-async function show(event) {
+// Draws the view that the address names, at the place where the reader left it.
+async function show({ afresh = false, takesFocus = true } = {}) {
+  if (isDrawn) leave();
+  isDrawn = false;
+  arrive(afresh);
   shown.abort();
   const { signal } = (shown = new AbortController());
   const [, name, id, rest] = location.hash.match(/^#\/(\w+)(?:\/([^?]+))?(\?.*)?$/) ?? [, "feed"];
@@ -35,14 +43,41 @@ async function show(event) {
     const values = { ...Object.fromEntries(new URLSearchParams(rest)), id };
     content = (await VIEWS.get(name)?.(values, signal)) ?? empty("There is no such view");
   } catch (error) {
-    content = empty("This cannot be shown", error.message);
+    content = failure(error);
   }
   if (signal.aborted) return;
-  main.ariaBusy = null;
   fill(main, h("div.view", content));
+  dispatchEvent(new Event("drawn"));
+  goToPlace();
+  isDrawn = true;
+  main.ariaBusy = null;
   document.title = `${main.querySelector("h1, h2").textContent} · palacelog`;
-  if (event?.type === "hashchange") scrollTo(0, 0);
-  (main.querySelector("[data-focus]") ?? (event && main))?.focus({ preventScroll: true });
+  (main.querySelector("[data-focus]") ?? (takesFocus ? main : null))?.focus({ preventScroll: true });
+}
+
+function failure(error) {
+  const isLasting = [400, 404].includes(error.status);
+  const wayOn = isLasting ? link("palace", {}, "See what the palace holds") : button("Try again", show);
+  return empty(error.status === 404 ? "Not found" : "This cannot be shown", error.message, wayOn);
+}
+
+function onClick(event) {
+  const control = event.target.closest("a, button, input, select, textarea, summary, .timeline");
+  const isForNewTab = event.ctrlKey || event.metaKey || event.shiftKey;
+  if (control?.href === location.href && !isForNewTab) {
+    event.preventDefault(); // The browser would do nothing, since the address stays the same.
+    show({ afresh: true });
+  }
+  const address = !control && event.target.closest("[data-opens]")?.dataset.opens;
+  if (!address || !getSelection().isCollapsed) return;
+  if (isForNewTab) open(address);
+  else location.hash = address;
+}
+
+function updateTimes() {
+  for (const time of main.querySelectorAll("time.ago")) {
+    if (time.textContent !== ago(time.dateTime)) time.textContent = ago(time.dateTime);
+  }
 }
 
 function setTheme(theme) {
@@ -62,12 +97,16 @@ function onKey(event) {
   else tab.click();
 }
 
-addEventListener("hashchange", show);
-addEventListener("changed", show);
+history.scrollRestoration = "manual";
+addEventListener("hashchange", () => show());
+addEventListener("changed", () => show());
+addEventListener("pagehide", () => isDrawn && leave());
+addEventListener("click", onClick);
+setInterval(updateTimes, TICK);
 addEventListener("keydown", onKey);
 document.getElementById("skip").addEventListener("click", () => main.focus());
 document.getElementById("theme").addEventListener("click", () => {
   setTheme(THEMES[(THEMES.indexOf(localStorage.getItem("theme")) + 1) % THEMES.length]);
 });
 setTheme(localStorage.getItem("theme") ?? THEMES[0]);
-show();
+show({ takesFocus: false });

@@ -1,9 +1,9 @@
 // Undoing an operation, after showing what that would change.
 
-import { post } from "./api.js";
+import { post, send } from "./api.js";
 import { h } from "./dom.js";
 import { clipped, number } from "./format.js";
-import { confirmed, toast } from "./parts.js";
+import { button, changed, confirmed, firstOf, toast, withCommands } from "./parts.js";
 
 const CHANGES = {
   added: "Drawers that come back",
@@ -16,22 +16,47 @@ const CHANGES = {
   wake_up_lost: "Lines that the wake-up loses",
 };
 
-export async function undo(operation) {
-  const route = `operations/${operation.operation}/undo`;
-  const { plan, events, notices, changes, counts } = await post(route, { dry_run: true });
-  const line = (one) => h("li", clipped(one.after?.text ?? one.text ?? one, 120));
+// Makes a change, and offers to undo that very one. `then` runs before the view is drawn again.
+export async function change(route, values, said, then = () => {}) {
+  const operation = (await send(route, values)).headers.get("palacelog-operation");
+  const action = route.split("/").pop();
+  then();
+  toast(said, operation && button("Undo", () => undo({ operation, action })));
+  changed();
+}
+
+export async function undo({ operation, action }) {
+  const route = `operations/${operation}/undo`;
+  let preview = await post(route, { dry_run: true });
+  let warning = null;
+  while (await confirmed(`Undo this ${action}?`, [warning, told(preview)], preview.events > 0 && "Undo")) {
+    try {
+      await post(route, { plan: preview.plan });
+      toast("Undone. The undo is in the ledger too, and can be undone in turn.");
+      return changed();
+    } catch (error) {
+      if (error.status !== 409) throw error;
+      const { plan } = preview;
+      preview = await post(route, { dry_run: true });
+      if (preview.plan === plan) throw error;
+      warning = h("p.notice", "The palace changed meanwhile, so nothing was undone. This is how it stands now.");
+    }
+  }
+}
+
+function told({ events, notices, changes, counts }) {
+  const line = (one) => clipped(one.after?.text ?? one.text ?? one, 120);
   const lists = Object.entries(CHANGES)
     .filter(([name]) => counts[name])
     .map(([name, title]) => [
       h("h3", `${title} (${number(counts[name])})`),
-      h("ul", changes[name].slice(0, 5).map(line)),
+      firstOf(changes[name].map(line), 5, counts[name]),
     ]);
-  const hidden = `Changes in confidential wings, which are not shown: ${number(changes.hidden)}.`;
-  const remarks = changes.hidden ? [...notices, hidden] : notices;
-  const content = [remarks.map((remark) => h("p.muted", remark)), lists];
-  if (await confirmed(`Undo this ${operation.action}?`, content, events > 0 && "Undo")) {
-    await post(route, { plan });
-    toast("Undone. The undo is in the ledger too, and can be undone in turn.");
-    dispatchEvent(new Event("changed"));
-  }
+  const remarks = [
+    !events && "Nothing is left to undo.",
+    ...notices.slice(1), // The first names the operation by its id.
+    changes.hidden && `Changes in confidential wings, which are not shown: ${number(changes.hidden)}.`,
+  ].filter(Boolean);
+  if (!remarks.length && !lists.length) remarks.push("No drawer's text or place changes, and no fact.");
+  return [remarks.map((remark) => h("p.muted", withCommands(remark))), lists];
 }

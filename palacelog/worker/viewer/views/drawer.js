@@ -1,28 +1,42 @@
-import { get, post } from "../api.js";
+import { get } from "../api.js";
 import { about, place } from "../card.js";
-import { fill, h, link } from "../dom.js";
-import { clipped, counted, moment } from "../format.js";
+import { h, link } from "../dom.js";
+import { beginDraft, draftOf, dropDraft, editor } from "../editor.js";
+import { counted, moment } from "../format.js";
 import { sessionLink } from "../links.js";
-import { button, empty, heading, toast } from "../parts.js";
+import { button, changed, empty, heading } from "../parts.js";
 import { wholeText } from "../text.js";
 import { timeline } from "../timeline.js";
-import { undo } from "../undo.js";
+import { change, undo } from "../undo.js";
+import { versionList } from "../versions.js";
 
-const changed = () => dispatchEvent(new Event("changed"));
+// Why a drawer is gone, by the action that ended it. Undoing that brings it back.
+const REMOVALS = {
+  forget: "This drawer was forgotten",
+  undo: "An undo removed this drawer",
+  sync: "A sync found this text gone from its file",
+  edit: "An edit changed the words that this drawer came from",
+};
 
 export async function drawer({ id }) {
   const [found, past] = await Promise.allSettled([get(`drawers/${id}`), get(`drawers/${id}/history`)]);
-  const versions = past.value ?? [];
-  const history = versions.length > 0 && [h("h2", "History"), h("ol.timeline", versions.map(version))];
-  if (found.status === "rejected") {
-    if (!versions.length) throw found.reason;
-    const advice = "It is out of every search and context. Undoing that under Ledger brings it back.";
-    return [heading(`Drawer ${id}`), empty("This drawer was forgotten", advice), history];
+  const failed = [found, past].find(({ reason }) => reason && reason.status !== 404);
+  if (failed) throw failed.reason;
+  const [one, versions] = [found.value, past.value ?? []];
+  const history = versions.length > 0 && [h("h2", "History"), versionList(versions)];
+  const last = versions.findLast(({ drawer }) => drawer.id.startsWith(one?.id ?? id.toLowerCase())) ?? versions.at(-1);
+  if (!one && !last) {
+    dropDraft(id); // It may have been purged.
+    throw found.reason;
   }
-  const one = found.value;
+  if (!one) {
+    const unsaved = draftOf(last.drawer.id) && editor({ ...last.drawer, live: false });
+    return [heading(`Drawer ${last.drawer.short_id}`), gone(last, versions, found.reason), unsaved, history];
+  }
   const body = h("div", await wholeText(one));
   const details = Object.entries({
     Said: moment(one.time),
+    Filed: versions.length > 0 && `${moment(versions[0].time)}, by ${versions[0].action}`,
     Hall: one.hall?.replace("hall_", ""),
     Source: place(one),
     Session: one.session && sessionLink(one, one.session),
@@ -30,49 +44,49 @@ export async function drawer({ id }) {
     Size: counted(one.tokens, "token"),
   }).filter(([, value]) => value);
   return [
-    heading(`Drawer ${one.short_id}`, versions.length > 0 && one.live && actions(one, body)),
-    !one.live && h("p.notice", "A newer version of its source has replaced this drawer."),
+    heading(`Drawer ${one.short_id}`, last && one.live && actions(one)),
+    last && !one.live && gone(last, versions),
     h(
       "div.columns",
       h(
         "section",
-        h("article.card", about(one), body),
-        versions.length > 0 && [h("h2", "Around it"), await timeline(one.id)],
+        h("article.card", about(one), draftOf(one.id) ? editor(one) : body),
+        (versions.length > 1 || !one.live) && history,
       ),
       h(
         "aside",
         h("dl", details.map(([name, value]) => [h("dt", name), h("dd", value)])),
-        history,
+        last && [h("h2", "Around it"), await timeline(one.id)],
       ),
     ),
   ];
 }
 
-function actions(one, body) {
-  async function change(action, said, values) {
-    await post(`drawers/${one.id}/${action}`, values);
-    const [operation] = await get("operations", { action, limit: 1 });
-    toast(said, operation && button("Undo", () => undo(operation)));
-    changed();
+// `refusal` is why the worker does not give it, if it does not.
+function gone({ retired_by: action, retired_at, retired_in: operation }, versions, refusal) {
+  const when = retired_at ? `Since ${moment(retired_at)} it` : "It";
+  const advice = `${when} is out of every search and briefing.`;
+  const newer = versions.findLast(({ drawer }) => drawer.live)?.drawer;
+  const onward = newer && link(`drawer/${newer.short_id}`, {}, "Open the current version");
+  if (action in REMOVALS && operation) {
+    return empty(REMOVALS[action], advice, button("Bring it back", () => undo({ operation, action })), onward);
   }
-  function edit() {
-    const text = h("textarea", { "aria-label": "Text", rows: 14 }, one.text);
-    const first = text.value; // With its line ends as the browser has them.
-    const save = () =>
-      text.value === first ? changed() : change("edit", "Edited.", { text: text.value });
-    fill(body, text, h("div.actions", button("Cancel", changed), button("Save", save, "primary")));
-    text.focus();
-  }
-  return [
-    one.pinned
-      ? button("Unpin", () => change("unpin", "Unpinned."))
-      : button("Pin", () => change("pin", "Pinned. It comes first in every wake-up.")),
-    !one.cites && button("Edit", edit),
-    button("Forget", () => change("forget", "Forgotten."), "danger"),
-  ];
+  const title = newer ? "A newer version has replaced this drawer" : "Its source no longer has this text";
+  const ledger = link("ledger", { action }, "See the ledger");
+  return refusal ? empty("This drawer is withdrawn", refusal.message, ledger) : empty(title, advice, onward ?? ledger);
 }
 
-function version({ drawer, time, action, retired_by }) {
-  const told = `${moment(time)} · ${action}${retired_by ? `, ended by ${retired_by}` : ""}`;
-  return h("li", h("span.muted", told), h("span", clipped(drawer.text, 140)));
+function actions(one) {
+  const make = (action, said) => () => change(`drawers/${one.id}/${action}`, {}, said);
+  const edit = () => {
+    beginDraft(one);
+    changed();
+  };
+  return [
+    one.pinned
+      ? button("Unpin", make("unpin", "Unpinned."))
+      : button("Pin", make("pin", "Pinned. It comes first in every wake-up.")),
+    !one.cites && !draftOf(one.id) && button("Edit", edit),
+    button("Forget", make("forget", "Forgotten."), "danger"),
+  ];
 }

@@ -1,17 +1,18 @@
 import { get } from "../api.js";
 import { fill, h, href, link, remember, svg } from "../dom.js";
-import { clipped, day, localDate, moment } from "../format.js";
+import { clipped, counted, day, dayNumber, isoDate, moment, number } from "../format.js";
 import { spread } from "../layout.js";
 import { empty, field, heading, reporting } from "../parts.js";
 
-const DAY = 86400000;
-
+// A date alone would be read as UTC.
 const parsed = (time) => Date.parse(time.includes("T") ? time : `${time}T00:00`);
+const startOf = (number) => parsed(isoDate(number));
 
-export async function graph({ entity, as_of, known_at }, signal) {
+export async function graph({ entity, as_of, known_at, offset: skipped }, signal) {
   const width = Math.max(320, Math.min(1100, document.querySelector("main").clientWidth - 80));
   const limit = width < 600 ? 14 : 36;
-  const latest = await get("graph", { entity, limit }, signal);
+  const latest = await get("graph", { entity, as_of, limit, offset: skipped }, signal);
+  const offset = Number(skipped ?? 0);
   const onsubmit = (event) => {
     event.preventDefault();
     location.hash = href("graph", { entity: name.value.trim() });
@@ -27,31 +28,57 @@ export async function graph({ entity, as_of, known_at }, signal) {
     return [top, empty(entity ? "No fact names this entity" : "There are no facts yet", advice)];
   }
 
-  const span = spanOf(latest.facts);
-  const days = Math.round((span.last - span.first) / DAY);
-  const dayOf = (time) => Math.floor((time - span.first) / DAY);
+  let chosen = dayNumber(as_of ? parsed(as_of) : Date.now());
+  if (Number.isNaN(chosen)) throw Object.assign(new Error("Write the date as YYYY-MM-DD."), { status: 400 });
+  let days = daysOf(latest.facts, chosen);
   const knownIndex = moments.findLastIndex(([event]) => Number(event) <= (known_at ?? Infinity));
-  const truth = slider("True on", days, dayOf(as_of ? parsed(as_of) : Date.now()), update);
-  const knowledge = slider("As known at", moments.length - 1, Math.max(0, knownIndex), update);
-  const [drawing, bars] = [h("div.drawing"), h("div.bars")];
+  const truth = slider("True on", () => {
+    chosen = truth.input.valueAsNumber;
+    date.value = isoDate(chosen);
+    return update();
+  });
+  const onchange = () => {
+    if (!date.value || !date.validity.valid) return; // A year that is still being typed.
+    chosen = dayNumber(parsed(date.value));
+    days = daysOf(latest.facts, chosen);
+    reporting(update);
+  };
+  const range = { min: "1000-01-01", max: "8999-12-31" };
+  const date = h("input", { type: "date", "aria-label": "Date", value: isoDate(chosen), ...range, onchange });
+  const knowledge = slider("As known at", update);
+  Object.assign(knowledge.input, { max: moments.length - 1, value: Math.max(0, knownIndex) });
+  const [pages, drawing, bars] = [h("p.pages"), h("div.drawing"), h("div.bars")];
   const places = new Map();
   const height = Math.min(480, 200 + latest.facts.length * 16);
   let turn = 0;
 
   async function update() {
-    const at = span.first + (truth.input.valueAsNumber + 0.5) * DAY;
+    // A day holds what was true at any time of it. Today stands for this moment instead, so that
+    // what has just ended is shown as ended.
+    const isNow = chosen === dayNumber(Date.now());
+    const at = isNow ? Date.now() : (startOf(chosen) + startOf(chosen + 1)) / 2;
     const [event, recorded] = moments[knowledge.input.valueAsNumber];
     const isLatest = event === moments.at(-1)[0];
-    const asked = { entity, as_of: localDate(at), known_at: isLatest ? "" : event };
-    truth.say(day(at));
-    knowledge.say(isLatest ? "now" : `event ${event}, ${moment(recorded)}`);
+    const asked = { entity, as_of: isNow ? "" : isoDate(chosen), known_at: isLatest ? "" : event, offset: offset || "" };
+    Object.assign(truth.input, { min: days.first, max: days.last, value: chosen });
+    truth.say(isNow ? `${day(at)}, now` : day(at));
+    knowledge.say(isLatest ? "now" : `event ${number(Number(event))}, ${moment(recorded)}`);
     const mine = (turn += 1);
     await new Promise((resolve) => setTimeout(resolve, 40));
     if (mine !== turn || signal.aborted) return;
     remember("graph", asked);
-    const { facts, holding } = await get("graph", { ...asked, limit }, signal);
+    const { facts, holding, total } = await get("graph", { ...asked, limit }, signal);
     if (mine !== turn) return;
     const holds = (fact) => holding.includes(fact.id);
+    const span = { first: startOf(days.first), last: startOf(days.last + 1) };
+    const pageAt = (offset, label) => link("graph", { ...asked, offset: offset || "" }, label);
+    const part = facts.length ? `Facts ${number(offset + 1)}–${number(offset + facts.length)}` : "None";
+    fill(
+      pages,
+      h("span.muted", facts.length < total ? `${part} of ${number(total)}, the foremost first` : counted(total, "fact")),
+      offset > 0 && pageAt(Math.max(0, offset - limit), "Previous"),
+      offset + limit < total && pageAt(offset + limit, "Next"),
+    );
     fill(drawing, network(facts, holds, places, width, height));
     fill(bars, facts.map((fact) => bar(fact, holds(fact), span, at)), axis(span));
   }
@@ -60,24 +87,30 @@ export async function graph({ entity, as_of, known_at }, signal) {
   await update();
   return [
     top,
-    h("div.sliders", truth.element, knowledge.element),
-    latest.more && h("p.muted", `These are the ${limit} foremost facts. Choose an entity for its own.`),
+    h("div.sliders", h("div.dated", truth.element, date), knowledge.element),
+    pages,
     drawing,
     h("h2", "When each fact was true"),
     bars,
   ];
 }
 
-function spanOf(facts) {
+// The first and the last day of the slider, by their numbers.
+function daysOf(facts, chosen) {
   const edges = facts.flatMap((fact) => [fact.valid_from, fact.valid_to]).filter(Boolean).map(parsed);
-  const [first, last] = [Math.min(Date.now(), ...edges), Math.max(Date.now(), ...edges)];
-  const margin = Math.max(7 * DAY, (last - first) / 16);
-  return { first: parsed(localDate(first - margin)), last: parsed(localDate(last + margin)) };
+  const days = [Date.now(), ...edges].map(dayNumber);
+  const [first, last] = [Math.min(...days), Math.max(...days)];
+  const margin = Math.max(7, Math.round((last - first) / 16));
+  const [earliest, latest] = ["0001-01-02", "9999-12-30"].map((edge) => dayNumber(parsed(edge)));
+  return {
+    first: Math.max(earliest, Math.min(chosen, first - margin)),
+    last: Math.min(latest, Math.max(chosen, last + margin)),
+  };
 }
 
-function slider(label, max, value, onChange) {
+function slider(label, onChange) {
   const oninput = () => reporting(onChange);
-  const input = h("input", { type: "range", min: 0, max, value, "aria-label": label, oninput });
+  const input = h("input", { type: "range", "aria-label": label, oninput });
   const output = h("b");
   const say = (text) => (output.textContent = input.ariaValueText = text);
   return { input, say, element: h("label", h("span", `${label} `, output), input) };
@@ -123,7 +156,7 @@ function bar(fact, holds, { first, last }, at) {
   const share = (time) => Math.min(100, Math.max(0, (100 * (time - first)) / (last - first)));
   const { subject, predicate, object, valid_from: from, valid_to: to } = fact;
   const start = from ? share(parsed(from)) : 0;
-  const end = to ? share(parsed(to) + (to.includes("T") ? 0 : DAY)) : 100;
+  const end = to ? share(to.includes("T") ? parsed(to) : new Date(parsed(to)).setHours(24)) : 100;
   const period = `${from ? day(parsed(from)) : "no known start"} to ${to ? day(parsed(to)) : "no known end"}`;
   const style = { left: `${start}%`, width: `${end - start}%` };
   return h(

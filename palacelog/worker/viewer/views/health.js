@@ -1,19 +1,26 @@
 import { get, post } from "../api.js";
 import { fill, h, remember } from "../dom.js";
 import { counted, day, number } from "../format.js";
-import { button, choice, empty, field, heading, reporting, toast, when, wingOptions } from "../parts.js";
+import { button, choice, empty, field, heading, reporting, toast } from "../parts.js";
+import { unknownWing, when, wingOptions, withCommands } from "../parts.js";
 
 const REFRESH = 5000;
 
 export async function health({ wing }, signal) {
-  const state = h("div");
-  const refresh = async () => fill(state, report(await get("health", {}, signal), refresh));
-  const [wings] = await Promise.all([get("wings"), refresh()]);
-  const timer = setInterval(() => {
-    if (signal.aborted) clearInterval(timer);
-    else if (!document.hidden && !state.contains(document.activeElement)) reporting(refresh);
-  }, REFRESH);
-  return [heading("Health"), state, await nextSession(wings, wing)];
+  const [state, next] = [h("div"), h("div")];
+  const briefing = nextSession(next, wing, signal);
+  let drawn = null;
+  async function refresh() {
+    const found = await get("health", {}, signal);
+    if (drawn !== JSON.stringify(found)) fill(state, report(found, refresh));
+    drawn = JSON.stringify(found);
+    await briefing(found.status.wings);
+  }
+  await refresh();
+  const follow = () => document.hidden || reporting(refresh);
+  const timer = setInterval(() => (signal.aborted ? clearInterval(timer) : follow()), REFRESH);
+  document.addEventListener("visibilitychange", follow, { signal });
+  return [heading("Health"), state, next];
 }
 
 function report({ status, queue, last_captures, last_backup, faults, activity }, refresh) {
@@ -68,7 +75,7 @@ function report({ status, queue, last_captures, last_backup, faults, activity },
           `Remote ${name}`,
           !error,
           last_exchange ? when(last_exchange) : "Never",
-          error ?? `${counted(to_send, "event")} to send`,
+          withCommands(error ?? `${counted(to_send, "event")} to send`),
         ),
       ),
     ),
@@ -83,13 +90,11 @@ function gauge(name, isWell, value, ...detail) {
 }
 
 function problem({ message, fix }) {
-  // A next step marks its commands with backticks.
-  const step = fix.split("`").map((part, index) => (index % 2 ? h("code", part) : part));
-  return h("p.notice.problem", h("b", message), h("span", step));
+  return h("p.notice.problem", h("b", withCommands(message)), h("span", withCommands(fix)));
 }
 
 function fault({ time, host, event, cause }) {
-  return h("li", h("span.muted", when(time), ` · ${host} ${event}`), h("span", cause));
+  return h("li", h("span.muted", when(time), ` · ${host} ${event}`), h("span", withCommands(cause)));
 }
 
 function chart(days) {
@@ -108,21 +113,34 @@ function chart(days) {
   );
 }
 
-async function nextSession(wings, wing) {
+// Returns a function that brings the element up to date. It leaves alone what has not changed,
+// so that an open list or a selection stays.
+function nextSession(element, wing, signal) {
   const title = h("h2", "What the next session is given");
-  if (!Object.keys(wings).length) return [title, empty("Nothing yet", "The palace has no wings.")];
-  wing ??= (await get("drawers", { limit: 1 }))[0]?.wing;
-  const text = h("div.card");
-  const show = async () => {
-    const context = await get("context", { wing: chosen.value });
-    const size = h("small.muted", `${counted(context.tokens, "token")}, word for word`);
-    fill(text, size, h("p.text.source", context.text || "Nothing: this wing has no key facts or sessions yet."));
-  };
   const onchange = () => {
-    remember("health", { wing: chosen.value });
+    wing = chosen.value;
+    remember("health", { wing });
     reporting(show);
   };
-  const chosen = choice(wingOptions(wings), wing, { onchange });
-  await show();
-  return [h("div.heading", title, field("Project", chosen)), text];
+  const [chosen, text] = [h("select", { onchange }), h("div")];
+  async function show() {
+    const asked = wing;
+    const notice = await unknownWing(wing, signal);
+    const context = !notice && (await get("context", { wing }, signal));
+    const content = notice ?? h(
+      "div.card",
+      h("small.muted", `${counted(context.tokens, "token")}, word for word`),
+      h("p.text.source", context.text || "Nothing: this wing has no key facts or sessions yet."),
+    );
+    if (asked === wing && content.textContent !== text.textContent) fill(text, content);
+  }
+  return async (wings) => {
+    wing ??= (await get("drawers", { limit: 1 }, signal))[0]?.wing;
+    if (!wing) return fill(element, title, empty("Nothing yet", "The palace has no wings."));
+    const options = choice(wingOptions(wings), wing);
+    if (options.textContent !== chosen.textContent) fill(chosen, [...options.children]);
+    chosen.value = wing;
+    await show();
+    if (!element.contains(text)) fill(element, h("div.heading", title, field("Project", chosen)), text);
+  };
 }

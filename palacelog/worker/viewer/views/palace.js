@@ -2,10 +2,12 @@ import { get } from "../api.js";
 import { card } from "../card.js";
 import { h, link } from "../dom.js";
 import { counted, day, number } from "../format.js";
-import { floorPlan } from "../floor-plan.js";
-import { empty, heading, paged } from "../parts.js";
+import { floorPlan, sizeOf } from "../floor-plan.js";
+import { empty, heading, paged, slices } from "../parts.js";
+import { kept } from "../visit.js";
 
 const PAGE = 20;
+const [FEW_TUNNELS, TUNNELS] = [6, 30];
 
 export async function palace({ wing, room }) {
   const title = [
@@ -17,23 +19,24 @@ export async function palace({ wing, room }) {
     const advice = "`palacelog mine FOLDER` files a project as a wing, with a room for each topic.";
     return [heading(title), empty("The palace has no rooms yet", advice)];
   }
-  const size = rooms.reduce((total, one) => total + one.drawers, 0);
-  const wings = new Set(rooms.map((one) => one.wing));
+  const wings = Map.groupBy(rooms, (one) => one.wing);
   const counts = [
     !wing && counted(wings.size, "wing"),
     counted(rooms.length, "room"),
     counted(tunnels.length, "tunnel"),
-    counted(size, "drawer"),
+    counted(sizeOf(rooms), "drawer"),
   ];
   const here = (end) => !room || (end.wing === wing && end.room === room);
   const leaving = tunnels.filter((tunnel) => tunnel.ends.some(here));
-  const ways = leaving.length > 0 && [h("h2", "Tunnels"), leaving.slice(0, 30).map(tunnel)];
+  const options = { total: () => number(leaving.length), memory: kept("tunnels") };
+  const listed = await paged(h("div.tunnels"), wing ? FEW_TUNNELS : TUNNELS, slices(leaving), tunnel, options);
+  const ways = listed && [h("h2", "Tunnels"), listed];
   return [
     heading(title, !room && h("span.muted", counts.filter(Boolean).join(" · "))),
     !room && floorPlan(rooms, wing ? [] : tunnels),
     !room && index(wing, wings, rooms),
     wing
-      ? h("div.columns", await drawers(wing, room), h("aside", await closet(wing, room), ways))
+      ? await contents(wing, room, ways)
       : ways,
   ];
 }
@@ -41,8 +44,9 @@ export async function palace({ wing, room }) {
 function index(wing, wings, rooms) {
   const links = wing
     ? rooms.map(({ room, drawers }) => link("palace", { wing, room }, `${room} (${number(drawers)})`))
-    : [...wings].map((name) => link("palace", { wing: name }, name));
-  return h("details", h("summary", wing ? "All rooms" : "All wings"), h("p.chips", links));
+    : [...wings].map(([name, own]) => link("palace", { wing: name }, `${name} (${number(sizeOf(own))})`));
+  const title = `All ${counted(links.length, wing ? "room" : "wing")}`;
+  return links.length > 1 && h("details.index", h("summary", title), h("p.chips", links));
 }
 
 function tunnel({ ends, label }) {
@@ -50,13 +54,18 @@ function tunnel({ ends, label }) {
   return h("p.chips", h("strong", label ?? ends[0].room), ends.map(end));
 }
 
-async function drawers(wing, room) {
-  const next = (shown) => get("drawers", { wing, room, limit: PAGE, offset: shown.length });
-  return h("section", h("h2", "Drawers"), await paged(h("div.cards"), PAGE, next, (one) => card(one)));
+async function contents(wing, room, ways) {
+  const next = (shown, limit) => get("drawers", { wing, room, limit, offset: shown.length });
+  const found = await get("closet", { wing, room });
+  const list = await paged(h("div.cards"), PAGE, next, card, { total: () => number(found.drawers) });
+  return h(
+    "div.columns.aside-first",
+    h("section", h("h2", "Drawers"), list),
+    h("aside", closet(found, wing, room), ways),
+  );
 }
 
-async function closet(wing, room) {
-  const found = await get("closet", { wing, room });
+function closet(found, wing, room) {
   const sentence = ({ text, id }) => h("li", `${text} `, h("code", link(`drawer/${id}`, {}, id.slice(0, 8))));
   return [
     h("h2", "Closet"),

@@ -1,28 +1,34 @@
 import { get } from "../api.js";
 import { card } from "../card.js";
 import { fill, h, link, remember } from "../dom.js";
-import { counted } from "../format.js";
-import { button, choice, empty, field, heading, wingOptions, withCommands } from "../parts.js";
+import { counted, number } from "../format.js";
+import { button, choice, empty, field, heading, paged, unknownWing, wingOptions, withCommands } from "../parts.js";
 import { timeline } from "../timeline.js";
+import { kept } from "../visit.js";
 
+const PAGE = 20;
+// A search ranks this many candidates anyway. More are asked for once the reader has seen them all.
+const [AT_FIRST, AT_MOST] = [100, 1000];
 const HALLS = ["facts", "events", "discoveries", "preferences", "advice"];
 const TYPES = (
-  "file exchange observation note diary summary bugfix feature refactor change discovery decision"
+  "file exchange observation note diary summary commit bugfix feature refactor change discovery decision"
 ).split(" ");
 
 export async function search(values, signal) {
   const results = h("div.cards", { "aria-live": "polite" });
   const input = (name, type, more) => h("input", { name, type, value: values[name], ...more });
   const among = (name, options) => choice([["", "Any"], ...options], values[name], { name });
+  const memory = kept("search");
   let latest = 0;
 
   async function run(event) {
     event?.preventDefault();
     const asked = Object.fromEntries(new FormData(form));
+    if (event) Object.assign(memory, { hits: {}, timelines: {} });
     const turn = (latest += 1);
     remember("search", asked);
     results.ariaBusy = "true";
-    const content = await answer(asked, signal).catch((error) => empty("No answer", error.message));
+    const content = await answer(asked, memory, signal).catch((error) => empty("No answer", error.message));
     if (turn !== latest) return;
     results.ariaBusy = null;
     fill(results, content);
@@ -51,16 +57,34 @@ export async function search(values, signal) {
       field("Before", input("before", "date")),
     ),
   );
-  if (!signal.aborted) run();
+  if (!signal.aborted) await run();
   return [heading("Search"), form, results];
 }
 
-async function answer(asked, signal) {
+async function answer(asked, memory, signal) {
   if (!asked.query.trim()) {
-    return empty("Ask as you would ask a colleague", "Such as: why did we change the login last week");
+    const advice = empty("Ask as you would ask a colleague", "Such as: why did we change the login last week");
+    return [await unknownWing(asked.wing, signal), advice];
   }
-  const found = await get("search", { ...asked, limit: 20 }, signal);
-  const { hits, facts, notices, elsewhere, caution } = found;
+  const search = (limit) => get("search", { ...asked, limit }, signal);
+  const { hits, facts, notices, elsewhere, caution } = await search(AT_FIRST);
+  let isCut = hits.length === AT_FIRST;
+  const total = () => `${number(hits.length)}${isCut ? " or more" : ""}`;
+  const tally = h("p.muted");
+  async function next(shown, limit) {
+    if (hits.length === AT_FIRST && isCut && shown.length + limit > AT_FIRST) {
+      const [known, all] = [new Set(hits.map(({ id }) => id)), (await search(AT_MOST)).hits];
+      hits.push(...all.filter(({ id }) => !known.has(id)));
+      isCut = all.length === AT_MOST;
+    }
+    tally.textContent = `${isCut ? `${total()} hits` : counted(hits.length, "hit")}, the best first`;
+    return hits.slice(shown.length, shown.length + limit);
+  }
+  const opened = (memory.timelines ??= {});
+  const reopened = hits.length > 0 && Object.keys(opened).map(async (id) => [id, await timeline(id).catch(() => null)]);
+  const timelines = new Map(await Promise.all(reopened || []));
+  const render = (drawer) => hit(drawer, opened, timelines.get(drawer.id));
+  const list = await paged(h("div.cards"), PAGE, next, render, { total, memory: (memory.hits ??= {}) });
   const fact = (one) =>
     link("graph", { entity: one.subject }, `${one.subject} ${one.predicate} ${one.object}`);
   const other = ([wing, count]) =>
@@ -70,20 +94,23 @@ async function answer(asked, signal) {
     caution !== "" && h("p.notice", caution),
     facts.length > 0 && h("p.chips", "Facts", facts.map(fact)),
     Object.keys(elsewhere).length > 0 && h("p.chips", "Also in", Object.entries(elsewhere).map(other)),
-    hits.length
-      ? [h("p.muted", `${counted(hits.length, "hit")}, the best first`), hits.map(hit)]
-      : empty("Nothing relevant", "Try other words, or fewer filters."),
+    list ? [tally, list] : empty("Nothing relevant", "Try other words, or fewer filters."),
   ];
 }
 
-function hit(drawer) {
-  const around = h("div");
+function hit(drawer, opened, steps) {
+  const around = h("div", steps);
+  const note = () => {
+    opener.ariaExpanded = String(Boolean(around.firstChild));
+    if (around.firstChild) opened[drawer.id] = true;
+    else delete opened[drawer.id];
+  };
   const toggle = async () => {
     fill(around, !around.firstChild && (await timeline(drawer.id)));
-    opener.ariaExpanded = String(Boolean(around.firstChild));
+    note();
   };
   const opener = button("Timeline", toggle, "quiet");
-  opener.ariaExpanded = "false";
+  note();
   const element = card(drawer, opener);
   element.append(around);
   return element;
