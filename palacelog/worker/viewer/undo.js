@@ -19,13 +19,12 @@ const CHANGES = {
 // Makes a change, and offers to undo that very one. `then` runs before the view is drawn again.
 export async function change(route, values, said, then = () => {}) {
   const operation = (await send(route, values)).headers.get("palacelog-operation");
-  const action = route.split("/").pop();
   then();
-  toast(said, operation && button("Undo", () => undo({ operation, action })));
+  toast(said, operation && button("Undo", () => undo({ operation })));
   changed();
 }
 
-export async function undo({ operation, action }) {
+export async function undo({ operation, action = "change" }) {
   const route = `operations/${operation}/undo`;
   let preview = await post(route, { dry_run: true });
   let warning = null;

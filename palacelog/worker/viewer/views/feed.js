@@ -2,7 +2,7 @@ import { get } from "../api.js";
 import { card } from "../card.js";
 import { fill, h, href } from "../dom.js";
 import { clipped, number } from "../format.js";
-import { sessionLink } from "../links.js";
+import { sessionHref, sessionLink } from "../links.js";
 import { follow } from "../live.js";
 import { button, choice, empty, field, firstOf, heading, reporting } from "../parts.js";
 import { unknownWing, when, wingOptions, withCommands } from "../parts.js";
@@ -114,6 +114,7 @@ function summary(session) {
   const parts = Object.entries(PARTS).filter(([name]) => session[name].length);
   return h(
     "article.card.session",
+    { "data-opens": sessionHref(session) },
     h(
       "div.about",
       h("span.badge", { "data-kind": "summary" }, session.model_written ? "model-written" : "summary"),

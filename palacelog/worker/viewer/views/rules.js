@@ -1,13 +1,15 @@
 // The briefing as the next session gets it, and the rules behind it.
 
-import { get, post } from "../api.js";
+import { get } from "../api.js";
 import { card } from "../card.js";
 import { fill, h, href, link } from "../dom.js";
 import { counted, day, number } from "../format.js";
 import { sessionLink } from "../links.js";
-import { button, choice, empty, field, heading, paged, reporting, toast, wingOptions, withCommands } from "../parts.js";
+import { button, choice, empty, field, heading, paged, reporting, slices } from "../parts.js";
+import { unknownWing, wingOptions, withCommands } from "../parts.js";
 import { verbatim, verbatimSwitch } from "../text.js";
-import { undo } from "../undo.js";
+import { change } from "../undo.js";
+import { kept } from "../visit.js";
 
 const PAGE = 20;
 const STANDING = ["declared", "confirmed", "saved", "inferred"];
@@ -36,12 +38,13 @@ export async function rules({ wing, branch }, signal) {
   const lines = linesOf(context, all);
   const others = OTHERS.map(async ([title, statuses]) => {
     const own = all.filter((rule) => statuses.includes(rule.status) && !lines.some((line) => line.rule === rule));
-    const next = (shown) => own.slice(shown.length, shown.length + PAGE);
-    const list = await paged(h("ul.lines.card"), PAGE, next, (rule) => ruleLine(rule.text, rule));
+    const options = { total: () => number(own.length), memory: kept(title) };
+    const list = await paged(h("ul.lines.card"), PAGE, slices(own), (rule) => ruleLine(rule.text, rule), options);
     return list && [h("h2", `${title} (${number(own.length)})`), list];
   });
   return [
     heading("Rules", field("Project", wings), field("Branch", on)),
+    await unknownWing(wing, signal),
     briefing(context, lines),
     declaring(wing),
     await Promise.all(others),
@@ -80,8 +83,8 @@ function ruleLine(text, rule) {
       link(`drawer/${one.id}`, {}, one.quote),
     );
   const latestFirst = evidence.toSorted((a, b) => Date.parse(b.time) - Date.parse(a.time));
-  const judge = (verdict, done) => () => change(`rules/${id}/${verdict}`, {}, `${verdict}-rule`, done);
-  const replace = (text) => change("rules", { text, replaces: id }, "supersede", "Replaced.");
+  const judge = (verdict, done) => () => change(`rules/${id}/${verdict}`, {}, done);
+  const replace = (text) => change("rules", { text, replaces: id }, "Replaced.");
   const isOver = status === "replaced";
   const editor = h("div.editor");
   return h(
@@ -120,7 +123,7 @@ function citedLine(text, id) {
     if (!fact && drawer instanceof Error) throw drawer;
     fill(evidence, fact ? link("graph", { entity: fact.subject }, "A fact that was stated, in the graph") : card(drawer));
   };
-  const replace = (text) => change(`drawers/${id}/supersede`, { text }, "supersede", "Replaced.");
+  const replace = (text) => change(`drawers/${id}/supersede`, { text }, "Replaced.");
   return h(
     "li",
     h("p", withCommands(text)),
@@ -142,14 +145,7 @@ function declaring(wing) {
   const where = choice([[wing, `in ${wing}`], ["", "in every project"]], wing, { "aria-label": "Where it holds" });
   const onsubmit = (event) => {
     event.preventDefault();
-    reporting(() => change("rules", { text: text.value, wing: where.value || null }, "save", "Added."));
+    reporting(() => change("rules", { text: text.value, wing: where.value || null }, "Added."));
   };
   return h("form.declare", { onsubmit }, text, where, h("button", "Add"));
-}
-
-async function change(route, values, action, said) {
-  await post(route, values);
-  const [operation] = await get("operations", { action, limit: 1 });
-  toast(said, operation && button("Undo", () => undo(operation)));
-  dispatchEvent(new Event("changed"));
 }

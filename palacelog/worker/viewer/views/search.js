@@ -91,7 +91,7 @@ async function answer(asked, memory, signal) {
     link("search", { ...asked, wing, room: "" }, `${wing} (${count})`);
   return [
     notices.map((notice) => h("p.notice", withCommands(notice))),
-    caution !== "" && h("p.notice", caution),
+    caution !== "" && h("p.notice", withCommands(caution)),
     facts.length > 0 && h("p.chips", "Facts", facts.map(fact)),
     Object.keys(elsewhere).length > 0 && h("p.chips", "Also in", Object.entries(elsewhere).map(other)),
     list ? [tally, list] : empty("Nothing relevant", "Try other words, or fewer filters."),

@@ -1,7 +1,7 @@
 import { get } from "../api.js";
 import { h, href } from "../dom.js";
 import { clipped, counted } from "../format.js";
-import { sessionLink } from "../links.js";
+import { sessionHref, sessionLink } from "../links.js";
 import { choice, empty, field, heading, paged, wingOptions, withCommands } from "../parts.js";
 
 const PAGE = 30;
@@ -16,7 +16,7 @@ export async function sessions({ wing = "", until = "" }) {
   const onchange = () => date.value.startsWith("0") || go();
   const date = h("input", { type: "date", value: until, onchange });
   const before = until && dayAfter(until);
-  const next = (shown) => get("sessions", { wing, before, limit: PAGE, offset: shown.length });
+  const next = (shown, limit) => get("sessions", { wing, before, limit, offset: shown.length });
   let lastDay = null;
   const entry = (one) => {
     const day = new Date(one.last).toLocaleDateString("en-GB", { dateStyle: "full" });
@@ -44,6 +44,7 @@ function summary(one, namesWing) {
   const line = (text) => h("li", withCommands(clipped(text, 200)));
   return h(
     "article.card.session",
+    { "data-id": one.session, "data-opens": sessionHref(one) },
     h(
       "div.about",
       h("time", { datetime: one.last }, clock(one.last)),
