@@ -145,8 +145,11 @@ def with_work_signals(query: Query, ranked: list[Ranked], size: int) -> list[Ran
     def judged(hit: Ranked) -> Ranked:
         drawer = hit.candidate
         newer = bisect_left(times, drawer.instant - _SAME_SITTING) / len(times)
-        hit = hit.with_signal("opening", _OPENING_WEIGHT * (opening.get(drawer.row, 0) - usual))
-        return hit.with_signal("recent", recent * (newer - 0.5))
+        signals = {
+            "opening": _OPENING_WEIGHT * (opening.get(drawer.row, 0) - usual),
+            "recent": recent * (newer - 0.5),
+        }
+        return Ranked(drawer, hit.signals | signals, hit.near)
 
     return in_order([judged(hit) if hit.candidate.is_work else hit for hit in ranked])
 

@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from itertools import chain
 
 from sqlalchemy import Connection
 
-from palacelog.projections.drawers.full_turns import FullTurn, turns_from
+from palacelog.projections.drawers.full_turns import FullTurn, spans_from, turns_in
 from palacelog.projections.drawers.queries import Candidate, turns_of_commits
 from palacelog.projections.scope import Scope
 from palacelog.recall.query import Query
@@ -61,6 +60,9 @@ def _told_by(drawer: Candidate) -> str:
 
 def _told_once(turn: Sequence[Ranked]) -> Iterator[Ranked]:
     best = turn[0]
+    if len(turn) == 1:
+        yield best
+        return
     said = next((hit for hit in turn if hit.candidate.kind == "exchange"), None)
     if said and best.candidate.kind == "observation" and said.exact >= best.exact:
         gap = best.score - said.score
@@ -90,13 +92,24 @@ def resolution(
     the query's words.
     """
     is_trouble = bool(query.literals and _TROUBLE.search(query.text))
-    if hit.kind != "exchange" or not (hit.is_coding or is_trouble):
+    if hit.kind != "exchange" or not hit.session or not (hit.is_coding or is_trouble):
         return None
-    turns = list(_on_its_subject(turns_from(connection, scope, hit, _TURNS_AHEAD + 1), matching))
-    changing = (t for t in turns if t.work and (t.work.files_changed or t.work.commits))
-    solving = (t for t in turns if is_trouble and _SOLVED.search(f"{t.prompt}\n{t.reply}"))
-    end = next(chain(changing, solving), None)
-    if end is None or (end is turns[0] and not hit.text.startswith("User")):
+    is_prompt = hit.text.startswith("User")
+    scope = scope.unfiltered()._replace(wings=(hit.wing,), known_at=scope.known_at)
+    spans = spans_from(connection, scope, hit, _TURNS_AHEAD + 1)
+    change = next((at for at, span in enumerate(spans) if span.has_changed), None)
+    if not spans or (change is None and not is_trouble) or (change == 0 and not is_prompt):
+        return None
+    spans = spans if change is None else spans[: change + 1]
+    turns = list(_on_its_subject(turns_in(connection, scope, hit.session, spans), matching))
+    end: FullTurn | None
+    if change is not None and turns and turns[-1].rows[0].bundle == spans[change].bundle:
+        end = turns[-1]
+    else:
+        end = next(
+            (t for t in turns if is_trouble and _SOLVED.search(f"{t.prompt}\n{t.reply}")), None
+        )
+    if end is None or (end is turns[0] and not is_prompt):
         return None
     last = _last_word(end)
     return last if last != hit.id else None

@@ -138,27 +138,40 @@ def turns_by_session(
     return dict(turns)
 
 
-def turns_from(
-    connection: Connection, scope: Scope, start: Candidate, count: int
-) -> list[FullTurn]:
-    """A drawer's own turn and those that follow it in its conversation, `count` in all."""
-    if not start.session:
-        return []
-    scope = scope.unfiltered()._replace(wings=(start.wing,), known_at=scope.known_at)
-    times = (func.min(_row.instant).label("first"), func.max(_row.instant).label("last"))
+class TurnSpan(NamedTuple):
+    bundle: str
+    first: float
+    last: float
+    has_changed: bool
+    """Whether it changed a file or made a commit."""
+
+
+def spans_from(connection: Connection, scope: Scope, start: Candidate, most: int) -> list[TurnSpan]:
+    """A drawer's own turn and those that follow it in its conversation, without reading them."""
+    files, commits = (
+        func.ifnull(func.json_array_length(_row.work, path), 0)
+        for path in ("$.files_changed", "$.commits")
+    )
+    columns = (func.min(_row.instant), func.max(_row.instant), func.max(files + commits) > 0)
     query = (
-        scope.select(_row.bundle, *times, few=_row.session == start.session)
+        scope.select(_row.bundle, *columns, few=_row.session == start.session)
         .where(_row.whole == start.whole, _row.kind.in_(SUMMARISED_KINDS))
         .group_by(_row.bundle)
         .having(func.max(_row.position) >= start.position)
     )
-    spans = connection.execute(query.order_by(func.min(_row.position)).limit(count)).all()
-    if not spans or spans[0].bundle != start.bundle:
-        return []
+    rows = connection.execute(query.order_by(func.min(_row.position)).limit(most))
+    spans = [TurnSpan(*row) for row in rows]
+    return spans if spans and spans[0].bundle == start.bundle else []
+
+
+def turns_in(
+    connection: Connection, scope: Scope, session: str, spans: Sequence[TurnSpan]
+) -> list[FullTurn]:
+    """Those of these turns that have any words. None at all unless the first has."""
     during = scope.during(min(s.first for s in spans), max(s.last for s in spans) + 1)
-    turns = turns_by_session(connection, during, [start.session], _MAX_FOLLOWING)
-    found = {turn.rows[0].bundle: turn for turn in turns.get(start.session, ()) if turn.rows}
-    return [found[s.bundle] for s in spans if s.bundle in found] if start.bundle in found else []
+    turns = turns_by_session(connection, during, [session], _MAX_FOLLOWING)
+    found = {turn.rows[0].bundle: turn for turn in turns.get(session, ()) if turn.rows}
+    return [found[s.bundle] for s in spans if s.bundle in found] if spans[0].bundle in found else []
 
 
 def sessions_on(connection: Connection, scope: Scope, branch: str, limit: int) -> list[str]:
