@@ -2,8 +2,8 @@
 
     python benchmarks/briefings.py DATA [--dates 5] [--summaries 20] [--seed 1] [--draw FILE]
 
-A date is the moment before a randomly drawn session began. Its briefing is for the branch that the
-session began on, from the transcripts and commits up to then. The last briefing is the whole
+A date is the moment before a random session of a random day began. Its briefing is for the branch
+that the session began on, from the transcripts and commits up to then. The last is the whole
 history's, on main. `--draw` writes one JSON line for each line of a briefing and for each summary,
 with the text that it cites and an empty `label`.
 
@@ -67,7 +67,11 @@ def main() -> None:
 
 def _drawn(options: argparse.Namespace, name: str, scratch: Path) -> Iterator[_Item]:
     history, chance = _History(options.data, name, scratch), random.Random(f"{options.seed} {name}")
-    starts = chance.sample(history.starts[1:], min(options.dates, len(history.starts) - 1))
+    days: dict[object, list[_Start]] = {}
+    for start in history.starts[1:]:
+        days.setdefault(start.date.date(), []).append(start)
+    drawn = chance.sample(list(days.values()), min(options.dates, len(days)))
+    starts = [chance.choice(day) for day in drawn]
     with Palace(scratch / "palace", worker=False, inside=scratch) as palace:
         for start in [*sorted(starts, key=lambda start: start.date), _Start(_END, "main")]:
             history.mine_before(start.date, palace, with_git=not options.no_git)

@@ -35,6 +35,7 @@ _STEP_OUTLASTS_ON_ITS_BRANCH = 10
 _STEP_OUTLASTS_ELSEWHERE = 5
 _STEP_OF_THE_USER_OUTLASTS = 1  # No transcript will say that it was done.
 _MIN_WEIGHT = 2.0  # More than a push or a chore has.
+_FILES_COMPARED = 5
 _PER_SESSION = 2
 _HALVING_PIECES = 10
 _USUAL_TRUNKS = frozenset(("main", "master", "trunk", "develop"))
@@ -100,6 +101,7 @@ def progress_on(connection: Connection, scope: Scope, branch: str | None) -> Pro
     own = _telling([entry for entry in done if is_here(entry.piece)], or_latest=True)
     others = _telling([entry for entry in done if not is_here(entry.piece)], or_latest=not own)
     here, elsewhere = _chosen(own, branch, is_here=True), _chosen(others, branch, is_here=False)
+    elsewhere = [entry for entry in elsewhere if not _is_outrun(connection, scope, entry.piece)]
     if latest_first and not (here or elsewhere):
         here, elsewhere = _only_asked(latest_first[0][1], is_here)
     steps = [
@@ -146,11 +148,8 @@ def _undoings(
     connection: Connection, scope: Scope, sessions: Iterable[Sequence[Piece]]
 ) -> list[_Undoing]:
     """The trunk's latest commits, whoever made them, and those of the sessions."""
-    of_git = scope.unfiltered()._replace(wings=scope.wings, kinds=("commit",))
     commits = [
-        (commit.title or "", datetime.fromisoformat(commit.time).timestamp(), None)
-        for commit in in_order(connection, of_git, _LATEST_COMMITS, newest_first=True)
-        if commit.branch is None and commit.label is None
+        (commit.title or "", instant, None) for commit, instant in _of_trunk(connection, scope)
     ]
     seen = [(subject, p.ended, p) for pieces in sessions for p in pieces for subject in p.subjects]
     return [
@@ -158,6 +157,30 @@ def _undoings(
         for subject, instant, piece in (*commits, *seen)
         if (undone := undone_by(subject))
     ]
+
+
+def _of_trunk(
+    connection: Connection, scope: Scope, file: str | None = None
+) -> Iterator[tuple[Drawer, float]]:
+    of_git = scope.unfiltered()._replace(wings=scope.wings, kinds=("commit",), file=file)
+    for commit in in_order(connection, of_git, _LATEST_COMMITS, newest_first=True):
+        if commit.branch is None and commit.label is None:
+            yield commit, datetime.fromisoformat(commit.time).timestamp()
+
+
+def _is_outrun(connection: Connection, scope: Scope, piece: Piece) -> bool:
+    """Whether the trunk has since changed most files of unmerged work, which may be moot now."""
+    if piece.state == "merged":
+        return False
+    files = sorted(piece.files)[:_FILES_COMPARED]
+    changed = sum(
+        any(
+            instant > piece.ended and commit.title not in piece.subjects
+            for commit, instant in _of_trunk(connection, scope, file)
+        )
+        for file in files
+    )
+    return 2 * changed > len(files)
 
 
 def _is_undone(entry: Done, undoings: Sequence[_Undoing]) -> bool:
@@ -207,6 +230,8 @@ def _overtakes(later: Done, entry: Done) -> bool:
     Work that is not merged overtakes only that of its own branch.
     """
     new, old = later.piece, entry.piece
+    if not _is_change(entry) and new.files and new.began <= old.ended:
+        return True  # It ran while that work was under way, as a review that the work asked for.
     if new.branch != old.branch and new.state == "unmerged":
         return False
     is_alike = repeats(entry.told.text, later.told.text)

@@ -86,6 +86,11 @@ class Piece:
         return self.turns[-1].drawer
 
     @property
+    def began(self) -> float:
+        first = self.turns[0]
+        return min([first.instant, *(row.instant for row in first.rows)])
+
+    @property
     def ended(self) -> float:
         return self.turns[-1].instant
 

@@ -11,9 +11,11 @@ def told(palace):
 
 
 @pytest.fixture
-def repo(palace, tmp_path):
+def repo(palace, tmp_path, monkeypatch):
     """With one commit on the branch `mongo`, and main checked out."""
-    folder = repository(tmp_path / "kiln", {"store.py": "sqlite"})
+    with monkeypatch.context() as before_the_sessions:
+        before_the_sessions.setenv("GIT_AUTHOR_DATE", "2026-02-01T09:00:00Z")
+        folder = repository(tmp_path / "kiln", {"store.py": "sqlite"})
     git(folder, "branch", "-M", "main")
     git(folder, "checkout", "-b", "mongo")
     git(write(folder, {"store.py": "mongo"}), "commit", "-am", "Move the store to MongoDB")
@@ -174,3 +176,14 @@ def test_a_replaced_note_gives_way_to_its_correction(palace, told):
 
 def test_a_repository_without_sessions_has_nothing_to_say(repo, told):
     assert told() == ""
+
+
+def test_a_branchs_work_is_left_out_once_the_trunk_has_rewritten_its_files(palace, repo, day, told):
+    day().turn("Fix the export", "Done.", "a.py", commit="Quote commas in the firing log").mine()
+    day("pool").turn("Pool it", "Done.", "glaze.py", commit="Pool the glaze connections").mine()
+    assert "Pool the glaze connections" in told("main")
+    write(repo, {"glaze.py": "rewritten"})
+    git(repo, "add", "-A")
+    git(repo, "commit", "-m", "Read recipes from a flat file")
+    palace.mine(repo, mode="git", wing="kiln")
+    assert "Pool the glaze connections" not in told("main")

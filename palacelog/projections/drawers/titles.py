@@ -38,7 +38,7 @@ _MIN_SUBJECT_WORDS = 3
 
 CHANGES_THINGS = re.compile(
     r"\bgit (?:commit|push|merge|rebase|mv|rm|revert|tag)(?![\w-])|\bsed -i|\b(?:mv|rm|cp|mkdir) |"
-    r"\b(?:npm|pnpm|yarn|pip|uv|cargo|go) (?:install|add|get|remove|init)\b|"
+    r"\b(?:npm|pnpm|yarn|bun|pip|uv|cargo|go) (?:install|add|get|remove|init)\b|"
     r"\b(?:gh|glab) (?:pr|mr|issue|release) (?:create|edit|merge|close|comment)\b|"
     r"\bgit (?:cherry-pick|pull|stash(?! list| show))\b"
 )
@@ -157,7 +157,7 @@ def _from_refused_commit(words: Words, tools: Sequence[ToolUsed]) -> Title | Non
     has_failed = all(tool.failed for tool in tried) and is_unfinished(words.reply)
     if has_failed or (len(tried) == 1 and is_refused):
         subject = tried[-1].message.partition("\n")[0]
-        return Title(headline(f"Tried to commit, and git failed: {subject}"), "commit")
+        return Title(headline(f"Tried to commit, and git failed: {subject}"), "tools")
     return None
 
 
@@ -188,7 +188,7 @@ def _from_plan(words: Words, work: Work, tools: Sequence[ToolUsed], *, acted: bo
         if not acted and not is_unfinished(words.reply) and _said(words, acted=False):
             return None
         is_done = not is_unfinished(words.reply) and not work.open_steps
-        state = ("Implemented" if is_done else "Worked on") if acted else "Only read code for"
+        state = ("Implemented" if is_done else "Worked on") if acted else "Began"
         return Title(f"{state} plan: {words.plan}", "plan")
     offered = [tool.detail for tool in tools if tool.detail and offers_plan(tool.name, tool.paths)]
     heading = plan_heading(offered[-1]) if offered else proposed_plan(words.reply)
