@@ -2,7 +2,7 @@
 
 DATA holds the transcripts under chats/, and LoCoMo (Maharana et al., ACL 2024) and LongMemEval-S
 (Wu et al., ICLR 2025) under recall/. statements-labels.tsv names the files. Each sentence is judged
-inside its whole message. docs/halls.md says how the sentences were drawn.
+inside its whole message. docs/rooms.md says how the sentences were drawn.
 
     python benchmarks/statements.py DATA
 """

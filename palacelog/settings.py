@@ -113,7 +113,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     ] = 0
     hints: Annotated[
         Literal["on", "off"],
-        Meta(description="Whether a file or an error brings a [hint](capture.md#hints) with it."),
+        Meta(description="Whether a file or an error brings a [hint](briefing.md#hints) with it."),
     ] = "off"
     hints_per_session: Annotated[
         int, Meta(ge=1, le=100, description="How many hints one session may be given.")
@@ -123,7 +123,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     ] = 15
     ask_for_handoff: Annotated[
         bool,
-        Meta(description="Whether the assistant is then asked for a [handoff](summaries.md)."),
+        Meta(description="Whether a [handoff](summaries.md#handoffs) is then asked for."),
     ] = False
     summary_model: Annotated[
         str,
@@ -152,7 +152,8 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         float, Meta(ge=0, le=1440, description="How long a session is quiet before its summary.")
     ] = 10
     feeds: Annotated[
-        tuple[Feed, ...], Meta(description="The chats that observations are [posted](feeds.md) to.")
+        tuple[Feed, ...],
+        Meta(description="The chats that observations are [posted](summaries.md#feeds) to."),
     ] = ()
     backup_hours: Annotated[
         float, Meta(ge=0, le=87_600, description="Hours between automatic backups; 0 is none.")

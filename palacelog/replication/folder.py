@@ -2,7 +2,7 @@
 
 A file's name states its size and checksum, and no file ever changes. So a copy that is under way
 can be told from a damaged one, and two machines never write different things under one name.
-docs/replication.md specifies the files.
+docs/backups.md specifies the files.
 """
 
 import hashlib

@@ -1,4 +1,4 @@
-"""The cue files, one for each language, and their notation, which docs/halls.md describes."""
+"""The cue files, one for each language, and their notation, which docs/rooms.md describes."""
 
 import re
 import string

@@ -14,7 +14,7 @@ _VOID_AFTER_A_CONDITION = ("decision", "milestone", "discovery", "problem")
 MAX_STANDALONE = 200
 
 # Adjustments to a cue's weight, which runs from 0 to 1. They are judgements, small enough that the
-# cue mostly decides. docs/halls.md has the measured accuracy of the whole.
+# cue mostly decides. docs/rooms.md has the measured accuracy of the whole.
 _REASON_BONUS = 0.08
 _LASTING_BONUS = 0.05
 _DETAIL_BONUS = 0.02

@@ -12,10 +12,20 @@ def test_a_generated_page_is_current(name, text):
     assert (DOCS / name).read_text(encoding="utf-8") == text, "run `make docs`"
 
 
+def anchors(page):
+    """As GitHub makes them of headings."""
+    prose = re.sub(r"(?ms)^```.*?^```", "", page.read_text(encoding="utf-8"))
+    headings = re.findall(r"(?m)^#+ (.*)", prose)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_to_files(page):
-    links = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [link for link in links if not (page.parent / link).exists()] == []
+def test_links_lead_to_files_and_their_headings(page):
+    text = page.read_text(encoding="utf-8")
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
+        linked = page.parent / (name or page.name)
+        assert linked.exists()
+        assert not anchor or anchor in anchors(linked), f"{name}#{anchor}"
 
 
 def test_the_readme_lists_every_page():
