@@ -53,7 +53,7 @@ function legible(drawer, parts) {
   const { kind, work, wing } = drawer;
   const [{ text }] = parts;
   if (isCode(drawer)) return verbatim(text);
-  if (kind === "commit") return h("div.legible", commitText(text, wing));
+  if (kind === "commit") return commitText(text, wing);
   if (work) {
     const [done, ...concluded] = text.split(/^Conclusion: /m);
     const paths = withPaths(done.trim(), [...work.files_changed, ...work.files_read], wing);
@@ -68,11 +68,13 @@ function legible(drawer, parts) {
   return h("div.legible", parts.map(said));
 }
 
-// A commit's message is plain text. Its drawer ends with a list of files.
+// The message, and the footer that has its hash, its author and its files.
 export function commitText(text, wing) {
-  const [, message, files] = text.trim().match(/^(.*\nFiles: )([^\n]*)$/s) ?? [, text.trim(), ""];
-  const paths = files.replace(/ and [\d,]+ more$/, "").split(/, | -> /);
-  return h("p.text", { dir: "auto" }, message, withPaths(files, paths, wing));
+  const [, message, footer] = text.match(/^(.*\n|)(Commit [0-9a-f]{12} by .*)$/s) ?? [, text, ""];
+  const files = footer.match(/^Files: (.*?)(?: and [\d,]+ more)?$/m)?.[1] ?? "";
+  const trailersApart = message.replace(/\n(?=[A-Z][a-z]+(?:-[A-Za-z]+)+: )/g, "  \n");
+  const linked = h("p.text.muted.footer", withPaths(footer, files.split(/, | -> /), wing));
+  return h("div.legible", markdown(trailersApart, { wraps: true }), linked);
 }
 
 function withPaths(text, paths, wing) {

@@ -12,7 +12,7 @@ export const clock = (time) => new Date(time).toLocaleTimeString("en-GB", { time
 export async function sessions({ wing = "", until = "" }) {
   const go = () => (location.hash = href("sessions", { wing: wings.value, until: date.value }));
   const wings = choice([["", "All projects"], ...wingOptions(await get("wings"))], wing, { onchange: go });
-  // A year is complete at each of its digits, so a date that is being typed waits for Enter.
+  // A year that is being typed passes through 0002, 0020 and 0202.
   const onchange = () => date.value.startsWith("0") || go();
   const date = h("input", { type: "date", value: until, onchange });
   const before = until && dayAfter(until);

@@ -5,6 +5,7 @@ import { h, href, link } from "../dom.js";
 import { counted, day } from "../format.js";
 import { sessionLink, whyLink } from "../links.js";
 import { markdown } from "../markdown.js";
+import { shortened } from "../marks.js";
 import { choice, empty, heading, wingOptions, withCommands } from "../parts.js";
 import { commitText, verbatim, verbatimSwitch } from "../text.js";
 
@@ -58,7 +59,7 @@ function story({ target, commits, sessions, drawers, reasons, text, notices }, w
   ].filter(({ drawer }) => drawer);
   changes.sort((a, b) => Date.parse(b.drawer.time) - Date.parse(a.drawer.time));
   const quoted = new Set();
-  const list = h("ol.story", changes.map((one) => h("li", change(one.drawer, one.reason, cited, quoted))));
+  const list = h("ol.story", changes.map((one) => h("li", change(one, changes.length > 1, cited, quoted))));
   const body = h("div");
   const swap = verbatimSwitch(body, list, () => h("div.card", verbatim(text)));
   const isCut = /^Also:$|beyond the budget\.$/m.test(text) && budget < MOST;
@@ -70,7 +71,7 @@ function story({ target, commits, sessions, drawers, reasons, text, notices }, w
   ];
 }
 
-function change(drawer, reason, cited, quoted) {
+function change({ drawer, reason }, isOneOfMany, cited, quoted) {
   const { commit, title, wing, live, label, session, tie, time } = drawer;
   const about = h(
     "div.about",
@@ -100,11 +101,12 @@ function change(drawer, reason, cited, quoted) {
       isRepeated ? h("p.muted", "As above.") : markdown(text),
     );
   };
+  const message = commit && commitText(drawer.text.slice(title?.length ?? 0), wing);
   return h(
     "article.card",
     about,
     name,
-    commit && commitText(drawer.text.slice(title?.length ?? 0), wing),
+    message && isOneOfMany ? shortened(message) : message,
     reason.request && quote(reason.request.kind === "approved" ? QUOTES.approved : "Request", reason.request),
     reason.reasoning.map((one) => quote(QUOTES[one.kind] ?? "Reasoning", one)),
   );
