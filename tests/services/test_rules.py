@@ -287,3 +287,26 @@ def test_an_assistant_lists_adds_and_rejects_rules(palace):
     assert "needs id" in call("set_rule", action="reject").texts[0]
     call("set_rule", action="reject", id=palace.rules()[0].id[:8])
     assert palace.rules() == []
+
+
+def test_a_rule_is_replaced_by_a_declared_one_in_one_operation(palace, talk):
+    talk(*DOCSTRINGS)
+    (old,) = palace.rules("kiln")
+    with pytest.raises(UsageError, match="at most"):
+        palace.add_rule("long " * 100, replaces=old.id)
+    new = palace.add_rule("Keep the changelog current.", replaces=old.id)
+    assert (new.status, new.wing) == ("declared", "kiln")
+    ends = {rule.id: rule.replaced_by for rule in palace.rules("kiln", all=True)}
+    assert ends == {new.id: None, old.id: new.id}
+    palace.undo()
+    assert palace.rules("kiln") == [old]
+
+
+def test_a_rule_of_every_project_is_replaced_in_all_of_them(palace, talk):
+    for wing in ("kiln", "loom", "mill"):
+        talk(GERMAN[1], wing=wing)
+    talk("Sharpen the saw", wing="shed")
+    (old,) = palace.rules("shed")
+    new = palace.add_rule("Keep the changelog current.", replaces=old.id)
+    assert new.wing is None
+    assert [palace.rules(wing) for wing in ("kiln", "mill", "shed")] == [[new]] * 3

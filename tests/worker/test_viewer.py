@@ -2,52 +2,18 @@
 
 import json
 import re
-import shutil
 import subprocess
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tests.hook_support import HOOK, Session, transcript
-from tests.support import require, write
+from tests.support import write
+from tests.worker.support import visit
 
 HOSTILE = "<script>window.hit=1</script><img src=x onerror=window.hit=1> [bold]"
 VIEWS = ("feed", "search", "sessions", "rules", "why", "palace", "graph", "ledger", "health")
-
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = require(shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=["--disable-quic"])
-
-
-@pytest.fixture
-def page(browser, served):
-    """Any script error, and any request to another address, fails the test."""
-    address, problems = served.worker.viewer(), []
-    home = address.partition("?")[0]
-    with browser.new_context(base_url=home) as context:
-        page = context.new_page()
-        page.on("pageerror", problems.append)
-        page.on("request", lambda sent: sent.url.startswith(home) or problems.append(sent.url))
-        page.goto(address)
-        expect(page.locator("main h1")).to_be_visible()
-        yield page
-    assert problems == []
-
-
-def visit(page, view):
-    """Returns when it is drawn. Loading the whole page again would take far longer."""
-    script = """hash => new Promise((resolve) => {
-      addEventListener("drawn", () => resolve(), { once: true });
-      if (new URL(hash, location).href === location.href) dispatchEvent(new Event("changed"));
-      else location.hash = hash;
-    })"""
-    page.evaluate(script, f"#/{view}")
 
 
 def test_the_token_leaves_the_address_and_every_view_has_an_empty_state(page):

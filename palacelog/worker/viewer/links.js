@@ -20,8 +20,7 @@ export function whyLink(target, wing, ...content) {
 }
 
 export function origins(drawer) {
-  const { session, commit, kind, source, line, end_line, wing } = drawer;
-  const lines = line ? `:${line}-${end_line ?? line}` : "";
-  const target = commit?.slice(0, 12) ?? (kind === "file" && `${source}${lines}`);
+  const { session, commit, kind, source, wing } = drawer;
+  const target = commit?.slice(0, 12) ?? (kind === "file" && source);
   return [session && sessionLink(drawer, "session"), target && whyLink(target, wing, "why")];
 }

@@ -36,7 +36,8 @@ async function show({ afresh = false, takesFocus = true } = {}) {
   shown.abort();
   const { signal } = (shown = new AbortController());
   const [, name, id, rest] = location.hash.match(/^#\/(\w+)(?:\/([^?]+))?(\?.*)?$/) ?? [, "feed"];
-  for (const tab of tabs) tab.ariaCurrent = tab.hash === `#/${name}` ? "page" : null;
+  const section = name === "session" ? "sessions" : name;
+  for (const tab of tabs) tab.ariaCurrent = tab.hash === `#/${section}` ? "page" : null;
   main.ariaBusy = "true";
   let content;
   try {

@@ -26,6 +26,7 @@ export function blocks(text) {
 export function rejoined(before, after) {
   const seam = before.split("\n").length;
   const tight = `${before}\n${after}`;
+  if (/^[ \t]/.test(after)) return tight;
   const opening = parser.parse(tight, {}).findLast(({ type, map }) => {
     const isBlock = type === "fence" || (type === "table_open" && /^\s*\|/.test(after));
     return isBlock && map[0] < seam && seam < map[1];

@@ -1,7 +1,7 @@
 // A drawer's text made legible: an excerpt for a card, or all of it for its own page.
 
 import { get } from "./api.js";
-import { fill, h } from "./dom.js";
+import { fill, h, link } from "./dom.js";
 import { whyLink } from "./links.js";
 import { blocks, markdown } from "./markdown.js";
 import { marked, patternOf, shortened } from "./marks.js";
@@ -30,6 +30,17 @@ export function verbatimSwitch(body, legible, exact) {
   return element;
 }
 
+// The pointer to what holds now. Given some `parts`, only if the replaced words are among them.
+export function replacement(drawer, parts = partsOf(drawer)) {
+  const { superseded_by: newer, superseded_statements: statements } = drawer;
+  const isIn = (some, words) => some.some(({ name, text }) => `${name}: ${text}`.includes(words));
+  const own = statements.filter((words) => isIn(parts, words) || !isIn(partsOf(drawer), words));
+  if (!newer || (statements.length && !own.length)) return null;
+  const pointer = link(`drawer/${newer}`, {}, `Superseded by ${newer.slice(0, 8)}`);
+  const by = drawer.superseded_by_model && ", as a model proposed";
+  return h("p.notice", pointer, by, own.length > 0 && `: “${own.join(" ")}”`);
+}
+
 export function excerpt(drawer) {
   const { text, title, kind } = drawer;
   const hasTitle = title && kind !== "file" && `${text}\n`.startsWith(`${title}\n`);
@@ -39,14 +50,15 @@ export function excerpt(drawer) {
 }
 
 export async function wholeText(drawer) {
-  if (isCode(drawer)) return verbatim(drawer.text);
+  const replaced = drawer.superseded_statements.length > 0 && replacement(drawer);
+  if (isCode(drawer)) return [replaced, verbatim(drawer.text)];
   const parts = partsOf(drawer);
   const completed = await withWholeBlocks(drawer, parts);
   const isLonger = completed.some(({ text }, index) => text !== parts[index].text);
   const note = isLonger && h("p.muted", "A code block or table is completed from the drawers around this one.");
   const body = h("div");
   const swap = verbatimSwitch(body, [legible(drawer, completed), note], () => verbatim(drawer.text));
-  return [body, h("div.actions.under", swap)];
+  return [replaced, body, h("div.actions.under", swap)];
 }
 
 function legible(drawer, parts) {

@@ -36,6 +36,8 @@ export async function rules({ wing, branch }, signal) {
     get("rules", { wing, all: true }, signal),
   ]);
   const lines = linesOf(context, all);
+  const cited = lines.filter(({ id, rule }) => id && !rule);
+  await Promise.all(cited.map(async (line) => (line.drawer = await get(`drawers/${line.id}`, {}, signal))));
   const others = OTHERS.map(async ([title, statuses]) => {
     const own = all.filter((rule) => statuses.includes(rule.status) && !lines.some((line) => line.rule === rule));
     const options = { total: () => number(own.length), memory: kept(title) };
@@ -65,8 +67,9 @@ function linesOf({ text, ids }, all) {
 function briefing({ text, tokens }, lines) {
   const title = h("h2", "What the next session is told");
   if (!text) return [title, empty("Nothing yet", "This project has no rules, and no work to tell of.")];
-  const line = ({ text, id, rule }) => {
-    if (id) return rule ? ruleLine(text, rule) : citedLine(text, id);
+  const line = ({ text, rule, drawer }) => {
+    if (rule) return ruleLine(text, rule);
+    if (drawer) return drawerLine(text, drawer);
     return text.endsWith(":") ? h("li.title", h("h3", text)) : h("li.muted.title", text);
   };
   const body = h("div.card.briefing");
@@ -115,20 +118,14 @@ function ruleLine(text, rule) {
 }
 
 // Work, an open step, a pin or a fact. It is no rule, so there is nothing to confirm.
-function citedLine(text, id) {
-  const [evidence, editor] = [h("div"), h("div.editor")];
-  const load = async () => {
-    const [drawer, { facts }] = await Promise.all([get(`drawers/${id}`).catch((error) => error), get("graph")]);
-    const fact = facts.find((one) => one.id.startsWith(id));
-    if (!fact && drawer instanceof Error) throw drawer;
-    fill(evidence, fact ? link("graph", { entity: fact.subject }, "A fact that was stated, in the graph") : card(drawer));
-  };
-  const replace = (text) => change(`drawers/${id}/supersede`, { text }, "Replaced.");
+function drawerLine(text, drawer) {
+  const editor = h("div.editor");
+  const replace = (text) => change(`drawers/${drawer.id}/supersede`, { text }, "Replaced.");
   return h(
     "li",
     h("p", withCommands(text)),
-    h("div.actions", button("Replace", () => edit(editor, "", replace), "quiet")),
-    h("details", { ontoggle: () => evidence.firstChild || reporting(load) }, h("summary", "Evidence ", h("code", id)), evidence),
+    drawer.kind !== "fact" && h("div.actions", button("Replace", () => edit(editor, "", replace), "quiet")),
+    h("details", h("summary", `from this ${drawer.kind}`), card(drawer)),
     editor,
   );
 }

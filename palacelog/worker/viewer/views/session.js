@@ -8,11 +8,13 @@ import { markdown } from "../markdown.js";
 import { marked, patternOfWords } from "../marks.js";
 import { messagesOf } from "../messages.js";
 import { button, heading, toast, withCommands } from "../parts.js";
-import { verbatim, verbatimSwitch } from "../text.js";
+import { replacement, verbatim, verbatimSwitch } from "../text.js";
 import { clock } from "./sessions.js";
 
 const PAGE = 500;
 const FOLDED = 1200; // In characters: longer words that are not the speaker's own start folded.
+const REMARK = 400; // What an assistant says on the way to its reply is shorter, and is shown quietly.
+const HAS_MARKDOWN = /^#{1,6} |^\s*\||`|\*\*/m; // What was pasted without any is mostly a log.
 const ORIGINS = {
   pasted: "pasted",
   approved: "approved a plan",
@@ -38,26 +40,26 @@ export async function session({ id, at, marked: words }, signal) {
     at = (await get(`drawers/${at}`, {}, signal).catch(() => ({}))).cites ?? at;
   }
   const pattern = patternOfWords(words);
-  let lastDay = day(found.started);
+  let [lastDay, start] = [day(found.started), null];
   const elements = entries.map((entry) => {
     const [first] = entry.drawers;
     const isHere = entry.drawers.some(isWanted);
     entry.element = first.commit ? commit(first) : first.work ? work(first, isHere) : passage(entry, isHere);
-    if (isHere) marked(entry.element, pattern).ariaCurrent = "location";
+    if (isHere) {
+      marked(entry.element, pattern).ariaCurrent = "location";
+      start ??= startOf(entry, isWanted);
+    }
     const today = day(entry.time);
     return [!first.commit && today !== lastDay && h("h2.day", (lastDay = today)), entry.element];
   });
   const transcript = h("section.transcript", elements);
-  const isLost = at && !transcript.querySelector("[aria-current]");
-  requestAnimationFrame(() => {
-    const mark = transcript.querySelector("mark");
-    const target = mark ?? transcript.querySelector("[aria-current]");
-    if (!scrollY) target?.scrollIntoView({ block: mark ? "center" : "start" }); // Back has its own place.
-  });
+  const isFromStart = (mark) => start.compareDocumentPosition(mark) & Node.DOCUMENT_POSITION_FOLLOWING;
+  const target = [...transcript.querySelectorAll("mark")].find(isFromStart) ?? start;
+  requestAnimationFrame(() => scrollY || target?.scrollIntoView()); // Back has its own place.
   return [
     h("p.crumbs", link("sessions", {}, "Sessions"), " / ", link("sessions", { wing: found.wing }, found.wing)),
     heading(withCommands(clipped(found.title ?? `Session ${found.session}`, 160))),
-    isLost && h("p.notice", "Drawer ", link(`drawer/${at}`, {}, at), " is no longer in this session."),
+    at && !start && h("p.notice", "Drawer ", link(`drawer/${at}`, {}, at), " is no longer in this session."),
     h("div.columns.reading", h("aside", facts(found), outline(entries)), transcript),
   ];
 }
@@ -96,11 +98,30 @@ function withCommits(passages, commits) {
   return passages.flatMap((one) => [one, ...(after.get(one) ?? []).map(entry)]);
 }
 
+// The element at which a drawer's words begin, which may be far into a long passage.
+function startOf({ element, messages = [] }, isWanted) {
+  const message = messages.find(({ parts }) => parts.some(({ drawer }) => isWanted(drawer)));
+  const part = message?.parts.find(({ drawer }) => isWanted(drawer));
+  if (!part || part === messages[0].parts[0]) return element;
+  const firstLine = message.text.slice(0, message.text.indexOf(part.text)) + part.text.split("\n")[0];
+  return message.element.children[markdown(firstLine).children.length - 1] ?? element;
+}
+
+// Its first heading if that comes early, as a plan's does, and else its first words.
+function opening({ text }, length) {
+  const [, title] = text.slice(0, 200).match(/^#{1,6} (.+)/m) ?? [];
+  return clipped((title ?? text).replace(/`|\*\*/g, "").trim(), length);
+}
+
 function passage({ name, role, origin, time, messages, parts, drawers }, isOpen) {
-  const prose = messages.map(({ text }) => markdown(text));
+  const prose = messages.map((message) => {
+    const { text } = message;
+    message.element = origin === "pasted" && !HAS_MARKDOWN.test(text) ? verbatim(text) : markdown(text);
+    message.element.classList.toggle("remark", message !== messages.at(-1) && text.length < REMARK);
+    return message.element;
+  });
   const isLong = BORROWED.includes(origin) && messages[0].text.length > FOLDED;
-  const opening = () => clipped(prose[0].firstChild.textContent.trim().split("\n")[0], 120);
-  const folded = isLong && h("details", { open: isOpen }, h("summary", opening()), prose);
+  const folded = isLong && h("details", { open: isOpen }, h("summary", opening(messages[0], 120)), prose);
   const exact = () =>
     [...Map.groupBy(parts, (part) => part.drawer)].map(([drawer, own]) => [
       h("p.seam", drawerLink(drawer)),
@@ -124,15 +145,6 @@ function passage({ name, role, origin, time, messages, parts, drawers }, isOpen)
 
 function drawerLink({ short_id }) {
   return h("code", link(`drawer/${short_id}`, {}, short_id));
-}
-
-// Of a drawer that is replaced only in part, the pointer stands with the words that it is about.
-function replacement({ superseded_by, superseded_statements: statements, text }, parts = [{ text }]) {
-  const own = statements.filter((statement) => parts.some((part) => part.text.includes(statement)));
-  const isInOnePart = (statement) => !/^[^\n:]+: /.test(statement);
-  if (!superseded_by || (statements.length && !own.length && statements.every(isInOnePart))) return null;
-  const pointer = link(`drawer/${superseded_by}`, {}, `Superseded by ${superseded_by.slice(0, 8)}`);
-  return h("p.notice", pointer, own.length > 0 && `: “${own.join(" ")}”`);
 }
 
 // An observation repeats its turn's request and reply, so only the work is told.
@@ -205,7 +217,7 @@ function outline(entries) {
   const made = ({ drawers: [{ commit: hash, title, wing }] }) =>
     whyLink(hash.slice(0, 12), wing, h("code.muted", hash.slice(0, 8)), ` ${title ?? ""}`);
   const asked = ({ messages, element }) =>
-    button(clipped(messages[0].text.replace(/^#+ /, ""), 90), () => element.scrollIntoView(), "jump");
+    button(opening(messages[0], 80), () => element.scrollIntoView(), "jump");
   // A prompt that is in part pasted is several passages.
   const isPrompt = ({ role, origin, time }, index) =>
     role === "user" && origin !== "answer" && !(entries[index - 1]?.role === "user" && entries[index - 1].time === time);
