@@ -35,7 +35,10 @@ export function sentence(message) {
   return message.replace(/^[a-z]/, (letter) => letter.toUpperCase()).replace(/[^.?!]$/, "$&.");
 }
 
+// Cut between words, where it has any.
 export function clipped(text, length) {
   const letters = Array.from(text);
-  return letters.length > length ? `${letters.slice(0, length - 1).join("")}…` : text;
+  if (letters.length <= length) return text;
+  const space = letters.lastIndexOf(" ", length - 1);
+  return `${letters.slice(0, space > length * 0.7 ? space : length - 1).join("")}…`;
 }

@@ -15,7 +15,7 @@ export function heading(title, ...tools) {
 }
 
 export function withCommands(text) {
-  return text.split("`").map((part, index) => (index % 2 ? h("code", part) : part));
+  return text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? h("code", part) : part));
 }
 
 export function empty(title, advice = "", ...actions) {

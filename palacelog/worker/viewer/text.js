@@ -44,7 +44,12 @@ export function replacement(drawer, parts = partsOf(drawer)) {
 export function excerpt(drawer) {
   const { text, title, kind } = drawer;
   const hasTitle = title && kind !== "file" && `${text}\n`.startsWith(`${title}\n`);
-  const rest = hasTitle ? { ...drawer, text: text.slice(title.length + 1) } : drawer;
+  let body = hasTitle ? text.slice(title.length + 1) : text;
+  // What a turn read and ran would push its conclusion off the card, unless a search matched it.
+  if (drawer.work?.conclusion && !drawer.matches) {
+    body = body.replace(/^.*?(?=^Conclusion: )/ms, (done) => done.replace(/^(Read|Looked up|Ran): .*\n/gm, ""));
+  }
+  const rest = { ...drawer, text: body };
   const parts = partsOf(rest).map((part, index) => (index ? part : { ...part, text: reopened(part.text) }));
   return shortened(marked(legible(drawer, parts), patternOf(drawer)));
 }

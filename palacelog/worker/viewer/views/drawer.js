@@ -52,20 +52,16 @@ export async function drawer({ id }) {
         "section",
         h("article.card", about(one), draftOf(one.id) ? editor(one) : body),
         (versions.length > 1 || !one.live) && history,
-      ),
-      h(
-        "aside",
-        h("dl", details.map(([name, value]) => [h("dt", name), h("dd", value)])),
         last && [h("h2", "Around it"), await timeline(one.id)],
       ),
+      h("aside", h("dl", details.map(([name, value]) => [h("dt", name), h("dd", value)]))),
     ),
   ];
 }
 
 // `refusal` is why the worker does not give it, if it does not.
 function gone({ retired_by: action, retired_at, retired_in: operation }, versions, refusal) {
-  const when = retired_at ? `Since ${moment(retired_at)} it` : "It";
-  const advice = `${when} is out of every search and briefing.`;
+  const advice = `It has been out of every search and briefing${retired_at ? ` since ${moment(retired_at)}` : ""}.`;
   const newer = versions.findLast(({ drawer }) => drawer.live)?.drawer;
   const onward = newer && link(`drawer/${newer.short_id}`, {}, "Open the current version");
   if (action in REMOVALS && operation) {

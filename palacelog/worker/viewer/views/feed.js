@@ -1,6 +1,6 @@
 import { get } from "../api.js";
 import { card } from "../card.js";
-import { fill, h, href } from "../dom.js";
+import { fill, h, href, link } from "../dom.js";
 import { clipped, number } from "../format.js";
 import { sessionHref, sessionLink } from "../links.js";
 import { follow } from "../live.js";
@@ -94,13 +94,15 @@ export async function feed({ wing = "" }, signal) {
     fill(trouble, withCommands(cause));
   }
 
+  const all = h("p.more", link("sessions", { wing }, "All sessions"));
+  const aside = h("aside", h("h2", "Latest sessions"), sessions, all);
   await Promise.all([get("news", { wing }, signal).then(take), showRest()]);
   follow(wing, event, onNews, onState, signal);
   return [
     heading("Feed", state, field("Project", wings)),
     trouble,
     unknown,
-    h("div.columns.aside-first", h("section", list, foot), h("aside", h("h2", "Latest sessions"), sessions)),
+    h("div.columns.aside-first", h("section", list, foot), aside),
   ];
 }
 
@@ -121,10 +123,10 @@ function summary(session) {
       h("span", session.wing),
       when(session.last),
     ),
-    h("h3", sessionLink(session, clipped(session.title || session.request || session.session, 120))),
+    h("h3", sessionLink(session, withCommands(clipped(session.title || session.request || session.session, 120)))),
     parts.map(([name, title]) => [
       h("h4", title),
-      firstOf(session[name].map((line) => clipped(line, 160)), 3),
+      firstOf(session[name].map((line) => withCommands(clipped(line, 160))), 3),
     ]),
   );
 }

@@ -61,7 +61,7 @@ export async function graph({ entity, as_of, known_at, offset: skipped }, signal
     const isLatest = event === moments.at(-1)[0];
     const asked = { entity, as_of: isNow ? "" : isoDate(chosen), known_at: isLatest ? "" : event, offset: offset || "" };
     Object.assign(truth.input, { min: days.first, max: days.last, value: chosen });
-    truth.say(isNow ? `${day(at)}, now` : day(at));
+    truth.say(day(at));
     knowledge.say(isLatest ? "now" : `event ${number(Number(event))}, ${moment(recorded)}`);
     const mine = (turn += 1);
     await new Promise((resolve) => setTimeout(resolve, 40));

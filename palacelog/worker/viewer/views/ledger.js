@@ -38,8 +38,8 @@ function row(operation) {
 function subject({ about, effects }) {
   const isWing = (name) => effects.some(({ wing }) => wing === name);
   if (!about || about.split(", ").every(isWing)) return null;
-  const isDrawer = effects.length > 0 && /^[0-9a-f]{8}$/.test(about);
-  return h("span.muted", " · ", isDrawer ? h("code", link(`drawer/${about}`, {}, about)) : about);
+  const id = effects.length > 0 && about.match(/^([0-9a-f]{8})(?: in |$)/)?.[1];
+  return h("span.muted", " · ", id ? h("code", link(`drawer/${id}`, {}, id)) : about);
 }
 
 function effect({ wing, ...counts }) {

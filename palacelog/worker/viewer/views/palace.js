@@ -3,7 +3,7 @@ import { card } from "../card.js";
 import { h, link } from "../dom.js";
 import { counted, day, number } from "../format.js";
 import { floorPlan, sizeOf } from "../floor-plan.js";
-import { empty, heading, paged, slices } from "../parts.js";
+import { empty, heading, paged, slices, withCommands } from "../parts.js";
 import { kept } from "../visit.js";
 
 const PAGE = 20;
@@ -66,7 +66,7 @@ async function contents(wing, room, ways) {
 }
 
 function closet(found, wing, room) {
-  const sentence = ({ text, id }) => h("li", `${text} `, h("code", link(`drawer/${id}`, {}, id.slice(0, 8))));
+  const sentence = ({ text, id }) => h("li", withCommands(text), " ", h("code", link(`drawer/${id}`, {}, id.slice(0, 8))));
   return [
     h("h2", "Closet"),
     h(
