@@ -234,7 +234,8 @@ class Hit(Drawer, frozen=True, kw_only=True):
     changed_files: list[FileChange] = []
     """Those of the files that it is about which are no longer as they were."""
     folded: list[Retelling] = []
-    """The same turn told in other ways, which are not hits of their own."""
+    """The same turn told in other ways, which are not hits of their own. If one is an
+    observation, `work` is its."""
     reason: str | None = None
     """The rule or the open steps that it states, or the hit whose outcome it is."""
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable
 from functools import partial
 from typing import NamedTuple
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 from sqlalchemy import Connection
 
 from palacelog.projections.drawers import queries as drawer_queries
@@ -233,6 +233,15 @@ def _by_keywords(
 def _as_hits(connection: Connection, scope: Scope, query: Query, ranked: list[Ranked]) -> list[Hit]:
     drawers = drawer_queries.by_rows(connection, [item.candidate.row for item in ranked], scope)
     matches = find_matches(query, [item.candidate.text for item in ranked])
+    observed = {
+        item.candidate.row: told.row
+        for item in ranked
+        for told in item.folded
+        if told.kind == "observation"
+    }
+    works = drawer_queries.works(connection, observed.values())
+    for row, observation in observed.items():
+        drawers[row] = replace(drawers[row], work=works.get(observation))
     return [
         Hit(
             **asdict(drawers[item.candidate.row]),

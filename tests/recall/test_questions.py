@@ -164,6 +164,7 @@ def test_one_turn_told_several_ways_is_one_hit(palace, day, tmp_path, cli):
     (hit,) = palace.search("glaze prices in Redis")
     kinds = sorted(told.kind for told in [hit, *hit.folded])
     assert kinds == ["commit", "exchange", "observation", "quote"]
+    assert hit.work.files_changed == ["a.py"]
     assert "Also told in: " in cli("search", "glaze prices in Redis").out
     for kind in kinds:
         assert [hit.kind for hit in palace.search("glaze prices in Redis", type=kind)] == [kind]

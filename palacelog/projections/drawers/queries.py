@@ -304,6 +304,14 @@ def candidates_by_id(connection: Connection, scope: Scope, ids: Iterable[str]) -
     return [Candidate(*row) for row in connection.execute(query).all()]
 
 
+def works(connection: Connection, rows: Iterable[int]) -> dict[int, Work]:
+    """What each of these observations records."""
+    if not (rows := list(rows)):
+        return {}
+    query = select(_row.row, _row.work).where(_row.row.in_(among(rows)), _row.work.is_not(None))
+    return {row: _WORK.decode(work) for row, work in connection.execute(query)}
+
+
 def turns_of_commits(connection: Connection, scope: Scope, ids: Sequence[str]) -> dict[str, str]:
     """The bundle of the turn that made each of these commits, where that is known."""
     if not ids:
