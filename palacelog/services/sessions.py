@@ -200,7 +200,8 @@ class SessionService:
                 map(visible_scope(views, self._settings, None).hides, changed)
             )
             is_local = (
-                GENERAL not in changed
+                cache.number > 0
+                and GENERAL not in changed
                 and not may_hide
                 and cache.hash == ledger.hash_at(cache.number)
                 and _WING_LOCAL_EVENTS.issuperset(types)

@@ -55,7 +55,7 @@ def test_a_chats_first_prompt_brings_the_briefing_and_no_later_one(play, install
     player.start()
     briefing = player.prompt("Now the logout")
     assert briefing.count(BEGINS) == 1
-    assert "Fix the login" in briefing and "logout" not in briefing
+    assert "Fixed the token refresh" in briefing and "logout" not in briefing
     assert player.prompt("And the tests") == ""
 
 
