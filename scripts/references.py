@@ -39,6 +39,7 @@ _VARIABLES = """\
 | `PALACELOG_HOME` | The folder of `config.json`, instead of `~/.palacelog`. |
 | `PALACELOG_PALACE` | The palace folder. It beats `palace_path`, and `--palace` beats it. |
 | `PALACELOG_WORKER` | `on` or `off`. It beats `worker`. |
+| `PALACELOG_EMBEDDING_KEY` | The key for an endpoint in `embedding_model`. |
 | `PALACELOG_SUMMARY_KEY` | The key for the server in `summary_model`. |
 | `HF_HOME` | Where the downloaded model is kept, instead of `~/.cache/huggingface`. |"""
 
