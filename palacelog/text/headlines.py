@@ -1,8 +1,10 @@
 """Making a sentence short enough to be a title, without cutting it in the middle of a thought."""
 
 import re
+from collections.abc import Collection, Sequence
+from itertools import accumulate, takewhile
 
-from palacelog.text.labels import clipped
+from palacelog.text.labels import clipped, counted
 from palacelog.text.sentences import plain
 
 # Judged on two coding histories: with less room, many findings have nowhere to end.
@@ -10,12 +12,15 @@ MAX_LENGTH = 180
 _WITHOUT_CLAUSES = 150  # A longer sentence is ended at a clause, if it has a good place for that.
 _WITHOUT_ASIDES = 110  # A longer one loses what it has in brackets.
 _MIN_CLAUSE = 45
+_MIN_PART = 24
+_MAX_PARTS = 3
+_ONLY_LEADS = 90  # A shorter beginning of a long sentence is seldom its point.
 _EXAMINED = 700
 
 _LINK = re.compile(r"\[([^\[\]]{1,200}+)\]\([^()]{1,500}+\)")
 _SOURCE_PATH = re.compile(r"(?<![\w/:.~@<>*-])(?:[\w.~@-]*+/){2,}+(?=[\w.-]+\.[a-z]{1,5}\b(?!/))")
 _LINE_NUMBERS = re.compile(
-    r"(?<=[a-z])(?:(?::|#L)\d{1,5}(?:[-–:,]L?\d{1,5})*)(?![\w/])"
+    r"(?<=[a-z])(?<!localhost)(?:(?::|#L)\d{1,5}(?:[-–:,]L?\d{1,5})*)(?![\w/])"
     r"|(?:,| and) :\d{1,5}\b| \((?:[Ll]ines? ~?|~?L|:)\d[^()]*\)"
 )
 _SAME_FILE = re.compile(r"(?<![\w.-])([\w-]++\.\w{1,5})(?:(?:,| and|, and) \1\b)+")
@@ -33,6 +38,7 @@ _BREAKS = (
         r"and (?:then|also|now|the|an?|its?|\w+ed)|to (?:avoid|match|prevent|ensure|keep|make)) |，"
     ),
 )
+_ANY_BREAK = re.compile("|".join([*(breaks.pattern for breaks in _BREAKS), ", | (?:that|so|and) "]))
 _CONTRAST = re.compile(r", (?:but|yet) ")
 _PRONOUN = re.compile(r"(?:it|they|that|this|only|not)\b")
 _OPENS_A_CLAUSE = re.compile(
@@ -82,6 +88,68 @@ def shortened(sentence: str, length: int = MAX_LENGTH) -> str | None:
 def headline(sentence: str, length: int = MAX_LENGTH) -> str:
     """`shortened` where that is possible and else clipped."""
     return shortened(sentence, length) or clipped(sentence, length)
+
+
+def with_its_point(sentence: str, length: int = MAX_LENGTH) -> str | None:
+    """`shortened`, but going on to a weaker pause where that would keep only the lead-up."""
+    short = shortened(sentence, length)
+    if not short or len(short) >= _ONLY_LEADS:
+        return short
+    bare = _ASIDE.sub("", sentence).rstrip(" .:")
+    longer = _heads(bare, len(short) + _MIN_PART, length) if bare.startswith(short) else []
+    # More commas are those of an enumeration, whose verb may be still to come.
+    return [short, *(head for head in longer if head.count(",", len(short) + 1) < 2)][-1]
+
+
+def opening(sentence: str, length: int) -> str:
+    """As much of a sentence as fits, ended at any pause and else at a word."""
+    if short := shortened(sentence, length):
+        return short
+    heads = _heads(_ASIDE.sub("", sentence), length * 2 // 3, length)
+    return heads[-1] if heads else clipped(sentence, length)
+
+
+def around(sentence: str, wanted: Collection[str], length: int) -> str:
+    """The stretch of a sentence in which most words begin like the `wanted`. Dots show the cuts."""
+    if len(sentence) <= length:
+        return sentence
+    words = sentence.split()
+    hits = [word.lower().lstrip("\"'(-./").startswith(tuple(wanted)) for word in words]
+    stretches = []
+    for start in range(len(words)):
+        widths = accumulate(len(word) + 1 for word in words[start:])
+        end = start + sum(1 for _ in takewhile(lambda width: width <= length - 5, widths))
+        # Losing the sentence's beginning has to gain a word, and two in the middle of a clause.
+        cost = 0 if not start else 0.5 if words[start - 1][-1] in ",:;" else 1
+        stretches.append((sum(hits[start:end]) - cost, -start))
+    start = -max(stretches)[1]
+    return (
+        f"...{opening(' '.join(words[start:]), length - 3)}" if start else opening(sentence, length)
+    )
+
+
+def listed(parts: Sequence[str], length: int, noun: str) -> str:
+    """The first few parts of some work, each as brief as it has to be, and how many are left."""
+    bare = [_ASIDE.sub("", part).rstrip(" .:") for part in parts[:_MAX_PARTS]]
+    forms = [_heads(part, _MIN_PART, length) or [part] for part in bare]
+    for count in range(len(forms), 0, -1):
+        more = f" (+{counted(len(parts) - count, f'more {noun}')})" if parts[count:] else ""
+        chosen = [heads[0] for heads in forms[:count]]
+        spare = length - len("; ".join(chosen) + more)
+        if spare >= 0:
+            for at, heads in enumerate(forms[:count]):
+                longest = max((h for h in heads if len(h) - len(heads[0]) <= spare), key=len)
+                spare -= len(longest) - len(heads[0])
+                chosen[at] = longest
+            return "; ".join(chosen) + more
+    return clipped(bare[0], length - len(more)) + more
+
+
+def _heads(sentence: str, least: int, most: int) -> list[str]:
+    """Each beginning of a sentence that ends at a pause, from the shortest to all of it."""
+    heads = (sentence[: found.start()].rstrip(" ,") for found in _ANY_BREAK.finditer(sentence))
+    whole = [h for h in heads if least <= len(h) <= most and " " in h and _is_whole(h)]
+    return [*whole, sentence] if len(sentence) <= most else whole
 
 
 def _is_whole(head: str) -> bool:

@@ -6,11 +6,19 @@ accept a sentence, so a reply in another language gives its first sentence of so
 """
 
 import re
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from itertools import islice, takewhile
 from typing import NamedTuple
 
-from palacelog.text.headlines import MAX_LENGTH, headline, readable, shortened
+from palacelog.text.headlines import (
+    MAX_LENGTH,
+    headline,
+    listed,
+    opening,
+    readable,
+    with_its_point,
+)
 from palacelog.text.replies import (
     EMPTY_WORDS,
     READ_OF_A_REPLY,
@@ -22,11 +30,11 @@ from palacelog.text.replies import (
     substance,
 )
 
-_MAX_CANDIDATES = 10
+_MAX_CANDIDATES = 7
 _LONG_WORD = 16
 _AMPLE_REPORT = 42  # Characters.
 _SHORT = 55  # Characters.
-_MAX_ITEMS = 4
+_LONG_TURN = 60  # Words. In fewer, it says nothing that a word comes only once.
 _WITH_ITEMS = 150  # Characters that a lead-in is filled to.
 
 # Tuned by reading random titles from two coding histories, of Claude Code and of Codex.
@@ -36,10 +44,11 @@ _REPORTS_A_CHANGE = 3.0
 _NAMES_A_CAUSE = 1.5
 _SUMS_UP = 2.0
 _PER_WORD_ASKED = 0.6
+_IS_CENTRAL = 3.0  # From a sentence whose words are all its own to one whose words all recur.
+_OPENS_AN_ANSWER = 1.5
 _POINTS_BACK = 2.5
-_IS_CUT = 4.0
+_IS_CUT = 2.0
 _IS_ADVICE = 4.0
-_IS_VAGUE = 2.0
 _GIVES_A_VERDICT = 1.5
 _IS_A_DETAIL = 0.8
 _IS_A_FRAGMENT = 2.0
@@ -75,14 +84,25 @@ _CAUSE = re.compile(
 _CAUSE_HEADING = re.compile(r"(?i)(?:the )?(?:root cause|cause|problem|bug):?$")
 _SUMMING_HEADING = re.compile(r"(?i)(?:tl;?dr|verdict|bottom line|conclusion|diagnosis)\W*$")
 _INTENT = re.compile(
-    r"(?i)\b(?:let me|I['’]ll|I will|I['’]m going to) (?:now |also |first )*+"
-    r"(?!(?:re-?)?(?:read|check|look|run|verify|see|start|inspect|find|search|confirm|wait|do|"
-    r"try|just|peek|take|get|test|build|examine|explore|review)\b)"
-    r"(.+?)(?:,? (?:and )?then .*)?$"
+    r"(?i)(?:\b(?:let me|I['’]ll|I will|I['’]m going to|I need to) |^now (?=\w+ (?:the|an?) )|"
+    r"(?P<ongoing>\bI['’]m |^(?=\w+ing )))(?:now |also |first |just )*+"
+    r"(?!(?:re-?)?(?:read|check|look|run|verif|see|start|inspect|find|search|confirm|wait|do|try|"
+    r"just|peek|tak|get|test|build|examin|explor|review|investigat|trac|help|understand|go|gather|"
+    r"noth|everyth|someth|commit|push|format|pull|validat|compil|stash|us)(?:e|y|y?\w?ing)?\b)"
+    r"(?P<what>(?(ongoing)\w+ing ).+?)(?: now| first| next)?"
+    r"(?:,? (?:and )?(?:then |I['’]).*|[.:])?$"
 )
+_STEM = re.compile(r"([^\W_]{3,5})[^\W_]*")
+_FILE_LABEL = re.compile(
+    r"(?:In )?[\w./-]+\.[a-z]{1,5}(?: \([^()]*\))?(?:[:,]| [—–-]) "
+    r"(?!was |is |has |now |\w+ (?:to|by) )"
+)
+_ANY_LABEL = re.compile(r".{1,60}?(?::| [—–-]) ")
+_ONLY_A_CONDITION = re.compile(r"(?i)if [^,:;—]*$")
+_NO_OBJECT = re.compile(r"\w+ (?:it|that|this|them|those|these|both)\b")
 _ANNOUNCES = re.compile(
     r"(?i)\b(?:let me|let['’]s|I(?:['’]ll| will| must| should| need to| am going to| want to)|"
-    r"I['’]m (?:now |also |just )?(?!seeing)\w+ing)\b|^(?:now|next|first),? (?!that|it|the\b)|"
+    r"I['’]m (?:now |also |just )?(?!seeing)[\w-]+ing)\b|^(?:now|next|first),? (?!that|it|the\b)|"
     r"^(?:\w+ly )?(?:check|runn|read|writ|look|start|wait|try|verify|updat|add|fix)ing\b"
     r".*(?:now|:|…)\W*$|^(?:still )?waiting (?:for|on)\b|\bagents? (?:is|are) (?:\w+ )?running\b"
 )
@@ -106,13 +126,13 @@ _BACKWARDS = re.compile(
     r"otherwise|however|either|neither|instead|plus|here|the (?:other|rest|same|second|only)|"
     r"I also)\b(?! (?:is|are|was|were) no)"
 )
-_VAGUE = re.compile(r"(?i)\b(?:a lot of|lots of|probably|earlier|kind of|sort of)\b")
 _VERDICT_ON = re.compile(
     r"(?i)\b(?:is|are) (?:\w+ )?(?:feasible|possible|missing|safe|wrong|broken|caused by)\b"
     r"|\b(?:does|do|did)(?: not|n['’]t)\b|, not \w|\bbecause\b"
 )
 _ADVISES = re.compile(
     r"(?i)(?:if you|when you|run|try|use|paste|see|open|note|sources?|"
+    r"(?:actually )?your? (?:\w+ ){0,3}right|great|"
     r"you (?:can|could|should|may|might|first|were)|to \w+ [^,]+, (?:run|use)|"
     r"(?:walk|pull)(?:ing)?|I dug|option \w|(?:before|after)(?=:)|"
     r"I['’]ve got|I (?:don['’]t have|can|could|see|"
@@ -161,67 +181,116 @@ class Outcome(NamedTuple):
     """Whether it is one item of a list, or no whole sentence."""
 
 
-def outcome(reply: str, *, acted: bool, request: str = "") -> Outcome | None:
-    """The sentence that best says what was done, if the agent `acted`, and else what was found."""
-    found = outcomes(reply, acted=acted, request=request)
-    best = max(found, key=_score_of, default=None)
-    if not best or (len(best.text) >= _SHORT and _weight(substance(best.text)) > _ENOUGH_WORDS):
-        return best
+class _Candidate(NamedTuple):
+    sentence: str
+    doubt: float
+    """The points that its place and form cost it."""
+    line: int
+    has_items: bool
+    """Whether it was put together from a lead-in and its list, and so is short enough."""
+
+
+def outcome(reply: str, *, acted: bool, request: str = "", context: str = "") -> Outcome | None:
+    """What best says what was done, if the agent `acted`, and else what was found.
+
+    `context` is whatever else the turn said or named.
+    """
+    lines = lines_of(reply)
+    asked = stems(request[:400])
+    candidates = list(islice(_candidates(lines, asked, acted=acted), _MAX_CANDIDATES))
+    told = f"{request[:400]} {context} {reply[:READ_OF_A_REPLY]}" if candidates else ""
+    uses = Counter(_STEM.findall(told.lower()))
+    scored = [
+        _scored(candidate, place, asked, uses, acted=acted)
+        for place, candidate in enumerate(candidates)
+    ]
+    best = max(scored, key=lambda said: said.score, default=None)
+    if not best or best.score < _MIN_SCORE:
+        return None
+    if acted and not (best.is_report or best.is_cause):
+        reports = (said for said in scored if said.is_report and said.is_specific)
+        best = next((said for said in reports if said.score >= _ENOUGH_WORDS), best)
+    if acted and (parts := _parts(lines, candidates[best.place].line)):
+        text = capitalised(listed(parts, _WITH_ITEMS, "change"))
+        return best._replace(text=text, is_report=True, shared=len(asked & stems(text)))
     # A short statement is often a verdict, and the sentence after it says what on.
-    for after in found[found.index(best) + 1 :][:1]:
-        text = f"{best.text}. {after.text}"
-        is_next = after.place == best.place + 1 and after.text[1:20] not in best.text
+    is_second = best.place == 1 and not acted and not scored[0].is_detail
+    first = scored[0] if is_second and not _ADVISES.match(scored[0].text) else best
+    is_short = len(first.text) < _SHORT or _weight(substance(first.text)) <= _ENOUGH_WORDS
+    for after in scored[first.place + 1 :][: int(is_short and first.score >= _MIN_SCORE)]:
+        text = f"{first.text}. {after.text}"
+        is_next = after.score >= _MIN_SCORE and after.text[1:20] not in first.text
         is_next = is_next and (acted or not after.is_detail) and after.text[0] != "("
         if is_next and len(text) <= MAX_LENGTH and not text.endswith("..."):
-            return best._replace(text=text, is_specific=True, shared=best.shared + after.shared)
+            return best._replace(text=text, is_specific=True, shared=len(asked & stems(text)))
     return best
 
 
-def outcomes(reply: str, *, acted: bool, request: str = "") -> list[Outcome]:
-    """The first sentences that say what was done or found, in the reply's order.
+def _scored(
+    candidate: _Candidate, place: int, asked: set[str], uses: Counter[str], *, acted: bool
+) -> Outcome:
+    """`uses` says how often the whole turn has each stem.
 
     A sentence scores by its words of substance, by those that it shares with the request, since
-    they name the subject, and by reporting a change. It loses by coming late, by pointing back at
-    something that a title's reader has not seen, and by having no place to end.
+    they name the subject, and by reporting a change. The main point's words come back throughout
+    a turn, and a side remark's do not. It loses by coming late, by pointing back at something that
+    a title's reader has not seen, and by having no place to end.
     """
-    asked = _stems(substance(request[:400]))
-    found = []
-    candidates = islice(_candidates(lines_of(reply), acted=acted), _MAX_CANDIDATES)
-    for place, (sentence, doubt) in enumerate(candidates):
-        short = shortened(sentence)
-        words = substance(short or sentence)
-        is_report = bool(_REPORTS.match(sentence) or _HAS_CHANGED.search(short or sentence))
-        is_cause = bool(_CAUSE.match(sentence))
-        score = (
-            min(_weight(words), _ENOUGH_WORDS)
-            + _PER_WORD_ASKED * min(len(asked & _stems(words)), 3)
-            + (_REPORTS_A_CHANGE if is_report and acted else 0)
-            + (_NAMES_A_CAUSE if is_cause else 0)
-            - _PER_PLACE * place
-            - (_POINTS_BACK if _BACKWARDS.match(sentence) else 0)
-            - (_IS_VAGUE if _VAGUE.search(short or sentence) else 0)
-            + (_GIVES_A_VERDICT if _VERDICT_ON.search(short or sentence) else 0)
-            - (_IS_ADVICE if _ADVISES.match(sentence) else 0)
-            - doubt
-            - (0 if short else _IS_CUT)
-        )
-        if score >= _MIN_SCORE:
-            text = capitalised(headline(_without_subject(short or sentence)))
-            is_ample = _weight(words) >= _ENOUGH_WORDS or (is_report and len(text) >= _AMPLE_REPORT)
-            is_vague = bool(_BACKWARDS.match(text)) or not is_ample
-            found.append(
-                Outcome(
-                    text,
-                    is_report,
-                    is_cause,
-                    score,
-                    not is_vague,
-                    len(asked & _stems(words)),
-                    place,
-                    doubt > 0,
-                )
-            )
-    return found
+    sentence, doubt, _, has_items = candidate
+    short = sentence if has_items and len(sentence) <= MAX_LENGTH else with_its_point(sentence)
+    text = short or opening(sentence, MAX_LENGTH)
+    words = substance(text)
+    own = _stems(words)
+    shared = len(asked & own)
+    centrality = sum(min(max(uses[stem] - 1, 0), 2) / 2 for stem in own) / max(len(own), 1)
+    is_report = _is_report(text)
+    is_answer = shared and not (acted or place or doubt > 0 or _COUNTS.search(text))
+    is_cause = bool(_CAUSE.match(sentence))
+    score = (
+        min(_weight(words), _ENOUGH_WORDS)
+        + _PER_WORD_ASKED * min(shared, 3)
+        + (_IS_CENTRAL * (centrality - 0.5) if uses.total() > _LONG_TURN else 0)
+        + (_OPENS_AN_ANSWER if is_answer else 0)
+        + (_REPORTS_A_CHANGE if is_report and acted else 0)
+        + (_NAMES_A_CAUSE if is_cause else 0)
+        - _PER_PLACE * place
+        - (_POINTS_BACK if _BACKWARDS.match(sentence) else 0)
+        + (_GIVES_A_VERDICT if _VERDICT_ON.search(text) and not acted else 0)
+        - (_IS_ADVICE if _ADVISES.match(sentence) else 0)
+        - doubt
+        - (0 if short else _IS_CUT)
+    )
+    text = capitalised(_without_subject(text))
+    is_ample = _weight(words) >= _ENOUGH_WORDS or (is_report and len(text) >= _AMPLE_REPORT)
+    is_specific = is_ample and not _BACKWARDS.match(text)
+    is_detail = doubt > 0 or _is_labelled_report(text)
+    return Outcome(text, is_report, is_cause, score, is_specific, shared, place, is_detail)
+
+
+def _parts(lines: Sequence[Line], at: int) -> list[str]:
+    """The changes in the list of which line `at` is an item, if it has several."""
+    chosen = lines[at]
+    if chosen.kind != "item":
+        return []
+    while at and (lines[at - 1].kind == "item" and lines[at - 1].indent >= chosen.indent):
+        at -= 1
+    items = takewhile(lambda line: line.kind == "item" and line.indent >= chosen.indent, lines[at:])
+    said = (next(sentences_of(item.text), "") for item in items if item.indent == chosen.indent)
+    bare = (s[label.end() :] if (label := _FILE_LABEL.match(s)) else s for s in said)
+    parts = [_without_subject(part) for part in bare if _without_chatter(part, set())]
+    return parts if sum(map(_is_report, parts)) > 1 else []
+
+
+def _is_report(sentence: str) -> bool:
+    return bool(_REPORTS.match(sentence) or _HAS_CHANGED.search(sentence)) or _is_labelled_report(
+        sentence
+    )
+
+
+def _is_labelled_report(sentence: str) -> bool:
+    """As "scale.py: added a tare button", which is seldom the only one."""
+    label = _ANY_LABEL.match(sentence)
+    return bool(label and _REPORTS.match(sentence, label.end()))
 
 
 def plan_heading(plan: str) -> str:
@@ -261,8 +330,8 @@ def is_unfinished(reply: str) -> bool:
 
 def question(reply: str) -> str | None:
     """What a reply asks, if it opens by asking before it goes on. Empty if that is unclear."""
-    opening = next((line.text for line in lines_of(reply) if line.kind != "heading"), "")
-    said = list(islice(sentences_of(opening), 2))
+    first = next((line.text for line in lines_of(reply) if line.kind != "heading"), "")
+    said = list(islice(sentences_of(first), 2))
     asked = [sentence for sentence in said if sentence.endswith(("?", "？"))]
     if not any(map(_ASKS_FIRST.search, said)) and not (asked and asked[0] == said[0]):
         return None
@@ -272,16 +341,41 @@ def question(reply: str) -> str | None:
 
 def options(reply: str) -> list[str]:
     """The names of the options that a reply opens by setting side by side."""
-    found = [_OPTION.match(readable(line.text)) for line in lines_of(reply)]
-    names = [option[1] for option in found if option]
-    return names if len(names) > 1 and any(found[:2]) else []
+    found = (_OPTION.match(readable(line.text)) for line in lines_of(reply))
+    first = list(islice(found, 2))
+    names = [option[1] for option in [*first, *found] if option] if any(first) else []
+    return names if len(names) > 1 else []
 
 
-def intention(message: str) -> str:
-    """The change that a message announces, such as "add a retry" for "Next I'll add a retry"."""
-    said = (sentence for line in lines_of(message) for sentence in sentences_of(line.text))
-    meant = (found[1].rstrip(".:") for sentence in said if (found := _INTENT.search(sentence)))
-    return next((words for words in meant if len(substance(words)) > 2), "")
+def intention(messages: Sequence[str], request: str, files: Collection[str]) -> str:
+    """The main change that messages announce, as in "to add a retry" or "adding a retry".
+
+    That is the one that says most and is nearest to the request, and of equals the first. The names
+    of the changed `files`, in lower case, say nothing new. After the first message, a change
+    that has nothing in common with the request is only a step on the way.
+    """
+    found = (
+        (at, intent)
+        for at, message in enumerate(messages)
+        for line in lines_of(message)
+        for intent in filter(None, map(_INTENT.search, sentences_of(line.text)))
+    )
+    asked = stems(request[:400])
+    best, most = "", 0.0
+    for place, (at, intent) in enumerate(found):
+        what = intent["what"][0].lower() + intent["what"][1:]
+        words = [word for word in substance(what) if word not in files]
+        shared = len(asked & _stems(words))
+        score = min(_weight(words), _ENOUGH_WORDS) + min(shared, 3) - place
+        is_aside = at and len(asked) > _ENOUGH_WORDS // 2 and not shared
+        if len(words) + shared > 2 and score > most and not (is_aside or _NO_OBJECT.match(what)):
+            best, most = f"to {what}" if intent["ongoing"] is None else what, score
+    return best
+
+
+def stems(text: str) -> set[str]:
+    """The first letters of a text's words of substance, by which two texts are compared."""
+    return _stems(substance(text))
 
 
 def capitalised(text: str) -> str:
@@ -296,20 +390,16 @@ def _weight(words: Sequence[str]) -> int:
     return sum(1 + len(word) // _LONG_WORD for word in words)
 
 
-def _score_of(found: Outcome) -> float:
-    return found.score
-
-
 def _stems(words: Sequence[str]) -> set[str]:
-    return {part[:5] for word in words for part in re.split(r"[./_-]", word) if len(part) > 2}
+    return set(_STEM.findall(" ".join(words)))
 
 
-def _candidates(lines: Sequence[Line], *, acted: bool) -> Iterator[tuple[str, float]]:
-    """Each sentence that could say something, and the points that its place and form cost it."""
+def _candidates(lines: Sequence[Line], asked: set[str], *, acted: bool) -> Iterator[_Candidate]:
+    """Each sentence that could say something."""
     for at, line in enumerate(lines):
         heading = readable(lines[at - 1].text) if at and lines[at - 1].kind == "heading" else ""
         for said in sentences_of(line.text):
-            sentence = _stripped(said)
+            sentence, has_items = _stripped(said), False
             doubt = _IS_A_DETAIL if line.kind == "item" else 0
             if line.kind == "paragraph" and said[-1] not in ".!:。！：" and lines[at + 1 :]:
                 doubt += 0 if _REPORTS.match(sentence) else _IS_A_FRAGMENT
@@ -322,11 +412,13 @@ def _candidates(lines: Sequence[Line], *, acted: bool) -> Iterator[tuple[str, fl
             elif _runs_into_code(said, lines[at + 1 : at + 2]):
                 sentence = _alone(sentence)
             elif sentence.endswith((":", "：")) and not _ANNOUNCES.search(sentence):
-                sentence = _with_items(sentence, line, lines[at + 1 :])
-            if sentence := _without_chatter(sentence):
+                filled = _with_items(sentence, line, lines[at + 1 :])
+                sentence, has_items = filled, len(filled) > len(sentence)
+            if sentence := _without_chatter(sentence, asked):
                 if _CAUSE_HEADING.match(heading) and not _CAUSE.match(sentence):
                     sentence = f"{heading.rstrip(':')}: {sentence}"
-                yield sentence, doubt - (_SUMS_UP if _SUMMING_HEADING.match(heading) else 0)
+                doubt -= _SUMS_UP if _SUMMING_HEADING.match(heading) else 0
+                yield _Candidate(sentence, doubt, at, has_items)
                 heading = ""
 
 
@@ -336,17 +428,19 @@ def _runs_into_code(sentence: str, below: Sequence[Line]) -> bool:
 
 def _stripped(sentence: str) -> str:
     """Less the verdict and the label with which it begins."""
-    for opening in (_NUMBER, VERDICT, _LABEL, VERDICT, _LOOKING):
-        if found := opening.match(sentence):
+    for start in (_NUMBER, VERDICT, _LABEL, VERDICT, _LOOKING):
+        if found := start.match(sentence):
             sentence = sentence[found.end() :]
     first, dash, rest = sentence.partition(" — ")
     is_remark = dash and _REMARK.match(first) and len(substance(first)) < 3
     return rest if is_remark and not _BACKWARDS.match(rest) else sentence
 
 
-def _without_chatter(sentence: str) -> str:
+def _without_chatter(sentence: str, asked: set[str]) -> str:
     """What is left of a sentence without its plans, offers and checks. Empty if that is little."""
     if sentence.endswith(("?", "？", '?"', "?)")) or _OFFERS.search(sentence):
+        return ""
+    if _ONLY_A_CONDITION.match(sentence):
         return ""
     clauses = re.split(r"( [—–] |; |, (?:so|and|but) )", sentence)
     kept = ""
@@ -359,9 +453,11 @@ def _without_chatter(sentence: str) -> str:
             kept += joint + clause if kept else clause
     if kept.count("(") > kept.count(")"):
         kept = kept.rpartition("(")[0].rstrip()
-    needed = 2 if _REPORTS.match(kept) else 3
-    is_sentence = len(kept.split()) >= needed or UNSPACED.search(kept)
-    return kept if is_sentence and _weight(substance(kept)) >= needed else ""
+    words = substance(kept)
+    is_report = _REPORTS.match(kept)
+    is_sentence = len(kept.split()) >= (2 if is_report else 3) or UNSPACED.search(kept)
+    needed = 2 if is_report or asked & _stems(words) else 3
+    return kept if is_sentence and _weight(words) >= needed else ""
 
 
 def _with_items(lead: str, line: Line, below: Sequence[Line]) -> str:
@@ -393,14 +489,10 @@ def _with_items(lead: str, line: Line, below: Sequence[Line]) -> str:
         lead = deed[1]
     if len(substance(lead)) >= _ENOUGH_WORDS + 2 and _alone(lead) and not _COUNTS.search(lead):
         return _alone(lead)
-    text = ""
-    for entry in items[:_MAX_ITEMS]:
-        room = _WITH_ITEMS - len(lead) - len(text) - 2
-        short = shortened(entry, room) if not text else shortened(entry)
-        if not short or len(short) > room:
-            break
-        text += f"; {short}" if text else f": {short}"
-    return lead + text if text else _alone(lead)
+    items = [item for item in items if item]
+    is_long = len(lead + "".join(items[:1])) > _WITH_ITEMS - _SHORT // 2
+    room = (MAX_LENGTH if is_long else _WITH_ITEMS) - len(lead) - 2
+    return f"{lead}: {listed(items, room, 'point')}" if items and room >= _SHORT else _alone(lead)
 
 
 def _alone(lead: str) -> str:

@@ -246,15 +246,24 @@ def _is_abbreviation(before: str, following: re.Match[str]) -> bool:
 def asked_for(prompt: str, length: int) -> str:
     """The first sentences of a prompt that are a person's and not pasted, less their preamble."""
     request = ""
-    lines = _NUMBERING.sub("", prompt[:2000]).splitlines()
-    prompt = "\n".join(line if _is_typed(line) else "" for line in lines)
-    for start, end in sentences(prompt):
-        sentence = plain(prompt[start:end])
-        preamble = None if request else _PREAMBLE.match(sentence)
-        request = f"{request} {sentence[preamble.end() if preamble else 0 :]}".strip()
+    for sentence in typed_sentences(prompt):
+        request = f"{request} {sentence}".strip()
         if len(request.split()) >= 6:
             break
     return clipped(request, length)
+
+
+def typed_sentences(prompt: str) -> Iterator[str]:
+    """The sentences of a prompt that are a person's and not pasted, less their preamble."""
+    lines = _NUMBERING.sub("", prompt[:2000]).splitlines()
+    prompt = "\n".join(line if _is_typed(line) else "" for line in lines)
+    has_begun = False
+    for start, end in sentences(prompt):
+        sentence = plain(prompt[start:end])
+        preamble = None if has_begun else _PREAMBLE.match(sentence)
+        if sentence := sentence[preamble.end() if preamble else 0 :].strip():
+            has_begun = True
+            yield sentence
 
 
 def _is_typed(line: str) -> bool:

@@ -1,5 +1,8 @@
 import pytest
 
+from palacelog.projections.drawers.titles import Words, title_of
+from palacelog.results import Work
+
 PLAN = "# Plan: Fix the rounding of crate weights\n\n## Context\n\nGrams get lost."
 
 
@@ -187,3 +190,50 @@ def test_a_commit_that_git_refused_is_not_told_as_made(session, seen, failed, re
     session.tool("Bash", {"command": 'git commit -m "Round light crates up"'}, "", failed=failed)
     session.reply(reply)
     assert seen().title == "Tried to commit, and git failed: Round light crates up"
+
+
+def titled(request, reply, *, earlier=(), changed=(), finished=()):
+    words = Words(request, reply, earlier, plan="")
+    work = Work(
+        request=request,
+        files_changed=list(changed),
+        files_read=[],
+        commands=[],
+        looked_up=[],
+        open_steps=None,
+        conclusion=reply,
+    )
+    return title_of(words, work, [], acted=bool(changed), finished=finished).text
+
+
+def test_several_finished_todos_are_listed():
+    steps = [
+        "Add a tare button",
+        "Label the tray",
+        "Round to grams",
+        "Log weights",
+        "Run the tests",
+    ]
+
+    assert titled("go on", "Done.", changed=["scale.py"], finished=steps) == (
+        "Completed: Add a tare button; Label the tray; Round to grams (+1 more step)"
+    )
+
+
+@pytest.mark.parametrize(
+    "reply", ["Now let me run the tests.", "The line now does both halves well."]
+)
+def test_what_the_agent_set_out_to_do_stands_in_for_a_vague_reply(reply):
+    earlier = ["I'm replacing the serial driver with a cached USB connection.", "I'll patch that."]
+
+    assert titled("yes do it", reply, earlier=earlier, changed=["scale.py"]) == (
+        "Changed scale.py, replacing the serial driver with a cached USB connection"
+    )
+
+
+def test_an_answer_comes_with_the_sentence_that_it_answers():
+    request = "Yesterday's demo went badly for the visitors. Could the belt weigh moving crates?"
+
+    assert titled(request, "Only below walking speed.") == (
+        'Answered "Could the belt weigh moving crates": Only below walking speed'
+    )

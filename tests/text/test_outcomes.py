@@ -1,6 +1,6 @@
 import pytest
 
-from palacelog.text.headlines import MAX_LENGTH, headline, readable, shortened
+from palacelog.text.headlines import MAX_LENGTH, around, headline, readable, shortened
 from palacelog.text.outcomes import is_unfinished, outcome, plan_heading, question
 from palacelog.text.reviews import review
 
@@ -136,3 +136,47 @@ def test_only_the_start_of_a_huge_reply_is_read():
     reply = "Done.\n" * 100_000 + "Added a backoff to the photo uploader."
 
     assert outcome(reply, acted=True) is None
+
+
+def test_a_list_of_changes_is_told_by_its_first_few():
+    reply = (
+        "Done:\n\n- scale.py — added a tare button to the tray\n- Rounded crate weights to grams\n"
+        "- Removed the unused serial driver\n- Renamed the label printer's queue"
+    )
+
+    assert outcome(reply, acted=True).text == (
+        "Added a tare button to the tray; Rounded crate weights to grams; "
+        "Removed the unused serial driver (+1 more change)"
+    )
+
+
+def test_the_sentence_whose_words_recur_in_the_turn_beats_a_side_remark():
+    point = "The scale rounds each crate to whole grams before summing"
+    reply = f"Yesterday's printout came from another warehouse's late night shift. {point}."
+    context = "Checking how the scale rounds a crate to whole grams when summing. " * 8
+
+    assert outcome(reply, acted=False).text.startswith("Yesterday")
+    assert outcome(reply, acted=False, context=context).text == point
+
+
+def test_a_lead_up_is_not_kept_without_what_it_leads_to():
+    point = (
+        "The prototype in the packing shed already proves the hard half: "
+        "a crate can be weighed while the belt is moving"
+    )
+    reply = f"{point}, with {'very ' * 20}little drift."
+
+    assert outcome(reply, acted=False).text == point
+
+
+def test_a_long_sentence_is_cut_around_the_words_that_matter():
+    sentence = (
+        "I was thinking about it over the weekend and wonder if crates could be weighed twice"
+    )
+
+    assert around(sentence, ["crate", "twice"], 45).endswith("if crates could be weighed twice")
+    assert around(sentence, [], 45).startswith("I was thinking")
+
+
+def test_a_port_is_no_line_number():
+    assert readable("It listens on localhost:8080") == "It listens on localhost:8080"

@@ -2,13 +2,22 @@
 
 import re
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from palacelog.ledger.events import ToolUsed
 from palacelog.results import Command, Work
 from palacelog.text.continuations import only_continues
-from palacelog.text.headlines import MAX_LENGTH, headline, readable, shortened
+from palacelog.text.headlines import (
+    MAX_LENGTH,
+    around,
+    headline,
+    listed,
+    opening,
+    readable,
+    shortened,
+)
 from palacelog.text.labels import clipped, counted
 from palacelog.text.outcomes import (
     Outcome,
@@ -20,10 +29,11 @@ from palacelog.text.outcomes import (
     plan_heading,
     proposed_plan,
     question,
+    stems,
 )
 from palacelog.text.replies import substance
 from palacelog.text.reviews import review
-from palacelog.text.sentences import asked_for
+from palacelog.text.sentences import typed_sentences
 from palacelog.text.tool_calls import is_plan_file, offers_plan
 
 # Tuned by reading random titles from two coding histories, of Claude Code and of Codex.
@@ -32,7 +42,12 @@ _GOOD_REPORT = 6.5
 _MAX_SUBJECT = 70
 _MAX_REQUEST = 120
 _NAMES_THE_SUBJECT = 2  # Words shared with the request.
-_MIN_ROOM = 20
+_MAX_STEPS = 150
+_MAX_SENTENCES = 6  # Of a request.
+_MAX_UPTAKE = 4  # Words of a request that count for being in the reply.
+_MIN_INTENTION = 4  # Words of substance.
+_MIN_QUESTION = 60
+_MIN_ROOM = 36
 _MAX_NAMES = 3
 _MIN_SUBJECT_WORDS = 3
 
@@ -125,25 +140,34 @@ def title_of(
     )
     if title:
         return title
-    said = _said(words, acted=acted)
-    if said and acted and work.files_changed and is_unfinished(words.reply) and not said.is_report:
-        said = None  # What it noticed on the way says less than what it changed.
+    said = _said(words, work, acted=acted)
+    # What a turn that was cut short noticed on its way says less than what it set out to change.
+    is_cut_short = work.files_changed and is_unfinished(words.reply)
     is_good = said and (
-        said.score >= _GOOD_REPORT and (said.is_report or said.is_cause)
+        said.score >= _GOOD_REPORT and (said.is_report or (said.is_cause and not is_cut_short))
         if work.files_changed
         else said.score >= _GOOD_SCORE
     )
     steps = [step for step in finished if not _ROUTINE_STEP.match(step) and substance(step)]
-    if steps and acted and not (said and is_good and said.is_report):
-        return Title(_with_more(f"Completed: {readable(steps[0])}", len(steps) - 1, "step"), "todo")
+    sums_up = said and is_good and said.is_report and not (said.is_detail and steps[1:])
+    if steps and acted and not sums_up:
+        done = listed([readable(step) for step in steps], _MAX_STEPS, "step")
+        return Title(_on_request(f"Completed: {done}", words), "todo")
     if said and not acted and not commits:
         return Title(_as_answer(said, words), "reply")
     if said and is_good:
+        if _strays(said, words) and (meant := _from_intention(words, work)):
+            return meant
         return Title(_with_subject(said, words, work), "reply")
     if commits:
         verb = "Committed" if commits[-1].is_reworded else "Amended the commit"
         return Title(_on_request(headline(f"{verb}: {commits[-1].subject}"), words), "commit")
-    if said and (said.is_report or not (work.files_changed and _purpose(words, _MAX_REQUEST))):
+    if said and is_cut_short and not said.is_report:
+        said = None
+    is_told = said and said.is_specific and (said.is_report or said.score >= _GOOD_SCORE)
+    if not is_told and (meant := _from_intention(words, work)):
+        return meant
+    if said:
         return Title(_with_subject(said, words, work), "reply")
     return _from_tools(words, work, tools)
 
@@ -185,7 +209,7 @@ def _pull_request_verb(tool: ToolUsed) -> str:
 
 def _from_plan(words: Words, work: Work, tools: Sequence[ToolUsed], *, acted: bool) -> Title | None:
     if words.plan:
-        if not acted and not is_unfinished(words.reply) and _said(words, acted=False):
+        if not acted and not is_unfinished(words.reply) and _said(words, work, acted=False):
             return None
         is_done = not is_unfinished(words.reply) and not work.open_steps
         state = ("Implemented" if is_done else "Worked on") if acted else "Began"
@@ -252,14 +276,36 @@ def _on_request(text: str, words: Words) -> str:
     return f'{text} (on "{request}")' if request else text
 
 
-def _said(words: Words, *, acted: bool) -> Outcome | None:
+def _said(words: Words, work: Work, *, acted: bool) -> Outcome | None:
     """The reply's outcome. A turn that was cut short may have stated one on its way."""
-    found = outcome(words.reply, acted=acted, request=words.request)
+    context = " ".join([*words.earlier, _names(work.files_changed)])
+    found = outcome(words.reply, acted=acted, request=words.request, context=context)
     if found and not is_unfinished(words.reply):
         return found
     earlier = (outcome(text, acted=acted, request=words.request) for text in words.earlier)
     good = [said for said in earlier if said and said.score >= _GOOD_SCORE + 1]
     return max(filter(None, [found, *good]), key=lambda said: said.score, default=None)
+
+
+def _strays(said: Outcome, words: Words) -> bool:
+    """Whether a short report is about neither the request nor what the agent set out to do."""
+    if said.shared >= _NAMES_THE_SUBJECT or len(said.text) > _MAX_SUBJECT:
+        return False
+    meant = stems(intention(words.earlier[:1], words.request, ()))
+    return len(meant) >= _MIN_INTENTION and len(meant & stems(said.text)) < _NAMES_THE_SUBJECT
+
+
+def _from_intention(words: Words, work: Work) -> Title | None:
+    """What the agent said it would change, in a turn that went on to change files."""
+    changed = [path for path in work.files_changed if not is_plan_file(path)]
+    files = {PurePosixPath(path).name.lower() for path in changed}
+    meant = changed and intention([*words.earlier, words.reply], words.request, files)
+    if not meant:
+        return None
+    done = f"Changed {_names(changed, 2)}" + (" " if meant.startswith("to ") else ", ")
+    text = done + opening(meant, MAX_LENGTH - len(done))
+    is_clear = len(stems(meant) & stems(words.request[:400])) >= _NAMES_THE_SUBJECT
+    return Title(text if is_clear else _on_request(text, words), "tools")
 
 
 def _from_tools(words: Words, work: Work, tools: Sequence[ToolUsed]) -> Title:
@@ -282,21 +328,8 @@ def _from_tools(words: Words, work: Work, tools: Sequence[ToolUsed]) -> Title:
         if request := _asked(words, MAX_LENGTH):
             return Title(capitalised(request), "request")
         done = "Searched the files" if tools[0].action == "search" else f"Used {tools[0].name}"
-    purpose = _purpose(words, MAX_LENGTH - len(done) - 1, is_change=bool(changed))
-    if changed and not purpose:  # What they were changed for says more than the files' names.
-        brief = f"Changed {counted(len(changed), 'file')}"
-        if purpose := _purpose(words, MAX_LENGTH - len(brief) - 1):
-            done = brief
-    return Title(f"{done} {purpose}" if purpose else clipped(done, MAX_LENGTH), "tools")
-
-
-def _purpose(words: Words, length: int, *, is_change: bool = True) -> str:
-    """What the tools were used for, in the words of the request or else of the agent."""
-    if request := _asked(words, length - 6):
-        return f'for "{request}"'
-    meant = filter(None, map(intention, [*words.earlier, words.reply] if is_change else []))
-    short = next(filter(None, (shortened(text, length - 3) for text in meant)), "")
-    return short and f"to {short}"
+    request = _asked(words, MAX_LENGTH - len(done) - 7)
+    return Title(f'{done} for "{request}"' if request else clipped(done, MAX_LENGTH), "tools")
 
 
 def _delegated(tasks: Sequence[str]) -> str:
@@ -312,33 +345,48 @@ def _ran(run: Command) -> str:
 
 
 def _asked(words: Words, length: int) -> str:
-    """The request in so many characters, if it names a subject and can be ended there."""
+    """The sentence of the request that the reply takes up most, in so many characters."""
     if length < _MIN_ROOM or only_continues(words.request):
         return ""
-    request = readable(re.sub(r"https?://[^/\s]+/", "", asked_for(words.request, 4 * MAX_LENGTH)))
-    said = re.split(r"(?<=[.?!]) ", request)
-    for text in (request, *(sentence for sentence in said if sentence.endswith("?")), said[0]):
-        short = shortened(text.rstrip("? "), length)
-        if short and len(substance(short)) > 1:
-            return short
-    return ""
+    request = re.sub(r"https?://[^/\s]+/", "", words.request[:2000])
+    answered = words.reply[:600].lower()
+
+    def uptake(text: str) -> int:
+        return min(sum(stem in answered for stem in stems(text)), _MAX_UPTAKE)
+
+    said = map(readable, islice(typed_sentences(request), _MAX_SENTENCES))
+    named = [text for text in said if len(substance(text)) > (0 if text.endswith("?") else 1)]
+    best = max(
+        named, key=lambda text: uptake(text) + 2 * ("?" in text) + (text == named[0]), default=""
+    ).rstrip("?.: ")
+    return around(best, [stem for stem in stems(best) if stem in answered], length)
+
+
+def _names_the_subject(text: str, request: str) -> bool:
+    """Whether a text has so many of a request's words that the request would add little."""
+    asked = stems(request)
+    return len(asked & stems(text)) >= max(_NAMES_THE_SUBJECT, len(asked) / 2)
 
 
 def _as_answer(said: Outcome, words: Words) -> str:
     """What a turn that changed nothing said, after what it was asked if that is not clear."""
-    is_clear = said.shared >= _NAMES_THE_SUBJECT and said.is_specific and not said.is_detail
-    for length in () if is_clear else (MAX_LENGTH, _MAX_REQUEST, _MAX_SUBJECT):
-        text = shortened(said.text, length)
-        if text and (request := _asked(words, min(MAX_LENGTH - len(text) - 13, _MAX_REQUEST))):
-            return f'Answered "{request}": {text}'
-    return said.text
+    room = min(max(MAX_LENGTH - len(said.text) - 13, _MIN_QUESTION), _MAX_REQUEST)
+    request = _asked(words, room)
+    lead = f'Answered "{request}": '
+    text = opening(said.text, MAX_LENGTH - len(lead))
+    is_crowded = text != said.text and (said.shared >= _NAMES_THE_SUBJECT or text.endswith("..."))
+    is_whole = said.is_specific and not said.is_detail
+    if not request or (is_whole and (is_crowded or _names_the_subject(said.text, request))):
+        return said.text
+    return lead + text
 
 
 def _with_subject(said: Outcome, words: Words, work: Work) -> str:
     """A sentence that may not name its subject, with what was asked or else what was changed."""
     is_unsure = said.shared < _NAMES_THE_SUBJECT or (said.is_detail and not said.is_report)
     is_clear_report = said.is_report and said.is_specific
-    if is_unsure and not is_clear_report and (longer := _on_request(said.text, words)) != said.text:
+    stands_alone = is_clear_report or (said.is_cause and said.is_specific)
+    if is_unsure and not stands_alone and (longer := _on_request(said.text, words)) != said.text:
         return longer
     is_named = any(PurePosixPath(path).name in said.text for path in work.files_changed)
     is_clear = is_clear_report or (said.is_report and not is_unsure)
