@@ -234,6 +234,6 @@ def test_what_the_agent_set_out_to_do_stands_in_for_a_vague_reply(reply):
 def test_an_answer_comes_with_the_sentence_that_it_answers():
     request = "Yesterday's demo went badly for the visitors. Could the belt weigh moving crates?"
 
-    assert titled(request, "Only below walking speed.") == (
-        'Answered "Could the belt weigh moving crates": Only below walking speed'
+    assert titled(request, "Only below normal walking speed.") == (
+        'Answered "Could the belt weigh moving crates": Only below normal walking speed'
     )

@@ -110,9 +110,9 @@ def commits_of(tools: Sequence[ToolUsed]) -> list[Commit]:
     for tool in tools:
         edits += tool.action == "edit"
         printed = _PRINTED_SUBJECT.findall(tool.output + "\n") if "git" in tool.command else []
-        is_commit = _COMMITS.search(tool.command) or not _pull_request_verb(tool)
+        is_commit = tool.message and (_COMMITS.search(tool.command) or not _pull_request_verb(tool))
         is_made = is_commit and (tool.commits or not tool.failed)
-        given = [tool.message.partition("\n")[0]] if tool.message and is_made else []
+        given = [tool.message.partition("\n")[0]] if is_made else []
         is_amend = "--amend" in tool.command
         for subject in dict.fromkeys(map(str.strip, printed or given)):
             if "$(" in subject or subject.startswith("$"):
@@ -188,10 +188,10 @@ def _from_refused_commit(words: Words, tools: Sequence[ToolUsed]) -> Title | Non
 def _from_git(commits: Sequence[Commit], tools: Sequence[ToolUsed]) -> Title | None:
     """A pull request's title sums up several commits, and a single commit speaks for itself."""
     new = [commit for commit in commits if commit.is_reworded]
-    for tool in reversed(tools):
+    for tool in (tool for tool in reversed(tools) if tool.message):
         verb = _pull_request_verb(tool)
         has_title = verb == "create" or re.search(r" (?:--title|-t)\b", tool.command)
-        is_alone = tool.message and not tool.failed and not _COMMITS.search(tool.command)
+        is_alone = not tool.failed and not _COMMITS.search(tool.command)
         if verb and has_title and is_alone and (verb == "create" or not new):
             done = "Opened" if verb == "create" else "Updated"
             name = tool.message.partition("\n")[0]
