@@ -117,6 +117,13 @@ def test_a_wrong_search_is_a_usage_error(palace, arguments, cause):
         palace.search(**arguments)
 
 
+def test_one_day_as_both_bounds_means_that_day(palace):
+    id = palace.save("Quince").id
+    today = palace.drawer(id).time[:10]
+    for day, expected in ((today, [id]), ("today", [id]), ("yesterday", []), ("2020-01-01", [])):
+        assert [hit.id for hit in palace.search("quince", since=day, before=day)] == expected
+
+
 def test_an_unknown_wing_or_room_is_an_error_that_suggests_the_nearest(palace):
     palace.save("Quince", wing="orchard", room="harvest")
     with pytest.raises(NotFoundError, match="Did you mean 'orchard'"):

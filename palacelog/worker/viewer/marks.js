@@ -55,7 +55,8 @@ export function shortened(element) {
   const marks = places.filter(({ node }) => node.parentElement.closest("mark")).map(({ at }) => at);
   const crowd = (from) => marks.filter((at) => at >= from && at < from + SHOWN - LEAD).length;
   const best = marks.reduce((a, b) => (crowd(b) > crowd(a) ? b : a), 0);
-  const first = places.find(({ at }) => at >= best - LEAD);
+  const from = best > 1.5 * LEAD ? best - LEAD : 0; // A cut of a word or two is not worth its dots.
+  const first = places.find(({ at }) => at >= from);
   const after = places.find(({ at }) => at > first.at + SHOWN);
   for (const list of element.querySelectorAll("ol")) {
     [...list.children].forEach((item, index) => (item.value = list.start + index));

@@ -94,7 +94,7 @@ export async function feed({ wing = "" }, signal) {
     fill(trouble, withCommands(cause));
   }
 
-  const all = h("p.more", link("sessions", { wing }, "All sessions"));
+  const all = h("p", link("sessions", { wing }, "All sessions"));
   const aside = h("aside", h("h2", "Latest sessions"), sessions, all);
   await Promise.all([get("news", { wing }, signal).then(take), showRest()]);
   follow(wing, event, onNews, onState, signal);
@@ -113,7 +113,10 @@ function asPrompt(drawer) {
 }
 
 function summary(session) {
-  const parts = Object.entries(PARTS).filter(([name]) => session[name].length);
+  const title = session.title || session.request || session.session;
+  const parts = Object.entries(PARTS)
+    .map(([name, label]) => [label, session[name].filter((line) => line !== title)])
+    .filter(([, lines]) => lines.length);
   return h(
     "article.card.session",
     { "data-opens": sessionHref(session) },
@@ -123,10 +126,10 @@ function summary(session) {
       h("span", session.wing),
       when(session.last),
     ),
-    h("h3", sessionLink(session, withCommands(clipped(session.title || session.request || session.session, 120)))),
-    parts.map(([name, title]) => [
-      h("h4", title),
-      firstOf(session[name].map((line) => withCommands(clipped(line, 160))), 3),
+    h("h3", sessionLink(session, withCommands(clipped(title, 120)))),
+    parts.map(([label, lines]) => [
+      h("h4", label),
+      firstOf(lines.map((line) => withCommands(clipped(line, 160))), 3),
     ]),
   );
 }
