@@ -87,7 +87,9 @@ function cut(element, { node, index }, isStart) {
   }
   if (isStart || !isLost) return;
   if (row) return element.append(h("p.muted", "…"));
-  const last = textsIn(element).findLast(({ data }) => data.trim());
+  const texts = textsIn(element);
+  const last = texts.findLast(({ data }) => data.trim());
+  for (const blank of texts.slice(texts.indexOf(last) + 1)) blank.remove();
   last.data = last.data.trimEnd();
   (last.parentElement.closest("mark, a") ?? last).after(" …");
 }

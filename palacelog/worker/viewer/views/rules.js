@@ -135,6 +135,7 @@ function edit(editor, words, save) {
   const actions = [button("Cancel", () => fill(editor)), button("Save", () => save(text.value), "primary")];
   fill(editor, text, h("div.actions", actions));
   text.focus();
+  text.selectionStart = text.value.length;
 }
 
 function declaring(wing) {
