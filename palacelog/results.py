@@ -932,6 +932,8 @@ class Reason(Struct, frozen=True, kw_only=True):
     """What ties the commit to the session that made it."""
     request: Cited | None
     reasoning: list[Cited]
+    earlier: Cited | None = None
+    """The request before, when `request` is only a remark made during the work."""
 
 
 class Why(Struct, frozen=True, kw_only=True):

@@ -97,10 +97,12 @@ class _Page:
             tokens = int((end - self.used) * (_SHARE_OF_MESSAGE if found else 1))
             if body and tokens >= _MIN_QUOTE:
                 self._add_quote("Message:", body, tokens)
-        request = None
+        earlier = request = None
         reasoning: list[Cited | None] = []
         if found and found.earlier:
-            self._quote("Earlier request", _gist_of(found.earlier), (end - self.used) // 4)
+            earlier = self._quote(
+                "Earlier request", _gist_of(found.earlier), (end - self.used) // 4
+            )
         if found and found.request:
             asked = _gist_of(found.request)
             weight = _SHARE_OF_PLAN if asked.message.origin == "approved" else _SHARE_OF_REQUEST
@@ -123,6 +125,7 @@ class _Page:
             session=found.session if found else None,
             tie=change.ties[0].evidence if change.ties and change.commit else None,
             request=request,
+            earlier=earlier,
             reasoning=[quote for quote in reasoning if quote],
         )
 

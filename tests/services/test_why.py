@@ -1,3 +1,4 @@
+import json
 import shutil
 import subprocess
 import unicodedata
@@ -121,6 +122,21 @@ def test_a_go_ahead_leads_back_to_what_was_proposed(project):
     assert found.reasons[0].request.text == ASKED
     assert found.reasons[0].reasoning[0].text == proposal
     assert "yes, do it" in found.text
+
+
+def test_a_remark_during_the_work_comes_with_the_request_before_it(project):
+    session = Session(project.chats, "s1", project.top)
+    session.is_hooked = False
+    session.prompt(ASKED)
+    remark = {"type": "queued_command", "commandMode": "prompt", "prompt": "Is the wifi slow here?"}
+    line = {"type": "attachment", "uuid": "q", "sessionId": "s1", "timestamp": session.now()}
+    with session.transcript.open("a", encoding="utf-8") as file:
+        file.write(json.dumps({**line, "attachment": remark}) + "\n")
+    session.tool("Edit", {"file_path": str(project.top / "retry.py")})
+    session.reply(REASON)
+
+    (reason,) = project.mine().why("retry.py").reasons
+    assert (reason.earlier.text, reason.request.text) == (ASKED, remark["prompt"])
 
 
 def test_a_terse_request_is_explained_by_the_reply_that_it_picks_from(project):

@@ -34,7 +34,7 @@ def talk(palace, folder, *sessions, wing="orchard"):
     palace.mine(folder / f"{wing}.jsonl", mode="convos", wing=wing)
 
 
-def coding_session(palace, folder):
+def coding_session(palace, folder, *, with_git=True):
     """Its first turn commits a change to `water.py`. Returns the commit's hash."""
     repo = Repo(folder / "orchard")
     commit = repo.commit("Water the young trees twice a day", "water.py")
@@ -47,7 +47,8 @@ def coding_session(palace, folder):
     session.reply("They are watered twice a day now, because young trees have **shallow** roots.")
     session.turn("Show me the whole schedule", LONG_REPLY)
     palace.mine(session.transcript, mode="convos", wing="orchard")
-    palace.mine(repo.folder, mode="git", wing="orchard")
+    if with_git:
+        palace.mine(repo.folder, mode="git", wing="orchard")
     return commit
 
 
@@ -113,6 +114,14 @@ def test_a_hit_opens_its_session_at_its_words_and_a_drawer_completes_its_block(
     assert page.locator(".card pre").all_text_contents() == [CODE]
     page.get_by_role("button", name="Verbatim").click()
     assert page.locator(".card .source").text_content() == middle.text
+
+    served.mine(write(tmp_path / "shed", {"plan.md": LONG_REPLY}), wing="shed")
+    middle = next(one for one in served.drawers("shed") if "row_45," in one.text)
+    visit(page, f"drawer/{middle.id}")
+    assert page.locator(".card pre").all_text_contents() == [CODE]
+    expect(page.get_by_role("link", name="why", exact=True)).to_have_attribute(
+        "href", re.compile(r"target=.*plan\.md&wing=shed")
+    )
 
 
 def test_sessions_are_listed_by_project_and_day_with_a_way_on(page, served, tmp_path):
@@ -208,8 +217,13 @@ def test_a_rule_shows_its_evidence_and_is_confirmed_rejected_and_replaced(page, 
     expect(page.locator(".briefing")).to_contain_text("Prune only in winter.")
 
 
-def test_a_line_that_is_no_rule_shows_its_evidence_and_is_replaced(page, served, tmp_path):
-    coding_session(served, tmp_path)
+def test_unmined_work_has_its_commit_its_story_and_a_line_to_replace(page, served, tmp_path):
+    commit = coding_session(served, tmp_path, with_git=False)
+    visit(page, "session/5e55")
+    expect(page.locator(".made")).to_contain_text(f"{commit[:7]} Water the young trees twice a day")
+    page.locator(".made a").click()
+    expect(page.locator("figure").first).to_contain_text("wilt by noon")
+
     served.graph.add_triple("Maya", "leads", "pruning", wing="orchard")
     visit(page, "rules?wing=orchard")
     fact = page.locator(".briefing li", has_text="Maya")

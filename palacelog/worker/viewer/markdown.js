@@ -9,6 +9,7 @@ const parser = MarkdownIt({ html: false, linkify: true }).disable("reference");
 parser.linkify.set({ fuzzyLink: false, fuzzyEmail: false }); // README.md is no site.
 
 const LINKED = ["http:", "https:", "mailto:"];
+const UNBROKEN = 24; // Shorter code stays on one line, and a flag with its dashes.
 const TOP_HEADING = 4; // Below the page's own.
 
 // In a chat a line's end is meant. In a document it only wraps.
@@ -74,7 +75,7 @@ function leaf(token, wraps) {
     case "code_block":
       return h("pre", h("code", token.content.replace(/\n$/, "")));
     case "code_inline":
-      return h("code", token.content);
+      return h(token.content.length < UNBROKEN ? "code.unbroken" : "code", token.content);
     case "softbreak":
       return wraps ? " " : "\n";
     case "hardbreak":

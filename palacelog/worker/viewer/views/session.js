@@ -6,7 +6,7 @@ import { clipped, counted, day } from "../format.js";
 import { whyLink } from "../links.js";
 import { markdown } from "../markdown.js";
 import { marked, patternOfWords } from "../marks.js";
-import { messagesOf } from "../messages.js";
+import { escaped, messagesOf } from "../messages.js";
 import { button, heading, toast, withCommands } from "../parts.js";
 import { replacement, verbatim, verbatimSwitch } from "../text.js";
 import { clock } from "./sessions.js";
@@ -34,7 +34,7 @@ export async function session({ id, at, marked: words }, signal) {
     offset = page.next_offset;
   }
   const isWanted = (drawer) => Boolean(at) && drawer.id.startsWith(at);
-  const entries = withCommits(passagesOf(found.drawers), found.commits);
+  const entries = withCommits(passagesOf(found.drawers), [...found.commits, ...unmined(found)]);
   // A quote is in no transcript, but the drawer that it cites is.
   if (at && !entries.some(({ drawers }) => drawers.some(isWanted))) {
     at = (await get(`drawers/${at}`, {}, signal).catch(() => ({}))).cites ?? at;
@@ -44,13 +44,14 @@ export async function session({ id, at, marked: words }, signal) {
   const elements = entries.map((entry) => {
     const [first] = entry.drawers;
     const isHere = entry.drawers.some(isWanted);
-    entry.element = first.commit ? commit(first) : first.work ? work(first, isHere) : passage(entry, isHere);
+    const isCommit = first.kind === "commit";
+    entry.element = isCommit ? commit(first) : first.work ? work(first, isHere) : passage(entry, isHere);
     if (isHere) {
       marked(entry.element, pattern).ariaCurrent = "location";
       start ??= startOf(entry, isWanted);
     }
     const today = day(entry.time);
-    return [!first.commit && today !== lastDay && h("h2.day", (lastDay = today)), entry.element];
+    return [!isCommit && today !== lastDay && h("h2.day", (lastDay = today)), entry.element];
   });
   const transcript = h("section.transcript", elements);
   const isFromStart = (mark) => start.compareDocumentPosition(mark) & Node.DOCUMENT_POSITION_FOLLOWING;
@@ -86,6 +87,19 @@ function passagesOf(drawers) {
     const parts = one.messages.flatMap((message) => message.parts);
     return { ...one, parts, drawers: [...new Set(parts.map((part) => part.drawer))] };
   });
+}
+
+// Commits of which only their turn knows: the repository is not mined, or has them no more.
+function unmined({ drawers, commits }) {
+  const mined = new Set(commits.map(({ title }) => title));
+  return drawers.flatMap(({ id, work, text, wing, time }) =>
+    (work?.commits ?? [])
+      .filter((title) => title && !mined.has(title))
+      .map((title) => {
+        const [, hash] = text.match(new RegExp(`^Commit ([0-9a-f]+): ${escaped(title)}`, "m")) ?? [];
+        return { id: "", kind: "commit", commit: hash, label: "not mined", title, wing, time, made_by: id };
+      }),
+  );
 }
 
 // Each follows the turn that made it.
@@ -177,12 +191,13 @@ function work(drawer, isOpen) {
   );
 }
 
-function commit({ commit: hash, title, wing, label }) {
-  return h(
-    "p.made",
-    h("span.badge", { "data-kind": "commit" }, label ? `commit, ${label}` : "commit"),
-    whyLink(hash.slice(0, 12), wing, h("code", hash.slice(0, 8)), ` ${title ?? ""}`),
-  );
+function commit(drawer) {
+  const badge = h("span.badge", { "data-kind": "commit" }, "commit");
+  return h("p.made", badge, h("span", named(drawer), drawer.label && h("span.muted", ` (${drawer.label})`)));
+}
+
+function named({ commit: hash, title, wing }) {
+  return hash ? whyLink(hash.slice(0, 12), wing, h("code", hash.slice(0, 8)), ` ${title ?? ""}`) : title;
 }
 
 function facts({ session, host, started, last, branches, resume, total, title_model_written }) {
@@ -214,15 +229,13 @@ function outline(entries) {
       h("summary", counted(chosen.length, title)),
       h("ol.timeline", chosen.map((entry) => h("li", line(entry)))),
     );
-  const made = ({ drawers: [{ commit: hash, title, wing }] }) =>
-    whyLink(hash.slice(0, 12), wing, h("code.muted", hash.slice(0, 8)), ` ${title ?? ""}`);
   const asked = ({ messages, element }) =>
     button(opening(messages[0], 80), () => element.scrollIntoView(), "jump");
   // A prompt that is in part pasted is several passages.
   const isPrompt = ({ role, origin, time }, index) =>
     role === "user" && origin !== "answer" && !(entries[index - 1]?.role === "user" && entries[index - 1].time === time);
   return [
-    list("commit", entries.filter(({ drawers }) => drawers[0].commit), made),
+    list("commit", entries.filter(({ drawers }) => drawers[0].kind === "commit"), ({ drawers }) => named(drawers[0])),
     list("prompt", entries.filter(isPrompt), asked),
   ];
 }

@@ -51,8 +51,13 @@ async function suggestions(wing) {
 
 function story({ target, commits, sessions, drawers, reasons, text, notices }, wing, budget) {
   const cited = new Map(drawers.map((drawer) => [drawer.id, drawer]));
-  const turnOf = ({ request, reasoning, session }) =>
-    cited.get((request ?? reasoning[0])?.id) ?? drawers.find((one) => one.session === session);
+  const works = drawers.filter(({ work }) => work).sort((a, b) => Date.parse(a.time) - Date.parse(b.time));
+  // Edits that no known commit holds are told by the first work that followed their request.
+  const turnOf = ({ request, reasoning, session }) => {
+    const asked = cited.get((request ?? reasoning[0])?.id);
+    const follows = (one) => one.session === session && !(Date.parse(one.time) < Date.parse(asked?.time));
+    return works.find(follows) ?? asked;
+  };
   const changes = [
     ...commits.map((one) => ({ drawer: one, reason: reasons.find(({ commit }) => commit === one.commit) })),
     ...reasons.filter(({ commit }) => !commit).map((reason) => ({ drawer: turnOf(reason), reason })),
@@ -64,10 +69,10 @@ function story({ target, commits, sessions, drawers, reasons, text, notices }, w
   const swap = verbatimSwitch(body, list, () => h("div.card", verbatim(text)));
   const isCut = /^Also:$|beyond the budget\.$/m.test(text) && budget < MOST;
   const more = isCut && link("why", { target, wing, budget: budget * 4 }, "Explain more of them");
-  const size = `${counted(commits.length, "commit")} and ${counted(sessions.length, "session")}, the latest first`;
+  const size = [commits.length && counted(commits.length, "commit"), sessions.length && counted(sessions.length, "session")];
   return [
     notices.map((notice) => h("p.notice", withCommands(notice))),
-    text && [h("div.heading", h("span.muted", size), h("div.tools", more, swap)), body],
+    text && [h("div.heading", h("span.muted", size.filter(Boolean).join(" and ")), h("div.tools", more, swap)), body],
   ];
 }
 
@@ -75,14 +80,14 @@ function change({ drawer, reason }, isOneOfMany, cited, quoted) {
   const { commit, title, wing, live, label, session, tie, time } = drawer;
   const about = h(
     "div.about",
-    h("span.badge", { "data-kind": commit ? "commit" : "change" }, commit ? "commit" : "edits in no known commit"),
+    h("span.badge", { "data-kind": commit ? "commit" : "change" }, commit ? "commit" : "edit"),
     commit && (label || !live) && h("span.badge", live ? label : "not mined"),
     h("time", { datetime: time }, day(time)),
     session ? sessionLink(live ? drawer : { session, id: drawer.made_by }, "session") : h("span.muted", "no session is tied to it"),
     reason && tie && h("span.muted", TIES[tie] ?? tie),
     commit && h("code.id", live ? link(`drawer/${drawer.short_id}`, {}, commit.slice(0, 8)) : commit.slice(0, 8)),
   );
-  const name = commit && h("h3", whyLink(commit.slice(0, 12), wing, title));
+  const name = title && h("h3", commit ? whyLink(commit.slice(0, 12), wing, title) : sessionLink(drawer, title));
   if (!reason) return h("article.brief", about, name);
   const quote = (label, { id, text }) => {
     const source = cited.get(id);
@@ -107,6 +112,7 @@ function change({ drawer, reason }, isOneOfMany, cited, quoted) {
     about,
     name,
     message && isOneOfMany ? shortened(message) : message,
+    reason.earlier && quote("Earlier request", reason.earlier),
     reason.request && quote(reason.request.kind === "approved" ? QUOTES.approved : "Request", reason.request),
     reason.reasoning.map((one) => quote(QUOTES[one.kind] ?? "Reasoning", one)),
   );
