@@ -17,6 +17,7 @@ from palacelog.ledger.events import (
     ToolUsed,
     TurnPart,
 )
+from palacelog.projections.analyses import cached
 from palacelog.projections.drawers.compose import turn_of
 from palacelog.projections.drawers.queries import with_passages
 from palacelog.projections.erasure import Erasure
@@ -223,13 +224,23 @@ def _taught(batch: Batch, events: Sequence[Event]) -> tuple[list[Lesson], str | 
     for _, _, commit in events:
         if isinstance(commit, CommitMined):
             is_lost = commit.fate == "dropped" or commit.more_paths
-            return [] if is_lost else list(lessons_of_commit(commit.message, commit.paths)), None
+            return [] if is_lost else _of_commit(commit.message, commit.paths), None
     parts = (part for _, _, part in events if isinstance(part, TurnPart))
     keys = {ConversationMined.key_of(part.conversation) for part in parts}
     chats = {key: found[0] for key, found in _events(batch, registers.c.key, keys).items()}
     if not (turn := turn_of(events, chats)):
         return [], None
-    return lessons_of_turn(_steps(events, turn[1].cwd)), turn[1].cwd
+    return _of_turn(events, turn[1].cwd), turn[1].cwd
+
+
+@cached
+def _of_commit(message: str, paths: Sequence[str]) -> list[Lesson]:
+    return list(lessons_of_commit(message, paths))
+
+
+@cached
+def _of_turn(events: Sequence[Event], folder: str | None) -> list[Lesson]:
+    return lessons_of_turn(_steps(events, folder))
 
 
 def _steps(events: Sequence[Event], folder: str | None) -> list[Step]:

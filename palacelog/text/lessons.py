@@ -5,6 +5,7 @@ Raise the version of the lessons projector after any change.
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from palacelog.text.failures import command_key, signature, steps_of
@@ -117,6 +118,13 @@ def _error_lessons(steps: Sequence[Step]) -> Iterator[Lesson]:
     failing: dict[str, tuple[str, int]] = {}
     failed_before: set[str] = set()
     has_edited = False
+    cause_in = cache(_cause_in)  # A long turn asks again after each command that passes.
+
+    def last_cause(among: Sequence[Step]) -> Reason | None:
+        """An earlier one did not settle it."""
+        causes = (cause_in(step.said or step.message) for step in reversed(among))
+        return next(filter(None, causes), None)
+
     for at, step in enumerate(steps):
         has_edited = has_edited or bool(step.edited)
         if not (key := command_key(step.command)):
@@ -133,9 +141,9 @@ def _error_lessons(steps: Sequence[Step]) -> Iterator[Lesson]:
         if key in failing:
             error, since = failing.pop(key)
             between = steps[since:at]
-            if any(other.edited for other in between) and (cause := _cause(between)):
+            if any(other.edited for other in between) and (cause := last_cause(between)):
                 yield Lesson(SOLVED, error, cause.text, cause.sentence, cause.weight)
-        elif has_edited and key not in failed_before and (cause := _cause(steps)):
+        elif has_edited and key not in failed_before and (cause := last_cause(steps)):
             subject = "" if _FIXES.match(step.message) else key
             yield Lesson(FIXED, subject, cause.text, cause.sentence, cause.weight)
         for other, (error, since) in list(failing.items()):
@@ -145,10 +153,8 @@ def _error_lessons(steps: Sequence[Step]) -> Iterator[Lesson]:
     yield from (Lesson(OPEN, error, key) for key, (error, _) in failing.items())
 
 
-def _cause(steps: Sequence[Step]) -> Reason | None:
-    """The last that was given, since an earlier one did not settle it."""
-    found = (reason for step in steps[::-1] for reason in reasons_in(step.said or step.message))
-    return next((reason for reason in found if reason.weight == CAUSE), None)
+def _cause_in(text: str) -> Reason | None:
+    return next((reason for reason in reasons_in(text) if reason.weight == CAUSE), None)
 
 
 def _is_another_way(since_failure: Sequence[Step], passed: Step) -> bool:

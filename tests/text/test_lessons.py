@@ -1,5 +1,6 @@
 import pytest
 
+from palacelog.text import lessons
 from palacelog.text.failures import signature
 from palacelog.text.lessons import AVOIDED, FILE, Step, lessons_of_commit, lessons_of_turn
 
@@ -55,3 +56,13 @@ def test_only_the_same_command_run_another_way_avoids_an_error():
     assert taught(failure, Step(command="uv run pytest tests")) == [(AVOIDED, signature(MISSING))]
     assert taught(failure, Step(command="pytest tests")) == []
     assert taught(failure, Step(command="ls tests")) == []
+
+
+def test_a_long_turn_has_each_text_searched_for_a_cause_once(monkeypatch):
+    searched = []
+    monkeypatch.setattr(lessons, "reasons_in", lambda text: searched.append(text) or [])
+    said = [f"Trying shelf {number}." for number in range(20)]
+    runs = [step for text in said for step in (Step(said=text), Step(command="pytest tests"))]
+
+    assert lessons_of_turn([Step(edited=["prices.py"]), *runs]) == []
+    assert sorted(filter(None, searched)) == sorted(said)
