@@ -1,7 +1,7 @@
 """How often a paraphrased question finds its note, within a language and against English notes.
 
 languages-notes.tsv is model-labelled: each row is one text in five languages, and a question is
-answered by the note above it. docs/models.md has the figures.
+answered by the note above it. docs/search.md has the figures.
 
     python benchmarks/languages.py [MODEL...]
 """

@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from palacelog.projections.runner import PROJECTORS
 from scripts.references import DOCS, pages
 
 PAGES = [DOCS.parent / "README.md", *sorted(DOCS.glob("*.md"))]
@@ -31,3 +32,10 @@ def test_links_lead_to_files_and_their_headings(page):
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text(encoding="utf-8")
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+
+
+def test_the_architecture_lists_every_projector():
+    page = (DOCS / "architecture.md").read_text(encoding="utf-8")
+    table = page.partition("| Projection | Holds |")[2].partition("\n\n")[0]
+    names = re.findall(r"`(\w+)`", "".join(re.findall(r"(?m)^\|[^|]*", table)))
+    assert sorted(names) == sorted(projector.NAME for projector in PROJECTORS)
