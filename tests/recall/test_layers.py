@@ -115,9 +115,10 @@ def test_extracted_quotes_are_verbatim_cite_their_drawer_and_share_its_fate(pala
         PREFERENCE: ("preference", "hall_preferences", exchange.id),
     }
     assert palace.mine(chat, mode="convos").events == 0
+    assert [rule.quote for rule in palace.rules(exchange.wing)] == [DECISION]
     palace.forget(quotes[DECISION].id)
     assert [text for text, _ in statements(palace.wake_up())] == [PREFERENCE]
-    assert [rule.quote for rule in palace.rules(exchange.wing)] == [PREFERENCE]
+    assert palace.rules(exchange.wing) == []
     closets = str(palace.closet(exchange.wing))
     assert PREFERENCE in closets
     assert DECISION not in closets
