@@ -25,13 +25,20 @@ PROJECTOR_VERSIONS = {
     "declarations": 1,
     "drawers": 8,
     "keywords": 1,
-    "rooms": 1,
-    "facts": 1,
+    "rooms": 2,
+    "replacements": 1,
+    "proposals": 1,
+    "facts": 2,
+    "rules": 1,
+    "file_changes": 1,
     "graph": 6,
+    "ties": 1,
+    "branches": 1,
+    "lessons": 1,
 }
 DIGESTS = {
-    FIRST: "16fbe0dd2b865e6daa0551ebc343f9158eb88e0f4a18a1d64aa961aa12424037",
-    RELEASE: "7a7e909890c3172b13ebd2bdf48fb2908d93c2785443fbd48a33baf80ca7105d",
+    FIRST: "7e918de8846a36a09d336efd7b3c34509dad733267b407fd1d5499cc421e95aa",
+    RELEASE: "de2aa9dd3b2461c37552506c05c4689af8684e3742af0df78cd5b5bb188e4757",
 }
 
 RELEASED_TYPES = set(
