@@ -371,7 +371,8 @@ def test_marked_words_keep_their_contrast_in_both_themes(page, served, tmp_path)
         return sum(c * weight for c, weight in zip(linear, (0.2126, 0.7152, 0.0722), strict=True))
 
     colours = "all => all.map(e => getComputedStyle(e)).map(s => [s.color, s.backgroundColor])"
-    for view, marks in (("search?query=quinces", "h3 + .text mark"), (f"drawer/{id}", "ins")):
+    views = {"search?query=quinces&type=observation": ".muted mark", f"drawer/{id}": "ins"}
+    for view, marks in views.items():
         visit(page, view)
         expect(page.locator(marks).first).to_be_visible()
         for theme in ("light", "dark"):

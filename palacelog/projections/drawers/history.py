@@ -106,11 +106,11 @@ def effects(connection: Connection, scope: Scope, events: Sequence[int]) -> list
     touched = union_all(
         *(
             select(_row.wing, _row.id, literal(sign).label("sign")).where(
-                edge.between(first, last), *conditions, ~scope.hidden.drawer()
+                edge.between(first, last), own, ~other, ~scope.hidden.drawer()
             )
-            for sign, edge, *conditions in (
-                (1, _row.born, began, ~ended),
-                (-1, _row.retired, ended, ~began),
+            for sign, edge, own, other in (
+                (1, _row.born, began, ended),
+                (-1, _row.retired, ended, began),
             )
         )
     ).subquery()

@@ -89,7 +89,7 @@ class Finder(NamedTuple):
         found = self.connection.execute(*self._query(limit, keys))
         return sorted((Found._make(row) for row in found), reverse=True)[:limit]
 
-    def count(self, **keys: str) -> int:
+    def size(self, **keys: str) -> int:
         lookup, parameters = self._query(None, keys)
         query = select(func.count()).select_from(lookup.subquery())
         return int(self.connection.scalars(query, parameters).one())
@@ -290,7 +290,7 @@ def top_of_all_time(
 
 
 def count_of_all_time(connection: Connection, scope: Scope, entity: str | None) -> int:
-    count = Finder(connection, ALWAYS, scope).count
+    count = Finder(connection, ALWAYS, scope).size
     if entity is None:
         return count()
     return count(subject=entity) + count(object=entity) - count(subject=entity, object=entity)
