@@ -146,7 +146,7 @@ def heading(drawer: Drawer) -> str:
         f"from {drawer.cites[:8]}" if drawer.cites else None,
         "pinned" if drawer.pinned else None,
         "model-written" if drawer.model_written else None,
-        None if drawer.live else "(replaced)",
+        None if drawer.live else "(replaced or removed)",
         pointer(drawer),
     ]
     rest = one_line("  ".join(filter(None, fields)))

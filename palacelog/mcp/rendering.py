@@ -70,7 +70,7 @@ def in_full(drawer: Drawer) -> str:
         drawer.session and f"session {drawer.short_session}",
         drawer.cites and f"quoted from {drawer.cites}",
         "model-written" if drawer.model_written else None,
-        None if drawer.live else "since replaced",
+        None if drawer.live else "since replaced or removed",
         pointer(drawer),
     ]
     return f"## {'|'.join(filter(None, cells))}\n{drawer.text}"

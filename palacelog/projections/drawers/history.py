@@ -101,7 +101,8 @@ def between(connection: Connection, first: int, last: int) -> tuple[list[Span], 
 def effects(connection: Connection, scope: Scope, events: Sequence[int]) -> list[Effect]:
     """What some events did to each wing's drawers. A version that they both began and ended
     does not count."""
-    began, ended = (func.coalesce(edge, 0).in_(among(events)) for edge in (_row.born, _row.retired))
+    began = _row.born.in_(among(events))
+    ended = func.coalesce(_row.retired, 0).in_(among(events))
     first, last = min(events), max(events)
     touched = union_all(
         *(
@@ -116,9 +117,10 @@ def effects(connection: Connection, scope: Scope, events: Sequence[int]) -> list
     ).subquery()
     each = select(touched.c.wing, func.sum(touched.c.sign).label("net"))
     net = each.group_by(touched.c.wing, touched.c.id).subquery()
-    counts = (func.count().filter(test) for test in (net.c.net > 0, net.c.net < 0, net.c.net == 0))
+    size, sign = func.count(), net.c.net
+    counts = size.filter(sign > 0), size.filter(sign < 0), size.filter(sign == 0)
     query = select(display_name("wing", net.c.wing), *counts).select_from(net)
-    query = query.group_by(net.c.wing).order_by(func.count().desc(), net.c.wing)
+    query = query.group_by(net.c.wing).order_by(size.desc(), net.c.wing)
     return [
         Effect(wing=wing, added=added, removed=removed, changed=changed)
         for wing, added, removed, changed in connection.execute(query)
