@@ -107,7 +107,7 @@ def test_a_search_in_one_wing_points_at_the_others(server):
 
 
 def test_what_another_process_saves_is_found_by_the_next_search(server, shared):
-    assert "pangolin" not in server.text("search", query="pangolin")
+    assert "Oslo" not in server.text("search", query="pangolin")
 
     assert run("save", "The pangolin cluster is in Oslo", env=shared).code == 0
 
