@@ -122,6 +122,21 @@ class DerivedFile:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
+    @contextmanager
+    def filling(self) -> Iterator[Connection]:
+        """One long write to a file that nobody reads yet, and that is deleted if this fails.
+
+        Without a journal each page is written once. The file is synced at the end instead.
+        """
+        with self._translate_errors(), self._open() as connection:
+            connection.exec_driver_sql("PRAGMA journal_mode = OFF")
+            connection.exec_driver_sql("PRAGMA synchronous = FULL")
+            connection.exec_driver_sql(f"PRAGMA cache_size = -{_WRITER_CACHE_KB}")
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+            connection.commit()
+        self._use_log()
+
     def _open(self) -> Connection:
         _connector.set(self.connect)
         return _engine.connect()
@@ -172,6 +187,11 @@ class MemoryFile(DerivedFile):
         with file.reading() as source:
             source.exec_driver_sql("ROLLBACK")  # VACUUM takes a snapshot of its own.
             source.exec_driver_sql("VACUUM INTO ?", (self._address,))
+
+    @contextmanager
+    def filling(self) -> Iterator[Connection]:
+        with self.writing() as connection:  # It outlives a failure, so it needs its journal.
+            yield connection
 
     def connect(self) -> sqlite3.Connection:
         connection = sqlite3.connect(

@@ -213,7 +213,10 @@ class Views:
                     raise
                 self._notify(f"{unwritable}. The indexes are brought up to date in memory.")
         file = self._in_memory or self._copy_into_memory()
-        self._replay(file, self._ledger.head(), unreported)
+        with file.reading() as connection:
+            is_behind = runner.checkpoint(connection).number < self._ledger.head()
+        if is_behind:
+            self._replay(file, self._ledger.head(), unreported)
         self._in_memory = file
         return 0
 
@@ -389,12 +392,11 @@ class Views:
     def _replay(
         self, file: DerivedFile, through: int, progress: Progress, *, afresh: bool = False
     ) -> None:
-        with file.reading() as connection:
+        with file.filling() as connection:
             position = runner.checkpoint(connection).number
-        while position < through:
-            with file.writing() as connection:
+            while position < through:
                 position = runner.advance(connection, self._ledger, through, afresh=afresh)
-            progress("Replaying", position, through)
+                progress("Replaying", position, through)
 
     def _point_at(self, file: DerivedFile) -> None:
         write_atomically(self._pointer, file.path.name.encode())

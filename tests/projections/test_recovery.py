@@ -1,6 +1,8 @@
 import shutil
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 
@@ -143,6 +145,26 @@ def test_a_rebuild_killed_halfway_leaves_the_old_projections_answering(palace, t
     palace.rebuild("vectors" if stage == "Embedding" else "drawers")
     assert len(list(palace.path.glob("derived/views-*.db"))) == 1
     assert len(list(palace.path.glob("derived/chroma-*"))) == (stage == "Embedding")
+
+
+def test_a_rebuild_that_fails_leaves_no_file_and_the_next_one_is_journalled(palace, monkeypatch):
+    palace.save("The orchard deploys on Thursdays.")
+    before = palace.verify()
+
+    def fail(*_):
+        raise PalaceError("no more")
+
+    with monkeypatch.context() as patch, pytest.raises(PalaceError, match="no more"):
+        patch.setattr(Keywords, "apply", fail)
+        palace.rebuild("drawers")
+    assert len(list(palace.path.glob("derived/views-*.db"))) == 1
+    assert palace.verify() == before
+
+    palace.rebuild("drawers")
+    (views,) = palace.path.glob("derived/views-*.db")
+    with closing(sqlite3.connect(views)) as connection:
+        assert connection.execute("PRAGMA journal_mode").fetchone() == ("wal",)
+    assert palace.verify() == before
 
 
 def test_a_rebuild_and_a_move_embed_nothing_again(palace, tmp_path, embedded):
