@@ -106,7 +106,7 @@ class Erasure:
 
     def retirement(self) -> Batch:
         """A batch in which the drawers are retired, for a projector that keeps no history."""
-        return Batch(self.connection, self.position, [], self._fetch)
+        return Batch(self.connection, self.position, [], self._fetch, {})
 
     def remaining_of(self, *types: type[Payload]) -> Iterator[Event]:
         """Every remaining event of these types, live or not."""

@@ -8,17 +8,15 @@ from sqlalchemy import ColumnElement, Connection, select
 
 from palacelog.ledger.events import (
     CommitMined,
-    ConversationMined,
     EditMade,
     Event,
     HookHeard,
     MessageMined,
-    Retracted,
     ToolUsed,
     TurnPart,
 )
 from palacelog.projections.analyses import cached
-from palacelog.projections.drawers.compose import turn_of
+from palacelog.projections.drawers.live_turns import live_events, live_turns, touched
 from palacelog.projections.drawers.queries import with_passages
 from palacelog.projections.erasure import Erasure
 from palacelog.projections.replacements import replaced
@@ -28,6 +26,7 @@ from palacelog.projections.tables import (
     Projector,
     among,
     drawers,
+    insert_rows,
     lesson_events,
     lessons,
     passages,
@@ -50,7 +49,6 @@ from palacelog.text.paths import relative
 # A judgement: a fix that comes later than this in the session is taken for other work.
 _FIXED_WITHIN_SECONDS = 3600
 _BUNDLES_AT_ONCE = 200
-_TURN = "turn:"
 _row, _lesson = drawers.c, lessons.c
 
 
@@ -136,21 +134,32 @@ class Lessons(Projector):
     VERSION = 1
 
     def apply(self, batch: Batch) -> None:
-        connection, changed = batch.connection, sorted(_changed(batch))
-        for start in range(0, len(changed), _BUNDLES_AT_ONCE):
-            bundles = changed[start : start + _BUNDLES_AT_ONCE]
-            found: list[dict[str, Any]] = []
-            read: list[dict[str, Any]] = []
-            for bundle, events in _events(batch, registers.c.bundle, bundles).items():
-                if bundle.startswith(_TURN) and not _has_worked(events):
-                    continue
-                found += _rows(batch, bundle, events)
-                parts = (part for _, _, part in events if isinstance(part, TurnPart))
-                read += ({"key": part.key, "bundle": bundle} for part in parts)
-            for table, rows in ((lessons, found), (lesson_events, read)):
-                connection.execute(table.delete().where(table.c.bundle.in_(among(bundles))))
-                if rows:
-                    connection.execute(table.insert(), rows)
+        connection, changed = batch.connection, touched(batch)
+        former = select(lesson_events.c.bundle).where(lesson_events.c.key.in_(among(changed.keys)))
+        turns = sorted({*changed.turns, *connection.scalars(former)})
+        commits = sorted(set(changed.commits.values()))
+        for table in (lessons, lesson_events):
+            connection.execute(table.delete().where(table.c.bundle.in_(among(turns + commits))))
+        for bundles in _in_steps(turns):
+            taught, read = {}, []
+            for bundle, (events, chat) in live_turns(batch, bundles):
+                if _has_worked(events):
+                    parts = (part for _, _, part in events if isinstance(part, TurnPart))
+                    read += [{"key": part.key, "bundle": bundle} for part in parts]
+                    if chat and (found := _of_turn(events, chat.cwd)):
+                        taught[bundle] = _Taught(found, chat.cwd)
+            insert_rows(connection, lesson_events, read)
+            insert_rows(connection, lessons, list(_rows(batch, taught)))
+        for bundles in _in_steps(commits):
+            taught = {
+                bundle: _Taught(found, None)
+                for bundle, events in live_events(batch, registers.c.bundle, bundles).items()
+                for _, _, commit in events
+                if isinstance(commit, CommitMined)
+                and not (commit.fate == "dropped" or commit.more_paths)
+                and (found := _of_commit(commit.message, commit.paths))
+            }
+            insert_rows(connection, lessons, list(_rows(batch, taught)))
 
     def erase(self, erasure: Erasure) -> None:
         erasure.delete(_lesson.bundle, erasure.bundles)
@@ -163,36 +172,14 @@ class Lessons(Projector):
         return connection.execute(select(lesson_events).order_by(*lesson_events.c))
 
 
-def _changed(batch: Batch) -> set[str]:
-    """The bundles of the turns and commits that may teach something else now."""
-    connection, found, keys, chats = batch.connection, set(), [], []
-    for _, _, payload in batch.events():
-        if isinstance(payload, TurnPart):
-            found.add(_TURN + payload.turn)
-        if isinstance(payload, TurnPart | Retracted):
-            keys.append(payload.key)
-        elif isinstance(payload, ConversationMined):  # It has its turns' folder.
-            chats.append(payload.key)
-    if keys:
-        read = select(lesson_events.c.bundle).where(lesson_events.c.key.in_(among(keys)))
-        found.update(connection.scalars(read))
-    if chats:
-        parts = select(registers.c.bundle).where(registers.c.whole.in_(among(chats))).distinct()
-        found.update(b for b in connection.scalars(parts) if b and b.startswith(_TURN))
-    for when in (_row.born, _row.retired):
-        rows = connection.execute(select(_row.bundle, _row.commit).where(when > batch.after))
-        found.update(bundle for bundle, hash in rows if hash or bundle.startswith(_TURN))
-    return found
+class _Taught(NamedTuple):
+    lessons: list[Lesson]
+    folder: str | None
+    """What their paths are relative to."""
 
 
-def _events(batch: Batch, column: Any, values: Iterable[str]) -> dict[str, list[Event]]:
-    query = select(column, registers.c.number).where(column.in_(among(values)), registers.c.is_set)
-    rows = batch.connection.execute(query).all()
-    events = batch.fetch(number for _, number in rows)
-    found = defaultdict(list)
-    for value, number in rows:
-        found[value].append(events[number])
-    return found
+def _in_steps(bundles: list[str]) -> Iterator[list[str]]:
+    return (bundles[at : at + _BUNDLES_AT_ONCE] for at in range(0, len(bundles), _BUNDLES_AT_ONCE))
 
 
 def _has_worked(events: Iterable[Event]) -> bool:
@@ -200,37 +187,30 @@ def _has_worked(events: Iterable[Event]) -> bool:
     return any(tool.failed or tool.action == "edit" for tool in tools)
 
 
-def _rows(batch: Batch, bundle: str, events: Sequence[Event]) -> Iterator[dict[str, Any]]:
+def _rows(batch: Batch, taught: dict[str, _Taught]) -> Iterator[dict[str, Any]]:
     """A lesson is kept only while a drawer has its words, so it follows a forget and an edit."""
-    taught, folder = _taught(batch, events)
     if not taught:
         return
-    columns = (_row.id, _row.kind, _row.wing, _row.session, _row.instant, passages.c.text)
-    query = with_passages(EVERYTHING.select(*columns, few=_row.bundle == bundle))
+    columns = (_row.id, _row.bundle, _row.kind, _row.wing, _row.session, _row.instant)
+    query = EVERYTHING.select(*columns, passages.c.text, few=_row.bundle.in_(among(taught)))
+    query = with_passages(query).where(_row.cites.is_(None))
     order = (_row.kind == "observation", _row.position, _row.part, _row.id)
-    shown = batch.connection.execute(query.where(_row.cites.is_(None)).order_by(*order)).all()
-    whole = next((row for row in shown if row.kind in ("observation", "commit")), None)
-    if whole is None or _events(batch, registers.c.key, [EditMade.key_of(whole.id)]):
-        return  # Only this drawer tells what was changed and run.
-    for lesson in dict.fromkeys(taught):
-        holders = (row for row in shown if lesson.quote in row.text and row.wing == whole.wing)
-        if holder := next(holders, None) if lesson.quote else whole:
-            where = {"bundle": bundle, "wing": whole.wing, "folder": folder, "drawer": holder.id}
-            yield lesson._asdict() | where | {"instant": whole.instant, "session": whole.session}
-
-
-def _taught(batch: Batch, events: Sequence[Event]) -> tuple[list[Lesson], str | None]:
-    """The lessons of a commit or a turn, and the folder that their paths are relative to."""
-    for _, _, commit in events:
-        if isinstance(commit, CommitMined):
-            is_lost = commit.fate == "dropped" or commit.more_paths
-            return [] if is_lost else _of_commit(commit.message, commit.paths), None
-    parts = (part for _, _, part in events if isinstance(part, TurnPart))
-    keys = {ConversationMined.key_of(part.conversation) for part in parts}
-    chats = {key: found[0] for key, found in _events(batch, registers.c.key, keys).items()}
-    if not (turn := turn_of(events, chats)):
-        return [], None
-    return _of_turn(events, turn[1].cwd), turn[1].cwd
+    shown = defaultdict(list)
+    wholes: dict[str, Any] = {}  # Only these drawers tell what was changed and run.
+    for row in batch.connection.execute(query.order_by(*order)):
+        shown[row.bundle].append(row)
+        if row.kind in ("observation", "commit"):
+            wholes.setdefault(row.bundle, row)
+    edits = live_events(batch, registers.c.key, (EditMade.key_of(w.id) for w in wholes.values()))
+    for bundle, whole in wholes.items():
+        if EditMade.key_of(whole.id) in edits:
+            continue
+        where = {"bundle": bundle, "wing": whole.wing, "folder": taught[bundle].folder}
+        when = {"instant": whole.instant, "session": whole.session}
+        for lesson in dict.fromkeys(taught[bundle].lessons):
+            holders = (r for r in shown[bundle] if lesson.quote in r.text and r.wing == whole.wing)
+            if holder := next(holders, None) if lesson.quote else whole:
+                yield lesson._asdict() | where | when | {"drawer": holder.id}
 
 
 @cached

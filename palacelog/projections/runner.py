@@ -95,9 +95,10 @@ def advance(connection: Connection, ledger: Ledger, through: int, *, afresh: boo
         known.update(ledger.numbered([number for number in numbers if number not in known]))
         return known
 
+    batch = Batch(connection, after, units, fetch, {})
     with nullcontext() if afresh else caching(ledger, start.purge, is_first_batch=not after):
         for projector in PROJECTORS:
-            projector.apply(Batch(connection, after, units, fetch))
+            projector.apply(batch)
     number = units[-1][-1].number
     connection.execute(checkpoints.update().values(number=number, hash=ledger.hash_at(number)))
     return number

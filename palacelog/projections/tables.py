@@ -4,10 +4,10 @@ Every table is disposable: a rebuild starts from an empty file.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, wraps
 from itertools import chain
 from operator import itemgetter
-from typing import Any, ClassVar, NamedTuple, TypeAlias
+from typing import Any, ClassVar, NamedTuple, TypeAlias, TypeVar, cast
 
 import msgspec
 from sqlalchemy import (
@@ -33,6 +33,7 @@ from sqlalchemy.dialects import sqlite
 from palacelog.ledger.events import Event
 
 Query: TypeAlias = "Select[*tuple[Any, ...]]"
+_T = TypeVar("_T")
 
 metadata = MetaData()
 _EACH: Query = select(column("value"))
@@ -417,9 +418,23 @@ class Batch(NamedTuple):
     """The events, in the groups that take effect together, such as a file and its chunks."""
     fetch: Callable[[Iterable[int]], dict[int, Event]]
     """Gives events, of this batch or an earlier one, by number."""
+    shared: dict[object, Any]
+    """The results of `once_a_batch`."""
 
     def events(self) -> Iterator[Event]:
         return chain.from_iterable(self.units)
+
+
+def once_a_batch(function: Callable[[Batch], _T]) -> Callable[[Batch], _T]:
+    """Let projectors share a result. It may read only what is written before its first caller."""
+
+    @wraps(function)
+    def shared(batch: Batch) -> _T:
+        if function not in batch.shared:
+            batch.shared[function] = function(batch)
+        return cast(_T, batch.shared[function])
+
+    return shared
 
 
 class Projector:

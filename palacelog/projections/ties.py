@@ -15,16 +15,13 @@ from sqlalchemy import ColumnElement, Connection, bindparam, select
 
 from palacelog.ledger.events import (
     CommitMined,
-    ConversationMined,
     Event,
     HookHeard,
     MessageMined,
-    Retracted,
     ToolUsed,
-    TurnPart,
 )
 from palacelog.projections.analyses import cached
-from palacelog.projections.drawers.compose import turn_of
+from palacelog.projections.drawers.live_turns import live_events, live_turns, touched
 from palacelog.projections.drawers.queries import by_rows, with_passages
 from palacelog.projections.erasure import Erasure
 from palacelog.projections.scope import EVERYTHING, Scope, standing_ties
@@ -65,7 +62,6 @@ from palacelog.projections.tie_scoring import (
 from palacelog.results import Drawer
 
 _row, _clue, _mark, _tie = drawers.c, turn_clues.c, commit_marks.c, ties.c
-_TURN = "turn:"
 _PER_STEP = 500  # Bounds the memory of one step, since a renaming changes all of a wing.
 # A judgement: one commit that a session is seen to make outweighs any few that only fit its edits.
 _DIRECT_VOTES = 10
@@ -156,35 +152,11 @@ def _steps(keys: Iterable[str]) -> Iterator[list[str]]:
 
 
 def _changed(batch: Batch) -> tuple[set[str], set[str]]:
-    """The bundles of the turns, and the ids of the commits, that may have changed.
-
-    Their events count beside their drawers: a second edit of one file changes no drawer.
-    """
-    turns, commits, keys, chats = set(), set(), [], []
-    for _, _, payload in batch.events():
-        if isinstance(payload, TurnPart):
-            turns.add(_TURN + payload.turn)
-            keys.append(payload.key)
-        elif isinstance(payload, Retracted):
-            keys.append(payload.key)
-        elif isinstance(payload, CommitMined):
-            commits.add(payload.id)
-        elif isinstance(payload, ConversationMined):
-            chats.append(payload.key)
-    connection = batch.connection
-    if keys:
-        turns.update(connection.scalars(select(_clue.turn).where(_clue.event.in_(among(keys)))))
-    for when in (_row.born, _row.retired):
-        rows = select(_row.id, _row.bundle, _row.commit).where(when > batch.after)
-        for id, bundle, hash in connection.execute(rows):
-            if hash:
-                commits.add(id)
-            elif bundle.startswith(_TURN):
-                turns.add(bundle)
-    if chats:  # Its folder is in its turns' clues.
-        parts = select(registers.c.bundle).where(registers.c.whole.in_(among(chats))).distinct()
-        turns.update(b for b in connection.scalars(parts) if b and b.startswith(_TURN))
-    return turns, commits
+    """The bundles of the turns, and the ids of the commits, that may have changed."""
+    changed = touched(batch)
+    former = select(_clue.turn).where(_clue.event.in_(among(changed.keys)))
+    mined = (commit.id for _, _, commit in batch.events() if isinstance(commit, CommitMined))
+    return {*changed.turns, *batch.connection.scalars(former)}, {*changed.commits, *mined}
 
 
 def _meeting(*, from_clue: bool) -> ColumnElement[bool]:
@@ -211,17 +183,6 @@ def _affected(connection: Connection, turns: set[str], commits: set[str]) -> set
     return found | set(map(CommitMined.id_of, connection.scalars(squashed)))
 
 
-def _events(batch: Batch, column: Any, values: Iterable[str]) -> dict[str, list[Event]]:
-    """The live events that have each of these keys or bundles."""
-    query = select(column, registers.c.number).where(column.in_(among(values)), registers.c.is_set)
-    rows = batch.connection.execute(query).all()
-    events = batch.fetch(number for _, number in rows)
-    found = defaultdict(list)
-    for value, number in rows:
-        found[value].append(events[number])
-    return found
-
-
 def _shown(connection: Connection, bundles: Iterable[str]) -> dict[str, list[Any]]:
     """Each turn's live drawers: the one that stands for it, then the others in its wing."""
     columns = (_row.bundle, _row.id, _row.kind, _row.wing, _row.session, passages.c.text)
@@ -236,20 +197,12 @@ def _shown(connection: Connection, bundles: Iterable[str]) -> dict[str, list[Any
 
 def _clue_rows(batch: Batch, bundles: Sequence[str]) -> Iterator[dict[str, Any]]:
     shown = _shown(batch.connection, bundles)
-    turns = _events(batch, registers.c.bundle, [b for b in shown if shown[b][0].session])
-    keys = {
-        ConversationMined.key_of(part.conversation)
-        for events in turns.values()
-        for _, _, part in events
-        if isinstance(part, TurnPart)
-    }
-    chats = {key: found[0] for key, found in _events(batch, registers.c.key, keys).items()}
-    for bundle, events in turns.items():
+    for bundle, (events, chat) in live_turns(batch, [b for b in shown if shown[b][0].session]):
         first = shown[bundle][0]
         has_tools = any(isinstance(event.payload, ToolUsed) for event in events)
-        if not (turn := turn_of(events, chats)) or (has_tools and first.kind != "observation"):
+        if not chat or (has_tools and first.kind != "observation"):
             continue  # Its observation was forgotten, by itself or with an exchange.
-        folder, texts = turn[1].cwd, [drawer.text for drawer in shown[bundle]]
+        folder, texts = chat.cwd, [drawer.text for drawer in shown[bundle]]
         for key, time, clues in _clues_of_turn(events, folder, texts):
             instant = datetime.fromisoformat(time).timestamp()
             for clue in clues:
@@ -294,7 +247,7 @@ def _commits(batch: Batch, ids: Iterable[str]) -> Iterator[tuple[CommitMined, st
     """Those that are live, each with its wing and its author's date."""
     columns = (_row.bundle, _row.wing, _row.instant)
     rows = batch.connection.execute(EVERYTHING.select(*columns, few=_row.id.in_(among(ids)))).all()
-    events = _events(batch, registers.c.key, [row.bundle for row in rows])
+    events = live_events(batch, registers.c.key, [row.bundle for row in rows])
     for bundle, wing, instant in rows:
         for _, _, commit in events[bundle]:
             if isinstance(commit, CommitMined):

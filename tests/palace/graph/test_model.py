@@ -124,7 +124,7 @@ def test_the_order_of_arrival_does_not_matter(palace, seed):
             runner.create(connection, palace._notes.ledger)
             for number, unit in enumerate(arrivals):
                 renumbered = [event._replace(number=number + 1) for event in unit]
-                Graph().apply(Batch(connection, number, [renumbered], dict))
+                Graph().apply(Batch(connection, number, [renumbered], dict, {}))
             rows = list(Graph().content(connection))
         engine.dispose()
         return rows
