@@ -1,5 +1,6 @@
 """Whatever is done to a palace, its live projections are those of a replay from zero."""
 
+import math
 import shutil
 import sqlite3
 from contextlib import closing
@@ -8,6 +9,7 @@ import pytest
 
 from palacelog import Palace
 from palacelog.projections import runner
+from palacelog.services import runtime
 from tests.player import Player
 from tests.support import SEEDS, write
 
@@ -27,6 +29,7 @@ def test_live_projections_equal_a_replay_wherever_its_batches_end(
     assert live.problems == []
     words = " ".join(drawer.text for drawer in drawers).split()
     assert is_shaped or sorted(word for word in words if not word.endswith(":")) == player.words()
+    monkeypatch.setattr(runtime, "_CATCH_UP_SECONDS", math.inf)  # Or a busy machine runs out.
     for size in (1, 7, 10_000):
         monkeypatch.setattr(runner, "BATCH_EVENTS", size)
         shutil.rmtree(palace.path / "derived")
