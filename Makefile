@@ -29,7 +29,7 @@ PYTEST := $(BIN)/python -m pytest --numprocesses auto --maxprocesses 8 --dist wo
 test: $(INSTALLED) ## Run all but the slow tests; ARGS goes to pytest
 	$(PYTEST) -m 'not slow' $(ARGS)
 
-test-slow: $(INSTALLED) ## Run the stress tests, and the property tests with more seeds
+test-slow: $(INSTALLED) ## Run the tests of browsers, servers and stress, and more seeds
 	$(PYTEST) -m slow $(ARGS)
 
 test-windows: $(INSTALLED) ## Run the main job in a Windows Python under Wine; ARGS goes to pytest

@@ -18,6 +18,24 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Or each subprocess compiles t
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin as each process starts.
 gc.set_threshold(50_000)  # With every library loaded, collecting takes a tenth of the time.
 
+# What starts browsers, servers or crowds of processes, and what kills, damages or fuzzes.
+SLOW = (
+    *("worker/", "replication/", "fuzz/", "privacy/", "feeds/", "backup/test_recover.py"),
+    *("projections/test_recovery.py", "projections/test_faults.py", "test_disk.py"),
+    *(
+        "projections/vectors/test_chroma.py",
+        "ledger/test_concurrency.py",
+        "doctor/test_surfaces.py",
+    ),
+    *("hooks/test_deadline.py", "hooks/test_faults.py", "hooks/test_loop.py"),
+    *("mcp/test_crowd.py", "mcp/test_http.py", "summaries/test_summaries.py"),
+)
+
+
+def pytest_itemcollected(item):
+    if item.nodeid.removeprefix("tests/").startswith(SLOW):
+        item.add_marker("slow")
+
 
 @pytest.fixture(autouse=True)
 def home(tmp_path_factory, monkeypatch):

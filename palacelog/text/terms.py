@@ -65,7 +65,8 @@ _UNSPACED = (
 )
 # Python's \w leaves out combining marks, which are half of a word in Indic scripts.
 _MARKS = "\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0970-\u0dff"
-UNSPACED_RUN = re.compile(f"[{_UNSPACED}][{_UNSPACED}]*")
+UNSPACED_CHARACTER = f"[{_UNSPACED}]"
+UNSPACED_RUN = re.compile(f"{UNSPACED_CHARACTER}{UNSPACED_CHARACTER}*")
 WORD = re.compile(rf"[{_UNSPACED}]+|(?:[^\W{_UNSPACED}]|[{_MARKS}])+(?:\+\+|#(?!\w))?")
 
 # Patterns that scan every stored text begin with a class of characters, which `re` can skip to.

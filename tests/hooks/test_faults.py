@@ -112,7 +112,6 @@ def test_text_survives_streams_in_cp1252(palace, session):
     assert "Đà Nẵng 你好" in output["hookSpecificOutput"]["additionalContext"]
 
 
-@pytest.mark.slow
 def test_eight_processes_appending_500_events_each_lose_none(palace, session):
     script = (
         "import json, sys; from palacelog.hooks.run import run\n"

@@ -3,6 +3,8 @@
 import pytest
 
 from palacelog.errors import NotFoundError
+from palacelog.layout import Layout
+from palacelog.projections import analyses
 from palacelog.projections.drawers import model
 from palacelog.text.names import make_id
 from tests.support import lines, write
@@ -45,9 +47,11 @@ def test_a_weak_quote_that_was_pinned_under_an_earlier_release_stays(palace, exc
             "find_statements",
             lambda text, **voice: [s._replace(is_quotable=True) for s in find(text, **voice)],
         )
+        analyses.erase(Layout(palace.path))  # The cache cannot tell that the code was patched.
         palace.rebuild("drawers")
         palace.pin(make_id("quote", exchange.id, WEAK))
 
+    analyses.erase(Layout(palace.path))
     palace.rebuild("drawers")
 
     assert quotes(palace) == {KEPT, WEAK}

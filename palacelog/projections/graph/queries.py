@@ -37,7 +37,7 @@ from palacelog.projections.graph.tables import (
 from palacelog.projections.scope import Hidden, Scope
 from palacelog.projections.tables import among, drawers
 from palacelog.results import Fact
-from palacelog.text.terms import UNSPACED_RUN
+from palacelog.text.terms import UNSPACED_CHARACTER
 
 _row = triples.c
 
@@ -60,8 +60,9 @@ _CHRONOLOGICAL = (_row.starts, _row.ends, _row.subject, _row.predicate, _row.obj
 _MAX_PIECES = 200
 _MAX_NAME_PIECES = 12  # In pieces.
 # A name begins and ends with a piece: a word, a sign, or a character of a script without spaces.
-_CHARACTER = UNSPACED_RUN.pattern.removesuffix("+")
-_PIECE = re.compile(rf"{_CHARACTER}|(?:(?!{_CHARACTER})[\w\u0300-\u036f\u0900-\u0dff-])+[+#]*|\S")
+_PIECE = re.compile(
+    rf"{UNSPACED_CHARACTER}|(?:(?!{UNSPACED_CHARACTER})[\w\u0300-\u036f\u0900-\u0dff-])+[+#]*|\S"
+)
 
 # More steps than this could not be told apart on the viewer's slider.
 _MAX_MOMENTS = 200

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import pytest
 
 from palacelog.sources.files.repository import (
@@ -74,7 +72,7 @@ def test_the_root_a_subfolder_and_a_worktree_are_one_repository(
     repository = find_repository(project)
     assert repository.remote or repository.first_commit
     assert find_repository(project / "docs" / "a.md") == repository
-    assert find_repository(worktree) == replace(repository, top=worktree)
+    assert find_repository(worktree) == repository._replace(top=worktree)
 
 
 @pytest.mark.parametrize("url", ["git@example.com:{}/app.git", "../origin"])
