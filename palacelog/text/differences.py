@@ -6,12 +6,11 @@ from difflib import SequenceMatcher
 from itertools import groupby
 from typing import Literal
 
-from palacelog.text.terms import UNSPACED_RUN
+from palacelog.text.terms import UNSPACED_CHARACTER
 
 Piece = tuple[Literal["kept", "removed", "added"], str]
 
-_CHARACTER = UNSPACED_RUN.pattern.removesuffix("+")
-_WORD = re.compile(rf"{_CHARACTER}|(?:(?!{_CHARACTER})\w)+|\s+|.")
+_WORD = re.compile(rf"{UNSPACED_CHARACTER}|(?:(?!{UNSPACED_CHARACTER})\w)+|\s+|.")
 # Matching can take the product of the two lengths in steps. A judgement: about a second of them.
 _MAX_STEPS = 4_000_000
 
