@@ -33,7 +33,7 @@ PASSING_COMMAND = "python3 prices.py"
 EDIT = Turn(
     "Add the harvest tax as @notes.txt describes",
     [Step("write", ("tax.py", "RATE = 7\n")), Step("shell", (FAILING_COMMAND,))],
-    "Added the harvest tax, though its tests cannot be found.",
+    "Added the harvest tax of @notes.txt, though its tests cannot be found.",
 )
 SUBAGENT = Turn(
     "Count the constants in the price list",
