@@ -59,7 +59,7 @@ def test_a_resumed_session_is_told_of_its_last_work(played):
 def test_a_second_session_is_told_of_the_first(played):
     (request,) = played.host.requests[SECOND.prompt]
     assert BRIEFED in request
-    assert EDIT.reply.rstrip(".") in request
+    assert EDIT.reply.partition("@")[0] in request  # Gemini CLI gets the sign escaped.
 
 
 def test_a_file_that_the_briefing_mentions_is_not_sent_to_the_model(played):
