@@ -205,6 +205,12 @@ class Layout(Enum):
     DATABASE = auto()
 
 
+def on_its_drive(path: Path) -> tuple[Folder, str]:
+    """A file's tree and its name there. Some formats need files in the folders above."""
+    path = path.absolute()
+    return Folder(Path(path.anchor)), path.relative_to(path.anchor).as_posix()
+
+
 class Document:
     """Can be read any number of times. Reading raises SourceError for a file that is damaged."""
 
@@ -223,9 +229,7 @@ class Document:
 
     @classmethod
     def at(cls, path: Path) -> "Document":
-        """Some formats need files in the folders above, so its tree is the whole drive."""
-        path = path.absolute()
-        return cls(Folder(Path(path.anchor)), path.relative_to(path.anchor).as_posix())
+        return cls(*on_its_drive(path))
 
     @property
     def file(self) -> Path | None:

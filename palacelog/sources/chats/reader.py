@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from palacelog.errors import SourceError
 from palacelog.sources.chats import json_stream
-from palacelog.sources.chats.document import Archive, Document, Folder, Layout
+from palacelog.sources.chats.document import Archive, Document, Folder, Layout, on_its_drive
 from palacelog.sources.chats.formats import (
     aider,
     antigravity,
@@ -215,8 +215,7 @@ def _read_database(document: Document) -> Iterator[Conversation | Skipped]:
 def read_chats(path: Path) -> Iterator[Conversation | Skipped]:
     """Yield the conversations in one file, which may be a zip or compressed with zstd."""
     path = path.absolute()
-    # Some formats need files in the folders above, so the tree is the whole drive.
-    drive, name = Folder(Path(path.anchor)), path.relative_to(path.anchor).as_posix()
+    drive, name = on_its_drive(path)
     try:
         if json_stream.peek(drive.blocks(name), 4)[0] in json_stream.ZIP_MAGIC:
             with Archive.open(path) as archive:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from palacelog.errors import SourceError
 from palacelog.sources.chats import json_stream, model, sessions
-from palacelog.sources.chats.document import Document, Folder, Layout
+from palacelog.sources.chats.document import Document, Layout, on_its_drive
 from palacelog.sources.chats.formats import plain, transcript
 from palacelog.sources.chats.formats.transcript_styles import GLUED_BANNER
 from palacelog.sources.chats.model import Conversation, Skipped
@@ -31,8 +31,7 @@ class Piece(NamedTuple):
 
 def split_file(path: Path) -> list[Piece] | Skipped:
     """Return two or more pieces, or why there are none."""
-    path = path.absolute()
-    drive, name = Folder(Path(path.anchor)), path.relative_to(path.anchor).as_posix()
+    drive, name = on_its_drive(path)
     try:
         if json_stream.peek(drive.blocks(name), 4)[0] in _PACKED:
             return Skipped("an archive or compressed; unpack it first")

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from palacelog.sources.chats.document import Document, Folder, Span, Spans
+from palacelog.sources.chats.document import Document, Span, Spans, on_its_drive
 from palacelog.sources.chats.json_lines import line_values
 from palacelog.sources.chats.json_stream import mended
 from palacelog.sources.chats.model import Conversation, Record, Skipped, as_name, as_record, as_text
@@ -138,9 +138,8 @@ class Log:
         return bookmark, ids
 
     def _read(self, spans: Sequence[Span]) -> list[Conversation | Skipped]:
-        drive = Path(self._path.anchor)
-        name = self._path.relative_to(drive).as_posix()
-        return list(read_document(Document(Spans(Folder(drive), name, self._path, spans), name)))
+        drive, name = on_its_drive(self._path)
+        return list(read_document(Document(Spans(drive, name, self._path, spans), name)))
 
     def _scan(self, spans: Iterable[Span]) -> Iterator[_Line]:
         with self._path.open("rb") as file:
