@@ -64,7 +64,7 @@ def closet(
         str | None, typer.Option("--source", metavar="PATH", help="A source, as hits show it.")
     ] = None,
     session: Annotated[
-        str | None, typer.Option("--session", metavar="ID", help="A conversation's own id.")
+        str | None, typer.Option("--session", metavar="ID", help="A session's id, or its start.")
     ] = None,
     as_json: Json = False,
     folder: PalaceFolder = None,

@@ -39,7 +39,7 @@ _Source = Annotated[
     typer.Option("--source", metavar="PATH", help="A source as hits show it, or its folder."),
 ]
 _Session = Annotated[
-    str | None, typer.Option("--session", metavar="ID", help="A conversation's own id.")
+    str | None, typer.Option("--session", metavar="ID", help="A session's whole id.")
 ]
 _Wing = Annotated[str | None, typer.Option("--wing", metavar="WING", help="A wing.")]
 _Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]

@@ -9,7 +9,7 @@ from palacelog.ledger.events import ArchiveSet, CommitMined, EditMade
 from palacelog.projections import runner
 from palacelog.projections.declarations import declared
 from palacelog.projections.drawers import queries as drawer_queries
-from palacelog.projections.drawers.conversations import full_session
+from palacelog.projections.drawers.conversations import full_session, sessions_beginning
 from palacelog.projections.drawers.history import Span, matching, news, spans_with_any
 from palacelog.projections.drawers.queries import full_id
 from palacelog.projections.graph.queries import with_id
@@ -196,5 +196,9 @@ def selected(
     latest = {span.id: span for span in sorted(found, key=lambda span: span.retired is None)}
     spans = [span for span in latest.values() if with_the_past or span.retired is None]
     if not spans:
+        # A prefix is not taken here: purging "s1" a second time would go on to "s10".
+        begun = sessions_beginning(views, scope, selection.session) if selection.session else []
+        if len(begun) == 1 and begun != [selection.session]:
+            raise NotFoundError(f"no drawer is selected; give the session's whole id, {begun[0]}")
         raise NotFoundError("no drawer is selected; `palacelog drawers` lists sources and sessions")
     return spans

@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 
 from palacelog.ledger.events import IdentitySet, TunnelMade
 from palacelog.projections.declarations import declared
+from palacelog.projections.drawers.conversations import full_session
 from palacelog.projections.drawers.queries import diaries, diary_of, room_counts
 from palacelog.projections.scope import Scope
 from palacelog.recall import layers
@@ -49,8 +50,9 @@ class BrowseService:
         name = "/".join(filter(None, [*filters.wing, filters.room, source, session]))
 
         def read(views: Connection) -> Closet:
-            scope = self._scope(views, filters)._replace(source=source, session=session)
-            return closet(views, scope, name)
+            scope = self._scope(views, filters)
+            whole_id = session and full_session(views, scope, session)
+            return closet(views, scope._replace(source=source, session=whole_id), name)
 
         return self._read(read)
 

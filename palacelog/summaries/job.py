@@ -22,6 +22,7 @@ from palacelog.locks import file_lock
 from palacelog.models.host_command import HOSTS, HostCommand
 from palacelog.models.llm import Answer, Chat, ChatError
 from palacelog.projections.drawers.compose import WORDING, Source, basis_of, sources
+from palacelog.projections.drawers.conversations import full_session
 from palacelog.projections.drawers.history import SessionSize, session_sizes, shown_summaries
 from palacelog.projections.rules import typed_in
 from palacelog.projections.runner import checkpoint
@@ -188,16 +189,17 @@ class Summarizer:
 
     def _find_due(self, request: SummaryRequest) -> tuple[SummaryReport, list[SessionSize]]:
         def read(views: Connection) -> dict[SessionSize, str | None]:
-            named = [
-                extent
-                for id in dict.fromkeys(request.sessions)
-                for extent in session_sizes(views, id)
+            public = self._public_scope(views)
+            ids = [
+                id if session_sizes(views, id) else full_session(views, public, id)
+                for id in request.sessions
             ]
-            if missing := set(request.sessions) - {extent.session for extent in named}:
+            named = [extent for id in dict.fromkeys(ids) for extent in session_sizes(views, id)]
+            if missing := set(ids) - {extent.session for extent in named}:
                 id = min(missing)
                 raise NotFoundError(f"there is no session {id!r}; `palacelog sessions` lists them")
             current, shown = wings_of(views).current, shown_summaries(views)
-            wings, public = set(map(current, request.wings)), self._public_scope(views)
+            wings = set(map(current, request.wings))
             return {
                 extent: "its wing is confidential"
                 if any(map(public.hides, extent.wings))

@@ -130,6 +130,22 @@ def test_search_and_drawers_keep_to_a_session(cli, parallel):
     assert len(ROUTES["GET /api/drawers"](parallel, session=PEARS)) == 6
 
 
+def test_a_closet_and_a_summary_take_the_start_of_a_sessions_id(cli, configure, parallel):
+    configure(summary_model="http://127.0.0.1:1/v1#unused")
+
+    assert "Topics: pear" in cli("closet", "--session", PEARS[:10]).out
+    assert cli("summarize", PEARS[:10], "--dry-run", "--json").json["due"] == [PEARS]
+    assert "several sessions begin" in cli("summarize", PEARS[:8], "--dry-run").err
+
+
+@pytest.mark.parametrize("command", ["forget", "purge"])
+def test_removing_a_session_takes_its_whole_id_and_names_it(cli, parallel, command):
+    refused = cli(command, "--session", PEARS[:10], "--yes")
+
+    assert refused.code == 1 and f"whole id, {PEARS}" in refused.err
+    assert len(parallel.drawers(session=PEARS)) == 6
+
+
 def test_a_timeline_of_a_sessions_id_has_its_turns(cli, parallel):
     for given in ([PEARS], [PEARS[:10]], ["--session", PEARS]):
         drawers = cli("timeline", *given, "--json").json["drawers"]
