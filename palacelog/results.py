@@ -211,8 +211,8 @@ class FileChange(Struct, frozen=True, kw_only=True):
         return f"{self.path} {self.state}{where}{when}" + (f" [{self.by[:8]}]" if self.by else "")
 
 
-OUTCOME = "Outcome of "
-"""How the `reason` of a hit begins that resolves another."""
+OUTCOME, REQUEST = "Outcome of ", "Request behind "
+"""How the `reason` of a hit begins that resolves another, or that asked for its work."""
 
 
 class Retelling(Struct, frozen=True):
@@ -237,7 +237,7 @@ class Hit(Drawer, frozen=True, kw_only=True):
     """The same turn told in other ways, which are not hits of their own. If one is an
     observation, `work` is its."""
     reason: str | None = None
-    """The rule or the open steps that it states, or the hit whose outcome it is."""
+    """The rule or the open steps that it states, or the hit whose outcome or request it is."""
 
 
 class Hits(list[Hit]):

@@ -9,7 +9,7 @@ from typing import Any
 
 from palacelog.errors import UsageError
 from palacelog.mcp.tool import Answer, Recalled, Text
-from palacelog.results import OUTCOME, Drawer, Fact, Hit, Session
+from palacelog.results import OUTCOME, REQUEST, Drawer, Fact, Hit, Session
 from palacelog.text.labels import BEGINS, ENDS, clipped, count_tokens, counted, framed, pointer
 
 PAGE_TOKENS = 8000
@@ -109,7 +109,7 @@ def _mark(drawer: Drawer) -> str:
 def _gist(drawer: Drawer, shown: set[str]) -> str:
     """The rule or steps that it was found for, else the title, else the best line that is new."""
     reason = drawer.reason if isinstance(drawer, Hit) else None
-    if reason and not reason.startswith(OUTCOME):
+    if reason and not reason.startswith((OUTCOME, REQUEST)):
         return _clip_to_tokens(reason, _FACT_TOKENS)
     texts = [drawer.title] if drawer.title else islice(_best_lines(drawer), _LINES_TRIED)
     gists = [_clip_to_tokens(text, _GIST_TOKENS) for text in texts]

@@ -106,6 +106,12 @@ def hashes_beginning(connection: Connection, scope: Scope, prefix: str) -> list[
     return sorted(connection.scalars(query))
 
 
+def commits_beginning(connection: Connection, scope: Scope, prefix: str) -> list[str]:
+    """The ids of the drawers of a scope's commits whose hashes begin so."""
+    query = scope.select(_row.id, few=_row.commit.between(prefix, prefix + "g"))
+    return sorted(connection.scalars(query))
+
+
 def hashes_of_drawers(connection: Connection, scope: Scope, prefix: str) -> list[str]:
     """Of the commits whose drawers' ids begin so. A reader may well take one for the other."""
     query = scope.select(_row.commit, few=_row.id.between(prefix, prefix + "g"))

@@ -50,6 +50,10 @@ _RULE = re.compile(
     r"(?:the|a|our|any) (?:\w+ )?(?:rules?|policy|conventions?) (?:for|on|about)|"
     r"what are the (?:\w+ )?(?:rules|conventions))\b"
 )
+_WHY = re.compile(
+    r"(?i)\b(?:why|how come|reasons?|rationale|purpose|motivat\w+|point of|led to|c[ao]me from)\b"
+    r"|^what\b.* for\W*$"
+)
 _ASKS = re.compile(
     r"(?i)^(?:what|which|where|who|how|any|anything|is|are|do|did|was|were|list|show|tell|give|"
     r"remind|summari[sz]e|recap|can|could|please)\b|\?$"
@@ -59,6 +63,10 @@ _ASKS = re.compile(
 def is_question(text: str) -> bool:
     """Other queries, such as a bare date, may be meant as a text to find."""
     return _ASKS.search(text) is not None
+
+
+def asks_why(text: str) -> bool:
+    return _WHY.search(text) is not None
 
 
 def intent_of(text: str, terms: list[str], *, is_dated: bool) -> tuple[Intent | None, list[str]]:

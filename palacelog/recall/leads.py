@@ -1,5 +1,6 @@
-"""What a question wants although its words do not say so: a period's work, open steps, rules."""
+"""What a question wants beyond its words: a period's work, open steps, rules, a hash's commit."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import islice, zip_longest
@@ -13,11 +14,13 @@ from palacelog.projections.drawers.history import (
     outlines,
     written_summary,
 )
+from palacelog.projections.provenance import commits_beginning, turns_that_printed
 from palacelog.projections.scope import Scope
 from palacelog.recall.open_steps import open_steps
 from palacelog.recall.query import Query
 from palacelog.recall.ranking import Ranked
 from palacelog.recall.rules import STANDING, as_rules, findings
+from palacelog.recall.turns import is_an_error
 from palacelog.recall.work import Piece, pieces_by_session
 from palacelog.results import Drawer, OpenStep
 from palacelog.text.loose_ends import subject_of
@@ -32,6 +35,8 @@ _MIN_OPENING_LENGTH = 120  # A shorter exchange is a greeting or a command.
 # With both it is the answer. Checked by reading the hits of two coding histories.
 _SUBJECT_SHARE, _TOPIC_SHARE = 1 / 2, 1 / 3
 _MAX_RULES = 2
+_MAX_HASHES = 3  # A text with more is a pasted log, and about none of them.
+_HASH = re.compile(r"(?i)\b[0-9a-f]{7,64}\b(?!-)")
 
 
 class Lead(NamedTuple):
@@ -40,11 +45,15 @@ class Lead(NamedTuple):
     reason: str | None = None
     is_sure: bool = True
     """Whether it goes before the best hit, or else after it."""
+    word: str | None = None
+    """The query's word that stands for it, although no text may hold that word."""
 
 
 def leads(
     connection: Connection, scope: Scope, query: Query, ranked: Sequence[Ranked], limit: int
 ) -> list[Lead]:
+    if named := list(_commits(connection, scope, query)):
+        return named
     if query.intent == "open":
         return list(_open_steps(connection, scope, query, ranked))
     if query.intent == "rule":
@@ -52,6 +61,19 @@ def leads(
     if query.period and not query.topic:
         return list(islice(_period(connection, scope.during(*query.period)), limit))
     return []
+
+
+def _commits(connection: Connection, scope: Scope, query: Query) -> Iterator[Lead]:
+    """The commit of each hash or, as after a rebase, the turn in which git printed it.
+
+    An error that names a commit is looked up for its own sake.
+    """
+    hashes = dict.fromkeys(_HASH.findall(query.text))
+    for hash in hashes if len(hashes) <= _MAX_HASHES and not is_an_error(query) else ():
+        ids = commits_beginning(connection, scope, hash.lower()) or [
+            tie.drawer for tie in turns_that_printed(connection, scope, hash.lower())
+        ]
+        yield from (Lead(id, word=hash) for id in ids[:1])
 
 
 def _period(connection: Connection, scope: Scope) -> Iterator[Lead]:

@@ -263,6 +263,11 @@ def _timeliness(query: Query, candidate: Candidate) -> float:
     return _TIME_WEIGHT * math.exp(-early - late / 7)
 
 
+def _is_work_of_period(query: Query, candidate: Candidate) -> bool:
+    start, end = query.period or (0, 0)
+    return candidate.is_work and start <= candidate.instant < end
+
+
 def _z_scores(cosines: Mapping[str, float]) -> dict[str, float]:
     if not cosines:
         return {}
@@ -358,7 +363,10 @@ def relevant(query: Query, ranked: Sequence[Ranked], size: int, unrelated: float
         return [
             hit
             for hit in ranked
-            if hit.keywords or hit.exact or (hit.near and hit.near.finest >= floor)
+            if hit.keywords
+            or hit.exact
+            or (hit.near and hit.near.finest >= floor)
+            or _is_work_of_period(query, hit.candidate)
         ]
     kept = [hit for hit in ranked if hit.keywords]
     best = kept[:_EXAMINED]

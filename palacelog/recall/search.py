@@ -23,7 +23,7 @@ from palacelog.projections.scope import Scope
 from palacelog.projections.vectors.queries import Nearness
 from palacelog.projections.views import Views
 from palacelog.recall.doubt import doubt_of
-from palacelog.recall.intents import is_question
+from palacelog.recall.intents import asks_why, is_question
 from palacelog.recall.leads import Lead, leads
 from palacelog.recall.query import Query, find_matches
 from palacelog.recall.ranking import (
@@ -39,8 +39,8 @@ from palacelog.recall.ranking import (
     with_repeats_demoted,
     with_work_signals,
 )
-from palacelog.recall.turns import folded, resolution
-from palacelog.results import OUTCOME, Hit, Hits, Retelling
+from palacelog.recall.turns import folded, request, resolution
+from palacelog.results import OUTCOME, REQUEST, Hit, Hits, Retelling
 from palacelog.text.names import name_key
 from palacelog.text.terms import UNSPACED_RUN
 
@@ -100,11 +100,15 @@ def _hits(views: Views, meaning: Meaning, query: Query, scope: Scope, limit: int
         found = leads(connection, scope, query, ranked, count)
         led = fetch(lead.id for lead in found)
         found = [lead for lead in found if lead.id in led]
-        if any(lead.is_sure for lead in found) and not unknown:
+        unknown = [word for word in unknown if all(lead.word != word for lead in found)]
+        if any(lead.word or (lead.is_sure and not unknown) for lead in found):
             weak = False
         ranked = _with_leads(query, ranked, found, led)
         if query.topic and not found and not weak:
             ranked = _with_outcomes(connection, scope, query, ranked, fetch, limit)
+        if ranked and not ranked[0].reason and not weak and asks_why(query.text):
+            asked = request(connection, scope, ranked[0].candidate)
+            ranked = _with_companion(ranked, ranked[0].candidate, asked, fetch, REQUEST)
         ranked = _with_replacements(connection, scope, query, ranked[:limit], fetch)
         hits = _as_hits(connection, scope, query, ranked[:limit])
         return Hits(hits, weak=weak or not hits, unknown_words=unknown)
@@ -172,9 +176,8 @@ def _with_leads(
         ranked = [hit for hit in ranked if hit.exact or (is_bare and hit.keywords)]
         first = max((at for at, hit in enumerate(ranked, 1) if is_bare and hit.exact), default=0)
     for at, is_sure in ((1, False), (first, True)):
-        hits = [led[id]._replace(reason=reason) for id, reason, sure in found if sure == is_sure]
+        hits = [led[lead.id] for lead in found if lead.is_sure == is_sure]
         ranked = inserted(ranked, hits, at, "intent")
-    # A lead that was the best hit already has kept its place.
     reasons = {lead.id: lead.reason for lead in reversed(found)}
     return [hit._replace(reason=reasons.get(hit.candidate.id)) for hit in ranked]
 
@@ -194,11 +197,19 @@ def _with_outcomes(
         if drawer.session != ranked[0].candidate.session:  # Leave room for other sessions.
             break
         id = None if hit.reason else resolution(connection, scope, query, drawer, matching)
-        if id and (outcome := fetch([id]).get(id)):
-            at = [other.candidate.id for other in ranked].index(drawer.id) + 1
-            outcome = outcome._replace(reason=OUTCOME + drawer.id[:8])
-            ranked = inserted(ranked, [outcome], at, "outcome")
+        ranked = _with_companion(ranked, drawer, id, fetch, OUTCOME)
     return ranked
+
+
+def _with_companion(
+    ranked: list[Ranked], drawer: Candidate, id: str | None, fetch: _Fetch, relation: str
+) -> list[Ranked]:
+    """Put a hit's outcome or request directly below it, if there is one that the filters admit."""
+    if not id or not (companion := fetch([id]).get(id)):
+        return ranked
+    at = [hit.candidate.id for hit in ranked].index(drawer.id) + 1
+    companion = companion._replace(reason=relation + drawer.id[:8])
+    return inserted(ranked, [companion], at, "outcome" if relation == OUTCOME else "request")
 
 
 def _with_replacements(

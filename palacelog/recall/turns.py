@@ -1,12 +1,12 @@
-"""Hits as parts of turns: folding one turn's retellings, and finding the turn that resolves one."""
+"""Hits as parts of turns: folding a turn's retellings, and finding a hit's request and outcome."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
 
 from sqlalchemy import Connection
 
-from palacelog.projections.drawers.full_turns import FullTurn, spans_from, turns_in
-from palacelog.projections.drawers.queries import Candidate, turns_of_commits
+from palacelog.projections.drawers.full_turns import FullTurn, spans_back_from, spans_from, turns_in
+from palacelog.projections.drawers.queries import Candidate, by_rows, turns_of_commits
 from palacelog.projections.scope import Scope
 from palacelog.recall.query import Query
 from palacelog.recall.ranking import Ranked, in_order
@@ -19,7 +19,7 @@ _SAME_TURN_PENALTY = 0.1  # For each better hit from the same long turn.
 _RECAP_PENALTY = 0.3  # For each better recap of the same session.
 _NEARLY_AS_GOOD = 0.6
 _LONG_OBSERVATION = 2000  # Characters. Beyond them it is mostly commands and commit messages.
-_TURNS_AHEAD = 4
+_TURNS_AHEAD = _TURNS_BACK = 4
 
 _TROUBLE = re.compile(
     r"(?i)\b(?:\w*error|\w*exception|traceback|panic\w*|fatal|fail(?:s|ed|ing|ure)?|crash\w*|"
@@ -33,6 +33,10 @@ _REFERS_BACK = re.compile(
     r"(?i)\b(?:still|again|same|instead|anyway|(?:did|does)(?: not|n['’]t) (?:work|help)|"
     r"(?:that|it|this) (?:worked|works|helped|fixed|was|is)|(?:fix|try|do) (?:it|that|this))\b"
 )
+
+
+def is_an_error(query: Query) -> bool:
+    return bool(query.literals and _TROUBLE.search(query.text))
 
 
 def folded(connection: Connection, scope: Scope, ranked: Sequence[Ranked]) -> list[Ranked]:
@@ -81,6 +85,31 @@ def _told_once(turn: Sequence[Ranked]) -> Iterator[Ranked]:
         yield hit.with_signal("repeat", -step * place) if hit.candidate.is_work else hit
 
 
+def request(connection: Connection, scope: Scope, hit: Candidate) -> str | None:
+    """The id of the drawer that begins the request for the work in a hit, if that is another.
+
+    A reply, a commit and the steps of a plan say what was done. Why is said where it was asked for:
+    in the prompt of its turn or, if that only says to go on, in the last that says more.
+    """
+    bundle, session = hit.bundle, hit.session
+    if hit.kind == "commit":
+        bundle = turns_of_commits(connection, scope, [hit.id]).get(hit.id, bundle)
+        session = by_rows(connection, [hit.row], scope)[hit.row].session
+    if not (session and hit.is_work and bundle.startswith("turn:")):
+        return None
+    scope = _around(hit, scope)
+    spans = spans_back_from(connection, scope, session, bundle, _TURNS_BACK + 1)
+    for turn in turns_in(connection, scope, session, spans) if spans else ():
+        if turn.has_attachment or not only_continues(turn.prompt):
+            return str(turn.rows[0].id) if turn.rows[0].id != hit.id else None
+    return None
+
+
+def _around(hit: Candidate, scope: Scope) -> Scope:
+    """For reading the turns beside a hit, whatever the search's filters."""
+    return scope.unfiltered()._replace(wings=(hit.wing,), known_at=scope.known_at)
+
+
 def resolution(
     connection: Connection, scope: Scope, query: Query, hit: Candidate, matching: Collection[str]
 ) -> str | None:
@@ -91,11 +120,11 @@ def resolution(
     as a plan, has an outcome: the reply is one already. `matching` are the turns that have some of
     the query's words.
     """
-    is_trouble = bool(query.literals and _TROUBLE.search(query.text))
+    is_trouble = is_an_error(query)
     if hit.kind != "exchange" or not hit.session or not (hit.is_coding or is_trouble):
         return None
     is_prompt = hit.text.startswith("User")
-    scope = scope.unfiltered()._replace(wings=(hit.wing,), known_at=scope.known_at)
+    scope = _around(hit, scope)
     spans = spans_from(connection, scope, hit, _TURNS_AHEAD + 1)
     change = next((at for at, span in enumerate(spans) if span.has_changed), None)
     if not spans or (change is None and not is_trouble) or (change == 0 and not is_prompt):

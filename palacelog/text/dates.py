@@ -176,6 +176,13 @@ def _on_the_calendar(groups: dict[str, str], today: datetime) -> Period:
     return _days(start, 1 if groups.get("day") else calendar.monthrange(start.year, month)[1])
 
 
+def _in_digits(groups: dict[str, str], today: datetime) -> Period:
+    month, day = sorted(int(groups[name]) for name in ("one", "other"))
+    if month < day <= 12:
+        raise ValueError("either number could be the month")
+    return _on_the_calendar(groups | {"month": str(month), "day": str(day)}, today)
+
+
 def _ago(groups: dict[str, str], today: datetime) -> Period:
     unit = _DAYS[groups["unit"]]
     then = today - timedelta(days=round(unit * _count(groups)))
@@ -226,6 +233,9 @@ _FORMS: list[tuple[str, Callable[[dict[str, str], datetime], Period]]] = [
     (rf"{_MONTH} {_DAY}(?:,? ?{_YEAR})?", _on_the_calendar),
     (rf"{_MONTH},? (?:of )?{_YEAR}", _on_the_calendar),
     (rf"on (?:the )?{_DAY} (?:of )?{_MONTH}", _on_the_calendar),
+    (rf"{_DAY} (?:of |(?!may|march)){_MONTH}", _on_the_calendar),  # Those two are verbs too.
+    (rf"on (?P<one>\d\d?)/(?P<other>\d\d?)(?:/{_YEAR})?(?![/.]\d)", _in_digits),
+    (rf"(?P<one>\d\d?)[/.](?P<other>\d\d?)[/.]{_YEAR}", _in_digits),
     (rf"(?:in|during|last|early|late|of) {_MONTH}", _on_the_calendar),
     (rf"(?:in|during|of) {_YEAR}", _on_the_calendar),
     (_AGO, _ago),

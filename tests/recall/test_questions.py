@@ -78,6 +78,11 @@ def test_a_date_beside_a_topic_picks_among_its_matches(palace, week):
         assert hits[0].session == session.id
 
 
+def test_a_date_beside_other_words_than_that_days_still_gets_its_work(palace, week):
+    hits = palace.search("Which library did we upgrade on March 2?", now=NOW)
+    assert any("firing log" in hit.text for hit in hits)
+
+
 def test_a_bare_date_finds_the_text_that_has_it_first(palace, week):
     note = palace.save("The lease ends on 2026-03-02")
     hits = palace.search("2026-03-02", now=NOW)
@@ -151,6 +156,43 @@ def test_an_error_in_a_plain_chat_brings_the_reply_that_names_its_fix(palace, tm
     chat = ({"session": "s", "role": r, "text": t} for r, t in zip(roles, said, strict=True))
     palace.mine(write(tmp_path, {"a.jsonl": lines(chat)}), mode="convos")
     assert "longer poll interval" in palace.search(ERROR)[1].text
+
+
+WISH = "Customers wait too long at the till."
+SUBJECT = "Cache the glaze prices in Redis"
+
+
+@pytest.fixture
+def committed(palace, day, tmp_path):
+    """The hash of a commit, which was asked for two turns before, and printed as 1a2b3c4."""
+    session = day().turn("Restyle the footer", "It is blue.", "a.css").turn(WISH, "I have an idea.")
+    session.turn("yes, do it", "Done.", "a.py").turn("commit", "Done.", commit=SUBJECT).mine()
+    repository = Repo(tmp_path / "kiln")
+    repository.clock = count(int(datetime(2026, 3, 1, 9, 0, 11, tzinfo=UTC).timestamp()))
+    repository.commit(SUBJECT, "a.py")
+    palace.mine(tmp_path / "kiln", mode="git", wing="kiln")
+    return next(drawer.commit for drawer in palace.drawers() if drawer.commit)
+
+
+def test_a_why_brings_the_request_for_the_work_that_it_found(palace, committed):
+    work, asked, *_ = palace.search("Why do we cache the glaze prices in Redis?")
+    assert (WISH in asked.text, asked.reason) == (True, f"Request behind {work.id[:8]}")
+    assert not any(hit.reason for hit in palace.search("Where do we cache the glaze prices?"))
+    assert [hit.kind for hit in palace.search("why Redis", type="commit")] == ["commit"]
+    assert not any(hit.reason for hit in palace.search("Why do customers wait at the till?")[:1])
+
+
+def test_a_hash_finds_its_commit_however_it_is_shortened(palace, committed):
+    for hash in (committed[:7], committed[:9].upper(), committed):
+        hits = palace.search(f"What led to {hash}?")
+        assert (hits[0].commit, WISH in hits[1].text, hits.weak) == (committed, True, False)
+
+
+def test_a_hash_from_before_a_rebase_finds_the_turn_that_printed_it(palace, committed):
+    hits = palace.search("1a2b3c4d5e6f")
+    assert (hits[0].kind, SUBJECT in hits[0].text, hits.weak) == ("observation", True, False)
+    palace.forget(hits[0].id)
+    assert palace.search("1a2b3c4d5e6f").weak
 
 
 def test_one_turn_told_several_ways_is_one_hit(palace, day, tmp_path, cli):

@@ -171,6 +171,12 @@ def test_any_text_gives_a_zoned_instant_or_a_usage_error(text):
         ("on 8 May, 2023", "2023-05-08", 1),
         ("on May 8th, 2023", "2023-05-08", 1),
         ("on 2023-05-08", "2023-05-08", 1),
+        ("around 24 Feb", "2026-02-24", 1),
+        ("on Friday the 8th of May", "2025-05-08", 1),
+        ("on 2/24", "2026-02-24", 1),
+        ("on 24/2/2025", "2025-02-24", 1),
+        ("on 3/3", "2026-03-03", 1),
+        ("on 24.02.2025", "2025-02-24", 1),
     ],
 )
 def test_a_phrase_names_its_period(phrase, start, days):
@@ -179,7 +185,20 @@ def test_a_phrase_names_its_period(phrase, start, days):
     assert words in phrase.lower()
 
 
-@pytest.mark.parametrize("text", ["we may deploy", "port 2024", "march on", "2023-13-45", ""])
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("we may deploy", "port 2024", "march on", "2023-13-45", ""),
+        *(
+            "step 2 may fail",
+            "on 2/12",
+            "on 03.04.2026",
+            "1/24 of the rows",
+            "on 2/24/25",
+            "on 0/20",
+        ),
+    ],
+)
 def test_other_text_names_no_period(text):
     assert find_period(text, WEDNESDAY) is None
 

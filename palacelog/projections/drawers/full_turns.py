@@ -15,7 +15,7 @@ from palacelog.projections.drawers.queries import Candidate, by_rows, with_passa
 from palacelog.projections.drawers.retellings import HANDOFF
 from palacelog.projections.replacements import Replacement, replaced
 from palacelog.projections.scope import Scope
-from palacelog.projections.tables import among, drawers, passages
+from palacelog.projections.tables import Query, among, drawers, passages
 from palacelog.results import Drawer, MessageRef, Work
 
 _row = drawers.c
@@ -148,20 +148,37 @@ class TurnSpan(NamedTuple):
 
 def spans_from(connection: Connection, scope: Scope, start: Candidate, most: int) -> list[TurnSpan]:
     """A drawer's own turn and those that follow it in its conversation, without reading them."""
+    query = _spans(scope, start.session, start.whole)
+    query = query.having(func.max(_row.position) >= start.position)
+    rows = connection.execute(query.order_by(func.min(_row.position)).limit(most))
+    spans = [TurnSpan(*row) for row in rows]
+    return spans if spans and spans[0].bundle == start.bundle else []
+
+
+def spans_back_from(
+    connection: Connection, scope: Scope, session: str, bundle: str, most: int
+) -> list[TurnSpan]:
+    """A turn and those before it in its conversation, the latest first."""
+    own = scope.select(_row.whole, _row.position, few=_row.session == session)
+    own = own.where(_row.bundle == bundle).order_by(_row.position).limit(1)
+    if not (start := connection.execute(own).first()):
+        return []
+    query = _spans(scope, session, start.whole).having(func.min(_row.position) <= start.position)
+    rows = connection.execute(query.order_by(func.min(_row.position).desc()).limit(most))
+    return [TurnSpan(*row) for row in rows]
+
+
+def _spans(scope: Scope, session: str | None, whole: str) -> Query:
     files, commits = (
         func.ifnull(func.json_array_length(_row.work, path), 0)
         for path in ("$.files_changed", "$.commits")
     )
     columns = (func.min(_row.instant), func.max(_row.instant), func.max(files + commits) > 0)
-    query = (
-        scope.select(_row.bundle, *columns, few=_row.session == start.session)
-        .where(_row.whole == start.whole, _row.kind.in_(SUMMARISED_KINDS))
+    return (
+        scope.select(_row.bundle, *columns, few=_row.session == session)
+        .where(_row.whole == whole, _row.kind.in_(SUMMARISED_KINDS))
         .group_by(_row.bundle)
-        .having(func.max(_row.position) >= start.position)
     )
-    rows = connection.execute(query.order_by(func.min(_row.position)).limit(most))
-    spans = [TurnSpan(*row) for row in rows]
-    return spans if spans and spans[0].bundle == start.bundle else []
 
 
 def turns_in(
