@@ -327,23 +327,29 @@ def _meetings(
     connection: Connection, ids: Iterable[str]
 ) -> tuple[dict[str, list[Meeting]], dict[Turn, str]]:
     """The clues that each of these commits meets, and the bundle of each of their turns."""
-    of_mark = [_mark[name].label(f"mark_{name}") for name in Mark._fields]
-    clues = select(*of_mark, _mark.commit, turn_clues).where(_mark.commit.in_(among(ids)))
+    of_mark = [_mark[name] for name in Mark._fields]
+    of_turn = [_clue[name] for name in Turn._fields]
+    clues = select(_clue.row, _mark.commit, _clue.turn, _clue.instant, _clue.kind, _clue.detail)
+    clues = clues.add_columns(*of_mark, *of_turn).where(_mark.commit.in_(among(ids)))
     met = connection.execute(
         clues.join_from(commit_marks, turn_clues, _meeting(from_clue=False))
     ).all()
-    marks = select(*of_mark, _clue.row, _mark.instant, _mark.author).join_from(
+    marks = select(_clue.row, _mark.instant, _mark.author, *of_mark).join_from(
         turn_clues, commit_marks, _meeting(from_clue=True)
     )
+    marks = marks.where(_clue.row.in_(among({row[0] for row in met})))
+    # A file that many turns and commits change has a row for each pair, and reading a row's
+    # columns by name would take longer than the query.
     rivals: dict[int, list[Rival]] = defaultdict(list)
-    for row in connection.execute(marks.where(_clue.row.in_(among({row.row for row in met})))):
-        rivals[row.row].append(Rival(row.instant, row.author, Mark(*row[: len(of_mark)])))
+    rival = cache(lambda instant, author, *mark: Rival(instant, author, Mark(*mark)))
+    for row, *of_rival in connection.execute(marks).all():
+        rivals[row].append(rival(*of_rival))
     meetings, bundles = defaultdict(list), {}
-    for row in met:
-        turn, mark = Turn(row.drawer, row.session, row.folder), Mark(*row[: len(of_mark)])
-        clue = Clue(row.family, row.key, row.kind, row.detail)
-        meetings[row.commit].append(Meeting(turn, row.instant, clue, mark, rivals[row.row]))
-        bundles[turn] = row.turn
+    for row, commit, bundle, instant, kind, detail, *rest in met:
+        mark, turn = Mark(*rest[: len(of_mark)]), Turn(*rest[len(of_mark) :])
+        clue = Clue(mark.family, mark.key, kind, detail)
+        meetings[commit].append(Meeting(turn, instant, clue, mark, rivals[row]))
+        bundles[turn] = bundle
     return meetings, bundles
 
 
