@@ -29,7 +29,15 @@ SLOW = (
     ),
     *("hooks/test_deadline.py", "hooks/test_faults.py", "hooks/test_loop.py"),
     *("mcp/test_crowd.py", "mcp/test_http.py", "summaries/test_summaries.py"),
+    *("services/test_gate_out.py", "compatibility/test_public_surface.py"),
+    *("docs/test_examples.py", "hooks/test_js_plugins.py", "backup/test_restore.py"),
 )
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_xdist_auto_num_workers(config):
+    """The quick tests wait for the disk a fifth of their time. The slow ones start processes."""
+    return (yield) + (config.option.markexpr == "not slow")
 
 
 def pytest_itemcollected(item):

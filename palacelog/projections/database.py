@@ -72,8 +72,9 @@ class DerivedFile:
         self._use_log()
 
     def delete(self) -> None:
-        if connection := (_shared.get() or {}).pop(self, None):
-            connection.close()
+        idle = _shared.get() or {}
+        for file in [file for file in idle if file.path == self.path]:
+            idle.pop(file).close()
         for suffix in ("", "-wal", "-shm", "-journal"):
             # Windows refuses while a reader has it open. The next rebuild tries again.
             with suppress(PermissionError):

@@ -14,6 +14,7 @@ from palacelog.ledger.database import READER_SECONDS
 from palacelog.ledger.spool import drain, spooled
 from palacelog.ledger.store import Ledger
 from palacelog.models.embedder import Embedder, Reranker, load_embedder, load_reranker
+from palacelog.projections.database import shared_connections
 from palacelog.projections.vectors.index import VectorIndex
 from palacelog.projections.vectors.projector import Vectors
 from palacelog.projections.vectors.queries import VectorQueries
@@ -107,6 +108,7 @@ class Runtime:
             return f"Left out: {counted(left, 'event')} waiting in the spool ({cause})."
         return None
 
+    @shared_connections()
     def read(self, query: Callable[[Connection], _T]) -> _T:
         if notice := self.catch_up_views():
             self.config.notify(notice)
