@@ -84,6 +84,14 @@ def keys_under(connection: sqlite3.Connection, prefix: str, after: int = 0) -> l
     return [key for (key,) in connection.execute(query, (prefix, prefix + "\U0010ffff", after))]
 
 
+def live_under(connection: sqlite3.Connection, prefix: str) -> list[Event]:
+    """The live event of each key under a prefix, in the order of the keys."""
+    held = f"SELECT number FROM keys JOIN events USING (number) WHERE key = name {_LIVE_FIRST}"
+    names = "SELECT DISTINCT key AS name FROM keys WHERE key >= ? AND key < ?"
+    query = f"{_EVENTS} JOIN ({names}) ON number = ({held} LIMIT 1) ORDER BY name"
+    return [_event(row) for row in connection.execute(query, (prefix, prefix + "\U0010ffff"))]
+
+
 def keys_mentioning(connection: sqlite3.Connection, prefix: str, text: str) -> list[str]:
     """Those of the keys under a prefix that have had a value with this text in its JSON."""
     query = (

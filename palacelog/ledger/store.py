@@ -492,9 +492,8 @@ class Ledger:
 
     def all_live(self, kind: type[_P]) -> list[_P]:
         with self.connection() as connection:
-            keys = queries.keys_under(connection, kind.key_of(""))
-            payloads = [queries.live(connection, key) for key in keys]
-        return [payload for payload in payloads if isinstance(payload, kind)]
+            events = queries.live_under(connection, kind.key_of(""))
+        return [payload for _, _, payload in events if isinstance(payload, kind)]
 
     def live_mentioning(self, kind: type[Payload], text: str) -> list[Event]:
         """The live events of the keys of one kind that have had this text in their JSON."""
