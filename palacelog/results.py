@@ -773,6 +773,8 @@ class Timeline(Struct, frozen=True, kw_only=True):
     """The id of the drawer that it is around. None for a whole session, and without a hit."""
     drawers: list[Drawer]
     """The earliest first."""
+    gaps: dict[str, str] = {}
+    """As in `Transcript`."""
 
 
 class Transcript(Struct, frozen=True, kw_only=True):
@@ -798,6 +800,8 @@ class Transcript(Struct, frozen=True, kw_only=True):
     """Where the next page starts. None on the last."""
     drawers: list[Drawer]
     """Turn by turn: what was said, and then the observation."""
+    gaps: dict[str, str] = {}
+    """By the id of each drawer that begins inside a message: the white space at that cut."""
 
 
 class Queue(Struct, frozen=True, kw_only=True):

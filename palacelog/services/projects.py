@@ -18,6 +18,7 @@ from palacelog.sources.files.project_file import load_project_file
 from palacelog.sources.files.read import read_text
 from palacelog.sources.files.repository import (
     Repository,
+    checkout_at,
     find_checkout,
     find_project_top,
     find_repository,
@@ -150,6 +151,12 @@ class Projects:
         while checkout and (checkout := superproject_of(checkout)):
             wings.append(self.of_session(str(checkout.top)).wing)
         return wings
+
+    def checkouts(self) -> list[tuple[str, Path]]:
+        """Each repository that is still on this machine, with its wing. Worktrees come last."""
+        found = filter(None, map(checkout_at, sorted(self._here)))
+        main_first = sorted(found, key=lambda checkout: checkout.shared.parent != checkout.top)
+        return [(self._here[top].wing, top) for top, _ in main_first]
 
     def bind(self, folder: Path, wing: str) -> ProjectLocated:
         """The location to record so that the project around a folder belongs to a wing."""

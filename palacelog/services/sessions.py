@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
-from itertools import starmap
+from itertools import groupby, starmap
+from operator import attrgetter
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -12,10 +13,11 @@ from sqlalchemy import Connection
 
 from palacelog.briefing_cache import Prepared, StartUpCache
 from palacelog.errors import NotFoundError, UsageError
-from palacelog.ledger.events import ConversationMined, place_of_turn
+from palacelog.ledger.events import ConversationMined, HookHeard, MessageMined, place_of_turn
 from palacelog.projections.drawers import conversations
 from palacelog.projections.drawers import history as session_queries
 from palacelog.projections.drawers.conversations import Turn
+from palacelog.projections.drawers.model import FIRST_ASIDE_PART
 from palacelog.projections.drawers.queries import by_rows
 from palacelog.projections.graph.queries import key_triples
 from palacelog.projections.runner import checkpoint
@@ -33,6 +35,7 @@ from palacelog.services.requests import Filters, local_now
 from palacelog.services.runtime import Runtime
 from palacelog.sources.git.head import branch_at
 from palacelog.text.authorship import RETELLINGS
+from palacelog.text.chunks import cut
 from palacelog.text.dates import parse_instant, parse_when
 from palacelog.text.labels import counted
 from palacelog.text.names import GENERAL, name_key
@@ -100,6 +103,7 @@ class SessionService:
                 raise UsageError(f"the offset is {offset:,}, and the session has {size}")
             end = len(rows) if limit is None else offset + limit
             host, folder = self._host_and_folder(views, visible, turns)
+            drawers = session_queries.load_drawers(views, rows[offset:end], visible)
             return Transcript(
                 session=id,
                 wing=about.wing,
@@ -114,10 +118,34 @@ class SessionService:
                 total=len(rows),
                 offset=offset,
                 next_offset=end if end < len(rows) else None,
-                drawers=session_queries.load_drawers(views, rows[offset:end], visible),
+                drawers=drawers,
+                gaps=self._gaps(views, drawers),
             )
 
         return self._runtime.read(read)
+
+    def _gaps(self, views: Connection, drawers: Sequence[Drawer]) -> dict[str, str]:
+        """The white space at which messages were cut into drawers. Only their events have it."""
+        texts = {drawer.id: drawer.text for drawer in drawers if drawer.kind == "exchange"}
+        spans = session_queries.spans_with_any(views, id=texts)
+        inner = [span for span in spans if span.retired is None and span.part % FIRST_ASIDE_PART]
+        gaps, turn_of = {}, attrgetter("bundle")
+        for bundle, own in groupby(sorted(inner, key=turn_of), turn_of):
+            events = self._runtime.ledger.numbered(session_queries.events_in(views, bundle))
+            messages = [
+                (payload, cut(payload.text))
+                for _, _, payload in events.values()
+                if isinstance(payload, MessageMined | HookHeard)
+            ]
+            for span in own:
+                part = span.part % FIRST_ASIDE_PART
+                for message, pieces in messages:
+                    if message.position == span.position and part < len(pieces):
+                        before, piece = pieces[part - 1 : part + 1]
+                        first_line = message.text[piece.start : piece.end].partition("\n")[0]
+                        if first_line in texts[span.id]:  # A question shares its reply's position.
+                            gaps[span.id] = message.text[before.end : piece.start]
+        return gaps
 
     def _host_and_folder(
         self, views: Connection, scope: Scope, turns: Sequence[Turn]
@@ -155,7 +183,7 @@ class SessionService:
         return Timeline(anchor=None, drawers=self._runtime.read(read))
 
     def timeline(self, anchor: Drawer, before: int, after: int, session: str | None) -> Timeline:
-        def read(views: Connection) -> list[Drawer]:
+        def read(views: Connection) -> Timeline:
             scope = self._reads.scope(views, Filters(session=session))
             if session is None:
                 scope = scope._replace(wings=(name_key(anchor.wing),))
@@ -167,10 +195,10 @@ class SessionService:
                 said = "observation" if anchor.kind in ("observation", "commit") else "exchange"
                 commits = ("commit",) if anchor.kind == "commit" else ()
                 scope = scope._replace(kinds=(said, "note", "diary", *commits))
-            return session_queries.around(views, scope, anchor, before, after)
+            drawers = session_queries.around(views, scope, anchor, before, after)
+            return Timeline(anchor=anchor.id, drawers=drawers, gaps=self._gaps(views, drawers))
 
-        drawers = self._runtime.read(read)
-        return Timeline(anchor=anchor.id, drawers=drawers)
+        return self._runtime.read(read)
 
     def briefing(
         self, wing: str, session: str | None, branch: str | None, folder: str | None = None

@@ -87,12 +87,36 @@ class WhyService:
 
         def read(views: Connection) -> Why:
             scope = self._reads.scope(views, filters)
-            inquiry = _Inquiry(self._runtime, views, scope, target, folder)
+            start, notices = folder, list[str]()
+            if target.lines and not target.whole:  # A relative path, and no folder to read it from.
+                start, notices = self._checkout_for(views, scope, target.name)
+            asked = target if start == folder else _target(text, start)
+            inquiry = _Inquiry(self._runtime, views, scope, asked, start)
             found = inquiry.changes()
             explainer = Explainer(views, scope.unfiltered(), inquiry.names)
-            return compose_why(text, found, explainer, budget, inquiry.notices)
+            return compose_why(text, found, explainer, budget, [*inquiry.notices, *notices])
 
         return self._runtime.read(read)
+
+    def _checkout_for(
+        self, views: Connection, scope: Scope, path: str
+    ) -> tuple[Path | None, list[str]]:
+        """The checkout of the one wing that can be meant, and what the caller is told of it."""
+        confidential = self._runtime.config.settings.confidential_wings
+        known = Projects(self._runtime.ledger, confidential, reads_files=False).checkouts()
+        current = wings_of(views).current
+        checkouts = [
+            (key, top)
+            for wing, top in known
+            if not scope.hides(key := current(wing)) and key in (scope.wings or [key])
+        ]
+        holding = [(wing, top) for wing, top in checkouts if _exists(_whole(path, top))]
+        checkouts = holding or checkouts  # It may be only the end of a path.
+        if len({wing for wing, _ in checkouts}) == 1 and (holding or len(scope.wings or ()) == 1):
+            top = checkouts[0][1]
+            return top, [f"The path is read from {top}."]
+        other_way = "choose its project, or " if checkouts else ""
+        return None, [f"To trace the lines, {other_way}give the file's absolute path."]
 
 
 def _target(text: str, folder: Path | None) -> Target:
@@ -463,7 +487,8 @@ class _Inquiry:
 
     def _blame(self, path: str, tracked: str, first: int, last: int) -> git.Blame | None:
         """None where git cannot tell, so that the whole file has to stand for the lines."""
-        cause = "there is no checkout of it here"
+        is_placed = self._target.whole is not None
+        cause = "there is no checkout of it here" if is_placed else "its checkout is not known"
         if self._top and os.path.isdir(self._top / path):  # noqa: PTH112
             raise UsageError(f"{path} is a folder, which has no lines")
         if self._top and is_file(file := self._top / path):

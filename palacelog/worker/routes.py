@@ -91,7 +91,7 @@ def history(palace: Palace, id: str) -> object:
 def timeline(
     palace: Palace, id: str, depth: Annotated[int, "On each side."] = 3, session: Session = None
 ) -> object:
-    """The `drawers` around it, the earliest first."""
+    """The `drawers` around it, the earliest first, with `gaps` as in a session."""
     return palace.timeline(id, session=session, before=depth, after=depth)
 
 
@@ -158,7 +158,10 @@ def sessions(
 def session(
     palace: Palace, id: str, limit: Limit = 100, offset: Annotated[int, "How many to skip."] = 0
 ) -> object:
-    """Its `drawers` in order, their `total`, `next_offset`, `host`, `commits` and `resume`."""
+    """Its `drawers` in order, their `total`, `next_offset`, `host`, `commits` and `resume`.
+
+    `gaps` has the white space before each drawer that begins inside a message, by its id.
+    """
     return palace.session(id, limit=limit, offset=offset)
 
 

@@ -60,7 +60,7 @@ def test_a_hit_is_found_then_edited_forgotten_and_brought_back(page, served):
     id = served.save("🍐🍐 The deploy window is 16:00", wing="orchard").id
     served.save("The deploy of the shed is done", wing="shed")
     visit(page, "search")
-    page.get_by_label("Wing").select_option("orchard")
+    page.get_by_label("Project").select_option("orchard")
     page.get_by_role("searchbox").fill("deploy")
     page.get_by_role("searchbox").press("Enter")
     expect(page.locator("mark")).to_have_text(["deploy"])

@@ -253,3 +253,153 @@ def test_what_was_superseded_points_to_what_holds_now(page, served, tmp_path):
     expect(page.locator(".card .notice")).to_contain_text("The deploy window is 16:00.")
     page.locator(".about").get_by_role("link", name=f"superseded by {new[:8]}").click()
     expect(page.locator(".card .prose")).to_have_text(["Deploys start at 17:00."])
+
+
+def test_a_block_keeps_the_white_space_at_which_it_was_cut(page, served, tmp_path):
+    functions = (f"def water_{n}():\n    return rain({n}) or can({n})" for n in range(90))
+    code = "\n\n\n".join(functions) + "\n" + CODE
+    words = " ".join(f"Row {number} is wet." for number in range(300))
+    reply = f"```python\n{code}\n```\n\n{words}"
+    talk(served, tmp_path, ["Show me the code", reply])
+    served.mine(write(tmp_path / "shed", {"plan.md": reply}), wing="shed")
+
+    transcript = served.session("orchard/0")
+    assert set(transcript.gaps.values()) >= {"\n\n\n", "\n", " "}
+    assert served.session("orchard/0", offset=1).gaps == transcript.gaps
+    visit(page, f"session/{transcript.drawers[0].id}")
+    assert page.locator(".transcript pre").all_text_contents() == [code]
+    expect(page.locator(".said").last.locator(".prose > p")).to_have_text([words])
+    for wing in ("orchard", "shed"):
+        middle = next(one for one in served.drawers(wing) if "water_45" in one.text)
+        visit(page, f"drawer/{middle.id}")
+        assert page.locator(".card pre").all_text_contents() == [code]
+
+
+def test_a_long_turn_keeps_its_order_and_folds_its_remarks(page, served, tmp_path):
+    trace = "\n".join(f"    at pump (http://localhost/pump.js:{n}:20)" for n in range(120))
+    prompt = f"The pump fails:\n{trace}\n\nWhy does it do that at night?"
+    session = Session(tmp_path, id="5e55-10n")
+    session.is_hooked = False
+    session.prompt(prompt)
+    for valve in ("first", "second", "bypass", "last"):
+        session.reply(f"Now I check the {valve} valve.")
+    session.reply("The timer is set to noon.")
+    served.mine(session.transcript, mode="convos", wing="orchard", wait=True)
+
+    visit(page, "session/5e55")
+    said = page.locator(".said.prompt :is(.prose, .source)").all_text_contents()
+    assert " ".join(said).split() == prompt.split()
+    expect(page.get_by_text("The timer is set to noon.")).to_be_visible()
+    expect(page.get_by_text("4 remarks while working")).to_be_visible()
+    expect(page.get_by_text("bypass valve")).to_be_hidden()
+
+    visit(page, "search?query=bypass")
+    hit = page.locator("[data-id]", has_text="bypass")
+    expect(hit.locator(".speaker", has_text="Assistant")).to_have_count(1)
+    hit.get_by_role("link", name="session").click()
+    expect(page.locator(".transcript mark")).to_be_in_viewport()
+
+
+def test_cards_tell_a_turns_outcome_and_render_its_reply(page, served, tmp_path):
+    session = Session(tmp_path)
+    session.is_hooked = False
+    session.prompt("Why do the quinces drop early?")
+    for number in range(9):
+        session.tool("Edit", {"file_path": f"/gone/orchard/row_{number}.py"})
+    session.tool("Bash", {"command": "make sprinklers"})
+    session.reply("## Cause\n\nThe quinces have **shallow** roots.\n\n## Next\n\n" + "Dig. " * 200)
+    served.mine(session.transcript, mode="convos", wing="orchard", wait=True)
+
+    visit(page, "feed")
+    work = page.locator("[data-id]", has_text="Changed")
+    expect(work).to_contain_text(re.compile(r"row_2\.py and 6 more.*shallow roots"))
+    expect(work).not_to_contain_text("sprinklers")
+    visit(page, "search?query=sprinklers&type=observation")
+    expect(page.locator("[data-id] code mark")).to_have_text("sprinklers")
+
+    assert served.search("shallow quinces")[0].work  # Its observation is folded into the exchange.
+    visit(page, "search?query=shallow quinces")
+    hit = page.locator("[data-id]").first
+    expect(hit.locator("strong mark")).to_have_text("shallow")
+    hit.get_by_role("button", name="Timeline").click()
+    expect(hit.locator(".timeline")).to_contain_text("Assistant: Cause The quinces")
+
+
+def test_a_table_of_long_paths_fits_a_phone(page, served):
+    path = "orchard/irrigation/schedules/young_trees/morning_and_evening.py"
+    id = served.save(f"| File | Change |\n|---|---|\n| `{path}` | Waters twice a day |").id
+    visit(page, f"drawer/{id}")
+    assert fits_a_phone(page)
+    assert page.locator("table").evaluate("table => table.scrollWidth <= table.clientWidth")
+
+
+def test_a_rules_drafts_outlast_the_page_and_the_rule(page, served):
+    pruning = served.add_rule("Prune only in winter.", "orchard")
+    served.add_rule("Water at dawn.", "orchard")
+    visit(page, "rules?wing=orchard")
+    line = page.locator(f"[data-rule='{pruning.id}']")
+    draft, new = page.get_by_label("What holds instead"), page.get_by_label("A new rule")
+    line.get_by_role("button", name="Replace").click()
+    draft.fill("Prune in March.")
+    new.fill("Pick by hand.")
+    page.locator("[data-rule]", has_text="dawn").get_by_role("button", name="Reject").click()
+    expect(page.get_by_text("Rejected or replaced (1)")).to_be_visible()
+    page.reload()
+    expect(line.locator("textarea")).to_have_value("Prune in March.")
+    page.get_by_role("button", name="Add").click()
+    expect(page.locator(".briefing")).to_contain_text("Pick by hand.")
+    expect(new).to_have_value("")
+
+    served.add_rule("Never prune.", replaces=pruning.id)
+    page.reload()
+    expect(page.get_by_role("alert")).to_contain_text("Your draft is not saved")
+    expect(draft).to_have_value("Prune in March.")
+    page.get_by_role("button", name="Discard my draft").click()
+
+    page.locator("[data-rule]", has_text="by hand").get_by_role("button", name="Replace").click()
+    draft.fill("Pick with care.")
+    page.get_by_role("button", name="Save").click()
+    expect(page.locator(".briefing p", has_text="Pick with care.")).to_be_visible()
+    assert "draft" not in page.evaluate("Object.keys(sessionStorage).join()")
+
+
+def test_a_relative_paths_lines_are_traced_in_its_projects_checkout(
+    page, served, tmp_path, configure
+):
+    for wing in ("orchard", "shed"):
+        repo = Repo(tmp_path / wing)
+        repo.commit(f"Start the {wing}", "water.py")
+        repo.commit(f"Only in the {wing}", f"{wing}.py")
+        served.mine(repo.folder, mode="git", wing=wing)
+    changes, notices = page.locator(".story h3"), page.locator(".notice")
+
+    visit(page, "why?target=water.py:1")
+    expect(notices.last).to_contain_text("choose its project, or give the file's absolute path")
+    page.get_by_label("Project").select_option("shed")
+    expect(notices).to_have_text([f"The path is read from {repo.folder}."])
+    expect(changes).to_have_text(["Start the shed"])
+    visit(page, "why?target=shed.py:900")
+    expect(page.locator(".empty")).to_contain_text("has only")
+
+    repo.folder.rename(tmp_path / "gone")
+    visit(page, "why?target=water.py:1&wing=shed")
+    expect(notices.last).to_have_text("To trace the lines, give the file's absolute path.")
+
+    configure(confidential_wings=["orchard"])
+    served.worker.stop()
+    served.worker.start()
+    visit(page, "why?target=orchard.py:1")
+    expect(page.locator(".empty")).to_contain_text("the palace knows no path")
+
+
+def test_the_chosen_project_stays_chosen_from_view_to_view(page, served):
+    served.save("Plums came first", wing="orchard")
+    served.save("Hammer", wing="shed")
+    visit(page, "search")
+    page.get_by_label("Project").select_option("orchard")
+    for view in ("Sessions", "Rules", "Why", "Health", "Feed"):
+        page.locator("nav").get_by_role("link", name=view).click()
+        expect(page.locator("main h1")).to_have_text(view)
+        expect(page.get_by_label("Project")).to_have_value("orchard")
+    page.get_by_label("Project").select_option("")
+    expect(page.locator("nav a").nth(1)).to_have_attribute("href", "#/search")

@@ -2,7 +2,8 @@
 
 import { h, href, link } from "./dom.js";
 import { origins } from "./links.js";
-import { when } from "./parts.js";
+import { marked, patternOf } from "./marks.js";
+import { when, withCommands } from "./parts.js";
 import { excerpt } from "./text.js";
 
 export function card(drawer, ...actions) {
@@ -11,7 +12,7 @@ export function card(drawer, ...actions) {
     "article.card",
     { "data-id": drawer.id, "data-opens": href(`drawer/${drawer.short_id}`) },
     about(drawer),
-    title && h("h3", link(`drawer/${drawer.short_id}`, {}, title)),
+    title && h("h3", marked(link(`drawer/${drawer.short_id}`, {}, withCommands(title)), patternOf(drawer))),
     excerpt(drawer),
     actions.length > 0 && h("div.actions", actions),
   );
@@ -27,7 +28,7 @@ export function about(drawer) {
     drawer.superseded_by &&
       link(`drawer/${drawer.superseded_by}`, {}, `superseded by ${drawer.superseded_by.slice(0, 8)}`),
     drawer.superseded_by_model && h("span.badge", "model-written replacement"),
-    link("palace", { wing, room }, `${wing} / ${room}`),
+    h("span.place", link("palace", { wing, room }, `${wing} / ${room}`)),
     when(drawer.time),
     origins(drawer),
     h("code.id", link(`drawer/${drawer.short_id}`, {}, drawer.short_id)),

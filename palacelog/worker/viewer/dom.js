@@ -40,4 +40,5 @@ export function link(view, values, ...children) {
 // Changes the address without drawing the view again.
 export function remember(view, values) {
   history.replaceState(history.state, "", href(view, values));
+  dispatchEvent(new Event("remembered"));
 }

@@ -1,31 +1,41 @@
-// Editing a drawer's text. The draft lasts as long as the tab, until it is saved or discarded.
+// Drafts, and editing a drawer's text. A draft lasts as long as the tab, until it is saved or discarded.
 
 import { get } from "./api.js";
 import { h } from "./dom.js";
 import { button, changed } from "./parts.js";
 import { change } from "./undo.js";
 
-const key = (id) => `draft ${id}`;
+const key = (name) => `draft ${name}`;
 
-// Its `text`, and what the drawer's text `was` when the editor opened.
-export function draftOf(id) {
-  return JSON.parse(sessionStorage.getItem(key(id)));
+// Its `text`, and whatever else its editor keeps. The name of one for a drawer begins with its id.
+export function draftOf(name) {
+  return JSON.parse(sessionStorage.getItem(key(name)));
 }
 
-export function beginDraft({ id, text }) {
-  sessionStorage.setItem(key(id), JSON.stringify({ text, was: text }));
+export function keepDraft(name, draft) {
+  sessionStorage.setItem(key(name), JSON.stringify(draft));
 }
 
-export function dropDraft(prefix) {
-  const own = Object.keys(sessionStorage).filter((name) => name.startsWith(key(prefix)));
-  for (const name of own) sessionStorage.removeItem(name);
+export function dropDraft(name) {
+  sessionStorage.removeItem(key(name));
+}
+
+export function draftNames(prefix = "") {
+  const keys = Object.keys(sessionStorage).filter((name) => name.startsWith(key(prefix)));
+  return keys.map((name) => name.slice(key("").length));
+}
+
+// Gives a field its draft, and keeps there whatever is typed.
+export function drafting(name, field) {
+  field.value = draftOf(name)?.text ?? "";
+  field.addEventListener("input", () => keepDraft(name, { ...draftOf(name), text: field.value }));
+  return field;
 }
 
 // Of a drawer that is no longer `live`, the draft can only be copied or discarded.
 export function editor({ id, text: current, live }) {
-  const { text, was } = draftOf(id);
-  const oninput = () => sessionStorage.setItem(key(id), JSON.stringify({ text: area.value, was }));
-  const area = h("textarea", { "aria-label": "Text", rows: 14, "data-focus": true, oninput }, text);
+  const { was } = draftOf(id); // The drawer's text when the editor opened.
+  const area = drafting(id, h("textarea", { "aria-label": "Text", rows: 14, "data-focus": true }));
   const close = () => {
     dropDraft(id);
     changed();

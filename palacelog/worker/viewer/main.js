@@ -1,6 +1,6 @@
 // The page's frame: which view the address names, the theme, and the keys.
 
-import { fill, h, link } from "./dom.js";
+import { fill, h, href, link } from "./dom.js";
 import { ago } from "./format.js";
 import { button, empty } from "./parts.js";
 import { drawer } from "./views/drawer.js";
@@ -20,11 +20,13 @@ import { arrive, goToPlace, leave } from "./visit.js";
 const VIEWS = new Map(
   Object.entries({ feed, search, sessions, session, rules, why, palace, graph, ledger, health, drawer }),
 );
+const IN_A_PROJECT = ["feed", "search", "sessions", "rules", "why", "health"];
 const THEMES = ["system", "light", "dark"];
 const TICK = 10000;
 
 const main = document.querySelector("main");
 const tabs = [...document.querySelectorAll("nav a")];
+const viewOf = (tab) => tab.hash.match(/\w+/)[0];
 let shown = new AbortController();
 let isDrawn = false;
 
@@ -35,13 +37,13 @@ async function show({ afresh = false, takesFocus = true } = {}) {
   arrive(afresh);
   shown.abort();
   const { signal } = (shown = new AbortController());
-  const [, name, id, rest] = location.hash.match(/^#\/(\w+)(?:\/([^?]+))?(\?.*)?$/) ?? [, "feed"];
+  const [name, values] = addressed();
   const section = name === "session" ? "sessions" : name;
-  for (const tab of tabs) tab.ariaCurrent = tab.hash === `#/${section}` ? "page" : null;
+  for (const tab of tabs) tab.ariaCurrent = viewOf(tab) === section ? "page" : null;
+  carryProject();
   main.ariaBusy = "true";
   let content;
   try {
-    const values = { ...Object.fromEntries(new URLSearchParams(rest)), id };
     content = (await VIEWS.get(name)?.(values, signal)) ?? empty("There is no such view");
   } catch (error) {
     content = failure(error);
@@ -54,6 +56,18 @@ async function show({ afresh = false, takesFocus = true } = {}) {
   main.ariaBusy = null;
   document.title = `${main.querySelector("h1, h2").textContent} · palacelog`;
   (main.querySelector("[data-focus]") ?? (takesFocus ? main : null))?.focus({ preventScroll: true });
+}
+
+function addressed() {
+  const [, name, id, rest] = location.hash.match(/^#\/(\w+)(?:\/([^?]+))?(\?.*)?$/) ?? [, "feed"];
+  return [name, { ...Object.fromEntries(new URLSearchParams(rest)), id }];
+}
+
+// The project that is chosen in one view stays chosen in the others.
+function carryProject() {
+  const [name, { wing }] = addressed();
+  if (!IN_A_PROJECT.includes(name)) return;
+  for (const tab of tabs) if (IN_A_PROJECT.includes(viewOf(tab))) tab.href = href(viewOf(tab), { wing });
 }
 
 function failure(error) {
@@ -101,6 +115,7 @@ function onKey(event) {
 history.scrollRestoration = "manual";
 addEventListener("hashchange", () => show());
 addEventListener("changed", () => show());
+addEventListener("remembered", carryProject);
 addEventListener("pagehide", () => isDrawn && leave());
 addEventListener("click", onClick);
 setInterval(updateTimes, TICK);

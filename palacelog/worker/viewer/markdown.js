@@ -23,18 +23,6 @@ export function blocks(text) {
   return found.map(({ map }) => map);
 }
 
-// Joins two parts of a text that was cut at white space, of which nothing says how much there was.
-export function rejoined(before, after) {
-  const seam = before.split("\n").length;
-  const tight = `${before}\n${after}`;
-  if (/^[ \t]/.test(after)) return tight;
-  const opening = parser.parse(tight, {}).findLast(({ type, map }) => {
-    const isBlock = type === "fence" || (type === "table_open" && /^\s*\|/.test(after));
-    return isBlock && map[0] < seam && seam < map[1];
-  });
-  return opening ? tight : `${before}\n\n${after}`;
-}
-
 function elements(tokens, wraps) {
   const open = [new DocumentFragment()];
   for (const token of tokens.filter(({ hidden }) => !hidden)) {

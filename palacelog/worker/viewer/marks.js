@@ -6,6 +6,7 @@ import { escaped } from "./messages.js";
 const SHOWN = 420;
 const LEAD = 80;
 const LINE = 30; // A short line takes the room of this many letters.
+const INLINE = ":not(pre) > code, :not(:not(pre) > code) > :is(mark, a)"; // The dots of a cut stay outside.
 const LETTER = String.raw`[\p{L}\p{N}]`;
 
 // Rendering moves the words, so they are found again: as whole words, unless they were parts of one.
@@ -42,7 +43,7 @@ export function marked(element, pattern) {
 }
 
 // Keeps the stretch that has most marks. A table keeps its head and whole rows, and a list its numbers.
-export function shortened(element) {
+export function shortened(element, size = SHOWN) {
   const places = [];
   let length = 0;
   for (const node of textsIn(element)) {
@@ -53,17 +54,28 @@ export function shortened(element) {
     if (!node.nextSibling && node.parentElement.matches("p, li, h4, h5, h6")) length += LINE;
   }
   const marks = places.filter(({ node }) => node.parentElement.closest("mark")).map(({ at }) => at);
-  const crowd = (from) => marks.filter((at) => at >= from && at < from + SHOWN - LEAD).length;
+  const crowd = (from) => marks.filter((at) => at >= from && at < from + size - LEAD).length;
   const best = marks.reduce((a, b) => (crowd(b) > crowd(a) ? b : a), 0);
   const from = best > 1.5 * LEAD ? best - LEAD : 0; // A cut of a word or two is not worth its dots.
   const first = places.find(({ at }) => at >= from);
-  const after = places.find(({ at }) => at > first.at + SHOWN);
+  const after = withoutStump(places, first, places.find(({ at }) => at > first.at + size));
   for (const list of element.querySelectorAll("ol")) {
     [...list.children].forEach((item, index) => (item.value = list.start + index));
   }
   if (after) cut(element, after, false);
   if (first !== places[0]) cut(element, first, true);
   return element;
+}
+
+// Moves a cut back, so that it leaves no heading without its text, and no paragraph of a word or two.
+function withoutStump(places, first, after) {
+  const blockOf = ({ node }) => node.parentElement.closest("p, li, tr, pre, h4, h5, h6");
+  const last = after && places[places.indexOf(after) - 1];
+  const block = last && blockOf(last);
+  if (!block || block === blockOf(first) || block.querySelector("mark")) return after;
+  const start = places.find((place) => blockOf(place) === block);
+  const isStump = block.matches("h4, h5, h6") || (blockOf(after) === block && after.at - start.at < LINE);
+  return isStump && start.at > first.at ? withoutStump(places, first, start) : after;
 }
 
 // Removes all before a place, or all from it on.
@@ -79,7 +91,7 @@ function cut(element, { node, index }, isStart) {
   const isLost = Boolean(range.toString().trim());
   range.deleteContents();
   if (row && isStart) row.closest("table").prepend(head);
-  if (isStart && !row) node.before("… ");
+  if (isStart && !row) (node.parentElement.closest(INLINE) ?? node).before("… ");
   for (let left = node.parentElement; !isStart && left !== element && !left.textContent.trim(); ) {
     const parent = left.parentElement;
     left.remove();
@@ -91,7 +103,7 @@ function cut(element, { node, index }, isStart) {
   const last = texts.findLast(({ data }) => data.trim());
   for (const blank of texts.slice(texts.indexOf(last) + 1)) blank.remove();
   last.data = last.data.trimEnd();
-  (last.parentElement.closest("mark, a") ?? last).after(" …");
+  (last.parentElement.closest(INLINE) ?? last).after(" …");
 }
 
 function textsIn(element) {

@@ -1,14 +1,17 @@
 // The messages in exchanges. A drawer holds parts of several, and a long one lies in several drawers.
 
-import { rejoined } from "./markdown.js";
-
 const NAMES = { user: "User", assistant: "Assistant", agent: "Agent" };
+export const HOST = "Host";
 
 // A drawer's text, cut at its speakers' names. Where it also quotes such a name, or was edited, it
 // stays in one part without a name, since words must not be put into the wrong mouth.
 export function partsOf(drawer) {
   const { text, messages, kind } = drawer;
   const whole = [{ text, drawer }];
+  if (kind === "summary" && messages.length) {
+    // A host's recap. Its card and its passage say that a model wrote it.
+    return [{ ...messages[0], name: HOST, text: text.replace(/^[\w ]+ \(model-written\): /, ""), drawer }];
+  }
   if (kind !== "exchange" || !messages.length) return whole;
   const names = messages.map(({ speaker, role }) => speaker ?? NAMES[role] ?? role);
   const any = [...new Set(names)].map(escaped).join("|");
@@ -23,18 +26,20 @@ export function partsOf(drawer) {
   }));
 }
 
-// Whole messages, each with the `parts` that it was put together from.
-export function messagesOf(drawers) {
+// Whole messages, each with the `parts` that it was put together from. `gaps` has the white
+// space at which they were cut.
+export function messagesOf(drawers, gaps) {
   const messages = [];
   const unfinished = new Map(); // Another drawer, such as a plan's, may come before a message's rest.
-  const key = ({ id, name, time, origin }) => JSON.stringify([id, name, time, origin]);
+  // Typed and pasted words alternate within one message, and neither goes on across the other.
+  const key = ({ id, name, time, origin }) => JSON.stringify([id, name, time, origin === "pasted" ? null : origin]);
   for (const drawer of drawers) {
     let message;
     for (const part of partsOf(drawer)) {
       message = !message && part.name && unfinished.get(key(part));
-      if (message) {
+      if (message && message.origin === part.origin) {
         unfinished.delete(key(part));
-        message.text = rejoined(message.text, part.text);
+        message.text += (gaps[drawer.id] ?? "\n\n") + part.text;
         message.parts.push(part);
       } else messages.push((message = { ...part, parts: [part] }));
     }

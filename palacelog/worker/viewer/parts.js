@@ -101,7 +101,7 @@ export async function paged(list, size, fetchAfter, render, { total, memory = ke
     items.push(...page.slice(0, wanted));
     memory.length = items.length;
     foot.hidden = page.length <= wanted;
-    if (total) count.textContent = `${number(list.children.length)} of ${total()}`;
+    count.textContent = `${number(list.children.length)} ${total ? `of ${total()}` : "so far"}`;
   }
   const length = Math.max(size, memory.length ?? 0);
   do await extend(Math.min(LARGEST_PAGE, length - items.length));

@@ -2,16 +2,19 @@
 
 import { get } from "./api.js";
 import { fill, h, link } from "./dom.js";
-import { whyLink } from "./links.js";
 import { blocks, markdown } from "./markdown.js";
 import { marked, patternOf, shortened } from "./marks.js";
-import { messagesOf, partsOf } from "./messages.js";
+import { HOST, messagesOf, partsOf } from "./messages.js";
 import { button } from "./parts.js";
+import { commitExcerpt, commitText, workText } from "./work.js";
 
 const DOCUMENT = /\.(md|markdown|mdx|mdc|qmd|rmd)$/i;
 const REACH = 25; // In drawers on each side: the longest code block that is put together for one of them.
+const WIDEST_GAP = 5; // In line ends. More lie between two drawers only where a third is hidden.
 
 const isCode = ({ kind, source }) => kind === "file" && !DOCUMENT.test(source);
+// A hit on an exchange has the `work` of its turn too.
+const isWork = ({ kind, work }) => kind === "observation" && work;
 
 export function verbatim(text) {
   return h("p.text.source", { dir: "auto" }, text);
@@ -44,14 +47,13 @@ export function replacement(drawer, parts = partsOf(drawer)) {
 export function excerpt(drawer) {
   const { text, title, kind } = drawer;
   const hasTitle = title && kind !== "file" && `${text}\n`.startsWith(`${title}\n`);
-  let body = hasTitle ? text.slice(title.length + 1) : text;
-  // What a turn read and ran would push its conclusion off the card, unless a search matched it.
-  if (drawer.work?.conclusion && !drawer.matches) {
-    body = body.replace(/^.*?(?=^Conclusion: )/ms, (done) => done.replace(/^(Read|Looked up|Ran): .*\n/gm, ""));
-  }
+  const body = hasTitle ? text.slice(title.length + 1) : text;
+  const pattern = patternOf(drawer);
+  if (kind === "commit") return commitExcerpt(body, drawer.wing, pattern);
+  if (isWork(drawer)) return shortened(marked(workText(drawer, body, { isBrief: true, pattern }), pattern));
   const rest = { ...drawer, text: body };
   const parts = partsOf(rest).map((part, index) => (index ? part : { ...part, text: reopened(part.text) }));
-  return shortened(marked(legible(drawer, parts), patternOf(drawer)));
+  return withSpeakers(shortened(marked(legible(drawer, parts), pattern)), pattern);
 }
 
 export async function wholeText(drawer) {
@@ -62,42 +64,42 @@ export async function wholeText(drawer) {
   const isLonger = completed.some(({ text }, index) => text !== parts[index].text);
   const note = isLonger && h("p.muted", "A code block or table is completed from the drawers around this one.");
   const body = h("div");
-  const swap = verbatimSwitch(body, [legible(drawer, completed), note], () => verbatim(drawer.text));
+  const swap = verbatimSwitch(body, [withSpeakers(legible(drawer, completed)), note], () => verbatim(drawer.text));
   return [replaced, body, h("div.actions.under", swap)];
 }
 
 function legible(drawer, parts) {
-  const { kind, work, wing } = drawer;
+  const { kind, wing } = drawer;
   const [{ text }] = parts;
   if (isCode(drawer)) return verbatim(text);
   if (kind === "commit") return commitText(text, wing);
-  if (work) {
-    const [done, ...concluded] = text.split(/^Conclusion: /m);
-    const paths = withPaths(done.trim(), [...work.files_changed, ...work.files_read], wing);
-    return h("div.legible", h("p.text.muted", paths), markdown(concluded.join("Conclusion: ")));
-  }
+  if (isWork(drawer)) return workText(drawer, text);
   const said = ({ name, origin, text }) => {
     const prose = markdown(text, { wraps: kind === "file" });
-    const label = name && h("b.speaker", origin ? `${name} (${origin}): ` : `${name}: `);
-    if (label) (prose.firstChild?.matches("p") ? prose.firstChild : prose).prepend(label);
+    if (name && name !== HOST) prose.dataset.speaker = origin ? `${name} (${origin})` : name;
     return prose;
   };
   return h("div.legible", parts.map(said));
 }
 
-// The message, and the footer that has its hash, its author and its files.
-export function commitText(text, wing) {
-  const [, message, footer] = text.match(/^(.*\n|)(Commit [0-9a-f]{12} by .*)$/s) ?? [, text, ""];
-  const files = footer.match(/^Files: (.*?)(?: and [\d,]+ more)?$/m)?.[1] ?? "";
-  const trailersApart = message.replace(/\n(?=[A-Z][a-z]+(?:-[A-Za-z]+)+: )/g, "  \n");
-  const linked = h("p.text.muted.footer", withPaths(footer, files.split(/, | -> /), wing));
-  return h("div.legible", markdown(trailersApart, { wraps: true }), linked);
+// Names the speaker wherever it changes. That comes after any cut, which would take the name away.
+function withSpeakers(element, pattern = null) {
+  let last = null;
+  for (const prose of element.querySelectorAll("[data-speaker]")) {
+    const { speaker } = prose.dataset;
+    if (speaker === last) continue;
+    const line = prose.firstElementChild?.matches("p, h4, h5, h6") ? prose.firstElementChild : prose;
+    line.prepend(marked(h("b.speaker", `${(last = speaker)}: `), pattern));
+  }
+  return element;
 }
 
-function withPaths(text, paths, wing) {
-  const known = new Set(paths.filter(Boolean));
-  const items = text.split(/(, | -> |: |\n| and [\d,]+ more)/);
-  return items.map((item) => (known.has(item) ? whyLink(item, wing) : item));
+// On one line, where the signs of Markdown are only noise.
+export function inOneLine(drawer) {
+  if (drawer.kind === "file") return drawer.text;
+  const prose = withSpeakers(legible(drawer, partsOf(drawer)));
+  for (const block of prose.querySelectorAll("p, li, pre, td, th, h4, h5, h6")) block.append(" ");
+  return prose.textContent.replace(/\s+/g, " ").trim();
 }
 
 // A card has no drawers around it to ask. Its text began inside a code block if its first fence looks
@@ -111,9 +113,9 @@ function reopened(text) {
 // Its parts, of which the first and last take in the rest of a code block or table that they cut.
 async function withWholeBlocks(drawer, parts) {
   const { id, kind, session, live } = drawer;
-  if (!live || !(kind === "file" || parts[0].name)) return parts;
-  const { drawers } = await get(`drawers/${id}/timeline`, { depth: REACH, session });
-  const wholes = kind === "file" ? [fileOf(drawers)] : messagesOf(drawers);
+  if (!live || !(kind === "file" || (kind === "exchange" && parts[0].name))) return parts;
+  const { drawers, gaps } = await get(`drawers/${id}/timeline`, { depth: REACH, session });
+  const wholes = kind === "file" ? [fileOf(drawers)] : messagesOf(drawers, gaps);
   const own = wholes.flatMap((whole) => {
     const index = whole.parts.findIndex((part) => part.drawer.id === id);
     return index < 0 ? [] : [widened(whole, index)];
@@ -122,7 +124,8 @@ async function withWholeBlocks(drawer, parts) {
 }
 
 function fileOf(drawers) {
-  const gap = (one, index) => (index ? "\n".repeat(one.line - drawers[index - 1].end_line > 1 ? 2 : 1) : "");
+  const breaks = (one, index) => Math.max(0, Math.min(WIDEST_GAP, one.line - drawers[index - 1].end_line));
+  const gap = (one, index) => (index ? "\n".repeat(breaks(one, index)) || " " : "");
   const text = drawers.map((one, index) => gap(one, index) + one.text).join("");
   return { text, parts: drawers.map((drawer) => ({ drawer, text: drawer.text })) };
 }

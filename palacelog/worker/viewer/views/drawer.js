@@ -1,10 +1,10 @@
 import { get } from "../api.js";
 import { about, place } from "../card.js";
 import { h, link } from "../dom.js";
-import { beginDraft, draftOf, dropDraft, editor } from "../editor.js";
-import { counted, moment } from "../format.js";
+import { draftNames, draftOf, dropDraft, editor, keepDraft } from "../editor.js";
+import { clipped, counted, moment } from "../format.js";
 import { sessionLink } from "../links.js";
-import { button, changed, empty, heading } from "../parts.js";
+import { button, changed, empty, heading, withCommands } from "../parts.js";
 import { wholeText } from "../text.js";
 import { timeline } from "../timeline.js";
 import { change, undo } from "../undo.js";
@@ -26,20 +26,21 @@ export async function drawer({ id }) {
   const history = versions.length > 0 && [h("h2", "History"), versionList(versions)];
   const last = versions.findLast(({ drawer }) => drawer.id.startsWith(one?.id ?? id.toLowerCase())) ?? versions.at(-1);
   if (!one && !last) {
-    dropDraft(id); // It may have been purged.
+    draftNames(id).forEach(dropDraft); // It may have been purged.
     throw found.reason;
   }
   if (!one) {
     const unsaved = draftOf(last.drawer.id) && editor({ ...last.drawer, live: false });
     return [heading(`Drawer ${last.drawer.short_id}`), gone(last, versions, found.reason), unsaved, history];
   }
-  const body = h("div", await wholeText(one));
+  const [text, title] = await Promise.all([wholeText(one), sessionTitle(one)]);
+  const body = h("div", text);
   const details = Object.entries({
     Said: moment(one.time),
-    Filed: versions.length > 0 && `${moment(versions[0].time)}, by ${versions[0].action}`,
+    Filed: versions.length > 0 && `${moment(versions[0].time)} · ${versions[0].action}`,
     Hall: one.hall?.replace("hall_", ""),
     Source: place(one),
-    Session: one.session && sessionLink(one, one.session),
+    Session: one.session && sessionLink(one, withCommands(clipped(title ?? one.session, 120))),
     Quotes: one.cites && link(`drawer/${one.cites}`, {}, one.cites.slice(0, 8)),
     Size: counted(one.tokens, "token"),
   }).filter(([, value]) => value);
@@ -59,6 +60,14 @@ export async function drawer({ id }) {
   ];
 }
 
+async function sessionTitle({ id, session, live }) {
+  try {
+    return session && live ? (await get(`sessions/${id}`, { limit: 1 })).title : null;
+  } catch (error) {
+    if (error.status !== 404) throw error; // A commit outlasts the session that made it.
+  }
+}
+
 // `refusal` is why the worker does not give it, if it does not.
 function gone({ retired_by: action, retired_at, retired_in: operation }, versions, refusal) {
   const advice = `It has been out of every search and briefing${retired_at ? ` since ${moment(retired_at)}` : ""}.`;
@@ -75,7 +84,7 @@ function gone({ retired_by: action, retired_at, retired_in: operation }, version
 function actions(one) {
   const make = (action, said) => () => change(`drawers/${one.id}/${action}`, {}, said);
   const edit = () => {
-    beginDraft(one);
+    keepDraft(one.id, { text: one.text, was: one.text });
     changed();
   };
   return [

@@ -122,9 +122,9 @@ function summary(session) {
     { "data-opens": sessionHref(session) },
     h(
       "div.about",
-      h("span.badge", { "data-kind": "summary" }, session.model_written ? "model-written" : "summary"),
       h("span", session.wing),
       when(session.last),
+      session.model_written && h("span.badge", { "data-kind": "summary" }, "model-written"),
     ),
     h("h3", sessionLink(session, withCommands(clipped(title, 120)))),
     parts.map(([label, lines]) => [

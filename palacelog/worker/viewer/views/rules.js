@@ -3,6 +3,7 @@
 import { get } from "../api.js";
 import { card } from "../card.js";
 import { fill, h, href, link } from "../dom.js";
+import { draftNames, draftOf, drafting, dropDraft, keepDraft } from "../editor.js";
 import { counted, day, number } from "../format.js";
 import { sessionLink } from "../links.js";
 import { button, choice, empty, field, heading, paged, reporting, slices } from "../parts.js";
@@ -18,6 +19,9 @@ const OTHERS = [
   ["Candidates", ["proposed", "candidate"]],
   ["Rejected or replaced", ["rejected", "replaced"]],
 ];
+
+const isReplaceable = ({ status }) => !["rejected", "replaced"].includes(status);
+const draftName = (id) => `${id} replaced`;
 
 export async function rules({ wing, branch }, signal) {
   const sizes = await get("wings");
@@ -41,13 +45,14 @@ export async function rules({ wing, branch }, signal) {
   const others = OTHERS.map(async ([title, statuses]) => {
     const own = all.filter((rule) => statuses.includes(rule.status) && !lines.some((line) => line.rule === rule));
     const options = { total: () => number(own.length), memory: kept(title) };
-    const list = await paged(h("ul.lines.card"), PAGE, slices(own), (rule) => ruleLine(rule.text, rule), options);
+    const list = await paged(h("ul.lines.card"), PAGE, slices(own), (rule) => ruleLine(rule.text, rule, wing), options);
     return list && [h("h2", `${title} (${number(own.length)})`), list];
   });
   return [
     heading("Rules", field("Project", wings), field("Branch", on)),
     await unknownWing(wing, signal),
-    briefing(context, lines),
+    strays(wing, [...all.filter(isReplaceable), ...cited.map(({ drawer }) => drawer)]),
+    briefing(context, lines, wing),
     declaring(wing),
     await Promise.all(others),
   ];
@@ -64,12 +69,12 @@ function linesOf({ text, ids }, all) {
   });
 }
 
-function briefing({ text, tokens }, lines) {
+function briefing({ text, tokens }, lines, wing) {
   const title = h("h2", "What the next session is told");
   if (!text) return [title, empty("Nothing yet", "This project has no rules, and no work to tell of.")];
   const line = ({ text, rule, drawer }) => {
-    if (rule) return ruleLine(text, rule);
-    if (drawer) return drawerLine(text, drawer);
+    if (rule) return ruleLine(text, rule, wing);
+    if (drawer) return drawerLine(text, drawer, wing);
     return text.endsWith(":") ? h("li.title", h("h3", text)) : h("li.muted.title", text);
   };
   const body = h("div.card.briefing");
@@ -77,7 +82,7 @@ function briefing({ text, tokens }, lines) {
   return [h("div.heading", title, h("div.tools", h("span.muted", counted(tokens, "token")), swap)), body];
 }
 
-function ruleLine(text, rule) {
+function ruleLine(text, rule, wing) {
   const { id, status, evidence, replaced_by } = rule;
   const said = (one) =>
     h(
@@ -87,9 +92,8 @@ function ruleLine(text, rule) {
     );
   const latestFirst = evidence.toSorted((a, b) => Date.parse(b.time) - Date.parse(a.time));
   const judge = (verdict, done) => () => change(`rules/${id}/${verdict}`, {}, done);
-  const replace = (text) => change("rules", { text, replaces: id }, "Replaced.");
+  const [replace, editor] = replacing(id, { text: rule.quote, wing }, "rules", { replaces: id });
   const isOver = status === "replaced";
-  const editor = h("div.editor");
   return h(
     "li",
     { "data-rule": id },
@@ -97,10 +101,7 @@ function ruleLine(text, rule) {
     h(
       "div.actions",
       !isOver && !["declared", "confirmed"].includes(status) && button("Confirm", judge("confirm", "Confirmed."), "quiet"),
-      !isOver && status !== "rejected" && [
-        button("Reject", judge("reject", "Rejected. No session is told it."), "quiet.danger"),
-        button("Replace", () => edit(editor, rule.quote, replace), "quiet"),
-      ],
+      isReplaceable(rule) && [button("Reject", judge("reject", "Rejected. No session is told it."), "quiet.danger"), replace],
     ),
     h(
       "details",
@@ -113,37 +114,75 @@ function ruleLine(text, rule) {
       ),
       h("ol.timeline", latestFirst.map(said)),
     ),
-    editor,
+    isReplaceable(rule) && editor,
   );
 }
 
 // Work, an open step, a pin or a fact. It is no rule, so there is nothing to confirm.
-function drawerLine(text, drawer) {
-  const editor = h("div.editor");
-  const replace = (text) => change(`drawers/${drawer.id}/supersede`, { text }, "Replaced.");
+function drawerLine(text, drawer, wing) {
+  const [replace, editor] = replacing(drawer.id, { text: "", wing }, `drawers/${drawer.id}/supersede`);
   return h(
     "li",
     h("p", withCommands(text)),
-    drawer.kind !== "fact" && h("div.actions", button("Replace", () => edit(editor, "", replace), "quiet")),
+    drawer.kind !== "fact" && h("div.actions", replace),
     h("details", h("summary", `from this ${drawer.kind}`), card(drawer)),
     editor,
   );
 }
 
-function edit(editor, words, save) {
-  const text = h("textarea", { "aria-label": "What holds instead", placeholder: "What holds instead", rows: 2 }, words);
-  const actions = [button("Cancel", () => fill(editor)), button("Save", () => save(text.value), "primary")];
-  fill(editor, text, h("div.actions", actions));
-  text.focus();
-  text.selectionStart = text.value.length;
+// The Replace button and its editor, which is open for as long as there is a draft.
+function replacing(id, draft, route, values = {}) {
+  const [name, editor] = [draftName(id), h("div.editor")];
+  function show() {
+    const text = draftField(name);
+    const cancel = () => {
+      dropDraft(name);
+      fill(editor);
+    };
+    const save = () => change(route, { ...values, text: text.value }, "Replaced.", () => dropDraft(name));
+    fill(editor, text, h("div.actions", button("Cancel", cancel), button("Save", save, "primary")));
+    return text;
+  }
+  function begin() {
+    keepDraft(name, draftOf(name) ?? draft);
+    show().focus();
+  }
+  if (draftOf(name)) show();
+  return [button("Replace", begin, "quiet"), editor];
+}
+
+function draftField(name) {
+  const label = "What holds instead";
+  return drafting(name, h("textarea", { "aria-label": label, placeholder: label, rows: 2 }));
+}
+
+// Drafts for lines that have gone meanwhile. They can only be copied or discarded.
+function strays(wing, replaceable) {
+  const placed = new Set(replaceable.map(({ id }) => draftName(id)));
+  const stray = (name) => {
+    const discard = () => {
+      dropDraft(name);
+      element.remove();
+    };
+    const element = h(
+      "div.editor",
+      h("p.notice", { role: "alert" }, "Your draft is not saved, and the line that it was to replace is no longer told."),
+      draftField(name),
+      h("div.actions", button("Discard my draft", discard)),
+    );
+    return element;
+  };
+  return draftNames().filter((name) => draftOf(name).wing === wing && !placed.has(name)).map(stray);
 }
 
 function declaring(wing) {
-  const text = h("input", { type: "text", required: true, "aria-label": "A new rule", placeholder: "A rule of your own" });
+  const attributes = { type: "text", required: true, "aria-label": "A new rule", placeholder: "A rule of your own" };
+  const name = `rule in ${wing}`;
+  const text = drafting(name, h("input", attributes));
   const where = choice([[wing, `in ${wing}`], ["", "in every project"]], wing, { "aria-label": "Where it holds" });
   const onsubmit = (event) => {
     event.preventDefault();
-    reporting(() => change("rules", { text: text.value, wing: where.value || null }, "Added."));
+    reporting(() => change("rules", { text: text.value, wing: where.value || null }, "Added.", () => dropDraft(name)));
   };
   return h("form.declare", { onsubmit }, text, where, h("button", "Add"));
 }

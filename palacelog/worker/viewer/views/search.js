@@ -9,6 +9,7 @@ import { kept } from "../visit.js";
 const PAGE = 20;
 // A search ranks this many candidates anyway. More are asked for once the reader has seen them all.
 const [AT_FIRST, AT_MOST] = [100, 1000];
+const NARROWING = ["room", "hall", "type", "since", "before"]; // On a phone they start folded, unless set.
 const HALLS = ["facts", "events", "discoveries", "preferences", "advice"];
 const TYPES = (
   "file exchange observation note diary summary commit bugfix feature refactor change discovery decision"
@@ -49,12 +50,20 @@ export async function search(values, signal) {
     h(
       "div.filters",
       { onchange: run },
-      field("Wing", among("wing", wingOptions(await get("wings")))),
-      field("Room", input("room", "text", { size: 12 })),
-      field("Hall", among("hall", HALLS.map((hall) => [`hall_${hall}`, hall]))),
-      field("Type", among("type", TYPES.map((type) => [type, type]))),
-      field("Since", input("since", "date")),
-      field("Before", input("before", "date")),
+      field("Project", among("wing", wingOptions(await get("wings")))),
+      h(
+        "details",
+        { open: matchMedia("(min-width: 46.01rem)").matches || NARROWING.some((name) => values[name]) },
+        h("summary", "More filters"),
+        h(
+          "div.filters",
+          field("Room", input("room", "text", { size: 12 })),
+          field("Hall", among("hall", HALLS.map((hall) => [`hall_${hall}`, hall]))),
+          field("Type", among("type", TYPES.map((type) => [type, type]))),
+          field("Since", input("since", "date")),
+          field("Before", input("before", "date")),
+        ),
+      ),
     ),
   );
   if (!signal.aborted) await run();

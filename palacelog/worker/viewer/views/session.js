@@ -6,7 +6,7 @@ import { clipped, counted, day } from "../format.js";
 import { whyLink } from "../links.js";
 import { markdown } from "../markdown.js";
 import { marked, patternOfWords } from "../marks.js";
-import { escaped, messagesOf } from "../messages.js";
+import { escaped, HOST, messagesOf } from "../messages.js";
 import { button, heading, toast, withCommands } from "../parts.js";
 import { replacement, verbatim, verbatimSwitch } from "../text.js";
 import { clock } from "./sessions.js";
@@ -14,6 +14,7 @@ import { clock } from "./sessions.js";
 const PAGE = 500;
 const FOLDED = 1200; // In characters: longer words that are not the speaker's own start folded.
 const REMARK = 400; // What an assistant says on the way to its reply is shorter, and is shown quietly.
+const FEW_REMARKS = 3; // A longer run of them starts folded, or it would push the reply off the screen.
 const HAS_MARKDOWN = /^#{1,6} |^\s*\||`|\*\*/m; // What was pasted without any is mostly a log.
 const ORIGINS = {
   pasted: "pasted",
@@ -21,8 +22,8 @@ const ORIGINS = {
   answer: "answered",
   queued: "meanwhile",
   question: "asked",
-  recap: "the host's recap",
-  compaction: "the host's summary of the above",
+  recap: "recap",
+  compaction: "summary of the above",
 };
 const BORROWED = ["pasted", "approved", "recap", "compaction"];
 
@@ -31,10 +32,11 @@ export async function session({ id, at, marked: words }, signal) {
   for (let offset = found.next_offset; offset !== null; ) {
     const page = await get(`sessions/${id}`, { limit: PAGE, offset }, signal);
     found.drawers.push(...page.drawers);
+    Object.assign(found.gaps, page.gaps);
     offset = page.next_offset;
   }
   const isWanted = (drawer) => Boolean(at) && drawer.id.startsWith(at);
-  const entries = withCommits(passagesOf(found.drawers), [...found.commits, ...unmined(found)]);
+  const entries = withCommits(passagesOf(found), [...found.commits, ...unmined(found)]);
   // A quote is in no transcript, but the drawer that it cites is.
   if (at && !entries.some(({ drawers }) => drawers.some(isWanted))) {
     at = (await get(`drawers/${at}`, {}, signal).catch(() => ({}))).cites ?? at;
@@ -66,9 +68,9 @@ export async function session({ id, at, marked: words }, signal) {
 }
 
 // What one speaker said in a row is a passage, and so is each observation.
-function passagesOf(drawers) {
+function passagesOf({ drawers, gaps }) {
   const messages = [];
-  for (const message of messagesOf(drawers)) {
+  for (const message of messagesOf(drawers, gaps)) {
     // A plan or an answer has a drawer of its own, which follows replies that were written after it.
     const isLater = (other) => other?.role === "assistant" && Date.parse(other.time) > Date.parse(message.time);
     let place = messages.length;
@@ -143,18 +145,29 @@ function passage({ name, role, origin, time, messages, parts, drawers }, isOpen)
     ]);
   const body = h("div");
   return h(
-    role === "user" ? "article.said.prompt" : "article.said",
+    role === "user" && name !== HOST ? "article.said.prompt" : "article.said",
     h(
       "div.about",
       h("b", name ?? drawers[0].title ?? drawers[0].kind),
       origin && h("span.muted", ORIGINS[origin] ?? origin),
       drawers[0].model_written && h("span.badge", "model-written"),
       h("time", { datetime: time }, clock(time)),
-      h("span.id", verbatimSwitch(body, folded || prose, exact), drawerLink(drawers[0])),
+      h("span.id", verbatimSwitch(body, folded || withRemarksFolded(prose, isOpen), exact), drawerLink(drawers[0])),
     ),
     drawers.map((drawer) => replacement(drawer, parts)),
     body,
   );
+}
+
+function withRemarksFolded(elements, isOpen) {
+  const runs = [];
+  const isRemark = (element) => element?.matches(".remark");
+  for (const element of elements) {
+    if (isRemark(element) && isRemark(runs.at(-1)?.[0])) runs.at(-1).push(element);
+    else runs.push([element]);
+  }
+  const folded = (run) => h("details.remarks", { open: isOpen }, h("summary", `${run.length} remarks while working`), run);
+  return runs.map((run) => (run.length > FEW_REMARKS ? folded(run) : run));
 }
 
 function drawerLink({ short_id }) {
@@ -232,8 +245,11 @@ function outline(entries) {
   const asked = ({ messages, element }) =>
     button(opening(messages[0], 80), () => element.scrollIntoView(), "jump");
   // A prompt that is in part pasted is several passages.
-  const isPrompt = ({ role, origin, time }, index) =>
-    role === "user" && origin !== "answer" && !(entries[index - 1]?.role === "user" && entries[index - 1].time === time);
+  const isPrompt = ({ name, role, origin, time }, index) =>
+    role === "user" &&
+    name !== HOST &&
+    origin !== "answer" &&
+    !(entries[index - 1]?.role === "user" && entries[index - 1].time === time);
   return [
     list("commit", entries.filter(({ drawers }) => drawers[0].kind === "commit"), ({ drawers }) => named(drawers[0])),
     list("prompt", entries.filter(isPrompt), asked),

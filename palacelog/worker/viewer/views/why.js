@@ -7,10 +7,12 @@ import { sessionLink, whyLink } from "../links.js";
 import { markdown } from "../markdown.js";
 import { shortened } from "../marks.js";
 import { choice, empty, heading, wingOptions, withCommands } from "../parts.js";
-import { commitText, verbatim, verbatimSwitch } from "../text.js";
+import { verbatim, verbatimSwitch } from "../text.js";
+import { commitExcerpt, commitText } from "../work.js";
 
 const BUDGET = 4000; // In tokens: about ten changes with their reasons.
 const MOST = 64000;
+const QUOTED = 700; // In characters, of each quote in a story of several changes.
 const TIES = {
   hash: "git printed its hash there",
   message: "its message was written there",
@@ -89,31 +91,39 @@ function change({ drawer, reason }, isOneOfMany, cited, quoted) {
   );
   const name = title && h("h3", commit ? whyLink(commit.slice(0, 12), wing, title) : sessionLink(drawer, title));
   if (!reason) return h("article.brief", about, name);
-  const quote = (label, { id, text }) => {
-    const source = cited.get(id);
-    const isRepeated = quoted.has(id + text);
+  const quote = ([label, { id, text }]) => {
+    const said = cited.get(id);
     quoted.add(id + text);
-    const { superseded_by: newer } = source;
+    const { superseded_by: newer } = said;
     return h(
       "figure",
       h(
         "figcaption",
         h("b", label),
-        source.model_written && h("span.badge", "model-written"),
+        said.model_written && h("span.badge", "model-written"),
         newer && link(`drawer/${newer}`, {}, `superseded by ${newer.slice(0, 8)}`),
-        source.session ? sessionLink(source, "read on") : link(`drawer/${id}`, {}, "read on"),
+        source(said, "read on"),
       ),
-      isRepeated ? h("p.muted", "As above.") : markdown(text),
+      isOneOfMany ? shortened(markdown(text), QUOTED) : markdown(text),
     );
   };
-  const message = commit && commitText(drawer.text.slice(title?.length ?? 0), wing);
+  const quotes = [
+    ["Earlier request", reason.earlier],
+    [reason.request?.kind === "approved" ? QUOTES.approved : "Request", reason.request],
+    ...reason.reasoning.map((one) => [QUOTES[one.kind] ?? "Reasoning", one]),
+  ].filter(([, one]) => one);
+  const repeated = quotes.filter(([, { id, text }]) => quoted.has(id + text));
+  const pointer = ([label, { id }], index) => [index > 0 && ", ", source(cited.get(id), label.toLowerCase())];
   return h(
     "article.card",
     about,
     name,
-    message && isOneOfMany ? shortened(message) : message,
-    reason.earlier && quote("Earlier request", reason.earlier),
-    reason.request && quote(reason.request.kind === "approved" ? QUOTES.approved : "Request", reason.request),
-    reason.reasoning.map((one) => quote(QUOTES[one.kind] ?? "Reasoning", one)),
+    commit && (isOneOfMany ? commitExcerpt : commitText)(drawer.text.slice(title?.length ?? 0), wing),
+    repeated.length > 0 && h("p.text.muted.footer", "As for a change above: ", repeated.map(pointer)),
+    quotes.filter((one) => !repeated.includes(one)).map(quote),
   );
+}
+
+function source(drawer, words) {
+  return drawer.session ? sessionLink(drawer, words) : link(`drawer/${drawer.id}`, {}, words);
 }
