@@ -324,6 +324,12 @@ def test_cards_tell_a_turns_outcome_and_render_its_reply(page, served, tmp_path)
     hit.get_by_role("button", name="Timeline").click()
     expect(hit.locator(".timeline")).to_contain_text("Assistant: Cause The quinces")
 
+    visit(page, f"drawer/{served.recent(type='observation')[0].id}")
+    expect(page.locator(".card")).to_contain_text(re.compile("row_8.*shallow roots.*sprinklers"))
+    visit(page, "ledger?action=mine")
+    page.get_by_role("button", name="Undo").click()
+    expect(page.locator("dialog")).to_contain_text("Assistant: Cause The quinces have shallow")
+
 
 def test_a_table_of_long_paths_fits_a_phone(page, served):
     path = "orchard/irrigation/schedules/young_trees/morning_and_evening.py"

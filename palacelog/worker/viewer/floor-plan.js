@@ -67,7 +67,7 @@ function draw(plan, caption, rooms, tunnels) {
   function light(room) {
     const own = drawn.filter(({ ends }) => room && ends.some((end) => key(end) === key(room)));
     overlay.classList.toggle("lit", own.length > 0);
-    fill(overlay, (own.length ? own : drawn.slice(0, atRest.length)).map(passage));
+    fill(overlay, (own.length ? own : drawn.slice(0, atRest.length)).map(({ points }) => passage(points, width)));
   }
 
   const isCut = elements.length < wings.length;
@@ -95,11 +95,12 @@ function tile(tag, { x, y, width, height }, inset, attributes, ...content) {
   return h(tag, { ...attributes, style }, content);
 }
 
-function passage({ points }) {
+function passage(points, width) {
   const ordered = points.toSorted(([a], [b]) => a - b);
   const curves = ordered.slice(1).map(([x, y], index) => {
     const [fromX, fromY] = ordered[index];
-    return `Q${(x + fromX) / 2 + (y - fromY) / 6} ${(y + fromY) / 2 - (x - fromX) / 6} ${x} ${y}`;
+    const bend = Math.max(0, Math.min(width, (x + fromX) / 2 + (y - fromY) / 6));
+    return `Q${bend} ${(y + fromY) / 2 - (x - fromX) / 6} ${x} ${y}`;
   });
   const doors = ordered.map(([cx, cy]) => svg("circle", { cx, cy, r: 4 }));
   return svg("g", svg("path", { d: `M${ordered[0].join(" ")}${curves.join("")}` }), doors);

@@ -74,7 +74,8 @@ function withoutStump(places, first, after) {
   const block = last && blockOf(last);
   if (!block || block === blockOf(first) || block.querySelector("mark")) return after;
   const start = places.find((place) => blockOf(place) === block);
-  const isStump = block.matches("h4, h5, h6") || (blockOf(after) === block && after.at - start.at < LINE);
+  const isOpen = blockOf(after) === block || block.textContent.endsWith(":");
+  const isStump = block.matches("h4, h5, h6") || (isOpen && last.at - start.at < LINE);
   return isStump && start.at > first.at ? withoutStump(places, first, start) : after;
 }
 
@@ -103,7 +104,7 @@ function cut(element, { node, index }, isStart) {
   const last = texts.findLast(({ data }) => data.trim());
   for (const blank of texts.slice(texts.indexOf(last) + 1)) blank.remove();
   last.data = last.data.trimEnd();
-  (last.parentElement.closest(INLINE) ?? last).after(" …");
+  (last.parentElement.closest(INLINE) ?? last).after("\u00a0…");
 }
 
 function textsIn(element) {

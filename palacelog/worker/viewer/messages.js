@@ -1,7 +1,6 @@
 // The messages in exchanges. A drawer holds parts of several, and a long one lies in several drawers.
 
 const NAMES = { user: "User", assistant: "Assistant", agent: "Agent" };
-export const HOST = "Host";
 
 // A drawer's text, cut at its speakers' names. Where it also quotes such a name, or was edited, it
 // stays in one part without a name, since words must not be put into the wrong mouth.
@@ -10,7 +9,8 @@ export function partsOf(drawer) {
   const whole = [{ text, drawer }];
   if (kind === "summary" && messages.length) {
     // A host's recap. Its card and its passage say that a model wrote it.
-    return [{ ...messages[0], name: HOST, text: text.replace(/^[\w ]+ \(model-written\): /, ""), drawer }];
+    const words = text.replace(/^[\w ]+ \(model-written\): /, "");
+    return [{ ...messages[0], role: "host", name: "Host", text: words, drawer }];
   }
   if (kind !== "exchange" || !messages.length) return whole;
   const names = messages.map(({ speaker, role }) => speaker ?? NAMES[role] ?? role);

@@ -4,8 +4,8 @@ import { get } from "./api.js";
 import { fill, h, link } from "./dom.js";
 import { blocks, markdown } from "./markdown.js";
 import { marked, patternOf, shortened } from "./marks.js";
-import { HOST, messagesOf, partsOf } from "./messages.js";
-import { button } from "./parts.js";
+import { messagesOf, partsOf } from "./messages.js";
+import { button, withCommands } from "./parts.js";
 import { commitExcerpt, commitText, workText } from "./work.js";
 
 const DOCUMENT = /\.(md|markdown|mdx|mdc|qmd|rmd)$/i;
@@ -44,12 +44,14 @@ export function replacement(drawer, parts = partsOf(drawer)) {
   return h("p.notice", pointer, by, own.length > 0 && `: “${own.join(" ")}”`);
 }
 
-export function excerpt(drawer) {
-  const { text, title, kind } = drawer;
+function belowTitle({ text, title, kind }) {
   const hasTitle = title && kind !== "file" && `${text}\n`.startsWith(`${title}\n`);
-  const body = hasTitle ? text.slice(title.length + 1) : text;
-  const pattern = patternOf(drawer);
-  if (kind === "commit") return commitExcerpt(body, drawer.wing, pattern);
+  return hasTitle ? text.slice(title.length + 1) : text;
+}
+
+export function excerpt(drawer) {
+  const [body, pattern] = [belowTitle(drawer), patternOf(drawer)];
+  if (drawer.kind === "commit") return commitExcerpt(body, drawer.wing, pattern);
   if (isWork(drawer)) return shortened(marked(workText(drawer, body, { isBrief: true, pattern }), pattern));
   const rest = { ...drawer, text: body };
   const parts = partsOf(rest).map((part, index) => (index ? part : { ...part, text: reopened(part.text) }));
@@ -72,11 +74,14 @@ function legible(drawer, parts) {
   const { kind, wing } = drawer;
   const [{ text }] = parts;
   if (isCode(drawer)) return verbatim(text);
-  if (kind === "commit") return commitText(text, wing);
-  if (isWork(drawer)) return workText(drawer, text);
+  if (kind === "commit" || isWork(drawer)) {
+    const body = belowTitle(drawer);
+    const title = body !== drawer.text && h("h3", withCommands(drawer.title));
+    return h("div", title, kind === "commit" ? commitText(body, wing) : workText(drawer, body));
+  }
   const said = ({ name, origin, text }) => {
     const prose = markdown(text, { wraps: kind === "file" });
-    if (name && name !== HOST) prose.dataset.speaker = origin ? `${name} (${origin})` : name;
+    if (name && kind === "exchange") prose.dataset.speaker = origin ? `${name} (${origin})` : name;
     return prose;
   };
   return h("div.legible", parts.map(said));
@@ -98,7 +103,7 @@ function withSpeakers(element, pattern = null) {
 export function inOneLine(drawer) {
   if (drawer.kind === "file") return drawer.text;
   const prose = withSpeakers(legible(drawer, partsOf(drawer)));
-  for (const block of prose.querySelectorAll("p, li, pre, td, th, h4, h5, h6")) block.append(" ");
+  for (const block of prose.querySelectorAll("p, li, pre, td, th, h3, h4, h5, h6")) block.append(" ");
   return prose.textContent.replace(/\s+/g, " ").trim();
 }
 

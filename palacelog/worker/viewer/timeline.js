@@ -7,11 +7,13 @@ import { inOneLine } from "./text.js";
 
 export async function timeline(id) {
   const { anchor, drawers } = await get(`drawers/${id}/timeline`);
+  const { session } = drawers.find((one) => one.id === anchor) ?? {};
+  const isElsewhere = (one) => session && one.session && one.session !== session;
   const step = (one) =>
     h(
       "li",
       { "aria-current": one.id === anchor && "true" },
-      h("span.muted", one.line ? `line ${one.line}` : moment(one.time)),
+      h("span.muted", one.line ? `line ${one.line}` : moment(one.time), isElsewhere(one) && " · another session"),
       link(`drawer/${one.short_id}`, {}, clipped(one.title ?? inOneLine(one), 160)),
     );
   return h("ol.timeline", drawers.map(step));

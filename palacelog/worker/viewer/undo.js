@@ -4,6 +4,7 @@ import { post, send } from "./api.js";
 import { h } from "./dom.js";
 import { clipped, number } from "./format.js";
 import { button, changed, confirmed, firstOf, toast, withCommands } from "./parts.js";
+import { inOneLine } from "./text.js";
 
 const CHANGES = {
   added: "Drawers that come back",
@@ -44,7 +45,8 @@ export async function undo({ operation, action = "change" }) {
 }
 
 function told({ events, notices, changes, counts }) {
-  const line = (one) => clipped(one.after?.text ?? one.text ?? one, 120);
+  const words = (one) => (one.kind ? inOneLine(one) : (one.text ?? one));
+  const line = (one) => clipped(words(one.after ?? one), 120);
   const lists = Object.entries(CHANGES)
     .filter(([name]) => counts[name])
     .map(([name, title]) => [

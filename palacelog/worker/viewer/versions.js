@@ -34,7 +34,7 @@ function marked(difference) {
     if (letters.length <= 3 * CONTEXT) return text;
     const head = index > 0 || difference.length === 1 ? letters.slice(0, CONTEXT).join("") : "";
     const tail = index < difference.length - 1 ? letters.slice(-CONTEXT).join("") : "";
-    return `${head} … ${tail}`;
+    return `${head.replace(/\s+\S{0,20}$/, "")} … ${tail.replace(/^\S{0,20}\s+/, "")}`; // Between words.
   };
   return words(difference.map(piece));
 }

@@ -56,14 +56,15 @@ export function workText({ title, wing, work }, text, { isBrief = false, pattern
   const [opening, ...cut] = done.split(LINE);
   const lines = cut.flatMap((label, index) => (index % 2 ? [] : [[label, cut[index + 1].trim()]]));
   const messages = lines.filter(([label]) => /^(Commit|Message)/.test(label));
-  const outcome = [...concluded, ...lines.filter((line) => line[0] === "Changed" || messages.includes(line))];
+  const isResult = (entry) => entry[0] === "Changed" || messages.includes(entry);
+  const outcome = [...concluded, ...lines.filter(isResult)];
   const wordsIn = (text) => (pattern && text.match(pattern)?.map((word) => word.toLowerCase())) ?? [];
   const told = wordsIn([title, ...outcome].join(" "));
   const files = new Set([...work.files_changed, ...work.files_read]);
   const labelled = (label, ...content) => h("p.text.muted", `${label}: `, content);
   const message = (label, said) => {
     const [, subject, body] = said.match(/^([^\n]*)(.*)$/s);
-    if (!isBrief || matches(body, pattern)) return [labelled(label, subject), messageText(body)];
+    if (!isBrief || matches(body, pattern)) return [labelled(label, h("b", subject)), messageText(body)];
     if (messages.length > 1 || subject !== title) return labelled(label, subject);
     return label.startsWith("Commit") && h("p.text.muted", label);
   };
@@ -71,7 +72,7 @@ export function workText({ title, wing, work }, text, { isBrief = false, pattern
     const [label, said] = entry;
     if (messages.includes(entry)) return message(label, said);
     const addsNothing = outcome.length > 0 && wordsIn(said).every((word) => told.includes(word));
-    if (isBrief && addsNothing && label !== "Changed") return null;
+    if (isBrief && addsNothing && !isResult(entry)) return null;
     if (label === "Ran") {
       const [, command, result] = said.match(/^(.*?)( \((?:passed|failed(?:: .*)?)\))?$/s);
       return labelled(label, h("code", command), result);
@@ -79,5 +80,7 @@ export function workText({ title, wing, work }, text, { isBrief = false, pattern
     const areFiles = [...files].some((path) => said.startsWith(path));
     return labelled(label, areFiles ? paths(said, wing, isBrief ? FEW_PATHS : Infinity, pattern) : said);
   };
-  return h("div.legible", markdown(opening), lines.map(line), markdown(concluded.join("Conclusion: ")));
+  const conclusion = markdown(concluded.join("Conclusion: "));
+  const [results, steps] = [lines.filter(isResult), lines.filter((entry) => !isResult(entry))];
+  return h("div.legible", markdown(opening), results.map(line), conclusion, steps.map(line));
 }

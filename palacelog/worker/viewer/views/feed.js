@@ -7,6 +7,7 @@ import { follow } from "../live.js";
 import { button, choice, empty, field, firstOf, heading, reporting } from "../parts.js";
 import { unknownWing, when, wingOptions, withCommands } from "../parts.js";
 import { kept } from "../visit.js";
+import { repeats } from "./sessions.js";
 
 const PAGE = 50;
 const LARGEST_PAGE = 500;
@@ -115,7 +116,7 @@ function asPrompt(drawer) {
 function summary(session) {
   const title = session.title || session.request || session.session;
   const parts = Object.entries(PARTS)
-    .map(([name, label]) => [label, session[name].filter((line) => line !== title)])
+    .map(([name, label]) => [label, session[name].filter((line) => !repeats(line, title))])
     .filter(([, lines]) => lines.length);
   return h(
     "article.card.session",

@@ -5,7 +5,7 @@ import { button, choice, empty, field, heading, paged, when } from "../parts.js"
 import { undo } from "../undo.js";
 
 const PAGE = 30;
-const ACTIONS = "mine save capture kg edit pin move forget undo sync import purge".split(" ");
+const ACTIONS = "mine save capture kg edit pin move supersede forget undo sync import purge".split(" ");
 const FINAL = ["choose-embedder", "pause", "resume", "purge"];
 
 export async function ledger({ action = "" }) {

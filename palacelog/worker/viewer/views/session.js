@@ -6,7 +6,7 @@ import { clipped, counted, day } from "../format.js";
 import { whyLink } from "../links.js";
 import { markdown } from "../markdown.js";
 import { marked, patternOfWords } from "../marks.js";
-import { escaped, HOST, messagesOf } from "../messages.js";
+import { escaped, messagesOf } from "../messages.js";
 import { button, heading, toast, withCommands } from "../parts.js";
 import { replacement, verbatim, verbatimSwitch } from "../text.js";
 import { clock } from "./sessions.js";
@@ -85,9 +85,10 @@ function passagesOf({ drawers, gaps }) {
     if (goesOn) last.messages.push(message);
     else passages.push({ name, role, origin, time, messages: [message] });
   }
+  const asker = passages.some(({ role }) => role === "user") ? "user" : "agent"; // Of a subagent's session.
   return passages.map((one) => {
     const parts = one.messages.flatMap((message) => message.parts);
-    return { ...one, parts, drawers: [...new Set(parts.map((part) => part.drawer))] };
+    return { ...one, isAsking: one.role === asker, parts, drawers: [...new Set(parts.map((part) => part.drawer))] };
   });
 }
 
@@ -129,7 +130,7 @@ function opening({ text }, length) {
   return clipped((title ?? text).replace(/`|\*\*/g, "").trim(), length);
 }
 
-function passage({ name, role, origin, time, messages, parts, drawers }, isOpen) {
+function passage({ name, isAsking, origin, time, messages, parts, drawers }, isOpen) {
   const prose = messages.map((message) => {
     const { text } = message;
     message.element = origin === "pasted" && !HAS_MARKDOWN.test(text) ? verbatim(text) : markdown(text);
@@ -145,7 +146,7 @@ function passage({ name, role, origin, time, messages, parts, drawers }, isOpen)
     ]);
   const body = h("div");
   return h(
-    role === "user" && name !== HOST ? "article.said.prompt" : "article.said",
+    isAsking ? "article.said.prompt" : "article.said",
     h(
       "div.about",
       h("b", name ?? drawers[0].title ?? drawers[0].kind),
@@ -245,11 +246,8 @@ function outline(entries) {
   const asked = ({ messages, element }) =>
     button(opening(messages[0], 80), () => element.scrollIntoView(), "jump");
   // A prompt that is in part pasted is several passages.
-  const isPrompt = ({ name, role, origin, time }, index) =>
-    role === "user" &&
-    name !== HOST &&
-    origin !== "answer" &&
-    !(entries[index - 1]?.role === "user" && entries[index - 1].time === time);
+  const isPrompt = ({ isAsking, origin, time }, index) =>
+    isAsking && origin !== "answer" && !(entries[index - 1]?.isAsking && entries[index - 1].time === time);
   return [
     list("commit", entries.filter(({ drawers }) => drawers[0].kind === "commit"), ({ drawers }) => named(drawers[0])),
     list("prompt", entries.filter(isPrompt), asked),

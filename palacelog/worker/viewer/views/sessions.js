@@ -37,10 +37,16 @@ function dayAfter(date) {
   return time.toISOString();
 }
 
+// Whether a line only says the title again, perhaps under another label such as "Cause:".
+export function repeats(line, title) {
+  const opening = (text) => text.replace(/^[\w ]{1,20}: /, "").slice(0, 60);
+  return opening(line) === opening(title);
+}
+
 function summary(one, namesWing) {
   const title = one.title || one.request || one.session;
   const commits = one.work.reduce((total, piece) => total + piece.commits.length, 0);
-  const outcomes = [...one.completed, ...one.learned].filter((line) => !line.startsWith(title.slice(0, 80)));
+  const outcomes = [...one.completed, ...one.learned].filter((line) => !repeats(line, title));
   const line = (text) => h("li", withCommands(clipped(text, 200)));
   return h(
     "article.card.session",
