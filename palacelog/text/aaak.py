@@ -16,7 +16,8 @@ code stands for that name below.
 Every other line is one memory: id|date|FLAG stars|text. A field that is unknown is left out.
 id: the drawer to cite, and to fetch for the exact words.
 date: YYYY-MM-DD. Empty, as in id||text, it repeats the date above.
-FLAG: DECISION, PREF, MILESTONE, PROBLEM, EMOTION, DISCOVERY, ADVICE, FACT or PINNED.
+FLAG: DECISION, PREF, MILESTONE, PROBLEM, EMOTION, DISCOVERY, ADVICE, FACT, NOTE, PINNED, or \
+SENTENCE for any other.
 Stars: weight, from none to ***.
 text: runs to the end of the line. English loses articles, "is", "are" and filler. Negations, \
 numbers, identifiers, code, quotations and other languages stay as written.
