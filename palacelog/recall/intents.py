@@ -3,6 +3,8 @@
 import re
 from typing import Literal
 
+from palacelog.text.dates import WEEKDAYS
+
 Intent = Literal["period", "open", "rule"]
 
 # Words that ask about work in general. With a date and nothing else, they ask for that period.
@@ -26,7 +28,7 @@ _NORMS = """
     normally always never say said know way
 """
 _GENERAL = {
-    "period": frozenset(_WORK.split()),
+    "period": frozenset([*_WORK.split(), *WEEKDAYS]),
     "open": frozenset(f"{_WORK} {_UNDONE}".split()),
     "rule": frozenset(f"{_WORK} {_NORMS}".split()),
 }

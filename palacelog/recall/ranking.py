@@ -353,7 +353,8 @@ def relevant(query: Query, ranked: Sequence[Ranked], size: int, unrelated: float
 
     Scores are relative to one search, so only the raw cosine and the matched terms can tell. If the
     nearest hit is nearer than chance, or any holds a literal, the palace knows the subject.
-    Otherwise one of the best keyword hits has to cover enough of the query's terms.
+    Otherwise one of the best keyword hits has to cover enough of the query's terms. The work of a
+    period that the query names stays in any case, since it may be told in other words.
     """
     chance, nearest = _chance(size, unrelated), _nearest(ranked)
     # A query that names what most drawers hold is on the palace's subject, so less is asked of it.
@@ -368,8 +369,8 @@ def relevant(query: Query, ranked: Sequence[Ranked], size: int, unrelated: float
             or (hit.near and hit.near.finest >= floor)
             or _is_work_of_period(query, hit.candidate)
         ]
-    kept = [hit for hit in ranked if hit.keywords]
-    best = kept[:_EXAMINED]
+    kept = [hit for hit in ranked if hit.keywords or _is_work_of_period(query, hit.candidate)]
+    best = [hit for hit in kept if hit.keywords][:_EXAMINED]
     texts = [f"{hit.candidate.text}\n{hit.candidate.context}" for hit in best]
     for hit, matches in zip(best, find_matches(query, texts), strict=True):
         covered = coverage(query, matches.terms, size)
@@ -378,4 +379,4 @@ def relevant(query: Query, ranked: Sequence[Ranked], size: int, unrelated: float
                 return kept
         elif covered >= _MIN_COVERAGE or hit.near.cosine + _COVERAGE_AS_COSINE * covered >= chance:
             return kept
-    return []
+    return [hit for hit in kept if _is_work_of_period(query, hit.candidate)]

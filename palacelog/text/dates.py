@@ -32,7 +32,7 @@ _NAME_BEFORE_OFFSET = re.compile(r"(?i)(?:GMT|UTC)(?=[+-]\d)")
 _EAST_ASIAN = re.compile(r"(\d{4}) ?[年년] ?(\d{1,2}) ?[月월] ?(\d{1,2}) ?[日号일]")
 
 _MONTHS = "january february march april may june july august september october november december"
-_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve"
 _COUNTS = {word: n for n, word in enumerate(_NUMBERS.split())} | {
     "a": 1,
@@ -222,7 +222,7 @@ def _this_or_last(groups: dict[str, str], today: datetime) -> Period:
 
 def _weekday(groups: dict[str, str], today: datetime) -> Period:
     name = groups["weekday"]
-    last = _WEEKDAYS.index("sunday" if name == "weekend" else name)
+    last = WEEKDAYS.index("sunday" if name == "weekend" else name)
     day = today - timedelta(days=(today.weekday() - last - 1) % 7 + 1)
     return _days(day - timedelta(days=1), 2) if name == "weekend" else _days(day, 1)
 
@@ -241,7 +241,7 @@ _FORMS: list[tuple[str, Callable[[dict[str, str], datetime], Period]]] = [
     (_AGO, _ago),
     (r"(?<!the )(?P<which>this|last) (?P<unit>week|month|year)", _this_or_last),
     (rf"(?:the )?(?:past|last) (?:{_COUNT} )?{_UNIT}s?", _past),
-    (rf"(?:last|past) (?P<weekday>{'|'.join(_WEEKDAYS)}|weekend)", _weekday),
+    (rf"(?:last|past) (?P<weekday>{'|'.join(WEEKDAYS)}|weekend)", _weekday),
     ("yesterday", lambda _, today: _days(today - timedelta(days=1), 1)),
     ("today", lambda _, today: _days(today, 1)),
 ]

@@ -22,6 +22,7 @@ STEP = "Migrate the glaze recipes to the new schema"
         ("What was I working on on 2026-03-02?", "period", ()),
         ("what happened last week", "period", ()),
         ("Which glaze did we drop on March 2?", "period", ("glaze", "drop")),
+        ("What did we do on Monday, March 2?", "period", ()),
         ("What is still open?", "open", ()),
         ("what's left", "open", ()),
         ("any follow-ups on the exporter?", "open", ("exporter",)),
@@ -81,6 +82,8 @@ def test_a_date_beside_a_topic_picks_among_its_matches(palace, week):
 def test_a_date_beside_other_words_than_that_days_still_gets_its_work(palace, week):
     hits = palace.search("Which library did we upgrade on March 2?", now=NOW)
     assert any("firing log" in hit.text for hit in hits)
+    hits = palace.search("Which spreadsheet did we dump on 2 March?", now=NOW)
+    assert (hits[0].session, hits.weak) == (week[1].id, True)
 
 
 def test_a_bare_date_finds_the_text_that_has_it_first(palace, week):
