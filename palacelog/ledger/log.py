@@ -67,7 +67,7 @@ def _summary(connection: sqlite3.Connection, span: OperationSpan) -> str:
             (span.id, Retracted.TYPE),
         )
         counts += [f"{counted(count, kind)} removed" for kind, count in kinds]
-    return ", ".join(counts or span.types)
+    return ", ".join(counts or (name.replace(".", " ") for name in span.types))
 
 
 def _about(connection: sqlite3.Connection, span: OperationSpan) -> str | None:

@@ -24,8 +24,10 @@ from palacelog.recall.closets import cited, key_sentences, without_repeats
 from palacelog.recall.rules import findings, standing_rules
 from palacelog.results import Cited, Context, Drawer, Fact, Rule
 from palacelog.text import aaak
+from palacelog.text.excerpts import words_in
 from palacelog.text.labels import count_tokens
 from palacelog.text.names import GENERAL, name_key
+from palacelog.text.outcomes import plan_heading
 from palacelog.text.sentences import is_clean, plain, sentences
 from palacelog.text.terms import are_alike, words_of
 
@@ -186,7 +188,8 @@ def _pin(drawer: Drawer, gist: Gist) -> Cited:
     if is_long or drawer.superseded_by:
         best = key_sentences(drawer, gist, gist.topics)
         about = ", ".join(gist.topics).replace("-", " ") or drawer.room
-        text = best[0].text if best else f"{drawer.source or 'A note'} is about {about}."
+        name = drawer.source if drawer.kind == "file" else f"A pinned {drawer.kind}"
+        text = best[0].text if best else _heading(drawer) or f"{name} is about {about}."
     return cited(drawer, text, "pinned", 1.0)
 
 
@@ -269,6 +272,12 @@ def as_aaak(lines: Sequence[Cited], known_names: Sequence[str], *, dated: bool =
         for line in lines
     ]
     return aaak.render(entries, known_names)
+
+
+def _heading(drawer: Drawer) -> str:
+    """What a drawer of work, or the plan that it begins, is called."""
+    plans = (words.text for words in words_in(drawer) if words.message.origin == "approved")
+    return "" if drawer.superseded_by else drawer.title or plan_heading(next(plans, ""))
 
 
 def _leading_sentences(text: str, budget: int) -> str:

@@ -208,3 +208,11 @@ def test_a_wake_up_follows_a_known_folder_and_has_no_trivia(palace, cli, tmp_pat
 
     assert told(root) == [DECISION]
     assert told(root, "--all") == told(tmp_path) == [DECISION, PREFERENCE]
+
+
+def test_a_pinned_plan_is_told_by_its_heading(palace, day):
+    steps = "\n".join(f"- `step_{number}.py`" for number in range(40))
+    plan = f"Implement the following plan:\n\n# Plan: Add a pyrometer driver\n\n{steps}"
+    day().turn(plan, None).mine()
+    palace.pin(palace.drawers()[0].id)
+    assert "Add a pyrometer driver" in palace.wake_up("kiln").text
