@@ -346,6 +346,7 @@ def test_a_rules_drafts_outlast_the_page_and_the_rule(page, served):
     line = page.locator(f"[data-rule='{pruning.id}']")
     draft, new = page.get_by_label("What holds instead"), page.get_by_label("A new rule")
     line.get_by_role("button", name="Replace").click()
+    assert "winter" not in page.evaluate("Object.values(sessionStorage).join()")
     draft.fill("Prune in March.")
     new.fill("Pick by hand.")
     page.locator("[data-rule]", has_text="dawn").get_by_role("button", name="Reject").click()

@@ -92,7 +92,7 @@ function ruleLine(text, rule, wing) {
     );
   const latestFirst = evidence.toSorted((a, b) => Date.parse(b.time) - Date.parse(a.time));
   const judge = (verdict, done) => () => change(`rules/${id}/${verdict}`, {}, done);
-  const [replace, editor] = replacing(id, { text: rule.quote, wing }, "rules", { replaces: id });
+  const [replace, editor] = replacing(id, wing, "rules", { replaces: id });
   const isOver = status === "replaced";
   return h(
     "li",
@@ -120,7 +120,7 @@ function ruleLine(text, rule, wing) {
 
 // Work, an open step, a pin or a fact. It is no rule, so there is nothing to confirm.
 function drawerLine(text, drawer, wing) {
-  const [replace, editor] = replacing(drawer.id, { text: "", wing }, `drawers/${drawer.id}/supersede`);
+  const [replace, editor] = replacing(drawer.id, wing, `drawers/${drawer.id}/supersede`);
   return h(
     "li",
     h("p", withCommands(text)),
@@ -131,7 +131,8 @@ function drawerLine(text, drawer, wing) {
 }
 
 // The Replace button and its editor, which is open for as long as there is a draft.
-function replacing(id, draft, route, values = {}) {
+// It begins empty: a draft that held the line's words would outlast their purge.
+function replacing(id, wing, route, values = {}) {
   const [name, editor] = [draftName(id), h("div.editor")];
   function show() {
     const text = draftField(name);
@@ -144,7 +145,7 @@ function replacing(id, draft, route, values = {}) {
     return text;
   }
   function begin() {
-    keepDraft(name, draftOf(name) ?? draft);
+    keepDraft(name, draftOf(name) ?? { text: "", wing });
     show().focus();
   }
   if (draftOf(name)) show();
@@ -172,7 +173,7 @@ function strays(wing, replaceable) {
     );
     return element;
   };
-  return draftNames().filter((name) => draftOf(name).wing === wing && !placed.has(name)).map(stray);
+  return draftNames().filter((name) => draftOf(name).text && draftOf(name).wing === wing && !placed.has(name)).map(stray);
 }
 
 function declaring(wing) {
