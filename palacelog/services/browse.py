@@ -51,7 +51,7 @@ class BrowseService:
 
         def read(views: Connection) -> Closet:
             scope = self._scope(views, filters)
-            whole_id = session and full_session(views, scope, session)
+            whole_id = session and full_session(views, scope.unfiltered(), session)
             return closet(views, scope._replace(source=source, session=whole_id), name)
 
         return self._read(read)

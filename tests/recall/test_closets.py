@@ -20,3 +20,6 @@ def test_a_closet_quotes_its_drawers_and_follows_them(palace):
     assert drawer.short_id not in str(palace.closet(session=drawer.session))
     with pytest.raises(NotFoundError):
         palace.closet(session="none")
+    palace.save("Pears are late.", wing="shop")
+    with pytest.raises(NotFoundError, match="no drawer"):
+        palace.closet("shop", session=drawer.session)
