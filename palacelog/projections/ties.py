@@ -329,8 +329,8 @@ def _meetings(
     """The clues that each of these commits meets, and the bundle of each of their turns."""
     of_mark = [_mark[name] for name in Mark._fields]
     of_turn = [_clue[name] for name in Turn._fields]
-    clues = select(_clue.row, _mark.commit, _clue.turn, _clue.instant, _clue.kind, _clue.detail)
-    clues = clues.add_columns(*of_mark, *of_turn).where(_mark.commit.in_(among(ids)))
+    of_clue = [_clue.row, _mark.commit, _clue.turn, _clue.instant, _clue.kind, _clue.detail]
+    clues = select(*of_clue, *of_turn, *of_mark).where(_mark.commit.in_(among(ids)))
     met = connection.execute(
         clues.join_from(commit_marks, turn_clues, _meeting(from_clue=False))
     ).all()
@@ -345,8 +345,8 @@ def _meetings(
     for row, *of_rival in connection.execute(marks).all():
         rivals[row].append(rival(*of_rival))
     meetings, bundles = defaultdict(list), {}
-    for row, commit, bundle, instant, kind, detail, *rest in met:
-        mark, turn = Mark(*rest[: len(of_mark)]), Turn(*rest[len(of_mark) :])
+    for row, commit, bundle, instant, kind, detail, drawer, session, folder, *fields in met:
+        turn, mark = Turn(drawer, session, folder), Mark(*fields)
         clue = Clue(mark.family, mark.key, kind, detail)
         meetings[commit].append(Meeting(turn, instant, clue, mark, rivals[row]))
         bundles[turn] = bundle

@@ -53,8 +53,9 @@ _RULE = re.compile(
     r"what are the (?:\w+ )?(?:rules|conventions))\b"
 )
 _WHY = re.compile(
-    r"(?i)\b(?:why|how come|reasons?|rationale|purpose|motivat\w+|point of|led to|c[ao]me from)\b"
-    r"|^what\b.* for\W*$"
+    r"(?i)\b(?:why|how come|what led to|c[ao]me from)\b"
+    r"|\bthe (?:point|purpose|reason|rationale|motivation)s? (?:of|for|behind)\b"
+    r"|^what (?:is|was|are|were) (?!we\b|I\b|you\b).* for\W*$"
 )
 _ASKS = re.compile(
     r"(?i)^(?:what|which|where|who|how|any|anything|is|are|do|did|was|were|list|show|tell|give|"

@@ -52,12 +52,12 @@ class Lead(NamedTuple):
 def leads(
     connection: Connection, scope: Scope, query: Query, ranked: Sequence[Ranked], limit: int
 ) -> list[Lead]:
-    if named := list(_commits(connection, scope, query)):
-        return named
     if query.intent == "open":
         return list(_open_steps(connection, scope, query, ranked))
     if query.intent == "rule":
         return _rules(connection, scope, query, ranked)
+    if named := list(_commits(connection, scope, query)):
+        return named
     if query.period and not query.topic:
         return list(islice(_period(connection, scope.during(*query.period)), limit))
     return []

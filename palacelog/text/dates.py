@@ -49,6 +49,8 @@ _DAY = r"(?P<day>\d{1,2})(?:st|nd|rd|th)?"
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _COUNT = r"(?P<count>\d{1,3}|" + "|".join(sorted(_COUNTS, key=len, reverse=True)) + ")"
 _UNIT = "(?P<unit>day|week|month|year)"
+# A date ends its phrase, as the numbers in "on 3/20 runs" and "step 2 may fail" do not.
+_NO_NOUN = r"(?=[,.;:?!)]*$|[,.;:?!)]+ | (?:about|and|at|did|for|in|to|was|we|when|with)\b)"
 _AGO = rf"{_COUNT} {_UNIT}s? ago"
 
 
@@ -233,8 +235,8 @@ _FORMS: list[tuple[str, Callable[[dict[str, str], datetime], Period]]] = [
     (rf"{_MONTH} {_DAY}(?:,? ?{_YEAR})?", _on_the_calendar),
     (rf"{_MONTH},? (?:of )?{_YEAR}", _on_the_calendar),
     (rf"on (?:the )?{_DAY} (?:of )?{_MONTH}", _on_the_calendar),
-    (rf"{_DAY} (?:of |(?!may|march)){_MONTH}", _on_the_calendar),  # Those two are verbs too.
-    (rf"on (?P<one>\d\d?)/(?P<other>\d\d?)(?:/{_YEAR})?(?![/.]\d)", _in_digits),
+    (rf"(?<![.]){_DAY} (?:of )?{_MONTH}{_NO_NOUN}", _on_the_calendar),
+    (rf"on (?P<one>\d\d?)/(?P<other>\d\d?)(?:/{_YEAR})?{_NO_NOUN}", _in_digits),
     (rf"(?P<one>\d\d?)[/.](?P<other>\d\d?)[/.]{_YEAR}", _in_digits),
     (rf"(?:in|during|last|early|late|of) {_MONTH}", _on_the_calendar),
     (rf"(?:in|during|of) {_YEAR}", _on_the_calendar),

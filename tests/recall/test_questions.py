@@ -7,6 +7,7 @@ from itertools import count
 import pytest
 
 from palacelog import Palace
+from palacelog.recall.intents import asks_why
 from palacelog.recall.query import parse
 from tests.git_support import Repo
 from tests.support import lines, texts, write
@@ -159,6 +160,12 @@ def test_an_error_in_a_plain_chat_brings_the_reply_that_names_its_fix(palace, tm
     chat = ({"session": "s", "role": r, "text": t} for r, t in zip(roles, said, strict=True))
     palace.mine(write(tmp_path, {"a.jsonl": lines(chat)}), mode="convos")
     assert "longer poll interval" in palace.search(ERROR)[1].text
+
+
+def test_a_question_may_ask_why_in_other_words():
+    asking = ["What was bus.py for?", "the point of the cache", "Where does the limit come from?"]
+    others = ["entry point of the CLI", "the close reason enum", "What are we waiting for?"]
+    assert [text for text in asking + others if asks_why(text)] == asking
 
 
 WISH = "Customers wait too long at the till."

@@ -196,6 +196,9 @@ def test_a_phrase_names_its_period(phrase, start, days):
             "1/24 of the rows",
             "on 2/24/25",
             "on 0/20",
+            "fails on 3/20 runs",
+            "top 10 june bugs",
+            "in 3.12 dec",
         ),
     ],
 )
