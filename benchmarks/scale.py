@@ -83,7 +83,8 @@ def _seconds(work: Callable[[], object]) -> float:
 
 def _disk(palace: Palace) -> None:
     count = palace.status().drawers
-    parts = {"ledger": "ledger.db*", "views": "derived/views*", "cache": "derived/vectors.db*"}
+    parts = {"ledger": "ledger.db*", "views": "derived/views*", "vectors": "derived/vectors.db*"}
+    parts["analyses"] = "derived/analyses.db*"
     sizes = {
         name: sum(path.stat().st_size for path in palace.path.glob(pattern)) / count
         for name, pattern in (parts | {"Chroma": "derived/chroma-*/**/*"}).items()
