@@ -102,6 +102,7 @@ def test_a_turn_that_is_heard_and_mined_is_one_memory(palace, session, tmp_path,
     assert all(one.messages[0].id for one in palace.recent(type="exchange"))
 
 
+@pytest.mark.slow
 def test_a_real_transcript_gives_the_same_drawers_with_and_without_hooks(palace, data, tmp_path):
     palace.resume()
     transcript = data / "chats/claude-code/gitsync-v2.1.121.jsonl"
@@ -238,6 +239,7 @@ def test_our_own_context_and_results_coming_back_do_not_grow_the_palace(palace, 
     ],
 )
 @pytest.mark.parametrize("has_ledger", [True, False])
+@pytest.mark.slow
 def test_no_private_byte_reaches_a_file_spool_included(palace, tmp_path, prompt, has_ledger):
     if has_ledger:
         palace.resume()

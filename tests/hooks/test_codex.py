@@ -168,6 +168,7 @@ def test_a_prompt_that_was_stored_with_its_preamble_is_replaced_in_its_turn(
     assert "IDE" in old.text and said(palace) == [(old.id, "User: Fix it\n\nAssistant: Fixed.")]
 
 
+@pytest.mark.slow
 def test_a_real_rollout_adds_no_second_copy_of_what_hooks_heard(palace, data, tmp_path):
     palace.resume()
     rollout = data / "chats/codex/rollout-gitsync-ssh-v0.130.jsonl"

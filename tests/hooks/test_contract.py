@@ -68,6 +68,7 @@ def test_every_host_with_hooks_has_a_player():
 
 
 @with_hooks
+@pytest.mark.slow
 def test_a_turn_is_remembered_told_to_the_next_session_and_never_stored_again(palace, play, name):
     first = play(name)
     assert first.start() == ""

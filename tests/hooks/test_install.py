@@ -218,6 +218,7 @@ def test_the_plugin_is_not_doubled(cli, user):
     ("name", "path", "event"),
     [("claude-code", CLAUDE, "UserPromptSubmit"), ("gemini-cli", GEMINI, "BeforeAgent")],
 )
+@pytest.mark.slow
 def test_the_written_command_captures_from_a_path_with_spaces(
     configure, user, tmp_path, has_scripts, name, path, event
 ):

@@ -43,6 +43,7 @@ def squash_with_other_changes(repo):
 @pytest.mark.parametrize("is_deleted", [False, True])
 @pytest.mark.parametrize("is_mined_before", [False, True])
 @pytest.mark.parametrize("way", [fast_forward, merge, rebase, squash, squash_with_other_changes])
+@pytest.mark.slow
 def test_a_branch_is_merged_in_any_of_the_usual_ways(
     palace, repo, way, is_mined_before, is_deleted
 ):

@@ -298,6 +298,7 @@ def play(writer, chance, path, captures, checkpoint, *, is_eventful):
 
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("kind", WRITERS)
+@pytest.mark.slow
 def test_every_checkpoint_gives_the_events_of_a_whole_read(capture, tmp_path, kind, seed):
     path = tmp_path / "s.jsonl"
     resuming, rereading = (capture(name, kind.host, path) for name in "ab")

@@ -199,6 +199,7 @@ def test_a_private_prompt_reaches_no_file(palace, tmp_path):
     assert b"plum" not in stored
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_size_of_an_export(palace, tmp_path):
     def peak(count):
         export = chatgpt(**{f"c{n}x": ["Why?", "word " * 20_000] for n in range(count)})
@@ -214,6 +215,7 @@ def test_memory_does_not_grow_with_the_size_of_an_export(palace, tmp_path):
     assert peak(120) < peak(30) * 1.5
 
 
+@pytest.mark.slow
 def test_real_chats_are_stored_whole_and_mining_them_again_adds_nothing(palace, data):
     first = palace.mine(data / "chats", mode="convos")
     events = palace.status().events

@@ -115,6 +115,7 @@ def test_a_file_that_returns_to_an_earlier_version_is_filed_again(palace, tmp_pa
 
 
 @pytest.mark.parametrize("writes", [1, 5, 12])
+@pytest.mark.slow
 def test_a_mine_that_is_killed_leaves_the_old_version_whole(palace, tmp_path, writes):
     palace.mine(write(tmp_path, {"long.md": LONG}))
     write(tmp_path, {"long.md": LONG.upper()})

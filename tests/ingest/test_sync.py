@@ -45,6 +45,7 @@ def test_a_preview_changes_nothing_and_applying_does_exactly_that(cli, palace, p
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_after_any_changes_a_sync_gives_what_a_fresh_mine_would(palace, project, tmp_path, seed):
     chance = random.Random(seed)
     for _ in range(4):

@@ -92,6 +92,7 @@ def far_zone(request, monkeypatch):
     time.tzset()
 
 
+@pytest.mark.slow
 def test_the_ends_of_the_calendar_give_an_answer_or_a_plain_error(palace, cli, far_zone, tmp_path):
     chat = tmp_path / "far.jsonl"
     said = [{"session": at, "text": f"We decided to use kiln {at}.", "time": at} for at in EDGES]

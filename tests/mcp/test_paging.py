@@ -28,6 +28,7 @@ def following(client, tool, **arguments):
 
 
 @pytest.mark.parametrize("kind", HUGE)
+@pytest.mark.slow
 def test_a_huge_drawer_comes_whole_over_several_pages(server, classic, kind):
     text = f"capybara {HUGE[kind]}"
     id = server.json("add_drawer", wing=f"huge-{kind}", content=text)["drawer_id"]

@@ -57,6 +57,7 @@ NAMES = {
 
 @pytest.mark.parametrize("tools", NAMES)
 @pytest.mark.parametrize("transport", ["stdio", "http"])
+@pytest.mark.slow
 def test_every_tool_of_a_set_answers(connect, transport, tools):
     client, values = connect(transport, tools), {"own": f"{transport}-{tools}"}
     prefix = "mempalace_" if tools == "mempalace" else ""

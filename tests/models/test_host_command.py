@@ -71,6 +71,7 @@ def test_each_failure_reaches_doctor_with_its_cause(claude, configure, tmp_path,
         assert any(cause in str(problem) for problem in palace.problems())
 
 
+@pytest.mark.slow
 def test_a_time_out_ends_the_commands_children_too(claude, tmp_path):
     noted = tmp_path / "child"
     code = f"import time\nif child := os.fork(): open({str(noted)!r}, 'w').write(str(child))\n"

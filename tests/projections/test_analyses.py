@@ -76,6 +76,7 @@ def test_a_rebuild_analyses_nothing_and_equals_a_replay_that_does(
         None,
     ],
 )
+@pytest.mark.slow
 def test_a_damaged_cache_changes_no_row_and_is_filled_again(filled, analysed, damage):
     before = filled.verify()
     if damage:

@@ -123,6 +123,7 @@ def test_a_commit_goes_without_a_replay(palace, tmp_path, replays):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.slow
 def test_random_purges_leave_what_a_replay_gives(palace, tmp_path, replays, seed):
     player = Player(palace, tmp_path, seed)
     player.moves = [player.edit, player.talk, player.save, player.shape, player.shape]
@@ -214,6 +215,7 @@ def test_terms_that_were_indexed_otherwise_do_not_stay(palace, note, replays, mo
     ("owner", "step"),
     [(runner, "erase"), (DerivedFile, "fill_from"), (runner, "record_purge"), (Views, "_point_at")],
 )
+@pytest.mark.slow
 def test_an_erasure_that_was_killed_is_finished(palace, note, monkeypatch, owner, step):
     work = getattr(owner, step)
 

@@ -29,6 +29,7 @@ def test_a_tool_call_leaves_a_large_prompt_alone(palace, session, monkeypatch):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.slow
 def test_the_rows_are_those_of_composing_every_turn_whole(palace, session, monkeypatch, seed):
     chance = random.Random(seed)
     monkeypatch.setattr(large_turns, "LARGE_CHARACTERS", 1)

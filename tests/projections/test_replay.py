@@ -64,6 +64,7 @@ def tamper(palace, statement):
         assert connection.execute(statement).rowcount
 
 
+@pytest.mark.slow
 def test_changing_any_projected_text_changes_the_digest(filled):
     digests = [filled.verify().digest]
     for drawer in {drawer.text: drawer for drawer in filled.drawers()}.values():
@@ -94,6 +95,7 @@ def test_changing_any_projected_text_changes_the_digest(filled):
         ),
     ],
 )
+@pytest.mark.slow
 def test_verify_names_the_projection_that_differs_and_rebuild_cures_it(
     filled, projection, statement
 ):

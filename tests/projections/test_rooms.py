@@ -86,6 +86,7 @@ def test_a_stated_room_wins(palace, tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_rooms_do_not_depend_on_the_way_that_a_wing_came_to_be(palace, tmp_path, seed):
     chance = random.Random(seed)
     for _ in range(12):
@@ -100,6 +101,7 @@ def test_rooms_do_not_depend_on_the_way_that_a_wing_came_to_be(palace, tmp_path,
     assert palace.verify().problems == []
 
 
+@pytest.mark.slow
 def test_real_transcripts_and_this_repository_spread_over_rooms(palace, data):
     for host in ("claude-code", "codex"):
         palace.mine(data / "chats" / host, mode="convos")

@@ -96,6 +96,7 @@ def test_text_past_the_models_limit_is_found_by_meaning(real_palace):
     assert [hit.id for hit in real_palace.search("puppy scared by lightning")] == [saved.id]
 
 
+@pytest.mark.slow
 def test_a_recipe_question_finds_nothing_in_source_code(real_palace):
     real_palace.mine(EXAMPLES.parent / "palacelog/models")
     assert real_palace.search("how do I make a good chocolate cake without eggs") == []

@@ -80,6 +80,7 @@ def test_a_message_stays_gone_in_a_newer_export(palace, tmp_path, has_ids, at):
 
 @pytest.mark.parametrize("is_mined", [False, True])
 @pytest.mark.parametrize("where", ["prompt", "command", "reply"])
+@pytest.mark.slow
 def test_what_a_hook_heard_goes_and_no_checkpoint_brings_it_back(palace, session, where, is_mined):
     session.turn("Harmless question", "Harmless answer.")
     session.prompt(SECRET if where == "prompt" else "Go on with the deal")

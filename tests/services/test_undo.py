@@ -12,6 +12,7 @@ def visible(palace):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.slow
 def test_an_operation_and_its_undo_leave_what_is_visible_as_it_was(palace, tmp_path, seed):
     player = Player(palace, tmp_path, seed)
     player.moves = [player.edit, player.talk, player.save, *[player.shape] * 3]
