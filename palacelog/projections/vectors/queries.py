@@ -79,7 +79,8 @@ class VectorQueries:
         may_be_few = scope.narrowed or size <= _MAX_SCANNED
         # Chroma knows no rooms, so one is scanned up to a greater size.
         limit = _MAX_SCANNED * 3 if scope.room else _MAX_SCANNED
-        if scope.hall:  # A rare one has next to none of any query's neighbours.
+        # A rare hall or an early moment has next to none of any query's neighbours.
+        if scope.hall or scope.known_at is not None:
             limit = max(limit, min(_MAX_IN_MEMORY, size // _FILTERED_PER_VECTOR))
         if may_be_few and (found := scan(limit)) is not None:
             return found
