@@ -31,6 +31,10 @@ SLOW = (
     *("mcp/test_crowd.py", "mcp/test_http.py", "summaries/test_summaries.py"),
     *("services/test_gate_out.py", "compatibility/test_public_surface.py"),
     *("docs/test_examples.py", "hooks/test_js_plugins.py", "backup/test_restore.py"),
+    *("ingest/test_mine_commits.py", "ingest/test_branches.py", "services/test_why.py"),
+    *("hooks/test_contract.py", "hooks/test_install.py", "hooks/test_context.py"),
+    *("hooks/test_hints.py", "mcp/test_stdio.py", "mcp/test_other_tools_prompts.py"),
+    *("commands/test_cli.py", "compatibility/test_stored_data.py"),
 )
 
 
