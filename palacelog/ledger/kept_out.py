@@ -87,8 +87,7 @@ class KeptOut:
         return chunk if isinstance(chunk, ChunkMined) else None
 
     def _live_under(self, prefix: str) -> list[Payload | None]:
-        keys = queries.keys_under(self._connection, prefix)
-        return [queries.live(self._connection, key) for key in keys]
+        return [event.payload for event in queries.live_under(self._connection, prefix)]
 
     def _version(self, prefix: str) -> tuple[int, int]:
         query = "SELECT count(*), coalesce(max(number), 0) FROM keys WHERE key BETWEEN ? AND ?"
